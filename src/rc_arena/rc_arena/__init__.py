@@ -1,0 +1,1 @@
+"""The ledger, assignments and the blinding relay."""

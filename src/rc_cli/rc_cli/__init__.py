@@ -1,0 +1,1 @@
+"""The colosseum command, and the description of which processes make a site."""

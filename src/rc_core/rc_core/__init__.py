@@ -1,0 +1,1 @@
+"""Embodiments, trial records and the gRPC contract."""

@@ -1,0 +1,108 @@
+"""A robot as one validated data file: joints in order, limits, rate, home pose and cameras."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveFloat, model_validator
+
+from rc_core.errors import UserError
+from rc_core.models import Identifier, Model, parse, read_yaml, unknown
+
+Vector = NDArray[np.float64]
+
+LIMIT_UNITS = {
+    'lower': 'rad',
+    'upper': 'rad',
+    'max_step': 'rad per control step',
+    'max_speed': 'rad/s',
+    'max_acceleration': 'rad/s^2',
+    'max_lead': 'rad from the measured position',
+}
+
+_SHIPPED = Path(__file__).with_name('embodiments')
+
+
+class JointLimits(Model):
+    name: Identifier
+    lower: float
+    upper: float
+    max_step: PositiveFloat
+    max_speed: PositiveFloat
+    max_acceleration: PositiveFloat
+    max_lead: PositiveFloat
+
+
+class Joint(JointLimits):
+    home: float
+    gripper: bool = False
+
+    @model_validator(mode='after')
+    def _check_range(self) -> 'Joint':
+        if self.lower >= self.upper:
+            raise ValueError(f'{self.name}: lower must be below upper')
+        if not self.lower <= self.home <= self.upper:
+            raise ValueError(f'{self.name}: its limits must include its home, {self.home}')
+        if self.gripper and (self.lower < 0 or self.upper > 1):
+            raise ValueError(f'{self.name}: a gripper runs from 0 (closed) to 1 (open)')
+        return self
+
+
+class Embodiment(Model):
+    format: Literal[1]
+    name: Identifier
+    # Below 10 Hz the driver's timeout would fall between two commands.
+    control_rate: Annotated[float, Field(ge=10, le=200)]
+    cameras: Annotated[tuple[Identifier, ...], Field(min_length=1, max_length=8)]
+    joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=64)]
+
+    @model_validator(mode='after')
+    def _check_names(self) -> 'Embodiment':
+        for names in (self.cameras, self.joint_names):
+            for name in names:
+                if names.count(name) > 1:
+                    raise ValueError(f'{name!r} is listed twice')
+        return self
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @property
+    def grippers(self) -> NDArray[np.bool_]:
+        return np.array([joint.gripper for joint in self.joints])
+
+    def vector(self, field: str) -> Vector:
+        """One numeric field of every joint, in order."""
+        return np.array([getattr(joint, field) for joint in self.joints], dtype=np.float64)
+
+    def tightened(self, limits: Mapping[str, Mapping[str, float]]) -> 'Embodiment':
+        """Apply a site's own limits, by joint and then by limit. None may be looser."""
+        joints = {joint.name: joint.model_dump() for joint in self.joints}
+        for name, changes in limits.items():
+            if name not in joints:
+                raise UserError(f'limits: {unknown("joint", name, joints)}')
+            for limit, value in changes.items():
+                if limit not in LIMIT_UNITS:
+                    raise UserError(f'limits.{name}: {unknown("limit", limit, LIMIT_UNITS)}')
+                own = joints[name][limit]
+                if value < own if limit == 'lower' else value > own:
+                    raise UserError(
+                        f"limits.{name}.{limit}: {value} is looser than the robot's own {own}; "
+                        'a site may only tighten limits'
+                    )
+                joints[name][limit] = value
+        checked = tuple(parse(Joint, joint, f'limits.{name}') for name, joint in joints.items())
+        return self.model_copy(update={'joints': checked})
+
+
+def load_embodiment(name_or_path: str) -> Embodiment:
+    """Read a shipped embodiment by its name, or any other by the path of its YAML file."""
+    if name_or_path.endswith(('.yaml', '.yml')):
+        return read_yaml(Embodiment, Path(name_or_path))
+    shipped = {path.stem: path for path in sorted(_SHIPPED.glob('*.yaml'))}
+    if name_or_path not in shipped:
+        raise UserError(unknown('embodiment', name_or_path, shipped))
+    return read_yaml(Embodiment, shipped[name_or_path])

@@ -1,0 +1,1 @@
+"""The gRPC contract. `make proto` generates the Python files from the `.proto` files."""

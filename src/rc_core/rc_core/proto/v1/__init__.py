@@ -1,0 +1,1 @@
+"""Version 1: fields may be added, never changed or reused."""

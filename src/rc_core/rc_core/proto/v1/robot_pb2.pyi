@@ -1,0 +1,79 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Camera(_message.Message):
+    __slots__ = ["height", "name", "width"]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    height: int
+    name: str
+    width: int
+    def __init__(self, name: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
+
+class Chunk(_message.Message):
+    __slots__ = ["call", "done", "mode", "values"]
+    class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    MODE_POSITION: Chunk.Mode
+    MODE_STEP: Chunk.Mode
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    call: int
+    done: bool
+    mode: Chunk.Mode
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ...) -> None: ...
+
+class Image(_message.Message):
+    __slots__ = ["camera", "jpeg"]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
+    camera: str
+    jpeg: bytes
+    def __init__(self, camera: _Optional[str] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
+
+class Joint(_message.Message):
+    __slots__ = ["gripper", "home", "lower", "name", "upper"]
+    GRIPPER_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    gripper: bool
+    home: float
+    lower: float
+    name: str
+    upper: float
+    def __init__(self, name: _Optional[str] = ..., gripper: bool = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ...) -> None: ...
+
+class Observation(_message.Message):
+    __slots__ = ["call", "images", "positions", "step"]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    call: int
+    images: _containers.RepeatedCompositeFieldContainer[Image]
+    positions: _containers.RepeatedScalarFieldContainer[float]
+    step: int
+    def __init__(self, call: _Optional[int] = ..., step: _Optional[int] = ..., positions: _Optional[_Iterable[float]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ...) -> None: ...
+
+class Robot(_message.Message):
+    __slots__ = ["cameras", "control_rate", "embodiment", "joints"]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_RATE_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    JOINTS_FIELD_NUMBER: _ClassVar[int]
+    cameras: _containers.RepeatedCompositeFieldContainer[Camera]
+    control_rate: float
+    embodiment: str
+    joints: _containers.RepeatedCompositeFieldContainer[Joint]
+    def __init__(self, embodiment: _Optional[str] = ..., control_rate: _Optional[float] = ..., joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ...) -> None: ...

@@ -1,0 +1,209 @@
+from rc_core.proto.v1 import robot_pb2 as _robot_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Assignment(_message.Message):
+    __slots__ = ["attempts", "id", "scores", "task", "ticket_a", "ticket_b"]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    TICKET_A_FIELD_NUMBER: _ClassVar[int]
+    TICKET_B_FIELD_NUMBER: _ClassVar[int]
+    attempts: _containers.RepeatedCompositeFieldContainer[Attempt]
+    id: str
+    scores: _containers.RepeatedCompositeFieldContainer[Score]
+    task: Task
+    ticket_a: str
+    ticket_b: str
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ...) -> None: ...
+
+class Attempt(_message.Message):
+    __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "side", "steps"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    CLAMPS_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    ENDED_AT_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    calls: int
+    clamps: Clamps
+    detail: str
+    ended_at: str
+    ending: str
+    id: str
+    limits: _containers.RepeatedCompositeFieldContainer[JointLimits]
+    side: str
+    steps: int
+    def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ...) -> None: ...
+
+class ClaimRequest(_message.Message):
+    __slots__ = ["scripted", "site", "task"]
+    SCRIPTED_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    scripted: bool
+    site: Site
+    task: Task
+    def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ...) -> None: ...
+
+class Clamps(_message.Message):
+    __slots__ = ["acceleration", "lead", "position", "speed", "step"]
+    ACCELERATION_FIELD_NUMBER: _ClassVar[int]
+    LEAD_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    SPEED_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    acceleration: int
+    lead: int
+    position: int
+    speed: int
+    step: int
+    def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ...) -> None: ...
+
+class Closure(_message.Message):
+    __slots__ = ["assignment_id", "feedback", "outcome", "preference"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    FEEDBACK_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    PREFERENCE_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    feedback: str
+    outcome: str
+    preference: str
+    def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
+
+class FromSite(_message.Message):
+    __slots__ = ["observation", "open"]
+    class Open(_message.Message):
+        __slots__ = ["robot", "rollout_id", "ticket"]
+        ROBOT_FIELD_NUMBER: _ClassVar[int]
+        ROLLOUT_ID_FIELD_NUMBER: _ClassVar[int]
+        TICKET_FIELD_NUMBER: _ClassVar[int]
+        robot: _robot_pb2.Robot
+        rollout_id: str
+        ticket: str
+        def __init__(self, ticket: _Optional[str] = ..., rollout_id: _Optional[str] = ..., robot: _Optional[_Union[_robot_pb2.Robot, _Mapping]] = ...) -> None: ...
+    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    observation: _robot_pb2.Observation
+    open: FromSite.Open
+    def __init__(self, open: _Optional[_Union[FromSite.Open, _Mapping]] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ...) -> None: ...
+
+class JointLimits(_message.Message):
+    __slots__ = ["lower", "max_acceleration", "max_lead", "max_speed", "max_step", "name", "upper"]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    MAX_ACCELERATION_FIELD_NUMBER: _ClassVar[int]
+    MAX_LEAD_FIELD_NUMBER: _ClassVar[int]
+    MAX_SPEED_FIELD_NUMBER: _ClassVar[int]
+    MAX_STEP_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    lower: float
+    max_acceleration: float
+    max_lead: float
+    max_speed: float
+    max_step: float
+    name: str
+    upper: float
+    def __init__(self, name: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., max_step: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ..., max_lead: _Optional[float] = ...) -> None: ...
+
+class PairRequest(_message.Message):
+    __slots__ = ["embodiment", "pairs", "simulated", "track"]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_FIELD_NUMBER: _ClassVar[int]
+    TRACK_FIELD_NUMBER: _ClassVar[int]
+    embodiment: str
+    pairs: int
+    simulated: bool
+    track: str
+    def __init__(self, embodiment: _Optional[str] = ..., track: _Optional[str] = ..., simulated: bool = ..., pairs: _Optional[int] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class Score(_message.Message):
+    __slots__ = ["assignment_id", "conditions_met", "progress", "side", "success"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    CONDITIONS_MET_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    SUCCESS_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    conditions_met: _containers.RepeatedScalarFieldContainer[bool]
+    progress: float
+    side: str
+    success: bool
+    def __init__(self, assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., progress: _Optional[float] = ..., success: bool = ..., conditions_met: _Optional[_Iterable[bool]] = ...) -> None: ...
+
+class Site(_message.Message):
+    __slots__ = ["cameras", "embodiment", "journal_id", "name", "simulated"]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    JOURNAL_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_FIELD_NUMBER: _ClassVar[int]
+    cameras: _containers.RepeatedScalarFieldContainer[str]
+    embodiment: str
+    journal_id: str
+    name: str
+    simulated: bool
+    def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ...) -> None: ...
+
+class Task(_message.Message):
+    __slots__ = ["conditions", "difficulty", "instruction", "practice", "timeout_steps"]
+    CONDITIONS_FIELD_NUMBER: _ClassVar[int]
+    DIFFICULTY_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
+    PRACTICE_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_STEPS_FIELD_NUMBER: _ClassVar[int]
+    conditions: _containers.RepeatedScalarFieldContainer[str]
+    difficulty: int
+    instruction: str
+    practice: bool
+    timeout_steps: int
+    def __init__(self, instruction: _Optional[str] = ..., difficulty: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., timeout_steps: _Optional[int] = ..., practice: bool = ...) -> None: ...
+
+class ToSite(_message.Message):
+    __slots__ = ["chunk", "ended", "late", "ready"]
+    class Ended(_message.Message):
+        __slots__ = ["reason"]
+        class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+            __slots__ = []
+        REASON_ARENA_FAULT: ToSite.Ended.Reason
+        REASON_BUDGET: ToSite.Ended.Reason
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        REASON_POLICY_FAULT: ToSite.Ended.Reason
+        reason: ToSite.Ended.Reason
+        def __init__(self, reason: _Optional[_Union[ToSite.Ended.Reason, str]] = ...) -> None: ...
+    class Late(_message.Message):
+        __slots__ = ["call"]
+        CALL_FIELD_NUMBER: _ClassVar[int]
+        call: int
+        def __init__(self, call: _Optional[int] = ...) -> None: ...
+    class Ready(_message.Message):
+        __slots__ = ["call_deadline"]
+        CALL_DEADLINE_FIELD_NUMBER: _ClassVar[int]
+        call_deadline: float
+        def __init__(self, call_deadline: _Optional[float] = ...) -> None: ...
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    LATE_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    chunk: _robot_pb2.Chunk
+    ended: ToSite.Ended
+    late: ToSite.Late
+    ready: ToSite.Ready
+    def __init__(self, ready: _Optional[_Union[ToSite.Ready, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., late: _Optional[_Union[ToSite.Late, _Mapping]] = ..., ended: _Optional[_Union[ToSite.Ended, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,14 @@
+from setuptools import find_packages, setup
+
+setup(
+    name='rc_embodiment_drivers',
+    version='0.1.0',
+    packages=find_packages(exclude=['test']),
+    package_data={'rc_embodiment_drivers': ['py.typed']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', ['resource/rc_embodiment_drivers']),
+        ('share/rc_embodiment_drivers', ['package.xml']),
+    ],
+    extras_require={'test': ['pytest']},
+    entry_points={'console_scripts': ['driver = rc_embodiment_drivers.driver:main']},
+)

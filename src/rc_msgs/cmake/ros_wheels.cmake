@@ -1,0 +1,19 @@
+# Lets rc_msgs build against ROS 2 from wheels. A real ROS install does not need this file.
+
+execute_process(
+  COMMAND "${Python3_EXECUTABLE}" -c
+    "import ament_package, pathlib; print(pathlib.Path(ament_package.__file__).parents[4])"
+  OUTPUT_VARIABLE wheel_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+list(PREPEND CMAKE_PREFIX_PATH "${wheel_prefix}")
+set(ENV{AMENT_PREFIX_PATH} "${wheel_prefix}")
+# The generators run at build time, when the line above no longer applies.
+set_property(GLOBAL PROPERTY RULE_LAUNCH_CUSTOM
+  "\"${CMAKE_COMMAND}\" -E env \"AMENT_PREFIX_PATH=${wheel_prefix}\"")
+
+# These targets list include folders of the machine that built the wheels, which CMake refuses.
+function(forget_foreign_include_folders)
+  get_directory_property(targets IMPORTED_TARGETS)
+  list(FILTER targets INCLUDE REGEX "__rosidl_generator_py$")
+  set_target_properties(${targets} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+endfunction()
+cmake_language(DEFER CALL forget_foreign_include_folders)

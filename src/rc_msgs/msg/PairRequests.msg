@@ -1,0 +1,1 @@
+PairRequest[] requests

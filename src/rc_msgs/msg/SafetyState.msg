@@ -1,0 +1,14 @@
+# The safety monitor's state: published on every change, and ten times a second.
+
+string DISARMED=disarmed  # holding
+string ARMED=armed        # may move at any moment
+string HOMING=homing
+string BRAKING=braking    # on the way to disarmed
+string STOPPED=stopped    # latched until a reset; brakes, then holds
+
+string mode
+string stop_reason        # why it is latched
+string[] blockers         # why it would now refuse to arm, home or reset
+bool at_home
+RolloutReport rollout     # the current rollout, or the last one
+float64 clock             # seconds on the monitor's own clock

@@ -1,0 +1,6 @@
+# Fixed before the pair is drawn, and the same for both sides.
+string instruction
+uint8 difficulty          # 1 to 10
+string[] conditions       # progress conditions; without any, progress is scored freely
+uint32 timeout_steps      # executed steps, not time spent waiting
+bool practice             # kept in the ledger, never ranked

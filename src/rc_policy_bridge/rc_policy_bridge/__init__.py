@@ -1,0 +1,1 @@
+"""Sends observations to the relay, and chunks to the safety monitor."""

@@ -1,0 +1,1 @@
+"""Serves a robot policy to an arena, without ROS."""

@@ -1,0 +1,1 @@
+"""Hosts the arena, and publishes the leaderboard and pair requests."""

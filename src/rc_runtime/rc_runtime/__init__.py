@@ -1,0 +1,1 @@
+"""What every node shares: start-up, shutdown, QoS, parameters and diagnostics."""

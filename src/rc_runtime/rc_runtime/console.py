@@ -1,0 +1,58 @@
+"""Everything that an operator sees and does, shared by the panel and the scripted operator."""
+
+from rclpy.node import Node
+from std_msgs.msg import Empty
+from std_srvs.srv import Trigger
+
+from rc_msgs.msg import SafetyState, SceneState, TrialState
+from rc_msgs.srv import DefineTask, DropPair, ExplainStop, ScoreSide, SubmitPair
+from rc_runtime import qos, topics
+from rc_runtime.latest import Latest
+from rc_runtime.scheduling import Inbox
+from rc_runtime.services import Caller, OnReply
+
+STATE_TIMEOUT = 1.5
+
+COMMANDS = {
+    'home': ('safety_monitor', Trigger),
+    'reset': ('safety_monitor', Trigger),
+    'define_task': ('trial_manager', DefineTask),
+    'confirm_scene': ('trial_manager', Trigger),
+    'start': ('trial_manager', Trigger),
+    'finish': ('trial_manager', Trigger),
+    'explain_stop': ('trial_manager', ExplainStop),
+    'score': ('trial_manager', ScoreSide),
+    'submit': ('trial_manager', SubmitPair),
+    'drop_pair': ('trial_manager', DropPair),
+}
+
+
+class Console:
+    """Safe to use from any thread. `get()` on a state is None while its node is silent."""
+
+    def __init__(self, node: Node) -> None:
+        self.trial = Latest(node, TrialState, topics.TRIAL_STATE, qos.STATE, STATE_TIMEOUT)
+        self.safety = Latest(node, SafetyState, topics.SAFETY_STATE, qos.STATE, STATE_TIMEOUT)
+        self.scene = Latest(node, SceneState, topics.SCENE_STATE, qos.STATE, STATE_TIMEOUT)
+        self._stop = node.create_publisher(Empty, topics.STOP, qos.EVENT)
+        self._heartbeat = node.create_publisher(Empty, topics.PANEL_HEARTBEAT, qos.COMMAND)
+        self._inbox = Inbox(node)
+        self._caller = Caller(
+            node, {f'{server}/{command}': kind for command, (server, kind) in COMMANDS.items()}
+        )
+
+    @property
+    def ready(self) -> bool:
+        return self._caller.ready
+
+    def beat(self) -> None:
+        """Call every HEARTBEAT_PERIOD from the thread that handles Stop: if it hangs, all stops."""
+        self._heartbeat.publish(Empty())
+
+    def stop(self) -> None:
+        """Goes straight to the safety monitor, whatever state the trial manager is in."""
+        self._stop.publish(Empty())
+
+    def command(self, name: str, on_reply: OnReply, **fields: object) -> None:
+        """`on_reply` always gets a response with `success` and `message`, on the executor."""
+        self._inbox.post(self._caller.call, f'{COMMANDS[name][0]}/{name}', on_reply, **fields)

@@ -1,0 +1,1 @@
+"""The only way to a driver: checks, clamps, brakes and latches."""

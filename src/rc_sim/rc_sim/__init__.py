@@ -1,0 +1,1 @@
+"""MuJoCo robots and scenes, scripted policies and a scripted operator."""

@@ -1,0 +1,1 @@
+"""The trial's state machine, its journal and its outbox."""
