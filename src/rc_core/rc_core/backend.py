@@ -17,6 +17,8 @@ Frame = NDArray[np.uint8]  # height x width x RGB
 
 ENTRY_POINT_GROUP = 'robocolosseum.backends'
 SIM_BACKEND = 'sim'
+# A driver that gets no command for this many seconds holds, and ends the motion.
+COMMAND_TIMEOUT = 0.2
 
 
 class RobotError(Exception):

@@ -1,4 +1,4 @@
-# The driver's state: published on every change, and ten times a second.
+# The driver's state, published on every change.
 
 string TIMEOUT=timeout      # commands stopped arriving
 string COLLISION=collision  # a collision or a reflex

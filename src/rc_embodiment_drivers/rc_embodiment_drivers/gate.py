@@ -1,0 +1,90 @@
+"""The driver's own protection, which holds even if the safety monitor does not."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rc_core.backend import COMMAND_TIMEOUT, Backend, RobotError
+from rc_core.embodiment import Embodiment, Vector
+
+# The words of rc_msgs/DriverState.
+TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
+
+
+class Gate:
+    """Passes one motion's commands to a backend, and holds when the motion ends for any reason."""
+
+    def __init__(self, backend: Backend, embodiment: Embodiment, now: Callable[[], float]) -> None:
+        self._backend = backend
+        self._joint_names = embodiment.joint_names
+        self._grippers = embodiment.grippers
+        self._now = now
+        self._ended: deque[str] = deque(maxlen=16)
+        self._measured: Vector | None = None
+        self._commanded: Vector | None = None  # None while holding
+        self._commanded_at = 0.0
+        self.motion = ''
+        self.fault = ''
+        self.detail = ''
+        self.unreadable = ''
+
+    def poll(self) -> Vector | None:
+        """The measured positions, or None if the robot cannot be read."""
+        try:
+            reading = self._backend.read()
+        except RobotError as error:
+            self.unreadable = str(error)
+            self._fail(HARDWARE, f'the robot cannot be read: {error}')
+            return None
+        self.unreadable = ''
+        self._measured = reading.positions
+        if reading.collision:
+            self._fail(COLLISION, reading.collision)
+        self._check_timeout()
+        return reading.positions
+
+    def command(self, motion: str, names: Sequence[str], values: Sequence[float]) -> None:
+        # Before the command, or one that waited through a stall would pass for fresh.
+        self._check_timeout()
+        if motion in self._ended or self._measured is None:
+            return
+        if motion != self.motion:
+            self.hold(self.motion)
+            self.motion, self.fault, self.detail = motion, '', ''
+        positions = np.array(values, dtype=np.float64)
+        well_formed = tuple(names) == self._joint_names and len(values) == len(names)
+        if not (well_formed and np.isfinite(positions).all()):
+            self.hold(motion)
+            self.fault, self.detail = (
+                HARDWARE,
+                'the driver got a command that does not fit the robot',
+            )
+            return
+        self._commanded, self._commanded_at = positions, self._now()
+        try:
+            self._backend.command(positions)
+        except RobotError as error:
+            self._fail(HARDWARE, f'the robot cannot be commanded: {error}')
+
+    def hold(self, motion: str) -> None:
+        if motion not in self._ended:
+            self._ended.append(motion)
+        if motion != self.motion or self._commanded is None or self._measured is None:
+            return
+        # A gripper keeps its command: at its measured position it would drop what it holds.
+        pose = np.where(self._grippers, self._commanded, self._measured)
+        self._commanded = None
+        try:
+            self._backend.command(pose)
+        except RobotError as error:
+            self.fault, self.detail = HARDWARE, f'the robot cannot be told to hold: {error}'
+
+    def _check_timeout(self) -> None:
+        if self._now() - self._commanded_at > COMMAND_TIMEOUT:
+            self._fail(TIMEOUT, 'the driver stopped getting commands')
+
+    def _fail(self, fault: str, detail: str) -> None:
+        if self._commanded is not None:
+            self.hold(self.motion)
+            self.fault, self.detail = fault, detail

@@ -1,0 +1,161 @@
+"""The policy bridge node: observations out to the relay, chunks in to the safety monitor."""
+
+from functools import partial
+
+import grpc
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+
+from rc_core import clock
+from rc_core.proto.v1 import robot_pb2, site_pb2
+from rc_core.records import Ending
+from rc_core.wire import CLIENT_OPTIONS
+from rc_msgs.action import RunRollout
+from rc_msgs.msg import ActionChunk, SafetyState
+from rc_policy_bridge.exchange import Exchange
+from rc_policy_bridge.relay import RelayStream
+from rc_policy_bridge.senses import Senses
+from rc_runtime import qos, topics
+from rc_runtime.diagnostics import OK, WARN, Health, publish_diagnostics
+from rc_runtime.parameters import declare_arena, declare_embodiment
+from rc_runtime.process import run_node
+from rc_runtime.scheduling import Inbox, every
+
+_MODES = {
+    robot_pb2.Chunk.MODE_POSITION: ActionChunk.POSITION,
+    robot_pb2.Chunk.MODE_STEP: ActionChunk.STEP,
+}
+
+
+class _Run:
+    """One goal, and the ports of its Exchange."""
+
+    def __init__(self, bridge: 'PolicyBridgeNode', goal: ServerGoalHandle) -> None:
+        self._bridge = bridge
+        self._stream: RelayStream | None = None
+        self.goal = goal
+        self.result = Future(executor=bridge.node.executor)
+        self.exchange = Exchange(self, len(bridge.embodiment.joints), clock.now)
+
+    def open(self) -> None:
+        bridge, request = self._bridge, self.goal.request
+        try:
+            robot = bridge.senses.robot()
+        except ValueError as error:
+            self.exchange.end(Ending.SITE_FAULT, str(error))
+            return
+        opening = site_pb2.FromSite.Open(
+            ticket=request.ticket, rollout_id=request.rollout_id, robot=robot
+        )
+        on_message = partial(bridge.inbox.post, self.exchange.on_relay)
+        self._stream = RelayStream(bridge.channel, opening, on_message)
+
+    def observe(self, call: int, step: int) -> None:
+        assert self._stream is not None
+        self._stream.send(self._bridge.senses.observation(call, step))
+
+    def execute(self, chunk: robot_pb2.Chunk, first_step: int) -> None:
+        bridge = self._bridge
+        message = ActionChunk(
+            rollout_id=self.goal.request.rollout_id,
+            mode=_MODES.get(chunk.mode, ''),
+            joint_names=bridge.embodiment.joint_names,
+            values=list(chunk.values),
+            first_step=first_step,
+            monitor_clock=bridge.monitor_clock,
+        )
+        message.header.stamp = bridge.node.get_clock().now().to_msg()
+        bridge.chunks.publish(message)
+
+    def finish(self, ending: Ending | None, detail: str) -> None:
+        if self._stream:
+            self._stream.close()
+        self._bridge.run = None
+        words = ending.value if ending else ''
+        self.result.set_result(
+            RunRollout.Result(ending=words, detail=detail, calls=self.exchange.calls)
+        )
+
+
+class PolicyBridgeNode:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.embodiment = declare_embodiment(node)
+        self.channel = grpc.insecure_channel(declare_arena(node), CLIENT_OPTIONS)
+        self.senses = Senses(node, self.embodiment)
+        self.inbox = Inbox(node)
+        self.run: _Run | None = None
+        self.monitor_clock = 0.0
+
+        self.chunks = node.create_publisher(ActionChunk, topics.POLICY_CHUNKS, qos.COMMAND)
+        node.create_subscription(SafetyState, topics.SAFETY_STATE, self._on_safety, qos.STATE)
+        self._server = ActionServer(
+            node,
+            RunRollout,
+            '~/run_rollout',
+            self._execute,
+            # So that a cancel is heard while a goal is awaited. There is still only one thread.
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+        every(node, topics.HEARTBEAT_PERIOD, self._supervise)
+        publish_diagnostics(node, self._health)
+
+    def close(self) -> None:
+        if self.run:
+            self.run.exchange.end(Ending.SITE_FAULT, 'the policy bridge was shut down')
+        self._server.destroy()
+        self.channel.close()
+
+    async def _execute(self, goal: ServerGoalHandle) -> RunRollout.Result:
+        if self.run:
+            self.run.exchange.end(Ending.SITE_FAULT, 'a newer rollout took its place')
+        self.run = run = _Run(self, goal)
+        run.open()
+        result = await run.result
+        if goal.is_cancel_requested:
+            goal.canceled()
+        elif result.ending in (Ending.SITE_FAULT, Ending.ARENA_FAULT):
+            goal.abort()
+        else:
+            goal.succeed()
+        return result
+
+    def _on_safety(self, state: SafetyState) -> None:
+        self.monitor_clock = state.clock
+        report = state.rollout
+        if self.run and report.rollout_id == self.run.goal.request.rollout_id:
+            self.run.exchange.on_monitor(
+                armed=state.mode == SafetyState.ARMED,
+                ended=bool(report.cause),
+                steps=report.steps,
+                queued=report.queued,
+            )
+
+    def _supervise(self) -> None:
+        if not self.run:
+            return
+        goal, exchange = self.run.goal, self.run.exchange
+        if goal.is_cancel_requested:
+            exchange.end(None)
+            return
+        goal.publish_feedback(RunRollout.Feedback(ready=exchange.ready, calls=exchange.calls))
+        exchange.check_deadlines()
+
+    def _health(self) -> Health:
+        try:
+            self.senses.robot()
+        except ValueError as error:
+            return Health(WARN, str(error))
+        return Health(OK, 'in a rollout' if self.run else 'idle')
+
+
+def main() -> None:
+    run_node('policy_bridge', PolicyBridgeNode)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,46 @@
+"""One rollout's stream to the arena's relay."""
+
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+
+import grpc
+
+from rc_core.proto.v1 import robot_pb2, site_pb2, site_pb2_grpc
+
+# No rollout can outlast this, whatever an arena's own deadlines are.
+STREAM_DEADLINE = 6 * 3600.0
+
+
+class RelayStream:
+    """Calls `on_message` from its own thread, and last with None, when the stream is over."""
+
+    def __init__(
+        self,
+        channel: grpc.Channel,
+        opening: site_pb2.FromSite.Open,
+        on_message: Callable[[site_pb2.ToSite | None], None],
+    ) -> None:
+        self._outgoing: SimpleQueue[site_pb2.FromSite | None] = SimpleQueue()
+        self._outgoing.put(site_pb2.FromSite(open=opening))
+        self._call = site_pb2_grpc.SitesStub(channel).Rollout(
+            iter(self._outgoing.get, None), timeout=STREAM_DEADLINE, wait_for_ready=True
+        )
+        self._reader = threading.Thread(target=self._read, args=(on_message,), daemon=True)
+        self._reader.start()
+
+    def send(self, observation: robot_pb2.Observation) -> None:
+        self._outgoing.put(site_pb2.FromSite(observation=observation))
+
+    def close(self) -> None:
+        self._outgoing.put(None)
+        self._call.cancel()
+        self._reader.join()
+
+    def _read(self, on_message: Callable[[site_pb2.ToSite | None], None]) -> None:
+        try:
+            for message in self._call:
+                on_message(message)
+        except grpc.RpcError:
+            pass  # The status is the arena's text, and none of that is shown at a site.
+        on_message(None)

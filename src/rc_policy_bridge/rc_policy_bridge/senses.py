@@ -1,0 +1,66 @@
+"""The robot's newest joint states and camera frames, in the relay's terms."""
+
+from rclpy.node import Node
+from sensor_msgs.msg import Image, JointState
+
+from rc_core.backend import Frame
+from rc_core.embodiment import Embodiment
+from rc_core.proto.v1 import robot_pb2
+from rc_core.wire import encode_frame
+from rc_runtime import qos, topics
+from rc_runtime.images import to_rgb
+from rc_runtime.latest import Latest
+
+# The safety monitor's own limits are tighter, and it is the one that latches.
+MAX_AGE = 1.5
+
+
+class Senses:
+    """Its methods raise ValueError, in words for the operator, if something is not known."""
+
+    def __init__(self, node: Node, embodiment: Embodiment) -> None:
+        self._embodiment = embodiment
+        self._joints = Latest(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
+        self._cameras = {
+            name: Latest(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
+            for name in embodiment.cameras
+        }
+
+    def robot(self) -> robot_pb2.Robot:
+        embodiment = self._embodiment
+        fields = {field.name for field in robot_pb2.Joint.DESCRIPTOR.fields}
+        return robot_pb2.Robot(
+            embodiment=embodiment.name,
+            control_rate=embodiment.control_rate,
+            joints=[joint.model_dump(include=fields) for joint in embodiment.joints],
+            cameras=[
+                robot_pb2.Camera(name=name, height=frame.shape[0], width=frame.shape[1])
+                for name, frame in self._frames().items()
+            ],
+        )
+
+    def observation(self, call: int, step: int) -> robot_pb2.Observation:
+        state = self._joints.get()
+        positions = dict(zip(state.name, state.position, strict=False)) if state else {}
+        if not positions.keys() >= set(self._embodiment.joint_names):
+            raise ValueError("the policy bridge has no signal from the robot's joints")
+        return robot_pb2.Observation(
+            call=call,
+            step=step,
+            positions=[positions[name] for name in self._embodiment.joint_names],
+            images=[
+                robot_pb2.Image(camera=name, jpeg=encode_frame(frame))
+                for name, frame in self._frames().items()
+            ],
+        )
+
+    def _frames(self) -> dict[str, Frame]:
+        frames = {}
+        for name, camera in self._cameras.items():
+            if (image := camera.get()) is None:
+                raise ValueError(f'the policy bridge has no signal from the {name} camera')
+            try:
+                frames[name] = to_rgb(image)
+            except ValueError as error:
+                raise ValueError(f'the {name} camera cannot be read: {error}') from None
+        return frames

@@ -1,0 +1,49 @@
+"""Which chunks are refused outright, rather than clamped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.wire import MAX_CHUNK_STEPS
+
+POSITION, STEP = 'position', 'step'
+
+
+class BadChunkError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Chunk:
+    rollout_id: str
+    mode: str
+    joint_names: Sequence[str]
+    values: Sequence[float]
+    first_step: int
+    monitor_clock: float
+
+
+def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
+    """The chunk as steps x joints. Raises BadChunkError with words that quote none of it."""
+    if chunk.mode not in (POSITION, STEP):
+        raise BadChunkError('its mode is unknown')
+    if tuple(chunk.joint_names) != embodiment.joint_names:
+        raise BadChunkError("its joints are not this robot's, in order")
+    steps, leftover = divmod(len(chunk.values), len(embodiment.joints))
+    if leftover or not 1 <= steps <= MAX_CHUNK_STEPS:
+        raise BadChunkError(f'it is not 1 to {MAX_CHUNK_STEPS} whole rows')
+    rows = np.array(chunk.values, dtype=np.float64).reshape(steps, -1)
+    # First, because NaN passes every range check.
+    if not np.isfinite(rows).all():
+        raise BadChunkError('it holds a value that is not finite')
+
+    lower, upper = embodiment.vector('lower'), embodiment.vector('upper')
+    margin = (upper - lower) / 2
+    absolute = embodiment.grippers | (chunk.mode == POSITION)
+    beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
+    for name, wrong in zip(embodiment.joint_names, (beyond > margin).any(axis=0), strict=True):
+        if wrong:
+            raise BadChunkError(f'{name} is so far out of range that its units must be wrong')
+    return rows

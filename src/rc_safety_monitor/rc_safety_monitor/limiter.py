@@ -1,0 +1,77 @@
+"""Turns any targets into one command a control step, within every limit."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+
+_ROUNDING = 1e-9
+
+
+class Limiter:
+    """Starts at rest, so the first step is limited like any other.
+
+    Targets that keep to the limits pass unchanged. Others are chased as fast as the limits allow,
+    never faster than lets each joint stop where its targets turn back or end.
+    """
+
+    def __init__(self, embodiment: Embodiment, start: Vector) -> None:
+        period = 1 / embodiment.control_rate
+        self._lower = embodiment.vector('lower')
+        self._upper = embodiment.vector('upper')
+        self._max_lead = embodiment.vector('max_lead')
+        self._step_limit = embodiment.vector('max_step')
+        self._speed_limit = embodiment.vector('max_speed') * period
+        self._max_step = np.minimum(self._step_limit, self._speed_limit)
+        self._max_change = embodiment.vector('max_acceleration') * period**2
+        # The steps that it takes to brake from full speed.
+        self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
+        self.position = start.copy()
+        self._step = np.zeros_like(start)
+
+    @property
+    def at_rest(self) -> bool:
+        return bool(np.all(np.abs(self._step) < _ROUNDING))
+
+    def follow(self, targets: Vector, measured: Vector) -> Counter[str]:
+        """Advance toward the first row, looking ahead at the rest. Returns the limits that bit."""
+        asked = targets[np.minimum(np.arange(self.horizon), len(targets) - 1)]
+        lower, upper = self._range()
+        inside = np.clip(asked, lower, upper)
+        near = np.clip(inside, measured - self._max_lead, measured + self._max_lead)
+        ahead = np.clip(near, lower, upper) - self.position
+        capped = np.clip(ahead[0], -self._max_step, self._max_step)
+        self._advance(np.clip(capped, -self._stoppable(-ahead), self._stoppable(ahead)))
+        excess = {
+            'position': np.abs(inside[0] - asked[0]),
+            'lead': np.abs(near[0] - inside[0]),
+            'step': np.abs(ahead[0]) - self._step_limit,
+            'speed': np.abs(ahead[0]) - self._speed_limit,
+            'acceleration': np.abs(self._step - capped),
+        }
+        return Counter(limit for limit, over in excess.items() if np.any(over > _ROUNDING))
+
+    def brake(self) -> None:
+        self._advance(np.zeros_like(self._step))
+
+    def _range(self) -> tuple[Vector, Vector]:
+        """A joint found outside its limits may come back, and go no further out."""
+        return np.minimum(self._lower, self.position), np.maximum(self._upper, self.position)
+
+    def _stoppable(self, ahead: Vector) -> Vector:
+        """The largest forward step from which full braking passes no target seen by then.
+
+        After n steps from a step s, braking by a each time, a joint has gone n s - a n (n - 1) / 2.
+        """
+        room = np.maximum.accumulate(np.maximum(ahead, 0))
+        n = np.arange(1, self.horizon + 1)[:, None]
+        largest: Vector = np.min(room / n + self._max_change * (n - 1) / 2, axis=0)
+        return largest
+
+    def _advance(self, wanted: Vector) -> None:
+        step = np.clip(wanted, self._step - self._max_change, self._step + self._max_change)
+        position = np.clip(self.position + step, *self._range())
+        self._step = position - self.position
+        self.position = position

@@ -1,0 +1,208 @@
+"""The safety monitor's rules. Its words for modes and causes are those of rc_msgs."""
+
+import math
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_core.backend import COMMAND_TIMEOUT
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
+from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.watchdog import Watchdog
+
+DISARMED, ARMED, HOMING, BRAKING, STOPPED = 'disarmed', 'armed', 'homing', 'braking', 'stopped'
+BUDGET, BAD_CHUNK, COLLISION, FAULT = 'budget', 'bad_chunk', 'collision', 'fault'
+
+MAX_CHUNK_AGE = 1.0
+HOME_TOLERANCE = 0.1
+# Further outside its limits than this, a joint is miscalibrated or in other units.
+OUTSIDE_TOLERANCE = 0.2
+# A collision this soon after a commanded step is the policy's doing.
+COLLISION_BLAME_WINDOW = 1.0
+
+
+@dataclass(frozen=True)
+class Command:
+    motion: str
+    positions: Vector | None  # None: hold the measured pose
+
+
+class Monitor:
+    """Call `tick` once a control period, and send the driver what it returns."""
+
+    def __init__(self, robot: Embodiment, limited: Embodiment, now: Callable[[], float]) -> None:
+        """`limited` is `robot` under the site's tighter limits."""
+        self._robot = robot
+        self._limited = limited
+        self._now = now
+        self._home = robot.vector('home')
+        self._lowest = robot.vector('lower') - OUTSIDE_TOLERANCE
+        self._highest = robot.vector('upper') + OUTSIDE_TOLERANCE
+        self.watchdog = Watchdog(robot, now)
+        self.stop_reason = ''
+        self.ignored_chunks = 0
+        self._motion: Motion | None = None
+        self._rollout: Motion | None = None
+        self._driver_holds = False
+        self._last_tick = now()
+        self._last_step = -math.inf
+
+    @property
+    def mode(self) -> str:
+        if self.stop_reason:
+            return STOPPED
+        if self._motion is None:
+            return DISARMED
+        if self._motion.cause:
+            return BRAKING
+        return ARMED if self._motion is self._rollout else HOMING
+
+    @property
+    def moving(self) -> bool:
+        return self._motion is not None
+
+    @property
+    def at_home(self) -> bool:
+        near = np.abs(self.watchdog.measured - self._home) <= HOME_TOLERANCE
+        return not self.moving and bool(near.all())
+
+    def blockers(self) -> list[str]:
+        measured = self.watchdog.measured
+        outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))
+        return self.watchdog.problems() + [
+            f'{self._robot.joint_names[index]} reads far outside its limits' for index in outside
+        ]
+
+    def report(self) -> Mapping[str, object]:
+        """The latest rollout. Its cause is final, so it appears only once the arm is holding."""
+        rollout = self._rollout
+        if rollout is None:
+            return {}
+        over = rollout is not self._motion
+        return {
+            'rollout_id': rollout.name,
+            'steps': rollout.steps,
+            'queued': rollout.queued,
+            'cause': rollout.cause if over else '',
+            'detail': rollout.detail if over else '',
+        }
+
+    def clamps(self) -> Mapping[str, int]:
+        return self._rollout.clamps if self._rollout else {}
+
+    def arm(self, rollout_id: str, max_steps: int) -> None:
+        self._require_ready()
+        if not rollout_id or max_steps < 1:
+            raise UserError('a rollout needs an id and at least one step')
+        if self._rollout and self._rollout.name == rollout_id:
+            raise UserError('that rollout has already run')
+        if not self.at_home:
+            raise UserError('the arm is not at its home pose')
+        self._rollout = Motion(rollout_id, self._limited, self.watchdog.measured, max_steps)
+        self._begin(self._rollout)
+
+    def home(self) -> None:
+        self._require_ready()
+        name = f'homing-{uuid.uuid4().hex}'
+        self._begin(Motion.homing(name, self._limited, self.watchdog.measured))
+
+    def disarm(self, rollout_id: str) -> None:
+        if self._motion and self._motion.name == rollout_id:
+            self._end(DISARMED)
+
+    def stop(self) -> None:
+        self._latch(STOPPED, 'the operator pressed Stop')
+
+    def abort(self, reason: str) -> None:
+        if self._motion:
+            self._latch(FAULT, reason)
+
+    def reset(self) -> None:
+        if not self.stop_reason:
+            return
+        if self.moving:
+            raise UserError('the arm is still braking')
+        if blockers := self.blockers():
+            raise UserError('; '.join(blockers))
+        self.stop_reason = ''
+
+    def driver_fault(self, motion_name: str, collided: bool, detail: str) -> None:
+        motion = self._motion
+        if motion is None or motion.name != motion_name:
+            return
+        self._driver_holds = True
+        self._latch(FAULT, detail)
+        recent = self._now() - self._last_step <= COLLISION_BLAME_WINDOW
+        if collided and recent:
+            # Also while braking: pressing Finish a moment before the impact excuses nothing.
+            motion.end(COLLISION, detail)
+
+    def receive(self, chunk: Chunk) -> None:
+        rollout = self._rollout
+        if (
+            self.mode != ARMED
+            or rollout is None
+            or chunk.rollout_id != rollout.name
+            # A repeat, or planned from a pose that the arm has since left.
+            or chunk.first_step != rollout.steps
+            or rollout.queued
+        ):
+            self.ignored_chunks += 1
+        elif not 0 <= self._now() - chunk.monitor_clock <= MAX_CHUNK_AGE:
+            self._latch(FAULT, 'a chunk was held up on its way to the safety monitor')
+        else:
+            try:
+                rollout.enqueue(checked_rows(chunk, self._robot), relative=chunk.mode == STEP)
+            except BadChunkError as error:
+                self._end(BAD_CHUNK, f'a chunk was refused: {error}')
+
+    def tick(self) -> Command | None:
+        now = self._now()
+        gap, self._last_tick = now - self._last_tick, now
+        motion = self._motion
+        if motion is None:
+            return None
+        if gap > COMMAND_TIMEOUT:
+            # The driver has timed out, so braking from the old speed would be a new motion.
+            self._driver_holds = True
+            self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
+        elif blockers := self.blockers():
+            self._latch(FAULT, '; '.join(blockers))
+        elif motion.steps >= motion.max_steps:
+            self._end(BUDGET)
+
+        if not motion.cause:
+            if motion.queued:
+                self._last_step = now
+            motion.advance(self.watchdog.measured)
+        elif self._driver_holds or motion.limiter.at_rest:
+            self._motion = None
+            return Command(motion.name, None)
+        else:
+            motion.limiter.brake()
+        return Command(motion.name, motion.limiter.position)
+
+    def _require_ready(self) -> None:
+        if self.stop_reason:
+            raise UserError(f'stopped until a reset: {self.stop_reason}')
+        if self.moving:
+            raise UserError('the arm is already in motion')
+        if blockers := self.blockers():
+            raise UserError('; '.join(blockers))
+
+    def _begin(self, motion: Motion) -> None:
+        self._motion = motion
+        self._driver_holds = False
+        self._last_step = -math.inf
+
+    def _end(self, cause: str, detail: str = '') -> None:
+        if self._motion and not self._motion.cause:
+            self._motion.end(cause, detail)
+
+    def _latch(self, cause: str, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        self._end(cause, reason)

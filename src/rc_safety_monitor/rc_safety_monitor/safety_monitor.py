@@ -1,0 +1,166 @@
+"""The safety monitor node: the only way to a driver."""
+
+import time
+from functools import partial
+
+from rclpy.node import Node
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Empty
+from std_srvs.srv import Trigger
+
+from rc_core import clock
+from rc_core.embodiment import LIMIT_UNITS, Embodiment
+from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
+from rc_msgs.srv import Arm, Disarm
+from rc_runtime import qos, topics
+from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from rc_runtime.parameters import declare, declare_embodiment
+from rc_runtime.process import run_node
+from rc_runtime.scheduling import every
+from rc_runtime.services import serve
+from rc_safety_monitor import watchdog
+from rc_safety_monitor.chunks import Chunk
+from rc_safety_monitor.monitor import Monitor
+
+STATE_PERIOD = 0.1
+
+
+def _declare_limits(node: Node, robot: Embodiment) -> Embodiment:
+    return robot.tightened(
+        {
+            joint.name: {
+                limit: declare(
+                    node,
+                    f'limits.{joint.name}.{limit}',
+                    getattr(joint, limit),
+                    f'In {unit.replace("rad", "ranges") if joint.gripper else unit}. '
+                    "It may be tighter than the robot's own, never looser.",
+                )
+                for limit, unit in LIMIT_UNITS.items()
+            }
+            for joint in robot.joints
+        }
+    )
+
+
+class SafetyMonitorNode:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        robot = declare_embodiment(node)
+        self._limited = _declare_limits(node, robot)
+        self._monitor = monitor = Monitor(robot, self._limited, clock.now)
+        self._published: tuple[object, ...] = ()
+        self._published_at = 0.0
+        self._logged_stop = ''
+
+        self._commands = node.create_publisher(ActionChunk, topics.DRIVER_COMMANDS, qos.COMMAND)
+        self._states = node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE)
+        node.create_subscription(Empty, topics.STOP, lambda _: monitor.stop(), qos.EVENT)
+        node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)
+        node.create_subscription(DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
+        self._joints = node.create_subscription(
+            JointState,
+            topics.JOINT_STATES,
+            lambda state: monitor.watchdog.hear_joints(state.name, state.position),
+            qos.SENSOR,
+        )
+        for kind, topic, profile, source in [
+            (Empty, topics.PANEL_HEARTBEAT, qos.COMMAND, watchdog.PANEL),
+            (Empty, topics.MANAGER_HEARTBEAT, qos.COMMAND, watchdog.TRIAL_MANAGER),
+            *((Image, topics.camera(c), qos.SENSOR, watchdog.camera(c)) for c in robot.cameras),
+        ]:
+            node.create_subscription(kind, topic, partial(self._hear, source), profile, raw=True)
+
+        serve(node, Arm, '~/arm', self._arm)
+        serve(node, Disarm, '~/disarm', lambda request: monitor.disarm(request.rollout_id))
+        serve(node, Trigger, '~/home', lambda _: monitor.home())
+        serve(node, Trigger, '~/reset', lambda _: monitor.reset())
+        every(node, 1 / robot.control_rate, self._tick)
+        publish_diagnostics(node, self._health)
+
+    def close(self) -> None:
+        self._monitor.abort('the safety monitor was shut down')
+        while self._monitor.moving:
+            time.sleep(1 / self._limited.control_rate)
+            self._tick()
+
+    def _hear(self, source: str, _: bytes) -> None:
+        self._monitor.watchdog.hear(source)
+
+    def _arm(self, request: Arm.Request) -> dict[str, object]:
+        self._monitor.arm(request.rollout_id, request.max_steps)
+        fields = {'name', *LIMIT_UNITS}
+        limits = [JointLimits(**joint.model_dump(include=fields)) for joint in self._limited.joints]
+        return {'limits': limits}
+
+    def _on_chunk(self, chunk: ActionChunk) -> None:
+        self._monitor.receive(
+            Chunk(
+                chunk.rollout_id,
+                chunk.mode,
+                chunk.joint_names,
+                chunk.values,
+                chunk.first_step,
+                chunk.monitor_clock,
+            )
+        )
+
+    def _on_driver(self, state: DriverState) -> None:
+        if state.fault:
+            collided = state.fault == DriverState.COLLISION
+            self._monitor.driver_fault(state.rollout_id, collided, state.detail)
+
+    def _tick(self) -> None:
+        monitor = self._monitor
+        monitor.watchdog.joint_sources = self._node.count_publishers(self._joints.topic_name)
+        if command := monitor.tick():
+            message = ActionChunk(rollout_id=command.motion, mode=ActionChunk.HOLD)
+            message.header.stamp = self._node.get_clock().now().to_msg()
+            if command.positions is not None:
+                message.mode = ActionChunk.POSITION
+                message.joint_names = self._limited.joint_names
+                message.values = command.positions.tolist()
+            self._commands.publish(message)
+        self._publish_state()
+        if monitor.stop_reason != self._logged_stop:
+            self._logged_stop = monitor.stop_reason
+            if monitor.stop_reason:
+                self._node.get_logger().warning(f'Stopped: {monitor.stop_reason}')
+
+    def _publish_state(self) -> None:
+        monitor = self._monitor
+        now = clock.now()
+        report = monitor.report()
+        # The count of steps alone is no news; the end of a chunk is.
+        waiting_at = None if report.get('queued') else report.get('steps')
+        news = (monitor.mode, monitor.moving, waiting_at)
+        if news == self._published and now - self._published_at < STATE_PERIOD:
+            return
+        self._published, self._published_at = news, now
+        self._states.publish(
+            SafetyState(
+                mode=monitor.mode,
+                stop_reason=monitor.stop_reason,
+                blockers=monitor.blockers(),
+                at_home=monitor.at_home,
+                rollout=RolloutReport(**report, clamps=Clamps(**monitor.clamps())),
+                clock=now,
+            )
+        )
+
+    def _health(self) -> Health:
+        monitor = self._monitor
+        values = {'mode': monitor.mode, 'ignored chunks': monitor.ignored_chunks}
+        if monitor.stop_reason:
+            return Health(ERROR, f'stopped: {monitor.stop_reason}', values)
+        if blockers := monitor.blockers():
+            return Health(WARN, '; '.join(blockers), values)
+        return Health(OK, monitor.mode, values)
+
+
+def main() -> None:
+    run_node('safety_monitor', SafetyMonitorNode)
+
+
+if __name__ == '__main__':
+    main()
