@@ -1,0 +1,32 @@
+"""The arena's address, as users write it."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+
+from rc_core.errors import UserError
+
+_HOST_AND_PORT = re.compile(r'(\[[0-9A-Fa-f:.]+\]|[\w.-]+):([0-9]{1,5})')
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> 'Address':
+        match = _HOST_AND_PORT.fullmatch(text)
+        if not match or int(match[2]) > 65535:
+            raise UserError(f'{text!r} is not an address of the form host:port')
+        return cls(match[1], int(match[2]))
+
+    @property
+    def loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host.strip('[]')).is_loopback
+        except ValueError:
+            return self.host == 'localhost'
+
+    def __str__(self) -> str:
+        return f'{self.host}:{self.port}'
