@@ -1,7 +1,5 @@
 """The policy bridge node: observations out to the relay, chunks in to the safety monitor."""
 
-from functools import partial
-
 import grpc
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
@@ -50,8 +48,11 @@ class _Run:
         opening = site_pb2.FromSite.Open(
             ticket=request.ticket, rollout_id=request.rollout_id, robot=robot
         )
-        on_message = partial(bridge.inbox.post, self.exchange.on_relay)
-        self._stream = RelayStream(bridge.channel, opening, on_message)
+        self._stream = RelayStream(
+            bridge.channel,
+            opening,
+            lambda message: bridge.inbox.post(self.exchange.on_relay, message),
+        )
 
     def observe(self, call: int, step: int) -> None:
         assert self._stream is not None

@@ -1,0 +1,7 @@
+"""Where data is kept unless a config says otherwise."""
+
+from pathlib import Path
+
+
+def site_folder(name: str) -> Path:
+    return Path.home() / '.local/share/robocolosseum/sites' / name

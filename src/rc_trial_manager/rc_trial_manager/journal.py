@@ -1,0 +1,130 @@
+"""The site's record of every trial, and its outbox. Each write is on the disk when it returns."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database, Migrations
+
+from rc_core.errors import UserError
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site
+from rc_core.storage import open_database
+from rc_trial_manager.rollout import Rollout
+
+FILE_NAME = 'journal.db'
+
+migrations = Migrations('site journal')
+
+
+@migrations()
+def v1(db: Database) -> None:
+    for statement in (
+        'create table identity (journal_id text not null)',
+        """create table assignments (
+            id text primary key, site text not null, assignment text not null,
+            rollout text, outcome text)""",
+        'create index open_assignments on assignments (outcome)',
+        """create table reports (
+            number integer primary key, assignment_id text not null references assignments,
+            kind text not null, report text not null, delivered integer not null default 0)""",
+        'create index reports_by_assignment on reports (assignment_id)',
+        'create index outbox on reports (number) where not delivered',
+    ):
+        db.execute(statement)
+    db.table('identity').insert({'journal_id': secrets.token_hex(16)})
+
+
+_KINDS: dict[str, type[Report]] = {'attempt': Attempt, 'score': Score, 'closure': Closure}
+
+
+@dataclass(frozen=True)
+class OpenTrial:
+    site: Site  # as it was when the pair was drawn
+    assignment: Assignment
+    rollout: Rollout | None
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self._db = open_database(folder / FILE_NAME, migrations)
+        self._lock = FileLock(folder / 'journal.lock')
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise UserError(f'another site is already running on the journal in {folder}') from None
+        self.id: str = next(self._db.table('identity').rows)['journal_id']
+
+    def close(self) -> None:
+        self._db.close()
+        self._lock.release()
+
+    def knows(self, assignment_id: str) -> bool:
+        return bool(self._db.table('assignments').count_where('id = ?', [assignment_id]))
+
+    def begin(self, site: Site, assignment: Assignment) -> None:
+        self._db.table('assignments').insert(
+            {
+                'id': assignment.id,
+                'site': site.model_dump_json(),
+                'assignment': assignment.model_dump_json(),
+            }
+        )
+
+    def open_trial(self) -> OpenTrial | None:
+        row = next(self._db.table('assignments').rows_where('outcome is null'), None)
+        if row is None:
+            return None
+        drawn = Assignment.model_validate_json(row['assignment'])
+        rows = self._db.table('reports').rows_where('assignment_id = ?', [drawn.id], 'number')
+        reports = [_KINDS[row['kind']].model_validate_json(row['report']) for row in rows]
+        so_far = {
+            'attempts': drawn.attempts + tuple(r for r in reports if isinstance(r, Attempt)),
+            'scores': drawn.scores + tuple(r for r in reports if isinstance(r, Score)),
+        }
+        return OpenTrial(
+            Site.model_validate_json(row['site']),
+            drawn.model_copy(update=so_far),
+            Rollout.model_validate_json(row['rollout']) if row['rollout'] else None,
+        )
+
+    def save_rollout(self, assignment_id: str, rollout: Rollout) -> None:
+        self._db.table('assignments').update(assignment_id, {'rollout': rollout.model_dump_json()})
+
+    def record(self, report: Report) -> None:
+        """Add a report to the outbox. Any report supersedes the rollout in progress."""
+        outcome = report.outcome.value if isinstance(report, Closure) else None
+        with self._db.atomic():
+            self._db.table('reports').insert(
+                {
+                    'assignment_id': report.assignment_id,
+                    'kind': type(report).__name__.lower(),
+                    'report': report.model_dump_json(),
+                }
+            )
+            self._db.table('assignments').update(
+                report.assignment_id, {'rollout': None, 'outcome': outcome}
+            )
+
+    def next_upload(self, skip: Collection[str]) -> tuple[int, Report] | None:
+        """The oldest undelivered report whose assignment is not among those to skip."""
+        for row in self._db.query('select * from reports where not delivered order by number'):
+            if row['assignment_id'] not in skip:
+                return row['number'], _KINDS[row['kind']].model_validate_json(row['report'])
+        return None
+
+    def mark_delivered(self, number: int) -> None:
+        self._db.table('reports').update(number, {'delivered': 1})
+
+    def send_again(self, assignment_id: str) -> None:
+        with self._db.atomic():
+            self._db.execute(
+                'update reports set delivered = 0 where assignment_id = ?', [assignment_id]
+            )
+
+    def uploads_waiting(self) -> int:
+        return self._db.table('reports').count_where('not delivered')
+
+    def pairs_completed(self) -> int:
+        return self._db.table('assignments').count_where("outcome = 'complete'")

@@ -1,0 +1,112 @@
+"""The trial's way to the safety monitor, the policy bridge and a simulator's scene."""
+
+from functools import partial
+from typing import Any
+
+from rclpy.action import ActionClient
+from rclpy.node import Node
+
+from rc_core.embodiment import JointLimits
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.records import Ending
+from rc_msgs.action import RunRollout
+from rc_msgs.msg import SafetyState
+from rc_msgs.srv import Arm, Disarm, ResetScene
+from rc_runtime import qos, topics
+from rc_runtime.latest import Latest
+from rc_runtime.services import Caller
+from rc_trial_manager.rollout import MonitorReport
+from rc_trial_manager.trial import Trial
+
+_ARM, _DISARM, _RESET_SCENE = 'safety_monitor/arm', 'safety_monitor/disarm', 'driver/reset_scene'
+
+
+class RosRobot:
+    trial: Trial  # given by the node, once the trial has been made with this robot
+
+    def __init__(self, node: Node, simulated: bool) -> None:
+        self._simulated = simulated
+        scene = {_RESET_SCENE: ResetScene} if simulated else {}
+        self._caller = Caller(node, {_ARM: Arm, _DISARM: Disarm, **scene})
+        self._bridge = ActionClient(node, RunRollout, 'policy_bridge/run_rollout')
+        self._safety = Latest(
+            node, SafetyState, topics.SAFETY_STATE, qos.STATE, 1.0, self._on_safety
+        )
+        self._wanted = ''  # the rollout that the bridge should be running
+        self._goal: Any = None
+
+    def require_ready(self) -> None:
+        """Refuse a step that could only end in a fault, so that it costs no attempt."""
+        state = self._safety.get()
+        if state is None or not self._caller.ready:
+            raise UserError('the safety monitor or the driver is not running')
+        if not self._bridge.server_is_ready():
+            raise UserError('the policy bridge is not running')
+        if state.stop_reason:
+            raise UserError(f'stopped until a reset: {state.stop_reason}')
+        if state.blockers:
+            raise UserError('; '.join(state.blockers))
+        if not state.at_home:
+            raise UserError('the arm is not at its home pose')
+
+    def close(self) -> None:
+        self._bridge.destroy()
+
+    def load(self, rollout_id: str, ticket: str, scene_seed: int) -> None:
+        def on_scene(reply: Any) -> None:
+            if self._accepted(rollout_id, reply):
+                self._send_goal(rollout_id, ticket)
+
+        self._wanted = rollout_id
+        if self._simulated:
+            self._caller.call(_RESET_SCENE, on_scene, seed=scene_seed)
+        else:
+            self._send_goal(rollout_id, ticket)
+
+    def arm(self, rollout_id: str, max_steps: int) -> None:
+        def on_armed(reply: Any) -> None:
+            if self._accepted(rollout_id, reply):
+                self.trial.on_armed(rollout_id, [parse(JointLimits, j) for j in reply.limits])
+
+        self._caller.call(_ARM, on_armed, rollout_id=rollout_id, max_steps=max_steps)
+
+    def disarm(self, rollout_id: str) -> None:
+        # No reply is needed: it is asked again for as long as the monitor shows that it is armed.
+        self._caller.call(_DISARM, lambda _: None, rollout_id=rollout_id)
+
+    def unload(self) -> None:
+        self._wanted = ''
+        if self._goal:
+            self._goal.cancel_goal_async()
+            self._goal = None
+
+    def _accepted(self, rollout_id: str, reply: Any) -> bool:
+        if not reply.success:
+            self.trial.on_ending(rollout_id, Ending.SITE_FAULT, reply.message)
+        return bool(reply.success) and rollout_id == self._wanted
+
+    def _send_goal(self, rollout_id: str, ticket: str) -> None:
+        def on_feedback(message: Any) -> None:
+            self.trial.on_bridge(rollout_id, message.feedback.calls, message.feedback.ready)
+
+        goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket)
+        future = self._bridge.send_goal_async(goal, on_feedback)
+        future.add_done_callback(partial(self._on_goal, rollout_id))
+
+    def _on_goal(self, rollout_id: str, future: Any) -> None:
+        goal = future.result()
+        if rollout_id != self._wanted:
+            goal.cancel_goal_async()
+            return
+        self._goal = goal
+        goal.get_result_async().add_done_callback(partial(self._on_result, rollout_id))
+
+    def _on_result(self, rollout_id: str, future: Any) -> None:
+        result = future.result().result
+        self.trial.on_bridge(rollout_id, result.calls)
+        if result.ending:
+            self.trial.on_ending(rollout_id, Ending(result.ending), result.detail)
+
+    def _on_safety(self, state: SafetyState) -> None:
+        self.trial.on_monitor(parse(MonitorReport, state.rollout), state.mode == SafetyState.ARMED)

@@ -1,0 +1,254 @@
+"""The trial's state machine. Its phase follows from the journal, so a restart resumes it."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from rc_core.embodiment import JointLimits
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.records import (
+    MAX_RERUNS,
+    SIDES,
+    Assignment,
+    Closure,
+    Ending,
+    Outcome,
+    Report,
+    Score,
+    Side,
+    Site,
+    Verdict,
+)
+from rc_trial_manager.journal import Journal
+from rc_trial_manager.notices import describe
+from rc_trial_manager.rollout import MonitorReport, Rollout
+
+# The phases of rc_msgs/TrialState.
+IDLE, PREPARING, LOADING, READY = 'idle', 'preparing', 'loading', 'ready'
+RUNNING, EXPLAINING, SCORING, COMPARING = 'running', 'explaining', 'scoring', 'comparing'
+
+SILENCE_TIMEOUT = 3.0
+
+
+class Robot(Protocol):
+    """The rest of the site. Its answers come back through Trial's `on_` methods."""
+
+    def load(self, rollout_id: str, ticket: str, scene_seed: int) -> None: ...
+
+    def arm(self, rollout_id: str, max_steps: int) -> None: ...
+
+    def disarm(self, rollout_id: str) -> None: ...
+
+    def unload(self) -> None: ...
+
+
+class Trial:
+    """The operator's commands raise UserError when they are out of turn or break a rule."""
+
+    def __init__(
+        self, site: Site, journal: Journal, robot: Robot, now: Callable[[], float]
+    ) -> None:
+        self._site = site
+        self._journal = journal
+        self._robot = robot
+        self._now = now
+        self.notice = ''
+        self.assignment: Assignment | None = None
+        self.rollout: Rollout | None = None
+        self._stage = RUNNING  # of the rollout, while there is one
+        self._bridge_heard = self._monitor_heard = now()
+
+        if trial := journal.open_trial():
+            if trial.site != site:
+                raise UserError(
+                    f'the journal has an open pair of the {_title(trial.site)}, but this is the '
+                    f'{_title(site)}: finish it with the earlier config, or use another data folder'
+                )
+            self.assignment, self.rollout = trial.assignment, trial.rollout
+            self.notice = 'The open pair was restored.'
+            self.interrupt(Ending.SITE_FAULT, 'the trial manager was restarted')
+            self._apply_consequences()
+
+    @property
+    def side(self) -> Side | None:
+        if self.assignment is None:
+            return None
+        return next((side for side in SIDES if self.assignment.score(side) is None), None)
+
+    @property
+    def phase(self) -> str:
+        if self.assignment is None:
+            return IDLE
+        if self.rollout:
+            return EXPLAINING if self.rollout.stopped else self._stage
+        if self.side is None:
+            return COMPARING
+        return SCORING if self.assignment.standing(self.side) else PREPARING
+
+    @property
+    def success_allowed(self) -> bool:
+        attempt = self.assignment.standing(self.side) if self.assignment and self.side else None
+        return attempt is not None and attempt.ending.verdict is Verdict.SCORED
+
+    def begin(self, assignment: Assignment, notice: str = '') -> None:
+        self._journal.begin(self._site, assignment)
+        self.assignment = assignment
+        self.notice = notice
+        self._apply_consequences()
+
+    def confirm_scene(self) -> None:
+        assignment = self.require(PREPARING)
+        assert self.side is not None
+        self.rollout = Rollout(id=secrets.token_hex(16), side=self.side)
+        self._stage, self.notice = LOADING, ''
+        self._bridge_heard = self._now()
+        self._robot.load(self.rollout.id, assignment.ticket(self.side), int(assignment.id[:8], 16))
+
+    def start(self) -> None:
+        assignment = self.require(READY)
+        assert self.rollout is not None
+        # On the disk first: if this process dies now, the attempt is still accounted for.
+        self._journal.save_rollout(assignment.id, self.rollout)
+        self._stage = RUNNING
+        self._monitor_heard = self._now()
+        self._robot.arm(self.rollout.id, assignment.task.timeout_steps)
+
+    def finish(self) -> None:
+        self.require(RUNNING)
+        assert self.rollout is not None
+        if self.rollout.ending is None:
+            self.interrupt(Ending.FINISHED, '')
+
+    def explain_stop(self, unsafe_motion: bool) -> None:
+        self.require(EXPLAINING)
+        assert self.rollout is not None
+        ending = Ending.UNSAFE_MOTION if unsafe_motion else Ending.OUTSIDE_STOP
+        self._conclude(self.rollout.model_copy(update={'ending': ending, 'detail': ''}))
+
+    def score(self, side: str, progress: float, success: bool, met: Sequence[bool]) -> None:
+        assignment = self.require(SCORING)
+        fields = {
+            'assignment_id': assignment.id,
+            'side': side,
+            'progress': sum(met) / len(met) if met else progress,
+            'success': success,
+            'conditions_met': met,
+        }
+        self._record(parse(Score, fields))
+        self.notice = f'The score of side {side} is saved.'
+
+    def submit(self, preference: str, feedback: str) -> None:
+        self._close(self.require(COMPARING), Outcome.COMPLETE, feedback, preference)
+        self.notice = 'The pair is saved.'
+
+    def drop(self, scene_lost: bool, reason: str) -> None:
+        assignment = self.require(PREPARING, LOADING, READY)
+        outcome = Outcome.VOID if scene_lost else Outcome.ABANDONED
+        self._close(assignment, outcome, reason)
+        self._robot.unload()
+        self.notice = f'The pair is {outcome.value}. It is counted, and not ranked.'
+
+    def require(self, *phases: str) -> Assignment:
+        if self.assignment is None or self.phase not in phases:
+            raise UserError(f'that is not the next step: the trial is {self.phase}')
+        return self.assignment
+
+    def interrupt(self, ending: Ending, detail: str) -> None:
+        """End the rollout, if any. Once armed, it is over when the monitor says that it is."""
+        if self.rollout is None or self.rollout.stopped:
+            return
+        rollout = self.rollout.ended(ending, detail)
+        if self._stage != RUNNING:
+            self._conclude(rollout)
+        elif rollout is not self.rollout:
+            self._robot.disarm(rollout.id)
+            self._save(rollout)
+
+    def on_armed(self, rollout_id: str, limits: Sequence[JointLimits]) -> None:
+        if rollout := self._current(rollout_id):
+            self._save(rollout.model_copy(update={'limits': tuple(limits)}))
+
+    def on_bridge(self, rollout_id: str, calls: int, ready: bool = False) -> None:
+        if rollout := self._current(rollout_id):
+            self.rollout = rollout.model_copy(update={'calls': calls})
+            self._bridge_heard = self._now()
+            if ready and self._stage == LOADING:
+                self._stage = READY
+
+    def on_ending(self, rollout_id: str, ending: Ending, detail: str) -> None:
+        if self._current(rollout_id):
+            self.interrupt(ending, detail)
+
+    def on_monitor(self, report: MonitorReport, armed: bool) -> None:
+        rollout = self._current(report.rollout_id) if self.phase == RUNNING else None
+        if armed and (rollout is None or rollout.ending):
+            self._robot.disarm(report.rollout_id)
+        if rollout is None:
+            return
+        self._monitor_heard = self._now()
+        rollout = rollout.reported(report)
+        if rollout.stopped:
+            self._save(rollout)
+            self._robot.unload()
+        elif report.cause:
+            self._conclude(rollout)
+        else:
+            self.rollout = rollout
+
+    def check_deadlines(self) -> None:
+        if self.rollout is None or self.rollout.stopped:
+            return
+        now = self._now()
+        if self._stage == RUNNING and now - self._monitor_heard > SILENCE_TIMEOUT:
+            self._conclude(self.rollout.ended(Ending.SITE_FAULT, 'the safety monitor was lost'))
+        elif now - self._bridge_heard > SILENCE_TIMEOUT:
+            self.interrupt(Ending.SITE_FAULT, 'the policy bridge was lost')
+
+    def _current(self, rollout_id: str) -> Rollout | None:
+        return self.rollout if self.rollout and self.rollout.id == rollout_id else None
+
+    def _save(self, rollout: Rollout) -> None:
+        assert self.assignment is not None
+        self._journal.save_rollout(self.assignment.id, rollout)
+        self.rollout = rollout
+
+    def _conclude(self, rollout: Rollout) -> None:
+        assert self.assignment is not None
+        attempt = rollout.attempt(self.assignment.id)
+        self._record(attempt)
+        self._robot.unload()
+        self.notice = describe(attempt)
+        self._apply_consequences()
+
+    def _apply_consequences(self) -> None:
+        """Write what the rules decide without the operator."""
+        while (assignment := self.assignment) and (side := self.side):
+            attempt = assignment.standing(side)
+            if attempt and attempt.ending.verdict is Verdict.ZERO:
+                unmet = (False,) * len(assignment.task.conditions)
+                fields = {'assignment_id': assignment.id, 'side': side, 'conditions_met': unmet}
+                self._record(parse(Score, {**fields, 'progress': 0, 'success': False}))
+            elif not attempt and assignment.reruns(side) >= MAX_RERUNS:
+                reason = f'side {side} was cut short {MAX_RERUNS} times'
+                self._close(assignment, Outcome.VOID, reason)
+                detail = assignment.attempts[-1].detail or 'a stop'
+                self.notice = f'The pair is void: {reason}, last by this: {detail}.'
+            else:
+                return
+
+    def _close(self, pair: Assignment, outcome: Outcome, text: str, preference: str = '') -> None:
+        fields = {'outcome': outcome, 'preference': preference, 'feedback': text}
+        self._record(parse(Closure, {'assignment_id': pair.id, **fields}))
+
+    def _record(self, report: Report) -> None:
+        assert self.assignment is not None
+        self.assignment.check(report)
+        self._journal.record(report)
+        trial = self._journal.open_trial()
+        self.assignment, self.rollout = trial.assignment if trial else None, None
+
+
+def _title(site: Site) -> str:
+    kind = 'simulated' if site.simulated else 'real'
+    return f'{kind} {site.embodiment} site {site.name!r} with cameras {", ".join(site.cameras)}'

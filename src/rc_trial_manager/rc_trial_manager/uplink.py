@@ -1,0 +1,181 @@
+"""The site's link to the arena: demand, claims, and the delivery of the journal's outbox."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import grpc
+
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.proto.v1 import site_pb2, site_pb2_grpc
+from rc_core.records import Assignment, Attempt, Closure, Score, Site, Task
+from rc_core.wire import CLIENT_OPTIONS
+from rc_trial_manager.journal import Journal
+from rc_trial_manager.trial import Trial
+
+RPC_DEADLINE = 10.0
+RETRY_PERIOD = 1.0
+
+_REFUSALS = (
+    grpc.StatusCode.NOT_FOUND,
+    grpc.StatusCode.FAILED_PRECONDITION,
+    grpc.StatusCode.INVALID_ARGUMENT,
+)
+
+
+class Uplink:
+    """Makes one call at a time, in order. `post` runs a function on the caller's thread."""
+
+    def __init__(
+        self,
+        address: str,
+        site: Site,
+        journal: Journal,
+        trial: Trial,
+        post: Callable[[Callable[[], None]], None],
+        now: Callable[[], float],
+    ) -> None:
+        self._address = address
+        self._site = site_pb2.Site(**site.model_dump(mode='json'))
+        self._journal = journal
+        self._trial = trial
+        self._post = post
+        self._now = now
+        self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
+        self._stub = site_pb2_grpc.SitesStub(self._channel)
+        self.demand: site_pb2.PairRequest | None = None  # None while offline
+        self.offline_reason = f'the arena at {address} has not answered yet'
+        # By assignment. They stay in the journal, and are tried again on the next connection.
+        self.refused: dict[str, str] = {}
+        self._claim: site_pb2.ClaimRequest | None = None
+        self._resume_due = True
+        self._calling = False
+        self._retry_at = 0.0
+        self._closed = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+
+    @property
+    def claiming(self) -> bool:
+        return self._claim is not None
+
+    def close(self) -> None:
+        self._closed.set()
+        self._channel.close()
+        self._watcher.join()
+
+    def require_online(self) -> site_pb2.PairRequest:
+        if self.demand is None:
+            raise UserError(self.offline_reason)
+        return self.demand
+
+    def claim(self, task: Task, scripted: bool) -> None:
+        if self._trial.assignment or self.claiming:
+            raise UserError('a pair is already open')
+        if not self.require_online().pairs:
+            raise UserError('fewer than two policies for this robot are online')
+        self._claim = site_pb2.ClaimRequest(
+            site=self._site, task=task.model_dump(mode='json'), scripted=scripted
+        )
+        self._trial.notice = ''
+
+    def pump(self) -> None:
+        """Make the next call, if there is one to make."""
+        if self._calling or self._now() < self._retry_at:
+            return
+        if self.demand is None:
+            self._give_up_claim(self.offline_reason)
+        # Uploads go first, or a claim would return the pair that was just submitted.
+        elif upload := self._journal.next_upload(self.refused):
+            number, report = upload
+            method, kind = {
+                Attempt: (self._stub.ReportAttempt, site_pb2.Attempt),
+                Score: (self._stub.ReportScore, site_pb2.Score),
+                Closure: (self._stub.ReportClosure, site_pb2.Closure),
+            }[type(report)]
+            request = kind(**report.model_dump(mode='json'))
+            self._call(method, request, lambda c: self._on_receipt(c, number, report.assignment_id))
+        elif self._claim:
+            self._call(self._stub.Claim, self._claim, self._on_claimed)
+        elif self._resume_due and self._trial.assignment is None:
+            self._call(self._stub.Resume, self._site, self._on_resumed)
+
+    def _call(self, method: Any, request: object, on_done: Callable[[Any], None]) -> None:
+        def done() -> None:
+            self._calling = False
+            on_done(call)
+            self.pump()
+
+        self._calling = True
+        call = method.future(request, timeout=RPC_DEADLINE)
+        call.add_done_callback(lambda _: self._post(done))
+
+    def _on_receipt(self, call: Any, number: int, assignment_id: str) -> None:
+        if call.code() is grpc.StatusCode.OK:
+            self._journal.mark_delivered(number)
+        elif call.code() in _REFUSALS:
+            self.refused[assignment_id] = call.details()
+            self._trial.notice = (
+                f'The arena refused a record: {call.details()}. It is kept in the journal.'
+            )
+        else:
+            self._retry_at = self._now() + RETRY_PERIOD
+
+    def _on_claimed(self, call: Any) -> None:
+        if call.code() is not grpc.StatusCode.OK:
+            # The arena may have drawn the pair all the same.
+            self._resume_due = True
+            self._give_up_claim(call.details())
+            return
+        asked = self._claim.task if self._claim else None
+        self._adopt(call.result(), as_asked=call.result().task == asked)
+
+    def _on_resumed(self, call: Any) -> None:
+        if call.code() is grpc.StatusCode.OK:
+            self._adopt(call.result(), as_asked=False)
+        elif call.code() in _REFUSALS:
+            self._resume_due = False
+        else:
+            self._retry_at = self._now() + RETRY_PERIOD
+
+    def _adopt(self, message: site_pb2.Assignment, *, as_asked: bool) -> None:
+        self._resume_due = False
+        if not self._journal.knows(message.id):
+            self._claim = None
+            notice = '' if as_asked else 'This pair was still open, and keeps its own task.'
+            self._trial.begin(parse(Assignment, message), notice)
+        elif message.id in self.refused:
+            self._give_up_claim(f'the arena refuses the last pair: {self.refused[message.id]}')
+        else:
+            # Closed here and open there: the ledger was put back to an older copy.
+            self._journal.send_again(message.id)
+
+    def _give_up_claim(self, reason: str) -> None:
+        if self._claim:
+            self._claim = None
+            self._trial.notice = f'No pair was drawn: {reason}.'
+
+    def _watch(self) -> None:
+        while not self._closed.is_set():
+            reason = f'the arena at {self._address} cannot be reached'
+            try:
+                for demand in self._stub.Watch(self._site):
+                    self._post(partial(self._on_demand, demand))
+            except grpc.RpcError as error:
+                if error.code() in (grpc.StatusCode.ALREADY_EXISTS, *_REFUSALS):
+                    reason = f'the arena refuses this site: {error.details()}'
+            except ValueError:
+                return  # The channel was closed between the check and the call.
+            self._post(partial(self._on_offline, reason))
+            self._closed.wait(RETRY_PERIOD)
+
+    def _on_demand(self, demand: site_pb2.PairRequest) -> None:
+        if self.demand is None:
+            self.refused.clear()
+            self._resume_due = True
+        self.demand = demand
+
+    def _on_offline(self, reason: str) -> None:
+        self.demand, self.offline_reason = None, reason
