@@ -4,7 +4,7 @@ setup(
     name='rc_sim',
     version='0.1.0',
     packages=find_packages(exclude=['test']),
-    package_data={'rc_sim': ['py.typed']},
+    package_data={'rc_sim': ['py.typed', '*/*.xml']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/rc_sim']),
         ('share/rc_sim', ['package.xml']),

@@ -1,0 +1,86 @@
+"""The simulator as a driver backend: a world that keeps up with the clock, and its cameras."""
+
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import closing
+
+from rc_core.backend import Frame, Reading
+from rc_core.clock import now
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.records import Task
+from rc_sim.cameras import Cameras
+from rc_sim.task import TASK
+from rc_sim.world import World
+
+FRAME_PERIOD = 0.1
+# After a longer stall the world skips the rest, so that catching up causes no second stall.
+MAX_CATCH_UP = 0.2
+
+Publish = Callable[[Mapping[str, Frame]], None]
+
+
+class SimBackend:
+    """Physics runs inside the caller's own calls, so it needs no thread and no lock."""
+
+    def __init__(self, embodiment: Embodiment, clock: Callable[[], float] = now) -> None:
+        self._world = World(embodiment)
+        self._camera_names = embodiment.cameras
+        self._snapshot = self._world.snapshot()
+        self._clock = clock
+        self._caught_up_at = clock()
+        self._closed = threading.Event()
+        self._camera_thread: threading.Thread | None = None
+
+    @property
+    def task(self) -> Task:
+        return TASK
+
+    def read(self) -> Reading:
+        self._catch_up()
+        return self._world.read()
+
+    def command(self, positions: Vector) -> None:
+        self._catch_up()
+        self._world.command(positions)
+
+    def reset_scene(self, seed: int) -> None:
+        self._world.reset_scene(seed)
+        self._snapshot = self._world.snapshot()
+
+    def conditions_met(self) -> tuple[bool, ...]:
+        return self._world.conditions_met()
+
+    def stream_cameras(self, publish: Publish) -> None:
+        """Raises a UserError if rendering cannot start."""
+        started: Future[None] = Future()
+        self._camera_thread = threading.Thread(
+            target=self._film, args=(publish, started), name='cameras', daemon=True
+        )
+        self._camera_thread.start()
+        started.result()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._camera_thread:
+            self._camera_thread.join()
+
+    def _catch_up(self) -> None:
+        time = self._clock()
+        self._world.advance(min(time - self._caught_up_at, MAX_CATCH_UP))
+        self._caught_up_at = time
+        self._snapshot = self._world.snapshot()
+
+    def _film(self, publish: Publish, started: Future[None]) -> None:
+        try:
+            cameras = Cameras(self._world.model, self._camera_names)
+        except UserError as error:
+            started.set_exception(error)
+            return
+        started.set_result(None)
+        with closing(cameras):
+            while not self._closed.is_set():
+                due = now() + FRAME_PERIOD
+                publish(cameras.render(self._snapshot))
+                self._closed.wait(due - now())

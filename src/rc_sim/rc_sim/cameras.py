@@ -1,0 +1,35 @@
+"""Pictures of the simulated world."""
+
+from collections.abc import Sequence
+
+from rc_core.backend import Frame
+from rc_sim.engine import mujoco, rendering_error
+from rc_sim.rig import IMAGE_HEIGHT, IMAGE_WIDTH
+from rc_sim.world import Snapshot
+
+
+class Cameras:
+    """Belongs to the thread that made it, as its OpenGL context does."""
+
+    def __init__(self, model: mujoco.MjModel, names: Sequence[str]) -> None:
+        self._model = model
+        self._data = mujoco.MjData(model)
+        self._names = names
+        try:
+            self._renderer = mujoco.Renderer(model, IMAGE_HEIGHT, IMAGE_WIDTH, max_geom=500)
+        except Exception as error:  # each OpenGL loader has errors of its own
+            raise rendering_error(error) from error
+
+    def render(self, snapshot: Snapshot) -> dict[str, Frame]:
+        self._data.qpos = snapshot.qpos
+        self._data.mocap_pos = snapshot.mocap_pos
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_camlight(self._model, self._data)
+        frames = {}
+        for name in self._names:
+            self._renderer.update_scene(self._data, name)
+            frames[name] = self._renderer.render()
+        return frames
+
+    def close(self) -> None:
+        self._renderer.close()

@@ -1,0 +1,75 @@
+"""What differs between simulated robots, and what a policy may know about its workplace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from rc_core.embodiment import Vector
+
+IMAGE_WIDTH = 320
+IMAGE_HEIGHT = 240
+FIXED_CAMERA = 'front'
+
+
+@dataclass(frozen=True)
+class Camera:
+    """An upright pinhole camera, in the robot's base frame. The table top is z = 0."""
+
+    position: tuple[float, float, float]
+    looks_at: tuple[float, float, float]
+    vertical_field: float  # rad
+
+    @property
+    def axes(self) -> Vector:
+        """Rows: the picture's right, its down, and the line of sight."""
+        forward = np.subtract(self.looks_at, self.position)
+        right = np.cross(forward, (0, 0, 1))
+        axes = np.array([right, np.cross(forward, right), forward], dtype=np.float64)
+        axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+        return axes
+
+    def project(self, points: Vector) -> Vector:
+        """Where points appear: right of and below the picture's centre, at unit depth."""
+        seen = (points - self.position) @ self.axes.T
+        return np.asarray(seen[..., :2] / seen[..., 2:])
+
+    def locate(self, spot: Vector, height: float) -> Vector:
+        """The x and y of the point at this height that appears at this spot."""
+        ray = np.append(spot, 1) @ self.axes
+        return np.asarray(self.position + ray * (height - self.position[2]) / ray[2])[:2]
+
+
+class Arm(Protocol):
+    """An arm's own kinematics, for a gripper that points straight down."""
+
+    @property
+    def pivot(self) -> Vector:
+        """The x and y of the first joint's axis."""
+
+    def pose(self, point: Vector, heading: float, opening: float, gap: float) -> Vector:
+        """Joint positions that hold `point` between the fingers, `gap` from the first of them.
+
+        The fingers close along `heading`, in rad from the x axis.
+        """
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A robot at its table. Lengths are in metres."""
+
+    # MJCF: a joint and a position servo named for each joint of the embodiment, the cameras
+    # that the robot carries, and the two bodies below.
+    model: Path
+    fingers: tuple[str, str]
+    arm: Arm
+    camera: Camera
+    cube_side: float
+    target_radius: float
+    # Objects lie this far from the arm's pivot, and up to this many rad to either side.
+    reach: tuple[float, float]
+    sweep: float
+    # Forces on the table, in N, that count as a collision: at once, and when kept up.
+    hard_push: float
+    firm_push: float

@@ -1,0 +1,15 @@
+"""The robots that can be simulated."""
+
+from rc_core.embodiment import Embodiment
+from rc_core.errors import UserError
+from rc_core.models import unknown
+from rc_sim import so101
+from rc_sim.rig import Rig
+
+_RIGS = {'so101': so101.RIG}
+
+
+def find_rig(embodiment: Embodiment) -> Rig:
+    if embodiment.name not in _RIGS:
+        raise UserError(unknown('simulated robot', embodiment.name, _RIGS))
+    return _RIGS[embodiment.name]

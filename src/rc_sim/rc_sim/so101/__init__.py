@@ -1,0 +1,19 @@
+"""The SO-101 at its table."""
+
+from pathlib import Path
+
+from rc_sim.rig import Camera, Rig
+from rc_sim.so101.kinematics import So101Arm
+
+RIG = Rig(
+    model=Path(__file__).with_name('arm.xml'),
+    fingers=('hand', 'jaw'),
+    arm=So101Arm(),
+    camera=Camera(position=(0.56, 0.17, 0.37), looks_at=(0.16, 0.0, 0.085), vertical_field=0.8),
+    cube_side=0.03,
+    target_radius=0.035,
+    reach=(0.16, 0.23),
+    sweep=0.7,
+    hard_push=40.0,
+    firm_push=4.0,
+)

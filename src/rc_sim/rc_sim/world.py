@@ -1,0 +1,162 @@
+"""The simulated robot and its table. Time passes only when it is told to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_core.backend import Reading, RobotError
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.models import unknown
+from rc_sim.engine import mujoco
+from rc_sim.reflex import Reflex, TableContact
+from rc_sim.rigs import find_rig
+from rc_sim.scene import TIMESTEP, build_model
+from rc_sim.task import CubeState, Layout, Progress, draw_layout
+
+_STEPS_PER_CHECK = 2
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that a picture depends on, safe to hand to another thread."""
+
+    qpos: Vector
+    mocap_pos: Vector
+
+
+class World:
+    """Starts at home and holding, with the scene of seed 0."""
+
+    def __init__(self, embodiment: Embodiment) -> None:
+        self._rig = find_rig(embodiment)
+        self.model = model = build_model(self._rig)
+        self.data = mujoco.MjData(model)
+        _check_names(model, embodiment)
+
+        joints = [model.joint(name) for name in embodiment.joint_names]
+        self._qpos = [joint.qposadr[0] for joint in joints]
+        self._dofs = [joint.dofadr[0] for joint in joints]
+        self._servos = [model.actuator(name).id for name in embodiment.joint_names]
+        # A gripper's 0 to 1 spans its joint's range; other joints are in the model's units.
+        lower, upper = np.array([joint.range for joint in joints]).T
+        self._grippers = embodiment.grippers
+        self._zero = np.where(self._grippers, lower, 0.0)
+        self._scale = np.where(self._grippers, upper - lower, 1.0)
+        self._table = model.geom('table').id
+        self._cube = model.geom('cube').id
+        self._fingers = {model.body(name).id for name in self._rig.fingers}
+
+        self._period = 1 / embodiment.control_rate
+        self._goal = self._ramp_from = self._setpoint = embodiment.vector('home')
+        self._ramp = 1.0
+        self._time_owed = 0.0
+        self._steps = 0
+        self._reflex = Reflex(self._rig, embodiment)
+        self.data.qpos[self._qpos] = self._zero + self._scale * self._goal
+        self.reset_scene(0)
+
+    def read(self) -> Reading:
+        positions = self._positions()
+        # MuJoCo's joint stops are soft, and a gripper's scale ends at them.
+        positions[self._grippers] = positions[self._grippers].clip(0, 1)
+        return Reading(positions, self._reflex.take_report())
+
+    def command(self, positions: Vector) -> None:
+        """Move the servos' setpoints there evenly, over one control period."""
+        goal = np.array(positions, dtype=np.float64)
+        if goal.shape != self._goal.shape or not np.isfinite(goal).all():
+            raise RobotError(f'a command must be {len(self._goal)} finite positions, not {goal}')
+        self._reflex.commanded(self._goal, goal)
+        self._ramp_from, self._goal, self._ramp = self._setpoint, goal, 0.0
+
+    def advance(self, seconds: float) -> None:
+        steps, self._time_owed = divmod(self._time_owed + seconds, TIMESTEP)
+        for _ in range(int(steps)):
+            self._ramp = min(1.0, self._ramp + TIMESTEP / self._period)
+            self._setpoint = self._ramp_from + self._ramp * (self._goal - self._ramp_from)
+            self.data.ctrl[self._servos] = self._zero + self._scale * self._setpoint
+            mujoco.mj_step(self.model, self.data)
+            self._steps += 1
+            if self._steps % _STEPS_PER_CHECK == 0:
+                self._check()
+
+    def reset_scene(self, seed: int) -> None:
+        """If the arm is in the cube's place, the cube waits aside until the arm has left it."""
+        layout = draw_layout(self._rig, seed)
+        self.data.mocap_pos[0] = (*layout.target, 0)
+        self._progress = Progress()
+        self._unplaced: Layout | None = layout
+        self._place_cube(layout)
+
+    def conditions_met(self) -> tuple[bool, ...]:
+        return self._progress.met
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.data.qpos.copy(), self.data.mocap_pos.copy())
+
+    def _positions(self) -> Vector:
+        return np.asarray((self.data.qpos[self._qpos] - self._zero) / self._scale)
+
+    def _place_cube(self, layout: Layout) -> None:
+        cube = self.data.joint('cube')
+        turn = layout.cube_yaw / 2
+        cube.qpos = (*layout.cube, self._rig.cube_side / 2, np.cos(turn), 0, 0, np.sin(turn))
+        cube.qvel = 0
+        mujoco.mj_forward(self.model, self.data)
+        if self._robot_contacts(self._cube):
+            cube.qpos[:3] = self.model.body('cube').pos
+            mujoco.mj_forward(self.model, self.data)
+        else:
+            self._unplaced = None
+
+    def _check(self) -> None:
+        lead = self._goal - self._positions()
+        self._reflex.sense(self._table_contact(), lead, _STEPS_PER_CHECK * TIMESTEP)
+        if self._unplaced:
+            self._place_cube(self._unplaced)
+        else:
+            self._progress.update(self._cube_state())
+
+    def _robot_contacts(self, geom: int) -> dict[int, int]:
+        """The robot's bodies that touch the table or the cube, by the index of the contact."""
+        bodies = {}
+        for index, (first, second) in enumerate(self.data.contact.geom.tolist()):
+            other = second if first == geom else first
+            if geom in (first, second) and other not in (self._table, self._cube):
+                bodies[index] = int(self.model.geom_bodyid[other])
+        return bodies
+
+    def _table_contact(self) -> TableContact | None:
+        total, rise = 0.0, np.zeros(len(self._dofs))
+        for index, body in self._robot_contacts(self._table).items():
+            wrench, jacobian = np.empty(6), np.empty((3, self.model.nv))
+            mujoco.mj_contactForce(self.model, self.data, index, wrench)
+            mujoco.mj_jac(self.model, self.data, jacobian, None, self.data.contact.pos[index], body)
+            total += wrench[0]
+            rise += wrench[0] * jacobian[2, self._dofs] * self._scale
+        return TableContact(total, rise / total) if total > 0 else None
+
+    def _cube_state(self) -> CubeState:
+        centre = self.data.geom_xpos[self._cube]
+        velocity = self.data.joint('cube').qvel
+        side = self._rig.cube_side
+        touching = set(self._robot_contacts(self._cube).values())
+        off_target = np.hypot(*(centre - self.data.mocap_pos[0])[:2])
+        return CubeState(
+            clearance=float(centre[2] - abs(self.data.geom_xmat[self._cube, 6:]).sum() * side / 2),
+            speed=float(np.linalg.norm(velocity[:3]) + np.linalg.norm(velocity[3:]) * side),
+            over_target=bool(off_target < self._rig.target_radius),
+            touches_finger=bool(touching & self._fingers),
+            touches_robot=bool(touching),
+        )
+
+
+def _check_names(model: mujoco.MjModel, embodiment: Embodiment) -> None:
+    servos = [model.actuator(index).name for index in range(model.nu)]
+    if sorted(servos) != sorted(embodiment.joint_names):
+        raise UserError(f'the simulated {embodiment.name} has the joints {", ".join(servos)}')
+    cameras = [model.camera(index).name for index in range(model.ncam)]
+    for name in embodiment.cameras:
+        if name not in cameras:
+            raise UserError(unknown('simulated camera', name, cameras))
