@@ -1,0 +1,99 @@
+"""Print boards and other tables."""
+
+import json
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+from tabulate import tabulate
+
+from rc_ranking import Board, Rating
+
+
+def show_json(document: dict[str, Any]) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1) -> None:
+    """The first `names` columns are text; the rest are figures, already formatted."""
+    align = ['left'] * names + ['right'] * (len(headers) - names)
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    click.echo(tabulate(cells, headers, disable_numparse=True, colalign=align if cells else None))
+    click.echo()
+
+
+def show_heading(text: str) -> None:
+    click.secho(f'{_printable(text)}\n', bold=True)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    width = min(100, shutil.get_terminal_size().columns)
+    for note in map(_printable, notes):
+        click.echo(
+            textwrap.fill(f'- {note}', width, subsequent_indent='  ', break_on_hyphens=False)
+        )
+    click.echo()
+
+
+def percent(share: float | None) -> str:
+    return '-' if share is None else f'{share:.0%}'
+
+
+def board_title(board: Board) -> str:
+    pairs = '1 pair' if board.pairs == 1 else f'{board.pairs:,} pairs'
+    kind = '' if board.kind == 'real' else f' ({board.kind})'
+    return f'{board.embodiment or "Leaderboard"}{kind}: {board.method}, {pairs}'
+
+
+def show_boards(boards: Sequence[Board], as_json: bool) -> None:
+    if as_json:
+        show_json({'boards': [board.as_dict() for board in boards]})
+        return
+    if not boards:
+        click.echo('There are no pairs to rank. Practice trials are not ranked.')
+    for board in boards:
+        show_heading(board_title(board))
+        rows = [_row(board, place, rating) for place, rating in enumerate(board.ratings, 1)]
+        show_table(list(rows[0]), [list(row.values()) for row in rows], names=2)
+        show_notes([*board.notes, *_companion_notes(board)])
+
+
+def _row(board: Board, place: int, rating: Rating) -> dict[str, object]:
+    style = '.3f' if board.method == 'progress' else '.0f'
+    following = board.ratings[place].policy if place < len(board.ratings) else ''
+    ranks = dict.fromkeys((rating.best_rank, rating.worst_rank))
+    row: dict[str, object] = {
+        '#': place,
+        'policy': rating.policy,
+        'rating': f'{rating.rating:{style}}',
+        '95% interval': f'{rating.low:{style}}-{rating.high:{style}}',
+        'ranks': '-'.join(map(str, ranks)),
+        'beats next': _chance(rating.beats.get(following)),
+        'trials': rating.trials,
+    }
+    if board.estimate.group.any():
+        row['group'] = rating.group
+    if board.dcr:
+        for other_place, other in enumerate(board.dcr.ratings, 1):
+            if other.policy == rating.policy:
+                row['dcr'] = f'{other.rating:.0f} (#{other_place})'
+    return row
+
+
+def _chance(chance: float | None) -> str:
+    return '>99%' if chance is not None and chance > 0.99 else percent(chance)
+
+
+def _companion_notes(board: Board) -> list[str]:
+    if not board.dcr:
+        return []
+    run = board.dcr.convergence
+    doubt = ' Its sampler did NOT converge.' if run and not run.converged else ''
+    return [f"The dcr column is the paper's model, from success alone.{doubt}"]
+
+
+def _printable(cell: object) -> str:
+    """Names come from files, and must not carry escape codes to the terminal."""
+    return ''.join(char if char.isprintable() else '?' for char in str(cell))

@@ -1,0 +1,144 @@
+"""Leaderboards."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rc_ranking import notes
+from rc_ranking.arrays import Floats
+from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
+from rc_ranking.methods import DEFAULT_METHOD, fit, usable_method
+from rc_ranking.results import Kind, Results
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One policy's place. Ranges hold 95% of the probability."""
+
+    policy: str
+    rating: float
+    low: float
+    high: float
+    trials: int
+    best_rank: int
+    worst_rank: int
+    group: int
+    """From 1. Ratings in different groups rest on no shared evidence."""
+    beats: dict[str, float]
+    """The chance of being truly better than each other policy of the group."""
+
+
+@dataclass(frozen=True)
+class Board:
+    embodiment: str | None
+    kind: Kind
+    method: str
+    """The method that was used, which differs from the one asked for if scores were lacking."""
+    pairs: int
+    ratings: tuple[Rating, ...]
+    """Best first."""
+    notes: tuple[str, ...]
+    estimate: Estimate = field(compare=False, repr=False)
+    """The fit behind the ratings, without its draws."""
+    dcr: 'Board | None' = None
+    """The paper's success-only ranking, beside `dcr-graded`."""
+    models_disagree: bool = False
+
+    @property
+    def convergence(self) -> Convergence | None:
+        return self.estimate.convergence
+
+    def as_dict(self) -> dict[str, Any]:
+        document: dict[str, Any] = {
+            'embodiment': self.embodiment,
+            'kind': self.kind,
+            'method': self.method,
+            'pairs': self.pairs,
+            'ratings': [asdict(rating) for rating in self.ratings],
+            'notes': list(self.notes),
+        }
+        if self.convergence:
+            converged = self.convergence.converged
+            document['convergence'] = asdict(self.convergence) | {'converged': converged}
+        if self.dcr:
+            document |= {'dcr': self.dcr.as_dict(), 'models_disagree': self.models_disagree}
+        return document
+
+
+def rank(
+    results: Results,
+    method: str = DEFAULT_METHOD,
+    *,
+    exact: bool = False,
+    progress_term: bool = False,
+) -> list[Board]:
+    """One board for each embodiment and kind of trial; practice is not ranked.
+
+    `exact` samples a DCR model with PyMC. `progress_term` adds progress to `task-bt`.
+    """
+    return [
+        _board(embodiment, kind, part, method, exact, progress_term)
+        for embodiment, kind, part in results.by_board()
+    ]
+
+
+def _board(
+    embodiment: str | None,
+    kind: Kind,
+    results: Results,
+    method: str,
+    exact: bool,
+    progress_term: bool,
+) -> Board:
+    used = usable_method(results, method)
+    estimate = fit(results, method, exact=exact, progress_term=progress_term)
+    ratings = _ratings(results, estimate, in_logits=used != 'progress')
+    remarks = [
+        *notes.how_ranked(results, kind, method, used, progress_term),
+        *results.notes,
+        *estimate.notes,
+        *notes.how_sure(results, estimate, ratings),
+    ]
+    companion, disagree = None, False
+    if used == 'dcr-graded':
+        companion = _board(embodiment, kind, results, 'dcr', exact, progress_term)
+        disagree, statement = notes.disagreement(results, estimate, companion.estimate)
+        remarks += statement
+    light = replace(estimate, draws=None)
+    return Board(
+        embodiment, kind, used, len(results), ratings, tuple(remarks), light, companion, disagree
+    )
+
+
+def _ratings(results: Results, estimate: Estimate, in_logits: bool) -> tuple[Rating, ...]:
+    def shown(score: Floats) -> list[float]:
+        scaled = (CENTRE + POINTS_PER_LOGIT * score).round(2) if in_logits else score.clip(0, 1)
+        return [round(float(value), 6) for value in scaled]
+
+    samples = np.ascontiguousarray(estimate.samples().T)
+    low, high = map(shown, np.quantile(samples, [0.025, 0.975], axis=1))
+    rating, trials, group = shown(estimate.mean), results.trials(), estimate.group
+    order = sorted(range(len(rating)), key=lambda index: -rating[index])
+    groups = list(dict.fromkeys(group[order]))
+    ratings = []
+    for place, index in enumerate(order, 1):
+        rivals = [other for other in order if other != index and group[other] == group[index]]
+        behind = samples[rivals] > samples[index]
+        best, worst = np.quantile(1 + behind.sum(axis=0), [0.025, 0.975], method='nearest')
+        unconnected = len(order) - 1 - len(rivals)
+        chances = zip(rivals, 1 - behind.mean(axis=1), strict=True)
+        ratings.append(
+            Rating(
+                policy=estimate.policies[index],
+                rating=rating[index],
+                low=low[index],
+                high=high[index],
+                trials=int(trials[index]),
+                best_rank=min(place, int(best)),
+                worst_rank=max(place, int(worst) + unconnected),
+                group=groups.index(group[index]) + 1,
+                beats={estimate.policies[other]: round(float(p), 4) for other, p in chances},
+            )
+        )
+    return tuple(ratings)

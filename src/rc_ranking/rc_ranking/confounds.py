@@ -1,0 +1,109 @@
+"""Who could meet whom, when and where: the ways in which a design can mislead a ranking."""
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from rc_ranking.arrays import Bools, Floats, Ints, tally
+from rc_ranking.results import Results
+
+_MOST_POOLS = 250
+_MOST_SITES = 400
+_SMALLEST_POOL = 5
+_FALSE_ABSENCE = 0.01
+
+
+def connected_groups(results: Results, through_tasks: bool = False) -> Ints:
+    """Number the policies by the chain of pairs, and perhaps of shared tasks, that joins them."""
+    count = len(results.policies)
+    left, right = results.policy.codes.T
+    if through_tasks:
+        named = results.task.codes >= 0
+        right = np.concatenate([right, count + results.task.codes[named]])
+        left = np.concatenate([left, left[named]])
+    size = int(max(count, right.max() + 1))
+    links = coo_matrix((np.ones(len(left)), (left, right)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][:count], dtype=np.int64)
+
+
+def pools(results: Results, group: Ints) -> Ints:
+    """Number the pairs by the policies that were eligible: as recorded, or else as dates show."""
+    recorded = results.pool.codes
+    key = recorded + 1
+    if (recorded < 0).any():
+        key = np.where(recorded < 0, len(results.pool.names) + 1 + _eras(results), key)
+    merged = _merge_rare(key, _MOST_POOLS, _SMALLEST_POOL)
+    return _merge_rare(merged * (group.max() + 1) + group[results.policy.codes[:, 0]], _MOST_POOLS)
+
+
+def sites(results: Results) -> Ints:
+    """Number the pairs by site. Blank sites count as one."""
+    return _merge_rare(results.site.codes + 1, _MOST_SITES)
+
+
+def site_mix(results: Results, site: Ints) -> Floats:
+    """How each site's share of each policy departs from the arena's, beyond chance.
+
+    Under one random draw for all sites this is zero. Otherwise it lets sites that run the same
+    policies share a severity, however small each is (Mundlak's device).
+    """
+    shape = (int(site.max()) + 1, len(results.policies))
+    counts = tally(site[:, None], results.policy.codes, shape)
+    size = counts.sum(axis=1, keepdims=True)
+    overall = counts.sum(axis=0) / size.sum()
+    excess = counts / size - overall
+    if shape[1] < 3:
+        return np.zeros(shape)
+    # Pearson's statistic; a pair holds two different policies, which lowers its mean.
+    statistic = (size * excess**2 / overall).sum() / (shape[1] - 2)
+    freedom = shape[0] - 1
+    surplus = statistic - freedom - 2 * np.sqrt(2 * freedom / (shape[1] - 1))
+    dispersion = np.clip(surplus / (size.sum() - (size**2).sum() / size.sum()), 0, 1)
+    trust = size * dispersion / (1 + (size - 1) * dispersion)
+    mix: Floats = trust * excess * np.sqrt(shape[1] / 2)
+    return mix
+
+
+def _eras(results: Results) -> Ints:
+    """Number the stretches of time with the same policies present. Undated pairs get 0."""
+    era = np.zeros(len(results), dtype=np.int64)
+    dated = ~np.isnan(results.time)
+    if not dated.any():
+        return era
+    _, moment, size = np.unique(results.time[dated], return_inverse=True, return_counts=True)
+    before = np.concatenate([[0], np.cumsum(size)])
+    policy = results.policy.codes[dated].ravel()
+    order = np.lexsort((moment.repeat(2), policy))
+    appearances = np.split(moment.repeat(2)[order], np.flatnonzero(np.diff(policy[order])) + 1)
+    absences = []
+    for index, seen in enumerate(appearances):
+        starts, ends = np.append(0, seen + 1), np.append(seen, len(size))
+        real = _beyond_chance(before[ends] - before[starts], before[-1], len(appearances))
+        absences += [(index, *span) for span in zip(starts[real], ends[real], strict=True)]
+    edges = np.unique([0, *(edge for _, *span in absences for edge in span)])
+    absent = np.zeros((len(edges), len(appearances)), dtype=bool)
+    for index, start, end in absences:
+        absent[np.searchsorted(edges, start) : np.searchsorted(edges, end), index] = True
+    stretch = np.unique(absent, axis=0, return_inverse=True)[1].ravel()
+    era[dated] = 1 + stretch[np.searchsorted(edges, moment, side='right') - 1]
+    return era
+
+
+def _beyond_chance(gaps: Ints, pairs: int, policies: int) -> Bools:
+    """Which of a policy's gaps, in pairs, a random draw would hardly leave."""
+    appearances = len(gaps) - 1
+    # A gap at either end is one of two chances; one in the middle is one of many.
+    chances = np.full(len(gaps), 2.0 * appearances)
+    chances[[0, -1]] = 4
+    probability = (1 - gaps.clip(0) / pairs) ** appearances
+    unlikely: Bools = probability * chances * policies < _FALSE_ABSENCE
+    return unlikely
+
+
+def _merge_rare(key: Ints, most: int, smallest: int = 1) -> Ints:
+    """Renumber from 0, with one number for all keys that are small or beyond the largest few."""
+    size = np.bincount(key)
+    if len(size) > most:
+        smallest = max(smallest, int(np.sort(size)[-most - 1]) + 1)
+    kept = size >= smallest
+    return np.where(kept, np.cumsum(kept) - 1, kept.sum())[key]

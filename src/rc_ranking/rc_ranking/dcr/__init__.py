@@ -1,0 +1,1 @@
+"""Difficulty-calibrated ranking: the paper's `dcr`, and `dcr-graded`."""

@@ -1,0 +1,114 @@
+"""Observations packed for the likelihood.
+
+A rollout that ends between two cuts has the probability of passing the lower, times that of
+missing the upper, times a factor that depends on their gap alone. So every rollout is one or two
+yes-or-no *steps*, and both DCR models are one logistic mixed model. Identical steps, and
+identical one-pair tasks, are stored once. Blocks bound the memory that a fit needs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from rc_ranking.arrays import Floats, Ints
+from rc_ranking.dcr.observations import RATINGS, UNSCORED, Observations
+from rc_ranking.dcr.priors import Effects
+
+_PAIRS_PER_BLOCK = 6000
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    design: csr_matrix
+    """Steps by effects."""
+    passed: Floats
+    policy: Ints
+    site: Ints
+    members: csr_matrix
+    """Tasks by steps: how often a task holds each step."""
+    copies: Floats
+    """How many identical tasks each row of `members` stands for."""
+    owner: Ints | None
+    """Each step's task, in a block of repeated tasks."""
+    pairs: Ints
+    """The pairs in this block, and below, the row of `members` for each."""
+    task_of_pair: Ints
+
+
+def pack(seen: Observations, at: Effects, pairs: Ints) -> list[Block]:
+    """Blocks that hold the given pairs."""
+    pairs = pairs[seen.level[pairs, 0] != UNSCORED]
+    task = seen.task[pairs]
+    repeated = (task >= 0) & (np.bincount(task + 1)[task + 1] > 1)
+    setting = (seen.site * (seen.pool.max() + 1) + seen.pool) * (RATINGS + 1) + seen.rating
+
+    levels = len(seen.cuts) - UNSCORED + 1
+    outcomes = len(seen.group) * levels
+    single = pairs[~repeated]
+    first, second = (seen.policy[single] * levels + seen.level[single] - UNSCORED).T
+    key = (setting[single] * outcomes + np.minimum(first, second)) * outcomes
+    key += np.maximum(first, second)
+
+    blocks = []
+    for rows, keys, shared in ((single, key, False), (pairs[repeated], task[repeated], True)):
+        if not len(rows):
+            continue
+        order = np.argsort(keys)
+        rows = rows[order]
+        new = np.diff(keys[order], prepend=-1) != 0
+        unit = np.cumsum(new) - 1
+        work = np.flatnonzero(new)[unit] if shared else unit
+        for part in np.split(
+            np.arange(len(rows)), np.flatnonzero(np.diff(work // _PAIRS_PER_BLOCK)) + 1
+        ):
+            local = unit[part] - unit[part[0]]
+            blocks.append(_block(seen, at, setting, rows[part], local, shared))
+    return blocks
+
+
+def _block(
+    seen: Observations, at: Effects, setting: Ints, pairs: Ints, task: Ints, shared: bool
+) -> Block:
+    tasks = int(task[-1]) + 1
+    kept = np.arange(len(pairs)) if shared else np.flatnonzero(np.diff(task, prepend=-1))
+    cuts = np.stack(seen.steps(seen.level[pairs[kept]])[::-1])
+    passed, index, side = np.nonzero(cuts >= 0)
+    cut, pair, unit = cuts[passed, index, side], pairs[kept[index]], task[kept[index]]
+    policy = seen.policy[pair, side]
+
+    key = setting[pair] + (unit * (setting.max() + 1) if shared else 0)
+    key = ((key * len(seen.group) + policy) * len(seen.cuts) + cut) * 2 + passed
+    _, one, step = np.unique(key, return_index=True, return_inverse=True)
+    return Block(
+        design=step_design(seen, at, pair[one], policy[one], cut[one]),
+        passed=passed[one].astype(float),
+        policy=policy[one],
+        site=seen.site[pair[one]],
+        members=csr_matrix((np.ones(len(step)), (unit, step)), shape=(tasks, len(one))),
+        copies=np.ones(tasks) if shared else np.bincount(task).astype(float),
+        owner=unit[one] if shared else None,
+        pairs=pairs,
+        task_of_pair=task,
+    )
+
+
+def step_design(seen: Observations, at: Effects, pair: Ints, policy: Ints, cut: Ints) -> csr_matrix:
+    """The matrix that turns effects into these steps' logits, but for the task's own part."""
+    terms = [(policy, 1.0), (at.difficulty.start + seen.rating[pair], -1.0)]
+    for start, index, sign, count in (
+        (at.pool.start, seen.pool[pair], -1.0, at.pool.stop - at.pool.start),
+        (at.site.start, seen.site[pair], -1.0, at.site.stop - at.site.start),
+        (at.cut.start, cut, 1.0, len(seen.cuts)),
+    ):
+        if count > 1:  # a lone pool, site or cut is fixed at zero
+            terms.append((start + index, sign))
+    columns, signs = zip(*terms, strict=True)
+    return csr_matrix(
+        (
+            np.tile(signs, len(pair)),
+            np.column_stack(columns).ravel(),
+            np.arange(len(pair) + 1) * len(terms),
+        ),
+        shape=(len(pair), at.size),
+    )

@@ -1,0 +1,57 @@
+"""Fit a DCR model."""
+
+
+import numpy as np
+
+from rc_ranking.arrays import Floats
+from rc_ranking.dcr.laplace import Mode, find_mode
+from rc_ranking.dcr.observations import Observations, observe
+from rc_ranking.dcr.skew import ability_draws
+from rc_ranking.estimate import Estimate
+from rc_ranking.results import Results
+from rc_ranking.site_spread import site_covariance
+
+
+def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
+    seen = observe(results, graded)
+    mode = find_mode(seen)
+    convergence = None
+    if exact:
+        from rc_ranking.dcr.exact import sample_abilities
+
+        draws, convergence = sample_abilities(seen, mode.prior)
+    else:
+        draws = ability_draws(mode)
+    covariance = np.cov(draws.T)
+    return Estimate(
+        policies=results.policies,
+        mean=draws.mean(axis=0),
+        covariance=covariance,
+        group=seen.group,
+        draws=draws,
+        site_covariance=_site_covariance(mode, covariance),
+        convergence=convergence,
+        notes=seen.notes + _adjustments(seen),
+    )
+
+
+def _site_covariance(mode: Mode, covariance: Floats) -> Floats | None:
+    likelihood = mode.likelihood
+    known = likelihood.site_information
+    if not known.any():
+        return None
+    # Unknown task difficulty costs part of the information about differences in ability.
+    total = known.sum(axis=0)
+    marginal = likelihood.step_information[:, mode.prior.effects.ability]
+    common = marginal.sum(axis=0)
+    kept = (np.trace(marginal) - common @ common / common.sum()) / (
+        total.sum() - total @ total / total.sum()
+    )
+    return site_covariance(likelihood.site_score, known * np.clip(kept, 0.1, 1), covariance)
+
+
+def _adjustments(seen: Observations) -> tuple[str, ...]:
+    pools, sites = seen.pool.max() + 1, seen.site.max() + 1
+    parts = [f'{pools} pools of eligible policies'] * int(pools > 1)
+    parts += [f'{sites} sites'] * int(sites > 1)
+    return (f'Difficulty may differ between {" and between ".join(parts)}.',) if parts else ()

@@ -1,0 +1,70 @@
+"""Read a column of dates, in whichever spelling it has."""
+
+import re
+import warnings
+from datetime import datetime
+from functools import partial
+
+import numpy as np
+
+from rc_ranking.arrays import Floats
+from rc_ranking.files import cells
+from rc_ranking.files.table import Table
+from rc_ranking.results import refuse, seconds
+
+_EXPECTED = 'a date such as 2026-04-15'
+_DAY_AND_MONTH = re.compile(r'(?<![\d:./-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])')
+_SPREADSHEET_1970 = 25569
+_DAY = 86400
+
+
+def read_dates(table: Table, name: str) -> Floats:
+    """Seconds since 1970. Whether the day or the month comes first is decided for the column."""
+    column = table.columns.get(name)
+    matches = [_DAY_AND_MONTH.search(text) for text in column.values] if column else []
+    numeric = [match for match in matches if match]
+
+    def read(day_first: bool) -> Floats:
+        return cells.parse(table, name, partial(_moment, day_first=day_first), _EXPECTED)
+
+    if any(int(match[1]) > 12 for match in numeric) or all(match[2] == '.' for match in numeric):
+        return read(day_first=True)
+    if any(int(match[3]) > 12 for match in numeric):
+        return read(day_first=False)
+    # Only the order of the dates is used, so a doubt that leaves it alone does no harm.
+    one, other = read(day_first=True), read(day_first=False)
+    orders = [np.unique(np.nan_to_num(times), return_inverse=True)[1] for times in (one, other)]
+    if column and (differs := orders[0] != orders[1]).any():
+        differs &= one != other
+        example = column.values[column.codes[differs.argmax()]]
+        problem = f'{name} {example!r} may have the day or the month first: write it as YYYY-MM-DD'
+        refuse(differs, table.place, problem)
+    return one
+
+
+def _moment(text: str, day_first: bool) -> float:
+    if re.fullmatch(r'\d{5}([.,]\d+)?', text):
+        return (cells.number(text) - _SPREADSHEET_1970) * _DAY
+    if re.fullmatch(r'\d{10}(\.\d+)?|\d{13}', text):
+        return float(text) / (1000 if text.isdigit() and len(text) == 13 else 1)
+    if match := _DAY_AND_MONTH.search(text):
+        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
+        year = match[4] if len(match[4]) == 4 else f'20{match[4]}'
+        datetime(int(year), int(month), int(day))  # the parser below would swap an invalid month
+        text = text.replace(match[0], f'{year}-{month:0>2}-{day:0>2}')
+    try:
+        return seconds(datetime.fromisoformat(text.upper()))
+    except ValueError:
+        return _spelt_out(text.upper())
+
+
+def _spelt_out(text: str) -> float:
+    from dateutil import parser
+
+    with warnings.catch_warnings():
+        warnings.simplefilter('ignore', parser.UnknownTimezoneWarning)
+        # Two defaults show whether the parser had to make up a year, a month or a day.
+        readings = {parser.parse(text, default=datetime(2000 + n, n, n)) for n in (1, 3)}
+    if len(readings) > 1:
+        raise ValueError(text)
+    return seconds(readings.pop())

@@ -1,0 +1,36 @@
+"""Write the open-track file."""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from datetime import datetime
+from typing import TextIO
+
+from rc_ranking.results import Pair, Results
+
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+_FORMULA = re.compile(r"[\s']*[=+\-@]")
+
+
+def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
+    """Write pairs to a stream opened with `newline=''`. Reading them back gives the same boards."""
+    columns = [field.name for field in fields(Pair)]
+    # Quoted text also stays one cell where the spreadsheet splits on semicolons or tabs.
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+    csv.writer(stream).writerow(columns)
+    for pair in results.pairs() if isinstance(results, Results) else results:
+        writer.writerow(_cell(getattr(pair, column)) for column in columns)
+
+
+def unescaped(cell: str) -> str:
+    """The text that `write_csv` was given for this cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

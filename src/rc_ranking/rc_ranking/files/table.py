@@ -1,0 +1,182 @@
+"""Find the table in a CSV file or a workbook."""
+
+import csv
+import io
+import re
+import zipfile
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from rc_ranking.arrays import Ints
+from rc_ranking.errors import ResultsError
+
+MOST_BYTES = 500_000_000
+MOST_ROWS = 2_000_000
+_HEADER_WITHIN = 50
+_WORKBOOKS = ('.xlsx', '.xlsm', '.xls', '.ods')
+
+Rows = Iterator[tuple[int, Sequence[str]]]
+Layouts = Mapping[tuple[str, ...], Sequence[str]]
+"""For each kind of table, the columns that it must have, and all those that are read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values[codes[row]]` is a cell, so that each distinct text is parsed once."""
+
+    name: str
+    heading: str
+    codes: Ints
+    values: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: dict[str, Column]
+    rows: int
+    place: Callable[[int], str]
+    """What a person calls this row, such as 'line 7'."""
+
+
+def read_table(path: Path, layouts: Layouts) -> Table:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ResultsError(f'it is larger than the limit of {MOST_BYTES // 10**6} MB')
+        if path.suffix.lower() in _WORKBOOKS or zipfile.is_zipfile(path):
+            return _read_workbook(path, layouts)
+        return _read_csv(path, layouts)
+    except OSError as error:
+        raise ResultsError(f'cannot read it: {error.strerror or error}') from None
+
+
+def collect(rows: Rows, header: Sequence[str], names: Sequence[str], unit: str) -> Table:
+    """The named columns of the rows under a header. `unit` is the word for a row."""
+    keys = [_key(heading) for heading in header]
+    for name in names:
+        if keys.count(_key(name)) > 1:
+            raise ResultsError(f'the header has more than one column {name}')
+    found = {name: keys.index(_key(name)) for name in names if _key(name) in keys}
+    seen: dict[str, dict[str, int]] = {name: {} for name in found}
+    codes = {name: array('q') for name in found}
+    numbers = array('q')
+    body = _body(rows, header, found[names[0]], unit)
+    while chunk := list(islice(body, 256)):
+        places, cells = zip(*chunk, strict=True)
+        numbers.extend(places)
+        if len(numbers) > MOST_ROWS:
+            raise ResultsError(f'it has more than the limit of {MOST_ROWS:,} rows')
+        for name, position in found.items():
+            index = seen[name]
+            codes[name].extend([index.setdefault(row[position], len(index)) for row in cells])
+    if not numbers:
+        raise ResultsError('there are no rows under the header')
+    columns = {
+        name: Column(name, header[position], np.asarray(codes[name]), list(seen[name]))
+        for name, position in found.items()
+    }
+    return Table(columns, len(numbers), lambda row: f'{unit} {numbers[row]}')
+
+
+def _body(rows: Rows, header: Sequence[str], anchor: int, unit: str) -> Rows:
+    """Rows of the header's width, without blank rows, comments and repeats of the header."""
+    width = len(header)
+    for number, row in rows:
+        if len(row) != width or not row[anchor].strip() or row[anchor] == header[anchor]:
+            filled = [cell for cell in row if cell.strip()]
+            comment = len(filled) == 1 and filled[0].lstrip().startswith('#')
+            if not filled or comment or list(map(_key, row)) == list(map(_key, header)):
+                continue
+            if any(cell.strip() for cell in row[width:]):
+                raise ResultsError(
+                    f'{unit} {number} has {len(row)} cells, but the header has {width}: '
+                    'put quotes around a cell that holds the separator'
+                )
+            row = [*row, *[''] * (width - len(row))]
+        yield number, row
+
+
+def _key(heading: str) -> str:
+    """'Policy A', 'policy-a' and 'policy_a (name)' are one column."""
+    return re.sub(r'[(\[][^)\]]{2,}[)\]]|[\W_]', '', heading.casefold())
+
+
+def _find_header(rows: Rows, layouts: Layouts) -> tuple[int, Sequence[str], Sequence[str]] | None:
+    """The header's number, its cells, and the columns to read under it."""
+    for number, row in islice(rows, _HEADER_WITHIN):
+        keys = {_key(cell[:200]) for cell in row}
+        for required, names in layouts.items():
+            if keys >= set(map(_key, required)):
+                return number, row, names
+    return None
+
+
+def _no_header(layouts: Layouts) -> ResultsError:
+    wanted = ', or '.join(' and '.join(required) for required in layouts)
+    return ResultsError(f'no header with the columns {wanted} in the first {_HEADER_WITHIN} rows')
+
+
+def _read_csv(path: Path, layouts: Layouts) -> Table:
+    from charset_normalizer import from_path
+
+    encodings = ['ascii', 'utf_8', 'utf_16', 'cp1252']
+    match = from_path(path, cp_isolation=encodings, threshold=1, preemptive_behaviour=False).best()
+    if match is None:
+        raise ResultsError('it is neither text nor a workbook: save it as CSV (UTF-8) or xlsx')
+    data = match.output()
+    del match
+    for separator in ',;\t|':
+        # A title above the header need not be valid CSV, so only the rows below are read strictly.
+        lines = io.TextIOWrapper(io.BytesIO(data), 'utf-8-sig', newline='')
+        top = (
+            next(csv.reader([line[:9999]], delimiter=separator, skipinitialspace=True), [])
+            for line in lines
+        )
+        if found := _find_header(enumerate(top, 1), layouts):
+            number, header, names = found
+            return collect(_csv_rows(lines, separator, number), header, names, 'line')
+    raise _no_header(layouts)
+
+
+def _csv_rows(lines: Iterable[str], separator: str, above: int) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = above + 1
+    try:
+        for row in reader:
+            yield start, row
+            start = above + reader.line_num + 1
+    except csv.Error as error:
+        raise ResultsError(f'line {start} is not valid CSV; check its quotes ({error})') from None
+
+
+def _read_workbook(path: Path, layouts: Layouts) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    tables = {}
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                    raise ResultsError(f'it unpacks to over the limit of {MOST_BYTES // 10**6} MB')
+        with path.open('rb') as stream:
+            workbook = CalamineWorkbook.from_filelike(stream)
+        for name in workbook.sheet_names:
+            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows: Rows = enumerate(([_text(cell) for cell in row] for row in cells), 1)
+            if found := _find_header(rows, layouts):
+                tables[name] = (rows, *found[1:])
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise ResultsError(f'it is not a workbook that can be read ({error})') from None
+    if len(tables) > 1:
+        raise ResultsError(f'more than one sheet holds results ({", ".join(tables)}): keep one')
+    if not tables:
+        raise _no_header(layouts)
+    return collect(*tables.popitem()[1], 'row')
+
+
+def _text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

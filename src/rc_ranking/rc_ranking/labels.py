@@ -1,0 +1,67 @@
+"""A column of names, stored once each."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_ranking.arrays import Ints
+
+
+def tidy(name: str) -> str:
+    """The name without stray or invisible spaces."""
+    if not name.isascii():
+        name = unicodedata.normalize('NFC', name).replace('\u200b', '').replace('\ufeff', '')
+    return ' '.join(name.split())
+
+
+def name_key(name: str) -> str:
+    """Names with the same key are one name."""
+    return tidy(name).casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`names[codes[row]]` is a row's name; code -1 is a blank. Names are sorted and all in use."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Iterable[str | None]) -> 'Labels':
+        seen: dict[str, int] = {}
+        codes = [seen.setdefault(value or '', len(seen)) for value in values]
+        return cls.merging(np.array(codes, dtype=np.int64), list(seen))
+
+    @classmethod
+    def blank(cls, rows: int) -> 'Labels':
+        return cls(np.full(rows, -1), ())
+
+    @classmethod
+    def merging(cls, codes: Ints, spellings: Sequence[str]) -> 'Labels':
+        """Merge spellings that differ in case or spaces, under the most frequent one."""
+        uses: dict[str, int] = {}
+        tidied = [tidy(spelling) for spelling in spellings]
+        counts = np.bincount(codes.ravel(), minlength=len(tidied)).tolist()
+        for name, count in zip(tidied, counts, strict=True):
+            if name and count:
+                uses[name] = uses.get(name, 0) + count
+        shown = {name.casefold(): name for name in sorted(sorted(uses), key=uses.__getitem__)}
+        position = {key: index for index, key in enumerate(sorted(shown))}
+        recode = np.array([position.get(name.casefold(), -1) for name in tidied], dtype=np.int64)
+        return cls(recode[codes], tuple(shown[key] for key in position))
+
+    def take(self, rows: Ints) -> 'Labels':
+        codes = self.codes[rows]
+        used = np.flatnonzero(np.bincount(codes.ravel() + 1, minlength=1)[1:])
+        recode = np.full(len(self.names) + 1, -1)
+        recode[used] = np.arange(len(used))
+        return Labels(recode[codes], tuple(self.names[index] for index in used.tolist()))
+
+    def name(self, code: int) -> str | None:
+        return self.names[code] if code >= 0 else None
+
+    def find(self, name: str) -> int | None:
+        keys = [known.casefold() for known in self.names]
+        return keys.index(name_key(name)) if name_key(name) in keys else None

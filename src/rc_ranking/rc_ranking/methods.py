@@ -1,0 +1,50 @@
+"""The ranking methods by name, and which one a set of results can bear."""
+
+import numpy as np
+
+from rc_ranking.errors import ResultsError
+from rc_ranking.estimate import Estimate
+from rc_ranking.results import Results
+
+METHODS = ('dcr-graded', 'dcr', 'btd', 'task-bt', 'elo', 'progress')
+DEFAULT_METHOD = METHODS[0]
+DCR_METHODS = METHODS[:2]
+MOST_POLICIES = 500
+
+
+def usable_method(results: Results, method: str) -> str:
+    """The method itself, or `btd` where it needs scores that the results lack."""
+    if method not in METHODS:
+        raise ResultsError(f'unknown method {method!r}: choose from {", ".join(METHODS)}')
+    unscored = np.isnan(results.successes()[:, 0])
+    lacking = unscored.any() if method == 'progress' else method in DCR_METHODS and unscored.all()
+    return 'btd' if lacking else method
+
+
+def fit(
+    results: Results,
+    method: str = DEFAULT_METHOD,
+    *,
+    exact: bool = False,
+    progress_term: bool = False,
+) -> Estimate:
+    """Fit the pairs of one board."""
+    # Imported here so that importing the package does not load SciPy.
+    from rc_ranking import baselines, task_bt
+    from rc_ranking.dcr.fit import fit_dcr
+
+    if len(results.policies) > MOST_POLICIES:
+        raise ResultsError(
+            f'{len(results.policies)} policies on one board; the limit is {MOST_POLICIES}'
+        )
+    used = usable_method(results, method)
+    if exact and used not in DCR_METHODS:
+        raise ResultsError('exact sampling needs dcr or dcr-graded, and progress or success scores')
+    if progress_term and method != 'task-bt':
+        raise ResultsError('the progress term belongs to the method task-bt')
+    if used in DCR_METHODS:
+        return fit_dcr(results, graded=used == 'dcr-graded', exact=exact)
+    if used == 'task-bt':
+        return task_bt.fit_task_bt(results, progress_term)
+    simple = {'btd': baselines.fit_btd, 'elo': baselines.fit_elo}
+    return simple[used](results) if used in simple else baselines.fit_progress(results)

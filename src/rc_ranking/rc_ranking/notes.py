@@ -1,0 +1,129 @@
+"""What a board says about itself, in plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rc_ranking.estimate import Estimate
+from rc_ranking.methods import DCR_METHODS
+from rc_ranking.results import Kind, Results
+
+if TYPE_CHECKING:
+    from rc_ranking.boards import Rating
+
+_THIN_TRIALS = 30
+_SEPARATED = 0.975
+_DISAGREEMENT_LEVEL = 0.05
+_NAMES_SHOWN = 8
+
+
+def how_ranked(
+    results: Results, kind: Kind, asked: str, used: str, progress_term: bool
+) -> Iterator[str]:
+    if kind != 'real':
+        yield f'These are {kind} trials, kept apart from any ranking of real ones.'
+    success = results.successes()
+    unscored = int(np.isnan(success[:, 0]).sum())
+    has_progress = not np.isnan(results.progress).all()
+    unjudged = int(np.isnan(results.preference).sum())
+    if used != asked:
+        lack = 'There are only' if unscored == len(results) else f'{unscored} pairs have only'
+        yield f'{lack} preferences, so this is Bradley-Terry-Davidson (btd) in place of {asked}.'
+    elif used == 'dcr-graded':
+        scores = 'progress and success' if has_progress else 'success, as there is no progress'
+        ties = ', and from preferences where scores tie' if unjudged < len(results) else ''
+        yield f'Ranked from {scores}{ties}.'
+    elif used == 'dcr':
+        meaning = ', taken as full progress' if np.isnan(results.success).all() else ''
+        yield f'Ranked from success alone{meaning}.'
+        if unscored:
+            yield f'{unscored} pairs have only a preference, which dcr cannot use.'
+    elif used == 'progress':
+        partial = np.isnan(results.progresses()).any()
+        mean = 'success rate, as progress is missing' if partial else 'mean progress'
+        yield f'Ranked by {mean}, with no allowance for tasks or opponents.'
+    else:
+        scores = 'progress' if has_progress else 'success'
+        source = 'preferences' + (f' (the higher {scores} in {unjudged} pairs)' * bool(unjudged))
+        source = f'the higher {scores} in each pair' if unjudged == len(results) else source
+        yield f'Ranked from {source}{", with the progress term" * (progress_term and has_progress)}.'
+
+    if used in DCR_METHODS:
+        if np.isnan(results.difficulty).all():
+            yield 'No difficulty is rated, so all tasks share one prior.'
+        if not (success == 1).any():
+            yield 'No rollout succeeded, so success alone cannot order these policies.'
+        elif not (success == 0).any():
+            yield 'Every rollout succeeded, so success alone cannot order these policies.'
+        if unfinished := int(((success == 0) & (results.progress == 1)).sum()):
+            yield f'Full progress without success counts as a failure ({unfinished} in all).'
+
+
+def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) -> Iterator[str]:
+    if thin := [rating.policy for rating in ratings if rating.trials < _THIN_TRIALS]:
+        who = 'every policy' if len(thin) == len(ratings) else _listed(thin)
+        pairs = '1 pair' if len(results) == 1 else f'{len(results)} pairs'
+        yield f'Thin evidence: {pairs}, with fewer than {_THIN_TRIALS} trials for {who}.'
+    groups = [
+        [rating for rating in ratings if rating.group == number]
+        for number in sorted({rating.group for rating in ratings})
+    ]
+    if len(groups) > 1:
+        members = [f'[{_listed([rating.policy for rating in group])}]' for group in groups]
+        yield (
+            'These groups are not connected by any result, so their ratings cannot be compared: '
+            f'{_listed(members)}.'
+        )
+    neighbours = [pair for group in groups for pair in pairwise(group)]
+    close = [f'{a.policy} from {b.policy}' for a, b in neighbours if a.beats[b.policy] < _SEPARATED]
+    if len(close) == len(neighbours) > 1:
+        yield 'The data cannot separate any policy from the next: read the rank ranges.'
+    elif close:
+        yield f'The data cannot separate {_listed(close)}.'
+    if estimate.site_covariance is not None:
+        yield "The intervals are widened, as the policies' standing varies between sites."
+    if run := estimate.convergence:
+        verdict = 'converged' if run.converged else 'did NOT converge, so do not rely on it'
+        yield (
+            f'NUTS {verdict}: R-hat at most {run.r_hat:.3f}, at least {run.effective_draws:.0f} '
+            f'effective draws, {run.divergences} divergences.'
+        )
+
+
+def disagreement(results: Results, graded: Estimate, plain: Estimate) -> tuple[bool, list[str]]:
+    """Hausman's test of whether progress and success measure the same ability.
+
+    If they do, the two estimates differ only by what progress adds, whose covariance is the
+    difference of theirs.
+    """
+    from scipy.special import chdtrc
+
+    if len(np.unique(np.nan_to_num(results.successes()))) < 2:
+        return False, []
+    gap = graded.mean - plain.mean
+    values, vectors = np.linalg.eigh(plain.covariance - graded.covariance)
+    # Where progress adds next to nothing, the difference of covariances is all rounding.
+    floor = 0.15 * np.einsum('ik,ij,jk->k', vectors, plain.covariance, vectors) + 1e-9
+    statistic = ((gap @ vectors) ** 2 / np.maximum(values, floor)).sum()
+    chance = float(chdtrc(len(gap) - 1, statistic))
+    places = [np.argsort(np.argsort(-fit.mean.round(5), kind='stable')) for fit in (graded, plain)]
+    moved = np.flatnonzero(places[0] != places[1])
+    if chance >= _DISAGREEMENT_LEVEL:
+        within_chance = 'dcr orders the policies differently, but by no more than chance explains.'
+        return False, [within_chance] if len(moved) else []
+    p_value = 'p < 0.001' if chance < 0.001 else f'p = {chance:.3f}'
+    if not len(moved):
+        return False, [f'dcr gives the same order, but different gaps ({p_value}).']
+    worst = moved[np.abs(gap / np.sqrt(np.diag(plain.covariance)))[moved].argmax()]
+    return True, [
+        f'dcr-graded and dcr disagree ({p_value}): {graded.policies[worst]} is number '
+        f'{places[0][worst] + 1} by progress and number {places[1][worst] + 1} by success. '
+        'If only finishing matters, go by dcr.'
+    ]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f' and {len(names) - _NAMES_SHOWN} more' if len(names) > _NAMES_SHOWN else ''
+    return ', '.join(names[:_NAMES_SHOWN]) + more

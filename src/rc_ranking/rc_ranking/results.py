@@ -1,0 +1,230 @@
+"""Results: one pair, and many pairs or rollouts in columns."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timezone
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from rc_ranking.arrays import Bools, Floats, Ints
+from rc_ranking.errors import ResultsError
+from rc_ranking.labels import Labels
+
+Preference = Literal['A', 'B', 'tie']
+Kind = Literal['real', 'simulated', 'scripted', 'practice']
+KINDS: tuple[Kind, ...] = get_args(Kind)
+PREFERENCE_VALUES: dict[Preference, float] = {'A': 1.0, 'B': 0.0, 'tie': 0.5}
+TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool', 'organisation')
+_ROWS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two policies on one task: a row of the open-track file."""
+
+    policy_a: str
+    policy_b: str
+    progress_a: float | None = None
+    progress_b: float | None = None
+    success_a: bool | None = None
+    success_b: bool | None = None
+    preference: Preference | None = None
+    difficulty: int | None = None
+    date: datetime | None = None
+    """Without a time zone it is UTC."""
+    site: str | None = None
+    embodiment: str | None = None
+    task: str | None = None
+    """Pairs that share a task share its difficulty; without one a pair is its own task."""
+    instruction: str | None = None
+    category: str | None = None
+    pool: str | None = None
+    """An opaque name for the set of policies that were eligible at the draw."""
+    organisation: str | None = None
+    kind: Kind = 'real'
+    agent_a: bool | None = None
+    """True for an agent, False for a VLA."""
+    agent_b: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Pairs in columns. Per-side columns have shape (pairs, 2); a blank number is NaN."""
+
+    policy: Labels
+    progress: Floats
+    success: Floats
+    agent: Floats
+    preference: Floats
+    """1 for A, 0 for B, 0.5 for a tie."""
+    difficulty: Floats
+    time: Floats
+    """Seconds since 1970."""
+    kind: Ints
+    """An index into KINDS."""
+    site: Labels
+    embodiment: Labels
+    task: Labels
+    instruction: Labels
+    category: Labels
+    pool: Labels
+    organisation: Labels
+    notes: tuple[str, ...] = ()
+    """What the reader has to say about the source."""
+
+    @classmethod
+    def from_columns(cls, policy: Labels, **columns: Any) -> 'Results':
+        """Columns that are not given are blank. Nothing is checked: see `checked`."""
+        rows = len(policy.codes)
+        blank: dict[str, Any] = {
+            **{name: np.full((rows, 2), np.nan) for name in ('progress', 'success', 'agent')},
+            **{name: np.full(rows, np.nan) for name in ('preference', 'difficulty', 'time')},
+            **dict.fromkeys(TEXT_COLUMNS, Labels.blank(rows)),
+            'kind': np.zeros(rows, dtype=np.int64),
+        }
+        return cls(policy, **(blank | columns))
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[Pair]) -> 'Results':
+        """Raises ResultsError for a pair that is out of range or contradicts itself."""
+        rows = list(pairs)
+        for number, pair in enumerate(rows, 1):
+            if pair.kind not in KINDS or pair.preference not in (None, *PREFERENCE_VALUES):
+                raise ResultsError(
+                    f'pair {number}: kind must be one of {", ".join(KINDS)} and preference '
+                    f'A, B or tie, not {pair.kind!r} and {pair.preference!r}'
+                )
+
+        def numbers(values: Iterable[object]) -> Floats:
+            return np.array(list(values), dtype=float)
+
+        names = Labels.of(name for pair in rows for name in (pair.policy_a, pair.policy_b))
+        return cls.from_columns(
+            Labels(names.codes.reshape(-1, 2), names.names),
+            progress=numbers((p.progress_a, p.progress_b) for p in rows).reshape(-1, 2),
+            success=numbers((p.success_a, p.success_b) for p in rows).reshape(-1, 2),
+            agent=numbers((p.agent_a, p.agent_b) for p in rows).reshape(-1, 2),
+            preference=numbers(p.preference and PREFERENCE_VALUES[p.preference] for p in rows),
+            difficulty=numbers(p.difficulty for p in rows),
+            time=numbers(p.date and seconds(p.date) for p in rows),
+            kind=np.array([KINDS.index(p.kind) for p in rows], dtype=np.int64),
+            **{name: Labels.of(getattr(p, name) for p in rows) for name in TEXT_COLUMNS},
+        ).checked(lambda row: f'pair {row + 1}')
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        return self.policy.names
+
+    def checked(self, place: Callable[[int], str]) -> 'Results':
+        """These results, or a ResultsError that names bad rows by `place(row)`."""
+        sides = self.policy.codes
+        scored = ~np.isnan(self.successes())
+        rating = np.nan_to_num(self.difficulty, nan=1)
+        problems = {
+            'a policy name is missing': (sides < 0).any(axis=1),
+            'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
+            'progress is outside 0 to 1': ((self.progress < 0) | (self.progress > 1)).any(axis=1),
+            'success is neither 0 nor 1': ~np.isin(np.nan_to_num(self.success), (0, 1)).all(axis=1),
+            'a side is a success, but its progress is not full': (
+                (self.success == 1) & (self.progress < 1)
+            ).any(axis=1),
+            'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
+            'only one side has a score': scored[:, 0] != scored[:, 1],
+            'there is no progress, success or preference': ~scored[:, 0]
+            & np.isnan(self.preference),
+        }
+        for problem, bad in problems.items():
+            refuse(bad, place, problem)
+        return self
+
+    def successes(self) -> Floats:
+        """Success, or where it is blank, whether progress is full."""
+        return np.where(np.isnan(self.success), np.floor(self.progress), self.success)
+
+    def progresses(self) -> Floats:
+        """Progress, which a success implies."""
+        return np.where(self.success == 1, 1.0, self.progress)
+
+    def outcomes(self) -> Floats:
+        """1 where A won, 0 where B won, else 0.5: by preference, or else progress, then success."""
+        progress, success = (
+            np.nan_to_num(np.sign(score[:, 0] - score[:, 1]))
+            for score in (self.progresses(), self.successes())
+        )
+        by_score = 0.5 + 0.5 * np.where(progress == 0, success, progress)
+        return np.where(np.isnan(self.preference), by_score, self.preference)
+
+    def trials(self) -> Ints:
+        """How many rollouts each policy has."""
+        return np.bincount(self.policy.codes.ravel(), minlength=len(self.policies))
+
+    def take(self, rows: Ints) -> 'Results':
+        columns = {f.name: getattr(self, f.name) for f in fields(self) if f.name != 'notes'}
+        taken: dict[str, Any] = {
+            name: column.take(rows) if isinstance(column, Labels) else column[rows]
+            for name, column in columns.items()
+        }
+        return replace(self, **taken)
+
+    def by_board(self) -> Iterator[tuple[str | None, Kind, 'Results']]:
+        """The pairs of each embodiment and kind, real first. Practice belongs to no board."""
+        for index, kind in enumerate(KINDS):
+            if kind == 'practice':
+                continue
+            of_kind = self.kind == index
+            for code in np.unique(self.embodiment.codes[of_kind]).tolist():
+                rows = np.flatnonzero(of_kind & (self.embodiment.codes == code))
+                part = self if len(rows) == len(self) else self.take(rows)
+                yield self.embodiment.name(code), kind, part
+
+    def pairs(self) -> Iterator[Pair]:
+        preferences = {value: name for name, value in PREFERENCE_VALUES.items()}
+        texts: dict[str, Labels] = {name: getattr(self, name) for name in TEXT_COLUMNS}
+
+        def known(value: float, convert: Callable[[float], Any]) -> Any:
+            return None if math.isnan(value) else convert(value)
+
+        for row in range(len(self)):
+            values = {name: column.name(column.codes[row]) for name, column in texts.items()}
+            sides: dict[str, Any] = {}
+            for side, letter in enumerate('ab'):
+                sides[f'policy_{letter}'] = self.policies[self.policy.codes[row, side]]
+                sides[f'progress_{letter}'] = known(self.progress[row, side], float)
+                sides[f'success_{letter}'] = known(self.success[row, side], bool)
+                sides[f'agent_{letter}'] = known(self.agent[row, side], bool)
+            yield Pair(
+                **(sides | values),
+                preference=preferences.get(self.preference[row]),
+                difficulty=known(self.difficulty[row], int),
+                date=known(self.time[row], lambda t: datetime.fromtimestamp(t, timezone.utc)),
+                kind=KINDS[self.kind[row]],
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Rollouts:
+    """Fine-tune results in columns. A safety stop is a failure with zero progress."""
+
+    policy: Labels
+    task: Labels
+    embodiment: Labels
+    progress: Floats
+    """NaN where it was not scored."""
+    success: Floats
+
+
+def seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
+
+
+def refuse(bad: Bools, place: Callable[[int], str], problem: str) -> None:
+    """Raise a ResultsError that names the first bad rows, if there are any."""
+    rows = np.flatnonzero(bad).tolist()
+    if rows:
+        more = f' and {len(rows) - _ROWS_NAMED} more' if len(rows) > _ROWS_NAMED else ''
+        raise ResultsError(f'{", ".join(map(place, rows[:_ROWS_NAMED]))}{more}: {problem}')
