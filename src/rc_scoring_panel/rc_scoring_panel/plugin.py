@@ -1,0 +1,27 @@
+"""The panel as an rqt plugin."""
+
+from typing import Any
+
+import rclpy
+from rqt_gui_py.plugin import Plugin
+
+from rc_scoring_panel.link import NODE_NAME, Link
+from rc_scoring_panel.panel import Panel
+
+
+class ScoringPanelPlugin(Plugin):  # type: ignore[misc]
+    def __init__(self, context: Any) -> None:
+        super().__init__(context)
+        self.setObjectName('ScoringPanelPlugin')
+        # rqt's node is shared by all plugins, and spun by a MultiThreadedExecutor: another plugin's
+        # callback could hold up the safety state, and entities destroyed under that executor can
+        # end its thread. A node of our own is spun on one thread, and takes its entities with it.
+        self._node = rclpy.create_node(NODE_NAME, namespace=context.node.get_namespace())
+        self._link = Link(self._node)
+        self._panel = Panel(self._link)
+        context.add_widget(self._panel)
+
+    def shutdown_plugin(self) -> None:
+        self._panel.shut_down()
+        self._link.close()
+        self._node.destroy_node()

@@ -1,0 +1,27 @@
+"""Keeps a click that was meant for one step from landing on the next."""
+
+from collections.abc import Callable
+
+from rc_core import clock
+
+# Longer than a double click, and than the time that a person needs to see a change.
+SETTLE_TIME = 0.7
+
+
+class Settling:
+    """Active after a change of step, until the operator has clicked nothing for SETTLE_TIME."""
+
+    def __init__(self, now: Callable[[], float] = clock.now) -> None:
+        self._now = now
+        self.restart()
+
+    @property
+    def active(self) -> bool:
+        return self._now() < self._until
+
+    def restart(self) -> None:
+        self._until = self._now() + SETTLE_TIME
+
+    def note_click(self) -> None:
+        if self.active:
+            self.restart()
