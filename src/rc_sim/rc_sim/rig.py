@@ -48,6 +48,12 @@ class Arm(Protocol):
     def pivot(self) -> Vector:
         """The x and y of the first joint's axis."""
 
+    def easy_heading(self, place: Vector) -> float:
+        """The heading at this x and y that leaves the wrist turned as it is at home."""
+
+    def opening(self, width: float) -> float:
+        """The gripper's position when its fingertips are this far apart."""
+
     def pose(self, point: Vector, heading: float, opening: float, gap: float) -> Vector:
         """Joint positions that hold `point` between the fingers, `gap` from the first of them.
 

@@ -43,9 +43,10 @@ def _add_furniture(spec: mujoco.MjSpec, rig: Rig) -> None:
         contype=0,
         conaffinity=_ROBOT | _CUBE,
     )
-    wall = ((-far, 0, far), (0.01, 5 * far, far), (0.5, 0.56, 0.66, 1))
-    mat = ((0.65 * far, 0, -0.0009), (0.95 * far, 1.1 * far, 0.001), (0.3, 0.33, 0.38, 1))
-    for position, size, colour in (wall, mat):
+    wall = ((-far, 0, 2 * far), (0.01, 15 * far, 2 * far), (0.7, 0.77, 0.88, 1))
+    mat = ((0.65 * far, 0, -0.0009), (0.95 * far, 1.1 * far, 0.001), (0.42, 0.45, 0.5, 1))
+    floor = ((0, 0, -3 * far), (25 * far, 25 * far, 0.01), (0.42, 0.44, 0.48, 1))
+    for position, size, colour in (wall, mat, floor):
         spec.worldbody.add_geom(
             type=mujoco.mjtGeom.mjGEOM_BOX,
             pos=position,
@@ -99,6 +100,6 @@ def _add_view(spec: mujoco.MjSpec, rig: Rig) -> None:
     # Shadows and multisampling each cost several times the rest of a frame on a CPU.
     visual.quality.shadowsize = 0
     visual.quality.offsamples = 0
-    visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 24, 1, 1
-    visual.map.znear, visual.map.zfar = 0.005, 5
+    visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 24, 2, 1
+    visual.map.znear, visual.map.zfar = 0.005, 10
     spec.stat.extent = 1

@@ -9,7 +9,7 @@ RIG = Rig(
     model=Path(__file__).with_name('arm.xml'),
     fingers=('hand', 'jaw'),
     arm=So101Arm(),
-    camera=Camera(position=(0.56, 0.17, 0.37), looks_at=(0.16, 0.0, 0.085), vertical_field=0.8),
+    camera=Camera(position=(0.54, 0.24, 0.38), looks_at=(0.16, 0.0, 0.095), vertical_field=0.8),
     cube_side=0.03,
     target_radius=0.035,
     reach=(0.16, 0.23),

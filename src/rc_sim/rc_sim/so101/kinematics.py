@@ -14,6 +14,9 @@ _UPPER_ARM = 0.028 + 0.11257j
 _FOREARM = 0.1349 + 0.0052j
 _WRIST_TO_GRASP = 0.0611 + 0.095
 _FIXED_FINGER = -0.008  # from the roll axis, toward the jaw
+_JAW_HINGE = 0.0202
+_JAW = 0.078 - 0.012j  # from its hinge to its tip: along the hand + across it * j
+_JAW_CLOSED, _JAW_OPEN = -0.17453, 1.74533
 _ROLL_AT_ZERO = 0.04868
 
 
@@ -21,6 +24,14 @@ class So101Arm:
     @property
     def pivot(self) -> Vector:
         return np.array([_PAN_AXIS, 0.0])
+
+    def easy_heading(self, place: Vector) -> float:
+        return math.atan2(place[1], place[0] - _PAN_AXIS) - math.pi / 2
+
+    def opening(self, width: float) -> float:
+        rise = (_FIXED_FINGER + width - _JAW_HINGE) / abs(_JAW)
+        angle = math.asin(min(1.0, rise)) - cmath.phase(_JAW)
+        return (angle - _JAW_CLOSED) / (_JAW_OPEN - _JAW_CLOSED)
 
     def pose(self, point: Vector, heading: float, opening: float, gap: float) -> Vector:
         """A point out of reach gives the pose that stretches toward it."""
