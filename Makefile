@@ -53,6 +53,7 @@ lock:
 	  | $(COMPILE) pyproject.toml - --group build -o requirements/run.txt
 	$(COMPILE) pyproject.toml --all-extras --group dev -c requirements/run.txt -o requirements/dev.txt \
 	  $$(sed -n 's/==.*//p' requirements/run.txt | sed 's/^/--no-emit-package /')
+	$(COMPILE) --group jazzy -c requirements/run.txt -o requirements/jazzy.txt
 COMPILE := uv pip compile --quiet --generate-hashes --no-header --no-annotate --python-version 3.11
 
 # Needs uv. An old protoc writes code that every protobuf from 4.21 on can load.

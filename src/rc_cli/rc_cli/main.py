@@ -2,15 +2,29 @@
 
 import importlib
 import pkgutil
+from typing import Any
 
 import click
 
 from rc_cli import commands
 from rc_core.cli import Group
 
+# What the build without ROS leaves out.
+_SITE_MODULES = {'psutil', 'rc_runtime', 'rc_sim', 'rclpy', 'supervisor'}
+
 
 class LazyGroup(Group):
     """Imports only the command that is run, so that `rank` never waits for ROS or gRPC."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if error.name not in _SITE_MODULES:
+                raise
+            raise click.ClickException(
+                f'this command needs {error.name}: install the full build, as the README shows'
+            ) from None
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Model, parse, read_yaml, unknown
+from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
 
 Vector = NDArray[np.float64]
 
@@ -22,21 +22,22 @@ LIMIT_UNITS = {
     'max_lead': 'rad from the measured position',
 }
 
+_Positive = Annotated[Number, Field(gt=0)]
 _SHIPPED = Path(__file__).with_name('embodiments')
 
 
 class JointLimits(Model):
     name: Identifier
-    lower: float
-    upper: float
-    max_step: PositiveFloat
-    max_speed: PositiveFloat
-    max_acceleration: PositiveFloat
-    max_lead: PositiveFloat
+    lower: Number
+    upper: Number
+    max_step: _Positive
+    max_speed: _Positive
+    max_acceleration: _Positive
+    max_lead: _Positive
 
 
 class Joint(JointLimits):
-    home: float
+    home: Number
     gripper: bool = False
 
     @model_validator(mode='after')

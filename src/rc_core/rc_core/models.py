@@ -1,21 +1,44 @@
 """Validated, frozen types, and how they are read from users' YAML files."""
 
 import difflib
+import re
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from rc_core.errors import UserError
 
 MAX_FILE_BYTES = 256 * 1024
 
+
+def _check_identifier(name: str) -> str:
+    if not re.fullmatch(r'[a-z][a-z0-9]*(_[a-z0-9]+)*', name):
+        raise ValueError(
+            f'use lower-case letters, digits and single underscores, from a letter on, not {name!r}'
+        )
+    return name
+
+
+def _refuse_yes_and_no(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError('expected a number, not yes or no')
+    return value
+
+
 # Safe as a ROS name, a file name and a column header.
-Identifier = Annotated[
-    str, StringConstraints(pattern=r'^[a-z][a-z0-9]*(_[a-z0-9]+)*$', max_length=64)
-]
+Identifier = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_identifier)]
+Number = Annotated[float, BeforeValidator(_refuse_yes_and_no)]
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -1,0 +1,12 @@
+# A site: one robot. This one is a simulated SO-101. docs/site.md describes every key.
+name: sim_so101          # its name at the arena, and its ROS namespace
+embodiment: so101        # a shipped robot, or the path of an embodiment file
+backend: sim
+arena: 127.0.0.1:17710
+
+# data: ~/.local/share/robocolosseum/sites/sim_so101   # the journal and the logs
+# dds_interface: eth0    # without this, DDS stays on loopback
+
+# A site may tighten a joint's limits, and never loosen them. Units are radians and seconds.
+# limits:
+#   shoulder_pan: {lower: -1.0, upper: 1.0, max_speed: 1.5}

@@ -1,0 +1,21 @@
+"""The rating node, which hosts the arena."""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument
+
+from rc_cli.config import read_arena_config
+from rc_cli.processes import arena_processes
+from rc_cli.ros_launch import actions, describe
+
+
+def build(config, namespace):
+    return actions(arena_processes(read_arena_config(Path(config) if config else None), namespace))
+
+
+def generate_launch_description():
+    arguments = [
+        DeclareLaunchArgument('config', default_value='', description='The arena config, if any.'),
+        DeclareLaunchArgument('namespace', default_value='arena', description='Its ROS namespace.'),
+    ]
+    return describe(arguments, build)

@@ -1,0 +1,24 @@
+"""One robot's driver, safety monitor, policy bridge, trial manager and scoring panel."""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument
+
+from rc_cli.config import read_site_config
+from rc_cli.processes import site_processes
+from rc_cli.ros_launch import actions, describe, switch
+
+EXAMPLE = Path(__file__).parent.parent / 'config' / 'site.yaml'
+
+
+def build(config, panel):
+    return actions(site_processes(read_site_config(Path(config)), panel=panel == 'true'))
+
+
+def generate_launch_description():
+    config = DeclareLaunchArgument(
+        'config',
+        default_value=str(EXAMPLE),
+        description='The site config, or a simulator.',
+    )
+    return describe([config, switch('panel', True, 'Open the scoring panel in rqt.')], build)

@@ -1,0 +1,91 @@
+"""Which processes make a site and an arena. `colosseum` and the launch files both start these."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from rc_arena.settings import ArenaSettings
+from rc_cli.config import SiteConfig
+from rc_runtime import dds
+
+MAX_RESPAWNS = 10
+PANEL = 'scoring_panel'
+
+
+class OnExit(Enum):
+    """Whatever is chosen, an exit with EXIT_USER_ERROR ends all of the processes."""
+
+    RESPAWN = auto()  # safe, because every node starts disarmed
+    CARRY_ON = auto()
+    END_ALL = auto()
+
+
+@dataclass(frozen=True)
+class Process:
+    package: str
+    executable: str  # also the module of that name in the package
+    namespace: str
+    environment: Mapping[str, str]
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    on_exit: OnExit = OnExit.RESPAWN
+    stops_last: bool = False
+
+    def parameter_arguments(self) -> list[str]:
+        # As JSON, text stays text even when it looks like a number or like YAML.
+        return [
+            word
+            for name, value in self.parameters.items()
+            for word in ('-p', f'{name}:={json.dumps(value, ensure_ascii=False)}')
+        ]
+
+
+def _absolute(namespace: str) -> str:
+    return '/' + namespace.lstrip('/')
+
+
+def site_process(config: SiteConfig, package: str, executable: str, **values: object) -> Process:
+    environment = dds.environment(config.dds_address())
+    environment['ROS_LOG_DIR'] = str(config.folder / 'logs')
+    namespace = _absolute(config.namespace or config.name)
+    return Process(package, executable, namespace, environment, values)
+
+
+def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
+    return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
+
+
+def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
+    robot = {'embodiment': config.embodiment}
+    connected = {**robot, 'arena': config.arena}
+    limits = {
+        f'limits.{joint}.{limit}': value
+        for joint, changes in config.limits.items()
+        for limit, value in changes.items()
+    }
+    journal = {'site': config.name, 'data': str(config.folder)}
+    driver = site_process(
+        config, 'rc_embodiment_drivers', 'driver', **robot, backend=config.backend
+    )
+    return [
+        replace(driver, stops_last=True),
+        site_process(config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits),
+        site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected),
+        site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
+        *([panel_process(config, OnExit.CARRY_ON)] if panel else []),
+    ]
+
+
+def arena_processes(settings: ArenaSettings, namespace: str = 'arena') -> list[Process]:
+    parameters = settings.model_dump(mode='json')
+    return [
+        Process(
+            'rc_rating_node',
+            'rating_node',
+            _absolute(namespace),
+            dds.environment(),
+            parameters,
+            stops_last=True,
+        )
+    ]

@@ -1,0 +1,232 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
+from rc_safety_monitor import watchdog
+from rc_safety_monitor.chunks import Chunk
+from rc_safety_monitor.monitor import Monitor
+
+ROBOT = load_embodiment('so101')
+HOME = ROBOT.vector('home')
+PERIOD = 1 / ROBOT.control_rate
+SOURCES = [watchdog.PANEL, watchdog.TRIAL_MANAGER, *map(watchdog.camera, ROBOT.cameras), 'joints']
+
+
+class Rig:
+    """A monitor, an injected clock, and an arm that follows its commands exactly."""
+
+    def __init__(self, pose=HOME, limits=None):
+        self.time = 1000.0
+        self.pose = pose.copy()
+        self.silent = set()
+        self.monitor = Monitor(ROBOT, ROBOT.tightened(limits or {}), lambda: self.time)
+        self.tick()
+
+    def tick(self, count=1, period=PERIOD):
+        commands = []
+        for _ in range(count):
+            self.time += period
+            for source in set(SOURCES) - self.silent:
+                if source == 'joints':
+                    self.monitor.watchdog.hear_joints(ROBOT.joint_names[::-1], self.pose[::-1])
+                else:
+                    self.monitor.watchdog.hear(source)
+            if command := self.monitor.tick():
+                commands.append(command.positions)
+                self.pose = self.pose if command.positions is None else command.positions
+        return commands
+
+    def send(self, rows, **changes):
+        steps = self.monitor.report().get('steps', 0)
+        chunk = Chunk('r', 'position', ROBOT.joint_names, np.ravel(rows), steps, self.time)
+        self.monitor.receive(replace(chunk, **changes))
+
+    def swing(self):
+        self.monitor.arm('r', 800)
+        self.send([pan(1.9)] * 200)
+        self.tick(5)
+        return self
+
+
+def pan(angle):
+    return np.array([angle, *HOME[1:]])
+
+
+def test_it_starts_disarmed_and_sends_nothing():
+    rig = Rig(pan(1.0))
+    rig.send([pan(0.5)])
+    assert rig.tick(50) == []
+    assert rig.monitor.mode == 'disarmed'
+
+
+def test_it_arms_only_at_home_and_once_for_a_rollout():
+    with pytest.raises(UserError, match='home'):
+        Rig(pan(0.5)).monitor.arm('r', 10)
+    rig = Rig()
+    rig.monitor.arm('r', 10)
+    with pytest.raises(UserError, match='in motion'):
+        rig.monitor.home()
+    rig.monitor.disarm('r')
+    rig.tick(2)
+    with pytest.raises(UserError, match='already run'):
+        rig.monitor.arm('r', 10)
+
+
+def test_the_budget_counts_executed_steps_and_not_waiting():
+    rig = Rig()
+    rig.monitor.arm('r', 12)
+    rig.send([pan(0.1)] * 8)
+    rig.tick(300)
+    assert (rig.monitor.mode, rig.monitor.report()['steps']) == ('armed', 8)
+    rig.send([pan(0.2)] * 8)
+    assert rig.tick(20)[-1] is None
+    assert (rig.monitor.report()['cause'], rig.monitor.report()['steps']) == ('budget', 12)
+    assert rig.monitor.mode == 'disarmed'
+
+
+def test_steps_count_from_the_measured_position_and_the_gripper_stays_absolute():
+    rig = Rig()
+    rig.monitor.arm('r', 100)
+    rig.send([[0.01, 0, 0, 0, 0, 0.8]] * 20, mode='step')
+    rig.tick(30)
+    assert rig.pose == pytest.approx([0.2, *HOME[1:5], 0.8])
+
+
+@pytest.mark.parametrize(
+    'changes',
+    [
+        {'values': []},
+        {'values': [0.0] * 7},
+        {'values': np.tile(HOME, 801)},
+        {'values': pan(np.nan)},
+        {'values': pan(np.inf)},
+        {'values': pan(3.9)},
+        {'values': np.degrees(HOME)},
+        {'values': [*HOME[:5], 50.0]},
+        {'values': pan(2.0), 'mode': 'step'},
+        {'mode': 'hold'},
+        {'joint_names': ROBOT.joint_names[::-1]},
+    ],
+)
+def test_a_bad_chunk_ends_the_rollout_without_motion(changes):
+    rig = Rig()
+    rig.monitor.arm('r', 100)
+    rig.send([pan(0.5)], **changes)
+    assert rig.tick(5) == [None]
+    assert rig.monitor.report()['cause'] == 'bad_chunk'
+
+
+def test_a_chunk_somewhat_out_of_range_is_clamped_to_the_sites_limits_and_counted():
+    rig = Rig(limits={'shoulder_pan': {'upper': 0.2}})
+    rig.monitor.arm('r', 100)
+    rig.send([pan(3.8)] * 20)
+    rig.tick(30)
+    assert rig.pose[0] == pytest.approx(0.2)
+    assert rig.monitor.clamps()['position'] == 20
+
+
+@pytest.mark.parametrize('changes', [{'rollout_id': 'other'}, {'first_step': 3}])
+def test_a_foreign_or_outdated_chunk_is_ignored(changes):
+    rig = Rig()
+    rig.monitor.arm('r', 100)
+    rig.send([pan(0.5)], **changes)
+    rig.tick(10)
+    assert (rig.pose == HOME).all()
+    assert (rig.monitor.mode, rig.monitor.ignored_chunks) == ('armed', 1)
+
+
+@pytest.mark.parametrize(('age', 'mode'), [(0.99, 'armed'), (1.01, 'stopped'), (-1, 'stopped')])
+def test_a_chunk_that_was_held_up_is_refused(age, mode):
+    rig = Rig()
+    rig.monitor.arm('r', 100)
+    rig.send([pan(0.5)], monitor_clock=rig.time - age)
+    rig.tick()
+    assert rig.monitor.mode == mode
+    assert (rig.pose[0] > 0) == (mode == 'armed')
+
+
+def test_stop_brakes_then_holds_and_latches():
+    rig = Rig().swing()
+    before = rig.pose[0]
+    rig.monitor.stop()
+    with pytest.raises(UserError, match='braking'):
+        rig.monitor.reset()
+    *braking, hold = rig.tick(50)
+    steps = np.diff([before, *(command[0] for command in braking)])
+    assert steps == pytest.approx(np.array([2, 1, 0]) * 25 * PERIOD**2, abs=1e-9)
+    assert hold is None
+    assert rig.monitor.report()['cause'] == 'stopped'
+    with pytest.raises(UserError, match='until a reset'):
+        rig.monitor.home()
+    rig.monitor.reset()
+    assert rig.tick(50) == []
+
+
+@pytest.mark.parametrize('source', SOURCES)
+def test_a_silent_source_latches_just_past_its_timeout_and_blocks_the_reset(source):
+    rig = Rig().swing()
+    rig.silent.add(source)
+    rig.tick(7 if source == 'joints' else 29)
+    assert rig.monitor.mode == 'armed'
+    rig.tick(2)
+    assert source in rig.monitor.stop_reason
+    rig.tick(10)
+    assert rig.monitor.report()['cause'] == 'fault'
+    with pytest.raises(UserError, match=source):
+        rig.monitor.reset()
+    rig.silent.clear()
+    assert rig.tick(10) == []
+    assert rig.monitor.mode == 'stopped'
+    rig.monitor.reset()
+    assert rig.monitor.mode == 'disarmed'
+
+
+def test_a_second_source_of_joint_states_latches():
+    rig = Rig().swing()
+    rig.monitor.watchdog.joint_sources = 2
+    rig.tick()
+    assert 'more than one' in rig.monitor.stop_reason
+
+
+def test_joint_states_that_make_no_sense_latch():
+    rig = Rig().swing()
+    rig.pose = pan(np.nan)
+    assert np.isfinite(rig.tick()).all()
+    assert 'shoulder_pan' in rig.monitor.stop_reason
+    with pytest.raises(UserError, match='far outside'):
+        Rig(np.degrees(HOME)).monitor.home()
+
+
+def test_after_a_suspend_it_holds_at_once_though_every_source_looks_fresh():
+    rig = Rig().swing()
+    assert rig.tick(period=3600) == [None]
+    assert 'suspended' in rig.monitor.stop_reason
+
+
+def test_homing_is_slow_straight_and_ends_disarmed():
+    start = HOME + np.array([1.5, 0.5, 0, 0, 0, 0])
+    rig = Rig(start)
+    rig.monitor.home()
+    assert rig.monitor.mode == 'homing'
+    path = np.array([start, *rig.tick(200)[:-1]])
+    assert np.abs(np.diff(path, axis=0)).max() / PERIOD <= 2.5 / 4 + 1e-9
+    assert np.allclose(path[:, 0] - HOME[0], 3 * (path[:, 1] - HOME[1]))
+    assert (rig.monitor.mode, rig.monitor.at_home) == ('disarmed', True)
+
+
+def test_a_collision_is_the_policys_only_during_commanded_motion():
+    moving = Rig().swing()
+    moving.monitor.disarm('r')
+    waiting = Rig()
+    waiting.monitor.arm('r', 100)
+    waiting.send([HOME])
+    waiting.tick(60)
+    for rig, cause in ((moving, 'collision'), (waiting, 'fault')):
+        rig.monitor.driver_fault('an earlier motion', True, 'old news')
+        assert not rig.monitor.stop_reason
+        rig.monitor.driver_fault('r', True, 'hit')
+        assert rig.tick(5) == [None]
+        assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', cause)

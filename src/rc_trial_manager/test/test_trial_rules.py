@@ -1,0 +1,182 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from rc_core.errors import UserError
+from rc_core.records import Assignment, Attempt, Clamps, Closure, Ending, Score, Site, Task
+from rc_trial_manager.journal import Journal
+from rc_trial_manager.rollout import MonitorReport
+from rc_trial_manager.trial import Trial
+
+SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
+TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
+PAIR = Assignment(id='1' * 32, task=TASK, ticket_a='a' * 32, ticket_b='b' * 32)
+
+
+class Rig:
+    """A trial on a real journal, with the rest of the site played by the test."""
+
+    def __init__(self, folder):
+        self.folder, self.time, self.tickets, self.disarmed = folder, 0.0, [], []
+        self.journal = Journal(folder)
+        self.trial = Trial(SITE, self.journal, self, lambda: self.time)
+        self.trial.begin(PAIR)
+
+    def load(self, rollout_id, ticket, scene_seed):
+        self.id = rollout_id
+        self.tickets.append((ticket[0], scene_seed))
+
+    def arm(self, rollout_id, max_steps):
+        assert self.journal.open_trial().rollout.id == rollout_id
+
+    def disarm(self, rollout_id):
+        self.disarmed.append(rollout_id)
+
+    def unload(self):
+        pass
+
+    def restart(self, site=SITE):
+        self.journal.close()
+        self.journal = Journal(self.folder)
+        self.trial = Trial(site, self.journal, self, lambda: self.time)
+
+    def start(self):
+        self.trial.confirm_scene()
+        self.trial.on_bridge(self.id, 0, ready=True)
+        self.trial.start()
+
+    def monitor(self, cause):
+        report = MonitorReport(rollout_id=self.id, steps=7, cause=cause, detail='', clamps=Clamps())
+        self.trial.on_monitor(report, armed=not cause)
+
+    def outbox(self):
+        reports = []
+        while upload := self.journal.next_upload(()):
+            self.journal.mark_delivered(upload[0])
+            reports.append(upload[1])
+        return reports
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    rig.journal.close()
+
+
+def test_a_pair_survives_a_restart_between_any_two_steps(rig):
+    for side, met in (('A', [True, True]), ('B', [False, True])):
+        rig.restart()
+        rig.start()
+        rig.monitor('budget')
+        rig.restart()
+        assert (rig.trial.phase, rig.trial.side) == ('scoring', side)
+        rig.trial.score(side, 0.0, all(met), met)
+    rig.restart()
+    rig.trial.submit('A', 'clean')
+    rig.restart()
+
+    assert rig.trial.phase == 'idle'
+    assert rig.tickets == [('a', 0x11111111), ('b', 0x11111111)]
+    reports = rig.outbox()
+    assert [type(report) for report in reports] == [Attempt, Score, Attempt, Score, Closure]
+    assert (reports[1].progress, reports[3].progress, reports[4].preference) == (1.0, 0.5, 'A')
+
+
+@pytest.mark.parametrize(
+    ('first', 'cause', 'ending', 'phase'),
+    [
+        (Ending.FINISHED, 'disarmed', Ending.FINISHED, 'scoring'),
+        (Ending.FINISHED, 'fault', Ending.FINISHED, 'scoring'),
+        (Ending.FINISHED, 'collision', Ending.COLLISION, 'preparing'),
+        (Ending.FINISHED, 'bad_chunk', Ending.POLICY_FAULT, 'scoring'),
+        (Ending.POLICY_FAULT, 'fault', Ending.POLICY_FAULT, 'scoring'),
+        (Ending.POLICY_FAULT, 'stopped', Ending.POLICY_FAULT, 'scoring'),
+        (Ending.ARENA_FAULT, 'budget', Ending.BUDGET, 'scoring'),
+        (Ending.ARENA_FAULT, 'disarmed', Ending.ARENA_FAULT, 'preparing'),
+    ],
+)
+def test_blame_when_two_things_end_a_rollout_with_a_restart_between(
+    rig, first, cause, ending, phase
+):
+    rig.start()
+    rig.trial.on_ending(rig.id, first, '')
+    assert rig.disarmed == [rig.id]
+    rig.restart()
+    rig.monitor(cause)
+    assert (rig.outbox()[0].ending, rig.trial.phase) == (ending, phase)
+
+
+def test_a_restart_cannot_turn_a_stop_into_a_rerun(rig):
+    rig.start()
+    rig.restart()
+    rig.monitor('stopped')
+    rig.restart()
+    rig.time += 100
+    rig.trial.check_deadlines()
+    assert rig.trial.phase == 'explaining'
+    rig.trial.explain_stop(unsafe_motion=True)
+    attempt, score = rig.outbox()
+    assert (attempt.ending, attempt.steps, score.progress) == (Ending.UNSAFE_MOTION, 7, 0)
+
+
+def test_finish_cannot_turn_a_fault_into_a_result(rig):
+    rig.start()
+    rig.trial.on_ending(rig.id, Ending.ARENA_FAULT, '')
+    rig.trial.finish()
+    rig.monitor('disarmed')
+    assert rig.outbox()[0].ending is Ending.ARENA_FAULT
+
+
+def test_three_faults_void_the_pair(rig):
+    for _ in range(3):
+        rig.start()
+        rig.time += 4
+        rig.trial.check_deadlines()
+    *attempts, closure = rig.outbox()
+    assert [attempt.ending for attempt in attempts] == [Ending.SITE_FAULT] * 3
+    assert (closure.outcome, rig.trial.phase) == ('void', 'idle')
+    assert {ticket for ticket, _ in rig.tickets} == {'a'}
+
+
+def test_a_monitor_armed_for_no_running_rollout_is_disarmed(rig):
+    rig.trial.confirm_scene()
+    rig.monitor('')
+    assert rig.disarmed == [rig.id]
+
+
+def test_commands_out_of_turn_and_wrong_scores_change_nothing(rig):
+    trial = rig.trial
+    rig.start()
+    rig.monitor('budget')
+    for refused, why in (
+        (trial.start, 'not the next step'),
+        (trial.confirm_scene, 'not the next step'),
+        (lambda: trial.drop(True, ''), 'not the next step'),
+        (lambda: trial.submit('A', ''), 'not the next step'),
+        (lambda: trial.score('B', 0, False, [True, True]), 'has not finished'),
+        (lambda: trial.score('A', 1, True, [True, False]), 'full progress'),
+        (lambda: trial.score('A', 1, False, [True]), '2 conditions'),
+        (lambda: trial.score('A', float('nan'), False, []), 'finite'),
+    ):
+        with pytest.raises(UserError, match=why):
+            refused()
+    assert (trial.phase, len(rig.outbox())) == ('scoring', 1)
+
+
+def test_a_simulated_pair_cannot_be_finished_on_a_real_robot(rig):
+    with pytest.raises(UserError, match='open pair of the simulated'):
+        rig.restart(SITE.model_copy(update={'simulated': False}))
+
+
+def test_two_sites_cannot_share_a_journal(rig):
+    with pytest.raises(UserError, match='already running'):
+        Journal(rig.folder)
+
+
+def test_a_journal_from_a_later_release_is_refused(rig):
+    with closing(sqlite3.connect(rig.folder / 'journal.db')) as db, db:
+        db.execute("update _sqlite_migrations set name = 'v99'")
+    with pytest.raises(UserError, match='newer'):
+        Journal(rig.folder)

@@ -1,0 +1,47 @@
+"""A policy that does what its instruction says, so that a test need not know which side it is.
+
+Run as `python puppet.py NAME ARENA FOLDER`. It notes each episode in FOLDER/episodes.
+"""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from rc_policy_sdk import Chunk, serve
+
+INTO_THE_TABLE = [0.0, 1.2, 0.0, 0.4, 0.0, 0.5]
+
+
+def main(name, arena, folder):
+    def policy(observation):
+        order, step = observation.instruction, observation.step
+        pose = np.array(observation.robot.home)
+        swing = np.tile(pose, (10, 1))
+        swing[:, 0] += 0.5 * np.sin(np.arange(step + 1, step + 11) / 15)
+        if step == 0:
+            with Path(folder, 'episodes').open('a') as episodes:
+                print(name, os.getpid(), order, file=episodes)
+            return swing
+        match order:
+            case 'say done':
+                return Chunk(np.tile(pose, (10, 1)), done=True)
+            case 'crash':
+                raise RuntimeError(f'the secret words of {name}')
+            case 'hang':
+                threading.Event().wait()
+            case 'send nan':
+                return swing * np.nan
+            case 'send degrees':
+                return np.degrees(swing)
+            case 'hit the table':
+                return np.tile(INTO_THE_TABLE, (30, 1))
+        return swing
+
+    serve(policy, name=name, embodiment='so101', arena=arena, scripted=True)
+
+
+if __name__ == '__main__':
+    main(*sys.argv[1:])

@@ -1,0 +1,46 @@
+"""Scenarios that run under both front ends: `colosseum` and `ros2 launch`."""
+
+from rc_arena.results import read_results
+from rc_ranking import rank
+
+
+def whole_pair_reaches_the_ledger(lab, site):
+    operator = site.operator
+    pair = operator.claim('say done')
+    operator.run_side(1.0, success=True)
+    operator.run_side(0.4)
+    operator.submit('A', 'B missed')
+
+    assert lab.endings(pair) == [('A', 'done'), ('B', 'done')]
+    assert lab.scores(pair) == [('A', 1.0, 1), ('B', 0.4, 0)]
+    assert lab.outcome(pair) == [('complete', 'A')]
+    # The score went to the policy that really ran as A.
+    ran = lab.episodes('say done')[-2:]
+    assert lab.query('select policy_a, policy_b from assignments where id = ?', pair) == [
+        tuple(ran)
+    ]
+    (board,) = rank(read_results(lab.ledger))
+    assert board.kind == 'simulated'
+    assert {rating.policy for rating in board.ratings} == set(ran)
+
+
+def killed_node_leaves_the_arm_holding(lab, site, executable):
+    operator = site.operator
+    pair = operator.claim('swing')
+    operator.start_swinging()
+    site.node(executable).kill()
+
+    held = operator.held_pose()
+    state = operator.trial(lambda state: state.phase == 'preparing')
+    assert (state.assignment_id, state.side) == (pair, 'A')
+    # The node is back, and nothing has moved by itself: no resuming, and no homing.
+    operator.safety(lambda state: state.mode in ('disarmed', 'stopped') and not state.blockers)
+    assert abs(operator.held_pose() - held).max() < 0.01
+
+    operator.start()
+    operator.do('finish')
+    operator.score(0.5)
+    operator.drop()
+    assert lab.endings(pair) == [('A', 'site_fault'), ('A', 'finished')]
+    first, again = lab.episodes('swing')[-2:]
+    assert first == again
