@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QWidget
 
 from rc_core.errors import UserError
@@ -29,8 +30,6 @@ _WITHOUT_FIELDS = ('home', 'reset')
 
 
 class StepView(QWidget):
-    _replied = Signal(str, object)  # from the ROS thread
-
     def __init__(self, console: Console, settling: Settling) -> None:
         super().__init__()
         self._console = console
@@ -41,7 +40,7 @@ class StepView(QWidget):
         self._assignment_id = ''
         self._dropping = False
         self._awaiting_reply = False
-        self._replied.connect(self._take_reply, Qt.ConnectionType.QueuedConnection)
+        self._replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()  # from the ROS thread
 
         self.task_page = TaskPage()
         self._page: pages.StepPage = self.task_page
@@ -101,6 +100,8 @@ class StepView(QWidget):
         return button
 
     def refresh(self, trial: Trial | None, safety: Safety | None) -> None:
+        while not self._replies.empty():
+            self._take_reply(*self._replies.get())
         if trial:
             self._follow(trial, safety)
         step = self._step = next_step(trial, safety, dropping=self._dropping)
@@ -212,14 +213,11 @@ class StepView(QWidget):
         action = self._step.action
         is_next = action is not None and action.command == command
         label = (self._next if is_next else self._side_buttons[command]).text()
-        self._console.command(command, partial(self._post_reply, label), **fields)
-
-    def _post_reply(self, label: str, reply: Any) -> None:
-        self._replied.emit(label, reply)
+        self._console.command(command, lambda reply: self._replies.put((label, reply)), **fields)
 
     def _take_reply(self, label: str, reply: Any) -> None:
         self._awaiting_reply = False
         self._settling.restart()
         if not reply.success:
-            self._refusal.say(f'“{label}” was refused. {sentence(reply.message)}')
+            self._refusal.say(f'“{label}” failed. {sentence(reply.message)}')
             self._scroll.verticalScrollBar().setValue(0)

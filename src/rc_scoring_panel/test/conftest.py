@@ -1,0 +1,184 @@
+"""A panel on real ROS, facing a node that says what a test tells it to and notes what it hears."""
+
+import os
+import threading
+import uuid
+from contextlib import closing
+from functools import partial
+
+import pytest
+import rclpy
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QWidget
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Image
+from std_msgs.msg import Empty
+
+from rc_core.errors import UserError
+from rc_msgs.msg import PairRequest, SafetyState, SceneState, Task, TrialState
+from rc_runtime import dds, qos, topics
+from rc_runtime.console import COMMANDS
+from rc_runtime.scheduling import every
+from rc_runtime.services import serve
+from rc_scoring_panel.link import Link
+from rc_scoring_panel.panel import Panel
+from rc_scoring_panel.settling import SETTLE_TIME, Settling
+
+os.environ['QT_QPA_PLATFORM'] = 'offscreen'
+
+PATIENCE_MS = 20_000
+
+
+class Peer:
+    """Repeats `trial`, `safety`, `scene` and `image`; one that is None falls silent."""
+
+    def __init__(self, node):
+        self.namespace = node.get_namespace()
+        self.trial = TrialState(
+            phase='idle',
+            site='bench',
+            embodiment='so101',
+            cameras=['front'],
+            control_rate=30.0,
+            arena_online=True,
+            request=PairRequest(pairs=1),
+        )
+        self.safety = SafetyState(mode='disarmed', at_home=True)
+        self.scene = self.image = None
+        self.refusal = ''
+        self.requests, self.stops, self.beats = [], [], []
+        self._publishers = {
+            'trial': node.create_publisher(TrialState, topics.TRIAL_STATE, qos.STATE),
+            'safety': node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE),
+            'scene': node.create_publisher(SceneState, topics.SCENE_STATE, qos.STATE),
+            'image': node.create_publisher(Image, topics.camera('front'), qos.SENSOR),
+        }
+        node.create_subscription(Empty, topics.STOP, self.stops.append, qos.EVENT)
+        node.create_subscription(Empty, topics.PANEL_HEARTBEAT, self.beats.append, qos.COMMAND)
+        for command, (server, kind) in COMMANDS.items():
+            serve(node, kind, f'{server}/{command}', partial(self._handle, command))
+        every(node, 0.05, self._publish)
+
+    @property
+    def commands(self):
+        return [command for command, _ in self.requests]
+
+    def enter(self, phase, side='A', pair='1', success_allowed=True, **task):
+        self.trial.task = Task(
+            **{'instruction': 'Stack the cups', 'difficulty': 4, 'timeout_steps': 300, **task}
+        )
+        self.trial.success_allowed = success_allowed
+        self.trial.assignment_id, self.trial.side, self.trial.phase = pair, side, phase
+
+    def _handle(self, command, request):
+        self.requests.append((command, request))
+        if self.refusal:
+            raise UserError(self.refusal)
+
+    def _publish(self):
+        for name, publisher in self._publishers.items():
+            if (message := getattr(self, name)) is not None:
+                publisher.publish(message)
+
+
+class Operator:
+    """Uses the panel by mouse and keyboard. Settling runs on a clock that only `pause` moves."""
+
+    def __init__(self, qtbot, link, peer):
+        self._qtbot, self._peer = qtbot, peer
+        self._time = 0.0
+        self.panel = Panel(link, Settling(lambda: self._time))
+        qtbot.addWidget(self.panel)
+        self.panel.resize(1280, 680)
+        self.panel.show()
+        self.panel.activateWindow()
+        self.until(lambda: link.console.ready and peer.beats and self.panel.isActiveWindow())
+        self.sees('step_title', 'Set the task')
+        self.sees('safety', 'Disarmed')
+
+    def __getitem__(self, name):
+        (widget,) = [w for w in self.panel.findChildren(QWidget, name) if w.isVisible()]
+        return widget
+
+    def shows(self, name):
+        return any(widget.isVisible() for widget in self.panel.findChildren(QWidget, name))
+
+    def until(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def sees(self, name, words):
+        self.until(lambda: self.shows(name) and words in self[name].text())
+
+    def pause(self, seconds=SETTLE_TIME):
+        self._time += seconds
+        self.panel.refresh()
+
+    def can_press(self, name='next'):
+        self.pause()
+        return self[name].isEnabled()
+
+    def click(self, name):
+        self._qtbot.mouseClick(self[name], Qt.MouseButton.LeftButton)
+        self.panel.refresh()
+
+    def write(self, name, text):
+        self[name].setFocus()
+        self._qtbot.keyClick(self[name], Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+        for index, line in enumerate(text.split('\n')):
+            if index:
+                self._qtbot.keyClick(self[name], Qt.Key.Key_Return)
+            self._qtbot.keyClicks(self[name], line)
+        self.panel.refresh()
+
+    def press(self, name='next'):
+        self.until(lambda: self.shows(name) and self.can_press(name))
+        self.click(name)
+
+    def send(self, name='next'):
+        """Press a button, and return the command and request that it sent."""
+        sent = len(self._peer.requests)
+        self.press(name)
+        self.until(lambda: len(self._peer.requests) > sent)
+        return self._peer.requests[-1]
+
+
+@pytest.fixture
+def ros_context(monkeypatch):
+    for name, value in dds.environment().items():
+        monkeypatch.setenv(name, value)
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    yield context
+    context.try_shutdown()
+
+
+@pytest.fixture
+def peer(ros_context):
+    node = rclpy.create_node('peer', namespace=f'panel_{uuid.uuid4().hex}', context=ros_context)
+    peer = Peer(node)
+    executor = SingleThreadedExecutor(context=ros_context)
+    executor.add_node(node)
+    done = threading.Event()
+
+    def spin():
+        while not done.is_set():
+            executor.spin_once()
+
+    thread = threading.Thread(target=spin)
+    thread.start()
+    yield peer
+    done.set()
+    thread.join()
+    executor.shutdown()
+    node.destroy_node()
+
+
+@pytest.fixture
+def operator(qtbot, ros_context, peer):
+    node = rclpy.create_node('scoring_panel', namespace=peer.namespace, context=ros_context)
+    with closing(Link(node)) as link:
+        operator = Operator(qtbot, link, peer)
+        yield operator
+        operator.panel.shut_down()
+    node.destroy_node()

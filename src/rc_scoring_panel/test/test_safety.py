@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+from qtpy.QtCore import QEvent, QPoint, Qt
+from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QShortcut, QWidget
+
+from rc_msgs.msg import SafetyState
+from rc_runtime.images import to_message
+from rc_scoring_panel.settling import SETTLE_TIME
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def test_stop_acts_on_press_with_every_node_silent(qtbot, operator, peer):
+    peer.trial = peer.safety = None
+    operator.sees('safety', 'unknown')
+    operator.sees('step_title', 'unknown')
+    qtbot.mousePress(operator['stop'], LEFT)
+    operator.until(lambda: peer.stops)
+
+
+@pytest.mark.parametrize('place', ['text field', 'shortcut', 'drop-down', 'modal dialog'])
+@pytest.mark.parametrize('held', ['NoModifier', 'ShiftModifier'])
+def test_escape_stops_whatever_has_the_focus(qtbot, operator, peer, place, held):
+    target = operator['instruction']
+    target.setFocus()
+    if place == 'shortcut':
+        QShortcut(QKeySequence('Esc'), target)
+    elif place == 'drop-down':
+        box = QComboBox(operator.panel)
+        box.addItems(['one', 'two'])
+        box.show()
+        box.showPopup()
+        target = box.view()
+    elif place == 'modal dialog':
+        target = QDialog(operator.panel)
+        target.open()
+    qtbot.keyClick(target, Qt.Key.Key_Escape, getattr(Qt.KeyboardModifier, held))
+    operator.until(lambda: peer.stops)
+    assert QApplication.activePopupWidget() is None
+
+
+def test_warns_while_armed_without_the_keyboard(monkeypatch, operator, peer):
+    peer.safety.mode = 'armed'
+    operator.sees('safety', 'Armed: may move at any moment')
+    assert not operator.shows('focus_warning')
+    # Offscreen, there is no other application to hand the keyboard to.
+    monkeypatch.setattr(QApplication, 'focusWindow', lambda: None)
+    operator.sees('focus_warning', 'Esc will NOT stop')
+
+
+def test_repeated_clicks_never_run_on_into_home(operator, peer):
+    peer.enter('preparing')
+    peer.safety = SafetyState(mode='stopped', stop_reason='the operator pressed Stop')
+    operator.sees('safety_detail', 'The operator pressed Stop.')
+    operator.send()
+    peer.safety.mode = 'disarmed'
+    operator.sees('next', 'Home the arm')
+    for _ in range(10):
+        operator.pause(SETTLE_TIME * 0.7)
+        assert not operator['next'].isEnabled()
+        operator.click('next')
+    operator.send()
+    assert peer.commands == ['reset', 'home']
+
+
+def test_a_press_held_across_a_change_of_step_is_forgotten(qtbot, operator, peer):
+    peer.enter('preparing')
+    operator.sees('next', 'The scene is set')
+    operator.until(operator.can_press)
+    qtbot.mousePress(operator['next'], LEFT)
+    peer.enter('ready')
+    operator.sees('next', 'Start A')
+    operator.until(operator.can_press)
+    qtbot.mouseRelease(operator['next'], LEFT)
+    assert operator['next'].isEnabled()
+    assert peer.commands == []
+
+
+@pytest.mark.parametrize('key', [Qt.Key.Key_Space, Qt.Key.Key_Return])
+@pytest.mark.parametrize('repeating', [True, False])
+def test_a_key_never_runs_on_into_start(qtbot, operator, peer, key, repeating):
+    peer.enter('preparing')
+    operator.sees('next', 'The scene is set')
+    operator.until(operator.can_press)
+    operator['next'].setFocus()
+    qtbot.keyClick(operator['next'], Qt.Key.Key_Space)
+    operator.until(lambda: peer.commands)
+    peer.enter('ready')
+    operator.sees('next', 'Start A')
+    operator.until(operator.can_press)
+    for kind in [QEvent.Type.KeyPress, QEvent.Type.KeyRelease] * 3:
+        event = QKeyEvent(kind, key, Qt.KeyboardModifier.NoModifier, '', repeating)
+        QApplication.sendEvent(QApplication.focusWidget(), event)
+    assert operator['next'].isEnabled()
+    assert peer.commands == ['confirm_scene']
+
+
+def test_reset_waits_beside_an_open_question(operator, peer):
+    peer.enter('explaining')
+    peer.safety.mode = 'stopped'
+    operator.sees('step_title', 'Why did you stop A?')
+    assert operator.send('reset')[0] == 'reset'
+
+
+def test_a_stale_or_unreadable_camera_shows_no_old_picture(operator, peer):
+    view = operator['camera_front']
+
+    def is_red():
+        return view.grab().toImage().pixelColor(view.width() // 2, view.height() // 3).red() == 255
+
+    red = to_message(np.full((30, 41, 3), (255, 0, 0), np.uint8))
+    unreadable = to_message(np.zeros((2, 2, 3), np.uint8))
+    unreadable.encoding = '16UC1'
+    for image, words in ((unreadable, '16UC1'), (None, 'silent')):
+        peer.image = red
+        operator.until(is_red)
+        peer.image = image
+        operator.until(lambda words=words: words in view.problem)
+        assert not is_red()
+
+
+@pytest.mark.parametrize('phase', ['idle', 'running', 'scoring'])
+def test_long_markup_stays_text_and_leaves_stop_in_place(operator, peer, phase):
+    stop = operator['stop']
+    place = (stop.mapTo(operator.panel, QPoint()), stop.size())
+    text = '<h1>&' + 'W' * 100 + ' wide' * 78
+    peer.enter(phase, instruction=text, conditions=[text] * 10)
+    peer.trial.notice = peer.trial.site = text
+    peer.safety = SafetyState(mode='stopped', stop_reason=text, blockers=[text] * 8)
+    for name in ('notice', 'safety_detail', 'task'):
+        operator.sees(name, text)
+    QApplication.processEvents()
+    labels = operator.panel.findChildren(QLabel)
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    assert not any(widget.toolTip() for widget in operator.panel.findChildren(QWidget))
+    assert (stop.mapTo(operator.panel, QPoint()), stop.size()) == place
+    assert (operator.panel.width(), operator.panel.height()) == (1280, 680)

@@ -1,0 +1,104 @@
+from itertools import product
+
+import pytest
+
+from rc_msgs.msg import PairRequest, SafetyState, SideScore, TrialState
+from rc_runtime.console import COMMANDS
+from rc_scoring_panel import status
+from rc_scoring_panel.status import Tone
+from rc_scoring_panel.steps import Page, next_step
+
+
+def constants(message):
+    return [getattr(message, name) for name in dir(message) if name.isupper() and name.isalpha()]
+
+
+PHASES, MODES = constants(TrialState), constants(SafetyState)
+
+
+def trial(phase, **fields):
+    usual = {'side': 'A', 'arena_online': True, 'request': PairRequest(pairs=1)}
+    return TrialState(phase=phase, **{**usual, **fields})
+
+
+def safety(mode='disarmed', at_home=True, **fields):
+    return SafetyState(mode=mode, at_home=at_home, **fields)
+
+
+def offered(step):
+    return {a.command for a in (step.action, *step.side_actions) if a and not a.obstacle}
+
+
+@pytest.mark.parametrize(
+    ('phase', 'monitor', 'command'),
+    [
+        ('idle', safety(), 'define_task'),
+        ('claiming', safety(), None),
+        ('preparing', safety(at_home=False), 'home'),
+        ('preparing', safety('homing', at_home=False), None),
+        ('preparing', safety(), 'confirm_scene'),
+        ('preparing', None, None),
+        ('loading', safety(), None),
+        ('ready', safety(), 'start'),
+        ('ready', safety(at_home=False), 'home'),
+        ('running', safety('armed'), 'finish'),
+        ('running', None, 'finish'),
+        ('idle', safety('stopped'), 'reset'),
+        ('preparing', safety('stopped', at_home=False), 'reset'),
+        ('ready', safety('stopped'), 'reset'),
+        ('explaining', safety('stopped'), 'explain_stop'),
+        ('scoring', safety('stopped'), 'score'),
+        ('comparing', safety('stopped'), 'submit'),
+    ],
+)
+def test_the_next_step(phase, monitor, command):
+    action = next_step(trial(phase), monitor).action
+    assert (action and action.command) == command
+
+
+def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
+    assert (len(PHASES), len(MODES)) == (9, 5)
+    for phase, mode, at_home, blockers, dropping in product(
+        [*PHASES, None], [*MODES, None], (True, False), ([], ['a camera is silent']), (True, False)
+    ):
+        monitor = mode and safety(mode, at_home, blockers=blockers)
+        step = next_step(phase and trial(phase), monitor, dropping=dropping)
+        commands = offered(step)
+        assert commands <= set(COMMANDS)
+        assert ('unknown' in step.title) == (phase is None)
+        assert ('reset' in commands) == (mode == 'stopped' and not blockers)
+        if commands & {'home', 'start'}:
+            assert (mode, blockers) == ('disarmed', [])
+        if 'start' in commands:
+            assert (phase, at_home) == ('ready', True)
+        droppable = phase in ('preparing', 'loading', 'ready')
+        assert (step.page is Page.DROP) == (dropping and droppable)
+
+
+@pytest.mark.parametrize(
+    ('fields', 'words'),
+    [({'arena_online': False}, 'offline'), ({'request': PairRequest()}, 'two policies')],
+)
+def test_says_why_no_pair_is_offered(fields, words):
+    assert words in next_step(trial('idle', **fields), safety()).action.obstacle
+
+
+def test_blockers_say_why_start_must_wait():
+    step = next_step(trial('ready'), safety(blockers=['camera wrist is silent']))
+    assert step.action.obstacle == 'Camera wrist is silent.'
+
+
+def test_side_b_gets_the_scene_of_side_a():
+    step = next_step(trial('preparing', side='B', scores=[SideScore(side='A')]), safety())
+    assert step.hint == 'Put the scene back as it was before A ran.'
+
+
+def test_only_a_disarmed_monitor_looks_safe():
+    tones = {mode: status.safety_words(safety(mode)).tone for mode in [*MODES, 'newer']}
+    assert [mode for mode, tone in tones.items() if tone is Tone.HOLDING] == ['disarmed']
+    assert tones['newer'] is status.safety_words(None).tone is Tone.UNKNOWN
+
+
+@pytest.mark.parametrize(('seconds', 'words'), [(0.0, '0:00'), (0.03, '0:01'), (79.5, '1:20')])
+def test_time_left_rounds_up(seconds, words):
+    assert status.time_left(trial('running', seconds_left=seconds)) == f'{words} left'
