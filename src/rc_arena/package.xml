@@ -7,12 +7,16 @@
   <maintainer email="maintainers@robocolosseum-ros.invalid">robocolosseum-ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-protobuf</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_ranking</exec_depend>
 
+  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>rc_policy_sdk</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -10,10 +10,11 @@
   <exec_depend>rc_arena</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
-  <exec_depend>rc_ranking</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
   <exec_depend>rclpy</exec_depend>
 
+  <test_depend>diagnostic_msgs</test_depend>
+  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -1,0 +1,122 @@
+"""A whole arena, on a thread of its own."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass
+
+import grpc
+
+from rc_arena.clerk import Clerk
+from rc_arena.desk import Desk
+from rc_arena.fits import Fit
+from rc_arena.fitter import Fitter
+from rc_arena.ledger import Ledger
+from rc_arena.relay import Relay
+from rc_arena.roster import Demand, Roster
+from rc_arena.services import PolicyService, SiteService
+from rc_arena.settings import ArenaSettings
+from rc_core.address import Address
+from rc_core.errors import UserError
+from rc_core.proto.v1.policy_pb2_grpc import add_PoliciesServicer_to_server
+from rc_core.proto.v1.site_pb2_grpc import add_SitesServicer_to_server
+from rc_core.wire import SERVER_OPTIONS
+
+# Time for the last messages to reach the sites.
+_STOP_GRACE = 0.1
+
+
+@dataclass(frozen=True)
+class Status:
+    """Counts only, since an operator may see them."""
+
+    policies: int
+    sites: int
+    open_pairs: int
+    rollouts: int
+    fit_failure: str
+
+
+class Arena:
+    """Listens once constructed, or raises a UserError. Callbacks come on the arena's thread."""
+
+    def __init__(
+        self,
+        settings: ArenaSettings,
+        on_fit: Callable[[Fit], None] = lambda _: None,
+        on_demand: Callable[[list[Demand]], None] = lambda _: None,
+    ) -> None:
+        self._settings, self._on_fit, self._on_demand = settings, on_fit, on_demand
+        self._listening: Future[str] = Future()
+        self._stop: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, name='arena', daemon=True)
+        self._thread.start()
+        self.address = self._listening.result()
+
+    def status(self) -> Status:
+        """Raises if the arena's thread has died, or does not answer."""
+        return asyncio.run_coroutine_threadsafe(self._status(), self._loop).result(timeout=30)
+
+    def close(self) -> None:
+        if not self._stop.done():
+            self._stop.set_result(None)
+        self._thread.join()
+
+    async def _status(self) -> Status:
+        return Status(
+            policies=len(self._roster.online()),
+            sites=len(self._desk.present),
+            open_pairs=len(self._desk.open),
+            rollouts=len(self._relay.running),
+            fit_failure=self._fitter.failure,
+        )
+
+    def _run(self) -> None:
+        try:
+            with closing(Clerk(self._settings.ledger)) as clerk:
+                asyncio.run(self._serve(clerk))
+        except Exception as error:
+            if self._listening.done():
+                raise
+            self._listening.set_exception(error)
+
+    async def _serve(self, clerk: Clerk) -> None:
+        settings = self._settings
+        self._loop = asyncio.get_running_loop()
+        self._roster = roster = Roster()
+        self._relay = relay = Relay(settings, clerk, roster)
+        self._fitter = fitter = Fitter(settings, clerk, self._on_fit)
+        open_draws = await clerk.run(Ledger.open_draws)
+        self._desk = desk = Desk(settings, clerk, roster, fitter, open_draws, relay.end_reported)
+
+        server = grpc.aio.server(options=SERVER_OPTIONS)
+        add_SitesServicer_to_server(SiteService(desk, roster, relay), server)
+        add_PoliciesServicer_to_server(PolicyService(desk, roster, clerk), server)
+        try:
+            port = server.add_insecure_port(settings.listen)
+        except RuntimeError:
+            raise UserError(
+                f'cannot listen on {settings.listen}: the port is in use, perhaps by another '
+                'arena, or is not open to this user; stop that program, or change `listen`'
+            ) from None
+        await server.start()
+        async with asyncio.TaskGroup() as tasks:
+            chores = [tasks.create_task(fitter.run()), tasks.create_task(self._tell_demand())]
+            self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
+            try:
+                await asyncio.wrap_future(self._stop)
+            finally:
+                relay.close()
+                for chore in chores:
+                    chore.cancel()
+                await server.stop(_STOP_GRACE)
+                await clerk.run(lambda _: None)  # the last records are written
+
+    async def _tell_demand(self) -> None:
+        told = None
+        while True:
+            if (demand := self._roster.demand()) != told:
+                self._on_demand(told := demand)
+            await self._roster.changes.wait()

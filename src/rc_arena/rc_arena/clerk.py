@@ -1,0 +1,42 @@
+"""Owns the ledger for a running arena, and keeps its disk off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from rc_arena.ledger import Ledger
+from rc_arena.schema import migrations
+from rc_core.errors import UserError
+from rc_core.storage import open_database
+
+T = TypeVar('T')
+
+
+class Clerk:
+    def __init__(self, path: Path) -> None:
+        with ExitStack() as stack:
+            try:
+                if path.is_dir():
+                    raise UserError(f'the ledger must be a file, and {path} is a directory')
+                path.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(f'{path.resolve()}.lock', blocking=False))
+            except Timeout:
+                raise UserError(f'another arena is using the ledger {path}') from None
+            except OSError as error:
+                raise UserError(f'cannot open the ledger {path}: {error.strerror}') from None
+            self._ledger = Ledger(stack.enter_context(closing(open_database(path, migrations))))
+            self._thread = stack.enter_context(ThreadPoolExecutor(1, 'ledger'))
+            self._resources = stack.pop_all()
+
+    def run(self, job: Callable[[Ledger], T]) -> asyncio.Future[T]:
+        """Jobs run in order, whether or not they are awaited."""
+        return asyncio.wrap_future(self._thread.submit(job, self._ledger))
+
+    def close(self) -> None:
+        """Finishes the jobs that are waiting."""
+        self._resources.close()

@@ -1,0 +1,110 @@
+"""The records that only the arena has: each of them names a policy, or quotes one."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from enum import Enum
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from rc_core.models import Identifier, Model
+from rc_core.records import Assignment, Side, Site
+from rc_ranking import Kind
+
+MAX_WORDS_CHARACTERS = 10_000
+
+
+class Offer(Model):
+    """A policy is known by its name and embodiment together."""
+
+    name: str
+    embodiment: Identifier
+    cameras: Annotated[tuple[Identifier, ...], Field(max_length=8)] = ()
+    agent: bool = False
+    scripted: bool = False
+
+    @field_validator('name')
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name):
+            raise ValueError(
+                'must be 1 to 64 letters, digits and . _ + / : -, and start with a letter or digit'
+            )
+        return name
+
+
+class Budget(Model):
+    """Fixed at the draw, so that both sides get the same even if the settings change between."""
+
+    call_deadline: float
+    wait_cap: float
+    agent_calls: int = 30
+
+
+@dataclass(frozen=True)
+class Draw:
+    """An assignment with its blind lifted."""
+
+    assignment: Assignment
+    site: Site
+    policy_a: str
+    policy_b: str
+    scripted: bool
+    budget: Budget
+
+    def policy(self, side: Side) -> str:
+        return self.policy_a if side == 'A' else self.policy_b
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.assignment.task.practice, self.site.simulated, self.scripted)
+
+    @property
+    def pair_key(self) -> str:
+        """What policies know the pair by. It gives them neither its id nor a ticket."""
+        return hashlib.sha256(self.assignment.id.encode()).hexdigest()
+
+
+def kind_of(practice: bool, simulated: bool, scripted: bool) -> Kind:
+    if practice:
+        return 'practice'
+    if simulated:
+        return 'simulated'
+    return 'scripted' if scripted else 'real'
+
+
+class Cause(str, Enum):
+    """Why the relay stopped relaying."""
+
+    SITE_CLOSED = 'site_closed'  # the usual end: the site's attempt says why
+    SITE_SILENT = 'site_silent'
+    SITE_ERROR = 'site_error'
+    REPLACED = 'replaced'
+    SHUTDOWN = 'shutdown'
+    ARENA_ERROR = 'arena_error'
+    OFFLINE = 'offline'
+    LOAD_TIMEOUT = 'load_timeout'
+    CALLS_SPENT = 'calls_spent'
+    WAIT_SPENT = 'wait_spent'
+    CRASH = 'crash'
+    HANG = 'hang'
+    DISCONNECT = 'disconnect'
+    BAD_REPLY = 'bad_reply'
+
+
+@dataclass(frozen=True)
+class RolloutRecord:
+    """One rollout as the relay saw it, whatever the site reports."""
+
+    rollout_id: str
+    assignment_id: str
+    side: Side
+    cause: Cause
+    words: str
+    calls: int  # not counting the warm-up, so 0 if the policy never saw the task
+    late_calls: int
+    load_seconds: float | None
+    wait_seconds: float
+    median_latency: float | None
+    max_latency: float | None

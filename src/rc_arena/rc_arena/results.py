@@ -1,0 +1,119 @@
+"""What a ledger says about closed pairs. Nothing here tells who is in an open one."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
+
+from rc_arena.records import kind_of
+from rc_arena.schema import open_existing
+from rc_core.errors import UserError
+from rc_core.records import SIDES, Ending, Outcome, Verdict
+from rc_ranking import Pair, Results, ResultsError
+
+_RERUNS = ', '.join(f"'{e.value}'" for e in Ending if e.verdict is Verdict.RERUN)
+
+
+class ClosedPair(NamedTuple):
+    id: str
+    outcome: str
+    excluded: bool
+    corrected: bool
+    pair: Pair  # with corrections applied; a side that was not scored is None
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[Database]:
+    """One moment of a ledger, read-only, even while its arena writes."""
+    with closing(open_existing(path)) as db:
+        try:
+            with db.atomic():
+                yield db
+        except (sqlite3.Error, ResultsError) as error:
+            raise UserError(f'cannot read the ledger {path}: {error}') from None
+
+
+def read_results(path: Path) -> Results:
+    """The completed pairs that are not excluded, with corrections applied."""
+    with snapshot(path) as db:
+        return results_in(db)
+
+
+def results_in(db: Database) -> Results:
+    return Results.from_pairs(
+        closed.pair
+        for closed in closed_pairs(db)
+        if closed.outcome == Outcome.COMPLETE and not closed.excluded
+    )
+
+
+def excluded_ids(db: Database) -> set[str]:
+    rows = db.execute(
+        "select assignment_id, action from amendments where action != 'correct' order by seq"
+    )
+    return {pair_id for pair_id, action in dict(rows.fetchall()).items() if action == 'exclude'}
+
+
+def closed_pairs(db: Database) -> Iterator[ClosedPair]:
+    """In the order of their draws."""
+    excluded = excluded_ids(db)
+    corrections = {
+        (pair_id, side): score
+        for pair_id, side, *score in db.execute(
+            """select assignment_id, side, progress, success from amendments
+            where action = 'correct' order by seq"""
+        )
+    }
+    agents = {
+        (name, embodiment): bool(agent)
+        for name, embodiment, agent in db.execute('select name, embodiment, agent from policies')
+    }
+    rows = db.query("""
+        select id, site, embodiment, policy_a, policy_b, pool, instruction, difficulty,
+            practice, simulated, scripted, assignments.recorded_at as date, outcome, preference,
+            a.progress as progress_a, a.success as success_a,
+            b.progress as progress_b, b.success as success_b
+        from assignments cross join closures on closures.assignment_id = id
+        left join scores a on a.assignment_id = id and a.side = 'A'
+        left join scores b on b.assignment_id = id and b.side = 'B'
+        order by assignments.seq""")
+    for row in rows:
+        pair_id, outcome = row.pop('id'), row.pop('outcome')
+        for side, letter in zip(SIDES, 'ab', strict=True):
+            reported = row[f'progress_{letter}'], row[f'success_{letter}']
+            row[f'progress_{letter}'], success = corrections.get((pair_id, side), reported)
+            row[f'success_{letter}'] = None if success is None else bool(success)
+            row[f'agent_{letter}'] = agents[row[f'policy_{letter}'], row['embodiment']]
+        row['kind'] = kind_of(row.pop('practice'), row.pop('simulated'), row.pop('scripted'))
+        row['date'] = datetime.fromisoformat(row['date'])
+        row['pool'] = f'pool {row["pool"]}'
+        row['preference'] = row['preference'] or None
+        corrected = (pair_id, 'A') in corrections or (pair_id, 'B') in corrections
+        yield ClosedPair(pair_id, outcome, pair_id in excluded, corrected, Pair(**row))
+
+
+def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
+    """Counts per site and per policy. A policy's leave out open pairs, so as not to unblind."""
+    outcomes = """sum(outcome is 'complete') as completed, sum(outcome is 'void') as void,
+        sum(outcome is 'abandoned') as abandoned"""
+    reruns = f"""select count(*) from attempts
+        where attempts.assignment_id = assignments.id and ending in ({_RERUNS})"""
+    sides = ' union all '.join(
+        f"""select policy_{side.lower()} as policy, embodiment, outcome,
+            ({reruns} and side = '{side}') as reruns
+        from assignments cross join closures on closures.assignment_id = id"""
+        for side in SIDES
+    )
+    with snapshot(path) as db:
+        sites = db.query(f"""
+            select site, {outcomes}, sum(outcome is null) as open, sum(({reruns})) as reruns
+            from assignments left join closures on closures.assignment_id = id
+            group by site order by site""")
+        policies = db.query(f"""
+            select policy, embodiment, {outcomes}, sum(reruns) as reruns from ({sides})
+            group by embodiment, policy order by embodiment, policy""")
+        return {'sites': list(sites), 'policies': list(policies)}

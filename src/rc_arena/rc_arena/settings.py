@@ -1,0 +1,68 @@
+"""What an organiser can set: the keys of arena.yaml, and the rating node's parameters."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+
+from rc_core.address import Address
+from rc_core.errors import UserError
+from rc_core.models import Model, unknown
+from rc_core.wire import DEFAULT_ARENA
+from rc_ranking import DEFAULT_METHOD, DEFAULT_RULE, METHODS, RULES
+
+DEFAULT_LEDGER = Path('~/.local/share/robocolosseum/ledger.db')
+
+Seconds = Annotated[float, Field(gt=0, le=2 * 3600)]
+
+
+class ArenaSettings(Model):
+    model_config = ConfigDict(validate_default=True)
+
+    ledger: Path = Field(DEFAULT_LEDGER, description="The ledger's file; created if absent.")
+    listen: str = Field(
+        DEFAULT_ARENA, description='The loopback host:port that sites and policies connect to.'
+    )
+    method: str = Field(DEFAULT_METHOD, description=f'The ranking method: {", ".join(METHODS)}.')
+    matchmaking: str = Field(DEFAULT_RULE, description=f'How pairs are drawn: {", ".join(RULES)}.')
+    call_deadline: Seconds = Field(120.0, description='Seconds that a policy has for one call.')
+    wait_cap: Seconds = Field(
+        1800.0, description='Seconds that a rollout may wait for its policy, over all calls.'
+    )
+    load_deadline: Seconds = Field(
+        600.0, description='Seconds that a rollout waits for a free slot and its warm-up.'
+    )
+    offline_wait: Seconds = Field(
+        30.0, description='Seconds that a rollout waits for a policy that is not connected.'
+    )
+
+    @field_validator('ledger')
+    @classmethod
+    def _expand_home(cls, path: Path) -> Path:
+        try:
+            return path.expanduser()
+        except RuntimeError:
+            raise ValueError(f'cannot find the home directory in {path}') from None
+
+    @field_validator('listen')
+    @classmethod
+    def _stay_on_loopback(cls, text: str) -> str:
+        try:
+            address = Address.parse(text)
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        if not address.loopback:
+            raise ValueError(
+                f'{address.host} is not a loopback address, and the arena has no authentication: '
+                'use 127.0.0.1, and reach it from other machines through an SSH tunnel'
+            )
+        # Given a name, gRPC is content with any one of its addresses, and so misses a busy port.
+        return f'127.0.0.1:{address.port}' if address.host == 'localhost' else text
+
+    @field_validator('method', 'matchmaking')
+    @classmethod
+    def _know_the_name(cls, name: str, info: ValidationInfo) -> str:
+        kind, known = ('method', METHODS) if info.field_name == 'method' else ('rule', RULES)
+        if name not in known:
+            raise ValueError(unknown(kind, name, known))
+        return name

@@ -1,0 +1,247 @@
+"""A real arena on loopback, with sites and policies that speak to it over gRPC."""
+
+import secrets
+import sqlite3
+import threading
+import time
+from contextlib import ExitStack, closing
+from queue import SimpleQueue
+
+import grpc
+import numpy as np
+import pytest
+
+from rc_arena.arena import Arena
+from rc_arena.settings import ArenaSettings
+from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
+from rc_core.wire import CLIENT_OPTIONS, encode_frame
+from rc_policy_sdk.slot import Slot
+
+PATIENCE = 60
+INSTRUCTION = 'put the cube on the target'
+FRAME = np.full((24, 32, 3), (200, 40, 10), np.uint8)
+ROBOT = robot_pb2.Robot(
+    embodiment='so101',
+    control_rate=30,
+    joints=[
+        robot_pb2.Joint(name='elbow', lower=-1, upper=1, home=0.25),
+        robot_pb2.Joint(name='gripper', gripper=True, lower=0, upper=1, home=0.5),
+    ],
+    cameras=[robot_pb2.Camera(name='front', width=32, height=24)],
+)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, 'the condition never held'
+        time.sleep(0.005)
+    return value
+
+
+class Stream:
+    def __init__(self, method, first):
+        self._outbox = SimpleQueue()
+        self._outbox.put(first)
+        self.call = method(iter(self._outbox.get, None), timeout=3 * PATIENCE)
+        self.send = self._outbox.put
+
+    def read(self):
+        return next(self.call)
+
+    def close(self):
+        self._outbox.put(None)
+        self.call.cancel()
+
+
+class Rollout(Stream):
+    calls = 100  # unlike the relay's own numbers
+
+    def ready(self):
+        assert self.read().HasField('ready')
+        return self
+
+    def observe(self, **changes):
+        self.calls += 1
+        images = [robot_pb2.Image(camera='front', jpeg=encode_frame(FRAME))]
+        fields = {'call': self.calls, 'step': 7, 'positions': [0.1, 0.9], 'images': images}
+        self.send(site_pb2.FromSite(observation=robot_pb2.Observation(**fields | changes)))
+
+    def ask(self, **changes):
+        self.observe(**changes)
+        return self.read()
+
+    def hear(self):
+        """The next message in one word: its kind, or why the rollout ended."""
+        message = self.read()
+        if message.HasField('ended'):
+            return site_pb2.ToSite.Ended.Reason.Name(message.ended.reason)
+        return message.WhichOneof('body')
+
+    def turn(self):
+        self.observe()
+        return self.hear()
+
+
+class RawPolicy(Stream):
+    """A policy written against the .proto alone, which the test plays by hand."""
+
+    def say(self, **body):
+        self.send(policy_pb2.FromPolicy(**body))
+
+    def answer(self, **chunk):
+        query = self.read().query
+        self.say(chunk={'call': query.observation.call, 'values': [0, 0]} | chunk)
+        return query
+
+    def begin(self):
+        assert self.read().HasField('begin')
+        self.say(begun={})
+
+    def warm_up(self):
+        self.begin()
+        self.answer()
+        self.answer()
+        self.begin()
+
+
+class Site:
+    def __init__(self, lab, name, **changes):
+        self._lab = lab
+        fields = {'embodiment': 'so101', 'cameras': ['front'], 'simulated': False}
+        fields['journal_id'] = secrets.token_hex(16)
+        self.me = site_pb2.Site(name=name, **fields | changes)
+
+    @property
+    def stub(self):
+        return site_pb2_grpc.SitesStub(self._lab.channel)
+
+    def watch(self):
+        return self.stub.Watch(self.me, timeout=3 * PATIENCE)
+
+    def claim(self, scripted=False, **changes):
+        task = {'instruction': INSTRUCTION, 'difficulty': 4, 'timeout_steps': 800} | changes
+        self.pair = self.stub.Claim(
+            site_pb2.ClaimRequest(site=self.me, task=task, scripted=scripted)
+        )
+        return self.pair
+
+    def policies(self):
+        (row,) = self._lab.rows('select * from assignments where id = ?', self.pair.id)
+        return row['policy_a'], row['policy_b']
+
+    def side_of(self, policy):
+        return 'AB'[self.policies().index(policy)]
+
+    def open(self, side, **changes):
+        ticket = self.pair.ticket_a if side == 'A' else self.pair.ticket_b
+        fields = {'ticket': ticket, 'rollout_id': secrets.token_hex(16), 'robot': ROBOT}
+        stream = Rollout(self.stub.Rollout, site_pb2.FromSite(open=fields | changes))
+        return self._lab.stack.enter_context(closing(stream))
+
+    def attempt(self, side, ending='finished', **changes):
+        fields = {'id': secrets.token_hex(16), 'ended_at': '2026-03-01T10:00:00+01:00'} | changes
+        report = site_pb2.Attempt(assignment_id=self.pair.id, side=side, ending=ending, **fields)
+        self.stub.ReportAttempt(report)
+        return report
+
+    def score(self, side, progress, **fields):
+        report = site_pb2.Score(
+            assignment_id=self.pair.id,
+            side=side,
+            progress=progress,
+            success=progress == 1,
+            **fields,
+        )
+        self.stub.ReportScore(report)
+        return report
+
+    def close_pair(self, outcome='void', preference=''):
+        report = site_pb2.Closure(
+            assignment_id=self.pair.id, outcome=outcome, preference=preference
+        )
+        self.stub.ReportClosure(report)
+        return report
+
+    def complete(self, winner=None):
+        best = self.side_of(winner) if winner else 'A'
+        for side in 'AB':
+            self.attempt(side)
+            self.score(side, 1.0 if side == best else 0.25)
+        return self.close_pair('complete', best)
+
+
+class Lab:
+    instruction, frame, robot = INSTRUCTION, FRAME, ROBOT
+    until = staticmethod(until)
+
+    def __init__(self, ledger, stack):
+        self.ledger, self.stack = ledger, stack
+        self.address = '127.0.0.1:0'
+        self.fits, self.demand = [], []
+
+    def start(self, **settings):
+        settings = ArenaSettings(ledger=self.ledger, listen=self.address, **settings)
+        self.arena = Arena(settings, self.fits.append, self.demand.append)
+        self.stack.callback(self.arena.close)
+        self.address = self.arena.address
+        own = (('grpc.enable_http_proxy', 0), ('grpc.use_local_subchannel_pool', 1))
+        self.channel = self.stack.enter_context(
+            grpc.insecure_channel(self.address, (*CLIENT_OPTIONS, *own))
+        )
+        return self
+
+    def site(self, name='lab', **changes):
+        return Site(self, name, **changes)
+
+    def serve(self, name, policy=lambda observation: observation.positions, **options):
+        """Connect a policy through the SDK. The first of each name is waited for."""
+        online, replica = self.arena.status().policies, options.pop('replica', False)
+        show_errors = options.pop('show_errors', False)
+        offer = policy_pb2.Offer(**{'name': name, 'embodiment': 'so101'} | options)
+        slot = Slot(policy, offer, self.address, show_errors)
+        threading.Thread(target=slot.run, daemon=True).start()
+        self.stack.callback(slot.close)
+        until(lambda: replica or self.arena.status().policies > online)
+        return slot
+
+    def raw(self, name, **changes):
+        offer = policy_pb2.FromPolicy(offer={'name': name, 'embodiment': 'so101'} | changes)
+        policy = RawPolicy(policy_pb2_grpc.PoliciesStub(self.channel).Serve, offer)
+        self.stack.enter_context(closing(policy))
+        assert policy.read().HasField('accepted')
+        return policy
+
+    def versus(self, name):
+        """A site that has claimed a pair of this policy and a rival, and the policy's side."""
+        self.raw('rival')
+        site = self.site()
+        site.claim()
+        return site, site.side_of(name)
+
+    def rows(self, sql, *values):
+        with closing(sqlite3.connect(self.ledger)) as db:
+            db.row_factory = sqlite3.Row
+            return [dict(row) for row in db.execute(sql, values)]
+
+    def record(self):
+        """The relay's record of the first rollout."""
+        return until(lambda: self.rows('select * from rollouts'))[0]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with ExitStack() as stack:
+        yield Lab(tmp_path / 'ledger.db', stack)
+
+
+@pytest.fixture
+def refusal():
+    """Makes a call that must fail, and gives its status code's name and text."""
+
+    def refusal(call, *args, **kwargs):
+        with pytest.raises(grpc.RpcError) as caught:
+            call(*args, **kwargs)
+        return caught.value.code().name, caught.value.details()
+
+    return refusal

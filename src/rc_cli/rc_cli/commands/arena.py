@@ -1,0 +1,150 @@
+"""`colosseum arena`: run an arena, and read or amend its ledger."""
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+from tabulate import tabulate
+
+from rc_arena import amendments
+from rc_arena.results import ClosedPair, closed_pairs, read_results, read_status, snapshot
+from rc_arena.settings import DEFAULT_LEDGER
+from rc_core.errors import UserError
+from rc_core.records import SIDES, Side
+from rc_ranking import write_csv
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_ledger = click.argument('ledger', type=_FILE, default=DEFAULT_LEDGER.expanduser)
+_json = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
+_pair = click.argument('pair')
+_reason = click.option('--reason', required=True, help='Why; the ledger keeps it.')
+
+
+@click.group('arena', epilog=f'LEDGER defaults to {DEFAULT_LEDGER}.')
+def command() -> None:
+    """Run an arena, and read or amend its ledger."""
+
+
+@command.command()
+@click.argument('config', type=_FILE, required=False)
+def run(config: Path | None) -> None:
+    """Run an arena until Ctrl-C, with the settings in CONFIG (YAML) or else the defaults."""
+    from rc_cli import processes, supervise
+    from rc_cli.config import read_arena_config
+
+    supervise.run(processes.arena_processes(read_arena_config(config)))
+
+
+@command.command()
+@_ledger
+@_json
+def status(ledger: Path, as_json: bool) -> None:
+    """Count pairs and reruns per site and per policy.
+
+    A policy's counts leave out open pairs, so this is safe to look at in mid-trial.
+    """
+    counts = read_status(ledger)
+    if as_json:
+        click.echo(json.dumps(counts))
+    else:
+        tables = [_table(rows) for rows in counts.values() if rows]
+        click.echo('\n\n'.join(tables) or 'No pair has been drawn yet.')
+
+
+@command.command('list')
+@_ledger
+@_json
+def list_pairs(ledger: Path, as_json: bool) -> None:
+    """List the closed pairs with their ids, oldest first."""
+    with snapshot(ledger) as db:
+        pairs = list(closed_pairs(db))
+    if as_json:
+        documents = [closed._asdict() | vars(closed.pair) for closed in pairs]
+        for document in documents:
+            del document['pair']
+        click.echo(json.dumps({'pairs': documents}, default=lambda date: date.isoformat()))
+    else:
+        click.echo(_table([_row(closed) for closed in pairs]) or 'No pair is closed yet.')
+
+
+@command.command()
+@_ledger
+@click.option('--output', '-o', type=_FILE, help='A new file, instead of standard output.')
+def export(ledger: Path, output: Path | None) -> None:
+    """Write the completed pairs that are not excluded, as an open-track CSV."""
+    text = io.StringIO(newline='')
+    write_csv(read_results(ledger), text)
+    if output is None:
+        click.echo(text.getvalue().encode(), nl=False)
+        return
+    try:
+        with output.open('xb') as stream:
+            stream.write(text.getvalue().encode())
+    except OSError as error:
+        raise UserError(f'cannot create {output}: {error.strerror}') from None
+
+
+@command.command()
+@_pair
+@_ledger
+@_reason
+def exclude(pair: str, ledger: Path, reason: str) -> None:
+    """Take a completed pair out of every ranking. PAIR is its id, or the start of it."""
+    click.echo(f'Excluded {amendments.set_excluded(ledger, pair, True, reason)}')
+
+
+@command.command()
+@_pair
+@_ledger
+@_reason
+def restore(pair: str, ledger: Path, reason: str) -> None:
+    """Put an excluded pair back."""
+    click.echo(f'Restored {amendments.set_excluded(ledger, pair, False, reason)}')
+
+
+@command.command()
+@_pair
+@_ledger
+@click.option('--side', type=click.Choice(SIDES), required=True)
+@click.option('--progress', type=float, help='From 0 to 1, for a task without conditions.')
+@click.option('--met', metavar='1,2|none', help='The conditions met, for a task that has some.')
+@click.option('--success', type=bool, required=True, metavar='yes|no')
+@_reason
+def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) -> None:
+    """Replace one side's score. The ledger keeps the old one too."""
+    if met is not None and not re.fullmatch(r'none|[0-9]{1,2}(,[0-9]{1,2})*', met):
+        raise UserError(f'--met takes numbers such as 1,3, or none, and not {met!r}')
+    numbers = None if met is None else [int(number) for number in re.findall('[0-9]+', met)]
+    pair_id = amendments.correct(ledger, pair, side, met=numbers, **score)
+    click.echo(f'Corrected side {side} of {pair_id}')
+
+
+def _row(closed: ClosedPair) -> dict[str, Any]:
+    pair = closed.pair
+    marks = [closed.outcome, *(mark for mark in ('excluded', 'corrected') if getattr(closed, mark))]
+    return {
+        'id': closed.id[:12],
+        'drawn (UTC)': f'{pair.date:%Y-%m-%d %H:%M}',
+        'site': pair.site,
+        'kind': pair.kind,
+        'outcome': ', '.join(marks),
+        'A': _side(pair.policy_a, pair.progress_a, pair.success_a),
+        'B': _side(pair.policy_b, pair.progress_b, pair.success_b),
+        'preferred': pair.preference,
+        # A site's text must not steer the organiser's terminal.
+        'instruction': ''.join(c if c.isprintable() else ' ' for c in pair.instruction or ''),
+    }
+
+
+def _side(policy: str, progress: float | None, success: bool | None) -> str:
+    if progress is None:
+        return policy
+    return f'{policy} ({"success" if success else f"{progress:.0%}"})'
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    # Or an id such as 12e345678901 would be shown as a number.
+    return tabulate(rows, headers='keys', disable_numparse=True) if rows else ''

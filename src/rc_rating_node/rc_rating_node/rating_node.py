@@ -1,0 +1,98 @@
+"""Hosts the arena, and publishes its leaderboard and pair requests."""
+
+import logging
+from dataclasses import asdict
+from typing import Any
+
+from rclpy.node import Node
+
+from rc_arena.arena import Arena
+from rc_arena.fits import Fit, FittedBoard
+from rc_arena.roster import Demand
+from rc_arena.settings import ArenaSettings
+from rc_core.models import parse
+from rc_core.records import OPEN_TRACK
+from rc_msgs.msg import Board, Leaderboard, PairRequest, PairRequests, Rating
+from rc_runtime import qos, topics
+from rc_runtime.diagnostics import ERROR, OK, Health, publish_diagnostics
+from rc_runtime.parameters import declare
+from rc_runtime.process import run_node
+from rc_runtime.scheduling import Inbox
+
+
+class RatingNode:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        settings = _declare_settings(node)
+        self._leaderboard = node.create_publisher(Leaderboard, topics.LEADERBOARD, qos.STATE)
+        self._requests = node.create_publisher(PairRequests, topics.PAIR_REQUESTS, qos.STATE)
+        logging.getLogger('rc_arena').addHandler(_RosLog(node))
+        inbox = Inbox(node)
+        self._arena = Arena(
+            settings,
+            on_fit=lambda fit: inbox.post(self._publish_fit, fit),
+            on_demand=lambda demand: inbox.post(self._publish_demand, demand),
+        )
+        publish_diagnostics(node, self._health)
+        node.get_logger().info(f'Listening on {self._arena.address}, with {settings.ledger}')
+
+    def close(self) -> None:
+        self._arena.close()
+        self._publish_demand([])
+
+    def _publish_fit(self, fit: Fit) -> None:
+        message = Leaderboard(boards=[_board(board) for board in fit.boards])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._leaderboard.publish(message)
+
+    def _publish_demand(self, demand: list[Demand]) -> None:
+        requests = [PairRequest(track=OPEN_TRACK, **each._asdict()) for each in demand]
+        self._requests.publish(PairRequests(requests=requests))
+
+    def _health(self) -> Health:
+        values = asdict(self._arena.status())
+        if failure := values.pop('fit_failure'):
+            message = f'the leaderboard is stale, as the last fit failed: {failure}'
+            return Health(ERROR, message, values)
+        return Health(OK, f'listening on {self._arena.address}', values)
+
+
+class _RosLog(logging.Handler):
+    """The arena logs nothing but errors."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._logger.error(record.getMessage())
+
+
+def _declare_settings(node: Node) -> ArenaSettings:
+    values: dict[str, object] = {}
+    for name, field in ArenaSettings.model_fields.items():
+        default: Any = field.default if isinstance(field.default, float) else str(field.default)
+        values[name] = declare(node, name, default, field.description or '')
+    return parse(ArenaSettings, values)
+
+
+def _board(board: FittedBoard) -> Board:
+    return Board(
+        embodiment=board.embodiment,
+        kind=board.kind,
+        method=board.method,
+        pairs=board.pairs,
+        ratings=[
+            Rating(policy=r.policy, rating=r.rating, low=r.low, high=r.high, trials=r.trials)
+            for r in board.ratings
+        ],
+        notes=list(board.notes),
+    )
+
+
+def main() -> None:
+    run_node('rating_node', RatingNode)
+
+
+if __name__ == '__main__':
+    main()
