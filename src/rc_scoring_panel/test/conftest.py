@@ -1,6 +1,5 @@
 """A panel on real ROS, facing a node that says what a test tells it to and notes what it hears."""
 
-import os
 import threading
 import uuid
 from contextlib import closing
@@ -17,15 +16,13 @@ from std_msgs.msg import Empty
 
 from rc_core.errors import UserError
 from rc_msgs.msg import PairRequest, SafetyState, SceneState, Task, TrialState
-from rc_runtime import dds, qos, topics
+from rc_runtime import qos, topics
 from rc_runtime.console import COMMANDS
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_scoring_panel.link import Link
 from rc_scoring_panel.panel import Panel
 from rc_scoring_panel.settling import SETTLE_TIME, Settling
-
-os.environ['QT_QPA_PLATFORM'] = 'offscreen'
 
 PATIENCE_MS = 20_000
 
@@ -144,9 +141,7 @@ class Operator:
 
 
 @pytest.fixture
-def ros_context(monkeypatch):
-    for name, value in dds.environment().items():
-        monkeypatch.setenv(name, value)
+def ros_context():
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     yield context

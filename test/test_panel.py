@@ -1,0 +1,164 @@
+"""The panel at a real site, used by mouse and keyboard alone."""
+
+import pytest
+import rclpy
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QWidget
+
+from rc_scoring_panel.link import NODE_NAME, Link
+from rc_scoring_panel.panel import Panel
+
+
+class Window:
+    def __init__(self, qtbot, site):
+        self._qtbot, self._site = qtbot, site
+        self.open()
+
+    def open(self):
+        context = self._site.operator.node.context
+        self._node = rclpy.create_node(NODE_NAME, namespace=self._site.name, context=context)
+        self._link = Link(self._node)
+        self._panel = Panel(self._link)
+        self._qtbot.addWidget(self._panel)
+        self._panel.resize(1280, 680)
+        self._panel.show()
+        self.until(lambda: self._link.console.ready)
+
+    def close(self):
+        if self._panel.isVisible():
+            self._panel.shut_down()
+            self._panel.close()
+            self._link.close()
+            self._node.destroy_node()
+
+    def find(self, name):
+        return next((w for w in self._panel.findChildren(QWidget, name) if w.isVisible()), None)
+
+    def text(self, name):
+        return widget.text() if (widget := self.find(name)) else ''
+
+    def until(self, condition):
+        """Waits in Qt's event loop, which the panel's heartbeat needs."""
+
+        def check():
+            shown = ('safety', 'safety_detail', 'step_title', 'notice', 'refusal', 'obstacle')
+            assert condition(), [self.text(name) for name in shown]
+
+        self._qtbot.waitUntil(check, timeout=60_000)
+
+    def sees(self, name, words):
+        self.until(lambda: words in self.text(name))
+
+    def click(self, name):
+        self.until(lambda: self.find(name) and self.find(name).isEnabled())
+        self._qtbot.mouseClick(self.find(name), Qt.MouseButton.LeftButton)
+
+    def write(self, name, text):
+        field = self.find(name)
+        self._qtbot.keyClick(field, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+        self._qtbot.keyClick(field, Qt.Key.Key_Delete)
+        self._qtbot.keyClicks(field, text)
+
+    def press_escape(self):
+        self._qtbot.keyClick(self._panel.focusWidget(), Qt.Key.Key_Escape)
+
+    def take(self, label):
+        self.sees('next', label)
+        self.click('next')
+
+    def get_a_pair(self):
+        self.sees('instruction', 'cube')
+        self.write('instruction', 'swing')
+        self.write('conditions', '')
+        self.write('timeout', '800')
+        self.click('difficulty_6')
+        self.take('Get a pair')
+        return self._trial(lambda trial: trial.assignment_id).assignment_id
+
+    def start(self, side):
+        """Do whatever the panel asks for, until the arm has swung well away from home."""
+        while True:
+            self.until(lambda: self.find('next').isEnabled())
+            label = self.text('next')
+            self.click('next')
+            self.until(lambda label=label: self.text('next') != label)
+            if label == f'Start {side}':
+                break
+        self.sees('safety', 'Armed: may move at any moment')
+        self._trial(lambda trial: trial.steps > 10)
+
+    def _trial(self, condition):
+        console = self._site.operator.console
+        self.until(lambda: (trial := console.trial.get()) and condition(trial))
+        return console.trial.get()
+
+
+@pytest.fixture
+def window(qtbot, site):
+    site.operator.present = False
+    window = Window(qtbot, site)
+    yield window
+    window.close()
+
+
+def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
+    pair = window.get_a_pair()
+    window.until(lambda: window.find('camera_front').picture and window.find('simulated_mark'))
+    window.start('A')
+    window.sees('time_left', 'left')
+    window.take('Finish A')
+    window.sees('step_title', 'Score A')
+    window.write('progress', '60')
+    window.click('success_no')
+    window.take('Save the score of A')
+
+    window.start('B')
+    window.press_escape()
+    window.sees('safety_detail', 'The operator pressed Stop')
+    window.sees('step_title', 'Why did you stop B?')
+
+    window.close()
+    window.open()
+    window.sees('step_title', 'Why did you stop B?')
+    window.sees('safety', 'Stopped')
+    window.sees('task', 'swing')
+    window.click('cause_outside')
+    window.take('Record the cause')
+    window.take('Reset')
+    window.sees('safety', 'Disarmed')
+
+    window.start('B')
+    window.take('Finish B')
+    window.sees('step_title', 'Score B')
+    window.write('progress', '100')
+    window.click('success_yes')
+    window.take('Save the score of B')
+    window.click('prefer_b')
+    window.write('feedback', 'B went <all> the way')
+    window.take('Submit the pair')
+    window.sees('instruction', 'swing')
+    window.until(lambda: lab.outcome(pair))
+
+    assert lab.endings(pair) == [('A', 'finished'), ('B', 'outside_stop'), ('B', 'finished')]
+    assert lab.scores(pair) == [('A', 0.6, 0), ('B', 1.0, 1)]
+    sql = 'select outcome, preference, feedback from closures where assignment_id = ?'
+    assert lab.query(sql, pair) == [('complete', 'B', 'B went <all> the way')]
+
+
+def test_closing_the_panel_in_mid_rollout_stops_the_arm(lab, site, window):
+    pair = window.get_a_pair()
+    window.start('A')
+    window.close()
+    site.operator.safety(lambda state: state.mode == 'stopped')
+    site.operator.held_pose()
+
+    window.open()
+    window.sees('safety_detail', 'panel')
+    window.sees('next', 'Reset')
+    window.click('drop')
+    window.click('drop_lost')
+    window.write('drop_reason', 'The cube fell')
+    window.take('Yes, drop this pair')
+    window.until(lambda: lab.outcome(pair))
+    assert lab.endings(pair) == [('A', 'site_fault')]
+    assert lab.outcome(pair) == [('void', '')]
