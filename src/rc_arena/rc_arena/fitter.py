@@ -16,7 +16,7 @@ from rc_arena.settings import ArenaSettings
 
 # Other processes write amendments, so the ledger is polled.
 POLL_SECONDS = 0.5
-RETRY_SECONDS = 10.0
+RETRY_SECONDS = 5.0
 FIT_DEADLINE = 600.0
 
 _MAX_FIT_BYTES = 256 * 1024 * 1024

@@ -36,11 +36,12 @@ def main() -> None:
 )
 def serve_command(target: str, **options: Any) -> None:
     """Serve a Python policy until Ctrl-C. It dials out, so no port is opened."""
+    policy = _load(target)
     log = logging.getLogger('rc_policy_sdk')
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    serve(_load(target), **options)
+    serve(policy, **options)
 
 
 def _load(target: str) -> Policy:

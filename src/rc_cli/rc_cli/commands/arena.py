@@ -4,17 +4,19 @@ import io
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from tabulate import tabulate
 
-from rc_arena import amendments
-from rc_arena.results import ClosedPair, closed_pairs, read_results, read_status, snapshot
 from rc_arena.settings import DEFAULT_LEDGER
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
 from rc_ranking import write_csv
+
+# Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
+if TYPE_CHECKING:
+    from rc_arena.results import ClosedPair
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _ledger = click.argument('ledger', type=_FILE, default=DEFAULT_LEDGER.expanduser)
@@ -46,6 +48,8 @@ def status(ledger: Path, as_json: bool) -> None:
 
     A policy's counts leave out open pairs, so this is safe to look at in mid-trial.
     """
+    from rc_arena.results import read_status
+
     counts = read_status(ledger)
     if as_json:
         click.echo(json.dumps(counts))
@@ -59,6 +63,8 @@ def status(ledger: Path, as_json: bool) -> None:
 @_json
 def list_pairs(ledger: Path, as_json: bool) -> None:
     """List the closed pairs with their ids, oldest first."""
+    from rc_arena.results import closed_pairs, snapshot
+
     with snapshot(ledger) as db:
         pairs = list(closed_pairs(db))
     if as_json:
@@ -75,6 +81,8 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
 @click.option('--output', '-o', type=_FILE, help='A new file, instead of standard output.')
 def export(ledger: Path, output: Path | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
+    from rc_arena.results import read_results
+
     text = io.StringIO(newline='')
     write_csv(read_results(ledger), text)
     if output is None:
@@ -93,7 +101,9 @@ def export(ledger: Path, output: Path | None) -> None:
 @_reason
 def exclude(pair: str, ledger: Path, reason: str) -> None:
     """Take a completed pair out of every ranking. PAIR is its id, or the start of it."""
-    click.echo(f'Excluded {amendments.set_excluded(ledger, pair, True, reason)}')
+    from rc_arena.amendments import set_excluded
+
+    click.echo(f'Excluded {set_excluded(ledger, pair, True, reason)}')
 
 
 @command.command()
@@ -102,7 +112,9 @@ def exclude(pair: str, ledger: Path, reason: str) -> None:
 @_reason
 def restore(pair: str, ledger: Path, reason: str) -> None:
     """Put an excluded pair back."""
-    click.echo(f'Restored {amendments.set_excluded(ledger, pair, False, reason)}')
+    from rc_arena.amendments import set_excluded
+
+    click.echo(f'Restored {set_excluded(ledger, pair, False, reason)}')
 
 
 @command.command()
@@ -115,6 +127,8 @@ def restore(pair: str, ledger: Path, reason: str) -> None:
 @_reason
 def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) -> None:
     """Replace one side's score. The ledger keeps the old one too."""
+    from rc_arena import amendments
+
     if met is not None and not re.fullmatch(r'none|[0-9]{1,2}(,[0-9]{1,2})*', met):
         raise UserError(f'--met takes numbers such as 1,3, or none, and not {met!r}')
     numbers = None if met is None else [int(number) for number in re.findall('[0-9]+', met)]
@@ -122,7 +136,7 @@ def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) 
     click.echo(f'Corrected side {side} of {pair_id}')
 
 
-def _row(closed: ClosedPair) -> dict[str, Any]:
+def _row(closed: 'ClosedPair') -> dict[str, Any]:
     pair = closed.pair
     marks = [closed.outcome, *(mark for mark in ('excluded', 'corrected') if getattr(closed, mark))]
     return {

@@ -1,0 +1,121 @@
+"""The SDK alone. The arena's tests run the two together."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from rc_core.errors import UserError
+from rc_core.proto.v1.policy_pb2 import ToPolicy
+from rc_policy_sdk import Chunk, serve
+from rc_policy_sdk.cli import main
+from rc_policy_sdk.episodes import Episodes
+from rc_policy_sdk.messages import write_chunk
+
+BEGIN = ToPolicy(begin={'robot': {'joints': [{'name': 'elbow'}]}, 'pair': {'key': 'k'}})
+QUERY = ToPolicy(query={'observation': {'call': 5, 'positions': [0.5]}})
+
+
+@pytest.mark.parametrize(
+    ('reply', 'values'),
+    [
+        ([1, 2, 3], [1, 2, 3]),
+        (np.array([[1, 2, 3], [4, 5, 6]], np.float32), [1, 2, 3, 4, 5, 6]),
+        (np.array([[1, 4], [2, 5], [3, 6]]).T, [1, 2, 3, 4, 5, 6]),
+        (np.zeros((800, 3)), [0] * 2400),
+        (Chunk([], done=np.True_), []),
+    ],
+)
+def test_a_reply_is_sent_row_by_row(reply, values):
+    chunk = write_chunk(reply, call=4, joints=3)
+    assert (chunk.call, chunk.values, chunk.mode) == (4, values, chunk.MODE_POSITION)
+    assert chunk.done == isinstance(reply, Chunk)
+
+
+@pytest.mark.parametrize(
+    ('reply', 'message'),
+    [
+        (np.zeros((3, 6)), r'shape \(3, 6\)'),
+        (np.zeros(6), r'shape \(6,\)'),
+        (np.zeros((1, 5, 3)), r'shape \(1, 5, 3\)'),
+        (np.zeros((801, 3)), '801 steps'),
+        ([0, np.nan, 0], 'not finite'),
+        ([], 'no actions'),
+        (None, 'not NoneType'),
+        ({'actions': [0, 0, 0]}, 'not dict'),
+    ],
+)
+def test_a_wrong_reply_is_explained(reply, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        write_chunk(reply, call=1, joints=3)
+
+
+def test_a_failed_reset_fails_one_episode_and_is_reported_once():
+    class Policy:
+        errors = iter([OSError('no such checkpoint: \udcff' + 'x' * 20_000)])
+
+        def reset(self):
+            for error in self.errors:
+                raise error
+
+        def __call__(self, observation):
+            return observation.positions
+
+    faults = []
+    episodes = Episodes(Policy(), lambda pair, text: faults.append((pair.key, text)))
+    assert len(episodes.answer(BEGIN).failure.message) == 10_000
+    assert episodes.answer(QUERY) is None
+    assert episodes.answer(ToPolicy(end={'fault': 'it crashed'})).HasField('ended')
+    assert episodes.answer(BEGIN).HasField('begun')
+    assert episodes.answer(QUERY).chunk.values == [0.5]
+    ((key, text),) = faults
+    assert key == 'k'
+    assert 'no such checkpoint' in text
+
+
+@pytest.mark.parametrize(
+    ('policy', 'options', 'message'),
+    [
+        (dict, {}, 'serve an instance'),
+        ('policy', {}, 'must be callable'),
+        (print, {'cameras': 'front'}, 'list of names'),
+        (print, {'arena': 'http://127.0.0.1:1'}, 'host:port'),
+    ],
+)
+def test_a_mistake_is_named_before_dialling(policy, options, message):
+    with pytest.raises(UserError, match=message):
+        serve(policy, name='mine', embodiment='so101', **options)
+
+
+@pytest.mark.parametrize(
+    ('names', 'hint'),
+    [({'embodiment': 'so100'}, 'so101'), ({'embodiment': 'so101', 'cameras': ['frnt']}, 'front')],
+)
+def test_a_name_that_no_shipped_robot_has_gets_a_hint(names, hint, caplog):
+    with pytest.raises(UserError, match='host:port'):
+        serve(print, name='mine', arena='', **names)
+    assert f"did you mean '{hint}'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ('target', 'message'),
+    [
+        ('policy.py', 'takes module:object'),
+        ('absent_module:policy', 'cannot import absent_module'),
+        ('json:policy', "module json has no 'policy'"),
+    ],
+)
+def test_the_command_explains_a_wrong_target(target, message, monkeypatch):
+    monkeypatch.setattr(sys, 'path', sys.path.copy())
+    arguments = ['serve', '--python', target, '--name', 'mine', '--embodiment', 'so101']
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 1
+    assert message in result.output
+
+
+def test_the_sdk_imports_nothing_heavy():
+    code = 'import sys, rc_policy_sdk.cli; print(*sys.modules)'
+    loaded = subprocess.check_output([sys.executable, '-c', code], text=True).split()
+    assert not {'sqlite_utils', 'scipy', 'rclpy', 'rc_arena', 'rc_ranking'} & set(loaded)
