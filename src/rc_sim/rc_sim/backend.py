@@ -1,5 +1,6 @@
 """The simulator as a driver backend: a world that keeps up with the clock, and its cameras."""
 
+import atexit
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -30,7 +31,8 @@ class SimBackend:
         self._snapshot = self._world.snapshot()
         self._clock = clock
         self._caught_up_at = clock()
-        self._closed = threading.Event()
+        self._closed = False
+        self._wake_cameras = threading.Event()
         self._camera_thread: threading.Thread | None = None
 
     @property
@@ -48,6 +50,8 @@ class SimBackend:
     def reset_scene(self, seed: int) -> None:
         self._world.reset_scene(seed)
         self._snapshot = self._world.snapshot()
+        # A rollout may start at once, and must not be shown the scene before.
+        self._wake_cameras.set()
 
     def conditions_met(self) -> tuple[bool, ...]:
         return self._world.conditions_met()
@@ -60,9 +64,13 @@ class SimBackend:
         )
         self._camera_thread.start()
         started.result()
+        # MuJoCo shuts OpenGL down at exit, which crashes a thread that is still rendering.
+        atexit.register(self.close)
 
     def close(self) -> None:
-        self._closed.set()
+        atexit.unregister(self.close)
+        self._closed = True
+        self._wake_cameras.set()
         if self._camera_thread:
             self._camera_thread.join()
 
@@ -80,7 +88,8 @@ class SimBackend:
             return
         started.set_result(None)
         with closing(cameras):
-            while not self._closed.is_set():
+            while not self._closed:
                 due = now() + FRAME_PERIOD
                 publish(cameras.render(self._snapshot))
-                self._closed.wait(due - now())
+                self._wake_cameras.wait(due - now())
+                self._wake_cameras.clear()

@@ -17,6 +17,8 @@ class Cameras:
         self._names = names
         try:
             self._renderer = mujoco.Renderer(model, IMAGE_HEIGHT, IMAGE_WIDTH, max_geom=500)
+            # Mesa compiles its shaders for the first picture, which would make that one stale.
+            self.render(Snapshot(self._data.qpos, self._data.mocap_pos))
         except Exception as error:  # each OpenGL loader has errors of its own
             raise rendering_error(error) from error
 

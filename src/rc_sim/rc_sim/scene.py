@@ -28,6 +28,7 @@ def build_model(rig: Rig) -> mujoco.MjModel:
     # MuJoCo's advice against objects creeping out of a grasp.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
+    spec.option.noslip_iterations = 2
     return spec.compile()
 
 

@@ -16,8 +16,8 @@ class Character:
 
 
 CHARACTERS = {
-    'careful': Character(cube_error=0.12, target_error=0.42, tries_again=True),
-    'hasty': Character(cube_error=0.28, target_error=0.62, pace=0.98, drop=1.0),
-    'clumsy': Character(cube_error=0.45, target_error=0.75, drop=0.5, turns_wrist=False),
+    'careful': Character(cube_error=0.13, target_error=0.46, tries_again=True),
+    'hasty': Character(cube_error=0.28, target_error=0.65, pace=0.98, drop=1.0),
+    'clumsy': Character(cube_error=0.4, target_error=0.68, drop=0.5, turns_wrist=False),
     'nearsighted': Character(cube_error=1.2, target_error=1.2, pace=0.75),
 }

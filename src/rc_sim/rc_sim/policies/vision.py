@@ -58,8 +58,8 @@ def _spots(image: Frame, channel: int, rig: Rig) -> Vector | None:
     rival = np.maximum(image[..., channel - 1], image[..., channel - 2])
     rows, columns = np.nonzero(image[..., channel] > 1.6 * rival + 15)
     height, width = image.shape[:2]
-    # A tenth of the picture is no object on the table.
-    if not _FEWEST_PIXELS <= len(rows) <= height * width / 10:
+    # What spreads over a tenth of the picture is no object on the table.
+    if len(rows) < _FEWEST_PIXELS or np.ptp(rows) * np.ptp(columns) > height * width / 10:
         return None
     focal = height / 2 / math.tan(rig.camera.vertical_field / 2)
     return np.asarray((np.column_stack([columns, rows]) + 0.5 - (width / 2, height / 2)) / focal)

@@ -1,0 +1,66 @@
+import os
+import queue
+import subprocess
+import sys
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from rc_core.backend import SIM_BACKEND, Simulation, open_backend
+from rc_sim.backend import MAX_CATCH_UP, SimBackend
+
+STREAM = """
+from rc_core.backend import open_backend
+from rc_core.embodiment import load_embodiment
+open_backend('sim', load_embodiment('so101')).stream_cameras(len)
+"""
+
+
+def test_physics_follows_the_clock_and_skips_most_of_a_stall(robot):
+    turned = []
+    for wait in (0, MAX_CATCH_UP / 2, MAX_CATCH_UP, 3600):
+        backend = SimBackend(robot, clock=iter([0, 0, wait]).__next__)
+        backend.command(robot.vector('home') + np.eye(6)[0] * 1.9)
+        turned.append(backend.read().positions[0])
+    assert 0 == turned[0] < turned[1] < turned[2] == turned[3] < 1
+
+
+def test_cameras_show_the_new_scene_and_stop_on_close(robot):
+    frames = queue.SimpleQueue()
+    with closing(open_backend(SIM_BACKEND, robot)) as backend:
+        assert isinstance(backend, Simulation)
+        backend.stream_cameras(frames.put)
+        first = frames.get(timeout=30)
+        shapes = {name: frame.shape for name, frame in first.items()}
+        assert shapes == dict.fromkeys(robot.cameras, (240, 320, 3))
+        backend.reset_scene(1)
+        assert any((frames.get(timeout=30)['front'] != first['front']).any() for _ in range(100))
+    assert 'cameras' not in [thread.name for thread in threading.enumerate()]
+
+
+def test_a_stuck_camera_thread_does_not_hold_up_the_arm(robot):
+    stuck, release = threading.Event(), threading.Event()
+    with closing(SimBackend(robot, clock=iter(np.arange(0, 9, 0.1)).__next__)) as backend:
+        backend.stream_cameras(lambda _: (stuck.set(), release.wait(30)))
+        assert stuck.wait(30)
+        backend.command(robot.vector('home') + 0.05)
+        assert backend.read().positions == pytest.approx(robot.vector('home') + 0.05, abs=0.01)
+        release.set()
+
+
+@pytest.mark.parametrize(
+    'setting', [{'__EGL_VENDOR_LIBRARY_FILENAMES': '/nonexistent'}, {'MUJOCO_GL': 'crayons'}]
+)
+def test_without_a_renderer_the_error_names_mesa(setting):
+    environment = {**os.environ, 'MUJOCO_GL': 'egl', **setting}
+    result = subprocess.run(
+        [sys.executable, '-c', STREAM], env=environment, capture_output=True, text=True, timeout=60
+    )
+    assert 'UserError: the simulator cannot render' in result.stderr
+    assert 'libegl-mesa0' in result.stderr
+
+
+def test_a_process_that_never_closed_its_backend_exits_cleanly():
+    assert subprocess.run([sys.executable, '-c', STREAM], timeout=60).returncode == 0
