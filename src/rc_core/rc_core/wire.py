@@ -17,6 +17,7 @@ _COMMON_OPTIONS = (
     ('grpc.max_receive_message_length', MAX_MESSAGE_BYTES),
     ('grpc.keepalive_time_ms', 10_000),
     ('grpc.keepalive_timeout_ms', 20_000),
+    ('grpc.http2.ping_timeout_ms', 20_000),  # or recent gRPC waits a minute, despite the above
     ('grpc.keepalive_permit_without_calls', 1),
     ('grpc.http2.max_pings_without_data', 0),
 )
