@@ -72,28 +72,40 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
         (name, embodiment): bool(agent)
         for name, embodiment, agent in db.execute('select name, embodiment, agent from policies')
     }
-    rows = db.query("""
-        select id, site, embodiment, policy_a, policy_b, pool, instruction, difficulty,
-            practice, simulated, scripted, assignments.recorded_at as date, outcome, preference,
-            a.progress as progress_a, a.success as success_a,
-            b.progress as progress_b, b.success as success_b
+    rows = db.execute("""
+        select id, outcome, preference, policy_a, policy_b,
+            a.progress, a.success, b.progress, b.success,
+            site, embodiment, pool, instruction, difficulty, assignments.recorded_at,
+            practice, simulated, scripted
         from assignments cross join closures on closures.assignment_id = id
         left join scores a on a.assignment_id = id and a.side = 'A'
         left join scores b on b.assignment_id = id and b.side = 'B'
         order by assignments.seq""")
     for row in rows:
-        pair_id, outcome = row.pop('id'), row.pop('outcome')
-        for side, letter in zip(SIDES, 'ab', strict=True):
-            reported = row[f'progress_{letter}'], row[f'success_{letter}']
-            row[f'progress_{letter}'], success = corrections.get((pair_id, side), reported)
-            row[f'success_{letter}'] = None if success is None else bool(success)
-            row[f'agent_{letter}'] = agents[row[f'policy_{letter}'], row['embodiment']]
-        row['kind'] = kind_of(row.pop('practice'), row.pop('simulated'), row.pop('scripted'))
-        row['date'] = datetime.fromisoformat(row['date'])
-        row['pool'] = f'pool {row["pool"]}'
-        row['preference'] = row['preference'] or None
+        pair_id, outcome, preference, policy_a, policy_b = row[:5]
+        progress_a, success_a = corrections.get((pair_id, 'A'), row[5:7])
+        progress_b, success_b = corrections.get((pair_id, 'B'), row[7:9])
+        site, embodiment, pool, instruction, difficulty, drawn, *marks = row[9:]
+        pair = Pair(
+            policy_a=policy_a,
+            policy_b=policy_b,
+            progress_a=progress_a,
+            progress_b=progress_b,
+            success_a=None if success_a is None else bool(success_a),
+            success_b=None if success_b is None else bool(success_b),
+            agent_a=agents[policy_a, embodiment],
+            agent_b=agents[policy_b, embodiment],
+            preference=preference or None,
+            difficulty=difficulty,
+            date=datetime.fromisoformat(drawn),
+            site=site,
+            embodiment=embodiment,
+            instruction=instruction,
+            pool=f'pool {pool}',
+            kind=kind_of(*marks),
+        )
         corrected = (pair_id, 'A') in corrections or (pair_id, 'B') in corrections
-        yield ClosedPair(pair_id, outcome, pair_id in excluded, corrected, Pair(**row))
+        yield ClosedPair(pair_id, outcome, pair_id in excluded, corrected, pair)
 
 
 def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:

@@ -185,9 +185,9 @@ class Lab:
         self.arena = Arena(settings, self.fits.append, self.demand.append)
         self.stack.callback(self.arena.close)
         self.address = self.arena.address
-        own = (('grpc.enable_http_proxy', 0), ('grpc.use_local_subchannel_pool', 1))
+        own = ('grpc.use_local_subchannel_pool', 1)  # no back-off left from an earlier arena
         self.channel = self.stack.enter_context(
-            grpc.insecure_channel(self.address, (*CLIENT_OPTIONS, *own))
+            grpc.insecure_channel(self.address, (*CLIENT_OPTIONS, own))
         )
         return self
 

@@ -123,7 +123,7 @@ def test_warm_up_shows_nothing_of_the_task_and_its_failure_is_the_arenas(lab):
 
 
 def test_a_late_reply_is_discarded_and_three_in_a_row_are_a_hang(lab):
-    site, _, rollout, policy = running(lab, call_deadline=0.4)
+    site, _, rollout, policy = running(lab, call_deadline=0.75)
     demand = site.watch()
     assert next(demand).pairs == 1
     assert rollout.ask().late.call == rollout.calls

@@ -31,9 +31,7 @@ class Slot:
         self._show_errors = show_errors
         self._stopped = threading.Event()
         self._outage_logged = False
-        # gRPC would send even a loopback address to the proxy in `https_proxy`.
-        proxy = ('grpc.enable_http_proxy', int(not self._arena.loopback))
-        self._channel = grpc.insecure_channel(f'dns:///{self._arena}', (*CLIENT_OPTIONS, proxy))
+        self._channel = grpc.insecure_channel(f'dns:///{self._arena}', CLIENT_OPTIONS)
         self._stub = PoliciesStub(self._channel)
 
     def run(self) -> None:
