@@ -7,15 +7,25 @@
   <maintainer email="maintainers@robocolosseum-ros.invalid">robocolosseum-ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-click</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>rc_arena</exec_depend>
   <exec_depend>rc_core</exec_depend>
-  <exec_depend>rc_msgs</exec_depend>
+  <exec_depend>rc_embodiment_drivers</exec_depend>
+  <exec_depend>rc_policy_bridge</exec_depend>
   <exec_depend>rc_ranking</exec_depend>
+  <exec_depend>rc_rating_node</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rc_safety_monitor</exec_depend>
+  <exec_depend>rc_scoring_panel</exec_depend>
+  <exec_depend>rc_sim</exec_depend>
+  <exec_depend>rc_trial_manager</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

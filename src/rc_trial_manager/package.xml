@@ -9,7 +9,6 @@
 
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rc_runtime</exec_depend>

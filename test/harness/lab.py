@@ -45,7 +45,7 @@ class Program:
         if not self.running:
             with self.log.open('a') as log:
                 self.process = subprocess.Popen(
-                    self._command, stdout=log, stderr=log, start_new_session=True
+                    self._command, stdout=log, stderr=log, process_group=0
                 )
         return self
 

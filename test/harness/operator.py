@@ -1,5 +1,6 @@
 """A test's hands and eyes at a site: the panel's own interfaces, and the joint states."""
 
+import os
 import threading
 from collections import deque
 from queue import SimpleQueue
@@ -12,13 +13,14 @@ from sensor_msgs.msg import JointState
 
 from harness import wait_for
 from rc_msgs.msg import SideScore, Task
-from rc_runtime import qos, topics
+from rc_runtime import dds, qos, topics
 from rc_runtime.console import Console
 from rc_runtime.scheduling import every
 
 
 class Operator:
     def __init__(self, namespace):
+        os.environ.update(dds.environment())
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node('test_operator', namespace=namespace, context=self._context)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rc_policy_sdk import Chunk, serve
 
-INTO_THE_TABLE = [0.0, 1.2, 0.0, 0.4, 0.0, 0.5]
+INTO_THE_TABLE = [1.2, 1.2, 0.0, 0.5, -1.57, 0.5]
 
 
 def main(name, arena, folder):

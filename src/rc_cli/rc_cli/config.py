@@ -8,6 +8,7 @@ import psutil
 from pydantic import Field, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings
+from rc_core.address import Address
 from rc_core.backend import find_backend
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
@@ -27,14 +28,6 @@ class SiteConfig(Model):
     data: Path | None = None
     dds_interface: str | None = None
     limits: dict[str, dict[str, Number]] = Field(default_factory=dict)
-
-    @field_validator('arena')
-    @classmethod
-    def _has_a_port(cls, address: str) -> str:
-        host, _, port = address.rpartition(':')
-        if not (host and '/' not in host and port.isdecimal() and 0 < int(port) < 65536):
-            raise ValueError(f'{address!r} is not of the form host:port')
-        return address
 
     @field_validator('limits', mode='before')
     @classmethod
@@ -74,6 +67,7 @@ def read_site_config(path: Path) -> SiteConfig:
     try:
         load_embodiment(config.embodiment).tightened(config.limits)
         find_backend(config.backend)
+        Address.parse(config.arena)
         config.dds_address()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None

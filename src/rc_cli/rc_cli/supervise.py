@@ -61,6 +61,7 @@ class _Run:
             for priority, stops_last in enumerate((True, False))
         ]
         settings.setpgrp = self._prepare_child
+        settings.test = False
         self._supervisor = supervisord.Supervisor(settings)
 
     def run(self) -> None:

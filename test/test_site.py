@@ -1,0 +1,152 @@
+"""A site as a ROS engineer finds it: blind, described, confined, and apart from its neighbours."""
+
+import importlib
+import ipaddress
+from queue import SimpleQueue
+
+import psutil
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import JointState
+
+from harness import wait_for
+from harness.lab import POLICIES, node_processes
+from rc_runtime import qos, topics
+
+NODES = ('driver', 'safety_monitor', 'policy_bridge', 'trial_manager')
+
+
+def call(node, kind, name, **fields):
+    client = node.create_client(kind, name)
+    assert client.wait_for_service(30)
+    replies = SimpleQueue()
+    client.call_async(kind.Request(**fields)).add_done_callback(replies.put)
+    return replies.get(timeout=30).result()
+
+
+def parameter_names(node, owner):
+    return call(node, ListParameters, f'{owner}/list_parameters').result.names
+
+
+def overhear(node):
+    """Collect the bytes of every topic in the site's namespace, of the logs and of diagnostics."""
+    heard = {}
+    for topic, (kind, *_) in node.get_topic_names_and_types():
+        if topic.startswith(node.get_namespace() + '/') or topic in ('/rosout', '/diagnostics'):
+            if not (publishers := node.get_publishers_info_by_topic(topic)):
+                continue
+            offered = publishers[0].qos_profile
+            profile = QoSProfile(
+                depth=100, reliability=offered.reliability, durability=offered.durability
+            )
+            package, folder, name = kind.split('/')
+            module = importlib.import_module(f'{package}.{folder}')
+            if name.endswith('_FeedbackMessage'):
+                message = getattr(module, name.partition('_')[0]).Impl.FeedbackMessage
+            else:
+                message = getattr(module, name)
+            heard[topic] = []
+            node.create_subscription(message, topic, heard[topic].append, profile, raw=True)
+    return heard
+
+
+def test_nothing_at_the_site_ties_a_policy_to_a_side(lab, site):
+    operator, node = site.operator, site.operator.node
+    operator.safety(lambda state: not state.blockers)
+    wait_for(lambda: node.count_publishers(f'/{site.name}/{topics.POLICY_CHUNKS}'), 'the bridge')
+    heard = overhear(node)
+    # Each policy crashes with its own name in the error.
+    pair = operator.claim('crash')
+    operator.run_side(0.1)
+    operator.run_side(0.2)
+    operator.submit('B')
+
+    names = [name.encode() for name in POLICIES]
+    kept = wait_for(
+        lambda: (
+            (rows := lab.query('select words from rollouts where assignment_id = ?', pair))[1:]
+            and str(rows)
+        ),
+        "the relay's records",
+    )
+    assert all(f'the secret words of {name}' in kept for name in POLICIES)
+
+    places = {topic: b''.join(messages) for topic, messages in heard.items()}
+    for topic in (topics.TRIAL_STATE, topics.POLICY_CHUNKS, topics.SAFETY_STATE):
+        assert places[f'/{site.name}/{topic}']
+    for owner in NODES:
+        values = call(
+            node, GetParameters, f'{owner}/get_parameters', names=parameter_names(node, owner)
+        )
+        places[owner] = str(values).encode()
+    for path in [*site.folder.rglob('*'), lab.arena.log]:
+        places[path] = path.name.encode() + (path.read_bytes() if path.is_file() else b'')
+    assert pair.encode() in places[site.folder / 'data' / 'journal.db-wal']
+    leaks = [place for place, text in places.items() if any(n in text for n in [*names, b'secret'])]
+    assert leaks == []
+
+
+def test_every_node_describes_its_parameters_and_reports_its_health(site):
+    node = site.operator.node
+    for owner in NODES:
+        own = set(parameter_names(node, owner)) - {'use_sim_time', 'start_type_description_service'}
+        reply = call(node, DescribeParameters, f'{owner}/describe_parameters', names=list(own))
+        assert 'embodiment' in own
+        assert len(reply.descriptors) == len(own)
+        assert all(each.description and each.read_only for each in reply.descriptors)
+
+    healthy = set()
+
+    def note(message):
+        healthy.update(status.name for status in message.status if status.level == status.OK)
+
+    node.create_subscription(DiagnosticArray, '/diagnostics', note, qos.EVENT)
+    expected = {'/arena/rating_node', *(f'/{site.name}/{owner}' for owner in NODES)}
+    wait_for(lambda: healthy >= expected, lambda: f'not healthy: {expected - healthy}')
+
+
+def test_every_socket_is_on_loopback(lab, site):
+    nodes = node_processes(site.program.process.pid) + node_processes(lab.arena.process.pid)
+    assert len(nodes) == len(NODES) + 1
+    for process in nodes:
+        addresses = [ipaddress.ip_address(each.laddr.ip) for each in process.net_connections()]
+        assert addresses
+        assert all((getattr(a, 'ipv4_mapped', None) or a).is_loopback for a in addresses)
+
+
+def test_a_second_source_of_joint_states_latches_a_stop(site):
+    operator = site.operator
+    operator.claim('swing')
+    operator.start()
+    intruder = operator.node.create_publisher(JointState, topics.JOINT_STATES, qos.COMMAND)
+    assert 'more than one' in operator.safety(lambda state: state.stop_reason).stop_reason
+    operator.node.destroy_publisher(intruder)
+    operator.drop()
+
+
+def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site):
+    other = lab.add_site()
+    other.program.start()
+    here, there = site.operator, other.operator
+    there.safety(lambda state: not state.blockers)
+    at_rest = there.held_pose()
+    pair = here.claim('swing')
+    here.start_swinging()
+    assert abs(there.held_pose() - at_rest).max() < 0.01
+
+    there.console.stop()
+    there.safety(lambda state: state.mode == 'stopped')
+    assert there.claim('say done') != pair
+    family = psutil.Process(other.program.process.pid).children(recursive=True)
+    other.program.stop()
+    assert len(family) == len(NODES)
+    assert not any(process.is_running() for process in family)
+    assert other.program.process.returncode == 0
+    assert 'Traceback' not in other.program.log.read_text()
+
+    assert here.safety().mode == 'armed'
+    here.do('finish')
+    here.score(0.5)
+    here.drop()
+    assert lab.endings(pair) == [('A', 'finished')]
