@@ -1,11 +1,16 @@
 """The panel as an rqt plugin."""
 
+import os
 from typing import Any
 
 import rclpy
 from rqt_gui_py.plugin import Plugin
 
 from rc_scoring_panel.link import NODE_NAME, Link
+
+# rqt sets QT_API to 'pyqt', which QtPy refuses. Without it, QtPy takes the binding that rqt loaded.
+os.environ.pop('QT_API', None)
+
 from rc_scoring_panel.panel import Panel
 
 

@@ -20,7 +20,7 @@ class SafetyBar(QWidget):
         self._tone: Tone | None = None
         self._banner = QFrame()
         self._headline = Label(name='safety', scale=2)
-        self._detail = Label(name='safety_detail')
+        self._detail = Label(name='safety_detail', scale=1.1)
         self._warning = Label(name='focus_warning', scale=1.1)
         self._warning.setStyleSheet(tone_style(Tone.STOPPED) + 'padding: 4px;')
         words = column(self._banner, self._headline, self._detail, self._warning)

@@ -16,7 +16,7 @@ from rc_scoring_panel.states import Safety, Trial
 from rc_scoring_panel.status import Tone, sentence
 from rc_scoring_panel.steps import HOME_LABEL, RESET_LABEL, Action, Page, Step, next_step
 from rc_scoring_panel.task_page import TaskPage
-from rc_scoring_panel.widgets import CHOSEN, Callout, Label, column, emphasise
+from rc_scoring_panel.widgets import CHOSEN, Callout, Label, column, emphasise, tone_style
 
 # Built afresh for each side and pair, so that no answer can carry over.
 _PAIR_PAGES: dict[Page, Callable[[Trial], pages.StepPage]] = {
@@ -27,6 +27,15 @@ _PAIR_PAGES: dict[Page, Callable[[Trial], pages.StepPage]] = {
     Page.DROP: pages.DropPage,
 }
 _WITHOUT_FIELDS = ('home', 'reset')
+
+
+def _button_style(moves_arm: bool) -> str:
+    """A button that moves the arm has the colour of motion, so that it is not pressed by rote."""
+    colours = tone_style(Tone.MOVING) if moves_arm else CHOSEN
+    return (
+        f'QPushButton:enabled {{ {colours} padding: 4px 8px; }}'
+        'QPushButton:focus, QPushButton:pressed { border: 3px solid palette(window-text); }'
+    )
 
 
 class StepView(QWidget):
@@ -46,9 +55,10 @@ class StepView(QWidget):
         self._page: pages.StepPage = self.task_page
         self._title = Label(name='step_title', scale=1.8)
         self._hint = Label(name='step_hint')
+        emphasise(self._hint, 1.15, bold=False)
         self._notice = Callout('notice', Tone.MARK)
         self._refusal = Callout('refusal', Tone.STOPPED)
-        self._obstacle = Label(name='obstacle')
+        self._obstacle = Label(name='obstacle', scale=1)
         self._buttons: list[QPushButton] = []
         self._next = self._button('next', '', self._take_next)
         self._side_buttons = {
@@ -73,10 +83,7 @@ class StepView(QWidget):
         self._obstacle.setMaximumHeight(line * 5)
         emphasise(self._next, 1.7)
         self._next.setFixedHeight(line * 4)
-        self._next.setStyleSheet(
-            f'QPushButton:enabled {{ {CHOSEN} }}'
-            'QPushButton:focus, QPushButton:pressed { border: 3px solid palette(window-text); }'
-        )
+        self._side_buttons['home'].setStyleSheet(_button_style(moves_arm=True))
         self._drop.setFlat(True)
         # Its height is fixed, so that the next step's button stays in one place.
         side_row = QWidget()
@@ -110,6 +117,7 @@ class StepView(QWidget):
         if key != self._step_key:
             self._step_key = key
             self._lock()
+            self._next.setStyleSheet(_button_style(bool(step.action and step.action.moves_arm)))
         self._title.setText(step.title)
         self._hint.say(step.hint)
         self._notice.say(sentence(trial.notice) if trial else '')

@@ -28,6 +28,10 @@ class Action:
     label: str
     obstacle: str = ''  # why it cannot be taken now
 
+    @property
+    def moves_arm(self) -> bool:
+        return self.command in ('home', 'start')
+
 
 @dataclass(frozen=True)
 class Step:
@@ -41,8 +45,8 @@ class Step:
 
 _SILENT_MANAGER = Step(
     'Trial state unknown',
-    'The trial manager is silent. Check that the site is running, in the same namespace and '
-    'ROS domain as this panel.',
+    'The trial manager is silent. The site may still be starting. If this lasts, check that it is '
+    'running, in the same namespace and ROS domain as this panel.',
 )
 
 
@@ -93,7 +97,7 @@ def _trial_step(trial: Trial, safety: Safety | None) -> Step:
             return Step(f'Why did you stop {side}?', '', action, Page.EXPLAIN)
         case 'scoring':
             action = Action('score', f'Save the score of {side}')
-            return Step(f'Score {side}', 'A saved score stands.', action, Page.SCORE)
+            return Step(f'Score {side}', 'A saved score cannot be changed.', action, Page.SCORE)
         case 'comparing':
             return Step('Which did better?', '', Action('submit', 'Submit the pair'), Page.COMPARE)
     return Step('Trial state unknown', f'This panel does not know the phase {trial.phase!r}.')

@@ -34,10 +34,10 @@ def tone_style(tone: Tone) -> str:
     return f'background: {background}; color: {text}; border-radius: 4px;'
 
 
-def emphasise(widget: QWidget, scale: float) -> None:
+def emphasise(widget: QWidget, scale: float, *, bold: bool = True) -> None:
     font = widget.font()
-    font.setPointSizeF(font.pointSizeF() * scale)
-    font.setBold(True)
+    font.setPointSizeF(widget.fontInfo().pointSizeF() * scale)
+    font.setBold(bold)
     widget.setFont(font)
 
 

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,15 +11,27 @@ from rc_core.errors import EXIT_USER_ERROR
 COMMAND = [sys.executable, '-m', 'rc_scoring_panel.scoring_panel']
 
 
-@pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
-def test_beats_in_its_namespace_and_exits_cleanly_on_a_signal(qtbot, peer, number):
-    with subprocess.Popen([*COMMAND, '--ros-args', '-r', f'__ns:={peer.namespace}']) as process:
+def exit_status(qtbot, peer, command, number):
+    """Send a signal once the panel's heartbeat is heard in the namespace that it was given."""
+    with subprocess.Popen([*command, '--ros-args', '-r', f'__ns:={peer.namespace}']) as process:
         try:
             qtbot.waitUntil(lambda: len(peer.beats) >= 2, timeout=60_000)
             process.send_signal(number)
-            assert process.wait(30) == 0
+            return process.wait(30)
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
+def test_its_own_window_beats_and_exits_cleanly(qtbot, peer, number):
+    assert exit_status(qtbot, peer, COMMAND, number) == 0
+
+
+@pytest.mark.skipif(not find_spec('rqt_gui'), reason='rqt comes only with a ROS 2 install')
+def test_rqt_loads_the_plugin_and_exits_cleanly(qtbot, peer, monkeypatch, tmp_path):
+    monkeypatch.setenv('XDG_CONFIG_HOME', str(tmp_path))
+    rqt = [sys.executable, '-m', 'rqt_gui.main', '--standalone', 'rc_scoring_panel']
+    assert exit_status(qtbot, peer, rqt, signal.SIGINT) == 0
 
 
 @pytest.mark.parametrize(
