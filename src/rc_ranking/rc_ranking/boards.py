@@ -10,6 +10,7 @@ from rc_ranking.arrays import Floats
 from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
 from rc_ranking.methods import DEFAULT_METHOD, fit, usable_method
 from rc_ranking.results import Kind, Results
+from rc_ranking.two_models import find_anchor
 
 
 @dataclass(frozen=True)
@@ -93,18 +94,26 @@ def _board(
 ) -> Board:
     used = usable_method(results, method)
     estimate = fit(results, method, exact=exact, progress_term=progress_term)
+    companion, disagree, statement = None, False, list[str]()
+    if used == 'dcr-graded':
+        companion = _board(embodiment, kind, results, 'dcr', exact, progress_term)
+        # The anchor magnifies sampling noise, so it always comes from the fast fits.
+        fast = (
+            (fit(results, used), fit(results, 'dcr')) if exact else (estimate, companion.estimate)
+        )
+        anchor = find_anchor(*fast)
+        estimate = anchor.applied(estimate)
+        disagree, statement = notes.disagreement(
+            results, estimate, companion.estimate, anchor.p_value
+        )
     ratings = _ratings(results, estimate, in_logits=used != 'progress')
     remarks = [
         *notes.how_ranked(results, kind, method, used, progress_term),
         *results.notes,
         *estimate.notes,
         *notes.how_sure(results, estimate, ratings),
+        *statement,
     ]
-    companion, disagree = None, False
-    if used == 'dcr-graded':
-        companion = _board(embodiment, kind, results, 'dcr', exact, progress_term)
-        disagree, statement = notes.disagreement(results, estimate, companion.estimate)
-        remarks += statement
     light = replace(estimate, draws=None)
     return Board(
         embodiment, kind, used, len(results), ratings, tuple(remarks), light, companion, disagree

@@ -1,6 +1,6 @@
 """What every method hands back: a score for each policy, and how sure it is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -38,15 +38,18 @@ class Estimate:
     """Posterior draws, a row each, where the posterior is not taken as normal."""
     site_covariance: Floats | None = None
     """Error beyond `covariance`, because a policy's skill differs from site to site."""
+    scale_variance: float = 0.0
+    """Of a factor on all scores together."""
     convergence: Convergence | None = None
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     def samples(self) -> Floats:
         """Plausible scores, a row each, with every source of error."""
-        extra = 0 if self.site_covariance is None else self.site_covariance
+        extra = self.scale_variance * np.outer(self.mean, self.mean)
+        extra += 0 if self.site_covariance is None else self.site_covariance
         if self.draws is None:
             return self.mean + normal_draws(self.covariance + extra)
-        if self.site_covariance is None:
+        if not extra.any():
             return self.draws
         # A linear map keeps the draws' skew and gives them exactly the wider covariance.
         stretch = _root(self.covariance + extra) @ np.linalg.pinv(_root(self.covariance), 1e-5)

@@ -28,7 +28,7 @@ def fit(
     exact: bool = False,
     progress_term: bool = False,
 ) -> Estimate:
-    """Fit the pairs of one board."""
+    """Fit the pairs of one board. For intervals use `rank`, which anchors the graded scale."""
     # Imported here so that importing the package does not load SciPy.
     from rc_ranking import baselines, task_bt
     from rc_ranking.dcr.fit import fit_dcr

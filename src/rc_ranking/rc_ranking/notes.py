@@ -48,7 +48,8 @@ def how_ranked(
         scores = 'progress' if has_progress else 'success'
         source = 'preferences' + (f' (the higher {scores} in {unjudged} pairs)' * bool(unjudged))
         source = f'the higher {scores} in each pair' if unjudged == len(results) else source
-        yield f'Ranked from {source}{", with the progress term" * (progress_term and has_progress)}.'
+        term = ', with the progress term' if progress_term and has_progress else ''
+        yield f'Ranked from {source}{term}.'
 
     if used in DCR_METHODS:
         if np.isnan(results.difficulty).all():
@@ -76,38 +77,33 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) 
             'These groups are not connected by any result, so their ratings cannot be compared: '
             f'{_listed(members)}.'
         )
-    neighbours = [pair for group in groups for pair in pairwise(group)]
-    close = [f'{a.policy} from {b.policy}' for a, b in neighbours if a.beats[b.policy] < _SEPARATED]
-    if len(close) == len(neighbours) > 1:
+    runs = [run for group in groups for run in _unseparated(group)]
+    if runs and len(runs[0]) == len(ratings) > 2:
         yield 'The data cannot separate any policy from the next: read the rank ranges.'
-    elif close:
-        yield f'The data cannot separate {_listed(close)}.'
+    else:
+        for run in runs:
+            yield (
+                f'The data cannot separate {run[0]} from {run[1]}.'
+                if len(run) == 2
+                else f'The data cannot separate any of these from the next: {_listed(run)}.'
+            )
     if estimate.site_covariance is not None:
         yield "The intervals are widened, as the policies' standing varies between sites."
-    if run := estimate.convergence:
-        verdict = 'converged' if run.converged else 'did NOT converge, so do not rely on it'
+    if mixing := estimate.convergence:
+        verdict = 'converged' if mixing.converged else 'did NOT converge, so do not rely on it'
         yield (
-            f'NUTS {verdict}: R-hat at most {run.r_hat:.3f}, at least {run.effective_draws:.0f} '
-            f'effective draws, {run.divergences} divergences.'
+            f'NUTS {verdict}: R-hat at most {mixing.r_hat:.3f}, at least {mixing.effective_draws:.0f} '
+            f'effective draws, {mixing.divergences} divergences.'
         )
 
 
-def disagreement(results: Results, graded: Estimate, plain: Estimate) -> tuple[bool, list[str]]:
-    """Hausman's test of whether progress and success measure the same ability.
-
-    If they do, the two estimates differ only by what progress adds, whose covariance is the
-    difference of theirs.
-    """
-    from scipy.special import chdtrc
-
+def disagreement(
+    results: Results, graded: Estimate, plain: Estimate, chance: float
+) -> tuple[bool, list[str]]:
+    """Whether progress and success order the policies differently beyond chance, and in words."""
     if len(np.unique(np.nan_to_num(results.successes()))) < 2:
         return False, []
     gap = graded.mean - plain.mean
-    values, vectors = np.linalg.eigh(plain.covariance - graded.covariance)
-    # Where progress adds next to nothing, the difference of covariances is all rounding.
-    floor = 0.15 * np.einsum('ik,ij,jk->k', vectors, plain.covariance, vectors) + 1e-9
-    statistic = ((gap @ vectors) ** 2 / np.maximum(values, floor)).sum()
-    chance = float(chdtrc(len(gap) - 1, statistic))
     places = [np.argsort(np.argsort(-fit.mean.round(5), kind='stable')) for fit in (graded, plain)]
     moved = np.flatnonzero(places[0] != places[1])
     if chance >= _DISAGREEMENT_LEVEL:
@@ -122,6 +118,16 @@ def disagreement(results: Results, graded: Estimate, plain: Estimate) -> tuple[b
         f'{places[0][worst] + 1} by progress and number {places[1][worst] + 1} by success. '
         'If only finishing matters, go by dcr.'
     ]
+
+
+def _unseparated(group: Sequence['Rating']) -> list[list[str]]:
+    """Runs of policies in which none is clearly better than the next."""
+    runs = [[group[0].policy]]
+    for above, below in pairwise(group):
+        if above.beats[below.policy] >= _SEPARATED:
+            runs.append([])
+        runs[-1].append(below.policy)
+    return [run for run in runs if len(run) > 1]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -30,8 +30,9 @@ def site_covariance(score: Floats, information: Floats, covariance: Floats) -> F
     cube = np.tensordot(squares, within, axes=([0, 2], [0, 1]))
     expected = np.trace(within.sum(axis=0)) - np.trace(inverse @ square)
     slope = np.trace(square - 2 * inverse @ cube + inverse @ square @ inverse @ square)
-    surplus = (residual**2).sum() - expected
-    if slope < 1e-6 or surplus < np.sqrt(2 * slope):  # within one standard error of none
+    # Less one standard error, so that chance alone seldom widens an interval, and never by much.
+    surplus = (residual**2).sum() - expected - np.sqrt(2 * max(slope, 0))
+    if slope < 1e-6 or surplus <= 0:
         return None
     extra: Floats = surplus / slope * covariance @ square @ covariance
     return extra

@@ -1,5 +1,6 @@
 """`colosseum rank`."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -7,7 +8,8 @@ import click
 from rc_cli.results import load, show_boards
 from rc_cli.results.loading import user_errors
 from rc_cli.results.options import json_flag, method_option, results_file
-from rc_ranking import rank
+from rc_cli.results.tables import show_json, show_table
+from rc_ranking import TaskDifficulty, rank, task_difficulties
 
 
 @click.command('rank')
@@ -15,9 +17,31 @@ from rc_ranking import rank
 @method_option
 @click.option('--exact', is_flag=True, help='Sample a DCR model with PyMC, and report convergence.')
 @click.option('--progress-term', is_flag=True, help='Let task-bt use progress as well.')
+@click.option('--tasks', is_flag=True, help="Add each task's posterior difficulty.")
 @json_flag
-def command(file: Path, method: str, exact: bool, progress_term: bool, as_json: bool) -> None:
+def command(
+    file: Path, method: str, exact: bool, progress_term: bool, tasks: bool, as_json: bool
+) -> None:
     """Rank the policies in a results file, a ledger or a RoboArena dump."""
+    results = load(file)
+    if exact:
+        click.echo('Sampling with PyMC, which can take minutes...', err=True)
     with user_errors():
-        boards = rank(load(file), method, exact=exact, progress_term=progress_term)
-    show_boards(boards, as_json)
+        found = [task_difficulties(part, method) for *_, part in results.by_board() if tasks]
+        boards = rank(results, method, exact=exact, progress_term=progress_term)
+    if not found:
+        show_boards(boards, as_json)
+    elif as_json:
+        listed = [{'tasks': list(map(asdict, of_board))} for of_board in found]
+        show_json({'boards': [b.as_dict() | more for b, more in zip(boards, listed, strict=True)]})
+    else:
+        for board, of_board in zip(boards, found, strict=True):
+            show_boards([board], as_json=False)
+            headers = ['task', 'pairs', 'rated', 'difficulty', '95% interval']
+            show_table(headers, map(_task_row, of_board))
+
+
+def _task_row(task: TaskDifficulty) -> list[object]:
+    name = task.task or f'pair {task.first_pair} {task.instruction or ""}'
+    interval = f'{task.low:.0f}-{task.high:.0f}'
+    return [name[:60], task.pairs, task.rated or '-', f'{task.difficulty:.0f}', interval]

@@ -1,13 +1,15 @@
 """Load results from a file, a folder or a ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
-from rc_ranking import Results, ResultsError, Rollouts, read_results, read_trials
+from rc_ranking import Results, ResultsError, read_results
 
+Loaded = TypeVar('Loaded')
 _SQLITE = b'SQLite format 3\0'
 
 
@@ -22,14 +24,13 @@ def user_errors() -> Iterator[None]:
 
 def load(path: str | Path) -> Results:
     """Pairs from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
-    with user_errors():
-        return _read_ledger(Path(path)) if _is_ledger(Path(path)) else read_results(path)
+    return load_with(read_results, Path(path))
 
 
-def load_trials(path: Path) -> Results | Rollouts:
-    """Like `load`, but a fine-tune file will do too."""
+def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
+    """A ledger's pairs, or what `read` makes of any other file."""
     with user_errors():
-        return _read_ledger(path) if _is_ledger(path) else read_trials(path)
+        return _read_ledger(path) if _is_ledger(path) else read(path)
 
 
 def _is_ledger(path: Path) -> bool:

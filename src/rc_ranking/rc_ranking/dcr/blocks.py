@@ -7,21 +7,27 @@ identical one-pair tasks, are stored once. Blocks bound the memory that a fit ne
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from rc_ranking.arrays import Floats, Ints
+from rc_ranking.arrays import Floats, Ints, tally
 from rc_ranking.dcr.observations import RATINGS, UNSCORED, Observations
 from rc_ranking.dcr.priors import Effects
 
-_PAIRS_PER_BLOCK = 6000
+Scalar = TypeVar('Scalar', bound=np.generic)
+_PAIRS_PER_BLOCK = 3000
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    design: csr_matrix
-    """Steps by effects."""
+    used: Ints
+    """The effects that this block reads."""
+    columns: Ints
+    """For each step, the entries of `used` that make its logit, with `signs`."""
+    signs: Floats
     passed: Floats
     policy: Ints
     site: Ints
@@ -35,10 +41,30 @@ class Block:
     """The pairs in this block, and below, the row of `members` for each."""
     task_of_pair: Ints
 
+    def logits(self, effects: Floats) -> Floats:
+        """Of the steps, but for each task's own part."""
+        return effects[self.used][self.columns] @ self.signs
 
-def pack(seen: Observations, at: Effects, pairs: Ints) -> list[Block]:
-    """Blocks that hold the given pairs."""
-    pairs = pairs[seen.level[pairs, 0] != UNSCORED]
+    def by_effect(self, of_step: Floats) -> Floats:
+        """Sum a value for each step onto the used effects, with their signs."""
+        weights = np.outer(of_step, self.signs).ravel()
+        return np.bincount(self.columns.ravel(), weights, len(self.used)).astype(float)
+
+    def by_task_and_effect(self, of_member: Floats) -> Floats:
+        """The same within each task, for a value for each stored entry of `members`."""
+        members = self.members
+        weights = np.outer(of_member * members.data, self.signs).ravel()
+        task = self.for_members(np.arange(members.shape[0]))[:, None]
+        columns = self.columns.take(members.indices, axis=0)
+        return tally(task, columns, (members.shape[0], len(self.used)), weights)
+
+    def for_members(self, of_task: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Each task's row, once for each of its stored steps."""
+        return of_task.repeat(np.diff(self.members.indptr), axis=0)
+
+
+def pack(seen: Observations, at: Effects) -> list[Block]:
+    pairs = np.flatnonzero(seen.level[:, 0] != UNSCORED)
     task = seen.task[pairs]
     repeated = (task >= 0) & (np.bincount(task + 1)[task + 1] > 1)
     setting = (seen.site * (seen.pool.max() + 1) + seen.pool) * (RATINGS + 1) + seen.rating
@@ -80,8 +106,12 @@ def _block(
     key = setting[pair] + (unit * (setting.max() + 1) if shared else 0)
     key = ((key * len(seen.group) + policy) * len(seen.cuts) + cut) * 2 + passed
     _, one, step = np.unique(key, return_index=True, return_inverse=True)
+    columns, signs = _terms(seen, at, pair[one], policy[one], cut[one])
+    used = np.bincount(columns.ravel()) > 0
     return Block(
-        design=step_design(seen, at, pair[one], policy[one], cut[one]),
+        used=np.flatnonzero(used),
+        columns=(np.cumsum(used) - 1)[columns],
+        signs=signs,
         passed=passed[one].astype(float),
         policy=policy[one],
         site=seen.site[pair[one]],
@@ -93,8 +123,10 @@ def _block(
     )
 
 
-def step_design(seen: Observations, at: Effects, pair: Ints, policy: Ints, cut: Ints) -> csr_matrix:
-    """The matrix that turns effects into these steps' logits, but for the task's own part."""
+def _terms(
+    seen: Observations, at: Effects, pair: Ints, policy: Ints, cut: Ints
+) -> tuple[Ints, Floats]:
+    """The effects that add up to each step's logit, and their signs."""
     terms = [(policy, 1.0), (at.difficulty.start + seen.rating[pair], -1.0)]
     for start, index, sign, count in (
         (at.pool.start, seen.pool[pair], -1.0, at.pool.stop - at.pool.start),
@@ -104,11 +136,4 @@ def step_design(seen: Observations, at: Effects, pair: Ints, policy: Ints, cut: 
         if count > 1:  # a lone pool, site or cut is fixed at zero
             terms.append((start + index, sign))
     columns, signs = zip(*terms, strict=True)
-    return csr_matrix(
-        (
-            np.tile(signs, len(pair)),
-            np.column_stack(columns).ravel(),
-            np.arange(len(pair) + 1) * len(terms),
-        ),
-        shape=(len(pair), at.size),
-    )
+    return np.column_stack(columns), np.array(signs)

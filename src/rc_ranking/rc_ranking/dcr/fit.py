@@ -1,6 +1,5 @@
 """Fit a DCR model."""
 
-
 import numpy as np
 
 from rc_ranking.arrays import Floats
@@ -19,7 +18,7 @@ def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
     if exact:
         from rc_ranking.dcr.exact import sample_abilities
 
-        draws, convergence = sample_abilities(seen, mode.prior)
+        draws, convergence = sample_abilities(seen, mode.model.prior)
     else:
         draws = ability_draws(mode)
     covariance = np.cov(draws.T)
@@ -30,19 +29,30 @@ def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
         group=seen.group,
         draws=draws,
         site_covariance=_site_covariance(mode, covariance),
+        scale_variance=_scale_error(mode) ** 2,
         convergence=convergence,
         notes=seen.notes + _adjustments(seen),
     )
 
 
+def _scale_error(mode: Mode) -> float:
+    """Sites that differ in severity differ in care too, and noisy scores flatten every logit.
+
+    No fit can see by how much. Graded errors are small enough for it to matter, so they get an
+    allowance, whose factor is set by coverage in simulated arenas.
+    """
+    seen = mode.model.seen
+    return 0.2 * min(mode.site_scale, 0.75) if len(seen.cuts) > 1 and seen.site.any() else 0.0
+
+
 def _site_covariance(mode: Mode, covariance: Floats) -> Floats | None:
-    likelihood = mode.likelihood
+    likelihood = mode.near.likelihood
     known = likelihood.site_information
     if not known.any():
         return None
     # Unknown task difficulty costs part of the information about differences in ability.
     total = known.sum(axis=0)
-    marginal = likelihood.step_information[:, mode.prior.effects.ability]
+    marginal = likelihood.step_information[:, mode.model.prior.effects.ability]
     common = marginal.sum(axis=0)
     kept = (np.trace(marginal) - common @ common / common.sum()) / (
         total.sum() - total @ total / total.sum()

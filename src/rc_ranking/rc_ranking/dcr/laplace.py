@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from rc_ranking.arrays import Floats
 from rc_ranking.dcr.blocks import Block, pack
@@ -13,99 +12,128 @@ from rc_ranking.dcr.priors import SITE_SCALE_MEAN, Prior, build_prior
 
 _SITE_SCALES = np.geomspace(0.01, 4, 120)
 _WARM_START_PAIRS = 20_000
-_MOST_STEPS = 100
+_MOST_STEPS = 200
 # Newton's decrement is the squared distance to the mode, in posterior standard deviations.
 _NEAR, _ARRIVED = 4.0, 0.01
+_NEGLIGIBLE_STEP = 2e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The likelihood at one value of the free parameters, with derivatives in them."""
+
+    free: Floats
+    likelihood: Likelihood
+    jacobian: Floats
+    slope: Floats
+    information: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    seen: Observations
+    prior: Prior
+    blocks: list[Block]
+
+    @classmethod
+    def of(cls, seen: Observations, prior: Prior) -> 'Model':
+        return cls(seen, prior, pack(seen, prior.effects))
+
+    def at(self, free: Floats) -> Point:
+        prior, values = self.prior, self.prior.transformed(free)
+        likelihood = evaluate(self.seen, self.blocks, prior.effects, prior.to_effects @ values)
+        jacobian = prior.to_effects * np.where(prior.positive, values, 1)
+        slope = likelihood.gradient @ jacobian
+        information = jacobian.T @ likelihood.information @ jacobian
+        information -= np.diag(slope * prior.positive)
+        return Point(free, likelihood, jacobian, slope, information)
 
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    seen: Observations
-    prior: Prior
-    blocks: list[Block]
+    model: Model
     free: Floats
+    free_covariance: Floats
     site_scale: float
-    likelihood: Likelihood
-    covariance: Floats
-    """Of the effects."""
+    near: Point
+    """Where the curvature was taken: one last, tiny step from the mode."""
 
     @property
     def effects(self) -> Floats:
-        return self.prior.to_effects @ self.prior.transformed(self.free)
+        return self.model.prior.to_effects @ self.model.prior.transformed(self.free)
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the effects."""
+        return self.near.jacobian @ self.free_covariance @ self.near.jacobian.T
 
 
 def find_mode(seen: Observations) -> Mode:
     prior = build_prior(seen)
-    pairs = np.arange(len(seen.level))
-    free, site_scale = prior.mean, SITE_SCALE_MEAN
-    if len(pairs) > 2 * _WARM_START_PAIRS:
+    free, site_scale = prior.start, SITE_SCALE_MEAN
+    if len(seen.level) > 2 * _WARM_START_PAIRS:
         # Most of Newton's steps are spent far from the mode, where a sample serves as well.
-        draw = np.random.default_rng(0).random(2 * len(pairs))
-        kept = draw[np.where(seen.task < 0, len(pairs) + pairs, seen.task)]
-        if np.bincount(seen.task + 1)[1:].max(initial=0) > _WARM_START_PAIRS / 100:
-            kept = draw[pairs]  # few, large tasks: sample within them
-        sample = kept < _WARM_START_PAIRS / len(pairs)
-        level = np.where(sample[:, None], seen.level, UNSCORED)
-        thinned = replace(seen, level=level, tie_wins=seen.tie_wins * sample.mean())
-        start = _climb(thinned, prior, pack(thinned, prior.effects, pairs), free, site_scale)
+        start = _climb(Model.of(_thinned(seen), prior), free, site_scale)
         free, site_scale = start.free, start.site_scale
-    return _climb(seen, prior, pack(seen, prior.effects, pairs), free, site_scale)
+    return _climb(Model.of(seen, prior), free, site_scale)
 
 
-def _climb(
-    seen: Observations, prior: Prior, blocks: list[Block], free: Floats, site_scale: float
-) -> Mode:
-    def likelihood_at(point: Floats) -> Likelihood:
-        return evaluate(seen, blocks, prior.effects, prior.to_effects @ prior.transformed(point))
+def _thinned(seen: Observations) -> Observations:
+    """Whole tasks at random, but single pairs of the very large ones."""
+    pairs = len(seen.level)
+    whole = (seen.task >= 0) & (np.bincount(seen.task + 1)[seen.task + 1] < _WARM_START_PAIRS / 100)
+    by_task, by_pair = np.random.default_rng(0).random((2, pairs))
+    kept = np.where(whole, by_task[seen.task], by_pair) < _WARM_START_PAIRS / pairs
+    level = np.where(kept[:, None], seen.level, UNSCORED)
+    return replace(seen, level=level, tie_wins=seen.tie_wins * kept.mean())
 
-    def log_prior(point: Floats) -> float:
-        return float(-0.5 * (point - prior.mean) @ precision @ (point - prior.mean))
 
-    precision = np.linalg.inv(prior.covariance)
+def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
+    prior, point = model.prior, model.at(free)
     sites = np.arange(len(free))[prior.sites]
+    precision = np.linalg.inv(prior.covariance)
     precision[sites, sites] = site_scale**-2
-    rescalings = 3 if len(sites) else 0
-    likelihood = likelihood_at(free)
-    for _ in range(_MOST_STEPS):
-        jacobian = prior.to_effects * np.where(prior.positive, prior.transformed(free), 1)
-        slope = likelihood.gradient @ jacobian
-        information = jacobian.T @ likelihood.information @ jacobian
-        information -= np.diag(slope * prior.positive)
 
-        for may_rescale in (rescalings > 0, False):
-            factor = _factor(information + precision)
-            gradient = slope - precision @ (free - prior.mean)
-            step = cho_solve(factor, gradient)
-            decrement = float(gradient @ step)
-            if not may_rescale or (np.abs(step).max() > 0.3 and decrement > _NEAR):
-                break
-            spread = cho_solve(factor, np.eye(len(free))[:, sites])[sites]
-            site_scale = _site_scale((free + step)[sites], spread, site_scale)
+    def height(at: Point) -> float:
+        offset = at.free - prior.mean
+        return at.likelihood.value - float(offset @ precision @ offset) / 2
+
+    def newton() -> tuple[Floats, Floats, float]:
+        covariance = _inverse(point.information + precision)
+        gradient = point.slope - precision @ (point.free - prior.mean)
+        step = covariance @ gradient
+        return covariance, step, float(gradient @ step)
+
+    rescalings = 3 if len(sites) else 0
+    for _ in range(_MOST_STEPS):
+        covariance, step, decrement = newton()
+        if rescalings and (decrement < _NEAR or np.abs(step).max() < 0.3):
+            severity = (point.free + step)[sites]
+            site_scale = _site_scale(severity, covariance[prior.sites, prior.sites], site_scale)
             precision[sites, sites] = site_scale**-2
             rescalings -= 1
-        if decrement < _ARRIVED or np.abs(step).max() < 2e-3:
-            covariance = jacobian @ cho_solve(factor, jacobian.T)
-            return Mode(seen, prior, blocks, free + step, site_scale, likelihood, covariance)
+            covariance, step, decrement = newton()
+        if decrement < _ARRIVED or np.abs(step).max() < _NEGLIGIBLE_STEP:
+            return Mode(model, point.free + step, covariance, site_scale, point)
 
         step /= max(1, np.abs(step[prior.positive]).max(), np.abs(step).max() / 4)
-        height = likelihood.value + log_prior(free)
         # The slack allows for quadrature nodes that move with the parameters.
-        slack = 1e-6 * abs(height) + 1e-3
-        while (likelihood := likelihood_at(free + step)).value + log_prior(
-            free + step
-        ) < height - slack:
+        floor = height(point) - 1e-6 * abs(height(point)) - 1e-3
+        while height(ahead := model.at(point.free + step)) < floor:
             step /= 2
-        free = free + step
+        point = ahead
     raise ArithmeticError(f'the DCR fit did not converge in {_MOST_STEPS} steps')
 
 
-def _factor(curvature: Floats) -> tuple[Floats, bool]:
-    """Cholesky's factor; away from the mode, of the nearest matrix that curves downwards."""
+def _inverse(curvature: Floats) -> Floats:
+    """Away from the mode, the inverse of a like matrix that curves downwards everywhere."""
     try:
-        return cho_factor(curvature)
+        np.linalg.cholesky(curvature)
+        return np.linalg.inv(curvature)
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(curvature)
-        return cho_factor((vectors * np.maximum(np.abs(values), 0.1)) @ vectors.T)
+        inverse: Floats = (vectors / np.maximum(np.abs(values), 0.1)) @ vectors.T
+        return inverse
 
 
 def _site_scale(mean: Floats, covariance: Floats, assumed: float) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from rc_ranking.arrays import Floats, Ints, laplacian, sigmoid, softplus, tally
 from rc_ranking.dcr.blocks import Block
@@ -62,7 +61,7 @@ def evaluate(seen: Observations, blocks: list[Block], at: Effects, effects: Floa
 
 
 def task_posterior(block: Block, at: Effects, effects: Floats) -> TaskPosterior:
-    tau, base = float(effects[at.tau]), block.design @ effects
+    tau, base = float(effects[at.tau]), block.logits(effects)
     standard, weights = _PAIR_RULE if block.owner is None else _ADAPTIVE_RULE
     log_weight = np.log(weights / weights.sum())
     nodes = step_nodes = standard[None, :]
@@ -100,42 +99,41 @@ def _peaks(block: Block, owner: Ints, base: Floats, tau: float) -> tuple[Floats,
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
-    result: Floats = np.einsum('ij,ij->i', left, np.broadcast_to(right, left.shape))
+    """Row by row; `right` may be one row for all."""
+    result: Floats = left @ right[0] if len(right) == 1 else np.einsum('ij,ij->i', left, right)
     return result
 
 
 def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats) -> None:
     task = task_posterior(block, at, effects)
-    design, nodes = block.design, task.step_nodes
+    used, nodes = block.used, task.step_nodes
     tried = block.members.T @ (task.weight * block.copies[:, None])
     residual = block.passed[:, None] - task.chance
     score = _dot(tried, residual)
     total.value += float(block.copies @ task.log_likelihood)
-    total.gradient += design.T @ score
+    total.gradient[used] += block.by_effect(score)
     total.gradient[at.tau] -= _dot(tried * residual, nodes).sum()
 
     # Louis's identity: the information if z were known, less the variance of the score over z.
     spread = tried * task.chance * (1 - task.chance)
     curvature = spread @ np.ones(spread.shape[1])
-    weighted = design.copy()
-    weighted.data *= curvature.repeat(np.diff(design.indptr))
-    total.information += (design.T @ weighted).toarray()
-    with_tau = -(design.T @ _dot(spread, nodes))
+    products = np.outer(curvature, np.outer(block.signs, block.signs)).ravel()
+    columns = block.columns
+    information = tally(columns[:, :, None], columns[:, None, :], (len(used),) * 2, products)
+    with_tau = -block.by_effect(_dot(spread, nodes))
     tau_score = -task.nodes * (block.members @ residual)
     tau_score -= _dot(task.weight, tau_score)[:, None]
     total.information[at.tau, at.tau] += _dot(spread, nodes**2).sum()
     total.information[at.tau, at.tau] -= block.copies @ _dot(task.weight, tau_score**2)
-    members = block.members
-    held = np.diff(members.indptr)
-    member_residual = residual[members.indices]
+    member_residual = residual.take(block.members.indices, axis=0)
     for projector in _projectors(task):
         projector *= np.sqrt(block.copies)[:, None]
-        loading = members.data * _dot(member_residual, projector.repeat(held, axis=0))
-        part = csr_matrix((loading, members.indices, members.indptr), members.shape) @ design
-        total.information -= (part.T @ part).toarray()
-        with_tau -= part.T @ _dot(tau_score, projector)
-    total.information[at.tau] += with_tau
-    total.information[:, at.tau] += with_tau
+        part = block.by_task_and_effect(_dot(member_residual, block.for_members(projector)))
+        information -= part.T @ part
+        with_tau -= _dot(tau_score, projector) @ part
+    total.information[np.ix_(used, used)] += information
+    total.information[at.tau, used] += with_tau
+    total.information[used, at.tau] += with_tau
 
     shape = (len(total.site_score), len(total.exposure))
     total.site_score += tally(block.site, block.policy, shape, score)
@@ -149,7 +147,7 @@ def _projectors(task: TaskPosterior) -> list[Floats]:
     """Weights that give a function's linear and quadratic part under each task's posterior.
 
     Scores are so smooth in z that these two hold nearly all their variance, which spares one
-    sparse product for every node.
+    matrix product for every node.
     """
     weight = task.weight
     linear = task.nodes - _dot(weight, task.nodes)[:, None]

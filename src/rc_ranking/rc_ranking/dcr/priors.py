@@ -7,7 +7,6 @@ then maps it to the effects that the likelihood reads.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from rc_ranking.arrays import Bools, Floats, zero_sum_basis
 from rc_ranking.dcr.observations import RATINGS, UNRATED, Observations
@@ -43,6 +42,8 @@ class Prior:
     to_effects: Floats
     sites: slice
     effects: Effects
+    start: Floats
+    """A rough guess from the data, which saves Newton's method a few steps."""
 
     def transformed(self, free: Floats) -> Floats:
         return np.where(self.positive, np.exp(free * self.positive), free)
@@ -58,6 +59,7 @@ class _Term:
     """A standard deviation for all, or a covariance."""
     median: Floats | float | None = None
     """Given for log-normal parameters."""
+    guess: Floats | float | None = None
 
 
 def build_prior(seen: Observations) -> Prior:
@@ -71,37 +73,42 @@ def build_prior(seen: Observations) -> Prior:
     centred_climb = np.vstack([climb - climb.mean(axis=0), np.zeros(RATINGS - 1)])
     unrated = np.eye(RATINGS + 1)[:, [UNRATED]]
     gap_median, gap_covariance = _cut_gaps(seen.cuts)
+    at_least = np.cumsum(np.bincount(seen.level[seen.level >= 0], minlength=cuts + 1)[::-1] + 1)
+    reached = 1.2 * np.log(at_least[:-1] / (at_least[-1] - at_least[:-1]))[::-1]
     one = np.ones((1, 1))
     terms = [
         _Term(site, zero_sum_basis(sites), 1.0),
         _Term(site, seen.site_mix if seen.site_mix.any() else np.zeros((sites, 0)), 1.0),
         _Term(ability, zero_sum_basis(policies), 1.0),
-        _Term(difficulty, np.ones((RATINGS + 1, 1)), 3.0),
+        _Term(difficulty, np.ones((RATINGS + 1, 1)), 3.0, guess=-reached[-1]),
         _Term(difficulty, centred_climb, 0.75, median=0.5),
         _Term(difficulty, unrated * (seen.rating != UNRATED).any(), 1.0),
         _Term(pool, zero_sum_basis(pools), 1.0),
-        _Term(cut, np.tri(cuts - 1, cuts).T, gap_covariance, median=gap_median),
+        _Term(
+            cut,
+            np.tri(cuts - 1, cuts).T,
+            gap_covariance,
+            median=gap_median,
+            guess=np.log(-np.diff(reached)),
+        ),
         _Term(slice(at.tau, at.tau + 1), one, 0.5, median=1.0),
         _Term(slice(at.gamma, at.size), one, 0.75, median=0.5),
     ]
 
-    columns, means, covariances, positive = [], [], [], []
-    for term in terms:
-        count = term.columns.shape[1]
-        columns.append(np.zeros((at.size, count)))
-        columns[-1][term.effect] = term.columns
-        means.append(np.zeros(count) + (0 if term.median is None else np.log(term.median)))
-        spread = term.spread
-        covariances.append(spread**2 * np.eye(count) if isinstance(spread, float) else spread)
-        positive.append(np.full(count, term.median is not None))
-    return Prior(
-        mean=np.concatenate(means),
-        covariance=block_diag(*covariances),
-        positive=np.concatenate(positive),
-        to_effects=np.hstack(columns),
-        sites=slice(0, sites - 1),
-        effects=at,
-    )
+    edges = np.cumsum([0, *(term.columns.shape[1] for term in terms)]).tolist()
+    size = edges[-1]
+    mean, start, positive = np.zeros(size), np.zeros(size), np.zeros(size, dtype=bool)
+    covariance, to_effects = np.eye(size), np.zeros((at.size, size))
+    for term, free in zip(terms, map(slice, edges[:-1], edges[1:]), strict=True):
+        to_effects[term.effect, free] = term.columns
+        if isinstance(term.spread, float):
+            covariance[free, free] *= term.spread**2
+        else:
+            covariance[free, free] = term.spread
+        if term.median is not None:
+            mean[free], positive[free] = np.log(term.median), True
+        start[free] = mean[free] if term.guess is None else term.guess
+    return Prior(mean, covariance, positive, to_effects, slice(0, sites - 1), at, start)
 
 
 def _cut_gaps(cuts: Floats) -> tuple[Floats, Floats]:

@@ -4,6 +4,9 @@ A policy that seldom or never succeeds has a likelihood that is steep above and 
 each policy, the shift in its steps' logits is one direction in the posterior. Along it the
 exact logistic likelihood replaces its quadratic, and normal draws move to the matching
 quantiles. The cost does not grow with the number of pairs.
+
+On thin boards the mean is then refined for the skew of every other parameter too (Tierney and
+Kadane, 1986), which costs one evaluation of the likelihood for each policy.
 """
 
 import numpy as np
@@ -15,10 +18,38 @@ from rc_ranking.dcr.likelihood import LOGIT_GRID
 from rc_ranking.estimate import normal_draws
 
 _SCORES = np.linspace(-8, 8, 129)
+_THIN = 0.3
+"""Below this error in logits, the refined mean differs by a few points at most."""
+_MOST_WORK = 150_000
 
 
 def ability_draws(mode: Mode) -> Floats:
-    at, likelihood = mode.prior.effects, mode.likelihood
+    draws = _skewed_draws(mode)
+    count, centre = draws.shape[1], draws.mean(axis=0)
+    work = count * sum(len(block.copies) for block in mode.model.blocks)
+    if draws.std(axis=0).max() < _THIN or work > _MOST_WORK:
+        return draws
+    mean = mode.effects[:count] + _mean_less_mode(mode, count)
+    # Most of the move stretches the scale, and the errors stretch with it.
+    stretch = (mean @ centre + draws.var(axis=0).mean()) / (
+        centre @ centre + draws.var(axis=0).mean()
+    )
+    corrected: Floats = mean + (draws - centre) * max(1, stretch)
+    return corrected
+
+
+def _mean_less_mode(mode: Mode, count: int) -> Floats:
+    """To first order, minus half the slope of log det(curvature) along each ability's line."""
+    near, covariance, shifts = mode.near, mode.free_covariance, []
+    for row in near.jacobian[:count]:
+        step = 0.02 / np.sqrt(row @ covariance @ row)
+        beside = mode.model.at(near.free + step * covariance @ row)
+        shifts.append(-0.5 * (covariance * (beside.information - near.information)).sum() / step)
+    return np.array(shifts) - np.mean(shifts)
+
+
+def _skewed_draws(mode: Mode) -> Floats:
+    at, likelihood = mode.model.prior.effects, mode.near.likelihood
     count = len(likelihood.exposure)
     curvature = likelihood.site_information.sum(axis=0) + 1e-9
     shift = likelihood.step_information / curvature[:, None]

@@ -35,10 +35,14 @@ def read_results(path: str | Path) -> Results:
     return trials
 
 
-def read_scores(path: str | Path) -> dict[str, float]:
-    """A ranking from elsewhere: the columns `policy` and `score`, where higher is better."""
+def read_reference(path: str | Path) -> dict[str, float] | Results:
+    """A ranking from elsewhere: `policy` and `score` (higher is better), or results to rank."""
+    if Path(path).is_dir():
+        return read_results(path)
     with _naming(path):
-        table = read_table(Path(path), _SCORES)
+        table = read_table(Path(path), {**open_track.LAYOUT, **_SCORES})
+        if 'policy_a' in table.columns:
+            return open_track.to_results(table)
         policy = cells.labels(table, 'policy')
         score = cells.parse(table, 'score', cells.number, 'a number')
         refuse((policy.codes < 0) | np.isnan(score), table.place, 'a policy or score is missing')

@@ -1,0 +1,66 @@
+"""Designs and policies that mislead a naive ranking, at 1,600 pairs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bench.ranking.common import Settings, abilities, show, simulate, with_error
+from rc_ranking import Results, fit, rank
+from rc_ranking.arrays import Floats
+from rc_ranking.concordance import share_in_order
+from rc_ranking.labels import Labels
+from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena, balanced_sides
+
+PAIRS = 1600
+Design = Callable[[Floats, np.random.Generator, Flaws], Results]
+
+
+def drift(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
+    """Three eras. In each, two stronger policies replace two, and tasks get 0.75 logits harder."""
+    era = np.arange(PAIRS) * 3 // PAIRS
+    sides = np.argsort(ability)[balanced_sides(4, PAIRS, rng) + 2 * era[:, None]]
+    return SimulatedArena(ability, PAIRS, rng, flaws=flaws, harder=0.75 * era).run(sides)
+
+
+def harsh_sites(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
+    """Half of 124 small sites are 1.5 logits harsher, and run only the five best policies."""
+    site = rng.integers(124, size=PAIRS)
+    sides = np.argsort(ability)[balanced_sides(5, PAIRS, rng) + 3 * (site % 2)[:, None]]
+    arena = SimulatedArena(ability, PAIRS, rng, flaws=flaws, harder=1.5 * (site % 2))
+    return replace(arena.run(sides), site=Labels.of(map(str, site)))
+
+
+def run(settings: Settings) -> None:
+    rows = []
+    for design in (drift, harsh_sites):
+        for variant, flaws in (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG)):
+            name = f'{design.__name__.replace("_", " ")}, {variant}'
+            runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 100)]
+            rows.append([name, *map(with_error, np.transpose(runs))])
+    show(['true order %', 'dcr-graded', 'dcr', 'dcr, no dates or sites', 'btd', 'progress'], rows)
+
+    rows = []
+    for name, fumbles in (('none', 0.0), ('the best fumbles 60% of its successes', 0.6)):
+        alarms = [_alarm(fumbles, rng) for rng in settings.rngs(name, 100)]
+        rows.append([name, with_error(alarms)])
+    show(['policy that cannot finish', 'boards that say the models disagree %'], rows)
+
+
+def _orders(design: Design, flaws: Flaws, rng: np.random.Generator) -> list[float]:
+    ability = abilities(rng)
+    results = design(ability, rng, flaws)
+    truth = dict(zip(results.policies, ability.tolist(), strict=True))
+    bare = replace(results, time=np.full(PAIRS, np.nan), site=Labels.blank(PAIRS))
+    fits = [fit(results), fit(results, 'dcr'), fit(bare, 'dcr')]
+    fits += [fit(results, 'btd'), fit(results, 'progress')]
+    return [share_in_order(estimate, truth) for estimate in fits]
+
+
+def _alarm(fumbles: float, rng: np.random.Generator) -> bool:
+    ability = abilities(rng)
+    results = simulate(ability, PAIRS, rng)
+    lost = (results.policy.codes == ability.argmax()) & (rng.random((PAIRS, 2)) < fumbles)
+    lost &= results.success == 1
+    progress, success = np.where(lost, 0.8, results.progress), np.where(lost, 0, results.success)
+    return rank(replace(results, progress=progress, success=success))[0].models_disagree

@@ -1,0 +1,55 @@
+"""`colosseum compare`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from rc_cli.results.loading import load_with, user_errors
+from rc_cli.results.options import json_flag, results_file
+from rc_cli.results.tables import show_heading, show_json, show_notes
+from rc_ranking import Comparison, compare, read_trials
+from rc_ranking.comparison import MEASURES, THRESHOLD
+
+
+@click.command('compare')
+@results_file
+@click.argument('first', metavar='POLICY')
+@click.argument('second', metavar='POLICY')
+@click.option(
+    '--on',
+    'measure',
+    type=click.Choice(MEASURES, case_sensitive=False),
+    help='What to compare; choose before looking.  [default: the first that every trial has]',
+)
+@click.option('--embodiment', help='Use the trials of this robot alone.')
+@json_flag
+def command(
+    file: Path, first: str, second: str, measure: str | None, embodiment: str | None, as_json: bool
+) -> None:
+    """Say whether one policy is better. Look as often as you like, and stop when it is."""
+    with user_errors():
+        trials = load_with(read_trials, file)
+        found = compare(trials, first, second, measure=measure, embodiment=embodiment)
+    if as_json:
+        show_json(asdict(found))
+        return
+    show_heading(
+        f'{found.better} is better. You may stop.'
+        if found.better
+        else 'No winner yet. Run more trials, or stop if the range below is narrow enough.'
+    )
+    show_notes([*_figures(found), *found.notes])
+
+
+def _figures(found: Comparison) -> list[str]:
+    if found.means is None:
+        return []
+    (first, second), (mean_first, mean_second) = found.policies, found.means
+    return [
+        f'Mean {found.measure}: {first} {mean_first:.1%}, {second} {mean_second:.1%} '
+        f'(trials each: {found.trials}).',
+        f'{first} less {second} is between {100 * found.low:+.1f} and {100 * found.high:+.1f} '
+        'points (95%, however often you look).',
+        f'The evidence (e-value) is {found.evidence:.3g}; {THRESHOLD:.0f} names a winner.',
+    ]

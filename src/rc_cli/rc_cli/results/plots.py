@@ -1,0 +1,144 @@
+"""Draw an analysis. This is the only module that needs matplotlib."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter
+
+from rc_cli.results.tables import board_title
+from rc_ranking import Analysis
+
+# Names are text, even with dollar signs in them.
+_STYLE = {'text.parse_math': False, 'axes.spines.top': False, 'axes.spines.right': False}
+_MOST_CATEGORIES = 30
+
+
+def save_plots(analyses: Sequence[Analysis], folder: Path) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    stems: list[str] = []
+    for analysis in analyses:
+        board = analysis.board
+        stem = re.sub(r'\W+', '-', f'{board.embodiment or "board"}-{board.kind}'[-80:]).strip('-')
+        stems.append(f'{stem}-{len(stems) + 1}' if stem in stems else stem)
+        for name, draw, shown in (
+            ('ratings', _ratings, board.ratings),
+            ('difficulty', _difficulty, analysis.by_difficulty),
+            ('categories', _categories, analysis.by_category),
+            ('agents', _agents, analysis.agents),
+            ('trials', _trials, analysis.by_trials),
+            ('agreement', _agreement, analysis.rankings),
+        ):
+            if shown:
+                path = folder / f'{stems[-1]}-{name}.png'
+                with rc_context(_STYLE):
+                    figure = draw(analysis)
+                    figure.suptitle(board_title(board))
+                    figure.savefig(path, dpi=130)
+                yield path
+
+
+def _named_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
+    figure = Figure((8, 1.7 + 0.4 * len(names)), layout='constrained')
+    axes = figure.add_subplot()
+    axes.set_yticks(range(len(names)), [name[:40] for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return figure, axes
+
+
+def _shares(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure = Figure((7, 4.2), layout='constrained')
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure, axes
+
+
+def _ratings(analysis: Analysis) -> Figure:
+    names = [rating.policy for rating in analysis.board.ratings]
+    figure, axes = _named_rows(names)
+    for index, board in enumerate(filter(None, (analysis.board, analysis.board.dcr))):
+        rows = [names.index(rating.policy) + 0.25 * index for rating in board.ratings]
+        low, middle, high = np.transpose([(r.low, r.rating, r.high) for r in board.ratings])
+        axes.hlines(rows, low, high, color=f'C{index}')
+        axes.plot(middle, rows, 'os'[index], color=f'C{index}', label=board.method)
+    axes.set_xlabel('rating, with its 95% interval')
+    figure.legend(loc='outside lower center', ncols=2, frameon=False)
+    return figure
+
+
+def _difficulty(analysis: Analysis) -> Figure:
+    figure, axes = _shares('rated difficulty', 'mean of all rollouts')
+    rows = analysis.by_difficulty
+    for measure, style in (('progress', 'o-'), ('success', 's--')):
+        means = np.array([getattr(row, measure) for row in rows], dtype=float)
+        axes.plot([row.difficulty for row in rows], means, style, label=measure, clip_on=False)
+    axes.set(xticks=range(1, 11), ylim=(0, 1))
+    axes.legend(frameon=False)
+    return figure
+
+
+def _categories(analysis: Analysis) -> Figure:
+    policies = [rating.policy for rating in analysis.board.ratings]
+    pairs: dict[str, int] = {}
+    for row in analysis.by_category:
+        pairs[row.category] = pairs.get(row.category, 0) + row.trials
+    categories = sorted(pairs, key=pairs.__getitem__, reverse=True)[:_MOST_CATEGORIES]
+    size = (4 + 0.5 * len(categories), 3 + 0.9 * len(policies))
+    figure = Figure(size, layout='constrained')
+    panels = figure.subplots(3, sharex=True)
+    for axes, measure in zip(panels, ('relative_score', 'progress', 'success'), strict=True):
+        grid = np.full((len(policies), len(categories)), np.nan)
+        for row in analysis.by_category:
+            if row.category in categories and (value := getattr(row, measure)) is not None:
+                y, x = policies.index(row.policy), categories.index(row.category)
+                grid[y, x] = value
+                colour = 'white' if value > 0.6 else 'black'
+                axes.text(x, y, f'{100 * value:.0f}', ha='center', va='center', color=colour)
+        axes.imshow(grid, cmap='Blues', vmin=0, vmax=1, aspect='auto')
+        axes.set_title(f'{measure.replace("_", " ")} (%)', fontsize='medium')
+        axes.set_yticks(range(len(policies)), [name[:40] for name in policies])
+    labels = [f'{name[:30]} ({pairs[name] // 2} pairs)' for name in categories]
+    panels[-1].set_xticks(range(len(categories)), labels, rotation=40, ha='right')
+    return figure
+
+
+def _agents(analysis: Analysis) -> Figure:
+    rows = analysis.agents
+    figure, axes = _named_rows([row.agent or 'all agents' for row in rows])
+    low, lead, high = 100 * np.array([(r.low, r.advantage, r.high) for r in rows], dtype=float).T
+    axes.axvline(0, color='grey', linewidth=1)
+    axes.hlines(range(len(rows)), low, high)
+    axes.plot(lead, range(len(rows)), 'o')
+    axes.set_xlabel('lead over the paired VLA in points, with its 95% interval')
+    return figure
+
+
+def _trials(analysis: Analysis) -> Figure:
+    figure, axes = _shares('pairs replayed', "policy pairs in the full ranking's order")
+    for (rule, points), marker in zip(analysis.by_trials.items(), 'os^', strict=True):
+        pairs, mean, low, high = np.transpose([(p.pairs, p.mean, p.low, p.high) for p in points])
+        axes.plot(pairs, mean, f'{marker}-', label=rule)
+        axes.fill_between(pairs, low, high, alpha=0.12)
+    axes.set_xscale('log')
+    axes.set_xticks(pairs, [f'{size:.0f}' for size in pairs])
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.legend(frameon=False, title='rule; bands hold 8 in 10 replays', loc='lower right')
+    return figure
+
+
+def _agreement(analysis: Analysis) -> Figure:
+    shares = {
+        f'{name} against the reference': a.preserved_share for name, a in analysis.rankings.items()
+    }
+    if analysis.site_split:
+        shares['one half of the sites against the other'] = analysis.site_split.preserved_share
+    figure, axes = _named_rows(list(shares))
+    bars = axes.barh(range(len(shares)), list(shares.values()), height=0.6)
+    axes.bar_label(bars, [f'{share:.0%}' for share in shares.values()], padding=3)
+    axes.set(xlim=(0, 1), xlabel='policy pairs in the same order')
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure

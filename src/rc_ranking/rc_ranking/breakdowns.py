@@ -1,0 +1,102 @@
+"""Scores by difficulty, by task category, and for agents against VLAs. No model is fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_ranking.arrays import Floats
+from rc_ranking.results import Results
+
+
+@dataclass(frozen=True)
+class DifficultyRow:
+    difficulty: int
+    rollouts: int
+    success: float | None
+    progress: float | None
+
+
+@dataclass(frozen=True)
+class CategoryRow:
+    category: str
+    policy: str
+    trials: int
+    relative_score: float
+    """The share of its pairs that the policy won, with a tie as half."""
+    progress: float | None
+    success: float | None
+
+
+@dataclass(frozen=True)
+class AgentRow:
+    agent: str | None
+    """None for all agents together."""
+    pairs: int
+    agent_ahead: int
+    vla_ahead: int
+    tied: int
+    advantage: float
+    """The agent's progress less the VLA's, with a 95% t interval if there are two pairs."""
+    low: float | None
+    high: float | None
+
+
+def by_difficulty(results: Results) -> list[DifficultyRow]:
+    success, progress = results.successes(), _progress(results)
+    return [
+        DifficultyRow(rating, 2 * int(rows.sum()), _mean(success[rows]), _mean(progress[rows]))
+        for rating in range(1, 11)
+        if (rows := results.difficulty == rating).any()
+    ]
+
+
+def by_category(results: Results) -> list[CategoryRow]:
+    """Within each category, the best relative score first."""
+    outcome = results.outcomes()
+    won = np.column_stack([outcome, 1 - outcome]).ravel()
+    progress, success = _progress(results).ravel(), results.successes().ravel()
+    cell = (results.category.codes[:, None] * len(results.policies) + results.policy.codes).ravel()
+    order = np.argsort(cell, kind='stable')
+    table = []
+    for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
+        category, policy = divmod(int(cell[rows[0]]), len(results.policies))
+        if category >= 0:
+            names = results.category.names[category], results.policies[policy]
+            means = float(won[rows].mean()), _mean(progress[rows]), _mean(success[rows])
+            table.append(CategoryRow(*names, len(rows), *means))
+    return sorted(table, key=lambda row: (row.category, -row.relative_score))
+
+
+def agents_against_vlas(results: Results) -> list[AgentRow]:
+    """Pairs of one agent and one VLA, on progress, or on success if there is no progress."""
+    score = results.successes() if np.isnan(results.progress).all() else results.progresses()
+    mixed = (results.agent.sum(axis=1) == 1) & ~np.isnan(score).any(axis=1)
+    if not mixed.any():
+        return []
+    is_agent = results.agent[mixed] == 1
+    lead = score[mixed][is_agent] - score[mixed][~is_agent]
+    agent = results.policy.codes[mixed][is_agent]
+    each = [_agent_row(results.policies[code], lead[agent == code]) for code in np.unique(agent)]
+    return [_agent_row(None, lead), *sorted(each, key=lambda row: -row.advantage)]
+
+
+def _agent_row(agent: str | None, lead: Floats) -> AgentRow:
+    from scipy.special import stdtrit
+
+    mean, low, high = float(lead.mean()), None, None
+    if len(lead) > 1:
+        margin = float(stdtrit(len(lead) - 1, 0.975) * lead.std(ddof=1) / np.sqrt(len(lead)))
+        low, high = max(-1.0, mean - margin), min(1.0, mean + margin)
+    ahead, behind = int((lead > 0).sum()), int((lead < 0).sum())
+    return AgentRow(agent, len(lead), ahead, behind, len(lead) - ahead - behind, mean, low, high)
+
+
+def _progress(results: Results) -> Floats:
+    """Blank for a pair scored on success alone, or its successes would raise the mean."""
+    blank = np.isnan(results.progress).all(axis=1, keepdims=True)
+    return np.where(blank, np.nan, results.progresses())
+
+
+def _mean(scores: Floats) -> float | None:
+    known = scores[~np.isnan(scores)]
+    return float(known.mean()) if len(known) else None

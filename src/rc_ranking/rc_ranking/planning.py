@@ -1,0 +1,201 @@
+"""How many pairs a ranking needs, by simulation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_ranking.arrays import Floats, Ints
+from rc_ranking.concordance import share_in_order
+from rc_ranking.errors import ResultsError
+from rc_ranking.estimate import POINTS_PER_LOGIT, Estimate
+from rc_ranking.labels import name_key
+from rc_ranking.matchmaking import DEFAULT_RULE, MatchState, draw_cell, pair_chances
+from rc_ranking.methods import DEFAULT_METHOD, fit
+from rc_ranking.results import Results
+from rc_ranking.simulation import SimulatedArena, balanced_sides
+
+_REFIT_GROWTH = 1.25
+_DRAWS_PER_UPDATE = 200
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    pairs: int
+    mean: float
+    """The share of policy pairs in the right order, over the runs."""
+    low: float
+    """One run in ten did worse than this, and one in ten better than `high`."""
+    high: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: float
+    pairs: int | None
+    """Until the mean agreement reaches the target; None if that is beyond the curve."""
+    standard_error: int | None
+    curve: tuple[CurvePoint, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """What is believed of the policies' true abilities, in logits, and of the tasks."""
+
+    mean: Floats
+    covariance: Floats
+    harder: float = 0.0
+    """Logits added to every task of the synthetic arena."""
+
+    @classmethod
+    def normal(cls, policies: int = 8, spread: float = 104) -> 'Field':
+        """`spread` is the standard deviation of true ratings, in points."""
+        return cls(np.zeros(policies), (spread / POINTS_PER_LOGIT) ** 2 * np.eye(policies))
+
+    @classmethod
+    def like(cls, results: Results, embodiment: str | None = None) -> 'Field':
+        """The posterior of one board, with tasks that give the same mean score."""
+        boards = [
+            (name, part)
+            for name, _, part in results.by_board()
+            if embodiment is None or name_key(name or '') == name_key(embodiment)
+        ]
+        if len({name for name, _ in boards}) != 1:
+            names = ', '.join(results.embodiment.names) or 'none'
+            raise ResultsError(f'name one embodiment with ranked pairs; the results have: {names}')
+        part = boards[0][1]
+        estimate = fit(part)
+        measure = 'success' if np.isnan(part.progresses()).any() else 'progress'
+        seen = part.successes() if measure == 'success' else part.progresses()
+        if np.isnan(seen).all():
+            return cls(estimate.mean, estimate.covariance)
+        shifts, means = np.linspace(5, -7, 13), []
+        for shift in shifts:
+            rng = np.random.default_rng(0)
+            arena = SimulatedArena(estimate.mean, 3000, rng, sites=1, harder=shift)
+            means.append(
+                getattr(arena.run(balanced_sides(len(part.policies), 3000, rng)), measure).mean()
+            )
+        harder = float(np.interp(np.nanmean(seen), means, shifts))
+        return cls(estimate.mean, estimate.covariance, harder)
+
+    @property
+    def policies(self) -> int:
+        return len(self.mean)
+
+
+def plan(
+    field: Field,
+    target: float = 0.9,
+    *,
+    method: str = DEFAULT_METHOD,
+    rule: str = DEFAULT_RULE,
+    runs: int = 60,
+    most_pairs: int = 5000,
+) -> Plan:
+    """Simulate arenas until, on average, `target` of the policy pairs are in true order."""
+    sizes = checkpoints(min(field.policies, most_pairs), most_pairs)
+    arenas = []
+    for rng in np.random.default_rng(0).spawn(runs):
+        ability = rng.multivariate_normal(field.mean, field.covariance, check_valid='ignore')
+        arena = SimulatedArena(ability, most_pairs, rng, sites=1, harder=field.harder)
+        arenas.append(agreement_run(arena, sizes, method, rule, rng))
+    shares: list[list[float]] = []
+    for step in zip(*arenas, strict=True):
+        shares.append(list(step))
+        if len(shares) > 1 and np.mean(shares[-2]) >= target:
+            break
+    table, reached = np.transpose(shares), sizes[: len(shares)]
+    pairs, error = pairs_needed(reached, table, target)
+    return Plan(target, pairs, error, curve(reached, table))
+
+
+def checkpoints(first: int, last: int, growth: float = 1.5) -> list[int]:
+    steps = int(np.ceil(np.log(last / first) / np.log(growth))) + 1
+    return sorted(set(np.geomspace(first, last, steps).round().astype(int).tolist()))
+
+
+def curve(sizes: Sequence[int], shares: Floats) -> tuple[CurvePoint, ...]:
+    """Summarise a table of runs by sizes."""
+    return tuple(
+        CurvePoint(size, float(column.mean()), *np.quantile(column, [0.1, 0.9]).tolist())
+        for size, column in zip(sizes, shares.T, strict=True)
+    )
+
+
+def crossing(sizes: Sequence[int], mean: Floats, target: float) -> float:
+    """Where a curve first reaches the target, on a log scale; infinite if it never does."""
+    best = np.maximum.accumulate(mean)
+    if best[-1] < target:
+        return float('inf')
+    end = int((best >= target).argmax()) + 1
+    span = slice(max(0, end - 2), end)
+    return float(np.exp(np.interp(target, best[span], np.log(sizes)[span])))
+
+
+def pairs_needed(
+    sizes: Sequence[int], shares: Floats, target: float
+) -> tuple[int | None, int | None]:
+    """The crossing of the runs' mean, and its standard error by the bootstrap."""
+    needed = crossing(sizes, shares.mean(axis=0), target)
+    if np.isinf(needed):
+        return None, None
+    picks = np.random.default_rng(0).integers(len(shares), size=(300, len(shares)))
+    resampled = [min(crossing(sizes, shares[p].mean(axis=0), target), sizes[-1]) for p in picks]
+    return round(needed), round(float(np.std(resampled)))
+
+
+def agreement_run(
+    arena: SimulatedArena, sizes: Sequence[int], method: str, rule: str, rng: np.random.Generator
+) -> Iterator[float]:
+    """The share of policy pairs in true order, at each size."""
+    truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
+    for _, estimate in matched_run(arena.policies, arena.run, sizes, method, rule, rng):
+        yield share_in_order(estimate, truth)
+
+
+def matched_run(
+    policies: Sequence[str],
+    run: Callable[[Ints], Results],
+    sizes: Sequence[int],
+    method: str,
+    rule: str,
+    rng: np.random.Generator,
+    supply: Floats | None = None,
+) -> Iterator[tuple[Results, Estimate]]:
+    """Draw pairs by a rule, and yield the results and their fit at each size.
+
+    `run` gives the results of all sides so far. `supply` limits how often each two can meet.
+    The rule sees new results whenever they have grown by a quarter; until then they are open.
+    """
+    if rule == 'uniform' and supply is None:
+        schedule = balanced_sides(len(policies), sizes[-1], rng)
+        for results in (run(schedule[:size]) for size in sizes):
+            yield results, fit(results, method)
+        return
+    left = None if supply is None else supply.copy()
+    sides: list[tuple[int, int]] = []
+    state = MatchState()
+    for size in sizes:
+        while len(sides) < size:
+            batch = max(10, round(len(sides) * (_REFIT_GROWTH - 1)))
+            batch = size - len(sides) if len(sides) + 1.5 * batch > size else batch
+            open_pairs: list[tuple[str, str]] = []
+            for turn in range(batch):
+                # Late in a long run one more pair hardly changes the chances.
+                if left is not None or turn % (1 + len(sides) // _DRAWS_PER_UPDATE) == 0:
+                    allowed = None if left is None else left > 0
+                    chances = pair_chances(state, policies, open_pairs, rule, allowed)
+                a, b = draw_cell(chances, rng)
+                if left is not None:
+                    left[[a, b], [b, a]] -= 1
+                sides.append((a, b))
+                open_pairs.append((policies[a], policies[b]))
+            results = run(np.array(sides))
+            estimate = fit(results, method) if len(sides) == size else None
+            # Only the order-aware rule reads the fit, and it reads the default method's.
+            usable = estimate if method == DEFAULT_METHOD or rule != 'order-aware' else None
+            cheap = None if rule == 'order-aware' else fit(results, 'btd')
+            state = MatchState.from_results(results, usable or cheap)
+        assert estimate is not None
+        yield results, estimate

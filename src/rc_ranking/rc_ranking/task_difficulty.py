@@ -1,0 +1,57 @@
+"""How hard each task turned out to be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_ranking.errors import ResultsError
+from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
+from rc_ranking.methods import DCR_METHODS, DEFAULT_METHOD, usable_method
+from rc_ranking.results import Results
+
+
+@dataclass(frozen=True)
+class TaskDifficulty:
+    task: str | None
+    instruction: str | None
+    first_pair: int
+    """Among the board's pairs, from 1."""
+    pairs: int
+    rated: int | None
+    """The operator's rating in that pair."""
+    difficulty: float
+    """The rating of a policy that would succeed half the time, with its 95% interval."""
+    low: float
+    high: float
+
+
+def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[TaskDifficulty]:
+    """The scored tasks of one board, hardest first."""
+    from rc_ranking.dcr.tasks import difficulty_by_pair
+
+    if usable_method(results, method) not in DCR_METHODS:
+        raise ResultsError(
+            'task difficulty needs dcr or dcr-graded, and progress or success scores'
+        )
+    mean, deviation = difficulty_by_pair(results, graded=method == 'dcr-graded')
+    scored = np.flatnonzero(~np.isnan(mean))
+    task = results.task.codes[scored]
+    _, first, pairs = np.unique(
+        np.where(task < 0, -1 - scored, task), return_index=True, return_counts=True
+    )
+    rows = scored[first]
+    logits = mean[rows, None] + deviation[rows, None] * [0, -1.96, 1.96]
+    points = (CENTRE + POINTS_PER_LOGIT * logits).round(1).tolist()
+    rated = np.nan_to_num(results.difficulty).astype(int)
+    tasks = [
+        TaskDifficulty(
+            results.task.name(results.task.codes[row]),
+            results.instruction.name(results.instruction.codes[row]),
+            row + 1,
+            count,
+            int(rated[row]) or None,
+            *interval,
+        )
+        for row, count, interval in zip(rows.tolist(), pairs.tolist(), points, strict=True)
+    ]
+    return sorted(tasks, key=lambda task: (-task.difficulty, task.first_pair))
