@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(rc_msgs)
 
+include(cmake/ros_wheels.cmake)
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)

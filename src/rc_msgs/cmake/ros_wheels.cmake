@@ -1,9 +1,14 @@
-# Lets rc_msgs build against ROS 2 from wheels. A real ROS install does not need this file.
+# Lets rc_msgs build against ROS 2 from wheels. With a real ROS install it does nothing.
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -c
-    "import ament_package, pathlib; print(pathlib.Path(ament_package.__file__).parents[4])"
-  OUTPUT_VARIABLE wheel_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  COMMAND "${Python3_EXECUTABLE}" -c "import ament_package, pathlib, ros_wheels_bootstrapper
+print(pathlib.Path(ament_package.__file__).parents[4])"
+  OUTPUT_VARIABLE wheel_prefix OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT wheel_prefix)
+  return()
+endif()
+
 list(PREPEND CMAKE_PREFIX_PATH "${wheel_prefix}")
 set(ENV{AMENT_PREFIX_PATH} "${wheel_prefix}")
 # The generators run at build time, when the line above no longer applies.
