@@ -11,7 +11,8 @@ Bools = NDArray[np.bool_]
 
 
 def sigmoid(logit: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+    result: Floats = 0.5 + 0.5 * np.tanh(0.5 * logit)
+    return result
 
 
 def softplus(logit: Floats) -> Floats:

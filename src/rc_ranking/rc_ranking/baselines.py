@@ -104,4 +104,5 @@ def fit_progress(results: Results) -> Estimate:
 
 def _centred(covariance: Floats) -> Floats:
     centring = np.eye(len(covariance)) - 1 / len(covariance)
-    return centring @ covariance @ centring
+    centred: Floats = centring @ covariance @ centring
+    return centred

@@ -61,9 +61,9 @@ def by_category(results: Results) -> list[CategoryRow]:
     for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
         category, policy = divmod(int(cell[rows[0]]), len(results.policies))
         if category >= 0:
-            names = results.category.names[category], results.policies[policy]
-            means = float(won[rows].mean()), _mean(progress[rows]), _mean(success[rows])
-            table.append(CategoryRow(*names, len(rows), *means))
+            label, name = results.category.names[category], results.policies[policy]
+            scores = _mean(progress[rows]), _mean(success[rows])
+            table.append(CategoryRow(label, name, len(rows), float(won[rows].mean()), *scores))
     return sorted(table, key=lambda row: (row.category, -row.relative_score))
 
 

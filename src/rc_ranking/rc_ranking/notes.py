@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _THIN_TRIALS = 30
 _SEPARATED = 0.975
 _DISAGREEMENT_LEVEL = 0.05
+_NOTABLE_WIDENING = 0.2
 _NAMES_SHOWN = 8
 
 
@@ -87,13 +88,16 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) 
                 if len(run) == 2
                 else f'The data cannot separate any of these from the next: {_listed(run)}.'
             )
-    if estimate.site_covariance is not None:
+    by_site = estimate.site_covariance
+    if by_site is not None and np.trace(by_site) > _NOTABLE_WIDENING * np.trace(
+        estimate.covariance
+    ):
         yield "The intervals are widened, as the policies' standing varies between sites."
     if mixing := estimate.convergence:
         verdict = 'converged' if mixing.converged else 'did NOT converge, so do not rely on it'
         yield (
-            f'NUTS {verdict}: R-hat at most {mixing.r_hat:.3f}, at least {mixing.effective_draws:.0f} '
-            f'effective draws, {mixing.divergences} divergences.'
+            f'NUTS {verdict}: R-hat at most {mixing.r_hat:.3f}, at least '
+            f'{mixing.effective_draws:.0f} effective draws, {mixing.divergences} divergences.'
         )
 
 

@@ -190,15 +190,14 @@ class Results:
             return None if math.isnan(value) else convert(value)
 
         for row in range(len(self)):
-            values = {name: column.name(column.codes[row]) for name, column in texts.items()}
-            sides: dict[str, Any] = {}
+            values: dict[str, Any] = {name: of.name(of.codes[row]) for name, of in texts.items()}
             for side, letter in enumerate('ab'):
-                sides[f'policy_{letter}'] = self.policies[self.policy.codes[row, side]]
-                sides[f'progress_{letter}'] = known(self.progress[row, side], float)
-                sides[f'success_{letter}'] = known(self.success[row, side], bool)
-                sides[f'agent_{letter}'] = known(self.agent[row, side], bool)
+                values[f'policy_{letter}'] = self.policies[self.policy.codes[row, side]]
+                values[f'progress_{letter}'] = known(self.progress[row, side], float)
+                values[f'success_{letter}'] = known(self.success[row, side], bool)
+                values[f'agent_{letter}'] = known(self.agent[row, side], bool)
             yield Pair(
-                **(sides | values),
+                **values,
                 preference=preferences.get(self.preference[row]),
                 difficulty=known(self.difficulty[row], int),
                 date=known(self.time[row], lambda t: datetime.fromtimestamp(t, timezone.utc)),

@@ -32,7 +32,7 @@ def fit_task_bt(results: Results, progress_term: bool = False) -> Estimate:
     resampled = [_abilities(features, rng.gamma(copies), rng) for _ in range(_RESAMPLES)]
     covariance = np.cov(np.transpose(resampled))
     # Reweighting a handful of pairs shows no spread, so plain Bradley-Terry sets a floor.
-    plain = fit_btd(results)
+    plain = fit_btd(results, spread=_PENALTY**-0.5)
     floor = np.diag((np.diag(plain.covariance) - np.diag(covariance)).clip(0))
     return replace(plain, mean=mean, covariance=covariance + floor, site_covariance=None)
 

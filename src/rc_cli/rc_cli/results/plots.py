@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -14,7 +15,7 @@ from rc_cli.results.tables import board_title
 from rc_ranking import Analysis
 
 # Names are text, even with dollar signs in them.
-_STYLE = {'text.parse_math': False, 'axes.spines.top': False, 'axes.spines.right': False}
+_STYLE: Any = {'text.parse_math': False, 'axes.spines.top': False, 'axes.spines.right': False}
 _MOST_CATEGORIES = 30
 
 

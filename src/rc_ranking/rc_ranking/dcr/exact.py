@@ -4,6 +4,7 @@ Each task's difficulty and the sites' scale are sampled too, so this shares the 
 and data, but none of its approximations.
 """
 
+import importlib
 import logging
 import warnings
 from typing import Any
@@ -29,8 +30,7 @@ def sample_abilities(seen: Observations, prior: Prior) -> tuple[Floats, Converge
         # PyMC and ArviZ warn of their own affairs; what matters is reported as Convergence.
         warnings.simplefilter('ignore')
         try:
-            import arviz
-            import pymc
+            pymc = importlib.import_module('pymc')
         except ImportError:
             raise ResultsError(
                 "exact sampling needs PyMC: install this package with its extra 'exact'"
@@ -50,8 +50,8 @@ def sample_abilities(seen: Observations, prior: Prior) -> tuple[Floats, Converge
                 var_names=checked,
             )
         convergence = Convergence(
-            r_hat=float(arviz.rhat(trace.posterior).to_array().max()),
-            effective_draws=float(arviz.ess(trace.posterior).to_array().min()),
+            r_hat=float(pymc.stats.rhat(trace.posterior).to_array().max()),
+            effective_draws=float(pymc.stats.ess(trace.posterior).to_array().min()),
             divergences=int(trace.sample_stats['diverging'].sum()),
         )
     return trace.posterior['ability'].to_numpy().reshape(CHAINS * DRAWS, -1), convergence

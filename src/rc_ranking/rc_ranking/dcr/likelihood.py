@@ -10,8 +10,7 @@ from rc_ranking.dcr.observations import Observations
 from rc_ranking.dcr.priors import Effects
 
 LOGIT_GRID = np.linspace(-16, 16, 257)
-_PAIR_RULE = np.polynomial.hermite_e.hermegauss(15)
-_ADAPTIVE_RULE = np.polynomial.hermite_e.hermegauss(9)
+_PAIR_RULE, _ADAPTIVE_RULE = map(np.polynomial.hermite_e.hermegauss, (15, 9))
 
 
 @dataclass(eq=False)

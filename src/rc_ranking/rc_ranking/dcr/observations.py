@@ -72,7 +72,6 @@ def observe(results: Results, graded: bool) -> Observations:
 
 def _levels(progress: Floats, success: Floats) -> tuple[Ints, Floats]:
     """The least progress seen, then up to six levels of about equal size, then success."""
-    level = np.where(np.isnan(success), UNSCORED, UNGRADED_FAILURE)
     partial = (success == 0) & ~np.isnan(progress)
     # Rounding makes 1/3 and 33.333% one value.
     values, which, counts = np.unique(
@@ -82,6 +81,7 @@ def _levels(progress: Floats, success: Floats) -> tuple[Ints, Floats]:
     if len(starts) > _PARTIAL_LEVELS:
         middle = (np.cumsum(counts[1:]) - counts[1:] / 2) / counts[1:].sum()
         starts = 1 + np.unique((middle * _PARTIAL_LEVELS).astype(int), return_index=True)[1]
+    level = np.where(np.isnan(success), UNSCORED, UNGRADED_FAILURE if len(starts) else 0)
     level[partial] = np.searchsorted(starts, which, side='right')
     level[success == 1] = len(starts) + 1
     return level, np.append(values[starts], 1.0)

@@ -45,7 +45,8 @@ def _mean_less_mode(mode: Mode, count: int) -> Floats:
         step = 0.02 / np.sqrt(row @ covariance @ row)
         beside = mode.model.at(near.free + step * covariance @ row)
         shifts.append(-0.5 * (covariance * (beside.information - near.information)).sum() / step)
-    return np.array(shifts) - np.mean(shifts)
+    centred: Floats = np.array(shifts) - np.mean(shifts)
+    return centred
 
 
 def _skewed_draws(mode: Mode) -> Floats:

@@ -34,7 +34,7 @@ def to_results(table: Table) -> Results:
     policy = cells.labels(table, 'policy_a', 'policy_b')
     success = np.column_stack([cells.yes_no(table, f'success_{side}') for side in 'ab'])
     agent = cells.YES_NO | {'agent': 1.0, 'vla': 0.0}
-    kinds = {kind: float(index) for index, kind in enumerate(KINDS)}
+    kinds: dict[str, float] = {kind: float(index) for index, kind in enumerate(KINDS)}
     kind = cells.choice(table, 'kind', kinds, f'one of {", ".join(KINDS)}')
     return Results.from_columns(
         policy,

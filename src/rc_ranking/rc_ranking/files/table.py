@@ -165,7 +165,8 @@ def _read_workbook(path: Path, layouts: Layouts) -> Table:
         with path.open('rb') as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            cells = sheet.to_python(skip_empty_area=False)
             rows: Rows = enumerate(([_text(cell) for cell in row] for row in cells), 1)
             if found := _find_header(rows, layouts):
                 tables[name] = (rows, *found[1:])

@@ -1,0 +1,32 @@
+import json
+
+from click.testing import CliRunner
+
+from rc_cli.main import main
+
+
+def plan(*arguments):
+    return CliRunner().invoke(main, ['plan', '--runs', '4', *map(str, arguments)])
+
+
+def test_the_answer_lies_on_the_curve():
+    found = json.loads(plan('--policies', 3, '--spread', 400, '--json').stdout)
+    reached = next(point['pairs'] for point in found['curve'] if point['mean'] >= 0.9)
+    assert reached / 1.7 <= found['pairs'] <= reached
+
+
+def test_a_target_out_of_reach_is_said_to_be():
+    output = plan('--spread', 1, '--most-pairs', 20, '--method', 'btd', '--rule', 'uniform').stdout
+    assert output.startswith('More than 20 pairs')
+
+
+def test_a_file_sets_the_policies_and_several_boards_need_a_choice(tmp_path):
+    rows = [
+        'policy_a,policy_b,progress_a,progress_b,embodiment',
+        *['a,b,1,0,g1', 'c,d,0,1,yam'] * 9,
+    ]
+    (tmp_path / 'pairs.csv').write_text('\n'.join(rows))
+    assert 'g1, yam' in plan(tmp_path / 'pairs.csv').stderr
+    found = json.loads(plan(tmp_path / 'pairs.csv', '--embodiment', 'G1', '--json').stdout)
+    assert found['policies'] == 2
+    assert found['pairs'] < 30

@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit, logsumexp
+
+from rc_ranking import Pair, Results, fit, rank, task_difficulties
+from rc_ranking.confounds import connected_groups, pools, site_mix, sites
+from rc_ranking.dcr import blocks, exact, laplace
+from rc_ranking.dcr.laplace import Model
+from rc_ranking.dcr.observations import observe
+from rc_ranking.dcr.priors import build_prior
+from rc_ranking.labels import Labels
+from rc_ranking.simulation import Flaws, balanced_sides
+
+ABILITY = np.linspace(-1.4, 1.4, 8)
+
+
+def model_and_point(results, graded):
+    seen = observe(results, graded)
+    prior = build_prior(seen)
+    free = prior.start + np.random.default_rng(1).normal(0, 0.2, len(prior.mean))
+    return Model.of(seen, prior), free
+
+
+@pytest.mark.parametrize('repeats', [1, 25])
+@pytest.mark.parametrize('graded', [False, True])
+def test_likelihood_is_the_ordinal_model_integrated_on_a_fine_grid(simulate, graded, repeats):
+    model, free = model_and_point(simulate(pairs=100, sites=3, repeats=repeats), graded)
+    seen, at = model.seen, model.prior.effects
+    effects = model.prior.to_effects @ model.prior.transformed(free)
+    z = np.linspace(-8, 8, 801)
+    setting = effects[at.difficulty][seen.rating] + effects[at.site][seen.site]
+    logit = (effects[seen.policy] - setting[:, None])[..., None] - effects[at.tau] * z
+    cuts = np.concatenate([[np.inf], effects[at.cut], [-np.inf]])
+    chance = expit(logit + cuts[seen.level, None]) - expit(logit + cuts[seen.level + 1, None])
+    by_task = np.log(chance).reshape(-1, 2 * repeats, len(z)).sum(axis=1)
+    expected = logsumexp(by_task - z**2 / 2 - logsumexp(-(z**2) / 2), axis=1).sum()
+    lead = effects[at.ability, None] - effects[at.ability]
+    expected += (seen.tie_wins * np.log(expit(effects[at.gamma] * lead))).sum()
+    assert model.at(free).likelihood.value == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize('repeats', [1, 25])
+def test_derivatives_match_finite_differences(simulate, repeats):
+    model, free = model_and_point(simulate(pairs=100, sites=3, repeats=repeats), graded=True)
+    point = model.at(free)
+    ends = [(model.at(free + h), model.at(free - h)) for h in 1e-4 * np.eye(len(free))]
+    slope = [(up.likelihood.value - down.likelihood.value) / 2e-4 for up, down in ends]
+    information = np.array([(down.slope - up.slope) / 2e-4 for up, down in ends])
+    assert point.slope == pytest.approx(slope, abs=0.01)
+    assert point.information == pytest.approx(information, abs=0.1, rel=0.01)
+
+
+def test_small_blocks_and_a_warm_start_change_nothing(simulate, monkeypatch):
+    results = simulate(pairs=900, sites=5, repeats=2)
+    task = results.task.codes
+    results = replace(results, task=Labels.of(str(t) if t % 2 else None for t in task))
+    whole = fit(results)
+    monkeypatch.setattr(blocks, '_PAIRS_PER_BLOCK', 100)
+    monkeypatch.setattr(laplace, '_WARM_START_PAIRS', 300)
+    assert fit(results).mean == pytest.approx(whole.mean, abs=0.005)
+
+
+@pytest.mark.parametrize('method', ['dcr', 'dcr-graded'])
+def test_abilities_are_recovered(simulate, method):
+    (board,) = rank(simulate(ABILITY, 4000), method)
+    for rating, truth in zip(board.ratings, 1500 + 400 / np.log(10) * ABILITY[::-1], strict=True):
+        assert rating.rating == pytest.approx(truth, abs=(rating.high - rating.low) * 0.8)
+        assert rating.high - rating.low < 150
+
+
+def test_graded_is_dcr_when_there_is_only_success(simulate):
+    results = simulate()
+    blank = np.full_like(results.progress, np.nan)
+    (board,) = rank(replace(results, progress=blank, preference=blank[:, 0]))
+    assert board.ratings == board.dcr.ratings
+    assert 'no progress' in board.notes[0]
+
+
+def test_a_policy_that_never_succeeds_has_a_long_lower_tail(simulate):
+    last = rank(simulate((1, 1, 1, -12), 600, harder=2.25), 'dcr')[0].ratings[-1]
+    assert last.policy == 'policy_4'
+    assert last.rating - last.low > 1.1 * (last.high - last.rating)
+
+
+def test_preferences_count_only_where_scores_tie(simulate):
+    results = simulate()
+    tied = results.progress[:, 0] == results.progress[:, 1]
+
+    def reversed_where(rows):
+        preference = np.where(rows, 1 - results.preference, results.preference)
+        return fit(replace(results, preference=preference)).mean
+
+    assert reversed_where(~tied) == pytest.approx(fit(results).mean)
+    assert reversed_where(tied) != pytest.approx(fit(results).mean, abs=0.01)
+
+
+def test_full_progress_without_success_lies_between():
+    pairs = [Pair('done', 'crashed', 1, 1, True, False), Pair('crashed', 'half', 1, 0.5, False)]
+    (board,) = rank(Results.from_pairs(pairs * 20))
+    assert [rating.policy for rating in board.ratings] == ['done', 'crashed', 'half']
+
+
+@pytest.mark.parametrize('clue', ['time', 'pool'])
+def test_drift_does_not_turn_the_order(simulate, clue):
+    era = np.arange(3000) // 1000
+    sides = balanced_sides(4, 3000, np.random.default_rng(0)) + 2 * era[:, None]
+    results = simulate(ABILITY, sides=sides, harder=1.2 * era - 1.5)
+    undated = replace(results, time=np.full(3000, np.nan))
+    if clue == 'pool':
+        results = replace(undated, pool=Labels.of(map(str, era)))
+    for method in ('dcr', 'dcr-graded'):
+        assert fit(results, method).mean == pytest.approx(ABILITY, abs=0.6)
+    assert np.ptp(fit(undated, 'dcr').mean) < 0.6 * np.ptp(ABILITY)
+
+
+def test_small_harsh_sites_that_run_only_the_best_do_not_sink_them(simulate):
+    site = np.arange(2000) % 100
+    sides = balanced_sides(5, 2000, np.random.default_rng(0)) + 3 * (site % 2)[:, None]
+    results = simulate(ABILITY, sides=sides, harder=2.0 * (site % 2) - 2)
+    found = fit(replace(results, site=Labels.of(map(str, site))), 'dcr')
+    assert found.mean == pytest.approx(ABILITY, abs=0.5)
+
+
+def test_a_random_draw_shows_no_eras_and_no_site_mix(simulate):
+    rng = np.random.default_rng(0)
+    sides = np.array([rng.choice(8, 2, replace=False) for _ in range(1500)])
+    results = simulate(ABILITY, sides=sides, sites=50)
+    results = replace(results, time=np.arange(1500.0))
+    assert not pools(results, connected_groups(results)).any()
+    assert not site_mix(results, sites(results)).any()
+
+
+@pytest.mark.parametrize('method', ['dcr-graded', 'btd'])
+def test_intervals_widen_when_skill_differs_by_site(simulate, method):
+    found = fit(simulate(ABILITY, 3000, sites=8, flaws=Flaws(skill_by_site=0.6)), method)
+    assert found.samples().std(axis=0).mean() > 2 * np.sqrt(np.diag(found.covariance)).mean()
+
+
+def test_results_overrule_a_wrong_difficulty_rating():
+    def task(name, rating, score, count):
+        return [Pair('a', 'b', score, score, task=name, difficulty=rating)] * count
+
+    pairs = task('easy', 9, 1, 20) + task('hard', 2, 0, 20) + task('even', 5, 0.5, 20)
+    tasks = task_difficulties(Results.from_pairs([*pairs, *task(None, 5, 0.5, 1)]))
+    assert (tasks[0].task, tasks[-1].task) == ('hard', 'easy')
+    width = {one.task: one.high - one.low for one in tasks}
+    assert width['even'] < width[None]
+    assert sorted(one.pairs for one in tasks) == [1, 20, 20, 20]
+
+
+def test_exact_sampling_agrees_with_the_fast_fit(simulate, monkeypatch):
+    pytest.importorskip('pymc', reason='the extra `exact` is not installed')
+    monkeypatch.setattr(exact, 'DRAWS', 250)
+    monkeypatch.setattr(exact, 'CHAINS', 2)
+    results = simulate(pairs=40, sites=2, harder=-1.5)
+    sampled, fast = fit(results, exact=True), fit(results)
+    assert sampled.convergence.r_hat < 1.1
+    assert sampled.mean == pytest.approx(fast.mean, abs=0.1)
+    assert np.diag(sampled.covariance) == pytest.approx(np.diag(fast.covariance), rel=0.35)

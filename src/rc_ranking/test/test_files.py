@@ -1,0 +1,198 @@
+import csv
+import io
+import zipfile
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import openpyxl
+import pytest
+import yaml
+
+from rc_ranking import Pair, Results, ResultsError, rank, read_results, write_csv
+from rc_ranking.files import table
+
+CLEAN = """policy_a,policy_b,progress_a,progress_b,success_a,success_b,preference,difficulty,date
+pi0,café,1,0.25,1,0,A,3,2026-04-09
+café,pi0,0.5,0.5,0,0,tie,7,2026-04-13
+pi0,café,0,0.75,0,0,B,10,2026-05-02
+"""
+EXPECTED = [
+    Pair(*row, datetime(2026, *day, tzinfo=timezone.utc))
+    for *row, day in [
+        ('pi0', 'café', 1, 0.25, True, False, 'A', 3, (4, 9)),
+        ('café', 'pi0', 0.5, 0.5, False, False, 'tie', 7, (4, 13)),
+        ('pi0', 'café', 0, 0.75, False, False, 'B', 10, (5, 2)),
+    ]
+]
+
+
+def retyped(column, *values, text=CLEAN):
+    rows = list(csv.reader(io.StringIO(text)))
+    index = rows[0].index(column)
+    for row, value in zip(rows[1:], values, strict=False):
+        row[index] = value
+    stream = io.StringIO()
+    csv.writer(stream).writerows(rows)
+    return stream.getvalue()
+
+
+def progress(*values):
+    return retyped('progress_b', *values[3:], text=retyped('progress_a', *values[:3]))
+
+
+SAME = {
+    'clean': CLEAN,
+    'byte order mark': CLEAN.encode('utf-8-sig'),
+    'windows': CLEAN.replace('\n', '\r\n').encode('cp1252'),
+    'unicode text': CLEAN.replace(',', '\t').encode('utf-16'),
+    'decimal commas': 'sep=;\n' + CLEAN.replace(',', ';').replace('.', ','),
+    'title and gaps': '"Week 3, lab B\n\n' + CLEAN.replace('\n', '\n,,,\n\n'),
+    'headings': CLEAN.replace('policy_a', 'Policy A').replace('progress_b', ' Progress-B (0-1)'),
+    'two files joined': CLEAN.replace('04-09\n', '04-09\n' + CLEAN.splitlines()[0] + '\n'),
+    'other columns': CLEAN.replace('\n', ',notes\n'),
+    'names': retyped('policy_a', ' PI0\u00a0', 'Cafe\u0301'),
+    'hundreds': progress('100', '50', '0', '25', '50', '75'),
+    'percent': progress('100%', '50 %', '0', '25,0%', '50%', '75%'),
+    'fractions': progress('4/4', '1/2', '0/3', '1/4', '2/4', '3/4'),
+    'words': retyped('success_a', 'Yes', 'FALSE', '0.0'),
+    'preferences': retyped('preference', 'Pi0', 'TIE', ' b'),
+    'difficulty': retyped('difficulty', '3.0', '7/10'),
+    'day first': retyped('date', '09/04/2026', '13/04/2026', '02/05/2026'),
+    'month first': retyped('date', '4/9/26', '4/13/26 12:00 AM', '5/2/26'),
+    'dates in words': retyped('date', '9 April 2026', 'Apr 13, 2026', '2026-05-02T02:00+02:00'),
+    'dates as numbers': retyped('date', '46121', '20260413', '02.05.2026'),
+}
+
+
+@pytest.mark.parametrize('content', SAME.values(), ids=SAME)
+def test_files_as_people_save_them_read_alike(saved, content):
+    assert list(read_results(saved(content)).pairs()) == EXPECTED
+
+
+REFUSED = {
+    "line 3: progress_a is '-0.5'": retyped('progress_a', '1', '-0.5'),
+    "line 3: progress_a is '120'": retyped('progress_a', '1', '120'),
+    'line 3: progress is above 1': retyped('progress_a', '1', '1.5'),
+    'line 4: progress looks like 0-1': progress('100', '50', '0', '25', '50', '0.75'),
+    'goes up to 5, so its scale is unclear': progress('5', '2', '0', '2', '3', '4'),
+    'line 2: a side is a success, but': retyped('progress_a', '0.4'),
+    "line 2: success_b is 'maybe'": retyped('success_b', 'maybe'),
+    "line 2: preference is 'C'": retyped('preference', 'C'),
+    "line 3: difficulty is '11'": retyped('difficulty', '3', '11'),
+    'line 2: policy_a and policy_b are the same': retyped('policy_b', 'Pi0'),
+    'line 2: a policy name is missing': retyped('policy_a', ' '),
+    "line 2: date is 'April'": retyped('date', 'April'),
+    'may have the day or the month first': retyped('date', '01/02/2026', '02/01/2026'),
+    'line 2 has 10 cells': CLEAN.replace('0.25', '0,25'),
+    'line 3 is not valid CSV': CLEAN.replace('tie', '"tie'),
+    'column progress_b is missing': CLEAN.replace('progress_b', 'progres_b'),
+    'more than one column date': CLEAN.replace('difficulty', 'Date'),
+    'nothing to rank by': 'policy_a,policy_b\na,b\n',
+    'no rows under the header': CLEAN.splitlines()[0],
+    'no header with the columns policy_a and policy_b': '',
+    'rows are rollouts': 'policy,task,success\na,t,1\n',
+}
+
+
+@pytest.mark.parametrize(('message', 'content'), REFUSED.items(), ids=REFUSED)
+def test_bad_files_are_refused_with_the_place_and_cause(saved, message, content):
+    with pytest.raises(ResultsError, match=f'results.csv: .*{message}'):
+        read_results(saved(content))
+
+
+def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(['Read me'])
+    sheet = workbook.create_sheet('pairs')
+    for row in (['Week 3'], [], CLEAN.splitlines()[0].split(',')):
+        sheet.append([None, *row])
+    for pair in EXPECTED:
+        sheet.append([None, *list(vars(pair).values())[:8], pair.date.date()])
+    workbook.save(tmp_path / 'a.xlsx')
+    assert list(read_results(tmp_path / 'a.xlsx').pairs()) == EXPECTED
+
+    sheet['I5'] = 0
+    workbook.save(tmp_path / 'a.xlsx')
+    with pytest.raises(ResultsError, match="row 5: difficulty is '0'"):
+        read_results(tmp_path / 'a.xlsx')
+    workbook.copy_worksheet(sheet)
+    workbook.save(tmp_path / 'a.xlsx')
+    with pytest.raises(ResultsError, match='more than one sheet'):
+        read_results(tmp_path / 'a.xlsx')
+
+
+def test_a_broken_workbook(saved):
+    with pytest.raises(ResultsError, match='not a workbook'):
+        read_results(saved(b'PK\x03\x04 cut short', 'a.xlsx'))
+
+
+def test_limits_of_size(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, 'MOST_BYTES', 1000)
+    monkeypatch.setattr(table, 'MOST_ROWS', 2)
+    with zipfile.ZipFile(tmp_path / 'a.xlsx', 'w', zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr('sheet', ' ' * 2000)
+    for path in (tmp_path / 'a.xlsx', saved(CLEAN * 9, 'long.csv'), saved(CLEAN)):
+        with pytest.raises(ResultsError, match='limit of'):
+            read_results(path)
+
+
+def test_the_export_reads_back_and_holds_no_formula(saved, simulate):
+    texts = ['=1+1', '@sum', "'-x", '+a;=b', "it's", 'a, "b"\nc', '-']
+    pairs = [
+        replace(pair, policy_a=f'={pair.policy_a}', instruction=texts[row % 7], task=texts[row % 7])
+        for row, pair in enumerate(simulate(pairs=60, sites=3).pairs())
+    ]
+    pairs.append(Pair('#a', 'b', 1, 1 / 3, False, pool='p', kind='scripted', agent_a=True))
+    stream = io.StringIO(newline='')
+    write_csv(pairs, stream)
+    cells = [cell for row in csv.reader(io.StringIO(stream.getvalue())) for cell in row]
+    assert not any(cell.startswith(tuple('=+-@')) for cell in cells)
+    before, after = Results.from_pairs(pairs), read_results(saved(stream.getvalue()))
+    assert list(after.pairs()) == list(before.pairs())
+    assert rank(after) == rank(before)
+
+
+def write_session(folder, name, text=None, **sides):
+    (folder / 'evaluation_sessions' / name).mkdir(parents=True)
+    session = {
+        'evaluation_location': 'lab',
+        'language_instruction': 'stack',
+        'preference': 'TIE',
+        'session_creation_timestamp': '2025-04-15T10:00:00.5',
+        'policies': {
+            letter: {'policy_name': policy, 'binary_success': success, 'partial_success': made}
+            for letter, (policy, success, made) in sides.items()
+        },
+    }
+    path = folder / 'evaluation_sessions' / name / 'metadata.yaml'
+    path.write_text(text or yaml.safe_dump(session))
+
+
+def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
+    write_session(tmp_path, 'one', A=('x', 1, 1.0), B=('y', 0, 0.3), C=('z', 0, 0))
+    write_session(tmp_path, 'two', C=('x', 0, 0))
+    results = read_results(tmp_path)
+    (pair,) = results.pairs()
+    moment = datetime(2025, 4, 15, 10, 0, 0, 500_000, timezone.utc)
+    scored = Pair('x', 'y', 1, 0.3, True, False, 'tie', None, moment, 'lab', 'droid')
+    assert pair == replace(scored, instruction='stack')
+    assert 'such as two' in results.notes[0]
+    assert set(results.notes) < set(rank(results)[0].notes)
+
+
+@pytest.mark.parametrize(
+    ('text', 'message'),
+    [
+        (None, 'not full'),
+        ('policies: [', 'cannot read'),
+        ('policies: [a]', 'must map policies'),
+        ('[' * 30 + ']' * 30, 'nests deeper'),
+        ('preference: [a]', 'a list or a map'),
+        ('a: !!python/name:os.getcwd', 'cannot read'),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_session_is_named(tmp_path, text, message):
+    write_session(tmp_path, 'bad', text, A=('x', 1, 0.5), B=('y', 0, 0))
+    with pytest.raises(ResultsError, match=f'session bad: .*{message}'):
+        read_results(tmp_path)
