@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from rc_core.embodiment import Kind
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, parse
 from rc_core.proto.v1 import robot_pb2, site_pb2
@@ -24,10 +25,12 @@ class BadChunkError(Exception):
 
 class _Joint(Model):
     name: Identifier
-    gripper: bool
+    kind: Kind
     lower: float
     upper: float
     home: float
+    calibrated_lower: float
+    calibrated_upper: float
 
 
 class _Camera(Model):

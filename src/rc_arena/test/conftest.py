@@ -24,8 +24,8 @@ ROBOT = robot_pb2.Robot(
     embodiment='so101',
     control_rate=30,
     joints=[
-        robot_pb2.Joint(name='elbow', lower=-1, upper=1, home=0.25),
-        robot_pb2.Joint(name='gripper', gripper=True, lower=0, upper=1, home=0.5),
+        robot_pb2.Joint(name='elbow', kind='arm', lower=-1, upper=1, home=0.25),
+        robot_pb2.Joint(name='gripper', kind='gripper', lower=0, upper=1, home=0.5),
     ],
     cameras=[robot_pb2.Camera(name='front', width=32, height=24)],
 )

@@ -77,8 +77,9 @@ def test_what_a_policy_sees_and_what_comes_back(lab, caplog):
     robot = real.robot
     assert (robot.embodiment, robot.control_rate) == ('so101', 30)
     assert robot.joint_names == ('elbow', 'gripper')
-    vectors = [v.tolist() for v in (robot.lower, robot.upper, robot.home, robot.grippers)]
-    assert vectors == [[-1, 0], [1, 1], [0.25, 0.5], [False, True]]
+    vectors = [v.tolist() for v in (robot.lower, robot.upper, robot.home)]
+    assert vectors == [[-1, 0], [1, 1], [0.25, 0.5]]
+    assert robot.kinds == ('arm', 'gripper')
     assert not caplog.text
 
 

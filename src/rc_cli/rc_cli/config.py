@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 import psutil
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, JsonValue, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
-from rc_core.backend import find_backend
+from rc_core.backend import backend_options
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.folders import site_folder
@@ -23,16 +23,18 @@ class SiteConfig(Model):
     name: Identifier
     embodiment: str
     backend: str
+    backend_options: dict[str, JsonValue] = Field(default_factory=dict)
+    walking: bool = False
     arena: str = DEFAULT_ARENA
     namespace: Namespace | None = None
     data: Path | None = None
     dds_interface: str | None = None
     limits: dict[str, dict[str, Number]] = Field(default_factory=dict)
 
-    @field_validator('limits', mode='before')
+    @field_validator('limits', 'backend_options', mode='before')
     @classmethod
-    def _may_be_left_blank(cls, limits: object) -> object:
-        return {} if limits is None else limits
+    def _may_be_left_blank(cls, section: object) -> object:
+        return {} if section is None else section
 
     @property
     def folder(self) -> Path:
@@ -66,7 +68,7 @@ def read_site_config(path: Path) -> SiteConfig:
         config = config.model_copy(update={'embodiment': embodiment})
     try:
         load_embodiment(config.embodiment).tightened(config.limits)
-        find_backend(config.backend)
+        backend_options(config.backend, config.backend_options)
         Address.parse(config.arena)
         config.dds_address()
     except UserError as error:

@@ -10,6 +10,8 @@ from rc_cli.config import SiteConfig
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
+# How long a process may take to exit. A driver may have to park its robot first.
+STOP_SECONDS = 30
 PANEL = 'scoring_panel'
 
 
@@ -65,12 +67,13 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         for limit, value in changes.items()
     }
     journal = {'site': config.name, 'data': str(config.folder)}
-    driver = site_process(
-        config, 'rc_embodiment_drivers', 'driver', **robot, backend=config.backend
-    )
+    backend = {'backend': config.backend, 'backend_options': json.dumps(config.backend_options)}
+    driver = site_process(config, 'rc_embodiment_drivers', 'driver', **robot, **backend)
     return [
         replace(driver, stops_last=True),
-        site_process(config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits),
+        site_process(
+            config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits, walking=config.walking
+        ),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
         *([panel_process(config, OnExit.CARRY_ON)] if panel else []),

@@ -9,7 +9,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventH
 from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 
-from rc_cli.processes import MAX_RESPAWNS, PANEL, OnExit, Process
+from rc_cli.processes import MAX_RESPAWNS, PANEL, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
 
 
@@ -45,6 +45,7 @@ def _actions(process: Process) -> list[Any]:
         ros_arguments=process.parameter_arguments(),
         additional_env={**process.environment, 'PYTHONUNBUFFERED': '1'},
         output='screen',
+        sigterm_timeout=str(STOP_SECONDS),
         respawn=process.on_exit is OnExit.RESPAWN,
         # Long enough for a shutdown that the exit has caused to call the respawn off.
         respawn_delay=1.0,

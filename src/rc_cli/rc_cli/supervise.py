@@ -17,11 +17,10 @@ from supervisor.datatypes import RestartUnconditionally
 from supervisor.medusa.asyncore_25 import ExitNow
 from supervisor.states import SupervisorStates
 
-from rc_cli.processes import MAX_RESPAWNS, OnExit, Process
+from rc_cli.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
 
 _PR_SET_PDEATHSIG = 1
-_STOP_SECONDS = 10
 
 
 def _command(process: Process) -> str:
@@ -94,7 +93,7 @@ class _Run:
             'redirect_stderr': True,
             'stdout_events_enabled': True,
             'stopsignal': signal.SIGTERM,
-            'stopwaitsecs': _STOP_SECONDS,
+            'stopwaitsecs': STOP_SECONDS,
             'killasgroup': True,
         }
 

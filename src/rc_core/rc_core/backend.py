@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol, runtime_checkable
+from importlib.metadata import entry_points
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
-from rc_core.models import unknown
+from rc_core.models import Model, parse, unknown
 from rc_core.records import Task
 
 Frame = NDArray[np.uint8]  # height x width x RGB
@@ -31,16 +31,32 @@ class Reading:
     collision: str = ''  # a collision or reflex since the last reading, in words
 
 
-class Backend(Protocol):
-    """Connects without moving the robot. Calls come from one thread, and must not block."""
+@dataclass(frozen=True)
+class Connection:
+    embodiment: Embodiment
+    options: Any = None  # an instance of the backend's own `Options`
+    node: Any = None  # the driver's rclpy node, which the caller spins
+    read_only: bool = False  # for a check: never command the robot, nor change its state
 
-    def read(self) -> Reading: ...
+
+class Backend(Protocol):
+    """A class with a nested `Options` model, made from a Connection without moving the robot.
+
+    Making one raises UserError if the user must mend something. The other calls come from one
+    thread, return within a few milliseconds, and raise RobotError if the robot is out of reach.
+    """
+
+    def read(self) -> Reading:
+        """Never an old reading passed off as new."""
 
     def command(self, positions: Vector) -> None:
         """Reach these positions within one control period, then hold them."""
 
+    def hold(self, positions: Vector) -> None:
+        """End a motion, perhaps at full speed, and stay at this pose until the next command."""
+
     def close(self) -> None:
-        """Disconnect, leaving the robot holding its pose."""
+        """Disconnect, leaving the robot where it cannot drop."""
 
 
 @runtime_checkable
@@ -59,13 +75,21 @@ class Simulation(Protocol):
         """Start calling `publish` with a frame from each camera, from a thread, until closed."""
 
 
-def find_backend(name: str) -> EntryPoint:
+@runtime_checkable
+class Calibrated(Protocol):
+    """A backend that knows each joint's travel on this very arm, which some policies scale by."""
+
+    def calibrated_range(self) -> tuple[Vector, Vector]: ...
+
+
+def find_backend(name: str) -> Any:
+    """The backend's class. Vendor libraries are imported only when it is made."""
     installed = {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
     if name not in installed:
         raise UserError(unknown('backend', name, sorted(installed)))
-    return installed[name]
+    return installed[name].load()
 
 
-def open_backend(name: str, embodiment: Embodiment) -> Backend:
-    backend: Backend = find_backend(name).load()(embodiment)
-    return backend
+def backend_options(name: str, options: Mapping[str, object]) -> Model:
+    checked: Model = parse(find_backend(name).Options, dict(options), 'backend_options')
+    return checked

@@ -13,6 +13,10 @@ from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
 
 Vector = NDArray[np.float64]
 
+# arm: an angle. gripper: 0 (closed) to 1 (open). finger: an angle of a hand, which is open at home.
+# base: a velocity of the whole robot, so its `max_speed` limits the base's acceleration.
+Kind = Literal['arm', 'gripper', 'finger', 'base']
+
 LIMIT_UNITS = {
     'lower': 'rad',
     'upper': 'rad',
@@ -38,7 +42,7 @@ class JointLimits(Model):
 
 class Joint(JointLimits):
     home: Number
-    gripper: bool = False
+    kind: Kind = 'arm'
 
     @model_validator(mode='after')
     def _check_range(self) -> 'Joint':
@@ -46,7 +50,9 @@ class Joint(JointLimits):
             raise ValueError(f'{self.name}: lower must be below upper')
         if not self.lower <= self.home <= self.upper:
             raise ValueError(f'{self.name}: its limits must include its home, {self.home}')
-        if self.gripper and (self.lower < 0 or self.upper > 1):
+        if self.kind == 'base' and self.home != 0:
+            raise ValueError(f'{self.name}: a base velocity is at home when it is 0')
+        if self.kind == 'gripper' and (self.lower < 0 or self.upper > 1):
             raise ValueError(f'{self.name}: a gripper runs from 0 (closed) to 1 (open)')
         return self
 
@@ -71,13 +77,20 @@ class Embodiment(Model):
     def joint_names(self) -> tuple[str, ...]:
         return tuple(joint.name for joint in self.joints)
 
-    @property
-    def grippers(self) -> NDArray[np.bool_]:
-        return np.array([joint.gripper for joint in self.joints])
+    def mask(self, *kinds: Kind) -> NDArray[np.bool_]:
+        return np.array([joint.kind in kinds for joint in self.joints])
 
     def vector(self, field: str) -> Vector:
         """One numeric field of every joint, in order."""
         return np.array([getattr(joint, field) for joint in self.joints], dtype=np.float64)
+
+    def standing_still(self) -> 'Embodiment':
+        """The same robot, with every base velocity limited to zero."""
+        joints = tuple(
+            joint.model_copy(update={'lower': 0.0, 'upper': 0.0}) if joint.kind == 'base' else joint
+            for joint in self.joints
+        )
+        return self.model_copy(update={'joints': joints})
 
     def tightened(self, limits: Mapping[str, Mapping[str, float]]) -> 'Embodiment':
         """Apply a site's own limits, by joint and then by limit. None may be looser."""
@@ -99,11 +112,14 @@ class Embodiment(Model):
         return self.model_copy(update={'joints': checked})
 
 
+def shipped_embodiments() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob('*.yaml'))
+
+
 def load_embodiment(name_or_path: str) -> Embodiment:
     """Read a shipped embodiment by its name, or any other by the path of its YAML file."""
     if name_or_path.endswith(('.yaml', '.yml')):
         return read_yaml(Embodiment, Path(name_or_path))
-    shipped = {path.stem: path for path in sorted(_SHIPPED.glob('*.yaml'))}
-    if name_or_path not in shipped:
-        raise UserError(unknown('embodiment', name_or_path, shipped))
-    return read_yaml(Embodiment, shipped[name_or_path])
+    if name_or_path not in shipped_embodiments():
+        raise UserError(unknown('embodiment', name_or_path, shipped_embodiments()))
+    return read_yaml(Embodiment, _SHIPPED / f'{name_or_path}.yaml')

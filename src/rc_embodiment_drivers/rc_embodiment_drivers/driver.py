@@ -1,17 +1,27 @@
 """The driver node: one robot behind ActionChunk, whichever backend reaches it."""
 
+import json
+
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from rc_core import clock
-from rc_core.backend import SIM_BACKEND, Simulation, open_backend
+from rc_core.backend import (
+    SIM_BACKEND,
+    Backend,
+    Calibrated,
+    Connection,
+    Simulation,
+    backend_options,
+    find_backend,
+)
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.simulation import wire_simulation
 from rc_msgs.msg import ActionChunk, DriverState
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.parameters import declare, declare_embodiment
-from rc_runtime.process import run_node
+from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 
 
@@ -19,18 +29,30 @@ class DriverNode:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._embodiment = embodiment = declare_embodiment(node)
-        name = declare(
-            node, 'backend', SIM_BACKEND, 'How the robot is reached: an installed backend.'
-        )
-        self._backend = open_backend(name, embodiment)
+        name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
+        options = declare(node, 'backend_options', '{}', "The backend's options, as a JSON object.")
+        connection = Connection(embodiment, backend_options(name, json.loads(options)), node)
+        self._backend: Backend = find_backend(name)(connection)
         self._gate = Gate(self._backend, embodiment, clock.now)
-        self._published: DriverState | None = None
+        self._state = DriverState(simulated=isinstance(self._backend, Simulation))
+        if isinstance(self._backend, Calibrated):
+            lower, upper = self._backend.calibrated_range()
+            self._state.calibrated_lower, self._state.calibrated_upper = (
+                lower.tolist(),
+                upper.tolist(),
+            )
+        self._published: tuple[str, ...] = ()
 
         self._joints = node.create_publisher(JointState, topics.JOINT_STATES, qos.COMMAND)
         self._states = node.create_publisher(DriverState, topics.DRIVER_STATE, qos.STATE)
-        node.create_subscription(ActionChunk, topics.DRIVER_COMMANDS, self._on_command, qos.COMMAND)
+        self._commands = node.create_subscription(
+            ActionChunk, topics.DRIVER_COMMANDS, self._on_command, qos.COMMAND
+        )
         if isinstance(self._backend, Simulation):
             wire_simulation(node, self._backend, embodiment)
+        else:
+            keep_time(node)
+        every(node, 0.2, self._check_commanders)
         every(node, 0.5 / embodiment.control_rate, self._poll)
         publish_diagnostics(node, self._health)
 
@@ -38,7 +60,19 @@ class DriverNode:
         self._gate.hold(self._gate.motion)
         self._backend.close()
 
+    def _check_commanders(self) -> None:
+        # A message does not say who sent it, so with two senders none can be trusted.
+        senders = self._node.get_publishers_info_by_topic(self._commands.topic_name)
+        names = [(sender.node_namespace, sender.node_name) for sender in senders]
+        if names == [(self._node.get_namespace(), 'safety_monitor')]:
+            self._gate.refuse('')
+        elif names:
+            self._gate.refuse('something other than the safety monitor publishes driver commands')
+        else:
+            self._gate.refuse('the driver has not found the safety monitor')
+
     def _on_command(self, command: ActionChunk) -> None:
+        self._check_commanders()
         if command.mode == ActionChunk.POSITION:
             self._gate.command(command.rollout_id, command.joint_names, command.values)
         else:
@@ -50,21 +84,17 @@ class DriverNode:
             joints = JointState(name=self._embodiment.joint_names, position=positions.tolist())
             joints.header.stamp = self._node.get_clock().now().to_msg()
             self._joints.publish(joints)
-        state = DriverState(
-            simulated=isinstance(self._backend, Simulation),
-            rollout_id=gate.motion,
-            fault=gate.fault,
-            detail=gate.detail,
-        )
-        if state != self._published:
-            self._published = state
+        news = (gate.problem, gate.motion, gate.fault, gate.detail)
+        if news != self._published:
+            state = self._state
+            if gate.fault and (gate.motion, gate.fault) != (state.rollout_id, state.fault):
+                self._node.get_logger().warning(f'Holding: {gate.detail}')
+            self._published = state.problem, state.rollout_id, state.fault, state.detail = news
             self._states.publish(state)
-            if state.fault:
-                self._node.get_logger().warning(f'Holding: {state.detail}')
 
     def _health(self) -> Health:
-        if self._gate.unreadable:
-            return Health(ERROR, f'the robot cannot be read: {self._gate.unreadable}')
+        if self._gate.problem:
+            return Health(ERROR, self._gate.problem)
         if self._gate.fault:
             return Health(WARN, f'holding: {self._gate.detail}')
         return Health(OK, 'connected')

@@ -18,7 +18,8 @@ class Gate:
     def __init__(self, backend: Backend, embodiment: Embodiment, now: Callable[[], float]) -> None:
         self._backend = backend
         self._joint_names = embodiment.joint_names
-        self._grippers = embodiment.grippers
+        self._grips = embodiment.mask('gripper', 'finger')
+        self._base = embodiment.mask('base')
         self._now = now
         self._ended: deque[str] = deque(maxlen=16)
         self._measured: Vector | None = None
@@ -27,17 +28,29 @@ class Gate:
         self.motion = ''
         self.fault = ''
         self.detail = ''
-        self.unreadable = ''
+        self._unreadable = ''
+        self._refusal = ''
+
+    @property
+    def problem(self) -> str:
+        """Why it would now refuse to move, if it would."""
+        return self._unreadable or self._refusal
+
+    def refuse(self, reason: str) -> None:
+        """Take no commands until this is called without a reason."""
+        self._refusal = reason
+        if reason:
+            self._fail(HARDWARE, reason)
 
     def poll(self) -> Vector | None:
         """The measured positions, or None if the robot cannot be read."""
         try:
             reading = self._backend.read()
         except RobotError as error:
-            self.unreadable = str(error)
-            self._fail(HARDWARE, f'the robot cannot be read: {error}')
+            self._unreadable = f'the robot cannot be read: {error}'
+            self._fail(HARDWARE, self._unreadable)
             return None
-        self.unreadable = ''
+        self._unreadable = ''
         self._measured = reading.positions
         if reading.collision:
             self._fail(COLLISION, reading.collision)
@@ -47,7 +60,7 @@ class Gate:
     def command(self, motion: str, names: Sequence[str], values: Sequence[float]) -> None:
         # Before the command, or one that waited through a stall would pass for fresh.
         self._check_timeout()
-        if motion in self._ended or self._measured is None:
+        if motion in self._ended or self._measured is None or self.problem:
             return
         if motion != self.motion:
             self.hold(self.motion)
@@ -73,10 +86,11 @@ class Gate:
         if motion != self.motion or self._commanded is None or self._measured is None:
             return
         # A gripper keeps its command: at its measured position it would drop what it holds.
-        pose = np.where(self._grippers, self._commanded, self._measured)
+        pose = np.where(self._grips, self._commanded, self._measured)
+        pose[self._base] = 0
         self._commanded = None
         try:
-            self._backend.command(pose)
+            self._backend.hold(pose)
         except RobotError as error:
             self.fault, self.detail = HARDWARE, f'the robot cannot be told to hold: {error}'
 

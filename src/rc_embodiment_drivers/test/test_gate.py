@@ -25,6 +25,8 @@ class Arm:
     def command(self, positions):
         self.commands.append(positions.tolist())
 
+    hold = command
+
     def ask(self, motion='m', values=ASKED):
         self.gate.command(motion, ROBOT.joint_names, values)
 

@@ -3,7 +3,7 @@
 string DISARMED=disarmed    # the trial manager ended it
 string BUDGET=budget        # its steps are spent
 string BAD_CHUNK=bad_chunk  # malformed, non-finite, or in the wrong units
-string STOPPED=stopped      # the operator's stop
+string STOPPED=stopped      # Stop, an external stop or a blocked joint: the operator says why
 string COLLISION=collision  # a collision or a reflex during commanded motion
 string FAULT=fault          # the robot, a camera or the site's software
 

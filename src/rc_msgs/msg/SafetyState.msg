@@ -5,10 +5,12 @@ string ARMED=armed        # may move at any moment
 string HOMING=homing
 string BRAKING=braking    # on the way to disarmed
 string STOPPED=stopped    # latched until a reset; brakes, then holds
+string FREEING=freeing    # still latched; opening the gripper or backing off, slowly
 
 string mode
 string stop_reason        # why it is latched
 string[] blockers         # why it would now refuse to arm, home or reset
 bool at_home
+bool can_back_off         # latched, and there is a path to retrace
 RolloutReport rollout     # the current rollout, or the last one
 float64 clock             # seconds on the monitor's own clock

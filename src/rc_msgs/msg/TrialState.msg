@@ -6,7 +6,7 @@ string PREPARING=preparing    # next: home the arm, reset the scene, confirm_sce
 string LOADING=loading        # the policy loads and warms up
 string READY=ready            # next: start
 string RUNNING=running        # next: finish, or wait for the end
-string EXPLAINING=explaining  # the operator pressed Stop; next: explain_stop
+string EXPLAINING=explaining  # a stop whose cause only the operator knows; next: explain_stop
 string SCORING=scoring        # next: score
 string COMPARING=comparing    # next: submit
 

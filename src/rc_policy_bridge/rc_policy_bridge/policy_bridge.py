@@ -22,6 +22,9 @@ from rc_runtime.parameters import declare_arena, declare_embodiment
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
 
+# A frame that arrives sooner after the scene was set may still show the scene before.
+CAMERA_DELAY = 0.15
+
 _MODES = {
     robot_pb2.Chunk.MODE_POSITION: ActionChunk.POSITION,
     robot_pb2.Chunk.MODE_STEP: ActionChunk.STEP,
@@ -35,6 +38,7 @@ class _Run:
         self._bridge = bridge
         self._stream: RelayStream | None = None
         self.goal = goal
+        self.scene_set_at = clock.now() + CAMERA_DELAY
         self.result = Future(executor=bridge.node.executor)
         self.exchange = Exchange(self, len(bridge.embodiment.joints), clock.now)
 
@@ -143,7 +147,8 @@ class PolicyBridgeNode:
         if goal.is_cancel_requested:
             exchange.end(None)
             return
-        goal.publish_feedback(RunRollout.Feedback(ready=exchange.ready, calls=exchange.calls))
+        ready = exchange.ready and self.senses.has_frames_since(self.run.scene_set_at)
+        goal.publish_feedback(RunRollout.Feedback(ready=ready, calls=exchange.calls))
         exchange.check_deadlines()
 
     def _health(self) -> Health:

@@ -1,5 +1,7 @@
 """The robot's newest joint states and camera frames, in the relay's terms."""
 
+import math
+
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
 
@@ -7,6 +9,7 @@ from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment
 from rc_core.proto.v1 import robot_pb2
 from rc_core.wire import encode_frame
+from rc_msgs.msg import DriverState
 from rc_runtime import qos, topics
 from rc_runtime.images import to_rgb
 from rc_runtime.latest import Latest
@@ -21,6 +24,7 @@ class Senses:
     def __init__(self, node: Node, embodiment: Embodiment) -> None:
         self._embodiment = embodiment
         self._joints = Latest(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
+        self._driver = Latest(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
         self._cameras = {
             name: Latest(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
             for name in embodiment.cameras
@@ -29,15 +33,24 @@ class Senses:
     def robot(self) -> robot_pb2.Robot:
         embodiment = self._embodiment
         fields = {field.name for field in robot_pb2.Joint.DESCRIPTOR.fields}
+        joints = [joint.model_dump(include=fields) for joint in embodiment.joints]
+        if (driver := self._driver.get()) is None:
+            raise ValueError('the policy bridge has no signal from the driver')
+        ranges = zip(joints, driver.calibrated_lower, driver.calibrated_upper, strict=False)
+        for joint, lower, upper in ranges:
+            joint.update(calibrated_lower=lower, calibrated_upper=upper)
         return robot_pb2.Robot(
             embodiment=embodiment.name,
             control_rate=embodiment.control_rate,
-            joints=[joint.model_dump(include=fields) for joint in embodiment.joints],
+            joints=joints,
             cameras=[
                 robot_pb2.Camera(name=name, height=frame.shape[0], width=frame.shape[1])
                 for name, frame in self._frames().items()
             ],
         )
+
+    def has_frames_since(self, time: float) -> bool:
+        return all(camera.get(since=time) for camera in self._cameras.values())
 
     def observation(self, call: int, step: int) -> robot_pb2.Observation:
         state = self._joints.get()

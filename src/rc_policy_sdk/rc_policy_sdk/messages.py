@@ -17,7 +17,7 @@ def read_robot(robot: robot_pb2.Robot) -> Robot:
         lower=np.array([joint.lower for joint in joints]),
         upper=np.array([joint.upper for joint in joints]),
         home=np.array([joint.home for joint in joints]),
-        grippers=np.array([joint.gripper for joint in joints]),
+        kinds=tuple(joint.kind for joint in joints),
     )
 
 

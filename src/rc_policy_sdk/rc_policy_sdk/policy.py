@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rc_core.backend import Frame
 from rc_core.embodiment import Vector
@@ -20,7 +19,7 @@ class Robot:
     lower: Vector
     upper: Vector
     home: Vector
-    grippers: NDArray[np.bool_]
+    kinds: tuple[str, ...]  # arm, gripper, finger or base
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class Observation:
 @dataclass(frozen=True, eq=False)
 class Chunk:
     actions: ArrayLike  # steps x joints, or one step; may be empty if `done`
-    relative: bool = False  # arm values are steps from the measured position; grippers are not
+    relative: bool = False  # arm values are steps from the measured position; others are not
     done: bool = False  # end the rollout after these steps; the operator still judges
 
 

@@ -16,6 +16,8 @@ STATE_TIMEOUT = 1.5
 COMMANDS = {
     'home': ('safety_monitor', Trigger),
     'reset': ('safety_monitor', Trigger),
+    'open_gripper': ('safety_monitor', Trigger),
+    'back_off': ('safety_monitor', Trigger),
     'define_task': ('trial_manager', DefineTask),
     'confirm_scene': ('trial_manager', Trigger),
     'start': ('trial_manager', Trigger),

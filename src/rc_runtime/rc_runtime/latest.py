@@ -24,10 +24,11 @@ class Latest:
         self._newest: tuple[Any, float] | None = None
         self.subscription = node.create_subscription(kind, topic, self._receive, profile)
 
-    def get(self) -> Any:
-        """The message, or None if there is none or it is stale. Safe from any thread."""
-        newest = self._newest
-        return newest[0] if newest and clock.now() - newest[1] <= self._max_age else None
+    def get(self, since: float = 0.0) -> Any:
+        """The message, or None if there is none, it is stale, or it came before `since`."""
+        newest = self._newest  # read once, so that any thread may call this
+        oldest = max(since, clock.now() - self._max_age)
+        return newest[0] if newest and newest[1] >= oldest else None
 
     def _receive(self, message: Any) -> None:
         self._newest = (message, clock.now())

@@ -1,10 +1,12 @@
 """Runs one node as one process, from a confined start to a clean shutdown."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Protocol
 
 import rclpy
@@ -14,6 +16,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_runtime import dds
+
+# Below the 50 of ros2_control's own loop.
+_PRIORITY = 20
 
 
 class Wiring(Protocol):
@@ -54,6 +59,20 @@ def ros_node(name: str) -> Iterator[Node]:
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+def keep_time(node: Node) -> None:
+    """Put a control loop's threads ahead of ordinary programs, if the system allows it."""
+    # Or a collection that walks every imported module would delay a tick by tens of milliseconds.
+    gc.freeze()
+    try:
+        for thread in Path('/proc/self/task').iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(_PRIORITY))
+    except PermissionError:
+        node.get_logger().info(
+            'No real-time priority (see ulimit -r): a busy computer may cause needless stops.'
+        )
 
 
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:

@@ -8,6 +8,7 @@ SAFETY_STATE = 'safety_state'
 TRIAL_STATE = 'trial_state'
 SCENE_STATE = 'scene_state'
 STOP = 'stop'
+EXTERNAL_STOP = 'external_stop'
 PANEL_HEARTBEAT = 'heartbeats/panel'
 MANAGER_HEARTBEAT = 'heartbeats/trial_manager'
 

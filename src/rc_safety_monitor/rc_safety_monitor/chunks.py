@@ -41,7 +41,7 @@ def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
 
     lower, upper = embodiment.vector('lower'), embodiment.vector('upper')
     margin = (upper - lower) / 2
-    absolute = embodiment.grippers | (chunk.mode == POSITION)
+    absolute = ~embodiment.mask('arm') | (chunk.mode == POSITION)
     beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
     for name, wrong in zip(embodiment.joint_names, (beyond > margin).any(axis=0), strict=True):
         if wrong:

@@ -28,8 +28,10 @@ class Limiter:
         self._max_change = embodiment.vector('max_acceleration') * period**2
         # The steps that it takes to brake from full speed.
         self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
-        self.position = start.copy()
+        self._base = embodiment.mask('base')
+        self.position = start
         self._step = np.zeros_like(start)
+        self.halt_base()
 
     @property
     def at_rest(self) -> bool:
@@ -39,6 +41,7 @@ class Limiter:
         """Advance toward the first row, looking ahead at the rest. Returns the limits that bit."""
         asked = targets[np.minimum(np.arange(self.horizon), len(targets) - 1)]
         lower, upper = self._range()
+        measured = np.where(self._base, self.position, measured)
         inside = np.clip(asked, lower, upper)
         near = np.clip(inside, measured - self._max_lead, measured + self._max_lead)
         ahead = np.clip(near, lower, upper) - self.position
@@ -54,7 +57,13 @@ class Limiter:
         return Counter(limit for limit, over in excess.items() if np.any(over > _ROUNDING))
 
     def brake(self) -> None:
+        self.halt_base()
         self._advance(np.zeros_like(self._step))
+
+    def halt_base(self) -> None:
+        """At once: a base's own controller slows it, and knows how to keep its balance."""
+        self.position = np.where(self._base, 0.0, self.position)
+        self._step[self._base] = 0.0
 
     def _range(self) -> tuple[Vector, Vector]:
         """A joint found outside its limits may come back, and go no further out."""

@@ -1,7 +1,6 @@
 """The safety monitor's rules. Its words for modes and causes are those of rc_msgs."""
 
 import math
-import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -12,9 +11,11 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
 from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
 
 DISARMED, ARMED, HOMING, BRAKING, STOPPED = 'disarmed', 'armed', 'homing', 'braking', 'stopped'
+FREEING = 'freeing'
 BUDGET, BAD_CHUNK, COLLISION, FAULT = 'budget', 'bad_chunk', 'collision', 'fault'
 
 MAX_CHUNK_AGE = 1.0
@@ -23,6 +24,8 @@ HOME_TOLERANCE = 0.1
 OUTSIDE_TOLERANCE = 0.2
 # A collision this soon after a commanded step is the policy's doing.
 COLLISION_BLAME_WINDOW = 1.0
+
+_EXTERNAL_STOP = 'the external stop is on'
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,14 @@ class Monitor:
         self._limited = limited
         self._now = now
         self._home = robot.vector('home')
-        self._lowest = robot.vector('lower') - OUTSIDE_TOLERANCE
-        self._highest = robot.vector('upper') + OUTSIDE_TOLERANCE
+        self._base = robot.mask('base')
+        self._grips = robot.mask('gripper', 'finger')
+        tolerance = np.where(self._base, np.inf, OUTSIDE_TOLERANCE)
+        self._lowest = robot.vector('lower') - tolerance
+        self._highest = robot.vector('upper') + tolerance
+        self._trail = Trail(robot)
+        self._last_command = self._home
+        self._external_stop = False
         self.watchdog = Watchdog(robot, now)
         self.stop_reason = ''
         self.ignored_chunks = 0
@@ -54,7 +63,7 @@ class Monitor:
     @property
     def mode(self) -> str:
         if self.stop_reason:
-            return STOPPED
+            return FREEING if self._motion and not self._motion.cause else STOPPED
         if self._motion is None:
             return DISARMED
         if self._motion.cause:
@@ -68,13 +77,19 @@ class Monitor:
     @property
     def at_home(self) -> bool:
         near = np.abs(self.watchdog.measured - self._home) <= HOME_TOLERANCE
-        return not self.moving and bool(near.all())
+        return not self.moving and bool((near | self._base).all())
+
+    @property
+    def can_back_off(self) -> bool:
+        return bool(self.stop_reason and self._trail)
 
     def blockers(self) -> list[str]:
         measured = self.watchdog.measured
         outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))
-        return self.watchdog.problems() + [
-            f'{self._robot.joint_names[index]} reads far outside its limits' for index in outside
+        return [
+            *([_EXTERNAL_STOP] if self._external_stop else []),
+            *self.watchdog.problems(),
+            *(f'{self._robot.joint_names[i]} reads far outside its limits' for i in outside),
         ]
 
     def report(self) -> Mapping[str, object]:
@@ -107,8 +122,22 @@ class Monitor:
 
     def home(self) -> None:
         self._require_ready()
-        name = f'homing-{uuid.uuid4().hex}'
-        self._begin(Motion.homing(name, self._limited, self.watchdog.measured))
+        self._begin(Motion.slow('homing', self._limited, [self.watchdog.measured, self._home]))
+
+    def open_gripper(self) -> None:
+        self._require_ready(latched=True)
+        start = self.watchdog.measured
+        opened = np.where(self._robot.mask('gripper'), self._limited.vector('upper'), self._home)
+        path = [start, np.where(self._grips, opened, start)]
+        self._begin(Motion.slow('opening', self._limited, path))
+
+    def back_off(self) -> None:
+        self._require_ready(latched=True)
+        if not self._trail:
+            raise UserError('there is no path to retrace')
+        start = np.where(self._grips, self._last_command, self.watchdog.measured)
+        self._begin(Motion.slow('backing-off', self._limited, self._trail.way_back(start)))
+        self._trail.clear()
 
     def disarm(self, rollout_id: str) -> None:
         if self._motion and self._motion.name == rollout_id:
@@ -116,6 +145,11 @@ class Monitor:
 
     def stop(self) -> None:
         self._latch(STOPPED, 'the operator pressed Stop')
+
+    def set_external_stop(self, on: bool) -> None:
+        self._external_stop = on
+        if on:
+            self._latch(STOPPED, _EXTERNAL_STOP)
 
     def abort(self, reason: str) -> None:
         if self._motion:
@@ -125,9 +159,8 @@ class Monitor:
         if not self.stop_reason:
             return
         if self.moving:
-            raise UserError('the arm is still braking')
-        if blockers := self.blockers():
-            raise UserError('; '.join(blockers))
+            raise UserError('the arm is still braking or moving')
+        self._require_ready(latched=True)
         self.stop_reason = ''
 
     def driver_fault(self, motion_name: str, collided: bool, detail: str) -> None:
@@ -166,35 +199,46 @@ class Monitor:
         motion = self._motion
         if motion is None:
             return None
+        measured = self.watchdog.measured
         if gap > COMMAND_TIMEOUT:
             # The driver has timed out, so braking from the old speed would be a new motion.
             self._driver_holds = True
             self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
         elif blockers := self.blockers():
             self._latch(FAULT, '; '.join(blockers))
+        elif not motion.cause and (blocked := motion.blocked_joints(measured)):
+            # Only the operator can tell a policy that pushed from a cable that came loose.
+            self._latch(STOPPED, f'{", ".join(blocked)} did not follow: blocked, or unplugged')
         elif motion.steps >= motion.max_steps:
             self._end(BUDGET)
 
         if not motion.cause:
             if motion.queued:
                 self._last_step = now
-            motion.advance(self.watchdog.measured)
+            if not self.stop_reason:
+                self._trail.extend(measured)
+            motion.advance(measured)
         elif self._driver_holds or motion.limiter.at_rest:
             self._motion = None
             return Command(motion.name, None)
         else:
             motion.limiter.brake()
-        return Command(motion.name, motion.limiter.position)
+        self._last_command = motion.limiter.position
+        return Command(motion.name, self._last_command)
 
-    def _require_ready(self) -> None:
-        if self.stop_reason:
+    def _require_ready(self, *, latched: bool = False) -> None:
+        if self.stop_reason and not latched:
             raise UserError(f'stopped until a reset: {self.stop_reason}')
+        if latched and not self.stop_reason:
+            raise UserError('that is only for freeing an arm that has been stopped')
         if self.moving:
             raise UserError('the arm is already in motion')
         if blockers := self.blockers():
             raise UserError('; '.join(blockers))
 
     def _begin(self, motion: Motion) -> None:
+        if not self.stop_reason:
+            self._trail.clear()
         self._motion = motion
         self._driver_holds = False
         self._last_step = -math.inf

@@ -1,6 +1,7 @@
-"""One armed motion, a rollout or a homing move: its queue of targets and its count of steps."""
+"""One armed motion, a rollout or a slow move: its queue of targets and its count of steps."""
 
 import math
+import uuid
 from collections import Counter
 
 import numpy as np
@@ -8,7 +9,11 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_safety_monitor.limiter import Limiter
 
-HOMING_SPEED_SHARE = 0.25
+SLOW_SPEED_SHARE = 0.25
+SLOW_ARM_SPEED = 0.65
+# The arm lags its commands, so a slow move lasts a little longer than its path.
+SETTLING_TIME = 0.3
+BLOCKED_TIME = 0.5
 
 
 class Motion:
@@ -20,24 +25,32 @@ class Motion:
         self.clamps: Counter[str] = Counter()
         self.cause = ''
         self.detail = ''
-        self._grippers = embodiment.grippers
+        self._arm = embodiment.mask('arm')
+        self._base = embodiment.mask('base')
         self._rows = np.empty((0, len(start)))
         self._relative = False
-        self._target = start.copy()
+        self._target = self.limiter.position
+
+        self._joint_names = embodiment.joint_names
+        self._max_error = embodiment.vector('max_lead') / 2
+        self._patience = BLOCKED_TIME * embodiment.control_rate
+        self._stuck_at = start
+        self._stuck_for = np.zeros(len(start))
 
     @classmethod
-    def homing(cls, name: str, embodiment: Embodiment, start: Vector) -> 'Motion':
-        """A slow, straight line in joint space."""
-        home = embodiment.vector('home')
-        full_step = np.minimum(
-            embodiment.vector('max_step'), embodiment.vector('max_speed') / embodiment.control_rate
+    def slow(cls, purpose: str, embodiment: Embodiment, path: list[Vector]) -> 'Motion':
+        """Straight lines in joint space, through each pose of the path from its first."""
+        rate = embodiment.control_rate
+        speed = SLOW_SPEED_SHARE * np.minimum(
+            embodiment.vector('max_step') * rate, embodiment.vector('max_speed')
         )
-        steps = math.ceil(np.max(np.abs(home - start) / (HOMING_SPEED_SHARE * full_step)))
-        # The arm lags its commands, so the move lasts a little longer than its line.
-        settling = round(0.3 * embodiment.control_rate)
-        line = np.linspace(start, home, steps + 1)[1:]
-        motion = cls(name, embodiment, start, steps + settling)
-        motion.enqueue(np.vstack([line, np.tile(home, (settling, 1))]), relative=False)
+        speed = np.where(embodiment.mask('arm'), np.minimum(speed, SLOW_ARM_SPEED), speed)
+        poses = np.where(embodiment.mask('base'), 0.0, path)
+        arrivals = np.cumsum([0, *np.max(np.abs(np.diff(poses, axis=0)) / speed, axis=1)])
+        times = np.arange(1, math.ceil((arrivals[-1] + SETTLING_TIME) * rate) + 1) / rate
+        rows = np.column_stack([np.interp(times, arrivals, joint) for joint in poses.T])
+        motion = cls(f'{purpose}-{uuid.uuid4().hex}', embodiment, poses[0], len(rows))
+        motion.enqueue(rows, relative=False)
         return motion
 
     @property
@@ -51,15 +64,25 @@ class Motion:
     def advance(self, measured: Vector) -> None:
         """Run the next row. With none, keep to the last target: waiting costs no step."""
         if not self.queued:
+            self.limiter.halt_base()
             self.limiter.follow(self._target[None], measured)
             return
         targets = self._rows[: self.limiter.horizon]
         if self._relative:
-            targets = np.where(self._grippers, targets, measured + np.cumsum(targets, axis=0))
+            targets = np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
         self.clamps += self.limiter.follow(targets, measured)
-        self._target = targets[0]
+        self._target = np.where(self._base, 0.0, targets[0])
         self._rows = self._rows[1:]
         self.steps += 1
+
+    def blocked_joints(self, measured: Vector) -> list[str]:
+        """Call once a step. A joint that lags is fine; one that lags and gains nothing is not."""
+        error = self.limiter.position - measured
+        gained = (measured - self._stuck_at) * np.sign(error)
+        stuck = self._arm & (np.abs(error) > self._max_error) & (gained < self._max_error / 4)
+        self._stuck_at = np.where(stuck, self._stuck_at, measured)
+        self._stuck_for = np.where(stuck, self._stuck_for + 1, 0)
+        return [self._joint_names[i] for i in np.flatnonzero(self._stuck_for > self._patience)]
 
     def end(self, cause: str, detail: str) -> None:
         self.cause, self.detail = cause, detail

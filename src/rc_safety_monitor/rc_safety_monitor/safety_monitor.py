@@ -3,19 +3,20 @@
 import time
 from functools import partial
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Empty
+from std_msgs.msg import Bool, Empty
 from std_srvs.srv import Trigger
 
 from rc_core import clock
-from rc_core.embodiment import LIMIT_UNITS, Embodiment
+from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint
 from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
 from rc_msgs.srv import Arm, Disarm
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.parameters import declare, declare_embodiment
-from rc_runtime.process import run_node
+from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_safety_monitor import watchdog
@@ -24,23 +25,24 @@ from rc_safety_monitor.monitor import Monitor
 
 STATE_PERIOD = 0.1
 
+_UNITS = {'gripper': 'ranges', 'base': '(m/s or rad/s)'}
+# Of a serialized Image: past its header, whose stamp always changes, and short of its padding.
+_PIXELS = slice(256, -4)
+
 
 def _declare_limits(node: Node, robot: Embodiment) -> Embodiment:
-    return robot.tightened(
-        {
-            joint.name: {
-                limit: declare(
-                    node,
-                    f'limits.{joint.name}.{limit}',
-                    getattr(joint, limit),
-                    f'In {unit.replace("rad", "ranges") if joint.gripper else unit}. '
-                    "It may be tighter than the robot's own, never looser.",
-                )
-                for limit, unit in LIMIT_UNITS.items()
-            }
-            for joint in robot.joints
-        }
+    def declare_limit(joint: Joint, limit: str) -> float:
+        unit = LIMIT_UNITS[limit].replace('rad', _UNITS.get(joint.kind, 'rad'))
+        description = f"In {unit}. It may be tighter than the robot's own, never looser."
+        return declare(
+            node, f'limits.{joint.name}.{limit}', float(getattr(joint, limit)), description
+        )
+
+    limited = robot.tightened(
+        {j.name: {limit: declare_limit(j, limit) for limit in LIMIT_UNITS} for j in robot.joints}
     )
+    walking = declare(node, 'walking', False, 'Whether base velocities may be other than zero.')
+    return limited if walking else limited.standing_still()
 
 
 class SafetyMonitorNode:
@@ -64,19 +66,33 @@ class SafetyMonitorNode:
             lambda state: monitor.watchdog.hear_joints(state.name, state.position),
             qos.SENSOR,
         )
-        for kind, topic, profile, source in [
-            (Empty, topics.PANEL_HEARTBEAT, qos.COMMAND, watchdog.PANEL),
-            (Empty, topics.MANAGER_HEARTBEAT, qos.COMMAND, watchdog.TRIAL_MANAGER),
-            *((Image, topics.camera(c), qos.SENSOR, watchdog.camera(c)) for c in robot.cameras),
+        # Twice, to hear every kind of publisher: best-effort ones, and a value latched earlier.
+        for profile in (qos.PULSE, qos.STATE):
+            node.create_subscription(
+                Bool,
+                topics.EXTERNAL_STOP,
+                lambda message: monitor.set_external_stop(message.data),
+                profile,
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            )
+        for topic, source in [
+            (topics.PANEL_HEARTBEAT, watchdog.PANEL),
+            (topics.MANAGER_HEARTBEAT, watchdog.TRIAL_MANAGER),
         ]:
-            node.create_subscription(kind, topic, partial(self._hear, source), profile, raw=True)
+            node.create_subscription(Empty, topic, partial(self._hear, source), qos.COMMAND)
+        for name in robot.cameras:
+            on_frame = partial(self._on_frame, name)
+            node.create_subscription(Image, topics.camera(name), on_frame, qos.SENSOR, raw=True)
 
         serve(node, Arm, '~/arm', self._arm)
         serve(node, Disarm, '~/disarm', lambda request: monitor.disarm(request.rollout_id))
         serve(node, Trigger, '~/home', lambda _: monitor.home())
         serve(node, Trigger, '~/reset', lambda _: monitor.reset())
+        serve(node, Trigger, '~/open_gripper', lambda _: monitor.open_gripper())
+        serve(node, Trigger, '~/back_off', lambda _: monitor.back_off())
         every(node, 1 / robot.control_rate, self._tick)
         publish_diagnostics(node, self._health)
+        keep_time(node)
 
     def close(self) -> None:
         self._monitor.abort('the safety monitor was shut down')
@@ -84,7 +100,10 @@ class SafetyMonitorNode:
             time.sleep(1 / self._limited.control_rate)
             self._tick()
 
-    def _hear(self, source: str, _: bytes) -> None:
+    def _on_frame(self, name: str, image: bytes) -> None:
+        self._monitor.watchdog.hear_frame(name, image[_PIXELS])
+
+    def _hear(self, source: str, _: Empty) -> None:
         self._monitor.watchdog.hear(source)
 
     def _arm(self, request: Arm.Request) -> dict[str, object]:
@@ -106,6 +125,7 @@ class SafetyMonitorNode:
         )
 
     def _on_driver(self, state: DriverState) -> None:
+        self._monitor.watchdog.driver_problem = state.problem
         if state.fault:
             collided = state.fault == DriverState.COLLISION
             self._monitor.driver_fault(state.rollout_id, collided, state.detail)
@@ -143,6 +163,7 @@ class SafetyMonitorNode:
                 stop_reason=monitor.stop_reason,
                 blockers=monitor.blockers(),
                 at_home=monitor.at_home,
+                can_back_off=monitor.can_back_off,
                 rollout=RolloutReport(**report, clamps=Clamps(**monitor.clamps())),
                 clock=now,
             )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from rc_core.embodiment import Embodiment, Vector
 JOINT_STATE_TIMEOUT = 0.25
 CAMERA_TIMEOUT = 1.0
 HEARTBEAT_TIMEOUT = 1.0
+# Identical frames are a still scene until a joint has moved this far, and the camera has had
+# this long to show it.
+FROZEN_MOTION = 0.1
+FROZEN_TIMEOUT = 0.5
 
 PANEL = 'the scoring panel'
 TRIAL_MANAGER = 'the trial manager'
@@ -18,6 +23,14 @@ _JOINTS = "the robot's joints"
 
 def camera(name: str) -> str:
     return f'the {name} camera'
+
+
+@dataclass
+class _Picture:
+    pixels: bytes
+    pose: Vector  # when it was first seen
+    outdated_at: float = math.inf
+    frozen: bool = False
 
 
 class Watchdog:
@@ -34,11 +47,24 @@ class Watchdog:
         }
         self._heard = dict.fromkeys(self._timeouts, -math.inf)
         self._joint_problem = ''
+        self._arm = embodiment.mask('arm')
+        self._pictures: dict[str, _Picture] = {}
         self.joint_sources = 1
+        self.driver_problem = ''
         self.measured: Vector = np.full(len(self._joint_names), np.nan)
 
     def hear(self, source: str) -> None:
         self._heard[source] = self._now()
+
+    def hear_frame(self, name: str, pixels: bytes) -> None:
+        self.hear(camera(name))
+        picture = self._pictures.get(name)
+        if picture is None or pixels != picture.pixels or np.isnan(picture.pose).any():
+            self._pictures[name] = _Picture(pixels, self.measured)
+        elif self._now() - picture.outdated_at > FROZEN_TIMEOUT:
+            picture.frozen = True
+        elif (np.abs(self.measured - picture.pose)[self._arm] > FROZEN_MOTION).any():
+            picture.outdated_at = min(picture.outdated_at, self._now())
 
     def hear_joints(self, names: Sequence[str], positions: Sequence[float]) -> None:
         by_name = dict(zip(names, positions, strict=False))
@@ -52,7 +78,12 @@ class Watchdog:
 
     def problems(self) -> list[str]:
         now = self._now()
-        found = [self._joint_problem] if self._joint_problem else []
+        found = [problem for problem in (self.driver_problem, self._joint_problem) if problem]
+        found += [
+            f'{camera(name)} repeats one picture while the arm moves'
+            for name, picture in self._pictures.items()
+            if picture.frozen
+        ]
         if self.joint_sources > 1:
             found.append('more than one node publishes joint states')
         for source, timeout in self._timeouts.items():

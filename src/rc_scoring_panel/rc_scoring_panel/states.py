@@ -48,3 +48,4 @@ class Safety(Protocol):
     stop_reason: str
     blockers: Sequence[str]
     at_home: bool
+    can_back_off: bool

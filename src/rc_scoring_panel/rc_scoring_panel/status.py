@@ -25,6 +25,7 @@ class SafetyWords:
 _MOVING = {
     'armed': 'Armed: may move at any moment',
     'homing': 'Homing: the arm is moving',
+    'freeing': 'Freeing the arm: it is moving slowly',
     'braking': 'Braking: the arm may still be moving',
 }
 

@@ -14,7 +14,7 @@ from rc_scoring_panel import pages
 from rc_scoring_panel.settling import Settling
 from rc_scoring_panel.states import Safety, Trial
 from rc_scoring_panel.status import Tone, sentence
-from rc_scoring_panel.steps import HOME_LABEL, RESET_LABEL, Action, Page, Step, next_step
+from rc_scoring_panel.steps import SIDE_LABELS, Action, Page, Step, next_step
 from rc_scoring_panel.task_page import TaskPage
 from rc_scoring_panel.widgets import CHOSEN, Callout, Label, column, emphasise, tone_style
 
@@ -26,7 +26,6 @@ _PAIR_PAGES: dict[Page, Callable[[Trial], pages.StepPage]] = {
     Page.COMPARE: pages.ComparePage,
     Page.DROP: pages.DropPage,
 }
-_WITHOUT_FIELDS = ('home', 'reset')
 
 
 def _button_style(moves_arm: bool) -> str:
@@ -62,8 +61,8 @@ class StepView(QWidget):
         self._buttons: list[QPushButton] = []
         self._next = self._button('next', '', self._take_next)
         self._side_buttons = {
-            'home': self._button('home', HOME_LABEL, partial(self._send, 'home')),
-            'reset': self._button('reset', RESET_LABEL, partial(self._send, 'reset')),
+            command: self._button(command, label, partial(self._send, command))
+            for command, label in SIDE_LABELS.items()
         }
         self._drop = self._button('drop', '', self._toggle_dropping)
         self._lay_out()
@@ -83,7 +82,9 @@ class StepView(QWidget):
         self._obstacle.setMaximumHeight(line * 5)
         emphasise(self._next, 1.7)
         self._next.setFixedHeight(line * 4)
-        self._side_buttons['home'].setStyleSheet(_button_style(moves_arm=True))
+        for command, button in self._side_buttons.items():
+            if Action(command, '').moves_arm:
+                button.setStyleSheet(_button_style(moves_arm=True))
         self._drop.setFlat(True)
         # Its height is fixed, so that the next step's button stays in one place.
         side_row = QWidget()
@@ -181,7 +182,7 @@ class StepView(QWidget):
         return action.obstacle
 
     def _fields(self, command: str) -> pages.Fields:
-        return {} if command in _WITHOUT_FIELDS else self._page.fields()
+        return {} if command in SIDE_LABELS else self._page.fields()
 
     def _enable(self, button: QPushButton, enabled: bool) -> None:
         if not enabled and self.focusWidget() is button:

@@ -6,8 +6,13 @@ from enum import Enum, auto
 from rc_scoring_panel.states import Safety, Trial
 from rc_scoring_panel.status import sentence
 
-HOME_LABEL = 'Home the arm'
-RESET_LABEL = 'Reset'
+# The commands that can be offered beside the next step.
+SIDE_LABELS = {
+    'home': 'Home the arm',
+    'reset': 'Reset',
+    'open_gripper': 'Open gripper',
+    'back_off': 'Back off',
+}
 
 
 class Page(Enum):
@@ -30,7 +35,7 @@ class Action:
 
     @property
     def moves_arm(self) -> bool:
-        return self.command in ('home', 'start')
+        return self.command in ('home', 'start', 'open_gripper', 'back_off')
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,20 @@ def next_step(trial: Trial | None, safety: Safety | None, *, dropping: bool = Fa
         )
     if safety is None or safety.mode != 'stopped':
         return step
-    reset = Action('reset', RESET_LABEL, _blockers(safety))
+    reset, *freeing = (
+        Action(command, SIDE_LABELS[command], _blockers(safety))
+        for command in ('reset', 'open_gripper', 'back_off')
+        if command != 'back_off' or safety.can_back_off
+    )
     if step.page not in (Page.BLANK, Page.TASK) or trial is None:
-        return replace(step, side_actions=(reset,))
+        return replace(step, side_actions=(reset, *freeing))
     return Step(
         'Reset the stop',
-        'Deal with the cause first. Reset does not move the arm.',
+        'Deal with the cause first. Reset does not move the arm. If the arm is caught, '
+        'Open gripper lets go, and Back off slowly retraces its last motion.',
         reset,
         step.page,
+        side_actions=tuple(freeing),
         can_drop=step.can_drop,
     )
 
@@ -94,7 +105,7 @@ def _trial_step(trial: Trial, safety: Safety | None) -> Step:
             )
         case 'explaining':
             action = Action('explain_stop', 'Record the cause')
-            return Step(f'Why did you stop {side}?', '', action, Page.EXPLAIN)
+            return Step(f'Why was {side} stopped?', '', action, Page.EXPLAIN)
         case 'scoring':
             action = Action('score', f'Save the score of {side}')
             return Step(f'Score {side}', 'A saved score cannot be changed.', action, Page.SCORE)
@@ -121,6 +132,8 @@ def _idle(trial: Trial, safety: Safety | None) -> Step:
 
 def _before_rollout(trial: Trial, safety: Safety | None) -> Step:
     side = trial.side
+    if safety and safety.mode == 'freeing':
+        return Step('The arm is being freed', 'Keep clear until it holds still.')
     if safety and safety.mode == 'homing':
         return Step('The arm is going home', 'Keep clear until it holds still.')
     if trial.phase == 'loading':
@@ -156,7 +169,7 @@ def _scene_hint(trial: Trial) -> str:
 
 
 def _home(safety: Safety | None) -> Action:
-    return Action('home', HOME_LABEL, _why_no_motion(safety))
+    return Action('home', SIDE_LABELS['home'], _why_no_motion(safety))
 
 
 def _why_no_motion(safety: Safety | None) -> str:

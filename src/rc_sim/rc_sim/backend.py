@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import closing
 
-from rc_core.backend import Frame, Reading
+from rc_core.backend import Connection, Frame, Reading
 from rc_core.clock import now
-from rc_core.embodiment import Embodiment, Vector
+from rc_core.embodiment import Vector
 from rc_core.errors import UserError
+from rc_core.models import Model
 from rc_core.records import Task
 from rc_sim.cameras import Cameras
 from rc_sim.task import TASK
@@ -25,7 +26,11 @@ Publish = Callable[[Mapping[str, Frame]], None]
 class SimBackend:
     """Physics runs inside the caller's own calls, so it needs no thread and no lock."""
 
-    def __init__(self, embodiment: Embodiment, clock: Callable[[], float] = now) -> None:
+    class Options(Model):
+        pass
+
+    def __init__(self, connection: Connection, clock: Callable[[], float] = now) -> None:
+        embodiment = connection.embodiment
         self._world = World(embodiment)
         self._camera_names = embodiment.cameras
         self._snapshot = self._world.snapshot()
@@ -46,6 +51,9 @@ class SimBackend:
     def command(self, positions: Vector) -> None:
         self._catch_up()
         self._world.command(positions)
+
+    def hold(self, positions: Vector) -> None:
+        self.command(positions)
 
     def reset_scene(self, seed: int) -> None:
         self._world.reset_scene(seed)

@@ -47,7 +47,7 @@ def observe(embodiment: Embodiment, positions: Vector, image: Frame, step: int) 
         lower=embodiment.vector('lower'),
         upper=embodiment.vector('upper'),
         home=embodiment.vector('home'),
-        grippers=embodiment.grippers,
+        kinds=tuple(joint.kind for joint in embodiment.joints),
     )
     images = {FIXED_CAMERA: decode_frame(encode_frame(image))}
     return Observation(TASK.instruction, positions, images, step, robot)

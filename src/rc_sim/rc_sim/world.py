@@ -40,7 +40,7 @@ class World:
         self._servos = [model.actuator(name).id for name in embodiment.joint_names]
         # A gripper's 0 to 1 spans its joint's range; other joints are in the model's units.
         lower, upper = np.array([joint.range for joint in joints]).T
-        self._grippers = embodiment.grippers
+        self._grippers = embodiment.mask('gripper')
         self._zero = np.where(self._grippers, lower, 0.0)
         self._scale = np.where(self._grippers, upper - lower, 1.0)
         self._table = model.geom('table').id

@@ -8,20 +8,20 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from rc_core.backend import SIM_BACKEND, Simulation, open_backend
+from rc_core.backend import SIM_BACKEND, Connection, Simulation, find_backend
 from rc_sim.backend import MAX_CATCH_UP, SimBackend
 
 STREAM = """
-from rc_core.backend import open_backend
+from rc_core.backend import find_backend
 from rc_core.embodiment import load_embodiment
-open_backend('sim', load_embodiment('so101')).stream_cameras(len)
+find_backend('sim', load_embodiment('so101')).stream_cameras(len)
 """
 
 
 def test_physics_follows_the_clock_and_skips_most_of_a_stall(robot):
     turned = []
     for wait in (0, MAX_CATCH_UP / 2, MAX_CATCH_UP, 3600):
-        backend = SimBackend(robot, clock=iter([0, 0, wait]).__next__)
+        backend = SimBackend(Connection(robot), clock=iter([0, 0, wait]).__next__)
         backend.command(robot.vector('home') + np.eye(6)[0] * 1.9)
         turned.append(backend.read().positions[0])
     assert 0 == turned[0] < turned[1] < turned[2] == turned[3] < 1
@@ -29,7 +29,7 @@ def test_physics_follows_the_clock_and_skips_most_of_a_stall(robot):
 
 def test_cameras_show_the_new_scene_and_stop_on_close(robot):
     frames = queue.SimpleQueue()
-    with closing(open_backend(SIM_BACKEND, robot)) as backend:
+    with closing(find_backend(SIM_BACKEND)(Connection(robot))) as backend:
         assert isinstance(backend, Simulation)
         backend.stream_cameras(frames.put)
         first = frames.get(timeout=30)
@@ -42,7 +42,9 @@ def test_cameras_show_the_new_scene_and_stop_on_close(robot):
 
 def test_a_stuck_camera_thread_does_not_hold_up_the_arm(robot):
     stuck, release = threading.Event(), threading.Event()
-    with closing(SimBackend(robot, clock=iter(np.arange(0, 9, 0.1)).__next__)) as backend:
+    with closing(
+        SimBackend(Connection(robot), clock=iter(np.arange(0, 9, 0.1)).__next__)
+    ) as backend:
         backend.stream_cameras(lambda _: (stuck.set(), release.wait(30)))
         assert stuck.wait(30)
         backend.command(robot.vector('home') + 0.05)

@@ -28,7 +28,7 @@ from rc_ranking import analyze, read_reference
 @click.option(
     '--repeats',
     type=click.IntRange(1, 1000),
-    default=20,
+    default=10,
     show_default=True,
     help='Random site splits, and replays of each matchmaking rule.',
 )

@@ -50,6 +50,6 @@ def _figures(found: Comparison) -> list[str]:
         f'Mean {found.measure}: {first} {mean_first:.1%}, {second} {mean_second:.1%} '
         f'(trials each: {found.trials}).',
         f'{first} less {second} is between {100 * found.low:+.1f} and {100 * found.high:+.1f} '
-        'points (95%, however often you look).',
+        'percentage points (95%, however often you look).',
         f'The evidence (e-value) is {found.evidence:.3g}; {THRESHOLD:.0f} names a winner.',
     ]

@@ -36,9 +36,9 @@ class _Finite(click.FloatRange):
 )
 @click.option(
     '--agreement',
-    type=_Finite(50, 100, min_open=True, max_open=True),
+    type=_Finite(0.5, 100, min_open=True, max_open=True),
     default=90,
-    help='The percentage of policy pairs wanted in true order.',
+    help='The share of policy pairs wanted in true order, as 90 or 0.9.',
 )
 @method_option
 @click.option('--rule', type=click.Choice(RULES), default=DEFAULT_RULE, help='How pairs are drawn.')
@@ -62,6 +62,9 @@ def command(
 
     With a FILE of results so far, simulate policies and tasks like its own.
     """
+    agreement *= 100 if agreement < 1 else 1
+    if agreement <= 50:
+        raise click.ClickException('--agreement must be above 50% (chance) and below 100%')
     with user_errors():
         field = Field.like(load(file), embodiment) if file else Field.normal(policies, spread)
         click.echo(f'Simulating {runs} arenas...', err=True)

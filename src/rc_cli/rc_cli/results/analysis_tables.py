@@ -34,7 +34,7 @@ def show_analysis(analysis: Analysis, reference: str) -> None:
     )
     _section(
         'Agents against VLAs',
-        ['agent', 'pairs', 'agent ahead', 'VLA ahead', 'tied', 'lead in points', '95% interval'],
+        ['agent', 'pairs', 'agent ahead', 'VLA ahead', 'tied', 'lead, % points', '95% interval'],
         [
             [
                 *(row.agent or 'all agents', row.pairs, row.agent_ahead, row.vla_ahead, row.tied),

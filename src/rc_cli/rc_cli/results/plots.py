@@ -114,7 +114,7 @@ def _agents(analysis: Analysis) -> Figure:
     axes.axvline(0, color='grey', linewidth=1)
     axes.hlines(range(len(rows)), low, high)
     axes.plot(lead, range(len(rows)), 'o')
-    axes.set_xlabel('lead over the paired VLA in points, with its 95% interval')
+    axes.set_xlabel('lead over the paired VLA in percentage points, with its 95% interval')
     return figure
 
 
@@ -127,13 +127,15 @@ def _trials(analysis: Analysis) -> Figure:
     axes.set_xscale('log')
     axes.set_xticks(pairs, [f'{size:.0f}' for size in pairs])
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.legend(frameon=False, title='rule; bands hold 8 in 10 replays', loc='lower right')
+    axes.legend(frameon=False, title='rule (bands hold 8 in 10 replays)', loc='lower right')
     return figure
 
 
 def _agreement(analysis: Analysis) -> Figure:
+    method = analysis.board.method
+    reference = 'the reference' if method in analysis.rankings else method
     shares = {
-        f'{name} against the reference': a.preserved_share for name, a in analysis.rankings.items()
+        f'{name} against {reference}': a.preserved_share for name, a in analysis.rankings.items()
     }
     if analysis.site_split:
         shares['one half of the sites against the other'] = analysis.site_split.preserved_share

@@ -18,7 +18,7 @@ joints:
   - {name: wrist_roll, lower: -2.744, upper: 2.841, home: -1.57, <<: *arm}
   # A gripper squeezes by leading its measured position, so its lead is its whole range.
   - name: gripper
-    gripper: true
+    kind: gripper
     lower: 0.0
     upper: 1.0
     home: 0.5

@@ -92,7 +92,7 @@ class PickAndPlace:
         return np.asarray(rig.arm.pivot + radius * np.array([np.cos(bearing), np.sin(bearing)]))
 
     def _holding(self, seen: Observation) -> bool:
-        opening = seen.positions[self._embodiment.grippers][0]
+        opening = seen.positions[self._embodiment.mask('gripper')][0]
         return bool(opening > self._rig.arm.opening(self._rig.cube_side / 2))
 
     def _step_back(self, path: Path) -> Chunk:

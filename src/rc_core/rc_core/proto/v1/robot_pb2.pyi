@@ -41,18 +41,22 @@ class Image(_message.Message):
     def __init__(self, camera: _Optional[str] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
 
 class Joint(_message.Message):
-    __slots__ = ["gripper", "home", "lower", "name", "upper"]
-    GRIPPER_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ["calibrated_lower", "calibrated_upper", "home", "kind", "lower", "name", "upper"]
+    CALIBRATED_LOWER_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATED_UPPER_FIELD_NUMBER: _ClassVar[int]
     HOME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     LOWER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
-    gripper: bool
+    calibrated_lower: float
+    calibrated_upper: float
     home: float
+    kind: str
     lower: float
     name: str
     upper: float
-    def __init__(self, name: _Optional[str] = ..., gripper: bool = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ..., calibrated_lower: _Optional[float] = ..., calibrated_upper: _Optional[float] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ["call", "images", "positions", "step"]
