@@ -12,9 +12,9 @@ from rc_core.backend import SIM_BACKEND, Connection, Simulation, find_backend
 from rc_sim.backend import MAX_CATCH_UP, SimBackend
 
 STREAM = """
-from rc_core.backend import find_backend
+from rc_core.backend import Connection, find_backend
 from rc_core.embodiment import load_embodiment
-find_backend('sim', load_embodiment('so101')).stream_cameras(len)
+find_backend('sim')(Connection(load_embodiment('so101'))).stream_cameras(len)
 """
 
 
