@@ -1,0 +1,1 @@
+"""One small module for each way of reaching a real robot."""
