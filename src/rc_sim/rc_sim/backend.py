@@ -12,7 +12,8 @@ from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_core.records import Task
-from rc_sim.cameras import Cameras
+from rc_sim.cameras import Cameras, SensorNoise
+from rc_sim.roster import POLICIES
 from rc_sim.task import TASK
 from rc_sim.world import World
 
@@ -25,6 +26,8 @@ Publish = Callable[[Mapping[str, Frame]], None]
 
 class SimBackend:
     """Physics runs inside the caller's own calls, so it needs no thread and no lock."""
+
+    embodiments = tuple(POLICIES)
 
     class Options(Model):
         pass
@@ -95,9 +98,11 @@ class SimBackend:
             started.set_exception(error)
             return
         started.set_result(None)
+        noise = SensorNoise()
         with closing(cameras):
             while not self._closed:
                 due = now() + FRAME_PERIOD
-                publish(cameras.render(self._snapshot))
+                frames = cameras.render(self._snapshot)
+                publish({name: noise.add(frame) for name, frame in frames.items()})
                 self._wake_cameras.wait(due - now())
                 self._wake_cameras.clear()

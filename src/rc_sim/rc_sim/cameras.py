@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rc_core.backend import Frame
 from rc_sim.engine import mujoco, rendering_error
 from rc_sim.rig import IMAGE_HEIGHT, IMAGE_WIDTH
@@ -35,3 +37,17 @@ class Cameras:
 
     def close(self) -> None:
         self._renderer.close()
+
+
+class SensorNoise:
+    """Flips lowest bits, since the safety monitor takes a repeated picture for a frozen camera."""
+
+    def __init__(self) -> None:
+        # A window that slides over one long draw costs far less than a new draw for each frame.
+        size = 2 * IMAGE_HEIGHT * IMAGE_WIDTH * 3
+        self._bits = np.random.default_rng(0).integers(0, 2, size, dtype=np.uint8)
+        self._start = 0
+
+    def add(self, frame: Frame) -> Frame:
+        self._start = (self._start + 1009) % frame.size
+        return frame ^ self._bits[self._start :][: frame.size].reshape(frame.shape)

@@ -35,8 +35,13 @@ def test_cameras_show_the_new_scene_and_stop_on_close(robot):
         first = frames.get(timeout=30)
         shapes = {name: frame.shape for name, frame in first.items()}
         assert shapes == dict.fromkeys(robot.cameras, (240, 320, 3))
+
+        def change():
+            return abs(frames.get(timeout=30)['front'].astype(int) - first['front']).max()
+
+        assert change() > 0  # a still scene is no frozen camera
         backend.reset_scene(1)
-        assert any((frames.get(timeout=30)['front'] != first['front']).any() for _ in range(100))
+        assert any(change() > 100 for _ in range(100))
     assert 'cameras' not in [thread.name for thread in threading.enumerate()]
 
 
