@@ -22,6 +22,8 @@ class Rig:
         self.time = 1000.0
         self.pose = pose.copy()
         self.silent = set()
+        self.stuck = None  # the index of a joint that ignores its commands
+        self.frozen = None  # a camera that repeats its picture
         self.monitor = Monitor(ROBOT, ROBOT.tightened(limits or {}), lambda: self.time)
         self.tick()
 
@@ -34,9 +36,13 @@ class Rig:
                     self.monitor.watchdog.hear_joints(ROBOT.joint_names[::-1], self.pose[::-1])
                 else:
                     self.monitor.watchdog.hear(source)
+            if self.frozen:
+                self.monitor.watchdog.hear_frame(self.frozen, b'the same')
             if command := self.monitor.tick():
                 commands.append(command.positions)
-                self.pose = self.pose if command.positions is None else command.positions
+                if command.positions is not None:
+                    follows = np.arange(len(self.pose)) != self.stuck
+                    self.pose = np.where(follows, command.positions, self.pose)
         return commands
 
     def send(self, rows, **changes):
@@ -230,3 +236,90 @@ def test_a_collision_is_the_policys_only_during_commanded_motion():
         rig.monitor.driver_fault('r', True, 'hit')
         assert rig.tick(5) == [None]
         assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', cause)
+
+
+@pytest.mark.parametrize(('target', 'mode'), [(0.19, 'armed'), (0.21, 'stopped')])
+def test_a_joint_that_does_not_follow_latches_and_the_operator_says_why(target, mode):
+    rig = Rig()
+    rig.stuck = 0
+    rig.monitor.arm('r', 100)
+    rig.send([pan(target)] * 5)
+    rig.tick(15)
+    assert rig.monitor.mode == 'armed'
+    rig.tick(10)
+    assert rig.monitor.mode == mode
+    assert ('shoulder_pan did not follow' in rig.monitor.stop_reason) == (mode == 'stopped')
+    assert rig.monitor.report()['cause'] in ('', 'stopped')
+
+
+def test_a_slow_joint_and_a_squeezing_gripper_are_not_blocked():
+    rig = Rig()
+    rig.monitor.arm('r', 200)
+    rig.send([[1.9, *HOME[1:5], 0.0]] * 200)
+    for step in range(150):
+        rig.pose = pan(0.2 * step * PERIOD)
+        rig.tick()
+    assert rig.monitor.mode == 'armed'
+
+
+def test_a_repeated_picture_is_a_still_scene_until_the_arm_moves():
+    rig = Rig()
+    rig.frozen = 'wrist'
+    rig.monitor.arm('r', 100)
+    rig.tick(300)
+    rig.send([pan(0.3)] * 10)
+    rig.tick(16)
+    assert rig.monitor.mode == 'armed'
+    rig.tick(10)
+    assert 'wrist camera repeats' in rig.monitor.stop_reason
+    with pytest.raises(UserError, match='repeats'):
+        rig.monitor.reset()
+    rig.monitor.watchdog.hear_frame('wrist', b'another')
+    rig.monitor.reset()
+
+
+def test_the_external_stop_latches_and_blocks_everything_while_it_is_on():
+    rig = Rig().swing()
+    rig.monitor.set_external_stop(True)
+    rig.tick(10)
+    for command in (rig.monitor.reset, rig.monitor.back_off, rig.monitor.open_gripper):
+        with pytest.raises(UserError, match='external stop'):
+            command()
+    rig.monitor.set_external_stop(False)
+    assert rig.tick(10) == []
+    assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', 'stopped')
+
+
+def test_a_latched_arm_can_be_freed_slowly_and_stays_latched():
+    rig = Rig().swing()
+    with pytest.raises(UserError, match='has been stopped'):
+        rig.monitor.back_off()
+    rig.tick(10)
+    rig.monitor.stop()
+    rig.tick(10)
+    caught = rig.pose
+
+    rig.monitor.back_off()
+    assert rig.monitor.mode == 'freeing'
+    path = np.array([caught, *rig.tick(100)[:-1]])
+    assert np.abs(np.diff(path, axis=0)).max() / PERIOD <= 2.5 / 4 + 1e-9
+    assert rig.pose == pytest.approx(pan(caught[0] - 0.25))
+    assert (rig.monitor.mode, rig.monitor.can_back_off) == ('stopped', False)
+
+    rig.monitor.open_gripper()
+    rig.tick(5)
+    rig.monitor.stop()
+    rig.tick(100)
+    assert 0.5 < rig.pose[5] < 0.7
+    rig.monitor.open_gripper()
+    rig.tick(100)
+    assert rig.pose == pytest.approx([caught[0] - 0.25, *HOME[1:5], 1.0])
+    assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', 'stopped')
+
+
+def test_an_arm_slightly_outside_its_limits_is_homed_slowly():
+    rig = Rig(pan(2.05))
+    rig.monitor.home()
+    steps = np.diff([2.05, *(command[0] for command in rig.tick(200)[:-1])])
+    assert -2.5 / 4 * PERIOD - 1e-9 <= steps.min() <= steps.max() <= 0
+    assert rig.monitor.at_home
