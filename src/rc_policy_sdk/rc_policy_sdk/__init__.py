@@ -1,6 +1,16 @@
 """Serves a robot policy to an arena, without ROS."""
 
-from rc_policy_sdk.policy import Chunk, Observation, Policy, Robot
-from rc_policy_sdk.serving import serve
+from rc_policy_sdk.policy import Chunk, Entry, Note, Observation, Policy, Robot, TooLateError
+from rc_policy_sdk.serving import serve, serve_entries
 
-__all__ = ['Chunk', 'Observation', 'Policy', 'Robot', 'serve']
+__all__ = [
+    'Chunk',
+    'Entry',
+    'Note',
+    'Observation',
+    'Policy',
+    'Robot',
+    'TooLateError',
+    'serve',
+    'serve_entries',
+]

@@ -10,6 +10,7 @@ from rc_policy_sdk.policy import Chunk, Observation, Robot
 
 def read_robot(robot: robot_pb2.Robot) -> Robot:
     joints = robot.joints
+    travel = np.array([(joint.calibrated_lower, joint.calibrated_upper) for joint in joints]).T
     return Robot(
         embodiment=robot.embodiment,
         control_rate=robot.control_rate,
@@ -18,6 +19,8 @@ def read_robot(robot: robot_pb2.Robot) -> Robot:
         upper=np.array([joint.upper for joint in joints]),
         home=np.array([joint.home for joint in joints]),
         kinds=tuple(joint.kind for joint in joints),
+        calibrated_lower=travel[0] if travel.any() else None,
+        calibrated_upper=travel[1] if travel.any() else None,
     )
 
 

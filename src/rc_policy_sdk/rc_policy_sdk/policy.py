@@ -1,12 +1,14 @@
-"""What a policy is given, and what it returns."""
+"""What a policy is given, what it returns, and how it is entered in an arena."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rc_core.backend import Frame
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Embodiment, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,39 @@ class Robot:
     upper: Vector
     home: Vector
     kinds: tuple[str, ...]  # arm, gripper, finger or base
+    # The travel of this very arm, if the site knows it.
+    calibrated_lower: Vector | None = None
+    calibrated_upper: Vector | None = None
+    # The site's safety monitor slows down whatever is faster.
+    max_speed: Vector | None = None
+    max_acceleration: Vector | None = None
+
+    @classmethod
+    def of(cls, embodiment: Embodiment) -> 'Robot':
+        """As at a site with no limits of its own, whose arm is calibrated to its nominal travel."""
+        vector, rate = embodiment.vector, embodiment.control_rate
+        return cls(
+            embodiment=embodiment.name,
+            control_rate=rate,
+            joint_names=embodiment.joint_names,
+            lower=vector('lower'),
+            upper=vector('upper'),
+            home=vector('home'),
+            kinds=tuple(joint.kind for joint in embodiment.joints),
+            calibrated_lower=vector('lower'),
+            calibrated_upper=vector('upper'),
+            max_speed=np.minimum(vector('max_speed'), vector('max_step') * rate),
+            max_acceleration=vector('max_acceleration'),
+        )
+
+
+@dataclass(frozen=True)
+class Note:
+    """A line of a rollout's transcript. The arena's ledger keeps it, and no site sees it."""
+
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +64,12 @@ class Observation:
     images: dict[str, Frame]  # by camera: height x width x RGB, uint8
     step: int  # steps executed so far
     robot: Robot
+    _: KW_ONLY
+    warm_up: bool = False  # it is synthetic, and its actions are thrown away
+    max_steps: int | None = None  # the task's timeout
+    calls_left: int | None = None  # an agent's, this call included
+    deadline: float = math.inf  # by time.monotonic(); a later reply is discarded
+    record: Callable[[Note], None] = lambda _: None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,4 +79,31 @@ class Chunk:
     done: bool = False  # end the rollout after these steps; the operator still judges
 
 
+class TooLateError(TimeoutError):
+    """A policy raises this to give up a call at its deadline. The episode goes on."""
+
+
+# It may also have the methods `reset()` and `close()`.
 Policy = Callable[[Observation], ArrayLike | Chunk]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of the leaderboard: `name`, or `name@revision`."""
+
+    name: str
+    load: Callable[[], Policy]  # called for each slot, which must get a policy of its own
+    revision: str = ''
+    _: KW_ONLY
+    embodiment: str
+    cameras: Sequence[str] = ()  # it is drawn only for sites that have all of these
+    agent: bool = False
+    scripted: bool = False
+    # (height, width) that the policy shrinks its frames to. They may then come halved, once or
+    # more, but whole, in their own shape, and never below this size.
+    image_size: tuple[int, int] | None = None
+    action_space: str = 'joint_position'  # or joint_velocity; the arena refuses any other
+
+    @property
+    def label(self) -> str:
+        return f'{self.name}@{self.revision}' if self.revision else self.name

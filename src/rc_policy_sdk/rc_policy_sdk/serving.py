@@ -11,7 +11,7 @@ from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
-from rc_policy_sdk.policy import Policy
+from rc_policy_sdk.policy import Entry, Policy
 from rc_policy_sdk.slot import Slot
 
 _log = logging.getLogger('rc_policy_sdk')
@@ -48,6 +48,29 @@ def serve(
     offer = Offer(name=name, embodiment=embodiment, cameras=cameras, agent=agent, scripted=scripted)
     with _until_signal(), closing(Slot(policy, offer, arena, show_errors)) as slot:
         slot.run()
+
+
+def serve_entries(
+    entries: Sequence[Entry],
+    *,
+    arena: str = DEFAULT_ARENA,
+    capacity: int = 1,
+    show_errors: bool = False,
+) -> None:
+    """Offer the entries to the arena. Each is loaded once first, so that a mistake shows now."""
+    if len(entries) != 1 or capacity != 1:
+        raise UserError('the arena takes one entry and one slot from a bridge')
+    (entry,) = entries
+    serve(
+        entry.load(),
+        name=entry.name,
+        embodiment=entry.embodiment,
+        arena=arena,
+        cameras=entry.cameras,
+        agent=entry.agent,
+        scripted=entry.scripted,
+        show_errors=show_errors,
+    )
 
 
 def _warn_of_unknown_names(embodiment: str, cameras: Sequence[str]) -> None:
