@@ -43,7 +43,7 @@ def analyze(
     method: str = DEFAULT_METHOD,
     *,
     reference: Mapping[str, float] | Results | None = None,
-    repeats: int = 20,
+    repeats: int = 10,
 ) -> list[Analysis]:
     """`reference` is another ranking: scores by policy, or results to rank by the same method."""
     parts = [part for _, _, part in results.by_board()]

@@ -36,6 +36,8 @@ def how_ranked(
         scores = 'progress and success' if has_progress else 'success, as there is no progress'
         ties = ', and from preferences where scores tie' if unjudged < len(results) else ''
         yield f'Ranked from {scores}{ties}.'
+        if has_progress and (blank := int((np.isnan(results.progress) & (success == 0)).sum())):
+            yield f'A failure without its progress counts as a failure alone ({blank} in all).'
     elif used == 'dcr':
         meaning = ', taken as full progress' if np.isnan(results.success).all() else ''
         yield f'Ranked from success alone{meaning}.'

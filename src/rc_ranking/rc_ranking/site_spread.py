@@ -21,14 +21,19 @@ def site_covariance(score: Floats, information: Floats, covariance: Floats) -> F
     # A site's general severity is no disagreement, so only contrasts within a site count.
     share = information / (information.sum(axis=1, keepdims=True) + 1e-12)
     residual = score - share * score.sum(axis=1, keepdims=True)
-    within = information[:, :, None] * (np.eye(len(covariance)) - share[:, None, :])
-    inverse = np.linalg.pinv(within.sum(axis=0), 1e-9, hermitian=True)
-    residual -= within @ (inverse @ residual.sum(axis=0))
+    total = np.diag(information.sum(axis=0)) - information.T @ share
+    inverse = np.linalg.pinv(total, 1e-9, hermitian=True)
+    common = inverse @ residual.sum(axis=0)
+    residual -= information * (common - (share @ common)[:, None])
 
-    squares = within @ within
-    square = squares.sum(axis=0)
-    cube = np.tensordot(squares, within, axes=([0, 2], [0, 1]))
-    expected = np.trace(within.sum(axis=0)) - np.trace(inverse @ square)
+    # A site's information is diagonal less rank one, so its powers need no matrix product.
+    square, cube = np.zeros((2, *total.shape))
+    for own, part in zip(information, share, strict=True):
+        power = np.diag(own) - np.outer(own, part)
+        for powers in (square, cube):
+            power = own[:, None] * (power - part @ power)
+            powers += power
+    expected = np.trace(total) - np.trace(inverse @ square)
     slope = np.trace(square - 2 * inverse @ cube + inverse @ square @ inverse @ square)
     # Less one standard error, so that chance alone seldom widens an interval, and never by much.
     surplus = (residual**2).sum() - expected - np.sqrt(2 * max(slope, 0))

@@ -26,7 +26,7 @@ class SiteSplit:
 
 
 def site_split(
-    results: Results, method: str = DEFAULT_METHOD, repeats: int = 20
+    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10
 ) -> SiteSplit | None:
     """Rank random halves of the sites apart. None if no two halves share two policies."""
     sites, site = len(results.site.names), results.site.codes
@@ -48,7 +48,7 @@ def site_split(
 
 
 def agreement_by_trials(
-    results: Results, method: str = DEFAULT_METHOD, repeats: int = 20
+    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10
 ) -> dict[str, tuple[CurvePoint, ...]]:
     """For each matchmaking rule, how a replay of fewer pairs agrees with the ranking of all.
 

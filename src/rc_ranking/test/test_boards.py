@@ -115,7 +115,8 @@ def test_preferences_alone_are_ranked_by_btd_and_the_board_says_so():
 
 @pytest.mark.parametrize('method', METHODS)
 def test_unconnected_policies_are_not_compared(method):
-    board = board_of([Pair('a', 'b', 1, 0.5), Pair('c', 'd', 0.5, 0)] * 40, method)
+    wins = [Pair('a', 'b', 1, 0.5), Pair('c', 'd', 0.5, 0)]
+    board = board_of([Pair('a', 'b', 0, 1), Pair('c', 'd', 0, 1)] * 2 + wins * 40, method)
     by_name = {rating.policy: rating for rating in board.ratings}
     assert by_name['a'].group == by_name['b'].group != by_name['c'].group
     assert list(by_name['a'].beats) == ['b']

@@ -100,6 +100,11 @@ def test_bad_files_are_refused_with_the_place_and_cause(saved, message, content)
         read_results(saved(content))
 
 
+def test_a_placeholder_is_no_task(saved):
+    results = read_results(saved('policy_a,policy_b,preference,task\na,b,A,N/A\na,b,B,fold'))
+    assert [pair.task for pair in results.pairs()] == [None, 'fold']
+
+
 def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(['Read me'])
@@ -111,9 +116,9 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     workbook.save(tmp_path / 'a.xlsx')
     assert list(read_results(tmp_path / 'a.xlsx').pairs()) == EXPECTED
 
-    sheet['I5'] = 0
+    sheet['I5'] = '#DIV/0!'
     workbook.save(tmp_path / 'a.xlsx')
-    with pytest.raises(ResultsError, match="row 5: difficulty is '0'"):
+    with pytest.raises(ResultsError, match="row 5: difficulty is '#DIV/0!'"):
         read_results(tmp_path / 'a.xlsx')
     workbook.copy_worksheet(sheet)
     workbook.save(tmp_path / 'a.xlsx')
@@ -137,7 +142,7 @@ def test_limits_of_size(saved, tmp_path, monkeypatch):
 
 
 def test_the_export_reads_back_and_holds_no_formula(saved, simulate):
-    texts = ['=1+1', '@sum', "'-x", '+a;=b', "it's", 'a, "b"\nc', '-']
+    texts = ['=1+1', '@sum', "'-x", '+a;=b', "it's", 'a, "b"\nc', 'None']
     pairs = [
         replace(pair, policy_a=f'={pair.policy_a}', instruction=texts[row % 7], task=texts[row % 7])
         for row, pair in enumerate(simulate(pairs=60, sites=3).pairs())
@@ -187,6 +192,7 @@ def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
         ('policies: [', 'cannot read'),
         ('policies: [a]', 'must map policies'),
         ('[' * 30 + ']' * 30, 'nests deeper'),
+        ('a: &a {b: 1}\nc: {<<: *a}', 'merge key'),
         ('preference: [a]', 'a list or a map'),
         ('a: !!python/name:os.getcwd', 'cannot read'),
     ],

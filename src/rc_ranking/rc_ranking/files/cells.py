@@ -8,12 +8,11 @@ import numpy as np
 
 from rc_ranking.arrays import Bools, Floats
 from rc_ranking.errors import ResultsError
-from rc_ranking.files.export import unescaped
+from rc_ranking.files.export import BLANKS, unescaped
 from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import refuse
 
-BLANKS = frozenset({'', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none', 'null'})
 YES_NO = {
     **dict.fromkeys(('1', 'yes', 'y', 'true', 't', 'success', 'pass', '\u2713', '\u2714'), 1.0),
     **dict.fromkeys(('0', 'no', 'n', 'false', 'f', 'failure', 'fail', '\u2717', '\u2718'), 0.0),
@@ -67,7 +66,10 @@ def labels(table: Table, *names: str) -> Labels:
     codes = []
     for name in names:
         codes.append(table.columns[name].codes + len(spellings))
-        spellings += map(unescaped, table.columns[name].values)
+        # Rows whose task is 'N/A' do not share a task; a policy may be called 'none'.
+        blanks = () if name.startswith('policy') else BLANKS
+        texts = table.columns[name].values
+        spellings += ['' if text.strip().lower() in blanks else unescaped(text) for text in texts]
     return Labels.merging(np.column_stack(codes) if len(names) > 1 else codes[0], spellings)
 
 

@@ -9,8 +9,9 @@ from typing import TextIO
 
 from rc_ranking.results import Pair, Results
 
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-_FORMULA = re.compile(r"[\s']*[=+\-@]")
+BLANKS = ('', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none', 'null')
+# An apostrophe marks as text what a spreadsheet would run, or a reader would take for a blank.
+_NOT_TEXT = re.compile(rf"[\s']*([=+\-@]|({'|'.join(BLANKS[1:])})\s*$)", re.IGNORECASE)
 
 
 def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
@@ -25,7 +26,7 @@ def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
 
 def unescaped(cell: str) -> str:
     """The text that `write_csv` was given for this cell."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
 
 
 def _cell(value: object) -> object:
@@ -33,4 +34,4 @@ def _cell(value: object) -> object:
         return int(value)
     if isinstance(value, datetime):
         return value.isoformat()
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value

@@ -32,6 +32,7 @@ def to_results(table: Table) -> Results:
             'and success_b, or preference'
         )
     policy = cells.labels(table, 'policy_a', 'policy_b')
+    refuse((policy.codes < 0).any(axis=1), table.place, 'a policy name is missing')  # a total row
     success = np.column_stack([cells.yes_no(table, f'success_{side}') for side in 'ab'])
     agent = cells.YES_NO | {'agent': 1.0, 'vla': 0.0}
     kinds: dict[str, float] = {kind: float(index) for index, kind in enumerate(KINDS)}

@@ -21,6 +21,7 @@ _SESSION = {
 }
 _SIDE = {'policy': 'policy_name', 'progress': 'partial_success', 'success': 'binary_success'}
 _HEADER = [*(f'{column}_{side}' for side in 'ab' for column in _SIDE), *_SESSION, 'embodiment']
+_MERGE = 'tag:yaml.org,2002:merge'  # a few dozen of these can fill all memory
 _LOADER = getattr(yaml, 'CSafeLoader', yaml.SafeLoader)
 
 
@@ -68,6 +69,8 @@ def _load(path: Path) -> dict[str, Any]:
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MOST_DEPTH:
                 raise ResultsError(f'{where}: metadata.yaml nests deeper than {MOST_DEPTH} levels')
+            if isinstance(event, yaml.ScalarEvent) and (event.value == '<<' or event.tag == _MERGE):
+                raise ResultsError(f'{where}: metadata.yaml has a merge key, which is not read')
         session = yaml.load(text, _LOADER)
     except ResultsError:
         raise

@@ -166,7 +166,7 @@ def _read_workbook(path: Path, layouts: Layouts) -> Table:
             workbook = CalamineWorkbook.from_filelike(stream)
         for name in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            cells = sheet.to_python(skip_empty_area=False)
+            cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             rows: Rows = enumerate(([_text(cell) for cell in row] for row in cells), 1)
             if found := _find_header(rows, layouts):
                 tables[name] = (rows, *found[1:])
@@ -180,4 +180,5 @@ def _read_workbook(path: Path, layouts: Layouts) -> Table:
 
 
 def _text(cell: object) -> str:
+    cell = getattr(cell, 'value', cell)  # an error such as #DIV/0!, which is no blank
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
