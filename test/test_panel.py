@@ -115,11 +115,11 @@ def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
     window.start('B')
     window.press_escape()
     window.sees('safety_detail', 'The operator pressed Stop')
-    window.sees('step_title', 'Why did you stop B?')
+    window.sees('step_title', 'Why was B stopped?')
 
     window.close()
     window.open()
-    window.sees('step_title', 'Why did you stop B?')
+    window.sees('step_title', 'Why was B stopped?')
     window.sees('safety', 'Stopped')
     window.sees('task', 'swing')
     window.click('cause_outside')

@@ -32,7 +32,7 @@ def _button_style(moves_arm: bool) -> str:
     """A button that moves the arm has the colour of motion, so that it is not pressed by rote."""
     colours = tone_style(Tone.MOVING) if moves_arm else CHOSEN
     return (
-        f'QPushButton:enabled {{ {colours} padding: 4px 8px; }}'
+        f'QPushButton {{ padding: 4px 8px; }} QPushButton:enabled {{ {colours} }}'
         'QPushButton:focus, QPushButton:pressed { border: 3px solid palette(window-text); }'
     )
 

@@ -109,7 +109,7 @@ def test_a_refusal_or_a_silence_loses_no_answer_and_the_next_pair_inherits_none(
 def test_each_cause_of_a_stop_is_sent_as_chosen(operator, peer):
     for side, button, unsafe in (('A', 'cause_unsafe', True), ('B', 'cause_outside', False)):
         peer.enter('explaining', side=side)
-        operator.sees('step_title', f'stop {side}')
+        operator.sees('step_title', f'{side} stopped')
         assert not operator.can_press()
         operator.click(button)
         assert operator.send()[1].unsafe_motion is unsafe

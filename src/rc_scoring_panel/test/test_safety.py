@@ -99,7 +99,7 @@ def test_a_key_never_runs_on_into_start(qtbot, operator, peer, key, repeating):
 def test_reset_waits_beside_an_open_question(operator, peer):
     peer.enter('explaining')
     peer.safety.mode = 'stopped'
-    operator.sees('step_title', 'Why did you stop A?')
+    operator.sees('step_title', 'Why was A stopped?')
     assert operator.send('reset')[0] == 'reset'
 
 

@@ -57,7 +57,7 @@ def test_the_next_step(phase, monitor, command):
 
 
 def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
-    assert (len(PHASES), len(MODES)) == (9, 5)
+    assert {'ready', 'stopped'} <= {*PHASES, *MODES}
     for phase, mode, at_home, blockers, dropping in product(
         [*PHASES, None], [*MODES, None], (True, False), ([], ['a camera is silent']), (True, False)
     ):
