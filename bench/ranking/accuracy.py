@@ -1,5 +1,6 @@
 """The fast fits against NUTS: the largest difference over eight policies, in rating points."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -42,12 +43,13 @@ def run(settings: Settings) -> None:
         error = np.abs(ours - _summary(reference))
         figures = (f'{error[0].max():.1f}', f'{error[1:].max():.1f}', f'{fast:.3f}', f'{slow:.0f}')
         rows.append([method, case, *figures, mixing])
+        print(f'{method}, {case}: means {figures[0]}, ends {figures[1]}', file=sys.stderr)
     show(['method', 'case', 'means', 'ends', 'fit CPU s', 'NUTS CPU s', 'reference'], rows)
 
 
 def _nuts(results: Results, method: str) -> tuple[Floats, str]:
     if method == 'dcr':
-        return literal_dcr(results), 'literal'
+        return literal_dcr(results, tune=500), 'literal'
     exact = fit(results, method, exact=True)
     assert exact.convergence
     anchor = find_anchor(fit(results), fit(results, 'dcr'))  # as `rank --exact` does

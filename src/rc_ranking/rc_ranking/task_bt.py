@@ -36,9 +36,8 @@ def fit_task_bt(results: Results, progress_term: bool = False) -> Estimate:
         return replace(plain, mean=mean)
     rng = np.random.default_rng(1)
     resampled = [_abilities(features, rng.gamma(copies), rng) for _ in range(_RESAMPLES)]
-    covariance = np.cov(np.transpose(resampled))
-    floor = np.diag((np.diag(plain.covariance) - np.diag(covariance)).clip(0))
-    return replace(plain, mean=mean, covariance=covariance + floor)
+    excess, axes = np.linalg.eigh(np.cov(np.transpose(resampled)) - plain.covariance)
+    return replace(plain, mean=mean, covariance=plain.covariance + (axes * excess.clip(0)) @ axes.T)
 
 
 def _features(results: Results, progress_term: bool) -> tuple[csr_matrix, Floats]:

@@ -20,7 +20,7 @@ from rc_ranking.estimate import Convergence
 MOST_PAIRS = 50_000
 CHAINS = 4
 DRAWS = 1000
-"""For each chain, after as many for tuning."""
+"""For each chain, after half as many for tuning."""
 
 
 def sample_abilities(seen: Observations, prior: Prior) -> tuple[Floats, Convergence]:
@@ -40,7 +40,7 @@ def sample_abilities(seen: Observations, prior: Prior) -> tuple[Floats, Converge
             checked = _declare(pymc, seen, prior)
             trace = pymc.sample(
                 DRAWS,
-                tune=DRAWS,
+                tune=DRAWS // 2,
                 chains=CHAINS,
                 cores=1,
                 target_accept=0.85,
