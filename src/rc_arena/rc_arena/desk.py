@@ -9,12 +9,16 @@ from rc_arena.changes import Changes
 from rc_arena.clerk import Clerk
 from rc_arena.errors import ConflictError, NameTakenError, NotFoundError
 from rc_arena.fitter import Fitter
-from rc_arena.records import Budget, Draw, kind_of
+from rc_arena.records import Budget, Draw, Entry, kind_of
 from rc_arena.roster import Roster
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Assignment, Closure, Report, Side, Site, Task
 from rc_ranking import draw_pair
+
+# A load that overran the common wait would stand out, so the wait leaves room.
+LOAD_WAIT_FACTOR = 1.25
+LOAD_WAIT_MARGIN = 0.5
 
 
 class Desk:
@@ -98,7 +102,7 @@ class Desk:
             for draw in self.open.values()
             if (draw.site.embodiment, draw.kind) == board
         ]
-        pool = {offer.name: offer for offer in self._roster.eligible(site)}
+        pool = {entry.label: entry for entry in self._roster.eligible(site)}
         if len(pool) < 2:
             raise ConflictError('fewer than two policies that this site can run are online')
         # The pair comes in random order.
@@ -110,12 +114,24 @@ class Desk:
             policy_a=a,
             policy_b=b,
             scripted=scripted or pool[a].scripted or pool[b].scripted,
-            budget=Budget(
-                call_deadline=self._settings.call_deadline, wait_cap=self._settings.wait_cap
-            ),
+            budget=self._budget(list(pool.values())),
         )
         await self._clerk.run(lambda ledger: ledger.assign(draw, pool, rule))
         return draw
+
+    def _budget(self, pool: list[Entry]) -> Budget:
+        settings = self._settings
+        slowest = max(self._roster.load_seconds(entry.key) for entry in pool)
+        load_wait = slowest * LOAD_WAIT_FACTOR + LOAD_WAIT_MARGIN if slowest else 0.0
+        sizes = [(entry.image_size.height, entry.image_size.width) for entry in pool]
+        height, width = map(max, zip(*sizes, strict=True)) if all(map(all, sizes)) else (0, 0)
+        return Budget(
+            call_deadline=settings.call_deadline,
+            wait_cap=settings.wait_cap,
+            load_wait=min(load_wait, settings.load_deadline),
+            image_height=height,
+            image_width=width,
+        )
 
     async def _report(self, report: Report) -> None:
         async with self._writing:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from rc_arena.errors import ConflictError, NotFoundError
-from rc_arena.records import Budget, Draw, Offer, RolloutRecord, kind_of
+from rc_arena.records import Budget, Draw, Entry, NoteRecord, RolloutRecord, kind_of
 from rc_core.errors import UserError
 from rc_core.models import M
 from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
@@ -31,15 +31,16 @@ class Ledger:
         marks = ', '.join('?' * len(row))
         self.db.execute(f'insert into {table} ({", ".join(row)}) values ({marks})', values)
 
-    def register(self, offer: Offer) -> None:
+    def register(self, entry: Entry) -> None:
         """Enter a policy on its first offer. Its marks hold for all of its results."""
-        known = self._rows('policies', name=offer.name, embodiment=offer.embodiment)
+        identity = entry.model_dump(include={'name', 'revision', 'embodiment'})
+        known = self._rows('policies', **identity)
         if not known:
-            self.append('policies', offer.model_dump(exclude={'cameras'}))
-        elif (known[0]['agent'], known[0]['scripted']) != (offer.agent, offer.scripted):
+            self.append('policies', identity | {'agent': entry.agent, 'scripted': entry.scripted})
+        elif (known[0]['agent'], known[0]['scripted']) != (entry.agent, entry.scripted):
             raise ConflictError(
-                'the ledger has this name with other values of agent and scripted: '
-                'offer the same, or choose a new name'
+                'the ledger has an offered name with other values of agent and scripted: '
+                'offer the same, or choose a new name or revision'
             )
 
     def assign(self, draw: Draw, pool: Iterable[str], matchmaking: str) -> None:
@@ -79,8 +80,11 @@ class Ledger:
         self.append(_REPORT_TABLES[type(report)], report.model_dump(mode='json'))
         return self.draw(report.assignment_id)
 
-    def record(self, rollout: RolloutRecord) -> None:
-        self.append('rollouts', asdict(rollout) | {'cause': rollout.cause.value})
+    def record(self, record: RolloutRecord | NoteRecord) -> None:
+        if isinstance(record, NoteRecord):
+            self.append('notes', asdict(record))
+        else:
+            self.append('rollouts', asdict(record) | {'cause': record.cause.value})
 
     def draw(self, assignment_id: str) -> Draw:
         rows = self._rows('assignments', id=assignment_id)

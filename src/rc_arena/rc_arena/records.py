@@ -6,32 +6,76 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from rc_core.models import Identifier, Model
 from rc_core.records import Assignment, Side, Site
+from rc_core.wire import policy_label
 from rc_ranking import Kind
 
 MAX_WORDS_CHARACTERS = 10_000
+MAX_IMAGE_SIDE = 4096
+ACTION_SPACES = ('joint_position', 'joint_velocity')
 
 
-class Offer(Model):
-    """A policy is known by its name and embodiment together."""
+class ImageSize(Model):
+    """Zeros stand for whole frames."""
+
+    height: Annotated[int, Field(le=MAX_IMAGE_SIDE)] = 0
+    width: Annotated[int, Field(le=MAX_IMAGE_SIDE)] = 0
+
+
+class Entry(Model):
+    """A policy is known by its label and embodiment together."""
 
     name: str
+    revision: str = ''
     embodiment: Identifier
     cameras: Annotated[tuple[Identifier, ...], Field(max_length=8)] = ()
     agent: bool = False
     scripted: bool = False
+    action_space: str = ACTION_SPACES[0]
+    image_size: ImageSize = ImageSize()
+    load_seconds: Annotated[float, Field(ge=0)] = 0.0
 
-    @field_validator('name')
+    @property
+    def label(self) -> str:
+        return policy_label(self.name, self.revision)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.embodiment, self.label
+
+    @field_validator('name', 'revision')
     @classmethod
-    def _check_name(cls, name: str) -> str:
-        if not re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name):
+    def _check_name(cls, name: str, info: ValidationInfo) -> str:
+        left_out = info.field_name == 'revision' and not name
+        if not (left_out or re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name)):
             raise ValueError(
                 'must be 1 to 64 letters, digits and . _ + / : -, and start with a letter or digit'
             )
         return name
+
+    @field_validator('action_space')
+    @classmethod
+    def _check_action_space(cls, space: str) -> str:
+        if space not in ACTION_SPACES:
+            raise ValueError(
+                f'sites check and run joint targets only, so it must be '
+                f'{" or ".join(ACTION_SPACES)}, not {space[:64]!r}'
+            )
+        return space
+
+
+class Offer(Model):
+    entries: Annotated[tuple[Entry, ...], Field(min_length=1, max_length=32)]
+
+    @field_validator('entries')
+    @classmethod
+    def _check_distinct(cls, entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        if len({entry.key for entry in entries}) < len(entries):
+            raise ValueError('two have the same name and revision')
+        return entries
 
 
 class Budget(Model):
@@ -40,6 +84,10 @@ class Budget(Model):
     call_deadline: float
     wait_cap: float
     agent_calls: int = 30
+    # These depend on the whole pool, and so tell the site nothing of the two that were drawn.
+    load_wait: float = 0.0
+    image_height: int = 0
+    image_width: int = 0
 
 
 @dataclass(frozen=True)
@@ -108,3 +156,16 @@ class RolloutRecord:
     wait_seconds: float
     median_latency: float | None
     max_latency: float | None
+
+
+@dataclass(frozen=True)
+class NoteRecord:
+    """A line of a rollout's transcript."""
+
+    rollout_id: str
+    assignment_id: str
+    side: Side
+    call: int  # 0 in the warm-up
+    text: str
+    input_tokens: int
+    output_tokens: int

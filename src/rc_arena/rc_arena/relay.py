@@ -5,7 +5,7 @@ import logging
 
 from rc_arena.clerk import Clerk
 from rc_arena.errors import describe
-from rc_arena.records import Cause, Draw, RolloutRecord
+from rc_arena.records import Cause, Draw, NoteRecord, RolloutRecord
 from rc_arena.rollout import Rollout
 from rc_arena.roster import Roster
 from rc_arena.settings import ArenaSettings
@@ -45,8 +45,9 @@ class Relay:
         for rollout in list(self.running.values()):
             rollout.end(Cause.SHUTDOWN)
 
-    def _record(self, record: RolloutRecord) -> None:
-        del self.running[record.assignment_id, record.side]
+    def _record(self, record: RolloutRecord | NoteRecord) -> None:
+        if isinstance(record, RolloutRecord):
+            del self.running[record.assignment_id, record.side]
         self._clerk.run(lambda ledger: ledger.record(record)).add_done_callback(_log_failure)
 
 

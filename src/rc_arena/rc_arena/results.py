@@ -13,6 +13,7 @@ from rc_arena.records import kind_of
 from rc_arena.schema import open_existing
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Ending, Outcome, Verdict
+from rc_core.wire import policy_label
 from rc_ranking import Pair, Results, ResultsError
 
 _RERUNS = ', '.join(f"'{e.value}'" for e in Ending if e.verdict is Verdict.RERUN)
@@ -69,8 +70,10 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
         )
     }
     agents = {
-        (name, embodiment): bool(agent)
-        for name, embodiment, agent in db.execute('select name, embodiment, agent from policies')
+        (policy_label(name, revision), embodiment): bool(agent)
+        for name, revision, embodiment, agent in db.execute(
+            'select name, revision, embodiment, agent from policies'
+        )
     }
     rows = db.execute("""
         select id, outcome, preference, policy_a, policy_b,

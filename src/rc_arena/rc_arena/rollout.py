@@ -2,22 +2,24 @@
 
 import asyncio
 import logging
+import math
 import statistics
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from rc_arena import traffic
 from rc_arena.errors import describe
-from rc_arena.records import MAX_WORDS_CHARACTERS, Cause, Draw, RolloutRecord
-from rc_arena.roster import Roster, Slot
+from rc_arena.records import MAX_WORDS_CHARACTERS, Cause, Draw, NoteRecord, RolloutRecord
+from rc_arena.roster import Roster, Seat, Slot
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
-from rc_core.proto.v1.robot_pb2 import Chunk, Observation
+from rc_core.proto.v1.robot_pb2 import Chunk, ImageSize, Observation
 from rc_core.proto.v1.site_pb2 import FromSite, ToSite
 from rc_core.records import Side
+from rc_core.wire import MAX_NOTE_CHARACTERS, WARM_UP_CALLS, WARM_UP_INSTRUCTION
 
-WARM_UP_CALLS = 2
+MAX_NOTES = 2000
 LATE_CALLS_IN_A_HANG = 3
 SITE_SILENCE = 600.0
 # One Ctrl-C can reach a policy and its arena together, and the policy may be the quicker to go.
@@ -43,16 +45,18 @@ class Rollout:
         side: Side,
         roster: Roster,
         settings: ArenaSettings,
-        on_end: Callable[[RolloutRecord], None],
+        on_record: Callable[[RolloutRecord | NoteRecord], None],
     ) -> None:
-        self._robot = traffic.checked_robot(opening, draw.site)
+        self._robot = traffic.checked_robot(opening, draw.site, draw.budget)
         self.id, self.draw, self.side = opening.rollout_id, draw, side
         self.outbox: asyncio.Queue[ToSite | UserError | None] = asyncio.Queue()
-        self._roster, self._settings, self._on_end = roster, settings, on_end
+        self._roster, self._settings, self._on_record = roster, settings, on_record
         self._clock = asyncio.get_running_loop().time
         self._opened = self._clock()
         self._load_seconds: float | None = None
-        self._slot: Slot | None = None
+        self._seat: Seat | None = None
+        self._warm = False
+        self._notes = 0
         self._over = False
         self._fault: tuple[Cause, str] | None = None
 
@@ -75,12 +79,11 @@ class Rollout:
         self._task.cancel()
         if self._fault and cause is Cause.SITE_CLOSED:
             cause, words = self._fault
-        if self._slot:
-            hung = cause in (Cause.HANG, Cause.LOAD_TIMEOUT)
-            self._slot.end_episode('' if refusal else words, hung=hung)
+        if self._seat:
+            self._release(self._seat, cause, words)
         self.outbox.put_nowait(refusal or ToSite(ended=ToSite.Ended(reason=self._blame(cause))))
         self.outbox.put_nowait(None)
-        self._on_end(self._record(cause, words))
+        self._on_record(self._record(cause, words))
 
     def from_site(self, message: FromSite) -> None:
         awaited = self._observation
@@ -89,6 +92,26 @@ class Rollout:
             awaited.set_result(message.observation)
         elif not self._fault:
             self._refuse(UserError('a rollout is one open, then observations and answers in turn'))
+
+    def _release(self, seat: Seat, cause: Cause, words: str) -> None:
+        site, withdrawn = self.draw.site.name, False
+        if not self._warm and cause in {*_POLICY_FAULTS, Cause.LOAD_TIMEOUT}:
+            seat.failures[site] += 1
+            withdrawn = seat.withdrawn(site)
+            self._roster.changes.announce()
+        # A policy knows of its own crash, and a site's mistake is nothing against it.
+        fault = '' if cause in (Cause.CRASH, Cause.SITE_ERROR) else words
+        end = ToPolicy.End(fault=fault, withdrawn=withdrawn)
+        seat.slot.end_episode(end, hung=cause in (Cause.HANG, Cause.LOAD_TIMEOUT))
+
+    def _take_note(self, note: FromPolicy.Note) -> None:
+        self._notes += 1
+        if self._notes <= MAX_NOTES:
+            call = max(0, note.call - WARM_UP_CALLS)
+            content = note.text[:MAX_NOTE_CHARACTERS], note.input_tokens, note.output_tokens
+            self._on_record(NoteRecord(self.id, self.draw.assignment.id, self.side, call, *content))
+        elif not self._over:
+            self._policy_failed(Cause.BAD_REPLY, f'an episode may have {MAX_NOTES} notes at most')
 
     def _from_policy(self, message: FromPolicy | None) -> None:
         if message is None:
@@ -141,16 +164,15 @@ class Rollout:
         self.end(Cause.SITE_ERROR, str(error), refusal=error)
 
     async def _conduct(self) -> None:
-        deadline = self._settings.load_deadline
-        try:
-            async with asyncio.timeout(deadline):
-                synthetic = await asyncio.to_thread(traffic.synthetic_observation, self._robot)
-                slot = await self._take_slot()
-                await self._warm_up(slot, synthetic)
-        except TimeoutError:
-            raise _OverError(Cause.LOAD_TIMEOUT, f'not ready within {deadline:g} s') from None
+        budget = self.draw.budget
+        seat = await self._get_ready()
         self._load_seconds = self._clock() - self._opened
-        answer = ToSite(ready=ToSite.Ready(call_deadline=self.draw.budget.call_deadline))
+        if budget.load_wait:
+            # Ready only at whole multiples of the pool's wait, whatever this policy took.
+            waits = math.ceil(self._load_seconds / budget.load_wait)
+            await asyncio.sleep(waits * budget.load_wait - self._load_seconds)
+        size = ImageSize(height=budget.image_height, width=budget.image_width)
+        answer = ToSite(ready=ToSite.Ready(call_deadline=budget.call_deadline, image_size=size))
         while True:
             self._observation = asyncio.Future()
             self.outbox.put_nowait(answer)
@@ -159,47 +181,67 @@ class Rollout:
                     observation = await self._observation
             except TimeoutError:
                 raise _OverError(Cause.SITE_SILENT) from None
-            answer = await self._relay_call(slot, observation)
+            answer = await self._relay_call(seat, observation)
 
-    async def _take_slot(self) -> Slot:
+    async def _get_ready(self) -> Seat:
+        deadline = self._settings.load_deadline
+        synthetic = await asyncio.to_thread(traffic.synthetic_observation, self._robot)
+        try:
+            async with asyncio.timeout(deadline):
+                seat = await self._take_seat()
+            seated = self._clock()
+            async with asyncio.timeout(deadline):
+                await self._begin(seat, warm_up=True)
+                for _ in range(WARM_UP_CALLS):
+                    await self._ask(seat.slot, synthetic, instruction=WARM_UP_INSTRUCTION)
+                await self._begin(seat, max_steps=self.draw.assignment.task.timeout_steps)
+        except TimeoutError:
+            problem = 'not loaded and warmed up' if self._seat else 'no slot came free'
+            raise _OverError(Cause.LOAD_TIMEOUT, f'{problem} within {deadline:g} s') from None
+        self._warm = True
+        seat.loaded(self.draw.site.name, self._clock() - seated)
+        self._roster.changes.announce()
+        return seat
+
+    async def _take_seat(self) -> Seat:
         policy = self.draw.site.embodiment, self.draw.policy(self.side)
         while True:
             try:
                 async with asyncio.timeout(self._settings.offline_wait):
-                    while not self._roster.slots(*policy):
+                    while not self._roster.seats(policy):
                         await self._roster.changes.wait()
             except TimeoutError:
                 raise _OverError(Cause.OFFLINE) from None
-            # Newest first: after a reconnection the older stream may be dead, and not yet known so.
-            for slot in reversed(self._roster.slots(*policy)):
-                if slot.free:
-                    slot.take(self._from_policy)
-                    self._slot = slot
-                    return slot
+            if seat := self._roster.free_seat(policy, self.draw.site.name):
+                seat.slot.take(self._from_policy, self._take_note)
+                self._seat = seat
+                return seat
             await self._roster.changes.wait()
 
-    async def _warm_up(self, slot: Slot, synthetic: Observation) -> None:
-        await self._begin(slot)
-        for _ in range(WARM_UP_CALLS):
-            await self._ask(slot, traffic.WARM_UP_INSTRUCTION, synthetic)
-        await self._begin(slot)
-
-    async def _begin(self, slot: Slot) -> None:
-        begin = ToPolicy.Begin(robot=self._robot, pair=PairKey(key=self.draw.pair_key))
-        if not (await self._exchange(slot, ToPolicy(begin=begin))).HasField('begun'):
+    async def _begin(self, seat: Seat, **phase: Any) -> None:
+        pair = PairKey(key=self.draw.pair_key)
+        begin = ToPolicy.Begin(robot=self._robot, pair=pair, entry=seat.index, **phase)
+        if not (await self._exchange(seat.slot, ToPolicy(begin=begin))).HasField('begun'):
             raise _OverError(Cause.BAD_REPLY, 'begin was not answered with begun')
 
-    async def _relay_call(self, slot: Slot, observation: Observation) -> ToSite:
+    async def _relay_call(self, seat: Seat, observation: Observation) -> ToSite:
         budget = self.draw.budget
         wait_left = budget.wait_cap - self._waited
-        if slot.offer.agent and self._calls >= budget.agent_calls:
+        calls_left = budget.agent_calls - self._calls if seat.entry.agent else None
+        if calls_left == 0:
             raise _OverError(Cause.CALLS_SPENT)
         if wait_left <= 0:
             raise _OverError(Cause.WAIT_SPENT)
-        started = self._clock()
+        started, seconds = self._clock(), min(budget.call_deadline, wait_left)
         try:
-            async with asyncio.timeout(min(budget.call_deadline, wait_left)):
-                chunk = await self._ask(slot, self.draw.assignment.task.instruction, observation)
+            async with asyncio.timeout(seconds):
+                chunk = await self._ask(
+                    seat.slot,
+                    observation,
+                    instruction=self.draw.assignment.task.instruction,
+                    seconds=seconds,
+                    calls_left=calls_left,
+                )
         except TimeoutError:
             if wait_left <= budget.call_deadline:
                 raise _OverError(Cause.WAIT_SPENT) from None
@@ -215,9 +257,9 @@ class Rollout:
         self._late_in_a_row = 0
         return ToSite(chunk=chunk)
 
-    async def _ask(self, slot: Slot, instruction: str, observation: Observation) -> Chunk:
+    async def _ask(self, slot: Slot, observation: Observation, **terms: Any) -> Chunk:
         self._query = traffic.checked_observation(observation, self._robot, self._query.call + 1)
-        query = ToPolicy.Query(instruction=instruction, observation=self._query)
+        query = ToPolicy.Query(observation=self._query, **terms)
         reply = await self._exchange(slot, ToPolicy(query=query))
         if not reply.HasField('chunk') or reply.chunk.call != self._query.call:
             raise traffic.BadChunkError("a query was not answered with a chunk of the query's call")

@@ -2,21 +2,26 @@
 
 import asyncio
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rc_arena.changes import Changes
 from rc_arena.errors import ConflictError
-from rc_arena.records import Offer
+from rc_arena.records import Entry, Offer
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.records import Site
+from rc_core.records import MAX_RERUNS, Site
 
 # A slot that takes longer to acknowledge the end of an episode is not drawn until it has.
 # Without any grace, demand would flicker after every rollout.
 END_GRACE = 2.0
+# One site's failures may be about that site, such as its cameras or its calibration.
+SITES_TO_WITHDRAW_EVERYWHERE = 2
 
 # Gets each message of the policy, and None when its stream is lost.
 Listener = Callable[[FromPolicy | None], None]
+NoteTaker = Callable[[FromPolicy.Note], None]
+PolicyKey = tuple[str, str]  # embodiment and label
 
 
 class Demand(NamedTuple):
@@ -26,34 +31,39 @@ class Demand(NamedTuple):
 
 
 class Slot:
-    """One stream of a policy: free, in an episode, or waiting to hear that the episode ended."""
+    """One stream of a bridge: free, in an episode, or waiting to hear that the episode ended."""
 
     def __init__(self, offer: Offer, changes: Changes) -> None:
-        self.offer = offer
+        self.seats = [Seat(self, index, entry) for index, entry in enumerate(offer.entries)]
         self.outbox: asyncio.Queue[ToPolicy] = asyncio.Queue()
         self.free = True
         self.stuck = False
         self._changes = changes
         self._listener: Listener | None = None
+        self._take_note: NoteTaker | None = None
         self._grace: asyncio.TimerHandle | None = None
 
-    def take(self, listener: Listener) -> None:
+    def take(self, listener: Listener, take_note: NoteTaker) -> None:
         self.free = False
-        self._listener = listener
+        self._listener, self._take_note = listener, take_note
 
-    def end_episode(self, fault: str, *, hung: bool) -> None:
+    def end_episode(self, end: ToPolicy.End, *, hung: bool) -> None:
         self._listener = None
-        self.outbox.put_nowait(ToPolicy(end=ToPolicy.End(fault=fault)))
+        self.outbox.put_nowait(ToPolicy(end=end))
         self._grace = asyncio.get_running_loop().call_later(END_GRACE, self._mark_stuck)
         if hung:
             self._mark_stuck()
 
     def receive(self, message: FromPolicy | None) -> None:
-        if self._listener:
+        if message is not None and message.HasField('note'):
+            # Also after `end`: a call that was cut short has still used its tokens.
+            if self._take_note:
+                self._take_note(message.note)
+        elif self._listener:
             self._listener(message)
         elif self._grace and message is not None and message.HasField('ended'):
             self._grace.cancel()
-            self._grace, self.free, self.stuck = None, True, False
+            self._grace, self._take_note, self.free, self.stuck = None, None, True, False
             self._changes.announce()
 
     def _mark_stuck(self) -> None:
@@ -61,39 +71,76 @@ class Slot:
         self._changes.announce()
 
 
+class Seat:
+    """One entry on one slot, and how it has fared there."""
+
+    def __init__(self, slot: Slot, index: int, entry: Entry) -> None:
+        self.slot, self.index, self.entry = slot, index, entry
+        self.load_seconds = entry.load_seconds
+        self.failures: Counter[str] = Counter()  # in a row and before a trial, by site
+
+    def loaded(self, site: str, seconds: float) -> None:
+        del self.failures[site]
+        if self.entry.load_seconds:
+            self.load_seconds = max(self.entry.load_seconds, seconds)
+
+    def withdrawn(self, site: str | None) -> bool:
+        sites = [name for name, count in self.failures.items() if count >= MAX_RERUNS]
+        return site in sites or len(sites) >= SITES_TO_WITHDRAW_EVERYWHERE
+
+
 class Roster:
     def __init__(self) -> None:
         self.changes = Changes()
-        self._slots: dict[tuple[str, str], list[Slot]] = {}
+        self._seats: dict[PolicyKey, list[Seat]] = {}
 
     def join(self, offer: Offer) -> Slot:
-        replicas = self._slots.setdefault((offer.embodiment, offer.name), [])
-        if replicas and set(replicas[0].offer.cameras) != set(offer.cameras):
-            raise ConflictError('a policy of this name is connected, and needs other cameras')
-        replicas.append(Slot(offer, self.changes))
+        for entry in offer.entries:
+            if any(_needs(seat.entry) != _needs(entry) for seat in self.seats(entry.key)):
+                raise ConflictError(
+                    'an offered name is connected already, and needs other cameras or image sizes'
+                )
+        slot = Slot(offer, self.changes)
+        for seat in slot.seats:
+            self._seats.setdefault(seat.entry.key, []).append(seat)
         self.changes.announce()
-        return replicas[-1]
+        return slot
 
     def leave(self, slot: Slot) -> None:
-        key = slot.offer.embodiment, slot.offer.name
-        self._slots[key].remove(slot)
-        if not self._slots[key]:
-            del self._slots[key]
+        for seat in slot.seats:
+            self._seats[seat.entry.key].remove(seat)
+            if not self._seats[seat.entry.key]:
+                del self._seats[seat.entry.key]
         slot.receive(None)
         self.changes.announce()
 
-    def slots(self, embodiment: str, name: str) -> list[Slot]:
-        return self._slots.get((embodiment, name), [])
+    def seats(self, policy: PolicyKey) -> list[Seat]:
+        return self._seats.get(policy, [])
 
-    def online(self) -> list[Offer]:
+    def free_seat(self, policy: PolicyKey, site: str) -> Seat | None:
+        """A replica that has failed this site is used only if no other will come free."""
+        usable = [seat for seat in self.seats(policy) if not seat.slot.stuck]
+        fewest = min((seat.failures[site] for seat in usable), default=0)
+        # Newest first: after a reconnection the older stream may be dead, and not yet known so.
+        best = (s for s in reversed(usable) if s.slot.free and s.failures[site] == fewest)
+        return next(best, None)
+
+    def load_seconds(self, policy: PolicyKey) -> float:
+        return max(seat.load_seconds for seat in self.seats(policy))
+
+    def online(self, site: str | None = None) -> list[Entry]:
         """The policies that can be drawn. One that is busy with another site's rollout can."""
-        return [slots[0].offer for slots in self._slots.values() if not all(s.stuck for s in slots)]
-
-    def eligible(self, site: Site) -> list[Offer]:
         return [
-            offer
-            for offer in self._online_for(site.embodiment, site.simulated)
-            if set(offer.cameras) <= set(site.cameras)
+            seats[0].entry
+            for seats in self._seats.values()
+            if not all(seat.slot.stuck or seat.withdrawn(site) for seat in seats)
+        ]
+
+    def eligible(self, site: Site) -> list[Entry]:
+        return [
+            entry
+            for entry in self._online_for(site.embodiment, site.simulated, site.name)
+            if set(entry.cameras) <= set(site.cameras)
         ]
 
     def demand(self) -> list[Demand]:
@@ -102,13 +149,17 @@ class Roster:
             Demand(
                 embodiment, simulated, math.comb(len(self._online_for(embodiment, simulated)), 2)
             )
-            for embodiment in sorted({embodiment for embodiment, _ in self._slots})
+            for embodiment in sorted({embodiment for embodiment, _ in self._seats})
             for simulated in (False, True)
         ]
 
-    def _online_for(self, embodiment: str, simulated: bool) -> list[Offer]:
+    def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:
         return [
-            offer
-            for offer in self.online()
-            if offer.embodiment == embodiment and (simulated or not offer.scripted)
+            entry
+            for entry in self.online(site)
+            if entry.embodiment == embodiment and (simulated or not entry.scripted)
         ]
+
+
+def _needs(entry: Entry) -> object:
+    return set(entry.cameras), entry.image_size

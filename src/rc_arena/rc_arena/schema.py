@@ -41,9 +41,9 @@ def _v1(db: Database) -> None:
     _create_append_only(
         db,
         'policies',
-        """name text not null, embodiment text not null,
+        """name text not null, revision text not null, embodiment text not null,
         agent integer not null, scripted integer not null""",
-        'name, embodiment',
+        'name, revision, embodiment',
     )
     _create_append_only(db, 'pools', 'policies text not null', 'policies')
     _create_append_only(
@@ -57,7 +57,8 @@ def _v1(db: Database) -> None:
         instruction text not null, difficulty integer not null, conditions text not null,
         simulated integer not null, scripted integer not null, practice integer not null,
         timeout_steps integer not null, call_deadline real not null, wait_cap real not null,
-        agent_calls integer not null""",
+        agent_calls integer not null, load_wait real not null,
+        image_height integer not null, image_width integer not null""",
         'id',
     )
     _create_append_only(
@@ -75,6 +76,12 @@ def _v1(db: Database) -> None:
         cause text not null, words text not null,
         calls integer not null, late_calls integer not null,
         load_seconds real, wait_seconds real not null, median_latency real, max_latency real""",
+    )
+    _create_append_only(
+        db,
+        'notes',
+        f"""rollout_id text not null, {of_assignment}, side text not null, call integer not null,
+        text text not null, input_tokens integer not null, output_tokens integer not null""",
     )
     _create_append_only(
         db,
@@ -97,4 +104,5 @@ def _v1(db: Database) -> None:
     )
     db.table('attempts').create_index(['assignment_id', 'side', 'ending'])
     db.table('rollouts').create_index(['assignment_id'])
+    db.table('notes').create_index(['assignment_id'])
     db.table('amendments').create_index(['assignment_id'])

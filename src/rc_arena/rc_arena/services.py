@@ -6,6 +6,7 @@ import math
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import grpc
@@ -15,6 +16,7 @@ from grpc import StatusCode
 from rc_arena.clerk import Clerk
 from rc_arena.desk import Desk
 from rc_arena.errors import ConflictError, NameTakenError, NotFoundError, describe
+from rc_arena.ledger import Ledger
 from rc_arena.records import Cause, Offer
 from rc_arena.relay import Relay
 from rc_arena.rollout import Rollout
@@ -137,7 +139,8 @@ class PolicyService:
     async def Serve(self, messages: AsyncIterator[policy_pb2.FromPolicy], context: Context) -> None:
         async with _statuses(context):
             offer = parse(Offer, await _first(messages, 'offer'))
-            await self._clerk.run(lambda ledger: ledger.register(offer))
+            for entry in offer.entries:
+                await self._clerk.run(partial(Ledger.register, entry=entry))
             slot = self._roster.join(offer)
             speaking = asyncio.create_task(_speak_to_policy(context, slot))
             try:

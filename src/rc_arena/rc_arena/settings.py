@@ -30,7 +30,7 @@ class ArenaSettings(Model):
         1800.0, description='Seconds that a rollout may wait for its policy, over all calls.'
     )
     load_deadline: Seconds = Field(
-        600.0, description='Seconds that a rollout waits for a free slot and its warm-up.'
+        600.0, description='Seconds that a rollout waits for a free slot, and then for loading.'
     )
     offline_wait: Seconds = Field(
         30.0, description='Seconds that a rollout waits for a policy that is not connected.'

@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
+from rc_arena.records import MAX_IMAGE_SIDE, Budget
 from rc_core.embodiment import Kind
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, parse
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Key, Site
-from rc_core.wire import MAX_CHUNK_STEPS, decode_frame, encode_frame
-
-MAX_IMAGE_SIDE = 4096
-WARM_UP_INSTRUCTION = 'do nothing'
+from rc_core.wire import MAX_CHUNK_STEPS, decode_frame, encode_frame, reduction, warm_up_frame
 
 
 class BadChunkError(Exception):
@@ -31,6 +28,8 @@ class _Joint(Model):
     home: float
     calibrated_lower: float
     calibrated_upper: float
+    max_speed: Annotated[float, Field(ge=0)]
+    max_acceleration: Annotated[float, Field(ge=0)]
 
 
 class _Camera(Model):
@@ -51,14 +50,19 @@ class _Open(Model):
     robot: _Robot
 
 
-def checked_robot(opening: site_pb2.FromSite.Open, site: Site) -> robot_pb2.Robot:
+def checked_robot(opening: site_pb2.FromSite.Open, site: Site, budget: Budget) -> robot_pb2.Robot:
     """Held against the site's claim: held against the policy, a refusal would differ by policy."""
     robot = parse(_Open, opening).robot
     if robot.embodiment != site.embodiment:
         raise UserError(f'the pair was claimed for the embodiment {site.embodiment}')
     if missing := set(site.cameras) - {camera.name for camera in robot.cameras}:
         raise UserError(f'the pair was claimed with the camera {min(missing)}, which is missing')
-    return robot_pb2.Robot(**robot.model_dump())
+    checked = robot_pb2.Robot(**robot.model_dump())
+    for camera in checked.cameras:
+        factor = reduction(camera.height, camera.width, (budget.image_height, budget.image_width))
+        camera.height //= factor
+        camera.width //= factor
+    return checked
 
 
 def checked_observation(
@@ -114,6 +118,4 @@ def synthetic_observation(robot: robot_pb2.Robot) -> robot_pb2.Observation:
 
 @lru_cache(maxsize=16)
 def _gradient(width: int, height: int) -> bytes:
-    """Not a flat colour, on which a policy that normalises its images would divide by zero."""
-    row = np.linspace(64, 192, width).astype(np.uint8)
-    return encode_frame(np.tile(row[:, None], (height, 1, 3)))
+    return encode_frame(warm_up_frame(height, width))

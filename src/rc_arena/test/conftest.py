@@ -13,8 +13,12 @@ import pytest
 
 from rc_arena.arena import Arena
 from rc_arena.settings import ArenaSettings
+from rc_core.address import Address
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, encode_frame
+from rc_policy_sdk import Entry
+from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.slot import Slot
 
 PATIENCE = 60
@@ -198,15 +202,17 @@ class Lab:
         """Connect a policy through the SDK. The first of each name is waited for."""
         online, replica = self.arena.status().policies, options.pop('replica', False)
         show_errors = options.pop('show_errors', False)
-        offer = policy_pb2.Offer(**{'name': name, 'embodiment': 'so101'} | options)
-        slot = Slot(policy, offer, self.address, show_errors)
+        entry = Entry(name, lambda: policy, **{'embodiment': 'so101'} | options)
+        offer = policy_pb2.Offer(entries=[write_entry(entry, 0)])
+        slot = Slot(Bay([entry]), offer, Address.parse(self.address), show_errors)
         threading.Thread(target=slot.run, daemon=True).start()
         self.stack.callback(slot.close)
         until(lambda: replica or self.arena.status().policies > online)
         return slot
 
     def raw(self, name, **changes):
-        offer = policy_pb2.FromPolicy(offer={'name': name, 'embodiment': 'so101'} | changes)
+        entry = {'name': name, 'embodiment': 'so101', 'action_space': 'joint_position'} | changes
+        offer = policy_pb2.FromPolicy(offer={'entries': [entry]})
         policy = RawPolicy(policy_pb2_grpc.PoliciesStub(self.channel).Serve, offer)
         self.stack.enter_context(closing(policy))
         assert policy.read().HasField('accepted')

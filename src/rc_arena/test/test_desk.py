@@ -190,9 +190,10 @@ def test_the_ledger_only_grows(lab, site):
             "insert into amendments (assignment_id, action, reason) values (?, 'exclude', 'test')",
             [site.pair.id],
         )
+        db.execute("insert into notes values (1, '', '', ?, 'A', 1, 'hello', 0, 0)", [site.pair.id])
         tables = lab.rows("select name from sqlite_master where sql like '%recorded_at%'")
-        assert len(tables) == 8
-        changes = ["replace into policies values (99, '', 'subject', 'so101', 1, 1)"]
+        assert len(tables) == 9
+        changes = ["replace into policies values (99, '', 'subject', '', 'so101', 1, 1)"]
         for table in (row['name'] for row in tables):
             changes += [
                 f"update {table} set recorded_at = ''",

@@ -5,7 +5,7 @@ import pytest
 from rc_arena import rollout as rollout_module
 from rc_arena import roster, traffic
 from rc_core.proto.v1 import policy_pb2, robot_pb2
-from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES
+from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES, WARM_UP_INSTRUCTION
 
 
 def running(lab, offer=None, **settings):
@@ -117,7 +117,7 @@ def test_warm_up_shows_nothing_of_the_task_and_its_failure_is_the_arenas(lab):
     assert begin.pair.key not in str(site.pair)
     policy.say(begun={})
     query = policy.answer(values=[math.nan, 0])
-    assert query.instruction == traffic.WARM_UP_INSTRUCTION
+    assert query.instruction == WARM_UP_INSTRUCTION
     assert query.observation.positions == [0.25, 0.5]
     assert rollout.hear() == 'REASON_ARENA_FAULT'
 

@@ -10,9 +10,8 @@ import psutil
 import pytest
 
 from rc_arena import arena as arena_module
-from rc_arena.traffic import WARM_UP_INSTRUCTION
 from rc_core.errors import UserError
-from rc_core.wire import SERVER_OPTIONS
+from rc_core.wire import SERVER_OPTIONS, WARM_UP_INSTRUCTION
 from rc_policy_sdk import Chunk, serve
 
 
@@ -123,7 +122,7 @@ def test_superseded_observations_are_skipped_and_the_team_hears_of_its_hang(lab,
 
 
 def test_a_refused_offer_raises(lab):
-    with pytest.raises(UserError, match=r"refused 'my policy': name: must be 1 to 64"):
+    with pytest.raises(UserError, match=r"refused 'my policy': entries.0.name: must be 1 to 64"):
         serve(crash, name='my policy', embodiment='so101', arena=lab.start().address)
 
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from rc_arena.ledger import Ledger
-from rc_arena.records import Budget, Draw, Offer
+from rc_arena.records import Budget, Draw, Entry
 from rc_arena.results import read_results
 from rc_arena.schema import migrations
 from rc_cli.main import main
@@ -26,7 +26,7 @@ def path(tmp_path):
     with closing(open_database(path, migrations)) as db:
         ledger = Ledger(db)
         for name in ('good', 'poor', 'hidden'):
-            ledger.register(Offer(name=name, embodiment='so101'))
+            ledger.register(Entry(name=name, embodiment='so101'))
 
         def play(pair_id, policies, attempts, scores=(), closure=None, conditions=()):
             task = Task(instruction='=tidy up\x1b[2J', difficulty=3, conditions=conditions)

@@ -10,7 +10,10 @@ from rc_core.backend import Frame
 DEFAULT_ARENA = '127.0.0.1:17710'
 MAX_CHUNK_STEPS = 800
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+MAX_NOTE_CHARACTERS = 20_000
 JPEG_QUALITY = 95
+WARM_UP_CALLS = 2
+WARM_UP_INSTRUCTION = 'do nothing'
 
 # gRPC's core answers pings from its own threads, so a peer that blocks in Python stays connected.
 _COMMON_OPTIONS = (
@@ -36,11 +39,36 @@ SERVER_OPTIONS = (
 )
 
 
-def encode_frame(frame: Frame) -> bytes:
+def reduction(height: int, width: int, needed: tuple[int, int]) -> int:
+    """What a frame's sides may be divided by, for the (height, width) needed. Zeros need all."""
+    for factor in (8, 4, 2) if all(needed) else ():
+        exact = height % factor == width % factor == 0
+        if exact and height // factor >= needed[0] and width // factor >= needed[1]:
+            return factor
+    return 1
+
+
+def encode_frame(frame: Frame, *, reduced: bool = False) -> bytes:
+    """JPEG usually halves the colours' resolution, which a `reduced` frame cannot spare."""
     buffer = io.BytesIO()
-    Image.fromarray(frame).save(buffer, 'JPEG', quality=JPEG_QUALITY)
+    subsampling = '4:4:4' if reduced else '4:2:0'
+    Image.fromarray(frame).save(buffer, 'JPEG', quality=JPEG_QUALITY, subsampling=subsampling)
     return buffer.getvalue()
 
 
-def decode_frame(jpeg: bytes) -> Frame:
-    return np.array(Image.open(io.BytesIO(jpeg), formats=['JPEG']).convert('RGB'))
+def decode_frame(jpeg: bytes, needed: tuple[int, int] = (0, 0)) -> Frame:
+    """Reduced as far as `needed` allows, so its size is the same whatever a site did first."""
+    image = Image.open(io.BytesIO(jpeg), formats=['JPEG'])
+    factor = reduction(image.height, image.width, needed)
+    image.draft('RGB', (image.width // factor, image.height // factor))
+    return np.array(image if image.mode == 'RGB' else image.convert('RGB'))
+
+
+def warm_up_frame(height: int, width: int) -> Frame:
+    """Not a flat colour, on which a policy that normalises its images would divide by zero."""
+    row = np.linspace(64, 192, width).astype(np.uint8)
+    return np.tile(row[:, None], (height, 1, 3))
+
+
+def policy_label(name: str, revision: str) -> str:
+    return f'{name}@{revision}' if revision else name

@@ -35,6 +35,7 @@ class Exchange:
         self._joint_count = joint_count
         self._now = now
         self.ready = False
+        self.image_size = (0, 0)
         self.calls = 0
         self._over = False
         self._done = False
@@ -51,6 +52,7 @@ class Exchange:
             self.end(Ending.ARENA_FAULT, 'the connection to the arena was lost')
         elif message.HasField('ready'):
             self.ready = True
+            self.image_size = message.ready.image_size.height, message.ready.image_size.width
             self._call_timeout = message.ready.call_deadline + NETWORK_MARGIN
         elif message.HasField('ended'):
             self.end(*_ENDINGS.get(message.ended.reason, _NOT_SERVED))

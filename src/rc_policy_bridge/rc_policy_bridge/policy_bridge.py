@@ -60,7 +60,7 @@ class _Run:
 
     def observe(self, call: int, step: int) -> None:
         assert self._stream is not None
-        self._stream.send(self._bridge.senses.observation(call, step))
+        self._stream.send(self._bridge.senses.observation(call, step, self.exchange.image_size))
 
     def execute(self, chunk: robot_pb2.Chunk, first_step: int) -> None:
         bridge = self._bridge

@@ -8,8 +8,8 @@ from sensor_msgs.msg import Image, JointState
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment
 from rc_core.proto.v1 import robot_pb2
-from rc_core.wire import encode_frame
 from rc_msgs.msg import DriverState
+from rc_policy_bridge.frames import compress
 from rc_runtime import qos, topics
 from rc_runtime.images import to_rgb
 from rc_runtime.latest import Latest
@@ -33,7 +33,11 @@ class Senses:
     def robot(self) -> robot_pb2.Robot:
         embodiment = self._embodiment
         fields = {field.name for field in robot_pb2.Joint.DESCRIPTOR.fields}
-        joints = [joint.model_dump(include=fields) for joint in embodiment.joints]
+        joints = [
+            joint.model_dump(include=fields)
+            | {'max_speed': min(joint.max_speed, joint.max_step * embodiment.control_rate)}
+            for joint in embodiment.joints
+        ]
         if (driver := self._driver.get()) is None:
             raise ValueError('the policy bridge has no signal from the driver')
         ranges = zip(joints, driver.calibrated_lower, driver.calibrated_upper, strict=False)
@@ -52,7 +56,7 @@ class Senses:
     def has_frames_since(self, time: float) -> bool:
         return all(camera.get(since=time) for camera in self._cameras.values())
 
-    def observation(self, call: int, step: int) -> robot_pb2.Observation:
+    def observation(self, call: int, step: int, needed: tuple[int, int]) -> robot_pb2.Observation:
         state = self._joints.get()
         positions = dict(zip(state.name, state.position, strict=False)) if state else {}
         if not positions.keys() >= set(self._embodiment.joint_names):
@@ -62,7 +66,7 @@ class Senses:
             step=step,
             positions=[positions[name] for name in self._embodiment.joint_names],
             images=[
-                robot_pb2.Image(camera=name, jpeg=encode_frame(frame))
+                robot_pb2.Image(camera=name, jpeg=compress(frame, needed))
                 for name, frame in self._frames().items()
             ],
         )

@@ -3,48 +3,93 @@
 import traceback
 from collections.abc import Callable
 
-from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
-from rc_policy_sdk.messages import read_query, write_chunk
-from rc_policy_sdk.policy import Policy
+from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
+from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.messages import read_query, valid_text, write_chunk, write_note
+from rc_policy_sdk.policy import Note, TooLateError
 
 MAX_FAILURE_CHARACTERS = 10_000
+
+# Whatever a policy raises fails its episode alone, even a loader's sys.exit().
+_FAILURES = (Exception, SystemExit)
 
 
 class Episodes:
     """The episodes of one connection, one after another."""
 
-    def __init__(self, policy: Policy, on_fault: Callable[[PairKey, str], None]) -> None:
-        self._policy = policy
+    def __init__(
+        self,
+        bay: Bay,
+        send: Callable[[FromPolicy], None],
+        on_fault: Callable[[ToPolicy.Begin, str], None],
+    ) -> None:
+        self._bay = bay
+        self._send = send
         self._on_fault = on_fault
         self._begin = ToPolicy.Begin()
         self._failed = False
+        self._warm_up: list[ToPolicy] = []
+        self.may_recover = False
 
-    def answer(self, message: ToPolicy) -> FromPolicy | None:
+    def answer(self, message: ToPolicy, received_at: float) -> None:
         if message.HasField('end'):
-            if message.end.fault and not self._failed:
-                self._on_fault(self._begin.pair, message.end.fault)
+            self.may_recover = message.end.withdrawn and self._failed and not self._bay.shared
             self._failed = False
-            return FromPolicy(ended=FromPolicy.Ended())
-        if self._failed:
-            return None
-        try:
-            return self._run(message)
-        except Exception:  # noqa: BLE001 - whatever a policy raises fails its episode alone
-            self._failed = True
-            # A lone surrogate, as in a file name, is not valid in a protobuf string.
-            text = traceback.format_exc().encode(errors='replace').decode()
-            self._on_fault(self._begin.pair, text)
-            return FromPolicy(failure=FromPolicy.Failure(message=text[-MAX_FAILURE_CHARACTERS:]))
+            self._send(FromPolicy(ended=FromPolicy.Ended()))
+            self.vacate()
+        elif not self._failed:
+            if message.HasField('begin'):
+                self._begin, self.may_recover = message.begin, False
+                if message.begin.warm_up:
+                    self._warm_up.clear()
+            if self._begin.warm_up or message.HasField('begin'):
+                self._warm_up.append(message)
+            try:
+                self._run(message, received_at, self._send)
+            except _FAILURES:
+                self._failed = True
+                text = self._report_exception()[-MAX_FAILURE_CHARACTERS:]
+                self._send(FromPolicy(failure=FromPolicy.Failure(message=text)))
 
-    def _run(self, message: ToPolicy) -> FromPolicy | None:
+    def vacate(self) -> None:
+        if self._bay.shared:
+            try:
+                self._bay.close()
+            except _FAILURES:
+                self._report_exception()
+
+    def has_recovered(self) -> bool:
+        """Whether the very warm-up that failed would now pass, as when a server is back."""
+        try:
+            for message in self._warm_up:
+                self._run(message, 0.0, lambda _: None)
+        except _FAILURES:
+            return False
+        return True
+
+    def _report_exception(self) -> str:
+        text = valid_text(traceback.format_exc())
+        self._on_fault(self._begin, text)
+        return text
+
+    def _run(
+        self, message: ToPolicy, received_at: float, send: Callable[[FromPolicy], None]
+    ) -> None:
+        begin, call = self._begin, message.query.observation.call
+        entry = self._bay.entries[begin.entry]
+
+        def record(note: Note) -> None:
+            send(FromPolicy(note=write_note(note, call)))
+
         if message.HasField('begin'):
-            self._begin = message.begin
-            if reset := getattr(self._policy, 'reset', None):
-                reset()
-            return FromPolicy(begun=FromPolicy.Begun())
-        if message.HasField('query'):
-            robot = self._begin.robot
-            reply = self._policy(read_query(message.query, robot))
-            call = message.query.observation.call
-            return FromPolicy(chunk=write_chunk(reply, call, len(robot.joints)))
-        return None
+            self._bay.begin(entry)
+            send(FromPolicy(begun=FromPolicy.Begun()))
+        elif message.HasField('query'):
+            observation = read_query(message.query, begin, entry, received_at, record)
+            try:
+                reply = self._bay.load(entry)(observation)
+            except TooLateError:
+                if begin.warm_up:
+                    raise
+            else:
+                send(FromPolicy(chunk=write_chunk(reply, call, len(begin.robot.joints))))

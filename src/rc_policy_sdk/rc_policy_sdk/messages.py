@@ -1,16 +1,36 @@
 """Between the gRPC contract's messages and a policy's own types."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rc_core.proto.v1 import policy_pb2, robot_pb2
-from rc_core.wire import MAX_CHUNK_STEPS, decode_frame
-from rc_policy_sdk.policy import Chunk, Observation, Robot
+from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
+from rc_core.wire import MAX_CHUNK_STEPS, MAX_NOTE_CHARACTERS, decode_frame
+from rc_policy_sdk.policy import Chunk, Entry, Note, Observation, Robot
+
+
+def write_entry(entry: Entry, load_seconds: float) -> policy_pb2.Entry:
+    height, width = entry.image_size or (0, 0)
+    return policy_pb2.Entry(
+        name=entry.name,
+        revision=entry.revision,
+        embodiment=entry.embodiment,
+        cameras=entry.cameras,
+        agent=entry.agent,
+        scripted=entry.scripted,
+        action_space=entry.action_space,
+        image_size=robot_pb2.ImageSize(height=height, width=width),
+        load_seconds=load_seconds,
+    )
 
 
 def read_robot(robot: robot_pb2.Robot) -> Robot:
     joints = robot.joints
     travel = np.array([(joint.calibrated_lower, joint.calibrated_upper) for joint in joints]).T
+    limits = np.array([(joint.max_speed, joint.max_acceleration) for joint in joints]).T
     return Robot(
         embodiment=robot.embodiment,
         control_rate=robot.control_rate,
@@ -21,18 +41,45 @@ def read_robot(robot: robot_pb2.Robot) -> Robot:
         kinds=tuple(joint.kind for joint in joints),
         calibrated_lower=travel[0] if travel.any() else None,
         calibrated_upper=travel[1] if travel.any() else None,
+        max_speed=limits[0] if limits.all() else None,
+        max_acceleration=limits[1] if limits.all() else None,
     )
 
 
-def read_query(query: policy_pb2.ToPolicy.Query, robot: robot_pb2.Robot) -> Observation:
+def read_query(
+    query: ToPolicy.Query,
+    begin: ToPolicy.Begin,
+    entry: Entry,
+    received_at: float,
+    record: Callable[[Note], None],
+) -> Observation:
     """Every array is new, so that a policy may change it in place."""
-    observation = query.observation
+    observation, needed = query.observation, entry.image_size or (0, 0)
     return Observation(
         instruction=query.instruction,
         positions=np.array(observation.positions, dtype=np.float64),
-        images={image.camera: decode_frame(image.jpeg) for image in observation.images},
+        images={image.camera: decode_frame(image.jpeg, needed) for image in observation.images},
         step=observation.step,
-        robot=read_robot(robot),
+        robot=read_robot(begin.robot),
+        warm_up=begin.warm_up,
+        max_steps=begin.max_steps or None,
+        calls_left=query.calls_left or None,
+        deadline=received_at + (query.seconds or math.inf),
+        record=record,
+    )
+
+
+def valid_text(text: str) -> str:
+    """A lone surrogate, as in a file name, is not valid in a protobuf string."""
+    return text.encode(errors='replace').decode()
+
+
+def write_note(note: Note, call: int) -> FromPolicy.Note:
+    return FromPolicy.Note(
+        call=call,
+        text=valid_text(note.text[:MAX_NOTE_CHARACTERS]),
+        input_tokens=note.input_tokens,
+        output_tokens=note.output_tokens,
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.wire import policy_label
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,4 +107,4 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return f'{self.name}@{self.revision}' if self.revision else self.name
+        return policy_label(self.name, self.revision)

@@ -4,15 +4,24 @@ import logging
 import signal
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
+from rc_core.address import Address
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
+from rc_policy_sdk.bay import Bay, rehearse
+from rc_policy_sdk.curtain import curtain, hold_nothing
+from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.policy import Entry, Policy
 from rc_policy_sdk.slot import Slot
+
+MAX_CAPACITY = 64
+# For a slot's thread to close its policy. One that is in the middle of a call is left behind.
+CLOSING_SECONDS = 2.0
 
 _log = logging.getLogger('rc_policy_sdk')
 
@@ -23,31 +32,12 @@ def serve(
     name: str,
     embodiment: str,
     arena: str = DEFAULT_ARENA,
-    cameras: Sequence[str] = (),
-    agent: bool = False,
-    scripted: bool = False,
     show_errors: bool = False,
+    **entry: Any,
 ) -> None:
-    """Offer `policy` to the arena until Ctrl-C or SIGTERM, connecting again whenever needed.
-
-    `policy(observation)` runs on this thread. Its `reset()`, if it has one, is called before each
-    warm-up and again before the trial. It is drawn only for sites that have all of `cameras`.
-
-    An exception fails that episode alone. It is logged once the pair is closed, or at once with
-    `show_errors`, which unblinds an operator who can see the log.
-
-    Raises a UserError if the arena refuses the offer.
-    """
-    if isinstance(policy, type):
-        raise UserError(f'{policy.__name__} is a class: serve an instance of it')
-    if not callable(policy):
-        raise UserError(f'a policy must be callable, and a {type(policy).__name__} is not')
-    if isinstance(cameras, str):
-        raise UserError(f'cameras must be a list of names, such as [{cameras!r}]')
-    _warn_of_unknown_names(embodiment, cameras)
-    offer = Offer(name=name, embodiment=embodiment, cameras=cameras, agent=agent, scripted=scripted)
-    with _until_signal(), closing(Slot(policy, offer, arena, show_errors)) as slot:
-        slot.run()
+    """Offer one loaded policy, as `serve_entries` does. Further keywords are those of `Entry`."""
+    only = Entry(name, lambda: policy, embodiment=embodiment, **entry)
+    serve_entries([only], arena=arena, show_errors=show_errors)
 
 
 def serve_entries(
@@ -57,20 +47,57 @@ def serve_entries(
     capacity: int = 1,
     show_errors: bool = False,
 ) -> None:
-    """Offer the entries to the arena. Each is loaded once first, so that a mistake shows now."""
-    if len(entries) != 1 or capacity != 1:
-        raise UserError('the arena takes one entry and one slot from a bridge')
-    (entry,) = entries
-    serve(
-        entry.load(),
-        name=entry.name,
-        embodiment=entry.embodiment,
-        arena=arena,
-        cameras=entry.cameras,
-        agent=entry.agent,
-        scripted=entry.scripted,
-        show_errors=show_errors,
-    )
+    """Offer the entries to the arena until Ctrl-C or SIGTERM, connecting again whenever needed.
+
+    Each of `capacity` slots runs one episode at a time, and holds at most one loaded policy. The
+    first runs on this thread. Every entry is loaded before any is offered, so a mistake shows now.
+
+    An exception fails that episode alone. It, and all that the process prints, is shown once the
+    pair is closed; or at once with `show_errors`, which unblinds an operator who can see it.
+
+    Raises a UserError if the arena refuses the offer.
+    """
+    _check(entries, capacity)
+    address = Address.parse(arena)
+    with _until_signal(), ExitStack() as stack:
+        bays = [Bay(entries) for _ in range(capacity)]
+        if shared := bays[0].shared:
+            offer = Offer(entries=[write_entry(entry, rehearse(entry)) for entry in entries])
+        else:
+            offer = Offer(entries=[write_entry(entries[0], 0.0)])
+            for bay in bays:
+                bay.load(entries[0])
+        # A program that serves one policy from a thread has its own uses for its terminal.
+        hidden = not show_errors and (shared or _on_main_thread())
+        hold = stack.enter_context(curtain()) if hidden else hold_nothing
+        slots = [Slot(bay, offer, address, show_errors, hold) for bay in bays]
+        for slot in slots[1:]:
+            thread = threading.Thread(target=_run_replica, args=(slot,), daemon=True)
+            thread.start()
+            stack.callback(thread.join, CLOSING_SECONDS)
+        for slot in slots:
+            stack.callback(slot.close)
+        slots[0].run()
+
+
+def _run_replica(slot: Slot) -> None:
+    with suppress(UserError):  # the first slot gets the same refusal, and raises it
+        slot.run()
+
+
+def _check(entries: Sequence[Entry], capacity: int) -> None:
+    if not entries:
+        raise UserError('there is no policy to serve')
+    if not 1 <= capacity <= MAX_CAPACITY:
+        raise UserError(f'capacity must be from 1 to {MAX_CAPACITY}, not {capacity}')
+    for entry in entries:
+        if isinstance(entry.cameras, str):
+            raise UserError(f'cameras must be a list of names, such as [{entry.cameras!r}]')
+        _warn_of_unknown_names(entry.embodiment, entry.cameras)
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _warn_of_unknown_names(embodiment: str, cameras: Sequence[str]) -> None:
@@ -86,7 +113,7 @@ def _warn_of_unknown_names(embodiment: str, cameras: Sequence[str]) -> None:
 
 @contextmanager
 def _until_signal() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
+    if not _on_main_thread():
         yield
         return
     previous = {

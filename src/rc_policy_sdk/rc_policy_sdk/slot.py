@@ -1,9 +1,11 @@
-"""Keeps one stream to the arena open, and runs a policy on the calling thread."""
+"""Keeps one stream to the arena open, and runs its episodes on the calling thread."""
 
 import logging
 import threading
-from collections.abc import Iterator
-from queue import SimpleQueue
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from queue import Empty, SimpleQueue
 
 import grpc
 
@@ -12,35 +14,56 @@ from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, Offer, PairKey, ToPolicy
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_core.wire import CLIENT_OPTIONS
+from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.curtain import Hold, hold_nothing, news
 from rc_policy_sdk.episodes import Episodes
-from rc_policy_sdk.policy import Policy
 
 RETRY_SECONDS = 0.25
+RECOVERY_SECONDS = 10.0
 
 _REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
+_WITHDRAWN = (
+    'It keeps failing before its trials, so the arena has stopped drawing it. '
+    'Mend it, and start this command again.'
+)
 _log = logging.getLogger('rc_policy_sdk')
+
+# Each message with the time of its receipt, and last None.
+_Inbox = SimpleQueue[tuple[ToPolicy, float] | None]
 
 
 class Slot:
     """Logs nothing about an episode while its pair is open, unless told to `show_errors`."""
 
-    def __init__(self, policy: Policy, offer: Offer, arena: str, show_errors: bool = False) -> None:
-        self._policy = policy
+    def __init__(
+        self,
+        bay: Bay,
+        offer: Offer,
+        arena: Address,
+        show_errors: bool = False,
+        hold_output: Hold = hold_nothing,
+    ) -> None:
+        self._bay = bay
         self._offer = offer
-        self._arena = Address.parse(arena)
+        self._arena = arena
         self._show_errors = show_errors
+        self._hold_output = hold_output
+        self._labels = ', '.join(entry.label for entry in bay.entries)
         self._stopped = threading.Event()
         self._outage_logged = False
-        self._channel = grpc.insecure_channel(f'dns:///{self._arena}', CLIENT_OPTIONS)
+        self._channel = grpc.insecure_channel(f'dns:///{arena}', CLIENT_OPTIONS)
         self._stub = PoliciesStub(self._channel)
 
     def run(self) -> None:
         """Serve until closed. Raises a UserError if the arena refuses the offer."""
-        while not self._stopped.is_set():
-            self._serve_connection()
-            if not self._stopped.wait(RETRY_SECONDS) and not self._outage_logged:
-                self._outage_logged = True
-                _log.warning('Waiting for the arena at %s', self._arena)
+        try:
+            while not self._stopped.is_set():
+                self._serve_connection()
+                if not self._stopped.wait(RETRY_SECONDS) and not self._outage_logged:
+                    self._outage_logged = True
+                    news.warning('Waiting for the arena at %s', self._arena)
+        finally:
+            self._bay.close()
 
     def close(self) -> None:
         """Safe from any thread."""
@@ -49,54 +72,82 @@ class Slot:
 
     def _serve_connection(self) -> None:
         outbox: SimpleQueue[FromPolicy | None] = SimpleQueue()
-        inbox: SimpleQueue[ToPolicy | None] = SimpleQueue()
+        inbox = _Inbox()
         outbox.put(FromPolicy(offer=self._offer))
         try:
             stream = self._stub.Serve(iter(outbox.get, None))
         except ValueError:  # closed by another thread
             return
-        threading.Thread(target=_receive, args=(stream, inbox), daemon=True).start()
-        episodes = Episodes(self._policy, self._report)
+        threading.Thread(target=self._receive, args=(stream, inbox), daemon=True).start()
+        episodes = Episodes(self._bay, outbox.put, self._report)
         try:
-            for message in iter(inbox.get, None):
-                if message.HasField('accepted'):
-                    self._outage_logged = False
-                    _log.info('Serving %s to the arena at %s', self._offer.name, self._arena)
-                elif message.HasField('query') and not inbox.empty():
-                    continue  # superseded while the policy was busy
-                elif reply := episodes.answer(message):
-                    outbox.put(reply)
+            self._answer(inbox, episodes)
         finally:
             stream.cancel()
             outbox.put(None)
+        if self._bay.loaded:
+            episodes.vacate()
         if stream.code() in _REFUSALS:
-            raise UserError(f'the arena refused {self._offer.name!r}: {stream.details()}')
+            raise UserError(f'the arena refused {self._labels!r}: {stream.details()}')
         if stream.code() is grpc.StatusCode.UNIMPLEMENTED:
             raise UserError(f'the server at {self._arena} is not an arena of this version')
 
-    def _report(self, pair: PairKey, fault: str) -> None:
-        if self._show_errors:
-            _log.error('An episode failed:\n%s', fault)
-        else:
-            threading.Thread(target=self._report_later, args=(pair, fault), daemon=True).start()
-
-    def _report_later(self, pair: PairKey, fault: str) -> None:
-        """A traceback just as side A stops would tell an operator whose side A is."""
-        while not self._stopped.is_set():
+    def _answer(self, inbox: _Inbox, episodes: Episodes) -> None:
+        """Until the stream ends, or a withdrawn policy works again and can be offered anew."""
+        while True:
             try:
-                self._stub.AwaitClosure(pair, wait_for_ready=True)
-            except (grpc.RpcError, ValueError):
-                self._stopped.wait(RETRY_SECONDS)
-            else:
-                _log.error('An episode failed, in a pair that is now closed:\n%s', fault)
+                received = inbox.get(timeout=RECOVERY_SECONDS if episodes.may_recover else None)
+            except Empty:
+                if episodes.has_recovered():
+                    self._outage_logged = True  # or its going would be told as the arena's
+                    return
+                continue
+            if received is None:
                 return
+            superseded = received[0].HasField('query') and not inbox.empty()
+            if not superseded:
+                episodes.answer(*received)
 
+    def _receive(self, stream: Iterator[ToPolicy], inbox: _Inbox) -> None:
+        """Faults are reported from here, so that a team hears of a load that never returns."""
+        begin = ToPolicy.Begin()
+        try:
+            for message in stream:
+                if message.HasField('accepted'):
+                    self._outage_logged = False
+                    news.info('Serving %s to the arena at %s', self._labels, self._arena)
+                    continue
+                if message.begin.warm_up:
+                    begin = message.begin
+                    self._after_closure(begin.pair, self._hold_output())
+                if message.end.fault:
+                    self._report(begin, message.end.fault)
+                if message.end.withdrawn:
+                    self._report(begin, _WITHDRAWN)
+                inbox.put((message, time.monotonic()))
+        except grpc.RpcError:
+            pass  # the stream keeps its status
+        finally:
+            inbox.put(None)
 
-def _receive(stream: Iterator[ToPolicy], inbox: SimpleQueue[ToPolicy | None]) -> None:
-    try:
-        for message in stream:
-            inbox.put(message)
-    except grpc.RpcError:
-        pass  # the stream keeps its status
-    finally:
-        inbox.put(None)
+    def _report(self, begin: ToPolicy.Begin, fault: str) -> None:
+        """A traceback just as side A stops would tell an operator whose side A is."""
+        label = self._bay.entries[begin.entry].label
+        if self._show_errors:
+            _log.error('An episode of %s failed:\n%s', label, fault)
+        else:
+            words = 'An episode of %s failed, in a pair that is now closed:\n%s'
+            self._after_closure(begin.pair, partial(_log.error, words, label, fault))
+
+    def _after_closure(self, pair: PairKey, action: Callable[[], None]) -> None:
+        def wait() -> None:
+            while not self._stopped.is_set():
+                try:
+                    self._stub.AwaitClosure(pair, wait_for_ready=True)
+                except (grpc.RpcError, ValueError):
+                    self._stopped.wait(RETRY_SECONDS)
+                else:
+                    action()
+                    return
+
+        threading.Thread(target=wait, daemon=True).start()

@@ -9,7 +9,8 @@ from click.testing import CliRunner
 
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import ToPolicy
-from rc_policy_sdk import Chunk, serve
+from rc_policy_sdk import Chunk, Entry, serve
+from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.cli import main
 from rc_policy_sdk.episodes import Episodes
 from rc_policy_sdk.messages import write_chunk
@@ -63,13 +64,14 @@ def test_a_failed_reset_fails_one_episode_and_is_reported_once():
         def __call__(self, observation):
             return observation.positions
 
-    faults = []
-    episodes = Episodes(Policy(), lambda pair, text: faults.append((pair.key, text)))
-    assert len(episodes.answer(BEGIN).failure.message) == 10_000
-    assert episodes.answer(QUERY) is None
-    assert episodes.answer(ToPolicy(end={'fault': 'it crashed'})).HasField('ended')
-    assert episodes.answer(BEGIN).HasField('begun')
-    assert episodes.answer(QUERY).chunk.values == [0.5]
+    sent, faults = [], []
+    bay = Bay([Entry('mine', Policy, embodiment='so101')])
+    episodes = Episodes(bay, sent.append, lambda begin, text: faults.append((begin.pair.key, text)))
+    for message in (BEGIN, QUERY, ToPolicy(end={}), BEGIN, QUERY):
+        episodes.answer(message, 0.0)
+    assert [each.WhichOneof('body') for each in sent] == ['failure', 'ended', 'begun', 'chunk']
+    assert len(sent[0].failure.message) == 10_000
+    assert sent[-1].chunk.values == [0.5]
     ((key, text),) = faults
     assert key == 'k'
     assert 'no such checkpoint' in text

@@ -93,7 +93,8 @@ def test_a_pair_reaches_the_leaderboard_and_ctrl_c_leaves_nothing(stack, start, 
     stack.callback(done.set)
 
     def offer(name):
-        yield policy_pb2.FromPolicy(offer={'name': name, 'embodiment': 'so101', 'scripted': True})
+        entry = {'name': name, 'embodiment': 'so101', 'action_space': 'joint_position'}
+        yield policy_pb2.FromPolicy(offer={'entries': [entry | {'scripted': True}]})
         done.wait()
 
     streams = [policy_pb2_grpc.PoliciesStub(channel).Serve(offer(n)) for n in ('alpha', 'beta')]

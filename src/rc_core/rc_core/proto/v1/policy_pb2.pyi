@@ -6,8 +6,30 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Entry(_message.Message):
+    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "revision", "scripted"]
+    ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    LOAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    SCRIPTED_FIELD_NUMBER: _ClassVar[int]
+    action_space: str
+    agent: bool
+    cameras: _containers.RepeatedScalarFieldContainer[str]
+    embodiment: str
+    image_size: _robot_pb2.ImageSize
+    load_seconds: float
+    name: str
+    revision: str
+    scripted: bool
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ...) -> None: ...
+
 class FromPolicy(_message.Message):
-    __slots__ = ["begun", "chunk", "ended", "failure", "offer"]
+    __slots__ = ["begun", "chunk", "ended", "failure", "note", "offer"]
     class Begun(_message.Message):
         __slots__ = []
         def __init__(self) -> None: ...
@@ -19,31 +41,36 @@ class FromPolicy(_message.Message):
         MESSAGE_FIELD_NUMBER: _ClassVar[int]
         message: str
         def __init__(self, message: _Optional[str] = ...) -> None: ...
+    class Note(_message.Message):
+        __slots__ = ["call", "input_tokens", "output_tokens", "text"]
+        CALL_FIELD_NUMBER: _ClassVar[int]
+        INPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+        OUTPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        call: int
+        input_tokens: int
+        output_tokens: int
+        text: str
+        def __init__(self, call: _Optional[int] = ..., text: _Optional[str] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ...) -> None: ...
     BEGUN_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     OFFER_FIELD_NUMBER: _ClassVar[int]
     begun: FromPolicy.Begun
     chunk: _robot_pb2.Chunk
     ended: FromPolicy.Ended
     failure: FromPolicy.Failure
+    note: FromPolicy.Note
     offer: Offer
-    def __init__(self, offer: _Optional[_Union[Offer, _Mapping]] = ..., begun: _Optional[_Union[FromPolicy.Begun, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., failure: _Optional[_Union[FromPolicy.Failure, _Mapping]] = ..., ended: _Optional[_Union[FromPolicy.Ended, _Mapping]] = ...) -> None: ...
+    def __init__(self, offer: _Optional[_Union[Offer, _Mapping]] = ..., begun: _Optional[_Union[FromPolicy.Begun, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., failure: _Optional[_Union[FromPolicy.Failure, _Mapping]] = ..., ended: _Optional[_Union[FromPolicy.Ended, _Mapping]] = ..., note: _Optional[_Union[FromPolicy.Note, _Mapping]] = ...) -> None: ...
 
 class Offer(_message.Message):
-    __slots__ = ["agent", "cameras", "embodiment", "name", "scripted"]
-    AGENT_FIELD_NUMBER: _ClassVar[int]
-    CAMERAS_FIELD_NUMBER: _ClassVar[int]
-    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
-    NAME_FIELD_NUMBER: _ClassVar[int]
-    SCRIPTED_FIELD_NUMBER: _ClassVar[int]
-    agent: bool
-    cameras: _containers.RepeatedScalarFieldContainer[str]
-    embodiment: str
-    name: str
-    scripted: bool
-    def __init__(self, name: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ...) -> None: ...
+    __slots__ = ["entries"]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedCompositeFieldContainer[Entry]
+    def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
 
 class PairClosed(_message.Message):
     __slots__ = []
@@ -61,24 +88,36 @@ class ToPolicy(_message.Message):
         __slots__ = []
         def __init__(self) -> None: ...
     class Begin(_message.Message):
-        __slots__ = ["pair", "robot"]
+        __slots__ = ["entry", "max_steps", "pair", "robot", "warm_up"]
+        ENTRY_FIELD_NUMBER: _ClassVar[int]
+        MAX_STEPS_FIELD_NUMBER: _ClassVar[int]
         PAIR_FIELD_NUMBER: _ClassVar[int]
         ROBOT_FIELD_NUMBER: _ClassVar[int]
+        WARM_UP_FIELD_NUMBER: _ClassVar[int]
+        entry: int
+        max_steps: int
         pair: PairKey
         robot: _robot_pb2.Robot
-        def __init__(self, robot: _Optional[_Union[_robot_pb2.Robot, _Mapping]] = ..., pair: _Optional[_Union[PairKey, _Mapping]] = ...) -> None: ...
+        warm_up: bool
+        def __init__(self, robot: _Optional[_Union[_robot_pb2.Robot, _Mapping]] = ..., pair: _Optional[_Union[PairKey, _Mapping]] = ..., entry: _Optional[int] = ..., warm_up: bool = ..., max_steps: _Optional[int] = ...) -> None: ...
     class End(_message.Message):
-        __slots__ = ["fault"]
+        __slots__ = ["fault", "withdrawn"]
         FAULT_FIELD_NUMBER: _ClassVar[int]
+        WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
         fault: str
-        def __init__(self, fault: _Optional[str] = ...) -> None: ...
+        withdrawn: bool
+        def __init__(self, fault: _Optional[str] = ..., withdrawn: bool = ...) -> None: ...
     class Query(_message.Message):
-        __slots__ = ["instruction", "observation"]
+        __slots__ = ["calls_left", "instruction", "observation", "seconds"]
+        CALLS_LEFT_FIELD_NUMBER: _ClassVar[int]
         INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
         OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+        SECONDS_FIELD_NUMBER: _ClassVar[int]
+        calls_left: int
         instruction: str
         observation: _robot_pb2.Observation
-        def __init__(self, instruction: _Optional[str] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ...) -> None: ...
+        seconds: float
+        def __init__(self, instruction: _Optional[str] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ..., seconds: _Optional[float] = ..., calls_left: _Optional[int] = ...) -> None: ...
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     BEGIN_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]

@@ -30,10 +30,11 @@ class PoliciesServicer(object):
     """Missing associated documentation comment in .proto file."""
 
     def Serve(self, request_iterator, context):
-        """One stream is one slot, which runs one episode at a time. Replicas are more streams.
+        """One stream is one slot, which runs one episode at a time, of any entry that it offers.
+        Capacity and replicas are more streams.
 
         offer -> accepted, then for each episode:
-        begin -> begun, (query -> chunk)...   the warm-up, on synthetic observations
+        begin -> begun, (query -> chunk)...   loading, and the warm-up on synthetic observations
         begin -> begun, (query -> chunk)...   the trial
         end -> ended                          at any point after the first begin
 

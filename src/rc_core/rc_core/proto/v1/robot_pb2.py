@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crc_core/proto/v1/robot.proto\x12\x10robocolosseum.v1\"\x83\x01\n\x05Joint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05lower\x18\x03 \x01(\x01\x12\r\n\x05upper\x18\x04 \x01(\x01\x12\x0c\n\x04home\x18\x05 \x01(\x01\x12\x18\n\x10\x63\x61librated_lower\x18\x06 \x01(\x01\x12\x18\n\x10\x63\x61librated_upper\x18\x07 \x01(\x01\"5\n\x06\x43\x61mera\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\"\x85\x01\n\x05Robot\x12\x12\n\nembodiment\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontrol_rate\x18\x02 \x01(\x01\x12\'\n\x06joints\x18\x03 \x03(\x0b\x32\x17.robocolosseum.v1.Joint\x12)\n\x07\x63\x61meras\x18\x04 \x03(\x0b\x32\x18.robocolosseum.v1.Camera\"%\n\x05Image\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"e\n\x0bObservation\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12\x0c\n\x04step\x18\x02 \x01(\r\x12\x11\n\tpositions\x18\x03 \x03(\x01\x12\'\n\x06images\x18\x04 \x03(\x0b\x32\x17.robocolosseum.v1.Image\"\x89\x01\n\x05\x43hunk\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12*\n\x04mode\x18\x02 \x01(\x0e\x32\x1c.robocolosseum.v1.Chunk.Mode\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\x0c\n\x04\x64one\x18\x04 \x01(\x08\"(\n\x04Mode\x12\x11\n\rMODE_POSITION\x10\x00\x12\r\n\tMODE_STEP\x10\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crc_core/proto/v1/robot.proto\x12\x10robocolosseum.v1\"\xb0\x01\n\x05Joint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05lower\x18\x03 \x01(\x01\x12\r\n\x05upper\x18\x04 \x01(\x01\x12\x0c\n\x04home\x18\x05 \x01(\x01\x12\x18\n\x10\x63\x61librated_lower\x18\x06 \x01(\x01\x12\x18\n\x10\x63\x61librated_upper\x18\x07 \x01(\x01\x12\x11\n\tmax_speed\x18\x08 \x01(\x01\x12\x18\n\x10max_acceleration\x18\t \x01(\x01\"5\n\x06\x43\x61mera\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\"*\n\tImageSize\x12\x0e\n\x06height\x18\x01 \x01(\r\x12\r\n\x05width\x18\x02 \x01(\r\"\x85\x01\n\x05Robot\x12\x12\n\nembodiment\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontrol_rate\x18\x02 \x01(\x01\x12\'\n\x06joints\x18\x03 \x03(\x0b\x32\x17.robocolosseum.v1.Joint\x12)\n\x07\x63\x61meras\x18\x04 \x03(\x0b\x32\x18.robocolosseum.v1.Camera\"%\n\x05Image\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"e\n\x0bObservation\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12\x0c\n\x04step\x18\x02 \x01(\r\x12\x11\n\tpositions\x18\x03 \x03(\x01\x12\'\n\x06images\x18\x04 \x03(\x0b\x32\x17.robocolosseum.v1.Image\"\x89\x01\n\x05\x43hunk\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12*\n\x04mode\x18\x02 \x01(\x0e\x32\x1c.robocolosseum.v1.Chunk.Mode\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\x0c\n\x04\x64one\x18\x04 \x01(\x08\"(\n\x04Mode\x12\x11\n\rMODE_POSITION\x10\x00\x12\r\n\tMODE_STEP\x10\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rc_core.proto.v1.robot_pb2', globals())
@@ -21,17 +21,19 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _JOINT._serialized_start=51
-  _JOINT._serialized_end=182
-  _CAMERA._serialized_start=184
-  _CAMERA._serialized_end=237
-  _ROBOT._serialized_start=240
-  _ROBOT._serialized_end=373
-  _IMAGE._serialized_start=375
-  _IMAGE._serialized_end=412
-  _OBSERVATION._serialized_start=414
-  _OBSERVATION._serialized_end=515
-  _CHUNK._serialized_start=518
-  _CHUNK._serialized_end=655
-  _CHUNK_MODE._serialized_start=615
-  _CHUNK_MODE._serialized_end=655
+  _JOINT._serialized_end=227
+  _CAMERA._serialized_start=229
+  _CAMERA._serialized_end=282
+  _IMAGESIZE._serialized_start=284
+  _IMAGESIZE._serialized_end=326
+  _ROBOT._serialized_start=329
+  _ROBOT._serialized_end=462
+  _IMAGE._serialized_start=464
+  _IMAGE._serialized_end=501
+  _OBSERVATION._serialized_start=503
+  _OBSERVATION._serialized_end=604
+  _CHUNK._serialized_start=607
+  _CHUNK._serialized_end=744
+  _CHUNK_MODE._serialized_start=704
+  _CHUNK_MODE._serialized_end=744
 # @@protoc_insertion_point(module_scope)

@@ -40,13 +40,23 @@ class Image(_message.Message):
     jpeg: bytes
     def __init__(self, camera: _Optional[str] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
 
+class ImageSize(_message.Message):
+    __slots__ = ["height", "width"]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    height: int
+    width: int
+    def __init__(self, height: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
+
 class Joint(_message.Message):
-    __slots__ = ["calibrated_lower", "calibrated_upper", "home", "kind", "lower", "name", "upper"]
+    __slots__ = ["calibrated_lower", "calibrated_upper", "home", "kind", "lower", "max_acceleration", "max_speed", "name", "upper"]
     CALIBRATED_LOWER_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_UPPER_FIELD_NUMBER: _ClassVar[int]
     HOME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     LOWER_FIELD_NUMBER: _ClassVar[int]
+    MAX_ACCELERATION_FIELD_NUMBER: _ClassVar[int]
+    MAX_SPEED_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
     calibrated_lower: float
@@ -54,9 +64,11 @@ class Joint(_message.Message):
     home: float
     kind: str
     lower: float
+    max_acceleration: float
+    max_speed: float
     name: str
     upper: float
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ..., calibrated_lower: _Optional[float] = ..., calibrated_upper: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ..., calibrated_lower: _Optional[float] = ..., calibrated_upper: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ["call", "images", "positions", "step"]

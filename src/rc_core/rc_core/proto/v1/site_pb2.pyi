@@ -194,10 +194,12 @@ class ToSite(_message.Message):
         call: int
         def __init__(self, call: _Optional[int] = ...) -> None: ...
     class Ready(_message.Message):
-        __slots__ = ["call_deadline"]
+        __slots__ = ["call_deadline", "image_size"]
         CALL_DEADLINE_FIELD_NUMBER: _ClassVar[int]
+        IMAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
         call_deadline: float
-        def __init__(self, call_deadline: _Optional[float] = ...) -> None: ...
+        image_size: _robot_pb2.ImageSize
+        def __init__(self, call_deadline: _Optional[float] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ...) -> None: ...
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
     LATE_FIELD_NUMBER: _ClassVar[int]
