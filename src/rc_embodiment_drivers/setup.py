@@ -10,5 +10,13 @@ setup(
         ('share/rc_embodiment_drivers', ['package.xml']),
     ],
     extras_require={'test': ['pytest']},
-    entry_points={'console_scripts': ['driver = rc_embodiment_drivers.driver:main']},
+    entry_points={
+        'console_scripts': [
+            'camera = rc_embodiment_drivers.camera:main',
+            'driver = rc_embodiment_drivers.driver:main',
+        ],
+        'robocolosseum.backends': [
+            'ros2_control = rc_embodiment_drivers.backends.ros2_control:Ros2ControlBackend',
+        ],
+    },
 )

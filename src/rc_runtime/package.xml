@@ -10,6 +10,8 @@
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

@@ -2,21 +2,30 @@
 
 import socket
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Protocol, runtime_checkable
 
 import psutil
-from pydantic import Field, JsonValue, StringConstraints, field_validator
+from pydantic import Field, JsonValue, PrivateAttr, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
-from rc_core.backend import backend_options
-from rc_core.embodiment import load_embodiment
+from rc_core.backend import SIM_BACKEND, backend_options, find_backend
+from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
+from rc_embodiment_drivers.cameras.sources import CameraSource
+from rc_runtime import topics
 
 Namespace = Annotated[str, StringConstraints(pattern=r'^(/?[a-z][a-z0-9]*(_[a-z0-9]+)*)+$')]
+
+
+@runtime_checkable
+class _Fitted(Protocol):
+    """A backend's options, if they name parts of the robot."""
+
+    def check_fit(self, embodiment: Embodiment) -> None: ...
 
 
 class SiteConfig(Model):
@@ -24,17 +33,28 @@ class SiteConfig(Model):
     embodiment: str
     backend: str
     backend_options: dict[str, JsonValue] = Field(default_factory=dict)
+    cameras: dict[str, CameraSource] = Field(default_factory=dict)
     walking: bool = False
     arena: str = DEFAULT_ARENA
     namespace: Namespace | None = None
     data: Path | None = None
     dds_interface: str | None = None
     limits: dict[str, dict[str, Number]] = Field(default_factory=dict)
+    _path: Path = PrivateAttr(Path('site.yaml'))
 
-    @field_validator('limits', 'backend_options', mode='before')
+    @field_validator('limits', 'backend_options', 'cameras', mode='before')
     @classmethod
     def _may_be_left_blank(cls, section: object) -> object:
         return {} if section is None else section
+
+    @property
+    def path(self) -> Path:
+        """The file that it was read from."""
+        return self._path
+
+    @property
+    def ros_namespace(self) -> str:
+        return '/' + (self.namespace or self.name).lstrip('/')
 
     @property
     def folder(self) -> Path:
@@ -58,6 +78,31 @@ def _beside(config: Path, path: Path) -> Path:
     return config.absolute().parent / path.expanduser()
 
 
+def check_backend_suits(backend: str, embodiment: Embodiment) -> None:
+    suited = find_backend(backend).embodiments
+    if suited and embodiment.name not in suited:
+        raise UserError(f'the {backend} backend is for {", ".join(suited)}, not {embodiment.name}')
+
+
+def _check_cameras(config: SiteConfig, embodiment: Embodiment) -> None:
+    if config.backend == SIM_BACKEND:
+        if config.cameras:
+            raise UserError('cameras: the simulator has its own, so leave this section out')
+        return
+    own = {f'{config.ros_namespace}/{topics.camera(name)}' for name in embodiment.cameras}
+    users: dict[object, str] = {}
+    for name, source in config.cameras.items():
+        if name not in embodiment.cameras:
+            raise UserError(f'cameras: {unknown("camera", name, embodiment.cameras)}')
+        if source.topic in own:
+            raise UserError(f'cameras.{name}: the site itself publishes {source.topic}')
+        first = users.setdefault(source.topic or Path(str(source.device)).resolve(), name)
+        if first != name:
+            raise UserError(f'cameras: {first} and {name} are the same camera')
+    if missing := [name for name in embodiment.cameras if name not in config.cameras]:
+        raise UserError(f'cameras: give a topic or a device for {", ".join(missing)}')
+
+
 def read_site_config(path: Path) -> SiteConfig:
     """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
     config = read_yaml(SiteConfig, path)
@@ -67,12 +112,18 @@ def read_site_config(path: Path) -> SiteConfig:
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
     try:
-        load_embodiment(config.embodiment).tightened(config.limits)
-        backend_options(config.backend, config.backend_options)
+        robot = load_embodiment(config.embodiment)
+        robot.tightened(config.limits)
+        check_backend_suits(config.backend, robot)
+        options = backend_options(config.backend, config.backend_options)
+        if isinstance(options, _Fitted):
+            options.check_fit(robot)
+        _check_cameras(config, robot)
         Address.parse(config.arena)
         config.dds_address()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
+    config._path = path
     return config
 
 

@@ -10,7 +10,15 @@ from rc_cli import commands
 from rc_core.cli import Group
 
 # What the build without ROS leaves out.
-_SITE_MODULES = {'psutil', 'rc_runtime', 'rc_sim', 'rclpy', 'sqlite_utils', 'supervisor'}
+_SITE_MODULES = {
+    'psutil',
+    'rc_embodiment_drivers',
+    'rc_runtime',
+    'rc_sim',
+    'rclpy',
+    'sqlite_utils',
+    'supervisor',
+}
 
 
 class LazyGroup(Group):

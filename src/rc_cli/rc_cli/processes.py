@@ -7,12 +7,14 @@ from enum import Enum, auto
 
 from rc_arena.settings import ArenaSettings
 from rc_cli.config import SiteConfig
+from rc_cli.confirmation import confirmed_bindings
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
 # How long a process may take to exit. A driver may have to park its robot first.
 STOP_SECONDS = 30
 PANEL = 'scoring_panel'
+DRIVERS = 'rc_embodiment_drivers'
 
 
 class OnExit(Enum):
@@ -50,12 +52,25 @@ def _absolute(namespace: str) -> str:
 def site_process(config: SiteConfig, package: str, executable: str, **values: object) -> Process:
     environment = dds.environment(config.dds_address())
     environment['ROS_LOG_DIR'] = str(config.folder / 'logs')
-    namespace = _absolute(config.namespace or config.name)
-    return Process(package, executable, namespace, environment, values)
+    return Process(package, executable, config.ros_namespace, environment, values)
 
 
 def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
     return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
+
+
+def driver_parameters(config: SiteConfig) -> dict[str, object]:
+    options = json.dumps(config.backend_options)
+    return {'embodiment': config.embodiment, 'backend': config.backend, 'backend_options': options}
+
+
+def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) -> dict[str, object]:
+    sources = {name: c.model_dump(exclude_unset=True) for name, c in config.cameras.items()}
+    return {
+        'embodiment': config.embodiment,
+        'cameras': json.dumps(sources),
+        'bindings': json.dumps(bindings),
+    }
 
 
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
@@ -67,10 +82,11 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         for limit, value in changes.items()
     }
     journal = {'site': config.name, 'data': str(config.folder)}
-    backend = {'backend': config.backend, 'backend_options': json.dumps(config.backend_options)}
-    driver = site_process(config, 'rc_embodiment_drivers', 'driver', **robot, **backend)
+    driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
+    cameras = camera_parameters(config, confirmed_bindings(config))
     return [
         replace(driver, stops_last=True),
+        *([site_process(config, DRIVERS, 'camera', **cameras)] if config.cameras else []),
         site_process(
             config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits, walking=config.walking
         ),

@@ -1,5 +1,7 @@
 """Topic names, relative to a site's or the arena's namespace."""
 
+import re
+
 JOINT_STATES = 'joint_states'
 POLICY_CHUNKS = 'policy_chunks'
 DRIVER_COMMANDS = 'driver_commands'
@@ -16,6 +18,13 @@ LEADERBOARD = 'leaderboard'
 PAIR_REQUESTS = 'pair_requests'
 
 HEARTBEAT_PERIOD = 0.2
+
+
+def absolute_name(name: str) -> str:
+    """For a user's name of a topic or node outside the site. Raises ValueError if it is none."""
+    if not re.fullmatch(r'(/[A-Za-z_][A-Za-z0-9_]*)+', name) or len(name) > 200:
+        raise ValueError(f'expected a full ROS name, such as /robot/name, not {name!r}')
+    return name
 
 
 def camera(name: str) -> str:

@@ -1,0 +1,154 @@
+"""A robot behind ros2_control's topics, in the embodiment's order and units."""
+
+from functools import partial
+
+import numpy as np
+from rclpy.duration import Duration
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from rc_core import clock
+from rc_core.backend import Connection, Reading, RobotError
+from rc_core.embodiment import Vector
+from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.ros2_control_link import Link
+from rc_embodiment_drivers.backends.ros2_control_options import Ros2ControlOptions
+from rc_embodiment_drivers.backends.ros2_control_path import Planner
+from rc_embodiment_drivers.backends.ros2_control_states import JointStates
+from rc_runtime import qos, topics
+
+_MAX_COLLISION_TEXT = 200
+
+
+class Ros2ControlBackend:
+    Options = Ros2ControlOptions
+    embodiments: tuple[str, ...] = ()
+
+    def __init__(self, connection: Connection) -> None:
+        self._embodiment = embodiment = connection.embodiment
+        self._node = node = connection.node
+        options: Ros2ControlOptions = connection.options
+        options.check_fit(embodiment)
+        if (own := node.resolve_topic_name(topics.JOINT_STATES)) in options.joint_states:
+            raise UserError(
+                f'backend_options.joint_states: the site itself publishes {own}; '
+                "give the site a `namespace` that is not the robot's"
+            )
+        self._names = options.robot_names(embodiment)
+        travels = [options.grippers.get(name) for name in embodiment.joint_names]
+        self._zero = np.array([travel.closed if travel else 0.0 for travel in travels])
+        self._scale = np.array(
+            [travel.open - travel.closed if travel else 1.0 for travel in travels]
+        )
+
+        self._states = JointStates(self._names, clock.now)
+        self._state_topics = options.joint_states
+        self._subscriptions = [
+            # Several sources may share a topic, and must not overwrite each other.
+            node.create_subscription(JointState, topic, partial(self._on_state, topic), qos.PULSE)
+            for topic in options.joint_states
+        ]
+        if options.collision_topic:
+            self._subscriptions.append(
+                node.create_subscription(
+                    String, options.collision_topic, self._on_collision, qos.PULSE
+                )
+            )
+        link = partial(Link, node, read_only=connection.read_only)
+        self._forward = [
+            link(n, Float64MultiArray, 'commands') for n in options.forward_controllers
+        ]
+        self._links = [
+            *(link(n, JointTrajectory, 'joint_trajectory') for n in options.trajectory_controllers),
+            *self._forward,
+        ]
+        self._planners: dict[tuple[int, ...], Planner] = {}
+        self._measured = embodiment.vector('home')
+        self._collision = ''
+
+    def read(self) -> Reading:
+        # Taken first: one that cannot be reported now must not be blamed on a later motion.
+        collision, self._collision = self._collision, ''
+        self._routes()
+        pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
+        self._measured = (pose - self._zero) / self._scale
+        return Reading(self._measured, collision)
+
+    def command(self, positions: Vector) -> None:
+        for link, joints in self._routes().items():
+            self._send(link, joints, positions)
+
+    def hold(self, positions: Vector) -> None:
+        problems = []
+        # One lost controller must not keep the others from holding.
+        for link in self._links:
+            try:
+                self._send(link, self._joints_of(link), positions)
+            except RobotError as error:
+                problems.append(str(error))
+        if problems:
+            raise RobotError('; '.join(problems))
+
+    def close(self) -> None:
+        for link in self._links:
+            link.close()
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+
+    def _on_state(self, topic: str, state: JointState) -> None:
+        stamp = state.header.stamp.sec * 10**9 + state.header.stamp.nanosec
+        self._states.hear(topic, state.name, state.position, stamp)
+
+    def _on_collision(self, report: String) -> None:
+        self._collision = report.data[:_MAX_COLLISION_TEXT] or 'the robot reported a collision'
+
+    def _publishers(self, topic: str) -> int:
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        if any(publisher.node_name == 'joint_state_publisher' for publisher in publishers):
+            raise RobotError(
+                f'{topic} comes from joint_state_publisher, which repeats old readings as new: '
+                "name the joint_state_broadcaster's own topic"
+            )
+        return len(publishers)
+
+    def _joints_of(self, link: Link) -> list[int]:
+        joints = link.joints()
+        for name in joints:
+            if name not in self._names:
+                raise RobotError(
+                    f'the controller {link.name} has the joint {name}, which is neither in the '
+                    'embodiment nor in backend_options.joint_names'
+                )
+        return [self._names.index(name) for name in joints]
+
+    def _routes(self) -> dict[Link, list[int]]:
+        routes = {link: self._joints_of(link) for link in self._links}
+        for index, name in enumerate(self._names):
+            owners = [link.name for link, joints in routes.items() if index in joints]
+            if len(owners) != 1:
+                found = ' and '.join(owners) or 'none'
+                raise RobotError(f'{name} needs exactly one controller, and has {found}')
+        return routes
+
+    def _send(self, link: Link, joints: list[int], positions: Vector) -> None:
+        zero, scale = self._zero[joints], self._scale[joints]
+        if link in self._forward:
+            link.send(Float64MultiArray(data=(zero + scale * positions[joints]).tolist()))
+            return
+        if (key := tuple(joints)) not in self._planners:
+            limits = [self._embodiment.joints[index] for index in joints]
+            self._planners[key] = Planner(limits, 1 / self._embodiment.control_rate)
+        path = self._planners[key].plan(positions[joints], self._measured[joints], clock.now())
+        points = [
+            JointTrajectoryPoint(
+                positions=(zero + scale * position).tolist(),
+                velocities=(scale * velocity).tolist(),
+                time_from_start=Duration(seconds=float(time)).to_msg(),
+            )
+            for time, position, velocity in zip(
+                path.times, path.positions, path.velocities, strict=True
+            )
+        ]
+        # No stamp means "on arrival", so the two computers' clocks need not agree.
+        link.send(JointTrajectory(joint_names=[self._names[i] for i in joints], points=points))

@@ -1,0 +1,1 @@
+"""Brings a site's cameras, whatever their source, to its own image topics."""

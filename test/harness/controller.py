@@ -1,0 +1,256 @@
+"""A test node that takes commands as ros2_controllers 4.42 does, and rejects what it rejects.
+
+Its robot follows perfectly. As a process, with the harness on PYTHONPATH, it is the robot and the
+topic cameras of a site's config, at their home pose:
+
+    python -m harness.controller SITE.yaml [--cameras]
+"""
+
+import argparse
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
+from rc_cli.config import read_site_config
+from rc_core.backend import backend_options
+from rc_core.embodiment import load_embodiment
+from rc_runtime import qos
+from rc_runtime.images import to_message
+from rc_runtime.process import ExitRequest, keep_time
+from rc_runtime.scheduling import every
+
+STATE_RATE = 100
+# What Fast DDS makes of a subscription with the system's defaults.
+SYSTEM_DEFAULT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def seconds(stamp):
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def rejection(message, joints):
+    """Why joint_trajectory_controller, with its default parameters, would drop this; or ''."""
+    points, size = message.points, len(message.joint_names)
+    if size != len(joints) or not set(message.joint_names) <= set(joints):
+        return 'joints do not match'
+    if not points:
+        return 'no points'
+    if any(abs(velocity) > np.finfo(np.float32).eps for velocity in points[-1].velocities):
+        return 'ends in motion'
+    times = [seconds(point.time_from_start) for point in points]
+    if (start := seconds(message.header.stamp)) and start + times[-1] < time.time():
+        return 'ends in the past'
+    if (np.diff(times) <= 0).any():
+        return 'times do not increase'
+    for point in points:
+        optional = {len(point.velocities), len(point.accelerations)}
+        if len(point.positions) != size or optional - {0, size}:
+            return 'sizes do not match'
+        if point.effort:
+            return 'has efforts'
+    return ''
+
+
+class Spline:
+    """The desired state of that controller with `interpolate_from_desired_state`."""
+
+    def __init__(self, position):
+        self._times = np.zeros(1)
+        self._positions = np.array([position], dtype=float)
+        self._velocities = np.zeros_like(self._positions)
+
+    def replace(self, now, times, positions, velocities):
+        position, velocity, _ = self.sample(now)
+        self._times = np.array([now, *(now + np.array(times))])
+        self._positions = np.array([position, *positions])
+        self._velocities = np.array([velocity, *velocities])
+
+    def sample(self, now):
+        """Position, velocity and acceleration, on the cubic between two points."""
+        i = np.searchsorted(self._times, now, side='right')
+        if i == len(self._times):
+            return self._positions[-1], self._velocities[-1], np.zeros_like(self._positions[-1])
+        t, span = now - self._times[i - 1], self._times[i] - self._times[i - 1]
+        (p0, p1), (v0, v1) = self._positions[i - 1 : i + 1], self._velocities[i - 1 : i + 1]
+        c2 = (3 * (p1 - p0) - (2 * v0 + v1) * span) / span**2
+        c3 = (2 * (p0 - p1) + (v0 + v1) * span) / span**3
+        return (
+            p0 + v0 * t + c2 * t**2 + c3 * t**3,
+            v0 + 2 * c2 * t + 3 * c3 * t**2,
+            2 * c2 + 6 * c3 * t,
+        )
+
+
+class Controller:
+    def __init__(self, node, kind, start):
+        self.node, self.joints = node, list(start)
+        self.accepted, self.rejected = 0, []
+        self._spline = Spline(list(start.values()))
+        node.declare_parameter('joints', self.joints)
+        if kind == 'trajectory':
+            topic = (JointTrajectory, '~/joint_trajectory', self._on_trajectory)
+        else:
+            node.declare_parameter('interface_name', kind)
+            topic = (Float64MultiArray, '~/commands', self._on_commands)
+        self.subscription = node.create_subscription(*topic, SYSTEM_DEFAULT)
+
+    def positions(self):
+        return dict(zip(self.joints, self._spline.sample(time.monotonic())[0], strict=True))
+
+    def _on_trajectory(self, message):
+        if self._accepts(rejection(message, self.joints)):
+            order = [message.joint_names.index(joint) for joint in self.joints]
+            self._spline.replace(
+                time.monotonic(),
+                [seconds(point.time_from_start) for point in message.points],
+                np.array([point.positions for point in message.points])[:, order],
+                np.array([point.velocities for point in message.points])[:, order],
+            )
+
+    def _on_commands(self, message):
+        fits = len(message.data) == len(self.joints) and np.isfinite(message.data).all()
+        if self._accepts('' if fits else 'wrong size, or not finite'):
+            self._spline = Spline(message.data)
+
+    def _accepts(self, why_not):
+        if why_not:
+            self.rejected.append(why_not)
+            self.node.get_logger().error(f'Rejected: {why_not}')
+        self.accepted += not why_not
+        return not why_not
+
+
+class Robot:
+    """Controllers, broadcasters and cameras, added before `start`, on a thread of their own."""
+
+    def __init__(self):
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._closing = False
+        self.node = self.add_node('/test_robot')
+        self.controllers = {}
+        self.silent = set()  # topics on which nothing is published for now
+
+    @classmethod
+    def at_home(cls, embodiment, options):
+        """Arm joints are shared among the trajectory controllers, the rest among the others."""
+        robot, home = cls(), {}
+        for joint, name in zip(embodiment.joints, options.robot_names(embodiment), strict=True):
+            grip = options.grippers.get(joint.name)
+            home[name] = (
+                grip.closed + (grip.open - grip.closed) * joint.home if grip else joint.home
+            )
+        names = np.array(list(home))
+        smooth = embodiment.mask('arm') | (not options.forward_controllers)
+        smooth &= bool(options.trajectory_controllers)
+        for kind, controllers, joints in [
+            ('trajectory', options.trajectory_controllers, names[smooth]),
+            ('position', options.forward_controllers, names[~smooth]),
+        ]:
+            shares = np.array_split(joints, len(controllers)) if controllers else []
+            for name, share in zip(controllers, shares, strict=True):
+                # Backwards, so that nothing works by sharing the embodiment's order.
+                robot.add_controller(
+                    name, kind, {joint: home[joint] for joint in share.tolist()[::-1]}
+                )
+        shares = np.array_split(list(robot.controllers), len(options.joint_states))
+        for topic, share in zip(options.joint_states, shares, strict=True):
+            robot.add_broadcaster(topic, share.tolist())
+        return robot
+
+    @property
+    def rejected(self):
+        return [why for controller in self.controllers.values() for why in controller.rejected]
+
+    def positions(self):
+        return {k: v for c in self.controllers.values() for k, v in c.positions().items()}
+
+    def add_node(self, full_name):
+        namespace, _, name = full_name.rpartition('/')
+        node = rclpy.create_node(name, namespace=namespace or '/', context=self._context)
+        self._executor.add_node(node)
+        return node
+
+    def add_controller(self, name, kind, start):
+        """`kind` is 'trajectory', or a forward controller's interface."""
+        self.controllers[name] = Controller(self.add_node(name), kind, start)
+
+    def add_broadcaster(self, topic, controllers, node=None):
+        publisher = (node or self.node).create_publisher(JointState, topic, qos.EVENT)
+
+        def state():
+            pose = {k: v for c in controllers for k, v in self.controllers[c].positions().items()}
+            return JointState(name=list(pose), position=list(pose.values()))
+
+        self._stream(publisher, STATE_RATE, state)
+
+    def add_camera(self, topic, width=640, height=480, rate=30):
+        publisher = self.node.create_publisher(Image, topic, qos.SENSOR)
+        noise = np.random.default_rng(0).integers(0, 64, (height, width, 3), dtype=np.uint8)
+        images = [to_message(noise + 16 * shade) for shade in range(7)]
+
+        def next_image():
+            images.append(images.pop(0))
+            return images[0]
+
+        self._stream(publisher, rate, next_image)
+
+    def start(self):
+        self._thread.start()
+        return self
+
+    def close(self):
+        self._closing = True
+        with suppress(RuntimeError):
+            self._thread.join()
+        for node in self._executor.get_nodes():
+            node.destroy_node()
+        rclpy.shutdown(context=self._context, uninstall_handlers=False)
+
+    def _stream(self, publisher, rate, make):
+        def publish():
+            if publisher.topic_name not in self.silent:
+                message = make()
+                message.header.stamp = self.node.get_clock().now().to_msg()
+                publisher.publish(message)
+
+        every(self.node, 1 / rate, publish)
+
+    def _spin(self):
+        while not self._closing:
+            self._executor.spin_once(timeout_sec=0.1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('config', type=Path)
+    parser.add_argument('--cameras', action='store_true', help='publish 640x480 frames at 30 Hz')
+    arguments = parser.parse_args()
+    config = read_site_config(arguments.config)
+    options = backend_options(config.backend, config.backend_options)
+    exit_request = ExitRequest()
+    robot = Robot.at_home(load_embodiment(config.embodiment), options)
+    if arguments.cameras:
+        for source in config.cameras.values():
+            robot.add_camera(source.topic)
+    keep_time(robot.start().node)
+    while not exit_request.made:
+        time.sleep(0.1)
+    robot.close()
+    raise SystemExit(bool(robot.rejected))
+
+
+if __name__ == '__main__':
+    main()
