@@ -1,0 +1,120 @@
+"""A language model as a policy: one call of the policy is one call of the model."""
+
+import json
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rc_core.embodiment import Vector
+from rc_core.errors import UserError
+from rc_core.models import parse, unknown
+from rc_policy_sdk.agents import moves, prompt
+from rc_policy_sdk.agents.endpoint import Endpoint, Picture, Reply, Request, UnavailableError
+from rc_policy_sdk.policy import Chunk, Note, Observation, TooLateError
+
+TURNS_WITH_IMAGES = 2
+# For a call that comes with no deadline, as none from an arena does.
+CALL_SECONDS = 120.0
+
+_TOO_LATE = 'Not executed: your reply took too long, and the robot did not move.'
+
+
+@dataclass
+class _Turn:
+    step: int
+    start: Vector  # the targets in force before it
+    end: Vector  # and after it, if its reply was executed
+    state: str
+    views: list[str | Picture]
+    reply: str = ''
+    result: str = ''
+
+
+class Agent:
+    """Each request is one message that retells the episode.
+
+    No provider's own history, with its call ids and signed reasoning, has to survive the dropping
+    of old images and late replies.
+    """
+
+    def __init__(self, endpoint: Endpoint, cameras: Sequence[str] = ()) -> None:
+        self._endpoint = endpoint
+        self._cameras = cameras
+        self._turns: list[_Turn] = []
+
+    def reset(self) -> None:
+        self._turns.clear()
+
+    def __call__(self, observation: Observation) -> Chunk:
+        if observation.warm_up:
+            return Chunk(observation.positions)
+        turn = self._open_turn(observation)
+        reply = self._ask(observation, turn)
+        said = [reply.text, *(f'{name}({arguments})' for name, arguments in reply.calls)]
+        turn.reply = '\n'.join(filter(None, said))
+        try:
+            rows = self._act(reply, observation, turn.start)
+        except UserError as mistake:
+            # Holding for a step hands the turn back, so the arena counts and times every call.
+            chunk, turn.result = Chunk(turn.start), f'Not executed: {mistake}.'
+        else:
+            if rows is None:
+                chunk, turn.result = Chunk([], done=True), 'The trial ends.'
+            else:
+                chunk, turn.result = Chunk(rows), f'Moving for {len(rows)} steps.'
+                turn.end = moves.at_rest(observation.robot, rows[-1])
+        text = f'{turn.state}\nModel: {turn.reply}\nResult: {turn.result}'
+        observation.record(Note(text, reply.input_tokens, reply.output_tokens))
+        return chunk
+
+    def _open_turn(self, observation: Observation) -> _Turn:
+        """Moves start from the last targets: from the measured ones, a gripper would let go."""
+        if not self._turns:
+            start = moves.at_rest(observation.robot, observation.positions)
+            observation.record(Note(prompt.system_prompt(observation.robot)))
+        elif observation.step > self._turns[-1].step:
+            start = self._turns[-1].end
+        else:
+            # Every reply but a last one has a step, so this one was discarded.
+            start, self._turns[-1].result = self._turns[-1].start, _TOO_LATE
+            observation.record(Note(f'Result of the call before: {_TOO_LATE}'))
+        views = prompt.views(observation, self._cameras)
+        self._turns.append(_Turn(observation.step, start, start, prompt.state(observation), views))
+        for old in self._turns[:-TURNS_WITH_IMAGES]:
+            old.views = []
+        return self._turns[-1]
+
+    def _ask(self, observation: Observation, turn: _Turn) -> Reply:
+        parts: list[str | Picture] = [f'The task: {observation.instruction}']
+        for number, each in enumerate(self._turns, 1):
+            parts += [f'Turn {number}\n{each.state}', *each.views]
+            if each is not turn:
+                parts.append(f'You: {each.reply or "(nothing)"}\nResult: {each.result}')
+        parts.append('Make your one tool call for this turn.')
+        robot, deadline = observation.robot, observation.deadline
+        request = Request(prompt.system_prompt(robot), parts, prompt.tools(robot))
+        if math.isinf(deadline):
+            deadline = time.monotonic() + CALL_SECONDS
+        try:
+            return self._endpoint.ask(request, deadline)
+        except UnavailableError as error:
+            observation.record(Note(f'{turn.state}\nNo reply: {error}'))
+            raise TooLateError(str(error)) from None
+
+    def _act(self, reply: Reply, observation: Observation, start: Vector) -> Vector | None:
+        """The rows of a move, or None to end the rollout. A mistake raises a UserError."""
+        if reply.refused:
+            raise UserError('that was a refusal; call give_up if you will not do this task')
+        if len(reply.calls) != 1:
+            raise UserError(f'make exactly one tool call, not {len(reply.calls)}')
+        ((name, arguments),) = reply.calls
+        if name in ('done', 'give_up'):
+            return None
+        if name != 'move':
+            raise UserError(unknown('tool', name, ('move', 'done', 'give_up')))
+        try:
+            fields = json.loads(arguments)
+        except (ValueError, RecursionError):
+            raise UserError('the arguments were not valid JSON') from None
+        return moves.plan(parse(moves.Move, fields), observation.robot, start)

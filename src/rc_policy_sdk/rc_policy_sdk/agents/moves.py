@@ -1,0 +1,85 @@
+"""From a model's `move` to rows that the safety monitor has no need to clamp."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from rc_core.embodiment import Vector
+from rc_core.errors import UserError
+from rc_core.models import Model, Number, unknown
+from rc_core.wire import MAX_CHUNK_STEPS
+from rc_policy_sdk.policy import Robot
+
+MAX_SECONDS = 10
+LIMIT_SHARE = 0.6
+# The arm lags its commands, and the next picture should show where it ended.
+SETTLING_SECONDS = 0.15
+# The model reads limits and positions to three decimals, and may give them back.
+_ROUNDING = 1e-3
+
+
+class Move(Model):
+    targets: dict[str, Number]
+    seconds: Annotated[Number, Field(ge=0, le=MAX_SECONDS)] | None = None
+    note: str | None = None
+
+
+def at_rest(robot: Robot, positions: Vector) -> Vector:
+    return np.where(_base(robot), 0.0, positions)
+
+
+def plan(move: Move, robot: Robot, start: Vector) -> Vector:
+    """Steps x joints, from rest to rest. Raises a UserError in words for the model."""
+    base, seconds = _base(robot), move.seconds or 0.0
+    change = _goal(move, robot, start) - start
+    if not move.targets and not seconds:
+        raise UserError('name a joint in targets, or give seconds to wait')
+    if change[base].any() and not seconds:
+        raise UserError('a base velocity needs seconds, to say how long to drive')
+
+    least = _least_seconds(np.abs(change), robot)
+    joint_time = max(seconds, least[~base].max(initial=0))
+    ramp_time = least[base].max(initial=0)
+    duration = max(joint_time, seconds + ramp_time) + SETTLING_SECONDS
+    steps = min(math.ceil(duration * robot.control_rate), MAX_CHUNK_STEPS)
+    times = np.arange(1, steps + 1)[:, None] / robot.control_rate
+    # The ramp down makes up for the ramp up, so the base covers its velocity times `seconds`.
+    driving = _ease(times, ramp_time) - _ease(times - seconds, ramp_time)
+    rows: Vector = start + change * np.where(base, driving, _ease(times, joint_time))
+    return rows
+
+
+def _goal(move: Move, robot: Robot, start: Vector) -> Vector:
+    goal = start.copy()
+    for name, value in move.targets.items():
+        if name not in robot.joint_names:
+            raise UserError(unknown('joint', name, robot.joint_names))
+        index = robot.joint_names.index(name)
+        lower, upper = robot.lower[index], robot.upper[index]
+        if not lower - _ROUNDING <= value <= upper + _ROUNDING:
+            raise UserError(f'{name} runs from {lower:.3f} to {upper:.3f}, and not to {value:g}')
+        goal[index] = np.clip(value, lower, upper)
+    return goal
+
+
+def _least_seconds(distance: Vector, robot: Robot) -> Vector:
+    """Half a cosine over d in T peaks at a speed of pi d / 2T, and at pi^2 d / 2T^2."""
+    if robot.max_speed is None or robot.max_acceleration is None:
+        raise ValueError("an agent needs the robot's limits of speed and acceleration")
+    reach = np.pi * distance / (2 * LIMIT_SHARE)
+    least: Vector = np.maximum(
+        reach / robot.max_speed, np.sqrt(np.pi * reach / robot.max_acceleration)
+    )
+    return least
+
+
+def _ease(times: Vector, duration: float) -> Vector:
+    share = np.clip(times / max(duration, 1e-9), 0, 1)
+    return (1 - np.cos(np.pi * share)) / 2
+
+
+def _base(robot: Robot) -> NDArray[np.bool_]:
+    return np.array([kind == 'base' for kind in robot.kinds])

@@ -1,0 +1,91 @@
+"""OpenAI's Responses API, and the Chat Completions API that other servers copy."""
+
+from typing import Any
+
+import openai
+from openai.types.chat import ChatCompletionContentPartParam
+from openai.types.responses import ResponseInputContentParam
+
+from rc_policy_sdk.agents.endpoint import Picture, Reply, Request
+
+
+class Responses:
+    sdk = openai
+
+    async def ask(self, request: Request, model: str, effort: Any, **client: Any) -> Reply:
+        response = await openai.AsyncOpenAI(**client).responses.create(
+            model=model,
+            instructions=request.system,
+            input=[{'role': 'user', 'content': [_input(part) for part in request.parts]}],
+            tools=[
+                {
+                    'type': 'function',
+                    'name': tool.name,
+                    'description': tool.description,
+                    'parameters': tool.schema,
+                    'strict': False,  # or every joint would be required
+                }
+                for tool in request.tools
+            ],
+            parallel_tool_calls=False,
+            reasoning={'effort': effort} if effort else openai.omit,
+            store=False,
+        )
+        items, usage, cut = response.output, response.usage, response.incomplete_details
+        said = [part for item in items if item.type == 'message' for part in item.content]
+        refusals = [part.refusal for part in said if part.type == 'refusal']
+        return Reply(
+            text=response.output_text + ''.join(refusals),
+            calls=[(item.name, item.arguments) for item in items if item.type == 'function_call'],
+            refused=bool(refusals or (cut and cut.reason == 'content_filter')),
+            input_tokens=usage.input_tokens if usage else 0,
+            output_tokens=usage.output_tokens if usage else 0,
+        )
+
+
+class ChatCompletions:
+    sdk = openai
+
+    async def ask(self, request: Request, model: str, effort: Any, **client: Any) -> Reply:
+        completion = await openai.AsyncOpenAI(**client).chat.completions.create(
+            model=model,
+            messages=[
+                {'role': 'system', 'content': request.system},
+                {'role': 'user', 'content': [_chat_part(part) for part in request.parts]},
+            ],
+            tools=[
+                {
+                    'type': 'function',
+                    'function': {
+                        'name': tool.name,
+                        'description': tool.description,
+                        'parameters': tool.schema,
+                    },
+                }
+                for tool in request.tools
+            ],
+            parallel_tool_calls=False,
+            reasoning_effort=effort or openai.omit,
+        )
+        choice, usage = completion.choices[0], completion.usage
+        functions = [c.function for c in choice.message.tool_calls or () if c.type == 'function']
+        return Reply(
+            text=choice.message.content or choice.message.refusal or '',
+            calls=[(function.name, function.arguments) for function in functions],
+            refused=bool(choice.message.refusal) or choice.finish_reason == 'content_filter',
+            input_tokens=usage.prompt_tokens if usage else 0,
+            # Some servers count reasoning in the total alone.
+            output_tokens=usage.total_tokens - usage.prompt_tokens if usage else 0,
+        )
+
+
+def _input(part: str | Picture) -> ResponseInputContentParam:
+    if isinstance(part, str):
+        return {'type': 'input_text', 'text': part}
+    return {'type': 'input_image', 'image_url': part.url, 'detail': 'auto'}
+
+
+def _chat_part(part: str | Picture) -> ChatCompletionContentPartParam:
+    if isinstance(part, str):
+        return {'type': 'text', 'text': part}
+    return {'type': 'image_url', 'image_url': {'url': part.url}}
