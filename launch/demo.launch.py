@@ -1,9 +1,9 @@
 """An arena, a simulated site and four scripted policies; it ends with the leaderboard."""
 
+import atexit
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, LogInfo, RegisterEventHandler
-from launch.event_handlers import OnShutdown
+from launch.actions import DeclareLaunchArgument, LogInfo
 
 from rc_cli.commands.demo import DEFAULT_PAIRS
 from rc_cli.demo import Demo
@@ -12,12 +12,9 @@ from rc_cli.ros_launch import actions, describe, switch
 
 def build(embodiment, pairs, data, headless):
     demo = Demo(embodiment, int(pairs), Path(data) if data else None, headless == 'true')
-    report = OnShutdown(on_shutdown=lambda *_: demo.report(as_json=False), handle_once=True)
-    return [
-        LogInfo(msg=demo.introduction()),
-        RegisterEventHandler(report),
-        *actions(demo.processes()),
-    ]
+    # Not on the shutdown event, or the exits of a dozen processes would scroll it away.
+    atexit.register(demo.report, as_json=False)
+    return [LogInfo(msg=demo.introduction()), *actions(demo.processes())]
 
 
 def generate_launch_description():

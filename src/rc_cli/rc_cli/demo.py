@@ -27,6 +27,8 @@ from rc_core.models import unknown
 from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
+TELLING_PAIRS = 60
+
 
 def _free_address() -> str:
     with socket.create_server(('127.0.0.1', 0)) as probe:
@@ -59,7 +61,7 @@ class Demo:
         operator = 'a script is' if self._headless else 'you are'
         return (
             f'{len(POLICIES[site.embodiment])} scripted policies compete on a simulated '
-            f'{site.embodiment}, in {self._pairs} blinded pairs; {operator} the operator.'
+            f'{site.embodiment}, and {operator} the operator. Blinded pairs to run: {self._pairs}.'
         )
 
     def processes(self) -> list[Process]:
@@ -98,10 +100,10 @@ class Demo:
     def report(self, as_json: bool) -> None:
         boards = self._boards()
         show_boards(boards, as_json)
-        if boards:
+        if boards and boards[0].pairs < TELLING_PAIRS:
             click.echo(
-                f'\nThis is thin evidence: {boards[0].pairs} pairs. Where intervals overlap, '
-                'another run may give another order. --pairs 60 separates the best from the worst.',
+                'So few pairs make a thin board: where intervals overlap, another run may give '
+                f'another order. About {TELLING_PAIRS} pairs tell the best policy from the worst.',
                 err=as_json,
             )
         kept = '--data DIR keeps the ledger.' if self._scratch else f'The ledger is {self._ledger}'

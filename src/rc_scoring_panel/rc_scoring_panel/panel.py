@@ -101,7 +101,8 @@ class Panel(QWidget):
         return trial.task.practice if trial.assignment_id else self._steps.task_page.is_practice
 
     def _beat(self) -> None:
-        if self._link.alive:
+        # A panel that is put away has no Stop within reach.
+        if self._link.alive and self.isVisible() and not self.window().isMinimized():
             self._link.console.beat()
 
     def _stop(self) -> None:

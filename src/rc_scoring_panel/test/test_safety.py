@@ -5,6 +5,7 @@ from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QShortcut, QWidget
 
 from rc_msgs.msg import SafetyState
+from rc_runtime.console import Console
 from rc_runtime.images import to_message
 from rc_scoring_panel.settling import SETTLE_TIME
 
@@ -136,3 +137,22 @@ def test_long_markup_stays_text_and_leaves_stop_in_place(operator, peer, phase):
     assert not any(widget.toolTip() for widget in operator.panel.findChildren(QWidget))
     assert (stop.mapTo(operator.panel, QPoint()), stop.size()) == place
     assert (operator.panel.width(), operator.panel.height()) == (1280, 680)
+
+
+@pytest.mark.parametrize('put_away', ['showMinimized', 'hide'])
+def test_a_panel_that_is_put_away_sends_no_heartbeat(monkeypatch, operator, put_away):
+    beats = []
+    monkeypatch.setattr(Console, 'beat', beats.append)
+    operator.panel._beat()
+    getattr(operator.panel, put_away)()
+    operator.panel._beat()
+    assert len(beats) == 1
+
+
+@pytest.mark.parametrize('command', ['open_gripper', 'back_off'])
+def test_a_latched_panel_frees_the_arm(operator, peer, command):
+    peer.enter('explaining')
+    peer.safety = SafetyState(mode='stopped', stop_reason='blocked', can_back_off=True)
+    operator.until(lambda: operator.shows(command) and operator.can_press(command))
+    operator.click(command)
+    operator.until(lambda: peer.commands == [command])
