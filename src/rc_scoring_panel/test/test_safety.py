@@ -142,7 +142,7 @@ def test_long_markup_stays_text_and_leaves_stop_in_place(operator, peer, phase):
 @pytest.mark.parametrize('put_away', ['showMinimized', 'hide'])
 def test_a_panel_that_is_put_away_sends_no_heartbeat(monkeypatch, operator, put_away):
     beats = []
-    monkeypatch.setattr(Console, 'beat', beats.append)
+    monkeypatch.setattr(Console, 'beat', lambda console: beats.append(console))
     operator.panel._beat()
     getattr(operator.panel, put_away)()
     operator.panel._beat()
