@@ -26,13 +26,21 @@ ROSDEP_KEYS = {
 # These come from requirements/jazzy.txt, or are optional extras.
 FROM_PIP = {
     'arviz',
+    'can',
+    'cyclonedds',
+    'i2rt',
+    'lerobot',
     'mujoco',
     'pydantic',
     'pymc',
     'pytensor',
     'python_calamine',
+    'rustypot',
     'sqlite_utils',
     'supervisor',
+    'torch',
+    'websockets',
+    'unitree_sdk2py',
 }
 
 

@@ -9,7 +9,10 @@
 
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
+  <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-zmq</exec_depend>
   <exec_depend>rc_core</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -1,0 +1,1 @@
+"""What a model calls things, and in which units: one small validated file."""
