@@ -80,17 +80,15 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         f'limits.{joint}.{limit}': value
         for joint, changes in config.limits.items()
         for limit, value in changes.items()
-    }
+    } | {'walking': config.walking}
     journal = {'site': config.name, 'data': str(config.folder)}
     driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
     cameras = camera_parameters(config, confirmed_bindings(config))
     return [
         replace(driver, stops_last=True),
         *([site_process(config, DRIVERS, 'camera', **cameras)] if config.cameras else []),
-        site_process(
-            config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits, walking=config.walking
-        ),
-        site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected),
+        site_process(config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits),
+        site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
         *([panel_process(config, OnExit.CARRY_ON)] if panel else []),
     ]

@@ -18,7 +18,7 @@ from rc_policy_bridge.relay import RelayStream
 from rc_policy_bridge.senses import Senses
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import OK, WARN, Health, publish_diagnostics
-from rc_runtime.parameters import declare_arena, declare_embodiment
+from rc_runtime.parameters import declare_arena, declare_embodiment, declare_limits
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
 
@@ -88,7 +88,8 @@ class _Run:
 class PolicyBridgeNode:
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.embodiment = declare_embodiment(node)
+        # A policy is told the site's limits, so that it can keep within them.
+        self.embodiment = declare_limits(node, declare_embodiment(node))
         self.channel = grpc.insecure_channel(declare_arena(node), CLIENT_OPTIONS)
         self.senses = Senses(node, self.embodiment)
         self.inbox = Inbox(node)

@@ -6,11 +6,13 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
-from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint, load_embodiment
 from rc_core.errors import UserError
 from rc_core.wire import DEFAULT_ARENA
 
 T = TypeVar('T', str, float, int, bool)
+
+_UNITS = {'gripper': 'ranges', 'base': '(m/s or rad/s)'}
 
 
 def declare(node: Node, name: str, default: T, description: str) -> T:
@@ -25,6 +27,21 @@ def declare(node: Node, name: str, default: T, description: str) -> T:
 def declare_embodiment(node: Node) -> Embodiment:
     description = "A shipped embodiment's name, or the path of an embodiment file."
     return load_embodiment(declare(node, 'embodiment', 'so101', description))
+
+
+def declare_limits(node: Node, robot: Embodiment) -> Embodiment:
+    def declare_limit(joint: Joint, limit: str) -> float:
+        unit = LIMIT_UNITS[limit].replace('rad', _UNITS.get(joint.kind, 'rad'))
+        description = f"In {unit}. It may be tighter than the robot's own, never looser."
+        return declare(
+            node, f'limits.{joint.name}.{limit}', float(getattr(joint, limit)), description
+        )
+
+    limited = robot.tightened(
+        {j.name: {limit: declare_limit(j, limit) for limit in LIMIT_UNITS} for j in robot.joints}
+    )
+    walking = declare(node, 'walking', False, 'Whether base velocities may be other than zero.')
+    return limited if walking else limited.standing_still()
 
 
 def declare_arena(node: Node) -> str:

@@ -7,12 +7,13 @@ from typing import ParamSpec
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.timer import Timer
 
 P = ParamSpec('P')
 
 
-def every(node: Node, period: float, callback: Callable[[], None]) -> None:
-    node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+def every(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 class Inbox:

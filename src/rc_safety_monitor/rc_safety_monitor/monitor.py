@@ -83,6 +83,12 @@ class Monitor:
     def can_back_off(self) -> bool:
         return bool(self.stop_reason and self._trail)
 
+    @property
+    def may_tick_early(self) -> bool:
+        """A move from rest need not wait for the period to end. The next period starts with it."""
+        rollout = self._rollout
+        return bool(rollout and self.mode == ARMED and rollout.sets_off(self.watchdog.measured))
+
     def blockers(self) -> list[str]:
         measured = self.watchdog.measured
         outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))

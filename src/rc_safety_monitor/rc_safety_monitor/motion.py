@@ -1,5 +1,6 @@
 """One armed motion, a rollout or a slow move: its queue of targets and its count of steps."""
 
+import copy
 import math
 import uuid
 from collections import Counter
@@ -67,13 +68,25 @@ class Motion:
             self.limiter.halt_base()
             self.limiter.follow(self._target[None], measured)
             return
-        targets = self._rows[: self.limiter.horizon]
-        if self._relative:
-            targets = np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
+        targets = self._targets(measured)
         self.clamps += self.limiter.follow(targets, measured)
         self._target = np.where(self._base, 0.0, targets[0])
         self._rows = self._rows[1:]
         self.steps += 1
+
+    def sets_off(self, measured: Vector) -> bool:
+        """Whether the next row moves a robot at rest. Hurried holds would only spend its steps."""
+        if not (self.queued and self.limiter.at_rest) or self.limiter.position[self._base].any():
+            return False
+        trial = copy.copy(self.limiter)
+        trial.follow(self._targets(measured), measured)
+        return not trial.at_rest
+
+    def _targets(self, measured: Vector) -> Vector:
+        targets = self._rows[: self.limiter.horizon]
+        if self._relative:
+            return np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
+        return targets
 
     def blocked_joints(self, measured: Vector) -> list[str]:
         """Call once a step. A joint that lags is fine; one that lags and gains nothing is not."""

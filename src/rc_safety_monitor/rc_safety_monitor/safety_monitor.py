@@ -10,12 +10,12 @@ from std_msgs.msg import Bool, Empty
 from std_srvs.srv import Trigger
 
 from rc_core import clock
-from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint
+from rc_core.embodiment import LIMIT_UNITS
 from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
 from rc_msgs.srv import Arm, Disarm
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
-from rc_runtime.parameters import declare, declare_embodiment
+from rc_runtime.parameters import declare_embodiment, declare_limits
 from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
@@ -25,31 +25,15 @@ from rc_safety_monitor.monitor import Monitor
 
 STATE_PERIOD = 0.1
 
-_UNITS = {'gripper': 'ranges', 'base': '(m/s or rad/s)'}
 # Of a serialized Image: past its header, whose stamp always changes, and short of its padding.
 _PIXELS = slice(256, -4)
-
-
-def _declare_limits(node: Node, robot: Embodiment) -> Embodiment:
-    def declare_limit(joint: Joint, limit: str) -> float:
-        unit = LIMIT_UNITS[limit].replace('rad', _UNITS.get(joint.kind, 'rad'))
-        description = f"In {unit}. It may be tighter than the robot's own, never looser."
-        return declare(
-            node, f'limits.{joint.name}.{limit}', float(getattr(joint, limit)), description
-        )
-
-    limited = robot.tightened(
-        {j.name: {limit: declare_limit(j, limit) for limit in LIMIT_UNITS} for j in robot.joints}
-    )
-    walking = declare(node, 'walking', False, 'Whether base velocities may be other than zero.')
-    return limited if walking else limited.standing_still()
 
 
 class SafetyMonitorNode:
     def __init__(self, node: Node) -> None:
         self._node = node
         robot = declare_embodiment(node)
-        self._limited = _declare_limits(node, robot)
+        self._limited = declare_limits(node, robot)
         self._monitor = monitor = Monitor(robot, self._limited, clock.now)
         self._published: tuple[object, ...] = ()
         self._published_at = 0.0
@@ -90,7 +74,7 @@ class SafetyMonitorNode:
         serve(node, Trigger, '~/reset', lambda _: monitor.reset())
         serve(node, Trigger, '~/open_gripper', lambda _: monitor.open_gripper())
         serve(node, Trigger, '~/back_off', lambda _: monitor.back_off())
-        every(node, 1 / robot.control_rate, self._tick)
+        self._timer = every(node, 1 / robot.control_rate, self._tick)
         publish_diagnostics(node, self._health)
         keep_time(node)
 
@@ -123,6 +107,9 @@ class SafetyMonitorNode:
                 chunk.monitor_clock,
             )
         )
+        if self._monitor.may_tick_early:
+            self._timer.reset()
+            self._tick()
 
     def _on_driver(self, state: DriverState) -> None:
         self._monitor.watchdog.driver_problem = state.problem
