@@ -14,7 +14,7 @@ from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.ros2_control_link import Link
 from rc_embodiment_drivers.backends.ros2_control_options import Ros2ControlOptions
-from rc_embodiment_drivers.backends.ros2_control_path import Planner
+from rc_embodiment_drivers.backends.ros2_control_path import Planner, Trajectory
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos, topics
 
@@ -70,21 +70,25 @@ class Ros2ControlBackend:
     def read(self) -> Reading:
         # Taken first: one that cannot be reported now must not be blamed on a later motion.
         collision, self._collision = self._collision, ''
-        self._routes()
+        routes = self._routes()
         pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
         self._measured = (pose - self._zero) / self._scale
+        for link, joints in routes.items():
+            planner = self._planners.get(tuple(joints))
+            if planner and (path := planner.settle(self._measured[joints], clock.now())):
+                link.send(self._message(joints, path))
         return Reading(self._measured, collision)
 
     def command(self, positions: Vector) -> None:
         for link, joints in self._routes().items():
-            self._send(link, joints, positions)
+            self._send(link, joints, positions, hold=False)
 
     def hold(self, positions: Vector) -> None:
         problems = []
         # One lost controller must not keep the others from holding.
         for link in self._links:
             try:
-                self._send(link, self._joints_of(link), positions)
+                self._send(link, self._joints_of(link), positions, hold=True)
             except RobotError as error:
                 problems.append(str(error))
         if problems:
@@ -131,15 +135,25 @@ class Ros2ControlBackend:
                 raise RobotError(f'{name} needs exactly one controller, and has {found}')
         return routes
 
-    def _send(self, link: Link, joints: list[int], positions: Vector) -> None:
-        zero, scale = self._zero[joints], self._scale[joints]
+    def _send(self, link: Link, joints: list[int], positions: Vector, *, hold: bool) -> None:
         if link in self._forward:
-            link.send(Float64MultiArray(data=(zero + scale * positions[joints]).tolist()))
+            link.send(
+                Float64MultiArray(data=(self._zero + self._scale * positions)[joints].tolist())
+            )
             return
+        planner = self._planner(joints)
+        plan = planner.hold if hold else planner.plan
+        path = plan(positions[joints], self._measured[joints], clock.now())
+        link.send(self._message(joints, path))
+
+    def _planner(self, joints: list[int]) -> Planner:
         if (key := tuple(joints)) not in self._planners:
             limits = [self._embodiment.joints[index] for index in joints]
             self._planners[key] = Planner(limits, 1 / self._embodiment.control_rate)
-        path = self._planners[key].plan(positions[joints], self._measured[joints], clock.now())
+        return self._planners[key]
+
+    def _message(self, joints: list[int], path: Trajectory) -> JointTrajectory:
+        zero, scale = self._zero[joints], self._scale[joints]
         points = [
             JointTrajectoryPoint(
                 positions=(zero + scale * position).tolist(),
@@ -151,4 +165,4 @@ class Ros2ControlBackend:
             )
         ]
         # No stamp means "on arrival", so the two computers' clocks need not agree.
-        link.send(JointTrajectory(joint_names=[self._names[i] for i in joints], points=points))
+        return JointTrajectory(joint_names=[self._names[i] for i in joints], points=points)

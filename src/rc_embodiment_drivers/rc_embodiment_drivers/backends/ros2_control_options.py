@@ -31,7 +31,7 @@ class Ros2ControlOptions(Model):
     )
     trajectory_controllers: tuple[RosName, ...] = Field(
         default=(),
-        description='The full names of its JointTrajectoryControllers. Each is asked for its joints.',
+        description='The full names of its JointTrajectoryControllers, one for each arm.',
         examples=[['/arm_controller']],
     )
     forward_controllers: tuple[RosName, ...] = Field(

@@ -29,24 +29,45 @@ class Planner:
         self._speed = np.array([min(joint.max_speed, joint.max_step / period) for joint in joints])
         self._acceleration = np.array([joint.max_acceleration for joint in joints])
         # A message that is d late finds the arm v d off its plan, and the controller makes that up
-        # before the first point, t away, with an extra 6 v d / t^2. This keeps that to half a limit.
+        # before the first point, t away, with an extra 6 v d / t^2. Here that is half a limit.
         braking_time = float(np.max(self._speed / self._acceleration))
         self._lead_in = max(2 * period, math.sqrt(12 * DELIVERY_JITTER * braking_time))
         self._sent: CubicHermiteSpline | None = None
         self._sent_at = 0.0
+        self._arm = np.array([joint.kind == 'arm' for joint in joints])
+        self._braking_for: Vector | None = None
 
     def plan(self, goal: Vector, measured: Vector, now: float) -> Trajectory:
-        if self._sent is not None and now - self._sent_at < self._sent.x[-1]:
-            position, velocity = self._sent(now - self._sent_at), self._sent(now - self._sent_at, 1)
-        else:
-            # At rest, and perhaps not where we left it: a controller can be restarted.
-            position, velocity = measured, np.zeros_like(measured)
+        # At rest it may not be where we left it: a controller can be restarted.
+        position, velocity = self._under_way(now) or (measured, np.zeros_like(measured))
+        self._braking_for = None
         path = self._fastest(position, velocity, goal)
         self._sent_at = now
         self._sent = CubicHermiteSpline(
             [0, *path.times], [position, *path.positions], [velocity, *path.velocities]
         )
         return path
+
+    def hold(self, pose: Vector, measured: Vector, now: float) -> Trajectory:
+        """An arm in motion only brakes: it would pass this pose, and have to come back."""
+        if (state := self._under_way(now)) is None:
+            return self.plan(pose, measured, now)
+        position, velocity = state
+        rest = position + velocity * np.abs(velocity) / (2 * self._acceleration)
+        path = self.plan(np.where(self._arm, rest, pose), measured, now)
+        self._braking_for = pose
+        return path
+
+    def settle(self, measured: Vector, now: float) -> Trajectory | None:
+        """Once it has braked, hold it where it really is, so that it leans on no obstacle."""
+        if self._braking_for is None or self._under_way(now):
+            return None
+        return self.plan(np.where(self._arm, measured, self._braking_for), measured, now)
+
+    def _under_way(self, now: float) -> tuple[Vector, Vector] | None:
+        if self._sent is None or now - self._sent_at >= self._sent.x[-1]:
+            return None
+        return self._sent(now - self._sent_at), self._sent(now - self._sent_at, 1)
 
     def _fastest(self, position: Vector, velocity: Vector, goal: Vector) -> Trajectory:
         """Each joint changes speed, cruises and brakes, past its goal and back if it must."""
