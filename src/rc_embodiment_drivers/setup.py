@@ -14,8 +14,12 @@ setup(
         'console_scripts': [
             'camera = rc_embodiment_drivers.camera:main',
             'driver = rc_embodiment_drivers.driver:main',
+            'probe = rc_embodiment_drivers.probe:main',
         ],
         'robocolosseum.backends': [
+            'feetech = rc_embodiment_drivers.backends.feetech:FeetechBackend',
+            'i2rt = rc_embodiment_drivers.backends.i2rt:I2rtBackend',
+            'unitree = rc_embodiment_drivers.backends.unitree:UnitreeBackend',
             'ros2_control = rc_embodiment_drivers.backends.ros2_control:Ros2ControlBackend',
         ],
     },

@@ -1,0 +1,124 @@
+"""Two I2RT YAM arms, each on its own CAN bus."""
+
+import time
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from rc_core.backend import Connection, Reading, RobotError
+from rc_core.clock import now
+from rc_core.embodiment import Vector
+from rc_core.errors import UserError
+from rc_core.models import Model, Number
+from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imports
+
+if TYPE_CHECKING:
+    from rc_embodiment_drivers.backends.i2rt_arm import Arm
+
+INSTALL = (
+    "'python-can>=4.5,<5' 'crcmod-plus>=2.3.1' 'tyro>=1' packaging",
+    # Its own requirements would replace NumPy with a version that ROS 2 Jazzy cannot use.
+    '--no-deps git+https://github.com/i2rt-robotics/i2rt@5d47b358bafb30c65e397f2ece506550a0db4594',
+)
+PARKING_SPEED = 0.4  # rad/s, so the longest way takes 9 s
+PARKING_TIMEOUT = 20.0
+# Parking waits for a joint that is this many radians behind, rather than push harder.
+PARKING_LEAD = 0.2
+
+
+def _check_stroke(ends: tuple[float, float]) -> tuple[float, float]:
+    if not 0.5 <= abs(ends[0] - ends[1]) <= 7:
+        raise ValueError("a gripper's two ends are between 0.5 and 7 radians apart")
+    return ends
+
+
+_Ends = Annotated[tuple[Number, Number], AfterValidator(_check_stroke)]
+_Channel = Annotated[str, Field(pattern=r'^[\w.-]{1,15}$')]
+_ENDS = "The {} gripper motor's angles, closed then open, as docs/robots/yam.md measures them."
+
+
+class I2rtBackend:
+    """Holds both arms from the moment it connects, and parks them before it lets go."""
+
+    embodiments: tuple[str, ...] = ('yam',)
+
+    class Options(Model):
+        left_channel: _Channel = Field(description="The left arm's CAN bus.", examples=['can0'])
+        right_channel: _Channel = Field(description="The right arm's CAN bus.", examples=['can1'])
+        left_gripper: _Ends = Field(description=_ENDS.format('left'), examples=[[0.0, -6.57]])
+        right_gripper: _Ends = Field(description=_ENDS.format('right'), examples=[[0.0, -6.57]])
+        gripper_type: Literal['linear_4310', 'linear_3507', 'crank_4310', 'flexible_4310'] = Field(
+            'linear_4310', description="Both grippers' model, by its name in i2rt."
+        )
+
+        @model_validator(mode='after')
+        def _check_channels(self) -> 'I2rtBackend.Options':
+            if self.left_channel == self.right_channel:
+                raise ValueError('each arm needs a CAN bus of its own')
+            return self
+
+    def __init__(self, connection: Connection) -> None:
+        require_embodiment('i2rt', self.embodiments, connection.embodiment)
+        with vendor_imports(*INSTALL):
+            from rc_embodiment_drivers.backends.i2rt_arm import Arm
+        options = connection.options
+        self._read_only = connection.read_only
+        self._period = 1 / connection.embodiment.control_rate
+        self._arms = [
+            Arm('left', options.left_channel, options.left_gripper, connection),
+            Arm('right', options.right_channel, options.right_gripper, connection),
+        ]
+        with ExitStack() as on_failure:
+            for arm in self._arms:
+                on_failure.callback(arm.close)
+                try:
+                    arm.connect()
+                except RobotError as error:
+                    raise UserError(str(error)) from None
+            on_failure.pop_all()
+
+    def read(self) -> Reading:
+        # Both, even if the first fails: an arm takes a hold only if it has just been read.
+        poses, problems = [], []
+        for arm in self._arms:
+            try:
+                poses.append(arm.read())
+            except RobotError as error:
+                problems.append(str(error))
+        if problems:
+            raise RobotError('; '.join(problems))
+        return Reading(np.concatenate(poses))
+
+    def command(self, positions: Vector) -> None:
+        if self._read_only:
+            raise RobotError('the arms were opened only to be read')
+        with ExitStack() as each_even_if_one_fails:
+            for arm, goal in zip(self._arms, np.split(positions, 2), strict=True):
+                each_even_if_one_fails.callback(arm.stream.move, goal)
+
+    def hold(self, positions: Vector) -> None:
+        self.command(positions)
+
+    def close(self) -> None:
+        deadline = now() + PARKING_TIMEOUT
+        while not self._read_only and now() < deadline:
+            if not [arm for arm in self._arms if self._step_towards_rest(arm)]:
+                break
+            time.sleep(self._period)
+        for arm in self._arms:
+            arm.close()
+
+    def _step_towards_rest(self, arm: 'Arm') -> bool:
+        """Whether the arm has further to go. One that is out of reach cannot be helped."""
+        if arm.parked or not arm.reachable:
+            return False
+        with suppress(RobotError):
+            measured, target = arm.stream.read(), arm.stream.target()
+            way = arm.resting_pose() - target
+            step = way / max(np.abs(way).max() / (PARKING_SPEED * self._period), 1)
+            lead = np.abs(target + step - measured)
+            if (lead <= np.maximum(PARKING_LEAD, np.abs(target - measured)))[:-1].all():
+                arm.stream.move(target + step)
+        return True

@@ -1,0 +1,76 @@
+"""Where the driver's calls meet a thread that streams to a device faster than commands come."""
+
+import math
+import threading
+
+import numpy as np
+
+from rc_core.backend import COMMAND_TIMEOUT, RobotError
+from rc_core.clock import now
+from rc_core.embodiment import Vector
+
+# A reading older than this many seconds is no longer where the robot is.
+MAX_READING_AGE = 0.15
+
+
+class Stream:
+    """Some joints' latest reading, and a target that glides from one command to the next.
+
+    A device that was lost may have sagged. So its target restarts from where it is found, and it
+    takes no command until the caller has been told of the loss and has read the new pose.
+    """
+
+    def __init__(self, name: str, joints: int, period: float) -> None:
+        self._name = name
+        self._period = period
+        self._lock = threading.Lock()
+        self._measured = self._start = self._goal = np.zeros(joints)
+        self._measured_at = self._started_at = self._read_at = -math.inf
+        self._lost = f'no signal from {name}'
+        self._untold = ''
+
+    def report(self, measured: Vector, taken_at: float) -> None:
+        with self._lock:
+            self._measured, self._measured_at = measured, taken_at
+            if self._lost:
+                self._start = self._goal = measured
+                self._lost = ''
+
+    def lose(self, reason: str) -> None:
+        with self._lock:
+            if self._read_at > -math.inf:
+                self._untold = reason
+            self._lost = reason
+            self._read_at = -math.inf
+            self._start = self._goal = self._target()
+
+    def settle(self) -> None:
+        """Aim at the measured pose."""
+        with self._lock:
+            self._start = self._goal = self._measured
+
+    def target(self) -> Vector:
+        with self._lock:
+            return self._target()
+
+    @property
+    def fresh(self) -> bool:
+        return now() - self._measured_at <= MAX_READING_AGE
+
+    def read(self) -> Vector:
+        with self._lock:
+            problem, self._untold = self._lost or self._untold, ''
+            if problem or not self.fresh:
+                raise RobotError(problem or f'no signal from {self._name}')
+            self._read_at = now()
+            return self._measured
+
+    def move(self, goal: Vector) -> None:
+        with self._lock:
+            if now() - self._read_at > COMMAND_TIMEOUT:
+                raise RobotError(self._lost or f'the pose of {self._name} is out of date')
+            self._start, self._goal, self._started_at = self._target(), goal.copy(), now()
+
+    def _target(self) -> Vector:
+        share = min((now() - self._started_at) / self._period, 1.0)
+        return self._start + share * (self._goal - self._start)
