@@ -14,7 +14,7 @@ from rc_core.models import Model
 from rc_core.records import Task
 from rc_sim.cameras import Cameras, SensorNoise
 from rc_sim.roster import POLICIES
-from rc_sim.task import TASK
+from rc_sim.task import timed_task
 from rc_sim.world import World
 
 FRAME_PERIOD = 0.1
@@ -45,7 +45,7 @@ class SimBackend:
 
     @property
     def task(self) -> Task:
-        return TASK
+        return timed_task(self._world.rig)
 
     def read(self) -> Reading:
         self._catch_up()

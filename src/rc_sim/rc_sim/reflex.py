@@ -8,14 +8,14 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_sim.rig import Rig
 
 _SUSTAINED = 0.25  # s
-_INTO_TABLE = 0.003  # m that the servos aim below the surface; less is resting or brushing
+_INTO_TABLE = 0.003  # m that the servos aim beneath the surface; less is resting or brushing
 _STILL = 1e-6
 
 
 @dataclass(frozen=True)
 class TableContact:
     force: float  # N
-    rise: Vector  # m that the point of contact rises for each joint's unit of motion
+    rise: Vector  # m that the point of contact leaves the surface for each joint's unit of motion
 
 
 class Reflex:

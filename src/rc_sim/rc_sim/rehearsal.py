@@ -14,7 +14,7 @@ from rc_policy_sdk import Observation, Robot
 from rc_sim.cameras import Cameras
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
-from rc_sim.rig import FIXED_CAMERA
+from rc_sim.rigs import find_rig
 from rc_sim.roster import POLICIES
 from rc_sim.task import TASK
 from rc_sim.world import World
@@ -34,7 +34,8 @@ class Rollout:
 
 
 def rehearse(embodiment: Embodiment, name: str, seeds: range) -> list[Rollout]:
-    with closing(Cameras(World(embodiment).model, [FIXED_CAMERA])) as cameras:
+    world = World(embodiment)
+    with closing(Cameras(world.model, [world.rig.camera.name])) as cameras:
         return [_roll_out(embodiment, name, seed, cameras) for seed in seeds]
 
 
@@ -49,7 +50,7 @@ def observe(embodiment: Embodiment, positions: Vector, image: Frame, step: int) 
         home=embodiment.vector('home'),
         kinds=tuple(joint.kind for joint in embodiment.joints),
     )
-    images = {FIXED_CAMERA: decode_frame(encode_frame(image))}
+    images = {find_rig(embodiment).camera.name: decode_frame(encode_frame(image))}
     return Observation(TASK.instruction, positions, images, step, robot)
 
 
@@ -59,10 +60,10 @@ def _roll_out(embodiment: Embodiment, name: str, seed: int, cameras: Cameras) ->
     policy = PickAndPlace(embodiment, CHARACTERS[name], np.random.default_rng([seed, 1]))
     commands: list[Vector] = []
     done = collided = False
-    while not (done or collided) and len(commands) < TASK.timeout_steps:
-        image = cameras.render(world.snapshot())[FIXED_CAMERA]
+    while not (done or collided) and len(commands) < world.rig.timeout_steps:
+        image = cameras.render(world.snapshot())[world.rig.camera.name]
         chunk = policy(observe(embodiment, world.read().positions, image, len(commands)))
-        for command in np.asarray(chunk.actions)[: TASK.timeout_steps - len(commands)]:
+        for command in np.asarray(chunk.actions)[: world.rig.timeout_steps - len(commands)]:
             world.command(command)
             world.advance(1 / embodiment.control_rate)
             commands.append(command)

@@ -10,13 +10,13 @@ from rc_core.embodiment import Vector
 
 IMAGE_WIDTH = 320
 IMAGE_HEIGHT = 240
-FIXED_CAMERA = 'front'
 
 
 @dataclass(frozen=True)
 class Camera:
-    """An upright pinhole camera, in the robot's base frame. The table top is z = 0."""
+    """An upright pinhole camera, in the table's frame: its top is z = 0."""
 
+    name: str
     position: tuple[float, float, float]
     looks_at: tuple[float, float, float]
     vertical_field: float  # rad
@@ -45,14 +45,20 @@ class Arm(Protocol):
     """An arm's own kinematics, for a gripper that points straight down."""
 
     @property
+    def joints(self) -> tuple[str, ...]:
+        """Its own, the gripper's too, in the order of the positions below."""
+
+    @property
     def pivot(self) -> Vector:
-        """The x and y of the first joint's axis."""
+        """The x and y about which it sweeps over the table."""
 
     def easy_heading(self, place: Vector) -> float:
-        """The heading at this x and y that leaves the wrist turned as it is at home."""
+        """The heading at this x and y that leaves the wrist in the middle of its travel."""
 
     def opening(self, width: float) -> float:
-        """The gripper's position when its fingertips are this far apart."""
+        """How far the gripper is open, on its own scale, with its fingertips this far apart."""
+
+    def measure_opening(self, positions: Vector) -> float: ...
 
     def pose(self, point: Vector, heading: float, opening: float, gap: float) -> Vector:
         """Joint positions that hold `point` between the fingers, `gap` from the first of them.
@@ -62,20 +68,33 @@ class Arm(Protocol):
 
 
 @dataclass(frozen=True)
+class Standing:
+    """For a robot that stands on the floor, and is not bolted to the table."""
+
+    table_edge: float  # its x
+    table_height: float
+
+
+@dataclass(frozen=True)
 class Rig:
     """A robot at its table. Lengths are in metres."""
 
-    # MJCF: a joint and a position servo named for each joint of the embodiment, the cameras
-    # that the robot carries, and the two bodies below.
+    # MJCF: a joint and a servo named for each joint of the embodiment, and the bodies below. Its
+    # cameras are named as the embodiment's, perhaps with '_camera' after.
     model: Path
-    fingers: tuple[str, str]
-    arm: Arm
-    camera: Camera
+    fingers: tuple[str, ...]
+    arms: tuple[Arm, ...]
+    camera: Camera  # the policies' view, which is added to a model that lacks it
     cube_side: float
     target_radius: float
-    # Objects lie this far from the arm's pivot, and up to this many rad to either side.
+    # Objects lie this far from one arm's pivot, and up to this many rad to either side.
     reach: tuple[float, float]
     sweep: float
     # Forces on the table, in N, that count as a collision: at once, and when kept up.
     hard_push: float
     firm_push: float
+    timeout_steps: int
+    standing: Standing | None = None
+
+    def nearest_arm(self, place: Vector) -> Arm:
+        return min(self.arms, key=lambda arm: float(np.linalg.norm(place - arm.pivot)))

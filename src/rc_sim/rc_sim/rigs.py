@@ -3,10 +3,10 @@
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
 from rc_core.models import unknown
-from rc_sim import so101
+from rc_sim import droid, g1, so101, yam
 from rc_sim.rig import Rig
 
-_RIGS = {'so101': so101.RIG}
+_RIGS = {'so101': so101.RIG, 'droid': droid.RIG, 'yam': yam.RIG, 'g1': g1.RIG}
 
 
 def find_rig(embodiment: Embodiment) -> Rig:

@@ -3,19 +3,21 @@
 import math
 
 from rc_sim.engine import mujoco
-from rc_sim.rig import FIXED_CAMERA, IMAGE_HEIGHT, IMAGE_WIDTH, Rig
+from rc_sim.rig import IMAGE_HEIGHT, IMAGE_WIDTH, Rig
 
 TIMESTEP = 1 / 240
 
 # Contact bits. Robot geoms meet the table and the cube, and never each other.
-_ROBOT = 1
+ROBOT = 1
 _CUBE = 2
+
+_Triple = tuple[float, float, float]
 
 
 def build_model(rig: Rig) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_file(str(rig.model))
     for geom in spec.geoms:
-        geom.contype, geom.conaffinity = _ROBOT, 0
+        geom.contype, geom.conaffinity = ROBOT, 0
     _add_furniture(spec, rig)
     _add_objects(spec, rig)
     _add_view(spec, rig)
@@ -34,7 +36,8 @@ def build_model(rig: Rig) -> mujoco.MjModel:
 
 def _add_furniture(spec: mujoco.MjSpec, rig: Rig) -> None:
     far = rig.reach[1]
-    spec.worldbody.add_geom(
+    aside = max(arm.pivot[1] for arm in rig.arms)
+    table = spec.worldbody.add_geom(
         name='table',
         type=mujoco.mjtGeom.mjGEOM_PLANE,
         size=(4 * far, 4 * far, 4 * far),
@@ -42,26 +45,39 @@ def _add_furniture(spec: mujoco.MjSpec, rig: Rig) -> None:
         friction=(0.6, 0.005, 0.0001),
         priority=1,
         contype=0,
-        conaffinity=_ROBOT | _CUBE,
+        conaffinity=ROBOT | _CUBE,
     )
-    wall = ((-far, 0, 2 * far), (0.01, 15 * far, 2 * far), (0.7, 0.77, 0.88, 1))
-    mat = ((0.65 * far, 0, -0.0009), (0.95 * far, 1.1 * far, 0.001), (0.42, 0.45, 0.5, 1))
-    floor = ((0, 0, -3 * far), (25 * far, 25 * far, 0.01), (0.42, 0.44, 0.48, 1))
-    for position, size, colour in (wall, mat, floor):
-        spec.worldbody.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_BOX,
-            pos=position,
-            size=size,
-            rgba=colour,
-            contype=0,
-            conaffinity=0,
-        )
+    wall = _add_scenery(spec, (-far, 0, 2 * far), (0.01, 15 * far, 2 * far), (0.7, 0.77, 0.88))
+    mat = _add_scenery(
+        spec, (0.65 * far, 0, -0.0009), (0.95 * far, 1.1 * far + aside, 0.001), (0.42, 0.45, 0.5)
+    )
+    floor = _add_scenery(spec, (0, 0, -3 * far), (25 * far, 25 * far, 0.01), (0.42, 0.44, 0.48))
+    if rig.standing:
+        table.type, table.size = mujoco.mjtGeom.mjGEOM_BOX, (far, 2 * far, 0.04)
+        table.pos = (rig.standing.table_edge + far, 0, -0.04)
+        mat.pos[0], mat.size[0] = table.pos[0], 0.95 * far
+        floor.type, floor.conaffinity = mujoco.mjtGeom.mjGEOM_PLANE, _CUBE
+        floor.pos[2] = -rig.standing.table_height
+        wall.pos[0], wall.size[2] = -10 * far, 8 * far
+
+
+def _add_scenery(
+    spec: mujoco.MjSpec, position: _Triple, size: _Triple, colour: _Triple
+) -> mujoco.MjsGeom:
+    return spec.worldbody.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_BOX,
+        pos=position,
+        size=size,
+        rgba=(*colour, 1),
+        contype=0,
+        conaffinity=0,
+    )
 
 
 def _add_objects(spec: mujoco.MjSpec, rig: Rig) -> None:
     half = rig.cube_side / 2
     # The cube's resting place in the model is out of the arm's reach and the camera's view.
-    cube = spec.worldbody.add_body(name='cube', pos=(3.5 * rig.reach[1], 0, half))
+    cube = spec.worldbody.add_body(name='cube', pos=(10 * rig.reach[1], 0, half))
     cube.add_freejoint(name='cube')
     cube.add_geom(
         name='cube',
@@ -70,7 +86,7 @@ def _add_objects(spec: mujoco.MjSpec, rig: Rig) -> None:
         density=700,
         rgba=(0.92, 0.13, 0.11, 1),
         contype=_CUBE,
-        conaffinity=_ROBOT,
+        conaffinity=ROBOT,
     )
     spec.worldbody.add_body(name='target', mocap=True).add_geom(
         type=mujoco.mjtGeom.mjGEOM_CYLINDER,
@@ -82,13 +98,16 @@ def _add_objects(spec: mujoco.MjSpec, rig: Rig) -> None:
 
 
 def _add_view(spec: mujoco.MjSpec, rig: Rig) -> None:
-    right, down, _ = rig.camera.axes
-    spec.worldbody.add_camera(
-        name=FIXED_CAMERA,
-        pos=rig.camera.position,
-        xyaxes=(*right, *-down),
-        fovy=math.degrees(rig.camera.vertical_field),
-    )
+    for camera in spec.cameras:
+        camera.name = camera.name.removesuffix('_camera')
+    if rig.camera.name not in [camera.name for camera in spec.cameras]:
+        right, down, _ = rig.camera.axes
+        spec.worldbody.add_camera(
+            name=rig.camera.name,
+            pos=rig.camera.position,
+            xyaxes=(*right, *-down),
+            fovy=math.degrees(rig.camera.vertical_field),
+        )
     # So far away that it lights the whole table evenly.
     spec.worldbody.add_light(
         pos=(5, -6, 14), dir=(-5, 6, -14), diffuse=(0.55, 0.54, 0.52), specular=(0, 0, 0)
@@ -101,6 +120,6 @@ def _add_view(spec: mujoco.MjSpec, rig: Rig) -> None:
     # Shadows and multisampling each cost several times the rest of a frame on a CPU.
     visual.quality.shadowsize = 0
     visual.quality.offsamples = 0
-    visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 24, 2, 1
+    visual.quality.numslices, visual.quality.numquads = 24, 1
     visual.map.znear, visual.map.zfar = 0.005, 10
     spec.stat.extent = 1

@@ -11,7 +11,7 @@ from rc_core.models import unknown
 from rc_policy_sdk import serve
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
-from rc_sim.rig import FIXED_CAMERA
+from rc_sim.rigs import find_rig
 
 
 @click.command()
@@ -29,7 +29,7 @@ def command(name: str, embodiment: str, arena: str) -> None:
             name=name,
             embodiment=robot.name,
             arena=arena,
-            cameras=(FIXED_CAMERA,),
+            cameras=(find_rig(robot).camera.name,),
             scripted=True,
         )
     except UserError as error:

@@ -17,11 +17,14 @@ TASK = Task(
         'The cube was brought over the target',
         'The cube is released and at rest, with its middle on the target',
     ),
-    timeout_steps=210,
 )
 
 _LIFTED = 0.01  # m under the cube's lowest corner
 _AT_REST = 0.005  # m/s at its fastest corner
+
+
+def timed_task(rig: Rig) -> Task:
+    return TASK.model_copy(update={'timeout_steps': rig.timeout_steps})
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,13 @@ class Layout:
 
 
 def draw_layout(rig: Rig, seed: int) -> Layout:
-    """Cube and target within reach, and too far apart for a nudge to do the task."""
+    """Cube and target within one arm's reach, and too far apart for a nudge to do the task."""
     rng = np.random.default_rng(seed % 2**64)
+    arm = rig.arms[rng.integers(len(rig.arms))]
     while True:
         radii = rng.uniform(*rig.reach, size=(2, 1))
         bearings = rng.uniform(-rig.sweep, rig.sweep, size=(2, 1))
-        cube, target = rig.arm.pivot + radii * np.hstack([np.cos(bearings), np.sin(bearings)])
+        cube, target = arm.pivot + radii * np.hstack([np.cos(bearings), np.sin(bearings)])
         if np.linalg.norm(cube - target) > rig.target_radius + 2 * rig.cube_side:
             return Layout(cube, rng.uniform(0, np.pi / 2), target)
 

@@ -9,9 +9,10 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_sim.engine import mujoco
+from rc_sim.joints import Joints
 from rc_sim.reflex import Reflex, TableContact
 from rc_sim.rigs import find_rig
-from rc_sim.scene import TIMESTEP, build_model
+from rc_sim.scene import ROBOT, TIMESTEP, build_model
 from rc_sim.task import CubeState, Layout, Progress, draw_layout
 
 _STEPS_PER_CHECK = 2
@@ -29,35 +30,28 @@ class World:
     """Starts at home and holding, with the scene of seed 0."""
 
     def __init__(self, embodiment: Embodiment) -> None:
-        self._rig = find_rig(embodiment)
-        self.model = model = build_model(self._rig)
+        self.rig = find_rig(embodiment)
+        self.model = model = build_model(self.rig)
         self.data = mujoco.MjData(model)
         _check_names(model, embodiment)
 
-        joints = [model.joint(name) for name in embodiment.joint_names]
-        self._qpos = [joint.qposadr[0] for joint in joints]
-        self._dofs = [joint.dofadr[0] for joint in joints]
-        self._servos = [model.actuator(name).id for name in embodiment.joint_names]
-        # A gripper's 0 to 1 spans its joint's range; other joints are in the model's units.
-        lower, upper = np.array([joint.range for joint in joints]).T
+        self._joints = Joints(model, self.data, embodiment)
         self._grippers = embodiment.mask('gripper')
-        self._zero = np.where(self._grippers, lower, 0.0)
-        self._scale = np.where(self._grippers, upper - lower, 1.0)
         self._table = model.geom('table').id
         self._cube = model.geom('cube').id
-        self._fingers = {model.body(name).id for name in self._rig.fingers}
+        self._robot = set(np.flatnonzero(model.geom_contype == ROBOT).tolist())
+        self._fingers = {model.body(name).id for name in self.rig.fingers}
 
         self._period = 1 / embodiment.control_rate
         self._goal = self._ramp_from = self._setpoint = embodiment.vector('home')
         self._ramp = 1.0
         self._time_owed = 0.0
         self._steps = 0
-        self._reflex = Reflex(self._rig, embodiment)
-        self.data.qpos[self._qpos] = self._zero + self._scale * self._goal
+        self._reflex = Reflex(self.rig, embodiment)
         self.reset_scene(0)
 
     def read(self) -> Reading:
-        positions = self._positions()
+        positions = self._joints.read()
         # MuJoCo's joint stops are soft, and a gripper's scale ends at them.
         positions[self._grippers] = positions[self._grippers].clip(0, 1)
         return Reading(positions, self._reflex.take_report())
@@ -75,15 +69,19 @@ class World:
         for _ in range(int(steps)):
             self._ramp = min(1.0, self._ramp + TIMESTEP / self._period)
             self._setpoint = self._ramp_from + self._ramp * (self._goal - self._ramp_from)
-            self.data.ctrl[self._servos] = self._zero + self._scale * self._setpoint
+            self._joints.aim(self._setpoint)
             mujoco.mj_step(self.model, self.data)
             self._steps += 1
             if self._steps % _STEPS_PER_CHECK == 0:
                 self._check()
 
     def reset_scene(self, seed: int) -> None:
-        """If the arm is in the cube's place, the cube waits aside until the arm has left it."""
-        layout = draw_layout(self._rig, seed)
+        """If the arm is in the cube's place, the cube waits aside until the arm has left it.
+
+        A robot that has walked is put back at the table.
+        """
+        self._joints.return_base()
+        layout = draw_layout(self.rig, seed)
         self.data.mocap_pos[0] = (*layout.target, 0)
         self._progress = Progress()
         self._unplaced: Layout | None = layout
@@ -95,13 +93,10 @@ class World:
     def snapshot(self) -> Snapshot:
         return Snapshot(self.data.qpos.copy(), self.data.mocap_pos.copy())
 
-    def _positions(self) -> Vector:
-        return np.asarray((self.data.qpos[self._qpos] - self._zero) / self._scale)
-
     def _place_cube(self, layout: Layout) -> None:
         cube = self.data.joint('cube')
         turn = layout.cube_yaw / 2
-        cube.qpos = (*layout.cube, self._rig.cube_side / 2, np.cos(turn), 0, 0, np.sin(turn))
+        cube.qpos = (*layout.cube, self.rig.cube_side / 2, np.cos(turn), 0, 0, np.sin(turn))
         cube.qvel = 0
         mujoco.mj_forward(self.model, self.data)
         if self._robot_contacts(self._cube):
@@ -111,7 +106,7 @@ class World:
             self._unplaced = None
 
     def _check(self) -> None:
-        lead = self._goal - self._positions()
+        lead = self._goal - self._joints.read()
         self._reflex.sense(self._table_contact(), lead, _STEPS_PER_CHECK * TIMESTEP)
         if self._unplaced:
             self._place_cube(self._unplaced)
@@ -123,30 +118,32 @@ class World:
         bodies = {}
         for index, (first, second) in enumerate(self.data.contact.geom.tolist()):
             other = second if first == geom else first
-            if geom in (first, second) and other not in (self._table, self._cube):
+            if geom in (first, second) and other in self._robot:
                 bodies[index] = int(self.model.geom_bodyid[other])
         return bodies
 
     def _table_contact(self) -> TableContact | None:
-        total, rise = 0.0, np.zeros(len(self._dofs))
+        total, rise = 0.0, np.zeros(self.model.nv)
         for index, body in self._robot_contacts(self._table).items():
             wrench, jacobian = np.empty(6), np.empty((3, self.model.nv))
             mujoco.mj_contactForce(self.model, self.data, index, wrench)
-            mujoco.mj_jac(self.model, self.data, jacobian, None, self.data.contact.pos[index], body)
+            contact = self.data.contact[index]
+            mujoco.mj_jac(self.model, self.data, jacobian, None, contact.pos, body)
+            outward = contact.frame[:3] * (1 if contact.geom[0] == self._table else -1)
             total += wrench[0]
-            rise += wrench[0] * jacobian[2, self._dofs] * self._scale
-        return TableContact(total, rise / total) if total > 0 else None
+            rise += wrench[0] * outward @ jacobian
+        return TableContact(total, self._joints.per_joint(rise / total)) if total > 0 else None
 
     def _cube_state(self) -> CubeState:
         centre = self.data.geom_xpos[self._cube]
         velocity = self.data.joint('cube').qvel
-        side = self._rig.cube_side
+        side = self.rig.cube_side
         touching = set(self._robot_contacts(self._cube).values())
         off_target = np.hypot(*(centre - self.data.mocap_pos[0])[:2])
         return CubeState(
             clearance=float(centre[2] - abs(self.data.geom_xmat[self._cube, 6:]).sum() * side / 2),
             speed=float(np.linalg.norm(velocity[:3]) + np.linalg.norm(velocity[3:]) * side),
-            over_target=bool(off_target < self._rig.target_radius),
+            over_target=bool(off_target < self.rig.target_radius and centre[2] > 0),
             touches_finger=bool(touching & self._fingers),
             touches_robot=bool(touching),
         )

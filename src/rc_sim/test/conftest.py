@@ -7,8 +7,9 @@ from rc_sim.world import World
 
 
 @pytest.fixture(scope='session')
-def robot():
-    return load_embodiment('so101')
+def robot(request):
+    """The SO-101, unless a test names others with `indirect=True`."""
+    return load_embodiment(getattr(request, 'param', 'so101'))
 
 
 @pytest.fixture
@@ -32,3 +33,16 @@ def drive(robot, world):
         return reports
 
     return drive
+
+
+@pytest.fixture
+def reach(robot):
+    """The whole robot's pose, with one arm's fingers `width` apart about a point."""
+
+    def reach(arm, point, heading, width):
+        pose = robot.vector('home')
+        own = [robot.joint_names.index(name) for name in arm.joints]
+        pose[own] = arm.pose(np.array(point), heading, arm.opening(width), gap=width / 2)
+        return pose
+
+    return reach

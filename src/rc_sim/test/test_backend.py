@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from rc_core.backend import SIM_BACKEND, Connection, Simulation, find_backend
+from rc_core.embodiment import shipped_embodiments
+from rc_core.errors import UserError
 from rc_sim.backend import MAX_CATCH_UP, SimBackend
 
 STREAM = """
@@ -27,8 +29,9 @@ def test_physics_follows_the_clock_and_skips_most_of_a_stall(robot):
     assert 0 == turned[0] < turned[1] < turned[2] == turned[3] < 1
 
 
+@pytest.mark.parametrize('robot', SimBackend.embodiments, indirect=True)
 def test_cameras_show_the_new_scene_and_stop_on_close(robot):
-    frames = queue.SimpleQueue()
+    frames, view = queue.SimpleQueue(), robot.cameras[0]
     with closing(find_backend(SIM_BACKEND)(Connection(robot))) as backend:
         assert isinstance(backend, Simulation)
         backend.stream_cameras(frames.put)
@@ -37,12 +40,18 @@ def test_cameras_show_the_new_scene_and_stop_on_close(robot):
         assert shapes == dict.fromkeys(robot.cameras, (240, 320, 3))
 
         def change():
-            return abs(frames.get(timeout=30)['front'].astype(int) - first['front']).max()
+            return abs(frames.get(timeout=30)[view].astype(int) - first[view]).max()
 
         assert change() > 0  # a still scene is no frozen camera
         backend.reset_scene(1)
         assert any(change() > 100 for _ in range(100))
     assert 'cameras' not in [thread.name for thread in threading.enumerate()]
+
+
+def test_it_names_the_robots_that_it_simulates_and_refuses_others(robot):
+    assert sorted(SimBackend.embodiments) == shipped_embodiments()
+    with pytest.raises(UserError, match=r"simulated robot 'ur5'.*droid"):
+        SimBackend(Connection(robot.model_copy(update={'name': 'ur5'})))
 
 
 def test_a_stuck_camera_thread_does_not_hold_up_the_arm(robot):

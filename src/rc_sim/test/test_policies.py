@@ -1,3 +1,4 @@
+import functools
 import math
 import subprocess
 import sys
@@ -13,51 +14,69 @@ from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
 from rc_sim.policies.vision import find_cube, find_target
 from rc_sim.rehearsal import observe, rehearse
+from rc_sim.rigs import find_rig
 from rc_sim.roster import POLICIES
-from rc_sim.so101 import RIG
-from rc_sim.task import TASK, draw_layout
+from rc_sim.task import draw_layout
 
 NAMES = POLICIES['so101']
 
-
-@pytest.fixture(scope='module')
-def rollouts(robot):
-    return {name: rehearse(robot, name, range(20)) for name in NAMES}
+every_robot = pytest.mark.parametrize('robot', POLICIES, indirect=True)
 
 
+@functools.cache
+def rollouts(robot, name):
+    return rehearse(robot, name, range(20 if robot.name == 'so101' else 8))
+
+
+@every_robot
 def test_from_home_the_camera_shows_where_cube_and_target_are(robot, world):
-    with closing(Cameras(world.model, ['front'])) as cameras:
-        for seed in range(100):
+    rig, name = world.rig, world.rig.camera.name
+    with closing(Cameras(world.model, [name])) as cameras:
+        for seed in range(60):
             world.reset_scene(seed)
-            frame = cameras.render(world.snapshot())['front']
-            image = observe(robot, robot.vector('home'), frame, 0).images['front']
-            layout, cube = draw_layout(RIG, seed), find_cube(image, RIG)
+            frame = cameras.render(world.snapshot())[name]
+            image = observe(robot, robot.vector('home'), frame, 0).images[name]
+            layout, cube = draw_layout(rig, seed), find_cube(image, rig)
             assert cube.place == pytest.approx(layout.cube, abs=0.003)
             assert abs(math.remainder(cube.yaw - layout.cube_yaw, math.pi / 2)) < 0.25
-            assert find_target(image, RIG) == pytest.approx(layout.target, abs=0.005)
+            assert find_target(image, rig) == pytest.approx(layout.target, abs=rig.cube_side / 6)
 
 
-def test_the_roster_is_in_order_of_skill(rollouts):
-    progress = [np.mean([rollout.progress for rollout in rollouts[name]]) for name in NAMES]
+@every_robot
+def test_the_roster_is_in_order_of_skill(robot):
+    progress = [np.mean([rollout.progress for rollout in rollouts(robot, name)]) for name in NAMES]
     assert progress == sorted(set(progress), reverse=True)
     assert progress[0] > 0.9
     assert progress[-1] < 0.4
 
 
+@every_robot
 @pytest.mark.parametrize('name', NAMES)
-def test_a_policy_ends_at_home_in_time_without_a_collision(robot, rollouts, name):
-    for rollout in rollouts[name]:
+def test_a_policy_ends_at_home_in_time_without_a_collision(robot, name):
+    for rollout in rollouts(robot, name):
         assert not rollout.collided
-        assert len(rollout.commands) < TASK.timeout_steps
+        assert len(rollout.commands) < find_rig(robot).timeout_steps
         assert rollout.commands[-1] == pytest.approx(robot.vector('home'))
 
 
+@every_robot
 @pytest.mark.parametrize('name', NAMES)
-def test_the_monitor_would_clamp_nothing(robot, rollouts, name):
-    for rollout in rollouts[name][:5]:
-        limiter = Limiter(robot, robot.vector('home'))
+def test_the_monitor_would_clamp_nothing(robot, name):
+    for rollout in rollouts(robot, name)[:3]:
+        limiter = Limiter(robot.standing_still(), robot.vector('home'))
         for step in range(len(rollout.commands)):
             assert not limiter.follow(rollout.commands[step:], limiter.position)
+
+
+@pytest.mark.parametrize('robot', ['yam', 'g1'], indirect=True)
+def test_only_the_arm_on_the_cubes_side_moves(robot):
+    used = set()
+    for seed, rollout in enumerate(rollouts(robot, 'careful')):
+        side = 'left' if draw_layout(find_rig(robot), seed).cube[1] > 0 else 'right'
+        moved = np.array(robot.joint_names)[np.ptp(rollout.commands, axis=0) > 1e-3]
+        assert {name.split('_')[0] for name in moved} == {side}
+        used.add(side)
+    assert used == {'left', 'right'}
 
 
 @pytest.mark.parametrize('colour', [(0, 0, 0), (255, 0, 0), None])

@@ -38,14 +38,16 @@ def test_a_dive_is_reported_and_holding_and_homing_after_it_are_not(robot, world
     held = world.read()
     assert not held.collision
 
-    homing = Motion.homing('homing', robot, held.positions)
+    homing = Motion.slow('homing', robot, [held.positions, robot.vector('home')])
     assert not run(robot, world, homing, homing.max_steps)
     assert world.read().positions == pytest.approx(robot.vector('home'), abs=0.01)
 
 
 def fingertips_at(height, bearing=1.2):
-    place = RIG.arm.pivot + 0.2 * np.array([np.cos(bearing), np.sin(bearing)])
-    return RIG.arm.pose(np.append(place, height + 0.009), RIG.arm.easy_heading(place), 0.3, 0)
+    place = RIG.arms[0].pivot + 0.2 * np.array([np.cos(bearing), np.sin(bearing)])
+    return RIG.arms[0].pose(
+        np.append(place, height + 0.009), RIG.arms[0].easy_heading(place), 0.3, 0
+    )
 
 
 def test_brushing_the_table_is_no_collision(world, drive):

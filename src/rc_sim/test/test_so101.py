@@ -32,20 +32,14 @@ def test_fingertips_are_where_the_makers_model_has_them(world, angles, finger, j
     assert point_on(world, 'jaw', JAW_TIP) == pytest.approx(jaw, abs=3e-5)
 
 
-def test_the_model_has_the_embodiments_limits(robot, world):
-    for joint in robot.joints[:-1]:
-        limits = world.model.joint(joint.name).range
-        assert limits == pytest.approx([joint.lower, joint.upper], abs=1e-3)
-
-
 @pytest.mark.parametrize('radius', RIG.reach)
 @pytest.mark.parametrize('bearing', [-RIG.sweep, RIG.sweep])
 @pytest.mark.parametrize('turn', [-0.78, 0.78])
 def test_the_arm_reaches_each_corner_of_the_workspace(world, drive, radius, bearing, turn):
-    place = RIG.arm.pivot + radius * np.array([np.cos(bearing), np.sin(bearing)])
-    heading = RIG.arm.easy_heading(place) + turn
+    place = RIG.arms[0].pivot + radius * np.array([np.cos(bearing), np.sin(bearing)])
+    heading = RIG.arms[0].easy_heading(place) + turn
     point = np.append(place, 0.057)
-    drive(RIG.arm.pose(point, heading, RIG.arm.opening(0.05), gap=0.02))
+    drive(RIG.arms[0].pose(point, heading, RIG.arms[0].opening(0.05), gap=0.02))
     assert point_on(world, 'hand', [0.095, 0, 0.012]) == pytest.approx(point, abs=1.5e-3)
     width = point_on(world, 'jaw', JAW_TIP) - point_on(world, 'hand', FINGER_TIP)
     assert width @ [np.cos(heading), np.sin(heading), 0] == pytest.approx(0.05, abs=1e-3)

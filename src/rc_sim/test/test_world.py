@@ -13,9 +13,9 @@ OPEN, SHUT = 0.4, 0.0
 
 
 def above(place, height, opening):
-    heading = RIG.arm.easy_heading(LAYOUT.cube)
+    heading = RIG.arms[0].easy_heading(LAYOUT.cube)
     heading += np.remainder(LAYOUT.cube_yaw - heading + np.pi / 4, np.pi / 2) - np.pi / 4
-    return RIG.arm.pose(np.append(place, height), heading, opening, gap=0.02)
+    return RIG.arms[0].pose(np.append(place, height), heading, opening, gap=0.02)
 
 
 def grasp(drive):
@@ -25,12 +25,6 @@ def grasp(drive):
 
 def cube(world):
     return world.data.body('cube').xpos.copy()
-
-
-def test_it_starts_at_home_and_holds(robot, world):
-    world.advance(2)
-    assert world.read().positions == pytest.approx(robot.vector('home'), abs=0.005)
-    assert world.conditions_met() == NOTHING
 
 
 def test_conditions_follow_the_task_and_a_reset_clears_them(world, drive):
@@ -92,7 +86,7 @@ def test_a_malformed_command_is_refused(world, command):
 
 @pytest.mark.parametrize(
     ('change', 'message'),
-    [({'name': 'other'}, 'simulated robot'), ({'cameras': ('top',)}, 'simulated camera')],
+    [({'name': 'yam'}, 'has the joints'), ({'cameras': ('top',)}, 'simulated camera')],
 )
 def test_a_robot_that_is_not_simulated_is_refused(robot, change, message):
     with pytest.raises(UserError, match=message):

@@ -10,7 +10,6 @@ from rc_policy_sdk import Chunk, Observation
 from rc_sim.policies.characters import Character
 from rc_sim.policies.motion import Path
 from rc_sim.policies.vision import Cube, find_cube, find_target
-from rc_sim.rig import FIXED_CAMERA
 from rc_sim.rigs import find_rig
 
 # Heights of the grasp, and the first finger's distance from the cube's middle, in cube sides.
@@ -35,6 +34,7 @@ class PickAndPlace:
         self._embodiment = embodiment
         self._home = embodiment.vector('home')
         self._rig = find_rig(embodiment)
+        self._arm = self._rig.arms[0]  # until it has seen the cube
         self._character = character
         self._rng = rng
         self._script: Script | None = None
@@ -54,7 +54,8 @@ class PickAndPlace:
             return last
 
     def _run(self, seen: Observation) -> Script:
-        path = Path(self._embodiment, seen.positions, self._character.pace)
+        start = np.where(self._embodiment.mask('base'), 0.0, seen.positions)
+        path = Path(self._embodiment, start, self._character.pace)
         cube, target = self._look(seen)
         if cube is None or target is None:
             # The arm may be in the way, or the picture older than the scene.
@@ -73,9 +74,10 @@ class PickAndPlace:
         return Chunk(path.take(), done=True)
 
     def _look(self, seen: Observation) -> tuple[Cube | None, Vector | None]:
-        image = seen.images[FIXED_CAMERA]
+        image = seen.images[self._rig.camera.name]
         cube, target = find_cube(image, self._rig), find_target(image, self._rig)
         if cube is not None:
+            self._arm = self._rig.nearest_arm(cube.place)
             cube = Cube(self._misjudge(cube.place, self._character.cube_error), cube.yaw)
         if target is not None:
             target = self._misjudge(target, self._character.target_error)
@@ -83,17 +85,20 @@ class PickAndPlace:
 
     def _misjudge(self, place: Vector, error: float) -> Vector:
         """The place as this character sees it, and never far outside its arm's workspace."""
-        rig = self._rig
-        offset = place + self._rng.normal(0, error * rig.cube_side, 2) - rig.arm.pivot
+        rig, pivot = self._rig, self._arm.pivot
+        offset = place + self._rng.normal(0, error * rig.cube_side, 2) - pivot
         radius = np.clip(
             np.hypot(*offset), rig.reach[0] - rig.cube_side, rig.reach[1] + rig.cube_side
         )
         bearing = np.clip(math.atan2(offset[1], offset[0]), -1.5 * rig.sweep, 1.5 * rig.sweep)
-        return np.asarray(rig.arm.pivot + radius * np.array([np.cos(bearing), np.sin(bearing)]))
+        return np.asarray(pivot + radius * np.array([np.cos(bearing), np.sin(bearing)]))
 
     def _holding(self, seen: Observation) -> bool:
-        opening = seen.positions[self._embodiment.mask('gripper')][0]
-        return bool(opening > self._rig.arm.opening(self._rig.cube_side / 2))
+        opening = self._arm.measure_opening(seen.positions[self._arm_joints()])
+        return opening > self._arm.opening(self._rig.cube_side / 2)
+
+    def _arm_joints(self) -> list[int]:
+        return [self._embodiment.joint_names.index(name) for name in self._arm.joints]
 
     def _step_back(self, path: Path) -> Chunk:
         path.move(self._home)
@@ -101,7 +106,7 @@ class PickAndPlace:
         return Chunk(path.take())
 
     def _pick(self, path: Path, cube: Cube) -> Chunk:
-        heading = self._rig.arm.easy_heading(cube.place)
+        heading = self._arm.easy_heading(cube.place)
         if self._character.turns_wrist:
             heading += math.remainder(cube.yaw - heading, math.pi / 2)
         for height, width in (
@@ -114,7 +119,7 @@ class PickAndPlace:
         return Chunk(path.take())
 
     def _place(self, path: Path, target: Vector) -> None:
-        heading = self._rig.arm.easy_heading(target)
+        heading = self._arm.easy_heading(target)
         release = _GRASP_HEIGHT + self._character.drop
         for height, width in (
             (_TRAVEL_HEIGHT, _SHUT),
@@ -127,6 +132,8 @@ class PickAndPlace:
     def _pose(
         self, place: Vector, height: float, heading: float, width: float, gap: float
     ) -> Vector:
-        arm, side = self._rig.arm, self._rig.cube_side
+        arm, side = self._arm, self._rig.cube_side
         point = np.append(place, height * side)
-        return arm.pose(point, heading, arm.opening(width * side), gap * side)
+        pose = self._home.copy()
+        pose[self._arm_joints()] = arm.pose(point, heading, arm.opening(width * side), gap * side)
+        return pose

@@ -1,4 +1,4 @@
-"""Finds the cube and the target in the fixed camera's picture, by colour and outline."""
+"""Finds the cube and the target in the picture from the rig's camera, by colour and outline."""
 
 import itertools
 import math

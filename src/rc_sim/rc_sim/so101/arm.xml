@@ -3,6 +3,7 @@
      hand's is parallel to the base's: x forward, z up. -->
 <mujoco model="so101">
   <compiler angle="radian"/>
+  <visual><quality numstacks="2"/></visual>
   <default>
     <!-- At full torque, this damping gives the STS3215's unloaded speed. -->
     <joint damping="0.6" frictionloss="0.052" armature="0.028"/>

@@ -21,6 +21,8 @@ _ROLL_AT_ZERO = 0.04868
 
 
 class So101Arm:
+    joints = ('shoulder_pan', 'shoulder_lift', 'elbow_flex', 'wrist_flex', 'wrist_roll', 'gripper')
+
     @property
     def pivot(self) -> Vector:
         return np.array([_PAN_AXIS, 0.0])
@@ -32,6 +34,9 @@ class So101Arm:
         rise = (_FIXED_FINGER + width - _JAW_HINGE) / abs(_JAW)
         angle = math.asin(min(1.0, rise)) - cmath.phase(_JAW)
         return (angle - _JAW_CLOSED) / (_JAW_OPEN - _JAW_CLOSED)
+
+    def measure_opening(self, positions: Vector) -> float:
+        return float(positions[-1])
 
     def pose(self, point: Vector, heading: float, opening: float, gap: float) -> Vector:
         """A point out of reach gives the pose that stretches toward it."""
