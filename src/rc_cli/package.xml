@@ -11,14 +11,18 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-click</exec_depend>
+  <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-tabulate</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rc_arena</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_embodiment_drivers</exec_depend>
   <exec_depend>rc_policy_bridge</exec_depend>
+  <exec_depend>rc_policy_sdk</exec_depend>
   <exec_depend>rc_ranking</exec_depend>
   <exec_depend>rc_rating_node</exec_depend>
   <exec_depend>rc_runtime</exec_depend>

@@ -1,63 +1,73 @@
 """The `colosseum-policy` command."""
 
-import importlib
 import logging
-import sys
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import click
 
 from rc_core.cli import Group
 from rc_core.errors import UserError
 from rc_core.wire import DEFAULT_ARENA
-from rc_policy_sdk.policy import Policy
-from rc_policy_sdk.serving import serve
+from rc_policy_sdk.check.report import check_entry
+from rc_policy_sdk.check.scenes import INSTRUCTION, Scene
+from rc_policy_sdk.serving import serve_entries
+from rc_policy_sdk.sources import Source, source_options
 
 
 @click.group('colosseum-policy', cls=Group)
 def main() -> None:
-    """Offer a robot policy to an arena."""
+    """Check a robot policy, and offer it to an arena."""
 
 
 @main.command('serve')
-@click.option('--python', 'target', required=True, metavar='MODULE:OBJECT', help='The policy.')
-@click.option('--name', required=True, help='Its name on the leaderboard.')
-@click.option('--embodiment', required=True, help='The robot that it controls, such as so101.')
+@source_options
 @click.option('--arena', default=DEFAULT_ARENA, show_default=True, metavar='HOST:PORT')
-@click.option('--camera', 'cameras', multiple=True, help='A camera that it needs; repeatable.')
-@click.option('--agent', is_flag=True, help='It is a language model, held to 30 calls.')
-@click.option('--scripted', is_flag=True, help='It may run on simulated sites only.')
+@click.option('--capacity', default=1, show_default=True, help='Episodes that it runs at once.')
 @click.option(
     '--show-errors',
     is_flag=True,
     help='Log a failure at once, not when its pair is closed. Unblinds whoever sees the log.',
 )
-def serve_command(target: str, **options: Any) -> None:
-    """Serve a Python policy until Ctrl-C. It dials out, so no port is opened."""
-    policy = _load(target)
+def serve_command(source: Source, arena: str, capacity: int, show_errors: bool) -> None:
+    """Serve a policy until Ctrl-C. It dials out, so no port is opened."""
+    entries = source.entries(capacity)
+    if not source.named:
+        raise UserError('give --name, its name on the leaderboard')
     log = logging.getLogger('rc_policy_sdk')
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    serve(policy, **options)
+    serve_entries(entries, arena=arena, capacity=capacity, show_errors=show_errors)
 
 
-def _load(target: str) -> Policy:
-    module_name, _, attribute = target.partition(':')
-    if not all(part.isidentifier() for part in f'{module_name}.{attribute}'.split('.')):
-        raise UserError(f'--python takes module:object, such as my_policy:policy, not {target!r}')
-    sys.path.insert(0, str(Path.cwd()))
-    try:
-        module = importlib.import_module(module_name)
-    except ModuleNotFoundError as error:
-        raise UserError(f'cannot import {module_name}: {error}') from None
-    try:
-        policy: Policy = attrgetter(attribute)(module)
-    except AttributeError:
-        raise UserError(f'module {module_name} has no {attribute!r}') from None
-    return policy
+@main.command('check')
+@source_options
+@click.option('--instruction', default=INSTRUCTION, show_default=True)
+@click.option('--pose', metavar='A,B,...', help='A pose that the model knows, in SI; else home.')
+@click.option(
+    '--photo', 'photos', multiple=True, metavar='CAMERA=FILE', help='Send it, not a drawn scene.'
+)
+@click.option(
+    '--out',
+    type=click.Path(file_okay=False, path_type=Path),
+    default='colosseum-check',
+    show_default=True,
+    help='Where to save the images as the model received them.',
+)
+# So that `serve` can be changed to `check` in any command line.
+@click.option('--arena', hidden=True, expose_value=False)
+@click.option('--capacity', hidden=True, expose_value=False)
+@click.option('--show-errors', is_flag=True, hidden=True, expose_value=False)
+def check_command(
+    source: Source, instruction: str, pose: str | None, photos: tuple[str, ...], out: Path
+) -> None:
+    """Send a policy a few observations, with no arena, and report likely mistakes."""
+    passed = [
+        check_entry(entry, Scene.of(entry, instruction, pose, photos), out, click.echo)
+        for entry in source.entries()
+    ]
+    if not all(passed):
+        raise SystemExit(1)
 
 
 if __name__ == '__main__':

@@ -75,7 +75,9 @@ def read_array(value: Any) -> Vector:
                 return _from_bytes(stream.read(), dtype.str, shape[::-1]).T
             return _from_bytes(stream.read(), dtype.str, shape)
         return _from_bytes(base64.b64decode(value['__numpy__']), value['dtype'], value['shape'])
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # noqa: BLE001 - NumPy parses a header as Python, which fails any way
         raise UserError(f'the actions are not an array of numbers: {error!r:.200}') from None
 
 

@@ -116,7 +116,8 @@ class Remote(ABC):
                 text = text.replace(secret, '[hidden]')
             kind = ServerDownError if isinstance(error, ServerDownError) else UserError
             # A server's traceback is long, and must not steer a terminal.
-            text = ''.join(c for c in text[-4000:] if c.isprintable() or c == '\n')
+            text = text if len(text) < 3000 else f'{text[:200]} ... {text[-2800:]}'
+            text = ''.join(c for c in text if c.isprintable() or c == '\n')
             raise kind(f'the server at {self._server}: {text}') from None
 
 

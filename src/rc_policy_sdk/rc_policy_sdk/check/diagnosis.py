@@ -1,0 +1,138 @@
+"""What is wrong with a model's replies, and the likely reason."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_policy_sdk.policy import Robot
+from rc_policy_sdk.profiles.conversion import Conversion
+from rc_policy_sdk.profiles.profile import Profile, load_profile
+
+_POSITIONS = {'action_space': 'joint_position', 'velocity_step': None}
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    pose: Vector  # the robot's, in SI
+    actions: Vector  # steps x joints, in the model's units
+
+
+class Diagnosis:
+    """A pose that is new to a model may make it jump, so most of the poses must agree."""
+
+    def __init__(self, embodiment: Embodiment, profile: Profile, replies: Sequence[Reply]) -> None:
+        self._embodiment = embodiment
+        self._profile = profile
+        self._arm = embodiment.mask('arm')
+        self._names = embodiment.joint_names
+        self._poses = np.array([reply.pose for reply in replies])
+        self._firsts = np.array([reply.actions[0] for reply in replies])
+        self._all = np.concatenate([reply.actions for reply in replies])
+
+    def faults(self) -> Iterator[str]:
+        if not np.isfinite(self._all).all():
+            joints = np.flatnonzero(~np.isfinite(self._all).all(axis=0))
+            yield (
+                f'values that are not finite, for {", ".join(self._names[i] for i in joints)}. '
+                'Likely: normalisation by a spread of zero, or an overflow in float16'
+            )
+            return
+        if self._profile.action_space == 'joint_velocity':
+            yield from self._velocity_faults()
+        elif symptom := self._out_of_range() or self._jump():
+            yield f'{symptom}. Likely: {self._reason()}'
+        for joint in np.flatnonzero(self._embodiment.mask('gripper')):
+            yield from self._gripper_faults(int(joint))
+
+    def _positions(self, actions: Vector, **changes: object) -> Vector:
+        profile = self._profile.model_copy(update=changes)
+        return Conversion(profile, Robot.of(self._embodiment)).unclipped(actions)
+
+    def _leads(self, **changes: object) -> Vector:
+        """Each joint's usual first move, as a share of the most that the monitor allows."""
+        moves = np.median(np.abs(self._positions(self._firsts, **changes) - self._poses), axis=0)
+        return np.asarray(moves * self._arm / self._embodiment.vector('max_lead'))
+
+    def _out_of_range(self) -> str:
+        """Half a range beyond its limits, where a site's monitor refuses the chunk."""
+        lower, upper = self._embodiment.vector('lower'), self._embodiment.vector('upper')
+        off_centre = np.abs(self._positions(self._all) - (lower + upper) / 2) / (upper - lower)
+        off_centre[:, self._embodiment.mask('gripper')] = 0
+        if off_centre.max() <= 1:
+            return ''
+        row, joint = np.unravel_index(off_centre.argmax(), off_centre.shape)
+        return f'{self._names[joint]} is {self._all[row, joint]:.4g}, far outside its range'
+
+    def _jump(self) -> str:
+        leads = self._leads()
+        if leads.max() <= 1:
+            return ''
+        joint = self._embodiment.joints[leads.argmax()]
+        distance = leads.max() * joint.max_lead
+        return f'a jump from the current pose: {joint.name} starts {distance:.2f} rad away'
+
+    def _reason(self) -> str:
+        """The first other reading under which the replies start near the pose; else by size."""
+        for reason, changes in self._other_readings():
+            if self._leads(**changes).max() <= 1 < self._leads().max():
+                return reason
+        largest, units = np.abs(self._all[:, self._arm]).max(), self._profile.units
+        if largest <= 1:
+            return 'steps or velocities, taken for positions (action_space: joint_velocity)'
+        if units == 'radians' and self._out_of_range():
+            return 'degrees for radians (units: degrees)'
+        if units != 'radians' and largest <= 2 * np.pi:
+            return f'radians for {units} (units: radians)'
+        return (
+            'another joint order or frame, or percent and degrees confused. If the model only '
+            'starts from another pose, give that as --pose'
+        )
+
+    def _other_readings(self) -> Iterator[tuple[str, dict[str, object]]]:
+        profile = self._profile
+        for units in ('radians', 'degrees'):
+            if (units == 'radians') != (profile.units == 'radians'):
+                yield f'{units} for {profile.units} (units: {units})', {'units': units}
+        if profile.signs or profile.offsets:
+            plain: dict[str, object] = {'signs': {}, 'offsets': {}}
+            yield 'the joint frame is converted twice, or needlessly (no signs or offsets)', plain
+        elif self._embodiment.name == 'so101':
+            legacy = load_profile('so101_legacy').model_dump(include={'units', 'signs', 'offsets'})
+            yield "LeRobot's legacy joint frame (so101_legacy)", legacy
+
+    def _velocity_faults(self) -> Iterator[str]:
+        largest = np.abs(self._all[:, self._arm]).max()
+        # Near the zero pose, a small step looks like a position.
+        if largest > 1 and self._leads(**_POSITIONS).max() <= 1:
+            yield (
+                'its "velocities" are close to the current pose. Likely: absolute positions '
+                '(action_space: joint_position)'
+            )
+        elif largest > 2:
+            yield (
+                f'a velocity is {largest:.4g}, where -1 to 1 is expected. '
+                'Likely: absolute positions, or degrees for radians'
+            )
+
+    def _gripper_faults(self, joint: int) -> Iterator[str]:
+        gripper, name = self._profile.gripper, self._names[joint]
+        assert gripper
+        values, span = self._all[:, joint], abs(gripper.open - gripper.closed)
+        ends = f'{gripper.closed:g} (closed) to {gripper.open:g} (open)'
+        openings, shown = self._positions(self._firsts)[:, joint], self._poses[:, joint]
+        too_wide = (np.abs(self._positions(self._all)[:, joint] - 0.5) > 1).any()
+        too_narrow = span >= 50 and np.abs(values).max() <= 1.5
+        if too_wide or too_narrow:
+            yield (
+                f'{name} runs from {values.min():.4g} to {values.max():.4g}, where {ends} is '
+                'expected. Likely: 0..1 and 0..100 confused (gripper)'
+            )
+        elif {0, 1} <= set(shown) and (
+            np.abs(openings - shown)[np.isin(shown, (0, 1))] > 0.75
+        ).all():
+            yield (
+                f'{name} closes when it is open, and opens when it is closed. '
+                f'Likely: its actions are the reverse of {ends} (gripper)'
+            )

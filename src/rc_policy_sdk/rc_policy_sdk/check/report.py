@@ -1,0 +1,151 @@
+"""Runs a check, and says what it found."""
+
+import re
+import statistics
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from rc_core.backend import Frame
+from rc_core.embodiment import Vector
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.bridges.bridge import Bridge
+from rc_policy_sdk.check.diagnosis import Diagnosis, Reply
+from rc_policy_sdk.check.scenes import Scene
+from rc_policy_sdk.messages import write_chunk
+from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
+from rc_policy_sdk.profiles.profile import Profile
+
+CALL_SECONDS = 120.0  # an arena's default
+
+
+class _Probe:
+    """Asks one policy about each pose of a scene, and keeps what passed between them."""
+
+    def __init__(self, policy: Policy, scene: Scene) -> None:
+        self._policy, self._scene = policy, scene
+        self._bridge = policy if isinstance(policy, Bridge) else None
+        self.images: Mapping[str, Frame] = scene.images
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        self.replies: list[Reply] = []
+        self.seconds: list[float] = []
+        self.steps_run = 0
+
+    def ask(self, pose: Vector) -> None:
+        scene, bridge = self._scene, self._bridge
+        images = {name: image.copy() for name, image in scene.images.items()}
+        started = time.monotonic()
+        observation = Observation(
+            scene.instruction,
+            pose.copy(),
+            images,
+            step=0,
+            robot=Robot.of(scene.embodiment),
+            deadline=started + CALL_SECONDS,
+        )
+        self.shapes = {'positions': pose.shape}
+        try:
+            reply = self._policy(observation)
+        finally:
+            if bridge and bridge.sent:
+                self.images = bridge.sent.images
+                self.shapes = {k: v.shape for k, v in bridge.sent.state.items()} or self.shapes
+            if bridge and bridge.received is not None:
+                self.replies.append(Reply(pose, bridge.received))
+        self.seconds.append(time.monotonic() - started)
+        chunk = write_chunk(reply, 0, len(pose))
+        rows = np.array(chunk.values).reshape(-1, len(pose))
+        self.steps_run = len(rows) or self.steps_run
+        if len(rows) and not bridge:
+            if chunk.mode == chunk.MODE_STEP:
+                rows += pose * scene.embodiment.mask('arm')
+            self.replies.append(Reply(pose, rows))
+
+    @property
+    def profile(self) -> Profile:
+        if self._bridge:
+            return self._bridge.profile
+        robot = self._scene.embodiment
+        own = {'units': 'radians', 'gripper': {'closed': 0, 'open': 1}, 'cameras': {}}
+        plain = {'format': 1, 'rate': robot.control_rate, 'action_space': 'joint_position'}
+        return parse(Profile, own | plain | {'embodiment': robot.name})
+
+
+def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None]) -> bool:
+    """Returns whether it found no fault."""
+    say(f'{entry.label}, on {entry.embodiment}')
+    faults: list[str] = []
+    refusals: list[str] = []
+    with closing(Bay([entry])) as bay:
+        probe = _Probe(bay.load(entry), scene)
+        for pose in scene.poses:
+            known = len(probe.replies)
+            try:
+                bay.begin(entry)
+                probe.ask(pose)
+            except Exception as error:  # noqa: BLE001 - whatever a policy raises is its fault
+                if len(probe.replies) == known:
+                    faults.append(_explain(error, probe))
+                    break
+                refusals = [str(error)]
+    if probe.replies:
+        # A bridge refuses a reply for less than the diagnosis can say about it.
+        faults += [*Diagnosis(scene.embodiment, probe.profile, probe.replies).faults()] or refusals
+    elif not faults:
+        faults.append('it gave up at once, and returned no actions to check')
+    # The first call may compile, as an arena's warm-up allows.
+    if (slowest := max(probe.seconds[1:], default=0)) > CALL_SECONDS:
+        faults.append(f'a call took {slowest:.0f} s, and an arena waits {CALL_SECONDS:.0f} s')
+
+    folder = out / file_name(entry.name)
+    save_images(probe.images, folder)
+    for line in (*_summary(probe, scene), f'images   {folder}'):
+        say(f'  {line}')
+    for fault in faults:
+        say(f'FAULT: {fault}')
+    if not faults:
+        say('No fault found. Look at the images: each must show its own camera, as in training.')
+    return not faults
+
+
+def _summary(probe: _Probe, scene: Scene) -> Iterator[str]:
+    shapes = {key: image.shape for key, image in probe.images.items()} | probe.shapes
+    for key, shape in shapes.items():
+        yield f'sent     {key} {shape}'
+    if probe.replies:
+        profile = probe.profile
+        shape = probe.replies[-1].actions.shape
+        yield f'got      {shape}, read as {profile.action_space} in {profile.units}'
+    if probe.steps_run:
+        rate = scene.embodiment.control_rate
+        yield f'runs     {probe.steps_run} steps at {rate:g} Hz, {probe.steps_run / rate:.2f} s'
+    if len(probe.seconds) > 1:
+        first, later = probe.seconds[0] * 1000, statistics.median(probe.seconds[1:]) * 1000
+        yield f'latency  {first:.0f} ms at first, then {later:.0f} ms'
+
+
+def _explain(error: Exception, probe: _Probe) -> str:
+    text = str(error) if isinstance(error, UserError) else traceback.format_exc().strip()
+    if re.search('KeyError|missing', text):
+        text += f'\nLikely: a missing camera or key. It was sent the images {list(probe.images)}'
+    return text
+
+
+def file_name(text: str) -> str:
+    return re.sub(r'[^\w-]', '_', text)
+
+
+def save_images(images: Mapping[str, Frame], folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for key, image in images.items():
+            Image.fromarray(image).save(folder / f'{file_name(key)}.png', compress_level=1)
+    except OSError as error:
+        raise UserError(f'cannot save images in {folder}: {error.strerror}') from None

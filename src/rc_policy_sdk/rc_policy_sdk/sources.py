@@ -1,0 +1,193 @@
+"""The flags that say what a policy is, for `serve`, `check` and `colosseum try` alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial, wraps
+from typing import Any
+
+import click
+
+from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
+from rc_policy_sdk import agents
+from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
+from rc_policy_sdk.bridges.bridge import bridge_entry
+from rc_policy_sdk.bridges.checkpoints import Checkpoint
+from rc_policy_sdk.bridges.remote import Server
+from rc_policy_sdk.policy import Entry
+from rc_policy_sdk.profiles.profile import Profile, load_profile, shipped_profiles
+
+_KINDS = ('openpi', 'roboarena', 'gr00t', 'act', 'lerobot', 'python', 'agent')
+_OPTIONS = (
+    click.option('--openpi', metavar='URL', help='An openpi server: ws://HOST:8000.'),
+    click.option('--roboarena', metavar='URL', help='A RoboArena server: ws://HOST:8000.'),
+    click.option('--gr00t', metavar='URL', help='A GR00T server: tcp://HOST:5555.'),
+    click.option('--act', metavar='URL', help='A MolmoAct2 server: http://HOST:8000.'),
+    click.option('--lerobot', multiple=True, metavar='CHECKPOINT...', help='LeRobot folders.'),
+    click.argument('more_checkpoints', nargs=-1, metavar=''),
+    click.option(
+        '--python',
+        multiple=True,
+        metavar='MODULE:OBJECT',
+        help='A policy or its class; repeatable.',
+    ),
+    *agents.OPTIONS,
+    click.option(
+        '--profile',
+        metavar='NAME|FILE',
+        help=f"The model's units and names: {', '.join(shipped_profiles())}, or a .yaml file.",
+    ),
+    click.option('--embodiment', help='The robot, such as so101, if no profile names it.'),
+    click.option('--camera', 'cameras', multiple=True, help='One that it needs, with no profile.'),
+    click.option('--name', 'names', multiple=True, help='On the leaderboard; one for each policy.'),
+    click.option('--revision', help='Change it with the weights, or their results are pooled.'),
+    click.option('--language-model', is_flag=True, help='Your own agent, held to 30 calls.'),
+    click.option('--scripted', is_flag=True, help='It may run on simulated sites only.'),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    openpi: str | None
+    roboarena: str | None
+    gr00t: str | None
+    act: str | None
+    lerobot: tuple[str, ...]
+    more_checkpoints: tuple[str, ...]
+    python: tuple[str, ...]
+    agent: str | None
+    agent_url: str | None
+    agent_key_env: str | None
+    agent_effort: str | None
+    profile: str | None
+    embodiment: str | None
+    cameras: tuple[str, ...]
+    names: tuple[str, ...]
+    revision: str | None
+    language_model: bool
+    scripted: bool
+
+    def entries(self, capacity: int = 1) -> list[Entry]:
+        kinds = [kind for kind in _KINDS if getattr(self, kind)]
+        if len(kinds) != 1:
+            raise UserError('give one of ' + ', '.join(f'--{kind}' for kind in _KINDS))
+        if self.more_checkpoints and not self.lerobot:
+            raise UserError(f'unexpected argument {self.more_checkpoints[0]!r}')
+        if not self.agent and (self.agent_url or self.agent_key_env or self.agent_effort):
+            raise UserError('--agent-url, --agent-key-env and --agent-effort go with --agent')
+        if self.agent:
+            entries = [self._agent(self.agent)]
+        elif self.lerobot:
+            entries = self._checkpoints()
+        elif self.python:
+            entries = [self._python(target, capacity) for target in self.python]
+        else:
+            entries = [self._server(kinds[0])]
+        return self._labelled(entries)
+
+    @property
+    def named(self) -> bool:
+        """A server's address is no name for a leaderboard."""
+        return bool(self.names or self.lerobot or self.agent)
+
+    def _labelled(self, entries: list[Entry]) -> list[Entry]:
+        names = self.names or [entry.name for entry in entries]
+        if len(names) != len(entries):
+            raise UserError(f'give {len(entries)} --name, one for each policy, not {len(names)}')
+        if len(set(names)) < len(names):
+            raise UserError(f'give each policy a --name of its own: they are {", ".join(names)}')
+        return [
+            replace(
+                entry,
+                name=name,
+                revision=self.revision or entry.revision,
+                agent=entry.agent or self.language_model,
+                scripted=self.scripted,
+            )
+            for name, entry in zip(names, entries, strict=True)
+        ]
+
+    def _profile(self) -> Profile:
+        if not self.profile:
+            raise UserError(
+                "give --profile, for a model's units are never guessed: a .yaml file, or one of "
+                + ', '.join(shipped_profiles())
+            )
+        return self._agreed(load_profile(self.profile))
+
+    def _agreed(self, profile: Profile) -> Profile:
+        if self.cameras:
+            raise UserError('the profile names the cameras: leave out --camera')
+        robot = load_embodiment(profile.embodiment).name
+        if self.embodiment not in (None, robot):
+            raise UserError(f'the profile is for {robot}, not {self.embodiment}')
+        return profile
+
+    def _server(self, kind: str) -> Entry:
+        client, schemes = {
+            'openpi': (openpi.OpenpiClient, openpi.SCHEMES),
+            'roboarena': (roboarena.RoboArenaClient, openpi.SCHEMES),
+            'gr00t': (gr00t.Gr00tClient, gr00t.SCHEMES),
+            'act': (act.ActClient, act.SCHEMES),
+        }[kind]
+        server = Server.parse(getattr(self, kind), *schemes)
+        if self.roboarena:
+            own = self._profile() if self.profile else None
+            profile = self._agreed(roboarena.greeted_profile(server, own))
+        else:
+            profile = self._profile()
+        return bridge_entry(kind, profile, partial(client, server, profile))
+
+    def _checkpoints(self) -> list[Entry]:
+        if self.revision:
+            raise UserError("a checkpoint's revision comes from its content: leave out --revision")
+        if len(self.lerobot) > 1 and self.more_checkpoints:
+            raise UserError('give --lerobot once, or once for each checkpoint')
+        profile = self._profile()
+        checkpoints = [Checkpoint(path) for path in (*self.lerobot, *self.more_checkpoints)]
+        profiles = [checkpoint.adapt(profile) for checkpoint in checkpoints]
+        try:
+            from rc_policy_sdk.bridges.lerobot import LeRobotClient
+        except ModuleNotFoundError as error:
+            raise UserError(
+                f"--lerobot needs {error.name}: pip install './no-ros[lerobot]', from the checkout"
+            ) from None
+        return [
+            bridge_entry(one.name, adapted, partial(LeRobotClient, one), one.digest())
+            for one, adapted in zip(checkpoints, profiles, strict=True)
+        ]
+
+    def _agent(self, spec: str) -> Entry:
+        if self.profile or not self.embodiment:
+            raise UserError('an agent works in SI units: give --embodiment, and no --profile')
+        return agents.agent_entry(
+            spec,
+            embodiment=self.embodiment,
+            cameras=self.cameras,
+            agent_url=self.agent_url,
+            agent_key_env=self.agent_key_env,
+            agent_effort=self.agent_effort,
+        )
+
+    def _python(self, target: str, capacity: int) -> Entry:
+        load = python.loader(target, capacity, alone=len(self.python) == 1)
+        if self.profile:
+            profile = self._profile()
+            return bridge_entry(target, profile, lambda: python.PythonClient(load(), profile))
+        if not self.embodiment:
+            raise UserError('give --embodiment for a policy in SI units, or else --profile')
+        return Entry(target, load, embodiment=self.embodiment, cameras=self.cameras)
+
+
+def source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags to a click command, which gets them as its argument `source`."""
+
+    @wraps(command)
+    def gather(**options: Any) -> None:
+        source = Source(**{field.name: options.pop(field.name) for field in fields(Source)})
+        command(source=source, **options)
+
+    decorated: Callable[..., None] = gather
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,132 @@
+"""`colosseum-policy check`, on models that each make one mistake."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rc_policy_sdk.check import report
+
+# Where a model that was trained on an SO-101 starts: near home, whatever state it is shown.
+RADIANS = np.array([0, -0.8, 0.5, 1.45, -1.57])
+DEGREES = np.degrees(RADIANS)
+LEGACY = DEGREES * [1, -1, 1, 1, 1] + [0, 90, 90, 0, 0]
+IN_RADIANS = {'units': 'radians'}
+
+
+def check(desk, server, profile, *more):
+    return desk.run('check', f'--{server.flag}', server.url, '--profile', profile, *more)
+
+
+def so101(desk, arm, gripper=lambda state: state):
+    def model(request):
+        return np.tile([*arm, gripper(request['state'][5])], (10, 1))
+
+    return desk.server('act', model, cameras=['front', 'wrist'])
+
+
+def test_a_sound_policy_passes_and_its_images_are_saved_as_it_received_them(desk):
+    server = desk.server('openpi', lambda _: np.tile([0.3] * 7 + [0], (15, 1)))
+    Image.new('RGB', (128, 72), (250, 0, 0)).save('photo.png')
+    result = check(desk, server, 'pi05_droid', '--photo', 'wrist=photo.png', '--arena', 'unused:1')
+    assert result.exit_code == 0, result.output
+    for words in ('wrist_image_left (224, 224, 3)', '(15, 8)', '8 steps at 15 Hz', 'ms at first'):
+        assert words in result.output
+    for camera in ('exterior_image_1_left', 'wrist_image_left'):
+        saved = np.array(Image.open(f'colosseum-check/openpi/observation_{camera}.png'))
+        assert np.array_equal(saved, server.requests[-1][f'observation/{camera}'])
+    assert saved[112, 112] == pytest.approx([250, 0, 0], abs=3)  # RGB, not BGR
+    assert not saved[:49].any()  # padded, not stretched
+
+
+@pytest.mark.parametrize(('arm', 'profile'), [(DEGREES, 'so101_degrees'), (LEGACY, 'so101_legacy')])
+def test_the_right_profile_passes(desk, arm, profile):
+    assert check(desk, so101(desk, arm), profile).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ('arm', 'changes', 'likely'),
+    [
+        (DEGREES, IN_RADIANS, 'far outside its range. Likely: degrees for radians'),
+        (DEGREES + 40, IN_RADIANS, 'Likely: degrees for radians'),
+        (RADIANS, {}, 'Likely: radians for degrees'),
+        (RADIANS, {'units': 'percent'}, 'Likely: radians for percent'),
+        (LEGACY, {}, "Likely: LeRobot's legacy joint frame"),
+        (DEGREES, {'extends': 'so101_legacy'}, 'converted twice'),
+        (np.full(5, 0.05), IN_RADIANS, 'steps or velocities'),
+        (DEGREES + np.eye(5)[0] * 45, {}, 'jump from the current pose: shoulder_pan starts 0.79'),
+        (DEGREES * [1, 1, np.inf, 1, 1], {}, 'not finite, for elbow_flex'),
+        (DEGREES[:4], {}, 'shape (10, 5), where the profile expects (steps, 6)'),
+        (DEGREES, {'cameras': {'front': 'front', 'hand': 'wrist'}}, 'a missing camera'),
+        (DEGREES, {'gripper': {'closed': 0, 'open': 1}}, '0..1 and 0..100'),
+    ],
+)
+def test_the_likely_mistake_is_named(desk, arm, changes, likely):
+    profile = desk.profile(**{'extends': 'so101_degrees'} | changes)
+    result = check(desk, so101(desk, arm, lambda _: 40), profile)
+    assert result.exit_code == 1
+    assert result.output.count('FAULT') == 1
+    assert likely in result.output
+    assert Path('colosseum-check/act/front.png').exists()
+
+
+@pytest.mark.parametrize(
+    ('gripper', 'likely'), [(lambda s: 100 - s, 'the reverse'), (lambda _: 0.9, '0..1 and 0..100')]
+)
+def test_a_grippers_mistake_is_named(desk, gripper, likely):
+    result = check(desk, so101(desk, DEGREES, gripper), 'so101_degrees')
+    assert result.exit_code == 1
+    assert likely in result.output
+
+
+def test_positions_and_velocities_are_told_apart(desk):
+    assert 'Likely: absolute positions' in check(desk, desk.server('openpi'), 'pi05_droid').output
+    server = desk.server('act', lambda _: np.full((15, 8), 0.3))
+    assert 'steps or velocities' in check(desk, server, 'molmoact2_droid').output
+
+
+def test_a_model_that_starts_elsewhere_passes_from_there(desk):
+    server = so101(desk, np.degrees([1, -1.5, 1.5, 1, 0]))
+    assert '--pose' in check(desk, server, 'so101_degrees').output
+    assert check(desk, server, 'so101_degrees', '--pose', '1,-1.5,1.5,1,0,0').exit_code == 0
+
+
+def test_a_call_that_an_arena_would_discard_is_a_fault(desk, monkeypatch):
+    monkeypatch.setattr(report, 'CALL_SECONDS', 0)
+    assert 'FAULT: a call took' in check(desk, so101(desk, DEGREES), 'so101_degrees').output
+
+
+@pytest.mark.parametrize(
+    ('name', 'body', 'words'),
+    [
+        ('still', 'o.positions', 'No fault'),
+        ('stepping', 'Chunk([0.01] * 5 + [0.5], relative=True)', 'No fault'),
+        ('turned', '[*np.degrees(o.positions[:5]), 0.5]', 'degrees for radians'),
+        ('undeclared', 'o.images["wrist"]', 'a missing camera'),
+        ('broken', 'o.positions * np.nan', 'not finite'),
+        ('idle', 'Chunk([], done=True)', 'no actions to check'),
+    ],
+)
+def test_a_python_policy_is_checked_in_si(desk, name, body, words):
+    imports = 'import numpy as np\nfrom rc_policy_sdk import Chunk\n'
+    Path(f'{name}.py').write_text(f'{imports}policy = lambda o: {body}')
+    flags = '--python', f'{name}:policy', '--embodiment', 'so101', '--camera', 'front'
+    result = desk.run('check', *flags)
+    assert words in result.output
+    assert result.exit_code == (words != 'No fault')
+
+
+@pytest.mark.parametrize(
+    ('flags', 'reason'),
+    [
+        (['--pose', '0,0'], 'a number for each'),
+        (['--pose', '0,-45,30,80,-90,50'], 'is in SI'),
+        (['--photo', 'front=absent.png'], 'CAMERA=FILE'),
+        (['--photo', 'top=absent.png'], "unknown camera 'top'"),
+    ],
+)
+def test_a_wrong_flag_is_explained(desk, flags, reason):
+    result = desk.run('check', '--python', 'builtins:print', '--embodiment', 'so101', *flags)
+    assert result.exit_code == 1
+    assert reason in result.output

@@ -1,0 +1,158 @@
+"""From flags to entries, and LeRobot's checkpoints as files."""
+
+import importlib.util
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rc_core.errors import UserError
+from rc_policy_sdk.bridges.checkpoints import Checkpoint
+from rc_policy_sdk.profiles.profile import load_profile
+
+DEGREES = load_profile('so101_degrees')
+MODULE = """
+from rc_policy_sdk import Chunk
+
+class Counter:
+    calls, closed = 0, False
+    def reset(self): self.calls = 0
+    def close(self): self.closed = True
+    def __call__(self, observation):
+        self.calls += 1
+        self.seen = observation
+        return Chunk([observation.positions + [self.calls, 0, 0, 0, 0, 0]] * 3, done=True)
+
+counter = Counter()
+"""
+
+
+@pytest.mark.parametrize(
+    ('flags', 'reason'),
+    [
+        ('', 'give one of --openpi'),
+        ('--act 127.0.0.1:1 --gr00t 127.0.0.1:1', 'give one of'),
+        ('--openpi 127.0.0.1:1', 'never guessed'),
+        ('--act 127.0.0.1:1 --embodiment yam', 'never guessed'),
+        ('--lerobot folder', 'never guessed'),
+        ('--act 127.0.0.1:1 --profile so101', 'so101_degrees, so101_legacy, so101_percent'),
+        ('--act 127.0.0.1:1 --profile so101_degrees', 'give --name'),
+        ('--act 127.0.0.1:1 --profile so101_degrees --embodiment yam', 'is for so101'),
+        ('--act 127.0.0.1:1 --profile so101_degrees --camera front', 'leave out --camera'),
+        ('--act 127.0.0.1:1 stray', 'unexpected argument'),
+        ('--act ws://127.0.0.1:1', 'http://HOST:PORT'),
+        ('--gr00t 127.0.0.1', 'tcp://HOST:PORT'),
+        ('--openpi 127.0.0.1:port?key=s3cret', 'ws://HOST:PORT'),
+        ('--openpi ws://me:s3cret@127.0.0.1:1', 'COLOSSEUM_SERVER_KEY'),
+        ('--python team:Counter', 'give --embodiment'),
+        ('--python team:counter --embodiment so101 --capacity 2', 'name its class'),
+        ('--python team:counter --python team:Counter --embodiment so101', 'name its class'),
+        ('--python team:Counter --embodiment so101 --name a --name b', 'give 1 --name'),
+        ('--agent compatible:m --profile so101_degrees', 'no --profile'),
+        ('--agent compatible:m --embodiment so101', 'needs --agent-url'),
+        ('--act 127.0.0.1:1 --agent-effort low', 'go with --agent'),
+        ('--lerobot a --profile so101_degrees --revision 2', 'from its content'),
+        ('--lerobot someone/model --profile so101_degrees', 'hf download'),
+    ],
+)
+def test_a_mistake_in_the_flags_is_named_before_dialling(desk, flags, reason):
+    Path('team.py').write_text(MODULE)
+    result = desk.run('serve', '--arena', 'never dialled', *flags.split())
+    assert result.exit_code == 1
+    assert reason in result.output
+    assert 's3cret' not in result.output
+
+
+def test_a_python_policy_with_a_profile_works_in_its_own_units(desk):
+    Path('team.py').write_text(MODULE)
+    profile = desk.profile('so101_legacy', cameras={'cam0': 'wrist'})
+    (entry,) = desk.entries(2, python=['team:Counter'], profile=profile)
+    assert (entry.embodiment, entry.cameras) == ('so101', ('wrist',))
+    first, second, seen = entry.load(), entry.load(), desk.observe('so101')
+    turns = [np.degrees(policy(seen).actions[0, 0]) for policy in (first, first, second)]
+    assert turns == pytest.approx([1, 2, 1])
+
+    (entry,) = desk.entries(python=['team:counter'], profile=profile)
+    assert entry.load()(seen).done
+    inside = importlib.import_module('team').counter.seen
+    assert list(inside.images) == ['cam0']
+    assert inside.positions[1] == inside.robot.home[1] == pytest.approx(90 + np.degrees(0.8))
+    assert (inside.robot.lower[1], inside.robot.upper[1]) == pytest.approx((-10, 190), abs=0.1)
+
+
+def test_another_profile_is_another_revision(desk):
+    def revision(profile, **flags):
+        return desk.entries(act='127.0.0.1:1', profile=profile, **flags)[0].revision
+
+    assert revision('so101_degrees') == revision(desk.profile('so101_degrees'))
+    assert revision('so101_degrees') != revision('so101_percent')
+    assert revision('so101_degrees', revision='v2') == 'v2'
+
+
+def write_checkpoint(path='act', cameras=('front',), step=None, **config):
+    """The files that LeRobot 0.4.4 writes, with only the keys that are read without it."""
+    folder = Path(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    image = {'type': 'VISUAL', 'shape': [3, 480, 640]}
+    features = {
+        'input_features': {f'observation.images.{name}': image for name in cameras},
+        'output_features': {'action': {'type': 'ACTION', 'shape': [6]}},
+    }
+    (folder / 'config.json').write_text(json.dumps(features | config))
+    steps = json.dumps({'steps': [step or {'registry_name': 'device_processor', 'config': {}}]})
+    (folder / 'policy_preprocessor.json').write_text(steps)
+    (folder / 'policy_postprocessor.json').write_text(steps)
+    (folder / 'model.safetensors').write_bytes(b'weights')
+    return folder
+
+
+def test_a_checkpoints_revision_is_its_content_wherever_it_lies(desk):
+    trained = write_checkpoint('train/pick/checkpoints/020000/pretrained_model')
+    Path('train/pick/checkpoints/last').symlink_to('020000')
+    last, copy = Checkpoint('train/pick/checkpoints/last'), Checkpoint(write_checkpoint('my copy'))
+    assert (last.name, copy.name) == ('pick/020000', 'my-copy')
+    assert last.digest() == copy.digest()
+    (trained / 'model.safetensors').write_bytes(b'other weights')
+    assert Checkpoint(trained).digest() != copy.digest()
+    with pytest.raises(UserError, match='changed since it was offered'):
+        last.check_unchanged()
+
+
+def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(desk):
+    profile = Checkpoint(write_checkpoint()).adapt(DEGREES)
+    assert profile.cameras == {'observation.images.front': 'front'}
+    image = profile.image_format('observation.images.front')
+    assert (image.width, image.height, image.fit) == (640, 480, 'pad')
+
+    names = {'observation.images.wrist': 'observation.images.camera1'}
+    step = {'registry_name': 'rename_observations_processor', 'config': {'rename_map': names}}
+    vla = write_checkpoint('vla', ['camera1', 'camera2'], step, resize_imgs_with_padding=[512, 512])
+    profile = Checkpoint(vla).adapt(DEGREES)
+    assert profile.cameras == {'observation.images.wrist': 'wrist'}
+    assert profile.image_format('observation.images.wrist') is None
+
+
+@pytest.mark.parametrize(
+    ('settings', 'profile', 'reason'),
+    [
+        ({'cameras': ['laptop']}, 'so101_degrees', 'cameras: {laptop: CAMERA}'),
+        ({'joint_signs': [1, -1, 1, 1, 1, 1]}, 'so101_legacy', 'would do so again'),
+        ({}, 'molmoact2_yam', '6 values, and yam has 14'),
+        ({'step': {'class': 'pathlib.Path'}}, 'so101_degrees', 'not one that LeRobot has'),
+        ({'output_features': None}, 'so101_degrees', 'not a LeRobot checkpoint'),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused_unloaded(desk, settings, profile, reason):
+    with pytest.raises(UserError, match=reason):
+        desk.entries(lerobot=[write_checkpoint(**settings)], profile=profile)
+
+
+@pytest.mark.parametrize(
+    ('file', 'reason'),
+    [('model.safetensors', 'Pickled'), ('policy_preprocessor.json', 'migrating')],
+)
+def test_a_checkpoint_in_an_old_form_is_refused(desk, file, reason):
+    (write_checkpoint() / file).rename('act/pytorch_model.bin')
+    with pytest.raises(UserError, match=reason):
+        Checkpoint('act')
