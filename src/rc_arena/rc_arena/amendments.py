@@ -1,6 +1,5 @@
 """An organiser's changes to completed pairs. Each is a new row, with a reason."""
 
-import re
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -75,14 +74,7 @@ def _amending(
 
 
 def _find(ledger: Ledger, prefix: str) -> str:
-    if not re.fullmatch(r'[0-9a-f]{6,32}', prefix):
-        raise UserError(f"{prefix!r} is not a pair's id, or the first 6 or more characters of one")
-    rows = ledger.db.execute(
-        'select id from assignments where id glob ?', [f'{prefix}*']
-    ).fetchall()
-    if len(rows) != 1:
-        raise UserError(f'{len(rows) or "no"} pairs have an id that starts with {prefix}')
-    pair_id: str = rows[0][0]
+    pair_id = ledger.find(prefix)
     closure = ledger.closure(pair_id)
     if closure is None or closure.outcome is not Outcome.COMPLETE:
         state = closure.outcome.value if closure else 'still open'

@@ -1,6 +1,7 @@
 """Appends to the ledger, and looks up single assignments. Blocking; for one thread at a time."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -85,6 +86,19 @@ class Ledger:
             self.append('notes', asdict(record))
         else:
             self.append('rollouts', asdict(record) | {'cause': record.cause.value})
+
+    def find(self, prefix: str) -> str:
+        """The id of the one pair that starts so."""
+        if not re.fullmatch(r'[0-9a-f]{6,32}', prefix):
+            raise UserError(
+                f"{prefix!r} is not a pair's id, or the first 6 or more characters of one"
+            )
+        rows = self.db.execute(
+            'select id from assignments where id glob ?', [f'{prefix}*']
+        ).fetchall()
+        if len(rows) != 1:
+            raise UserError(f'{len(rows) or "no"} pairs have an id that starts with {prefix}')
+        return str(rows[0][0])
 
     def draw(self, assignment_id: str) -> Draw:
         rows = self._rows('assignments', id=assignment_id)

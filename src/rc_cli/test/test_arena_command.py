@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from rc_arena.ledger import Ledger
-from rc_arena.records import Budget, Draw, Entry
+from rc_arena.records import Budget, Draw, Entry, NoteRecord
 from rc_arena.results import read_results
 from rc_arena.schema import migrations
 from rc_cli.main import main
@@ -34,6 +34,7 @@ def path(tmp_path):
             budget = Budget(call_deadline=1, wait_cap=1)
             ledger.assign(Draw(assignment, site, *policies, False, budget), policies, 'paper')
             of_pair = {'assignment_id': pair_id}
+            ledger.record(NoteRecord(pair_id, pair_id, 'A', 1, 'I see\x1b[2J\na cube', 100, 7))
             for side, ending in attempts:
                 fields = {'id': secrets.token_hex(16), 'ended_at': datetime.now(timezone.utc)}
                 ledger.report(Attempt(side=side, ending=ending, **fields, **of_pair))
@@ -75,11 +76,24 @@ def test_status_counts_an_open_pair_for_its_site_and_for_no_policy(arena):
     }
 
 
-@pytest.mark.parametrize('arguments', [['status'], ['list'], ['list', '--json'], ['export']])
+@pytest.mark.parametrize(
+    'arguments', [['status'], ['list'], ['list', '--json'], ['export'], ['tokens']]
+)
 def test_no_command_tells_who_is_in_an_open_pair(arena, arguments):
     output = arena(*arguments)
     assert 'poor' in output
     assert 'hidden' not in output
+
+
+def test_transcripts_and_tokens_are_of_closed_pairs_only(arena):
+    assert arena('transcript', VOID).splitlines() == [
+        'Side A, poor, call 1: 100 tokens in, 7 out',
+        '  I see [2J',
+        '  a cube',
+    ]
+    assert 'still open' in arena('transcript', OPEN, fails=True)
+    good, _ = json.loads(arena('tokens', '--json'))['policies']
+    assert list(good.values()) == ['good', 'so101', 2, 200, 14]
 
 
 def test_list_shows_ids_and_a_sites_text_as_text(arena):

@@ -61,6 +61,16 @@ def pan(angle):
     return np.array([angle, *HOME[1:]])
 
 
+def test_only_a_move_from_rest_may_start_before_its_tick():
+    rig = Rig()
+    rig.monitor.arm('r', 800)
+    for angle, early in ((0, False), (0.01, True), (0.02, False), (0.02, False), (0.03, True)):
+        rig.send([pan(angle)])
+        assert rig.monitor.may_tick_early == early
+        assert rig.tick()[0][0] == pytest.approx(angle)
+        assert not rig.monitor.may_tick_early
+
+
 def test_it_starts_disarmed_and_sends_nothing():
     rig = Rig(pan(1.0))
     rig.send([pan(0.5)])

@@ -98,6 +98,40 @@ def export(ledger: Path, output: Path | None) -> None:
 @command.command()
 @_pair
 @_ledger
+@_json
+def transcript(pair: str, ledger: Path, as_json: bool) -> None:
+    """Show what the agents of a closed pair were told, and what they answered."""
+    from rc_arena.transcripts import read_transcript
+
+    notes = read_transcript(ledger, pair)
+    if as_json:
+        click.echo(json.dumps({'notes': notes}))
+        return
+    heading = 'Side {side}, {policy}, call {call}: {input_tokens} tokens in, {output_tokens} out'
+    blocks = [
+        '\n  '.join([heading.format(**note), *map(_printable, note['text'].splitlines())])
+        for note in notes
+    ]
+    click.echo('\n\n'.join(blocks) or 'Neither policy of this pair kept a transcript.')
+
+
+@command.command()
+@_ledger
+@_json
+def tokens(ledger: Path, as_json: bool) -> None:
+    """Add up each agent's tokens, over closed pairs."""
+    from rc_arena.transcripts import read_token_use
+
+    rows = read_token_use(ledger)
+    if as_json:
+        click.echo(json.dumps({'policies': rows}))
+    else:
+        click.echo(_table(rows) or 'No closed pair has a transcript.')
+
+
+@command.command()
+@_pair
+@_ledger
 @_reason
 def exclude(pair: str, ledger: Path, reason: str) -> None:
     """Take a completed pair out of every ranking. PAIR is its id, or the start of it."""
@@ -148,9 +182,13 @@ def _row(closed: 'ClosedPair') -> dict[str, Any]:
         'A': _side(pair.policy_a, pair.progress_a, pair.success_a),
         'B': _side(pair.policy_b, pair.progress_b, pair.success_b),
         'preferred': pair.preference,
-        # A site's text must not steer the organiser's terminal.
-        'instruction': ''.join(c if c.isprintable() else ' ' for c in pair.instruction or ''),
+        'instruction': _printable(pair.instruction or ''),
     }
+
+
+def _printable(text: str) -> str:
+    """A site's or a model's text must not steer the organiser's terminal."""
+    return ''.join(c if c.isprintable() else ' ' for c in text)
 
 
 def _side(policy: str, progress: float | None, success: bool | None) -> str:

@@ -1,0 +1,1 @@
+"""How long an observation takes to become a command."""
