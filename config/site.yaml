@@ -1,4 +1,5 @@
 # A site: one robot. This one is a simulated SO-101. docs/site.md describes every key.
+# For a real robot, start from `colosseum site init`.
 name: sim_so101          # its name at the arena, and its ROS namespace
 embodiment: so101        # a shipped robot, or the path of an embodiment file
 backend: sim

@@ -1,20 +1,19 @@
 """The fifth robot of docs/robots/ros2-control.md: two data files, and no code."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
+from PIL import Image
 
-from harness.controller import Robot
-from harness.lab import Lab, Program
-from rc_cli.config import read_site_config
-from rc_core.backend import backend_options
-from rc_core.embodiment import load_embodiment
+from harness import wait_for
+from harness.lab import COLOSSEUM, Lab, Program
 
 GUIDE = Path(__file__).parent.parent / 'docs/robots/ros2-control.md'
-# It moves the first joint to where the colour of the picture says, and closes the gripper.
+# It moves the first joint to where the size of its pictures says, and closes the gripper.
 POLICY = """
 import sys
 import numpy as np
@@ -22,7 +21,7 @@ from rc_policy_sdk import serve
 
 def policy(observation):
     pose = np.array(observation.robot.home)
-    seen = all(image.shape == (120, 160, 3) for image in observation.images.values())
+    seen = all(image.shape == (480, 640, 3) for image in observation.images.values())
     pose[0], pose[-1] = (0.3 if seen else -0.3), 0.0
     return np.tile(pose, (10, 1))
 
@@ -56,28 +55,39 @@ def site(lab):
 
 
 @pytest.fixture
-def robot(site):
-    config = read_site_config(site.config)
-    options = backend_options(config.backend, config.backend_options)
-    robot = Robot.at_home(load_embodiment(config.embodiment), options)
-    for source in config.cameras.values():
-        robot.add_camera(source.topic, 160, 120)
+def robot(site, monkeypatch):
+    command = [sys.executable, '-m', 'harness.controller', site.config, '--cameras']
+    monkeypatch.setenv('PYTHONPATH', str(Path(__file__).parent), prepend=':')
+    robot = Program(command, site.folder / 'robot')
     yield robot.start()
-    robot.close()
+    robot.stop()
+    assert robot.process.returncode == 0, f'it rejected a command: {robot.log.read_text()}'
+
+
+def check(site):
+    ended = subprocess.run(
+        [*COLOSSEUM, 'site', 'check', site.config], capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    return ended.stdout
 
 
 def test_a_robot_added_by_its_data_file_is_checked_and_runs_a_scored_rollout(lab, site, robot):
     lab.arena.start()
     lab.start_policies()
+    wait_for(lab.ledger.exists, 'the arena')
+    assert 'camera wrist: 640x480' in check(site)
+    assert Image.open(site.folder / 'data/cameras/wrist.jpg').width == 640
+
     site.program.start()
     operator = site.operator
     pair = operator.claim('reach', timeout_steps=45)
     operator.run_side(0.7)
 
-    assert robot.rejected == []
-    pose = robot.positions()
-    assert pose['shoulder_pan_joint'] == pytest.approx(0.3, abs=0.01)
-    assert pose['robotiq_85_left_knuckle_joint'] == pytest.approx(0.7929)
+    pose = operator.held_pose()
+    assert (pose[0], pose[-1]) == pytest.approx((0.3, 0.0), abs=0.01)
+    assert 'it is running' in check(site)
+    assert operator.safety().stop_reason == ''
     operator.drop()
     assert lab.endings(pair) == [('A', 'budget')]
     assert lab.scores(pair) == [('A', 0.7, 0)]

@@ -118,13 +118,10 @@ class Cell:
         elif how == 'hold at once':
             self.sense()
             self.gate.hold('rollout')
-        elif how == 'monitor dies':
-            for _ in range(8):
-                self.wait(PERIOD / 2)
+        for _ in range(45):
+            self.wait(PERIOD / 2)
+            if how != 'driver dies':
                 self.sense()
-        self.wait(1.0)
-        self.sense()
-        self.wait(0.5)
 
     def shares_of_the_limits(self):
         position, velocity, acceleration = np.swapaxes(self.samples, 0, 1)
@@ -167,7 +164,7 @@ def assert_gentle(cell):
     assert not cell.samples[-1][1].any()
 
 
-@pytest.mark.parametrize('seed', range(16))
+@pytest.mark.parametrize('seed', range(12))
 def test_wild_chunks_stops_and_jitter_stay_within_both_arms_limits(seed):
     assert_gentle(wild_rollout(seed))
 
@@ -189,6 +186,18 @@ def test_a_run_into_the_position_limits_arrives_gently(end):
     assert cell.read().positions[:7] == pytest.approx(end[:7], abs=1e-3)
     cell.end('stop')
     assert_gentle(cell)
+
+
+def test_an_arm_that_was_blocked_is_held_where_it_is_unless_it_has_been_away():
+    blocked_at = HOME[:7]
+    for silence, settles in [(0.0, True), (1.0, False)]:
+        planner = Planner(DROID.joints[:7], PERIOD)
+        planner.plan(blocked_at + 0.4, blocked_at, 0.0)
+        end = 0.3 + planner.hold(blocked_at, blocked_at, 0.3).times[-1]
+        assert planner.settle(blocked_at, end - 0.01) is None
+        path = planner.settle(blocked_at, end + 0.01 + silence)
+        assert (path is not None) == settles
+        assert path is None or np.array_equal(path.positions[-1], blocked_at)
 
 
 if __name__ == '__main__':

@@ -21,6 +21,7 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
+from harness import wait_for
 from rc_cli.config import read_site_config
 from rc_core.backend import backend_options
 from rc_core.embodiment import load_embodiment
@@ -95,7 +96,8 @@ class Controller:
     def __init__(self, node, kind, start):
         self.node, self.joints = node, list(start)
         self.accepted, self.rejected = 0, []
-        self._spline = Spline(list(start.values()))
+        self.largest_jump = 0.0
+        self.place(start)
         node.declare_parameter('joints', self.joints)
         if kind == 'trajectory':
             topic = (JointTrajectory, '~/joint_trajectory', self._on_trajectory)
@@ -104,12 +106,16 @@ class Controller:
             topic = (Float64MultiArray, '~/commands', self._on_commands)
         self.subscription = node.create_subscription(*topic, SYSTEM_DEFAULT)
 
+    def place(self, pose):
+        self._spline = Spline([pose[joint] for joint in self.joints])
+
     def positions(self):
         return dict(zip(self.joints, self._spline.sample(time.monotonic())[0], strict=True))
 
     def _on_trajectory(self, message):
         if self._accepts(rejection(message, self.joints)):
             order = [message.joint_names.index(joint) for joint in self.joints]
+            self._note_jump(np.array(message.points[0].positions)[order])
             self._spline.replace(
                 time.monotonic(),
                 [seconds(point.time_from_start) for point in message.points],
@@ -120,7 +126,12 @@ class Controller:
     def _on_commands(self, message):
         fits = len(message.data) == len(self.joints) and np.isfinite(message.data).all()
         if self._accepts('' if fits else 'wrong size, or not finite'):
+            self._note_jump(message.data)
             self._spline = Spline(message.data)
+
+    def _note_jump(self, target):
+        jump = np.abs(np.subtract(target, list(self.positions().values()))).max()
+        self.largest_jump = max(self.largest_jump, jump)
 
     def _accepts(self, why_not):
         if why_not:
@@ -206,6 +217,11 @@ class Robot:
             return images[0]
 
         self._stream(publisher, rate, next_image)
+
+    def catch_up(self):
+        """Return once all that this process has sent it has been handled."""
+        for _ in range(3):
+            wait_for(self._executor.create_task(lambda: None).done, 'the test node')
 
     def start(self):
         self._thread.start()

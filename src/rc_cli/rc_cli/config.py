@@ -29,17 +29,38 @@ class _Fitted(Protocol):
 
 
 class SiteConfig(Model):
-    name: Identifier
-    embodiment: str
-    backend: str
-    backend_options: dict[str, JsonValue] = Field(default_factory=dict)
-    cameras: dict[str, CameraSource] = Field(default_factory=dict)
-    walking: bool = False
-    arena: str = DEFAULT_ARENA
-    namespace: Namespace | None = None
-    data: Path | None = None
-    dds_interface: str | None = None
-    limits: dict[str, dict[str, Number]] = Field(default_factory=dict)
+    name: Identifier = Field(description="The site's name at the arena.")
+    embodiment: str = Field(description='A shipped robot, or the path of an embodiment file.')
+    backend: str = Field(description='How the robot is reached.')
+    backend_options: dict[str, JsonValue] = Field(default={})
+    cameras: dict[str, CameraSource] = Field(
+        default={},
+        description='Required. For each camera, {topic: ...} for a ROS image topic, raw or '
+        'compressed, or {device: ...} for a USB camera.',
+    )
+    walking: bool = Field(default=False, description='Whether policies may move the base.')
+    arena: str = Field(default=DEFAULT_ARENA, description="The arena's address, as host:port.")
+    namespace: Namespace | None = Field(
+        default=None,
+        description="The site's ROS namespace, if not its name. It must not be the robot's own.",
+        examples=['lab/bench'],
+    )
+    data: Path | None = Field(
+        default=None,
+        description='The folder for the journal and the logs, if not the usual one.',
+        examples=['site_data'],
+    )
+    dds_interface: str | None = Field(
+        default=None,
+        description='The network interface on which other computers run the robot or its cameras. '
+        'Whoever is on that network can move the robot. Without it, DDS stays on loopback.',
+        examples=['eth0'],
+    )
+    limits: dict[str, dict[str, Number]] = Field(
+        default={},
+        description="A site may tighten a joint's lower, upper, max_step, max_speed, "
+        'max_acceleration and max_lead, and never loosen them. Units are radians and seconds.',
+    )
     _path: Path = PrivateAttr(Path('site.yaml'))
 
     @field_validator('limits', 'backend_options', 'cameras', mode='before')

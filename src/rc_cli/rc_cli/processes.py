@@ -1,6 +1,7 @@
 """Which processes make a site and an arena. `colosseum` and the launch files both start these."""
 
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -35,6 +36,13 @@ class Process:
     arguments: tuple[str, ...] = ()
     on_exit: OnExit = OnExit.RESPAWN
     stops_last: bool = False
+
+    def command(self) -> list[str]:
+        """How to start it without `ros2 launch`."""
+        # -P: a file in the user's folder must not stand in for one of our imports.
+        module = [sys.executable, '-P', '-u', '-m', f'{self.package}.{self.executable}']
+        ros = ['--ros-args', '-r', f'__ns:={self.namespace}', *self.parameter_arguments()]
+        return [*module, *self.arguments, *ros]
 
     def parameter_arguments(self) -> list[str]:
         # As JSON, text stays text even when it looks like a number or like YAML.

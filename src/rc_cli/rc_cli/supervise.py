@@ -23,13 +23,6 @@ from rc_core.errors import EXIT_USER_ERROR, UserError
 _PR_SET_PDEATHSIG = 1
 
 
-def _command(process: Process) -> str:
-    # -P: a file in the user's folder must not stand in for one of our imports.
-    module = [sys.executable, '-P', '-u', '-m', f'{process.package}.{process.executable}']
-    ros = ['--ros-args', '-r', f'__ns:={process.namespace}', *process.parameter_arguments()]
-    return shlex.join([*module, *process.arguments, *ros])
-
-
 def _say(text: bytes) -> None:
     # A closed terminal must not get in the way of the shutdown.
     with suppress(OSError):
@@ -82,7 +75,7 @@ class _Run:
         return {
             **dict.fromkeys(options.ProcessConfig.req_param_names),
             'name': name,
-            'command': _command(process),
+            'command': shlex.join(process.command()),
             'environment': dict(process.environment),
             'priority': 0,
             'autostart': True,

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
@@ -6,6 +8,9 @@ from rc_cli.main import main
 from rc_cli.processes import site_processes
 
 SITE = 'name: bench\nembodiment: so101\nbackend: sim\n'
+CONFIG = Path(__file__).parents[3] / 'config'
+DROID = (CONFIG / 'droid.yaml').read_text()
+WRIST = '{topic: /wrist/zed_node/left/image_rect_color}'
 
 
 @pytest.mark.parametrize(
@@ -26,6 +31,23 @@ SITE = 'name: bench\nembodiment: so101\nbackend: sim\n'
         (SITE + 'limits: {elbow_flex: {max_speed: yes}}', 'number'),
         (SITE + 'limits: {elbow_flex: {max_speed: 99}}', 'looser'),
         (SITE + 'limits: {elbow: {max_speed: 1}}', "did you mean 'elbow_flex'"),
+        (SITE + 'limits: {elbow_flex: {max_sped: 1}}', "did you mean 'max_speed'"),
+        (SITE + 'cameras: {front: {topic: /a}}', 'the simulator has its own'),
+        (SITE.replace('so101', 'yam').replace('sim', 'feetech'), 'is for so101, not yam'),
+        (DROID.replace('joint_names', 'joint_name'), "did you mean 'joint_names'"),
+        (DROID.replace(' joint7:', ' joint_7:'), "did you mean 'joint7'"),
+        (DROID.replace('fr3_joint7', 'fr3_joint6'), 'listed twice'),
+        (DROID.replace('closed:', 'close:'), "did you mean 'closed'"),
+        (DROID.replace('gripper: {', 'griper: {'), "did you mean 'gripper'"),
+        (DROID.replace('gripper: {closed: 0.7929, open: 0.0}', '{}'), 'add gripper'),
+        (DROID.replace('[/arm_controller]', '[arm_controller]'), 'a full ROS name'),
+        (DROID.replace('wrist:', 'writs:'), "did you mean 'wrist'"),
+        (DROID.replace('wrist:', '# wrist:'), 'a topic or a device for wrist'),
+        (DROID.replace(WRIST, '{topik: /a}'), "did you mean 'topic'"),
+        (DROID.replace(WRIST, '/a'), 'cameras.wrist: write {topic: ...} or {device: ...}'),
+        (DROID.replace(WRIST, '{device: /dev/video99}'), '/dev/v4l/by-id'),
+        (DROID.replace(WRIST, '{topic: /droid/cameras/wrist/image_raw}'), 'the site itself'),
+        (DROID.replace('/wrist/', '/exterior_1/'), 'exterior_1 and wrist are the same camera'),
     ],
     ids=lambda value: value[-20:],
 )
@@ -49,3 +71,12 @@ def test_a_config_reaches_the_nodes(tmp_path, encoding):
     assert {node.namespace for node in nodes.values()} == {'/bench'}
     assert 'limits.elbow_flex.max_speed:=1.0' in nodes['safety_monitor'].parameter_arguments()
     assert nodes['trial_manager'].parameters['data'] == str(tmp_path / 'día')
+
+
+@pytest.mark.parametrize(
+    ('file', 'cameras'),
+    [('site.yaml', False), ('droid.yaml', True), ('ros2_control/so101_site.yaml', True)],
+)
+def test_a_shipped_config_starts_a_camera_node_unless_it_is_simulated(file, cameras):
+    processes = site_processes(read_site_config(CONFIG / file), panel=False)
+    assert ('camera' in [process.executable for process in processes]) == cameras

@@ -15,6 +15,7 @@ from rc_core.backend import (
     backend_options,
     find_backend,
 )
+from rc_core.embodiment import Embodiment
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.simulation import wire_simulation
 from rc_msgs.msg import ActionChunk, DriverState
@@ -25,14 +26,19 @@ from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 
 
+def connect(node: Node, embodiment: Embodiment, *, read_only: bool = False) -> Backend:
+    name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
+    options = declare(node, 'backend_options', '{}', "The backend's options, as a JSON object.")
+    connection = Connection(embodiment, backend_options(name, json.loads(options)), node, read_only)
+    backend: Backend = find_backend(name)(connection)
+    return backend
+
+
 class DriverNode:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._embodiment = embodiment = declare_embodiment(node)
-        name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
-        options = declare(node, 'backend_options', '{}', "The backend's options, as a JSON object.")
-        connection = Connection(embodiment, backend_options(name, json.loads(options)), node)
-        self._backend: Backend = find_backend(name)(connection)
+        self._backend = connect(node, embodiment)
         self._gate = Gate(self._backend, embodiment, clock.now)
         self._state = DriverState(simulated=isinstance(self._backend, Simulation))
         if isinstance(self._backend, Calibrated):

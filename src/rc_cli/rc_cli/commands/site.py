@@ -1,6 +1,7 @@
 """`colosseum site`."""
 
 import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -10,7 +11,50 @@ _config = click.argument('config', type=click.Path(path_type=Path))
 
 @click.group('site')
 def command() -> None:
-    """Run a site beside a robot."""
+    """Set up, check and run a site beside a robot."""
+
+
+@command.command()
+@click.argument('config', type=click.Path(path_type=Path), default='site.yaml')
+@click.option('--embodiment', required=True, help='so101, droid, yam, g1, or an embodiment file.')
+@click.option('--backend', required=True, help='ros2_control, feetech, i2rt, unitree or sim.')
+@click.option('--name', help="The site's name at the arena.  [default: the embodiment's]")
+def init(config: Path, embodiment: str, backend: str, name: str | None) -> None:
+    """Write a commented config, by default to site.yaml. It never overwrites one."""
+    from rc_cli.site_init import write_site_config
+
+    write_site_config(config, embodiment, backend, name)
+    then = shlex.join(['colosseum', 'site', 'check', str(config)])
+    click.echo(f'Wrote {config}. Fill it in, then run: {then}')
+
+
+@command.command()
+@_config
+@click.option('--confirm-cameras', is_flag=True, help='Confirm that each picture fits its label.')
+def check(config: Path, confirm_cameras: bool) -> None:
+    """Check the robot, cameras, computer and arena. Nothing moves."""
+    from rc_cli.config import read_site_config
+    from rc_cli.site_check import check_site
+    from rc_cli.site_verdicts import FAIL
+
+    def confirms(pictures: list[Path]) -> bool:
+        return confirm_cameras or (
+            sys.stdin.isatty()
+            and all(
+                click.confirm(f'Open {picture}. Is it from the {picture.stem} camera?')
+                for picture in pictures
+            )
+        )
+
+    failures = 0
+    for verdict in check_site(read_site_config(config), confirms):
+        click.echo(f'{verdict.level:4}  {verdict.subject}: {verdict.text}')
+        if verdict.mend:
+            click.echo(f'      {verdict.mend}')
+        failures += verdict.level == FAIL
+    if failures:
+        raise click.ClickException(f'{failures} of the checks failed')
+    click.echo(f'Ready: {shlex.join(["colosseum", "site", "run", str(config)])}')
 
 
 @command.command()
@@ -23,9 +67,10 @@ def run(config: Path, panel: bool) -> None:
     from rc_cli.processes import site_processes
 
     site = read_site_config(config)
+    processes = site_processes(site, panel=panel)
     reopen = shlex.join(['colosseum', 'site', 'panel', str(config)])
     click.echo(f'Site {site.name}, disarmed. To open a panel: {reopen}', err=True)
-    supervise.run(site_processes(site, panel=panel))
+    supervise.run(processes)
 
 
 @command.command('panel')

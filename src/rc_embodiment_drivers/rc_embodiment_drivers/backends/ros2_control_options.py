@@ -56,11 +56,8 @@ class Ros2ControlOptions(Model):
     )
 
     @model_validator(mode='after')
-    def _check_controllers(self) -> 'Ros2ControlOptions':
-        controllers = self.trajectory_controllers + self.forward_controllers
-        if not controllers:
-            raise ValueError('name at least one of trajectory_controllers or forward_controllers')
-        _refuse_repeats(controllers)
+    def _check_names(self) -> 'Ros2ControlOptions':
+        _refuse_repeats(self.trajectory_controllers + self.forward_controllers)
         _refuse_repeats(self.joint_states)
         return self
 
@@ -70,11 +67,13 @@ class Ros2ControlOptions(Model):
     def check_fit(self, embodiment: Embodiment) -> None:
         if embodiment.mask('base').any():
             raise UserError(f'ros2_control commands positions, and {embodiment.name} has a base')
+        if not self.trajectory_controllers + self.forward_controllers:
+            raise UserError('backend_options: set trajectory_controllers or forward_controllers')
         grippers = [joint.name for joint in embodiment.joints if joint.kind == 'gripper']
-        for key, kind, given, known in [
+        for key, kind, given, known in (
             ('joint_names', 'joint', self.joint_names, embodiment.joint_names),
             ('grippers', 'gripper', self.grippers, grippers),
-        ]:
+        ):
             for name in given:
                 if name not in known:
                     raise UserError(f'backend_options.{key}: {unknown(kind, name, known)}')

@@ -15,6 +15,8 @@ from rc_core.embodiment import Joint, Vector
 
 # By how many seconds the time that a message takes to reach its controller may vary.
 DELIVERY_JITTER = 0.01
+# A robot that was out of reach for longer may have been restarted, and is left as it is.
+_SETTLE_WITHIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Planner:
     def settle(self, measured: Vector, now: float) -> Trajectory | None:
         """Once it has braked, hold it where it really is, so that it leans on no obstacle."""
         if self._braking_for is None or self._under_way(now):
+            return None
+        if self._sent is not None and now - self._sent_at > self._sent.x[-1] + _SETTLE_WITHIN:
             return None
         return self.plan(np.where(self._arm, measured, self._braking_for), measured, now)
 

@@ -32,6 +32,13 @@ class CameraSource(Model):
     width: _Side = 640
     height: _Side = 480
 
+    @model_validator(mode='before')
+    @classmethod
+    def _check_form(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            raise ValueError('write {topic: ...} or {device: ...}')
+        return data
+
     @model_validator(mode='after')
     def _check_kind(self) -> 'CameraSource':
         if (self.topic is None) == (self.device is None):

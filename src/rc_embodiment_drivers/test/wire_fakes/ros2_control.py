@@ -54,6 +54,7 @@ class FakeDroid(Device):
         return np.array([*arm, 1 - knuckle / CLOSED])
 
     def place(self, pose):
+        self.robot.catch_up()
         by_name = dict(zip(self._names, [*pose[:-1], (1 - pose[-1]) * CLOSED], strict=True))
         for controller in self.robot.controllers.values():
             controller.place(by_name)

@@ -1,0 +1,14 @@
+# A site for an SO-101, as so101.launch.py starts it. See docs/robots/ros2-control.md.
+name: so101
+embodiment: so101
+backend: ros2_control
+
+backend_options:
+  joint_states: [/so101_arm/joint_states]
+  forward_controllers: [/so101_arm/arm_controller]
+  grippers:
+    gripper: {closed: -0.96, open: 0.96}   # put in what so101.launch.py prints for your arm
+
+cameras:
+  front: {topic: /front/image_raw}
+  wrist: {topic: /wrist/image_raw}

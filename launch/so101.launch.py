@@ -1,0 +1,28 @@
+"""ros2_control for an SO-101. config/ros2_control/so101_site.yaml is the site to go with it."""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, LogInfo
+
+from rc_cli.robot_launch import confine_dds, controller_manager
+from rc_cli.ros_launch import describe
+from rc_embodiment_drivers.backends.ros2_control_robots import so101_description
+
+CONFIG = Path(__file__).parent.parent / 'config' / 'ros2_control' / 'so101.yaml'
+
+
+def build(usb_port, calibration):
+    confine_dds()
+    urdf, gripper = so101_description(usb_port, Path(calibration).expanduser())
+    return [
+        LogInfo(msg=f"For backend_options.grippers in the site's config: {gripper}"),
+        *controller_manager('so101_arm', urdf, CONFIG, 'arm_controller'),
+    ]
+
+
+def generate_launch_description():
+    arguments = [
+        DeclareLaunchArgument('usb_port', description="The arm's path in /dev/serial."),
+        DeclareLaunchArgument('calibration', description='The file that lerobot-calibrate wrote.'),
+    ]
+    return describe(arguments, build)

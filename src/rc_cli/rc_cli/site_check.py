@@ -1,0 +1,121 @@
+"""`colosseum site check`: everything that can be known of a site without moving it."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import grpc
+import psutil
+
+from rc_cli import confirmation
+from rc_cli.config import SiteConfig
+from rc_cli.processes import DRIVERS, camera_parameters, driver_parameters, site_process
+from rc_cli.site_verdicts import FAIL, OK, WARN, Verdict, judge_cameras, judge_priority, judge_robot
+from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
+from rc_core.wire import CLIENT_OPTIONS
+from rc_embodiment_drivers.findings import Findings
+
+MIN_FREE_BYTES = 10**9
+ARENA_TIMEOUT = 3.0
+PROBE_TIMEOUT = 60.0
+
+
+def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> Iterator[Verdict]:
+    """`confirms` asks the user whether each of these pictures fits its label."""
+    pictures = config.folder / 'cameras'
+    try:
+        pictures.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=pictures).close()
+    except OSError as error:
+        mend = 'Set `data` to a folder that you can write, then check the rest.'
+        yield Verdict(FAIL, 'disk', f'cannot write to {config.folder}: {error.strerror}', mend)
+        return
+    yield _check_disk(config.folder)
+    yield _check_arena(config.arena)
+
+    running = _is_running(config)
+    if running:
+        text = 'it is running, so this listens to it, and opens neither the robot nor the cameras'
+        yield Verdict(WARN, 'site', text, 'To check a changed config, stop the site first.')
+    # Before the pictures are taken, so that what is confirmed is what they show.
+    bindings = confirmation.bindings(config)
+    found = _probe(config, bindings, pictures, running)
+    robot = load_embodiment(config.embodiment)
+    yield judge_priority(found)
+    yield from judge_robot(found, robot, robot.tightened(config.limits))
+    yield from judge_cameras(found, robot)
+
+    taken = {name: pictures / f'{name}.jpg' for name, seen in found.cameras.items() if seen.size}
+    if taken:
+        yield Verdict(OK, 'pictures', ', '.join(map(str, taken.values())))
+    if names := confirmation.unconfirmed(config, bindings):
+        if running or not taken.keys() >= bindings.keys():
+            mend = 'Check again, with the site stopped and every camera working.'
+        elif confirms([taken[name] for name in bindings]):
+            confirmation.confirm(config, bindings)
+            names = []
+        else:
+            mend = (
+                'If a picture has the wrong label, swap the devices under `cameras`. '
+                'If all are right, check again and answer yes, or add --confirm-cameras.'
+            )
+    if names:
+        yield Verdict(FAIL, 'labels', f'not confirmed: {", ".join(names)}', mend)
+    elif bindings:
+        yield Verdict(OK, 'labels', 'every USB camera is confirmed')
+
+
+def _check_disk(folder: Path) -> Verdict:
+    free = shutil.disk_usage(folder).free
+    text = f'{free / 1e9:.1f} GB free in {folder}'
+    if free < MIN_FREE_BYTES:
+        return Verdict(FAIL, 'disk', text, 'Free at least 1 GB, or set `data` to another disk.')
+    return Verdict(OK, 'disk', text)
+
+
+def _check_arena(address: str) -> Verdict:
+    with grpc.insecure_channel(address, CLIENT_OPTIONS) as channel:
+        try:
+            grpc.channel_ready_future(channel).result(ARENA_TIMEOUT)
+        except grpc.FutureTimeoutError:
+            mend = 'Start it with `colosseum arena run`, or correct `arena`.'
+            return Verdict(FAIL, 'arena', f'nothing answers at {address}', mend)
+    return Verdict(OK, 'arena', f'{address} answers')
+
+
+def _is_running(config: SiteConfig) -> bool:
+    """From the processes, since the ROS graph would hide a site in another domain."""
+    drivers = (f'{DRIVERS}.driver', f'{DRIVERS}/driver')
+    commands = (process.info['cmdline'] or [] for process in psutil.process_iter(['cmdline']))
+    return any(
+        f'__ns:={config.ros_namespace}' in words and any(word.endswith(drivers) for word in words)
+        for words in commands
+    )
+
+
+def _probe(
+    config: SiteConfig, bindings: Mapping[str, str | None], pictures: Path, running: bool
+) -> Findings:
+    report = pictures / 'findings.json'
+    for old in [report, *(pictures / f'{name}.jpg' for name in config.cameras)]:
+        old.unlink(missing_ok=True)
+    values = driver_parameters(config) | camera_parameters(config, bindings)
+    probe = site_process(config, DRIVERS, 'probe', **values, output=str(pictures), running=running)
+    try:
+        ended = subprocess.run(
+            probe.command(),
+            env={**os.environ, **probe.environment},
+            capture_output=True,
+            text=True,
+            errors='replace',
+            timeout=PROBE_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise UserError(f'the robot or a camera hung for {PROBE_TIMEOUT:g} s') from None
+    if ended.returncode:
+        raise UserError(f'the robot and its cameras could not be checked:\n{ended.stderr.strip()}')
+    return Findings.model_validate_json(report.read_bytes())

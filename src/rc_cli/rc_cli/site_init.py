@@ -1,0 +1,89 @@
+"""`colosseum site init`: a commented config, with nothing guessed that could move a robot."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+from pydantic.fields import FieldInfo
+
+from rc_cli.config import SiteConfig, check_backend_suits
+from rc_core.backend import SIM_BACKEND, find_backend
+from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_embodiment_drivers.cameras import devices
+
+
+def write_site_config(path: Path, embodiment: str, backend: str, name: str | None) -> None:
+    robot = load_embodiment(embodiment)
+    check_backend_suits(backend, robot)
+    if embodiment.endswith(('.yaml', '.yml')):
+        # In the config, a path counts from the config's own folder.
+        file, folder = Path(embodiment).resolve(), path.resolve().parent
+        embodiment = str(file.relative_to(folder) if file.is_relative_to(folder) else file)
+    site = parse(
+        SiteConfig, {'name': name or robot.name, 'embodiment': embodiment, 'backend': backend}
+    )
+    text = '\n'.join(_lines(site, robot)) + '\n'
+    try:
+        with path.open('x', encoding='utf-8') as config:
+            config.write(text)
+    except FileExistsError:
+        raise UserError(f'{path} already exists, and is left as it is: name another file') from None
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+
+
+def _comment(text: str, indent: str = '') -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent=f'{indent}# ', subsequent_indent=f'{indent}# ')
+
+
+def _entry(key: str, value: object) -> str:
+    plain = json.loads(json.dumps({key: value}, default=str))
+    flow = yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10_000)
+    return flow.strip()[1:-1]
+
+
+def _optional(key: str, field: FieldInfo, indent: str = '') -> Iterator[str]:
+    required = 'Required. ' if field.is_required() else ''
+    yield from _comment(f'{required}{field.description}', indent)
+    example = field.examples[0] if field.examples else field.get_default(call_default_factory=True)
+    yield f'{indent}# {_entry(key, example)}'
+
+
+def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
+    fields = SiteConfig.model_fields
+    yield '# A site: one robot. To set a key, remove its "# " and put in your own value.'
+    yield '# Then run `colosseum site check` on this file. docs/site.md is the guide.'
+    for key in ('name', 'embodiment', 'backend', 'arena'):
+        yield from ['', *_comment(str(fields[key].description)), _entry(key, getattr(site, key))]
+    if options := find_backend(site.backend).Options.model_fields:
+        yield from ['', 'backend_options:']
+        for key, field in options.items():
+            yield from _optional(key, field, '  ')
+    if site.backend != SIM_BACKEND:
+        yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
+    joint = robot.joints[0]
+    yield from [
+        '',
+        *_comment(f'{fields["limits"].description} Joints: {", ".join(robot.joint_names)}.'),
+    ]
+    yield f'# {_entry("limits", {joint.name: {"max_speed": joint.max_speed / 2}})}'
+    walking = ['walking'] if robot.mask('base').any() else []
+    for key in (*walking, 'data', 'namespace', 'dds_interface'):
+        yield from ['', *_optional(key, fields[key])]
+
+
+def _cameras(robot: Embodiment) -> Iterator[str]:
+    found = devices.plugged_in()
+    yield f'# USB cameras found:{"" if found else " none"}'
+    yield from (f'#   {_entry("device", str(device))}' for device in found)
+    yield 'cameras:'
+    if len(found) == len(robot.cameras):
+        yield '  # In the order found. The check shows each picture: swap them if they are wrong.'
+        for name, device in zip(robot.cameras, found, strict=True):
+            yield f'  {_entry(name, {"device": device})}'
+    else:
+        yield from (f'  # {_entry(n, {"topic": f"/{n}/image_raw"})}' for n in robot.cameras)
