@@ -25,17 +25,20 @@ ROSDEP_KEYS = {
 }
 # These come from requirements/jazzy.txt, or are optional extras.
 FROM_PIP = {
+    'anthropic',
     'arviz',
     'can',
     'cyclonedds',
     'i2rt',
     'lerobot',
     'mujoco',
+    'openai',
     'pydantic',
     'pymc',
     'pytensor',
     'python_calamine',
     'rustypot',
+    'simplejpeg',
     'sqlite_utils',
     'supervisor',
     'torch',

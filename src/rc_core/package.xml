@@ -10,7 +10,6 @@
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-protobuf</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

@@ -10,11 +10,10 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from rc_core.models import Identifier, Model
 from rc_core.records import Assignment, Side, Site
-from rc_core.wire import policy_label
+from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
 MAX_WORDS_CHARACTERS = 10_000
-MAX_IMAGE_SIDE = 4096
 ACTION_SPACES = ('joint_position', 'joint_velocity')
 
 

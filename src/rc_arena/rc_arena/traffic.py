@@ -7,13 +7,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rc_arena.records import MAX_IMAGE_SIDE, Budget
+from rc_arena.records import Budget
 from rc_core.embodiment import Kind
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, parse
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Key, Site
-from rc_core.wire import MAX_CHUNK_STEPS, decode_frame, encode_frame, reduction, warm_up_frame
+from rc_core.wire import (
+    MAX_CHUNK_STEPS,
+    MAX_IMAGE_SIDE,
+    decode_frame,
+    encode_frame,
+    reduction,
+    warm_up_frame,
+)
 
 
 class BadChunkError(Exception):
@@ -85,7 +92,7 @@ def decodable(images: Sequence[robot_pb2.Image]) -> bool:
     try:
         for image in images:
             decode_frame(image.jpeg)
-    except Exception:  # noqa: BLE001 - Pillow raises many kinds
+    except ValueError:
         return False
     return True
 

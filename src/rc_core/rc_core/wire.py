@@ -1,14 +1,13 @@
 """What all three ends of the gRPC contract agree on: limits, keepalive and image encoding."""
 
-import io
-
 import numpy as np
-from PIL import Image
+import simplejpeg
 
 from rc_core.backend import Frame
 
 DEFAULT_ARENA = '127.0.0.1:17710'
 MAX_CHUNK_STEPS = 800
+MAX_IMAGE_SIDE = 4096
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_NOTE_CHARACTERS = 20_000
 JPEG_QUALITY = 95
@@ -50,18 +49,20 @@ def reduction(height: int, width: int, needed: tuple[int, int]) -> int:
 
 def encode_frame(frame: Frame, *, reduced: bool = False) -> bytes:
     """JPEG usually halves the colours' resolution, which a `reduced` frame cannot spare."""
-    buffer = io.BytesIO()
-    subsampling = '4:4:4' if reduced else '4:2:0'
-    Image.fromarray(frame).save(buffer, 'JPEG', quality=JPEG_QUALITY, subsampling=subsampling)
-    return buffer.getvalue()
+    subsampling = '444' if reduced else '420'
+    pixels = np.ascontiguousarray(frame)
+    return bytes(simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, colorsubsampling=subsampling))
 
 
 def decode_frame(jpeg: bytes, needed: tuple[int, int] = (0, 0)) -> Frame:
     """Reduced as far as `needed` allows, so its size is the same whatever a site did first."""
-    image = Image.open(io.BytesIO(jpeg), formats=['JPEG'])
-    factor = reduction(image.height, image.width, needed)
-    image.draft('RGB', (image.width // factor, image.height // factor))
-    return np.array(image if image.mode == 'RGB' else image.convert('RGB'))
+    height, width, *_ = simplejpeg.decode_jpeg_header(jpeg)
+    if max(height, width) > MAX_IMAGE_SIDE:
+        raise ValueError(f'an image has a side of over {MAX_IMAGE_SIDE} pixels')
+    factor = reduction(height, width, needed)
+    least = {'min_height': height // factor, 'min_width': width // factor} if factor > 1 else {}
+    frame: Frame = simplejpeg.decode_jpeg(jpeg, min_factor=factor, **least)
+    return frame
 
 
 def warm_up_frame(height: int, width: int) -> Frame:

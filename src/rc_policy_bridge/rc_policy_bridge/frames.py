@@ -6,6 +6,9 @@ import numpy as np
 from rc_core.backend import Frame
 from rc_core.wire import encode_frame, reduction
 
+# Waking OpenCV's pool of threads takes longer than halving a frame does.
+cv2.setNumThreads(0)
+
 
 def compress(frame: Frame, needed: tuple[int, int]) -> bytes:
     """No larger than the (height, width) that the pair's pool of policies needs."""

@@ -144,11 +144,9 @@ def test_no_error_or_transcript_holds_the_key(provider, api):
     texts = [str(trial.notes), repr(vars(trial.agent))]
     elsewhere = Fail(307, headers={'location': provider.url(api) + '/elsewhere'})
     for answer in (Fail(400, KEY), Fail(401, f'sk-****{KEY[-6:]}'), {'echo': KEY}, elsewhere):
-        with pytest.raises(ProviderError):
-            try:
-                trial.turn(answer)
-            finally:
-                texts.append(''.join(traceback.format_exc()))
+        with pytest.raises(ProviderError) as caught:
+            trial.turn(answer)
+        texts.append(''.join(traceback.format_exception(caught.value)))
     assert len(provider.requests) == 6
     assert 'HTTP 400' in texts[2]
     assert KEY[-6:] not in str(texts)
