@@ -12,7 +12,7 @@ from rc_msgs.msg import DriverState
 from rc_policy_bridge.frames import compress
 from rc_runtime import qos, topics
 from rc_runtime.images import to_rgb
-from rc_runtime.latest import Latest
+from rc_runtime.polling import Sampled
 
 # The safety monitor's own limits are tighter, and it is the one that latches.
 MAX_AGE = 1.5
@@ -23,10 +23,10 @@ class Senses:
 
     def __init__(self, node: Node, embodiment: Embodiment) -> None:
         self._embodiment = embodiment
-        self._joints = Latest(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
-        self._driver = Latest(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
+        self._joints = Sampled(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
+        self._driver = Sampled(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
         self._cameras = {
-            name: Latest(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
+            name: Sampled(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
             for name in embodiment.cameras
         }
 

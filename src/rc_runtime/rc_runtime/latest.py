@@ -22,13 +22,12 @@ class Latest:
         self._max_age = max_age
         self._on_message = on_message
         self._newest: tuple[Any, float] | None = None
-        self.subscription = node.create_subscription(kind, topic, self._receive, profile)
+        node.create_subscription(kind, topic, self._receive, profile)
 
-    def get(self, since: float = 0.0) -> Any:
-        """The message, or None if there is none, it is stale, or it came before `since`."""
+    def get(self) -> Any:
+        """The message, or None if there is none or it is stale."""
         newest = self._newest  # read once, so that any thread may call this
-        oldest = max(since, clock.now() - self._max_age)
-        return newest[0] if newest and newest[1] >= oldest else None
+        return newest[0] if newest and clock.now() - newest[1] <= self._max_age else None
 
     def _receive(self, message: Any) -> None:
         self._newest = (message, clock.now())

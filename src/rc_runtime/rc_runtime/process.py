@@ -1,5 +1,6 @@
 """Runs one node as one process, from a confined start to a clean shutdown."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -18,7 +19,8 @@ from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_runtime import dds
 
 # Below the 50 of ros2_control's own loop.
-_PRIORITY = 20
+PRIORITY = 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Wiring(Protocol):
@@ -48,6 +50,9 @@ def ros_node(name: str) -> Iterator[Node]:
     """
     if dds.PROFILE_VARIABLE not in os.environ:
         os.environ.update(dds.environment())
+    # Or malloc would return each camera frame's memory to the system, and fault it in again.
+    for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(setting, 32 * 1024 * 1024)
     # rclpy's own handlers would close the context before a last hold could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(name)
@@ -61,14 +66,14 @@ def ros_node(name: str) -> Iterator[Node]:
         rclpy.try_shutdown()
 
 
-def keep_time(node: Node) -> None:
+def keep_time(node: Node, priority: int = PRIORITY) -> None:
     """Put a control loop's threads ahead of ordinary programs, if the system allows it."""
     # Or a collection that walks every imported module would delay a tick by tens of milliseconds.
     gc.freeze()
     try:
         for thread in Path('/proc/self/task').iterdir():
             with suppress(ProcessLookupError):
-                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(_PRIORITY))
+                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(priority))
     except PermissionError:
         node.get_logger().info(
             'No real-time priority (see ulimit -r): a busy computer may cause needless stops.'

@@ -1,7 +1,6 @@
 """The safety monitor node: the only way to a driver."""
 
 import time
-from functools import partial
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
@@ -16,7 +15,8 @@ from rc_msgs.srv import Arm, Disarm
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.parameters import declare_embodiment, declare_limits
-from rc_runtime.process import keep_time, run_node
+from rc_runtime.polling import Polled
+from rc_runtime.process import PRIORITY, keep_time, run_node
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_safety_monitor import watchdog
@@ -24,6 +24,7 @@ from rc_safety_monitor.chunks import Chunk
 from rc_safety_monitor.monitor import Monitor
 
 STATE_PERIOD = 0.1
+LOOK_PERIOD = 0.09
 
 # Of a serialized Image: past its header, whose stamp always changes, and short of its padding.
 _PIXELS = slice(256, -4)
@@ -44,12 +45,7 @@ class SafetyMonitorNode:
         node.create_subscription(Empty, topics.STOP, lambda _: monitor.stop(), qos.EVENT)
         node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)
         node.create_subscription(DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
-        self._joints = node.create_subscription(
-            JointState,
-            topics.JOINT_STATES,
-            lambda state: monitor.watchdog.hear_joints(state.name, state.position),
-            qos.SENSOR,
-        )
+        self._joints = Polled(node, JointState, topics.JOINT_STATES, qos.SENSOR)
         # Twice, to hear every kind of publisher: best-effort ones, and a value latched earlier.
         for profile in (qos.PULSE, qos.STATE):
             node.create_subscription(
@@ -59,14 +55,15 @@ class SafetyMonitorNode:
                 profile,
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             )
-        for topic, source in [
-            (topics.PANEL_HEARTBEAT, watchdog.PANEL),
-            (topics.MANAGER_HEARTBEAT, watchdog.TRIAL_MANAGER),
-        ]:
-            node.create_subscription(Empty, topic, partial(self._hear, source), qos.COMMAND)
-        for name in robot.cameras:
-            on_frame = partial(self._on_frame, name)
-            node.create_subscription(Image, topics.camera(name), on_frame, qos.SENSOR, raw=True)
+        self._heartbeats = {
+            watchdog.PANEL: Polled(node, Empty, topics.PANEL_HEARTBEAT, qos.COMMAND),
+            watchdog.TRIAL_MANAGER: Polled(node, Empty, topics.MANAGER_HEARTBEAT, qos.COMMAND),
+        }
+        self._cameras = {
+            name: Polled(node, Image, topics.camera(name), qos.SENSOR, raw=True)
+            for name in robot.cameras
+        }
+        self._looked_at = 0.0
 
         serve(node, Arm, '~/arm', self._arm)
         serve(node, Disarm, '~/disarm', lambda request: monitor.disarm(request.rollout_id))
@@ -76,7 +73,7 @@ class SafetyMonitorNode:
         serve(node, Trigger, '~/back_off', lambda _: monitor.back_off())
         self._timer = every(node, 1 / robot.control_rate, self._tick)
         publish_diagnostics(node, self._health)
-        keep_time(node)
+        keep_time(node, PRIORITY + 1)
 
     def close(self) -> None:
         self._monitor.abort('the safety monitor was shut down')
@@ -84,11 +81,23 @@ class SafetyMonitorNode:
             time.sleep(1 / self._limited.control_rate)
             self._tick()
 
-    def _on_frame(self, name: str, image: bytes) -> None:
-        self._monitor.watchdog.hear_frame(name, image[_PIXELS])
+    def _take_joints(self) -> None:
+        dog = self._monitor.watchdog
+        dog.joint_sources = self._node.count_publishers(self._joints.subscription.topic_name)
+        for state, _ in self._joints.take():
+            dog.hear_joints(state.name, state.position)
 
-    def _hear(self, source: str, _: Empty) -> None:
-        self._monitor.watchdog.hear(source)
+    def _take_slow_sources(self) -> None:
+        """Just after a tick, where the copying of frames delays nothing."""
+        if clock.now() - self._looked_at < LOOK_PERIOD:
+            return
+        self._looked_at = clock.now()
+        for source, heartbeats in self._heartbeats.items():
+            for _ in heartbeats.take():
+                self._monitor.watchdog.hear(source)
+        for name, camera in self._cameras.items():
+            for image, _ in camera.take():
+                self._monitor.watchdog.hear_frame(name, image[_PIXELS])
 
     def _arm(self, request: Arm.Request) -> dict[str, object]:
         self._monitor.arm(request.rollout_id, request.max_steps)
@@ -119,7 +128,7 @@ class SafetyMonitorNode:
 
     def _tick(self) -> None:
         monitor = self._monitor
-        monitor.watchdog.joint_sources = self._node.count_publishers(self._joints.topic_name)
+        self._take_joints()
         if command := monitor.tick():
             message = ActionChunk(rollout_id=command.motion, mode=ActionChunk.HOLD)
             message.header.stamp = self._node.get_clock().now().to_msg()
@@ -129,6 +138,7 @@ class SafetyMonitorNode:
                 message.values = command.positions.tolist()
             self._commands.publish(message)
         self._publish_state()
+        self._take_slow_sources()
         if monitor.stop_reason != self._logged_stop:
             self._logged_stop = monitor.stop_reason
             if monitor.stop_reason:

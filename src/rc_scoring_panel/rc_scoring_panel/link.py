@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 
 from rc_runtime import qos, topics
 from rc_runtime.console import Console
-from rc_runtime.latest import Latest
+from rc_runtime.polling import Sampled
 from rc_runtime.scheduling import Inbox
 
 NODE_NAME = 'scoring_panel'
@@ -22,7 +22,7 @@ class Link:
     def __init__(self, node: Node) -> None:
         self.console = Console(node)
         self._node = node
-        self._cameras: dict[str, Latest] = {}
+        self._cameras: dict[str, Sampled] = {}
         self._inbox = Inbox(node)
         self._closing = False
         self._executor = SingleThreadedExecutor(context=node.context)
@@ -40,8 +40,8 @@ class Link:
 
     def image(self, camera: str) -> Any:
         """The camera's newest message, or None if there is none or it is stale."""
-        latest = self._cameras.get(camera)
-        return latest.get() if latest else None
+        sampled = self._cameras.get(camera)
+        return sampled.get() if sampled else None
 
     def close(self) -> None:
         self._closing = True
@@ -57,9 +57,10 @@ class Link:
             pass
 
     def _subscribe(self, names: tuple[str, ...]) -> None:
-        for latest in self._cameras.values():
-            self._node.destroy_subscription(latest.subscription)
+        earlier, self._cameras = self._cameras, {}
+        for camera in earlier.values():
+            self._node.destroy_subscription(camera.subscription)
         self._cameras = {
-            name: Latest(self._node, Image, topics.camera(name), qos.SENSOR, FRAME_TIMEOUT)
+            name: Sampled(self._node, Image, topics.camera(name), qos.SENSOR, FRAME_TIMEOUT)
             for name in names
         }

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from rclpy.duration import Duration
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -17,8 +18,11 @@ from rc_embodiment_drivers.backends.ros2_control_options import Ros2ControlOptio
 from rc_embodiment_drivers.backends.ros2_control_path import Planner, Trajectory
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos, topics
+from rc_runtime.polling import Polled
 
 _MAX_COLLISION_TEXT = 200
+# Sources may share a topic, and one at 1 kHz must not overwrite a slow one between two reads.
+_STATES = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Ros2ControlBackend:
@@ -43,12 +47,10 @@ class Ros2ControlBackend:
         )
 
         self._states = JointStates(self._names, clock.now)
-        self._state_topics = options.joint_states
-        self._subscriptions = [
-            # Several sources may share a topic, and must not overwrite each other.
-            node.create_subscription(JointState, topic, partial(self._on_state, topic), qos.PULSE)
-            for topic in options.joint_states
-        ]
+        self._state_topics = {
+            topic: Polled(node, JointState, topic, _STATES) for topic in options.joint_states
+        }
+        self._subscriptions = [polled.subscription for polled in self._state_topics.values()]
         if options.collision_topic:
             self._subscriptions.append(
                 node.create_subscription(
@@ -70,6 +72,9 @@ class Ros2ControlBackend:
     def read(self) -> Reading:
         # Taken first: one that cannot be reported now must not be blamed on a later motion.
         collision, self._collision = self._collision, ''
+        for topic, polled in self._state_topics.items():
+            for state, _ in polled.take():
+                self._on_state(topic, state)
         routes = self._routes()
         pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
         self._measured = (pose - self._zero) / self._scale

@@ -1,0 +1,59 @@
+"""Subscriptions for fast topics. Waking rclpy's executor costs about a millisecond a message."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from rc_core import clock
+
+
+class Polled:
+    """Its messages wait in DDS, up to the profile's depth, until its owner takes them."""
+
+    def __init__(
+        self, node: Node, kind: Any, topic: str, profile: QoSProfile, *, raw: bool = False
+    ) -> None:
+        # An executor leaves alone whatever is in a group that is busy, and this one stays busy.
+        busy = MutuallyExclusiveCallbackGroup()
+        busy.add_entity(self)
+        busy.beginning_execution(self)
+        self.subscription = node.create_subscription(
+            kind, topic, lambda _: None, profile, callback_group=busy, raw=raw
+        )
+        self._depth = profile.depth
+        self._taken_at = clock.now()
+
+    def take(self) -> Iterator[tuple[Any, float]]:
+        """Each waiting message, oldest first, and when it came."""
+        subscription = self.subscription
+        earliest, self._taken_at = self._taken_at, clock.now()
+        for _ in range(self._depth):
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            if taken is None:
+                return
+            # DDS notes the receipt by the date, which is believed only between two takes.
+            age = time.time() - taken[1]['received_timestamp'] / 1e9
+            yield taken[0], max(earliest, clock.now() - max(age, 0))
+
+
+class Sampled(Polled):
+    """The newest message, for as long as it is fresh. Those in between are never deserialized."""
+
+    def __init__(
+        self, node: Node, kind: Any, topic: str, profile: QoSProfile, max_age: float
+    ) -> None:
+        super().__init__(node, kind, topic, profile)
+        self._max_age = max_age
+        self._newest: tuple[Any, float] = (None, 0.0)
+
+    def get(self, since: float = 0.0) -> Any:
+        """None if there is none, it is stale, or it came before `since`."""
+        for taken in self.take():
+            self._newest = taken
+        message, came_at = self._newest
+        return message if came_at >= max(since, clock.now() - self._max_age) else None
