@@ -1,6 +1,7 @@
 # A 29-joint Unitree G1 with Dex3 hands: arms, hands, waist, then the base's velocities.
 # Angles are in radians; the base is in m/s and rad/s. The legs stay with Unitree's own controller.
-# Positions are Unitree's. The speeds in its URDF are no safe limit: these are ours.
+# Positions are those of Unitree's URDF, but each thumb_1 stops short of its 1.047. The speeds in
+# that URDF are no safe limit: these are ours.
 # At home the hands are raised and apart: clear of a table, and out of the camera's way.
 format: 1
 name: g1

@@ -24,6 +24,7 @@ INSTALL = (
 )
 PARKING_SPEED = 0.4  # rad/s, so the longest way takes 9 s
 PARKING_TIMEOUT = 20.0
+RECONNECT_TIMEOUT = 2.0  # how long parking waits for an arm that is out of reach
 # Parking waits for a joint that is this many radians behind, rather than push harder.
 PARKING_LEAD = 0.2
 
@@ -45,8 +46,10 @@ class I2rtBackend:
     embodiments: tuple[str, ...] = ('yam',)
 
     class Options(Model):
-        left_channel: _Channel = Field(description="The left arm's CAN bus.", examples=['can0'])
-        right_channel: _Channel = Field(description="The right arm's CAN bus.", examples=['can1'])
+        left_channel: _Channel = Field(description="The left arm's CAN bus.", examples=['can_left'])
+        right_channel: _Channel = Field(
+            description="The right arm's CAN bus.", examples=['can_right']
+        )
         left_gripper: _Ends = Field(description=_ENDS.format('left'), examples=[[0.0, -6.57]])
         right_gripper: _Ends = Field(description=_ENDS.format('right'), examples=[[0.0, -6.57]])
         gripper_type: Literal['linear_4310', 'linear_3507', 'crank_4310', 'flexible_4310'] = Field(
@@ -102,23 +105,22 @@ class I2rtBackend:
         self.command(positions)
 
     def close(self) -> None:
-        deadline = now() + PARKING_TIMEOUT
-        while not self._read_only and now() < deadline:
-            if not [arm for arm in self._arms if self._step_towards_rest(arm)]:
+        started = reached_at = now()
+        while not self._read_only and (unparked := [arm for arm in self._arms if not arm.parked]):
+            if now() > min(started + PARKING_TIMEOUT, reached_at + RECONNECT_TIMEOUT):
                 break
+            for arm in unparked:
+                with suppress(RobotError):
+                    self._step_towards_rest(arm)
+                    reached_at = now()
             time.sleep(self._period)
         for arm in self._arms:
             arm.close()
 
-    def _step_towards_rest(self, arm: 'Arm') -> bool:
-        """Whether the arm has further to go. One that is out of reach cannot be helped."""
-        if arm.parked or not arm.reachable:
-            return False
-        with suppress(RobotError):
-            measured, target = arm.stream.read(), arm.stream.target()
-            way = arm.resting_pose() - target
-            step = way / max(np.abs(way).max() / (PARKING_SPEED * self._period), 1)
-            lead = np.abs(target + step - measured)
-            if (lead <= np.maximum(PARKING_LEAD, np.abs(target - measured)))[:-1].all():
-                arm.stream.move(target + step)
-        return True
+    def _step_towards_rest(self, arm: 'Arm') -> None:
+        measured, target = arm.stream.read(), arm.stream.target()
+        way = arm.resting_pose() - target
+        step = way / max(np.abs(way).max() / (PARKING_SPEED * self._period), 1)
+        lead = np.abs(target + step - measured)
+        if (lead <= np.maximum(PARKING_LEAD, np.abs(target - measured)))[:-1].all():
+            arm.stream.move(target + step)

@@ -91,10 +91,6 @@ class Arm:
             )
         return pose
 
-    @property
-    def reachable(self) -> bool:
-        return self._awake == MOTORS
-
     def resting_pose(self) -> Vector:
         """Folded, with the gripper clear of its ends, so that the next start can place it."""
         pose = np.zeros(MOTORS)
@@ -118,7 +114,7 @@ class Arm:
         if self._bus is None:
             return
         # Anywhere else, the motors' own timeout is the gentler way down: it leaves them damping.
-        if self.reachable and self.parked and not self._read_only:
+        if self._awake == MOTORS and self.parked and not self._read_only:
             with suppress(*_BUS_ERRORS):
                 for motor_id, _ in self._motors:
                     self._bus.motor_off(motor_id)
@@ -137,7 +133,7 @@ class Arm:
         started = now()
         if self._awake:
             self._drive()
-        if not self.reachable:
+        if self._awake < MOTORS:
             self._wake()
             return
         if not self._gripper_known:
@@ -228,7 +224,7 @@ class Arm:
 
     @staticmethod
     def _whole_turns(angle: Vector) -> Vector:
-        return np.round(angle / math.tau) * math.tau
+        return np.asarray(np.round(angle / math.tau) * math.tau)
 
     def _open(self) -> None:
         """Anew each time: an adapter that was unplugged comes back as another device."""

@@ -98,7 +98,7 @@ class UnitreeBackend:
         if self._engaged:
             self._releasing = True
             deadline = now() + 2 * RELEASE_TIME
-            while self._body.weight > 0 and self._body.stream.fresh and now() < deadline:
+            while self._body.weight > 0 and now() < deadline:
                 time.sleep(STREAM_PERIOD)
             # Nothing follows the last message, so give it the time to arrive.
             time.sleep(5 * STREAM_PERIOD)

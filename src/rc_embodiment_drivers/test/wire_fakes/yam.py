@@ -33,7 +33,6 @@ class Motor:
     target: float = 0.0
     kp: float = 0.0
     feed_forward: float = 0.0
-    disabled_at: float | None = None
 
     def reply(self, number):
         torque = self.kp * (self.target - self.angle) if self.status == ENABLED else 0
@@ -107,9 +106,7 @@ class FakeYam(Device):
         self.changes += not (query and data[2] == 0xCC)
         if data == b'\xff' * 7 + b'\xfc':
             motor.status = motor.status or ENABLED
-        elif data == b'\xff' * 7 + b'\xfd':
-            motor.status, motor.disabled_at = DISABLED, motor.angle
-        elif data == b'\xff' * 7 + b'\xfb':
+        elif data == b'\xff' * 7 + b'\xfd' or data == b'\xff' * 7 + b'\xfb':
             motor.status = DISABLED
         elif not query and motor.status == ENABLED:
             fields = int.from_bytes(data, 'big')

@@ -1,0 +1,19 @@
+# Two I2RT YAM arms, each on a USB-CAN adapter. See docs/robots/yam.md.
+name: yam
+embodiment: yam
+backend: i2rt
+
+backend_options:
+  # Names that a udev rule ties to each adapter: can0 and can1 may swap at a reboot.
+  left_channel: can_left
+  right_channel: can_right
+  # Each gripper motor's angles, closed then open. These are examples: measure yours.
+  left_gripper: [0.0, -6.57]
+  right_gripper: [0.0, -6.57]
+  gripper_type: linear_4310
+
+# Put in the topics that your cameras' drivers publish.
+cameras:
+  top: {topic: /top/camera/color/image_raw}
+  left: {topic: /left/camera/color/image_raw}
+  right: {topic: /right/camera/color/image_raw}

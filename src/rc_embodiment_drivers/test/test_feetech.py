@@ -1,0 +1,106 @@
+import math
+
+import numpy as np
+import pytest
+
+from rc_core.backend import Calibrated, RobotError
+from rc_core.errors import UserError
+from wire_fakes.rig import Rig, problem, until
+from wire_fakes.so101 import GOAL, HOMING, MODE, MODEL, POSITION, TORQUE, TORQUE_LIMIT
+
+
+@pytest.fixture
+def arm(feetech_device):
+    return feetech_device
+
+
+def test_its_units_are_lerobots_degrees_in_radians_and_its_gripper_opens_upward(arm):
+    arm.servos[1][POSITION], arm.servos[6][POSITION] = 3049, 2320
+    backend = arm.connect()
+    positions = backend.read().positions
+    assert math.degrees(positions[0]) == pytest.approx(90.022, abs=0.001)
+    assert positions[5] == pytest.approx(0.2)
+    assert isinstance(backend, Calibrated)
+    lower, upper = backend.calibrated_range()
+    assert (lower[4], upper[4], lower[5], upper[5]) == pytest.approx((-math.pi, math.pi, 0, 1))
+    assert math.degrees(upper[0]) == pytest.approx(111.385, abs=0.001)
+
+
+def test_a_reversed_gripper_opens_the_other_way(arm):
+    arm.calibration['gripper']['drive_mode'] = 1
+    arm.save_calibration()
+    arm.servos[6][POSITION] = 2320
+    backend = arm.connect()
+    assert backend.read().positions[5] == pytest.approx(0.8)
+    assert [end[5] for end in backend.calibrated_range()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ('change', 'words'),
+    [
+        ({'homing_offset': 36}, 'wrist_flex servo does not match .*my_arm.json.* is -36, not 36'),
+        ({'range_min': 839}, 'wrist_flex servo does not match'),
+        ({'range_max': 3191}, 'wrist_flex servo does not match'),
+        ({'range_max': 838}, 'wrist_flex: range_min must be below'),
+        ({'drive_mode': 1}, 'wrist_flex.drive_mode'),
+    ],
+)
+def test_a_wrong_calibration_is_refused_and_never_written(arm, change, words):
+    arm.calibration['wrist_flex'] |= change
+    arm.save_calibration()
+    with pytest.raises(UserError, match=words):
+        arm.connect()
+    assert arm.changes == 0
+
+
+def test_a_missing_calibration_says_how_to_make_one(arm):
+    arm.file.unlink()
+    with pytest.raises(UserError, match='lerobot-calibrate'):
+        arm.connect()
+
+
+@pytest.mark.parametrize(
+    ('address', 'value', 'words'), [(MODE, 1, 'position mode'), (MODEL, 2825, 'not an STS3215')]
+)
+def test_a_servo_that_would_misread_a_goal_is_refused(arm, address, value, words):
+    arm.servos[2][address] = value
+    with pytest.raises(UserError, match=f'shoulder_lift .*{words}'):
+        arm.connect()
+
+
+def test_another_arm_on_the_same_port_is_refused(arm):
+    backend = arm.connect()
+    arm.unplug()
+    assert problem(backend)
+    arm.servos[3][HOMING] = 7
+    arm.plug()
+    assert 'elbow_flex servo does not match' in problem(backend)
+    with pytest.raises(RobotError):
+        backend.hold(arm.pose())
+    assert arm.changes == 0
+
+
+def test_it_keeps_within_the_calibrated_travel_and_holds_on_after_an_exit(arm):
+    backend = arm.connect()
+    backend.read()
+    backend.command(np.array([3.0, -3.0, 0, 0, 0, 1]))
+    backend.read()
+    arm.disconnect()
+    assert (arm.servos[1][GOAL], arm.servos[2][GOAL]) == (3292, 812)
+    assert all(servo.memory[TORQUE] for servo in arm.servos.values())
+    assert [servo[TORQUE_LIMIT] for servo in arm.servos.values()] == [1000] * 5 + [500]
+
+
+def test_a_gripper_that_reports_overload_is_still_read(arm):
+    arm.servos[6].status = 0x20
+    assert problem(arm.connect()) == ''
+
+
+def test_one_silent_servo_stops_the_rest(arm):
+    rig = Rig(arm)
+    rig.start(rig.robot.vector('upper'))
+    rig.until(lambda: rig.measured[0] > 0.1)
+    arm.silent = {6}
+    rig.tick()
+    assert 'not every servo answers' in rig.gate.detail
+    until(lambda: arm.pose()[0] == pytest.approx(rig.measured[0], abs=0.002))
