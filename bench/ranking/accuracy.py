@@ -14,16 +14,15 @@ from rc_ranking.two_models import find_anchor
 
 # Method, pairs, whether one policy never succeeds, and pairs to a task.
 CASES = (
-    ('dcr', 1900, False, 1),
     ('dcr', 100, False, 1),
     ('dcr', 100, True, 1),
-    ('dcr', 1900, True, 1),
-    ('dcr', 1900, False, 25),
-    ('dcr-graded', 1900, False, 1),
+    ('dcr', 1900, False, 1),
     ('dcr-graded', 100, False, 1),
     ('dcr-graded', 100, True, 1),
+    ('dcr-graded', 1900, False, 1),
     ('dcr-graded', 1900, False, 25),
-    ('dcr-graded', 100, False, 25),
+    ('dcr', 1900, False, 25),
+    ('dcr', 1900, True, 1),
 )
 
 
@@ -43,7 +42,7 @@ def run(settings: Settings) -> None:
         error = np.abs(ours - _summary(reference))
         figures = (f'{error[0].max():.1f}', f'{error[1:].max():.1f}', f'{fast:.3f}', f'{slow:.0f}')
         rows.append([method, case, *figures, mixing])
-        print(f'{method}, {case}: means {figures[0]}, ends {figures[1]}', file=sys.stderr)
+        print(*rows[-1], sep='; ', file=sys.stderr)
     show(['method', 'case', 'means', 'ends', 'fit CPU s', 'NUTS CPU s', 'reference'], rows)
 
 

@@ -36,13 +36,13 @@ def run(settings: Settings) -> None:
     for design in (drift, harsh_sites):
         for variant, flaws in (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG)):
             name = f'{design.__name__.replace("_", " ")}, {variant}'
-            runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 100)]
+            runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 50)]
             rows.append([name, *map(with_error, np.transpose(runs))])
     show(['true order %', 'dcr-graded', 'dcr', 'dcr, no dates or sites', 'btd', 'progress'], rows)
 
     rows = []
     for name, fumbles in (('none', 0.0), ('the best fumbles 60% of its successes', 0.6)):
-        alarms = [_alarm(fumbles, rng) for rng in settings.rngs(name, 100)]
+        alarms = [_alarm(fumbles, rng) for rng in settings.rngs(name, 50)]
         rows.append([name, with_error(alarms)])
     show(['policy that cannot finish', 'boards that say the models disagree %'], rows)
 

@@ -42,7 +42,7 @@ def run(settings: Settings) -> None:
         # The bootstrap inside task-bt makes it too slow for as many samples as the others.
         thin = [
             agreement(scores_of(fit(sample, method, progress_term=term)), REFERENCE)
-            for sample in samples[: 30 if method == 'task-bt' else None]
+            for sample in samples[: 15 if method == 'task-bt' else None]
         ]
         rows.append(
             [

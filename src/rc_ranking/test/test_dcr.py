@@ -84,6 +84,11 @@ def test_a_policy_that_never_succeeds_has_a_long_lower_tail(simulate):
     assert last.rating - last.low > 1.1 * (last.high - last.rating)
 
 
+def test_tasks_that_are_nearly_all_trivial_or_impossible_do_not_hide_a_lead():
+    pairs = [Pair('a', 'b', 1, 1), Pair('a', 'b', 0, 0)] * 500 + [Pair('a', 'b', 1, 0)] * 20
+    assert rank(Results.from_pairs(pairs), 'dcr')[0].ratings[0].beats['b'] > 0.99
+
+
 def test_preferences_count_only_where_scores_tie(simulate):
     results = simulate()
     tied = results.progress[:, 0] == results.progress[:, 1]

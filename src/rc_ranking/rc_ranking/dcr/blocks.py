@@ -40,6 +40,8 @@ class Block:
     pairs: Ints
     """The pairs in this block, and below, the row of `members` for each."""
     task_of_pair: Ints
+    fine: bool = False
+    """Whether tasks vary so widely that the usual quadrature nodes are too far apart."""
 
     def logits(self, effects: Floats) -> Floats:
         """Of the steps, but for each task's own part."""

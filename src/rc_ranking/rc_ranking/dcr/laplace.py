@@ -12,6 +12,7 @@ from rc_ranking.dcr.priors import SITE_SCALE_MEAN, Prior, build_prior
 
 _SITE_SCALES = np.geomspace(0.01, 4, 120)
 _WARM_START_PAIRS = 20_000
+_WIDE_TAU = 2.5
 _MOST_STEPS = 200
 # Newton's decrement is the squared distance to the mode, in posterior standard deviations.
 _NEAR, _ARRIVED = 4.0, 0.01
@@ -75,7 +76,11 @@ def find_mode(seen: Observations) -> Mode:
         # Most of Newton's steps are spent far from the mode, where a sample serves as well.
         start = _climb(Model.of(_thinned(seen), prior), free, site_scale)
         free, site_scale = start.free, start.site_scale
-    return _climb(Model.of(seen, prior), free, site_scale)
+    mode = _climb(Model.of(seen, prior), free, site_scale)
+    if mode.effects[prior.effects.tau] < _WIDE_TAU:
+        return mode
+    blocks = [replace(block, fine=True) for block in mode.model.blocks]
+    return _climb(Model(seen, prior, blocks), mode.free, mode.site_scale)
 
 
 def _thinned(seen: Observations) -> Observations:
@@ -105,7 +110,7 @@ def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
         return covariance, step, float(gradient @ step)
 
     rescalings = 3 if len(sites) else 0
-    for _ in range(_MOST_STEPS):
+    for taken in range(_MOST_STEPS):
         covariance, step, decrement = newton()
         if rescalings and (decrement < _NEAR or np.abs(step).max() < 0.3):
             severity = (point.free + step)[sites]
@@ -113,7 +118,8 @@ def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
             precision[sites, sites] = site_scale**-2
             rescalings -= 1
             covariance, step, decrement = newton()
-        if decrement < _ARRIVED or np.abs(step).max() < _NEGLIGIBLE_STEP:
+        # On degenerate data the curvature is rough and the last steps crawl, so ask for less.
+        if decrement < _ARRIVED * (1 + taken // 10) ** 2 or np.abs(step).max() < _NEGLIGIBLE_STEP:
             return Mode(model, point.free + step, covariance, site_scale, point)
 
         step /= max(1, np.abs(step[prior.positive]).max(), np.abs(step).max() / 4)

@@ -11,6 +11,7 @@ from rc_ranking.dcr.priors import Effects
 
 LOGIT_GRID = np.linspace(-16, 16, 257)
 _PAIR_RULE, _ADAPTIVE_RULE = map(np.polynomial.hermite_e.hermegauss, (15, 9))
+_FINE_RULE = np.linspace(-5, 5, 101), np.exp(-(np.linspace(-5, 5, 101) ** 2) / 2)
 
 
 @dataclass(eq=False)
@@ -61,7 +62,8 @@ def evaluate(seen: Observations, blocks: list[Block], at: Effects, effects: Floa
 
 def task_posterior(block: Block, at: Effects, effects: Floats) -> TaskPosterior:
     tau, base = float(effects[at.tau]), block.logits(effects)
-    standard, weights = _PAIR_RULE if block.owner is None else _ADAPTIVE_RULE
+    usual = _PAIR_RULE if block.owner is None else _ADAPTIVE_RULE
+    standard, weights = _FINE_RULE if block.fine else usual
     log_weight = np.log(weights / weights.sum())
     nodes = step_nodes = standard[None, :]
     if block.owner is not None:
@@ -125,7 +127,7 @@ def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats) ->
     total.information[at.tau, at.tau] += _dot(spread, nodes**2).sum()
     total.information[at.tau, at.tau] -= block.copies @ _dot(task.weight, tau_score**2)
     member_residual = residual.take(block.members.indices, axis=0)
-    for projector in _projectors(task):
+    for projector in _projectors(task, 8 if block.fine else 2):
         projector *= np.sqrt(block.copies)[:, None]
         part = block.by_task_and_effect(_dot(member_residual, block.for_members(projector)))
         information -= part.T @ part
@@ -142,19 +144,19 @@ def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats) ->
     total.exposure += tally(block.policy[:, None], cell, (shape[1], len(LOGIT_GRID)), tried.ravel())
 
 
-def _projectors(task: TaskPosterior) -> list[Floats]:
-    """Weights that give a function's linear and quadratic part under each task's posterior.
+def _projectors(task: TaskPosterior, degree: int) -> list[Floats]:
+    """Weights that give a function's parts along each task's orthonormal polynomials in z.
 
-    Scores are so smooth in z that these two hold nearly all their variance, which spares one
+    Scores are so smooth in z that the first few hold nearly all their variance, which spares one
     matrix product for every node.
     """
-    weight = task.weight
-    linear = task.nodes - _dot(weight, task.nodes)[:, None]
-    linear /= np.sqrt(_dot(weight * linear, linear) + 1e-12)[:, None]
-    square = linear**2 - 1
-    square -= linear * _dot(weight * linear, square)[:, None]
-    square /= np.sqrt(_dot(weight * square, square) + 1e-12)[:, None]
-    return [weight * linear, weight * square]
+    weight, polynomials = task.weight, [np.ones_like(task.weight)]
+    for _ in range(degree):
+        higher = polynomials[-1] * task.nodes
+        for lower in polynomials[-2:]:
+            higher -= lower * _dot(weight * lower, higher)[:, None]
+        polynomials.append(higher / np.sqrt(_dot(weight * higher, higher) + 1e-12)[:, None])
+    return [weight * polynomial for polynomial in polynomials[1:]]
 
 
 def _add_gaps(total: Likelihood, between: Ints, at: Effects, effects: Floats) -> None:
