@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -76,13 +76,14 @@ class Seat:
 
     def __init__(self, slot: Slot, index: int, entry: Entry) -> None:
         self.slot, self.index, self.entry = slot, index, entry
-        self.load_seconds = entry.load_seconds
+        # A few, so that a cold disk is remembered, and a first download is not for ever.
+        self.load_seconds = deque([entry.load_seconds], maxlen=3)
         self.failures: Counter[str] = Counter()  # in a row and before a trial, by site
 
     def loaded(self, site: str, seconds: float) -> None:
         del self.failures[site]
         if self.entry.load_seconds:
-            self.load_seconds = max(self.entry.load_seconds, seconds)
+            self.load_seconds.append(seconds)
 
     def withdrawn(self, site: str | None) -> bool:
         sites = [name for name, count in self.failures.items() if count >= MAX_RERUNS]
@@ -126,7 +127,7 @@ class Roster:
         return next(best, None)
 
     def load_seconds(self, policy: PolicyKey) -> float:
-        return max(seat.load_seconds for seat in self.seats(policy))
+        return max(max(seat.load_seconds) for seat in self.seats(policy))
 
     def online(self, site: str | None = None) -> list[Entry]:
         """The policies that can be drawn. One that is busy with another site's rollout can."""

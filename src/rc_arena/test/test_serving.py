@@ -20,6 +20,7 @@ from rc_policy_sdk.agents import agent_entry
 # A GPU with room for ROOM models, which are freed only by the garbage collector.
 TEAM = """
 import ctypes, functools, logging, os, pathlib, sys, time, weakref
+import numpy as np
 from rc_policy_sdk import Entry, serve_entries
 
 arena, room, *names = sys.argv[1:]
@@ -46,7 +47,6 @@ class Model:
     def close(self):
         print('closes', self.name)
 
-import numpy as np
 logging.getLogger('rc_policy_sdk').setLevel('INFO')
 entries = [Entry(name, functools.partial(Model, name), embodiment='so101') for name in names]
 serve_entries(entries, arena=arena, capacity=int(room))

@@ -14,6 +14,8 @@ JPEG_QUALITY = 95
 WARM_UP_CALLS = 2
 WARM_UP_INSTRUCTION = 'do nothing'
 
+_LARGEST_JPEG_SCALE = 8
+
 # gRPC's core answers pings from its own threads, so a peer that blocks in Python stays connected.
 _COMMON_OPTIONS = (
     ('grpc.max_receive_message_length', MAX_MESSAGE_BYTES),
@@ -40,11 +42,13 @@ SERVER_OPTIONS = (
 
 def reduction(height: int, width: int, needed: tuple[int, int]) -> int:
     """What a frame's sides may be divided by, for the (height, width) needed. Zeros need all."""
-    for factor in (8, 4, 2) if all(needed) else ():
-        exact = height % factor == width % factor == 0
-        if exact and height // factor >= needed[0] and width // factor >= needed[1]:
-            return factor
-    return 1
+    factor = 1
+    while all(needed) and height % 2 == width % 2 == 0:
+        height, width = height // 2, width // 2
+        if height < needed[0] or width < needed[1]:
+            break
+        factor *= 2
+    return factor
 
 
 def encode_frame(frame: Frame, *, reduced: bool = False) -> bytes:
@@ -60,8 +64,13 @@ def decode_frame(jpeg: bytes, needed: tuple[int, int] = (0, 0)) -> Frame:
     if max(height, width) > MAX_IMAGE_SIDE:
         raise ValueError(f'an image has a side of over {MAX_IMAGE_SIDE} pixels')
     factor = reduction(height, width, needed)
-    least = {'min_height': height // factor, 'min_width': width // factor} if factor > 1 else {}
-    frame: Frame = simplejpeg.decode_jpeg(jpeg, min_factor=factor, **least)
+    scale = min(factor, _LARGEST_JPEG_SCALE)
+    frame: Frame = simplejpeg.decode_jpeg(
+        jpeg, min_height=height // scale, min_width=width // scale
+    )
+    if (rest := factor // scale) > 1:
+        blocks = frame.reshape(height // factor, rest, width // factor, rest, 3)
+        frame = blocks.mean(axis=(1, 3)).round().astype(np.uint8)
     return frame
 
 

@@ -27,10 +27,7 @@ class Bay:
         self.entries = entries
         self.shared = len(entries) > 1
         self._policy: Policy | None = None
-
-    @property
-    def loaded(self) -> bool:
-        return self._policy is not None
+        self.occupied = False  # by a policy, or by what a failed load left behind
 
     def begin(self, entry: Entry) -> None:
         if reset := getattr(self.load(entry), 'reset', None):
@@ -39,6 +36,7 @@ class Bay:
     def load(self, entry: Entry) -> Policy:
         """The policy of this episode's entry."""
         if self._policy is None:
+            self.occupied = True
             self._policy = checked_policy(entry.load())
         return self._policy
 
@@ -47,7 +45,7 @@ class Bay:
             if hasattr(self._policy, 'close'):
                 self._policy.close()  # type: ignore[union-attr]
         finally:
-            self._policy = None
+            self._policy, self.occupied = None, False
             # A model is full of cycles, and holds its GPU memory until they are found.
             gc.collect()
 

@@ -52,7 +52,7 @@ class Episodes:
                 self._send(FromPolicy(failure=FromPolicy.Failure(message=text)))
 
     def vacate(self) -> None:
-        if self._bay.shared:
+        if self._bay.shared and self._bay.occupied:
             try:
                 self._bay.close()
             except _FAILURES:

@@ -85,8 +85,7 @@ class Slot:
         finally:
             stream.cancel()
             outbox.put(None)
-        if self._bay.loaded:
-            episodes.vacate()
+        episodes.vacate()
         if stream.code() in _REFUSALS:
             raise UserError(f'the arena refused {self._labels!r}: {stream.details()}')
         if stream.code() is grpc.StatusCode.UNIMPLEMENTED:

@@ -127,7 +127,7 @@ def _api(provider: str) -> Api:
 
 def _probe(endpoint: Endpoint) -> None:
     """Or a wrong key, a typo or a model without eyes or tools would be scored as failed trials."""
-    parts = [prompt.picture(warm_up_frame(64, 64)), 'This only tests the connection. Call done.']
+    parts = prompt.picture(warm_up_frame(64, 64)), 'This only tests the connection. Call done.'
     tools = prompt.tools(Robot.of(load_embodiment('so101')))
     request = Request('You control a robot.', parts, tools)
     try:

@@ -60,7 +60,9 @@ class UnavailableError(ProviderError):
 class Api(Protocol):
     """One wire format, spoken by its provider's own SDK."""
 
-    sdk: Any  # both providers' modules have the same names for their errors and HTTP client
+    @property
+    def sdk(self) -> Any:
+        """Both providers' modules have the same names for their errors and HTTP client."""
 
     async def ask(
         self, request: Request, model: str, effort: str | None, **client: Any

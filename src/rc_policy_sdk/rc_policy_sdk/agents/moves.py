@@ -78,7 +78,8 @@ def _least_seconds(distance: Vector, robot: Robot) -> Vector:
 
 def _ease(times: Vector, duration: float) -> Vector:
     share = np.clip(times / max(duration, 1e-9), 0, 1)
-    return (1 - np.cos(np.pi * share)) / 2
+    eased: Vector = (1 - np.cos(np.pi * share)) / 2
+    return eased
 
 
 def _base(robot: Robot) -> NDArray[np.bool_]:
