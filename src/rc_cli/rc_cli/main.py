@@ -12,6 +12,7 @@ from rc_core.cli import Group
 # What the build without ROS leaves out.
 _SITE_MODULES = {
     'psutil',
+    'python_calamine',
     'rc_embodiment_drivers',
     'rc_runtime',
     'rc_sim',
