@@ -8,7 +8,7 @@ from contextlib import closing
 
 from rc_core.backend import Connection, Frame, Reading
 from rc_core.clock import now
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Vector, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_core.records import Task
@@ -35,6 +35,8 @@ class SimBackend:
     def __init__(self, connection: Connection, clock: Callable[[], float] = now) -> None:
         embodiment = connection.embodiment
         self._world = World(embodiment)
+        nominal = load_embodiment(embodiment.name)  # a site's tighter limits change no travel
+        self._travel = nominal.vector('lower'), nominal.vector('upper')
         self._camera_names = embodiment.cameras
         self._snapshot = self._world.snapshot()
         self._clock = clock
@@ -46,6 +48,9 @@ class SimBackend:
     @property
     def task(self) -> Task:
         return timed_task(self._world.rig)
+
+    def calibrated_range(self) -> tuple[Vector, Vector]:
+        return self._travel
 
     def read(self) -> Reading:
         self._catch_up()
