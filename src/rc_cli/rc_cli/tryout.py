@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
 from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.bridges.bridge import Bridge
@@ -31,10 +31,14 @@ _FILM_PERIOD = 0.3  # s between pictures
 
 
 def try_entry(
-    entry: Entry, seeds: range, steps: int, out: Path, say: Callable[[str], None]
+    entry: Entry,
+    embodiment: Embodiment,
+    seeds: range,
+    steps: int,
+    out: Path,
+    say: Callable[[str], None],
 ) -> bool:
     """Returns whether every rollout ran to its end. A low score is no failure."""
-    embodiment = load_embodiment(entry.embodiment)
     say(f'{entry.label}, on a simulated {embodiment.name}: {TASK.instruction}')
     folder, failed = out / file_name(entry.name), False
     with (

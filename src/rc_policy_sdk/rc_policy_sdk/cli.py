@@ -63,7 +63,9 @@ def check_command(
 ) -> None:
     """Send a policy a few observations, with no arena, and report likely mistakes."""
     passed = [
-        check_entry(entry, Scene.of(entry, instruction, pose, photos), out, click.echo)
+        check_entry(
+            entry, Scene.of(entry, source.robot(entry), instruction, pose, photos), out, click.echo
+        )
         for entry in source.entries()
     ]
     if not all(passed):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rc_core.embodiment import load_embodiment
+from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_policy_sdk import agents
 from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
@@ -90,6 +90,11 @@ class Source:
         """A server's address is no name for a leaderboard."""
         return bool(self.names or self.lerobot or self.agent)
 
+    def robot(self, entry: Entry) -> Embodiment:
+        """An entry has only the name of a robot, which may have come from a file."""
+        own = self._profile().embodiment if self.profile else self.embodiment
+        return load_embodiment(own or entry.embodiment)
+
     def _labelled(self, entries: list[Entry]) -> list[Entry]:
         names = self.names or [entry.name for entry in entries]
         if len(names) != len(entries):
@@ -100,6 +105,7 @@ class Source:
             replace(
                 entry,
                 name=name,
+                embodiment=_robot_name(entry.embodiment),
                 revision=self.revision or entry.revision,
                 agent=entry.agent or self.language_model,
                 scripted=self.scripted,
@@ -118,8 +124,8 @@ class Source:
     def _agreed(self, profile: Profile) -> Profile:
         if self.cameras:
             raise UserError('the profile names the cameras: leave out --camera')
-        robot = load_embodiment(profile.embodiment).name
-        if self.embodiment not in (None, robot):
+        robot = _robot_name(profile.embodiment)
+        if self.embodiment and _robot_name(self.embodiment) != robot:
             raise UserError(f'the profile is for {robot}, not {self.embodiment}')
         return profile
 
@@ -177,6 +183,11 @@ class Source:
         if not self.embodiment:
             raise UserError('give --embodiment for a policy in SI units, or else --profile')
         return Entry(target, load, embodiment=self.embodiment, cameras=self.cameras)
+
+
+def _robot_name(name_or_path: str) -> str:
+    is_file = name_or_path.endswith(('.yaml', '.yml'))
+    return load_embodiment(name_or_path).name if is_file else name_or_path
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:

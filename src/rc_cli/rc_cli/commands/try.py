@@ -22,6 +22,9 @@ def command(source: Source, rollouts: int, steps: int, out: Path) -> None:
     """Try a policy on a simulated robot, with no arena."""
     from rc_cli.tryout import try_entry
 
-    ran = [try_entry(entry, range(rollouts), steps, out, click.echo) for entry in source.entries()]
+    ran = [
+        try_entry(entry, source.robot(entry), range(rollouts), steps, out, click.echo)
+        for entry in source.entries()
+    ]
     if not all(ran):
         raise SystemExit(1)

@@ -69,8 +69,8 @@ def read_array(value: Any) -> Vector:
             return _from_bytes(value[b'data'], value[b'type'], value[b'shape'])
         if '__ndarray_class__' in value:
             stream = io.BytesIO(value['as_npy'])
-            npy.read_magic(stream)
-            shape, fortran, dtype = npy.read_array_header_1_0(stream)
+            npy.read_magic(stream)  # type: ignore[no-untyped-call]
+            shape, fortran, dtype = npy.read_array_header_1_0(stream)  # type: ignore[no-untyped-call]
             if fortran:
                 return _from_bytes(stream.read(), dtype.str, shape[::-1]).T
             return _from_bytes(stream.read(), dtype.str, shape)

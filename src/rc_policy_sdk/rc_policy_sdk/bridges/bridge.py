@@ -26,6 +26,10 @@ class Inputs:
     positions: Vector
     state: dict[str, Vector]  # as the profile divides it, if it does
 
+    @property
+    def whole_state(self) -> Vector:
+        return np.concatenate(list(self.state.values()) or [self.positions])
+
 
 class Client(Protocol):
     def reset(self) -> None:
@@ -71,17 +75,16 @@ class Bridge:
                 raise UserError('with a profile, its action_space says what is relative')
             if reply.done and np.size(reply.actions) == 0:
                 return reply
-            reply, done = reply.actions, reply.done
+            done, reply = reply.done, reply.actions
         self.received = self._gather(reply, robot)
         if not np.isfinite(self.received).all():
             raise UserError('the model returned a value that is not finite')
-        rows = self._resampler.resample(
-            self.received[: profile.steps], profile.rate, robot.control_rate
-        )
+        run = self.received[: profile.steps]
+        rows = self._resampler.resample(run, profile.rate, robot.control_rate)
         return Chunk(
             conversion.to_robot(rows),
             relative=profile.action_space == 'joint_velocity',
-            done=done and len(self.received[: profile.steps]) == len(self.received),
+            done=done and len(run) == len(self.received),
         )
 
     def _prepare(self, observation: Observation, conversion: Conversion) -> Inputs:

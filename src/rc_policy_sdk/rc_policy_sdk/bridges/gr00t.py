@@ -32,7 +32,8 @@ class Gr00tClient(remote.Remote):
     _write: arrays.Writer = staticmethod(arrays.write_msgpack_numpy)
 
     def _connect(self) -> None:
-        self._socket = self._resources.enter_context(zmq.Context.instance().socket(zmq.REQ))
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
+        self._resources.enter_context(self._socket)
         self._socket.linger = 0
         self._socket.maxmsgsize = arrays.MAX_REPLY_BYTES
         self._socket.connect_timeout = int(remote.CONNECT_SECONDS * 1000)

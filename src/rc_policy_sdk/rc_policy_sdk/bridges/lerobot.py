@@ -36,10 +36,9 @@ class LeRobotClient:
 
     def infer(self, inputs: Inputs) -> object:
         config = self._config
-        state = np.concatenate(list(inputs.state.values()) or [inputs.positions])
         device = torch.device(config.device)
         with torch.inference_mode(), torch.autocast(device.type, enabled=config.use_amp):
-            frame = {**inputs.images, 'observation.state': state.astype(np.float32)}
+            frame = {**inputs.images, 'observation.state': inputs.whole_state.astype(np.float32)}
             batch = self._before(
                 prepare_observation_for_inference(frame, device, inputs.source.instruction)
             )

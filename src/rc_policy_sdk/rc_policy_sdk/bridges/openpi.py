@@ -4,6 +4,7 @@ import logging
 import socket
 from typing import Any
 
+from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from rc_core.errors import UserError
@@ -54,7 +55,16 @@ class WebSocketClient(remote.Remote):
         return flat_request(inputs, self._profile, 'observation/state', 'prompt')
 
     def _ask(self, inputs: Inputs) -> object:
-        return read_map(self._exchange(self._request(inputs)))
+        request = self._request(inputs)
+        try:
+            return read_map(self._exchange(request))
+        except ConnectionClosed as closed:
+            # A server that was blocked may take its own silence for ours, and hang up.
+            if not (closed.rcvd and closed.rcvd.reason == 'keepalive ping timeout'):
+                raise
+        self._resources.close()
+        self._connect()
+        return read_map(self._exchange(request))
 
 
 class OpenpiClient(WebSocketClient):

@@ -71,9 +71,10 @@ class PythonClient:
             home=to_model(robot.home),
             kinds=robot.kinds,
         )
-        positions = inputs.positions.copy()
         return self._policy(
-            replace(inputs.source, positions=positions, images=inputs.images, robot=converted)
+            replace(
+                inputs.source, positions=inputs.whole_state, images=inputs.images, robot=converted
+            )
         )
 
     def close(self) -> None:

@@ -14,14 +14,13 @@ from PIL import Image
 from rc_core.backend import Frame
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
-from rc_core.models import parse
 from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.diagnosis import Diagnosis, Reply
 from rc_policy_sdk.check.scenes import Scene
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
-from rc_policy_sdk.profiles.profile import Profile
+from rc_policy_sdk.profiles.profile import Gripper, Profile
 
 CALL_SECONDS = 120.0  # an arena's default
 
@@ -73,9 +72,15 @@ class _Probe:
         if self._bridge:
             return self._bridge.profile
         robot = self._scene.embodiment
-        own = {'units': 'radians', 'gripper': {'closed': 0, 'open': 1}, 'cameras': {}}
-        plain = {'format': 1, 'rate': robot.control_rate, 'action_space': 'joint_position'}
-        return parse(Profile, own | plain | {'embodiment': robot.name})
+        return Profile.model_construct(
+            format=1,
+            embodiment=robot.name,
+            rate=robot.control_rate,
+            units='radians',
+            gripper=Gripper(closed=0, open=1),
+            action_space='joint_position',
+            cameras={},
+        )
 
 
 def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None]) -> bool:

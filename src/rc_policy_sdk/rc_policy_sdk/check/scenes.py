@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from rc_core.backend import Frame
-from rc_core.embodiment import Embodiment, Vector, load_embodiment
+from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.wire import decode_frame, encode_frame
@@ -25,9 +25,15 @@ class Scene:
     images: dict[str, Frame]
 
     @classmethod
-    def of(cls, entry: Entry, instruction: str, pose: str | None, photos: Sequence[str]) -> 'Scene':
+    def of(
+        cls,
+        entry: Entry,
+        embodiment: Embodiment,
+        instruction: str,
+        pose: str | None,
+        photos: Sequence[str],
+    ) -> 'Scene':
         """Only the cameras that the entry asks for, since a site may have no others."""
-        embodiment = load_embodiment(entry.embodiment)
         files = {camera: file for camera, _, file in (photo.partition('=') for photo in photos)}
         for camera in (*entry.cameras, *files):
             if camera not in embodiment.cameras:
@@ -91,4 +97,4 @@ def _draw(camera: str, width: int, height: int) -> Frame:
     pen.text((10, 10), camera, (0, 0, 0))
     frame = np.array(picture.resize((width, height), Image.Resampling.BICUBIC))
     noise = np.random.default_rng(0).integers(-4, 5, frame.shape, dtype=np.int16)
-    return np.clip(frame + noise, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(frame + noise, 0, 255), np.uint8)

@@ -72,7 +72,7 @@ class Profile(Model):
     image: ImageFormat | None = None
     image_overrides: dict[_Key, ImageFormat] = Field(default_factory=dict)
     state: dict[_Key, Parts] = Field(default_factory=dict)
-    actions: dict[_Key, Parts] = Field(default_factory=lambda: {'actions': ('all',)})
+    actions: dict[_Key, Parts] = Field({'actions': ('all',)})
 
     # How a request is laid out, for the protocols that leave it to the server.
     instruction_key: _Key | None = None

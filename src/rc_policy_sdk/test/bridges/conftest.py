@@ -106,6 +106,7 @@ class Openpi(Peer):
 
 class RoboArena(Openpi):
     flag, profile = 'roboarena', None
+    hangs_up = False  # after each reply, as when a pong lay unread during inference
     wrap = staticmethod(lambda actions: openpi_codec.packb({'actions': actions}))
 
     def __init__(self, model=None, **greeting):
@@ -139,6 +140,8 @@ class RoboArena(Openpi):
                     await connection.send(traceback.format_exc())
                     return await connection.close(1011)
                 await connection.send(reply)
+                if self.requests and self.hangs_up:
+                    await connection.close(1011, 'keepalive ping timeout')
 
 
 class Gr00t(Peer):

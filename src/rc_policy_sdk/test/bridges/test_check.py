@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
+from rc_core.embodiment import load_embodiment
 from rc_policy_sdk.check import report
 
 # Where a model that was trained on an SO-101 starts: near home, whatever state it is shown.
@@ -130,3 +132,12 @@ def test_a_wrong_flag_is_explained(desk, flags, reason):
     result = desk.run('check', '--python', 'builtins:print', '--embodiment', 'so101', *flags)
     assert result.exit_code == 1
     assert reason in result.output
+
+
+def test_a_robot_of_ones_own_is_checked_from_its_file(desk):
+    mine = load_embodiment('so101').model_dump(mode='json') | {'name': 'mine'}
+    Path('mine.yaml').write_text(yaml.safe_dump(mine))
+    profile = desk.profile('so101_degrees', embodiment='mine.yaml')
+    result = check(desk, so101(desk, DEGREES), profile)
+    assert result.exit_code == 0
+    assert ', on mine' in result.output

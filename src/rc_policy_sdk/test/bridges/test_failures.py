@@ -251,3 +251,11 @@ def test_a_wrong_key_or_path_is_refused_at_the_start(desk):
     server.url += '/predict'
     with pytest.raises(UserError, match='HTTP 404'):
         desk.bridge(server)
+
+
+def test_a_servers_own_keepalive_does_not_end_the_episode(desk):
+    bridge = desk.bridge(server := desk.server('roboarena', needs_session_id=True))
+    server.hangs_up = True
+    for _ in range(3):
+        assert bridge(desk.observe()).actions.shape == (20, 8)
+    assert len({request['session_id'] for request in server.requests}) == 1

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from rc_cli.main import main
+
+POLICIES = """
+import numpy as np
+from rc_core.embodiment import load_embodiment
+from rc_sim.policies.characters import CHARACTERS
+from rc_sim.policies.pick_and_place import PickAndPlace
+from rc_sim.roster import POLICIES
+
+best = CHARACTERS[POLICIES['so101'][0]]
+skilled = PickAndPlace(load_embodiment('so101'), best, np.random.default_rng(0))
+degrees = lambda seen: np.degrees(seen.positions)
+swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path('tried.py').write_text(POLICIES)
+    return lambda flags: CliRunner().invoke(main, ['try', *flags.split()], catch_exceptions=False)
+
+
+def test_a_skilled_policy_does_the_task_and_is_filmed(run):
+    result = run('--python tried:skilled --embodiment so101 --name mine')
+    assert result.exit_code == 0, result.output
+    assert 'progress 1.00' in result.output
+    with Image.open('colosseum-try/mine/seed-0/rollout.gif') as film:
+        assert film.n_frames > 5
+
+
+def test_wrong_units_are_refused_as_a_site_would(run):
+    result = run('--python tried:degrees --embodiment so101')
+    assert result.exit_code == 1
+    assert '0 steps' in result.output
+    assert 'its units must be wrong' in result.output
+
+
+def test_a_profiles_steps_go_through_the_limiter(run):
+    result = run('--python tried:swinging --profile pi05_droid --steps 10 --name mine')
+    assert result.exit_code == 0, result.output
+    assert '10 steps, 2 calls' in result.output
+    assert 'speed 10' in result.output
+    with Image.open('colosseum-try/mine/seed-0/observation_wrist_image_left.png') as image:
+        assert image.size == (224, 224)
