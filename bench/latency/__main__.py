@@ -1,5 +1,6 @@
 """Run the latency benchmarks, section by section."""
 
+import signal
 import sys
 import tempfile
 import time
@@ -15,6 +16,7 @@ SECTIONS = ('nodes', 'round_trip', 'pixels')
 @click.command()
 @click.argument('sections', nargs=-1, type=click.Choice(SECTIONS))
 def main(sections: tuple[str, ...]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended
     # Arenas and sites are started as the whole-system tests start them.
     sys.path.append(str(Path(__file__).parents[2] / 'test'))
     from harness.lab import Lab

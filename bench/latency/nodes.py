@@ -16,7 +16,7 @@ from rc_core.embodiment import Vector
 from rc_msgs.msg import ActionChunk
 from rc_runtime import topics
 
-STEPS = STEPS_FROM_REST + 100
+STEPS = STEPS_FROM_REST + 60
 
 
 def run(lab: Lab) -> None:

@@ -14,7 +14,7 @@ from rc_core.embodiment import Vector
 from rc_policy_sdk import Entry, Observation, serve_entries
 
 NUDGE = 0.005  # radians: too little for any limit to bite
-STEPS_FROM_REST = 300
+STEPS_FROM_REST = 240
 _CHUNK = np.zeros((15, 6))
 
 

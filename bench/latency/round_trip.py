@@ -27,9 +27,9 @@ from rc_policy_bridge.relay import RelayStream
 BITS_PER_SECOND = 20e6
 # Which of our two legs are slow, and the number of calls. openpi has one leg.
 LINKS = {
-    'loopback': (False, False, 300),
-    "20 Mbit/s, the site's leg": (True, False, 20),
-    '20 Mbit/s, both legs': (True, True, 20),
+    'loopback': (False, False, 200),
+    "20 Mbit/s, the site's leg": (True, False, 10),
+    '20 Mbit/s, both legs': (True, True, 10),
 }
 
 Call = Callable[[], None]
