@@ -89,6 +89,12 @@ def test_tasks_that_are_nearly_all_trivial_or_impossible_do_not_hide_a_lead():
     assert rank(Results.from_pairs(pairs), 'dcr')[0].ratings[0].beats['b'] > 0.99
 
 
+def test_many_tiny_sites_that_are_alike_get_a_small_scale(simulate):
+    for seed in range(25):
+        results = simulate(ABILITY / 1.5, 100, seed, sites=124)
+        assert laplace.find_mode(observe(results, graded=True)).site_scale < 0.8
+
+
 def test_preferences_count_only_where_scores_tie(simulate):
     results = simulate()
     tied = results.progress[:, 0] == results.progress[:, 1]

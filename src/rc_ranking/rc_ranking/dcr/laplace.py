@@ -113,8 +113,13 @@ def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
     for taken in range(_MOST_STEPS):
         covariance, step, decrement = newton()
         if rescalings and (decrement < _NEAR or np.abs(step).max() < 0.3):
-            severity = (point.free + step)[sites]
-            site_scale = _site_scale(severity, covariance[prior.sites, prior.sites], site_scale)
+            # With tau and the gaps held, the likelihood is concave in the severities. With them
+            # free it need not be, and the scale can then run away on a thin board.
+            linear = ~prior.positive
+            held = _inverse((point.information + precision)[np.ix_(linear, linear)])
+            gradient = point.slope - precision @ (point.free - prior.mean)
+            severity = point.free[sites] + held[sites] @ gradient[linear]
+            site_scale = _site_scale(severity, held[prior.sites, prior.sites], site_scale)
             precision[sites, sites] = site_scale**-2
             rescalings -= 1
             covariance, step, decrement = newton()
