@@ -79,7 +79,7 @@ def seen(lab, gripper, pan=0.0):
 
 
 def test_a_late_reply_is_discarded_and_a_bad_one_fails_its_own_trial_alone(lab):
-    team = Team(lab.start(call_deadline=2))
+    team = Team(lab.start(call_deadline=3))
     lab.raw('rival')
     site = lab.site(cameras=SO101.cameras)
 

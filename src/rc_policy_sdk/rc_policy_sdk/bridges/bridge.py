@@ -14,6 +14,7 @@ from rc_core.wire import MAX_CHUNK_STEPS
 from rc_policy_sdk.bridges.arrays import read_array
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Robot
 from rc_policy_sdk.profiles.conversion import Conversion, Resampler, fit_image
+from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply
 from rc_policy_sdk.profiles.profile import Profile, joint_indices
 
 
@@ -79,6 +80,11 @@ class Bridge:
         self.received = self._gather(reply, robot)
         if not np.isfinite(self.received).all():
             raise UserError('the model returned a value that is not finite')
+        if observation.warm_up:
+            # A failure here is not scored, as every trial in the wrong units would be.
+            first = Reply(observation.positions, self.received)
+            if reason := Diagnosis(self._robot, profile, [first]).misreading():
+                raise UserError(f'the profile does not fit the model. Likely: {reason}')
         run = self.received[: profile.steps]
         rows = self._resampler.resample(run, profile.rate, robot.control_rate)
         return Chunk(

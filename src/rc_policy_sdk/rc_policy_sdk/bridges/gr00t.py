@@ -33,15 +33,15 @@ class Gr00tClient(remote.Remote):
 
     def _connect(self) -> None:
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
-        self._resources.enter_context(self._socket)
-        self._socket.linger = 0
-        self._socket.maxmsgsize = arrays.MAX_REPLY_BYTES
-        self._socket.connect_timeout = int(remote.CONNECT_SECONDS * 1000)
-        self._socket.ipv6 = ':' in self._server.host
+        self._resources.callback(self._socket.close)
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.MAXMSGSIZE, arrays.MAX_REPLY_BYTES)
+        self._socket.set(zmq.CONNECT_TIMEOUT, int(remote.CONNECT_SECONDS * 1000))
+        self._socket.set(zmq.IPV6, ':' in self._server.host)
         # ZeroMQ hides a dead peer, and would wait for its reply for ever.
-        self._breaks = self._resources.enter_context(
-            self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
-        )
+        events = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+        self._breaks: zmq.Socket[bytes] = self._socket.get_monitor_socket(events)
+        self._resources.callback(self._breaks.close)
         self._resources.callback(self._socket.disable_monitor)
         self._socket.connect(f'tcp://{self._server}')
         try:

@@ -16,10 +16,10 @@ from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.bridges.bridge import Bridge
-from rc_policy_sdk.check.diagnosis import Diagnosis, Reply
 from rc_policy_sdk.check.scenes import Scene
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
+from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply
 from rc_policy_sdk.profiles.profile import Gripper, Profile
 
 CALL_SECONDS = 120.0  # an arena's default

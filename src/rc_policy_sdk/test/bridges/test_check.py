@@ -8,6 +8,7 @@ import yaml
 from PIL import Image
 
 from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
 from rc_policy_sdk.check import report
 
 # Where a model that was trained on an SO-101 starts: near home, whatever state it is shown.
@@ -38,7 +39,7 @@ def test_a_sound_policy_passes_and_its_images_are_saved_as_it_received_them(desk
     for camera in ('exterior_image_1_left', 'wrist_image_left'):
         saved = np.array(Image.open(f'colosseum-check/openpi/observation_{camera}.png'))
         assert np.array_equal(saved, server.requests[-1][f'observation/{camera}'])
-    assert saved[112, 112] == pytest.approx([250, 0, 0], abs=3)  # RGB, not BGR
+    assert saved[112, 112].tolist() == pytest.approx([250, 0, 0], abs=3)  # RGB, not BGR
     assert not saved[:49].any()  # padded, not stretched
 
 
@@ -141,3 +142,24 @@ def test_a_robot_of_ones_own_is_checked_from_its_file(desk):
     result = check(desk, so101(desk, DEGREES), profile)
     assert result.exit_code == 0
     assert ', on mine' in result.output
+
+
+@pytest.mark.parametrize(
+    ('arm', 'changes', 'likely'),
+    [
+        (RADIANS, {}, 'radians for degrees'),
+        (DEGREES, IN_RADIANS, 'degrees for radians'),
+        (LEGACY, {}, 'legacy joint frame'),
+        (DEGREES, {'extends': 'so101_legacy'}, 'converted twice'),
+    ],
+)
+def test_unchecked_wrong_units_fail_the_warm_up_and_so_no_trial(desk, arm, changes, likely):
+    bridge = desk.bridge(so101(desk, arm), desk.profile(**{'extends': 'so101_degrees'} | changes))
+    with pytest.raises(UserError, match=likely):
+        bridge(desk.observe('so101', warm_up=True))
+
+
+def test_a_mere_jump_passes_the_warm_up(desk):
+    yam = desk.server('act', lambda _: np.full((5, 14), 1.0), cameras=[])
+    chunk = desk.bridge(yam, 'molmoact2_yam')(desk.observe('yam', warm_up=True))
+    assert (chunk.actions == 1).all()

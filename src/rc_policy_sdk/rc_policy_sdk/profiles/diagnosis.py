@@ -30,6 +30,7 @@ class Diagnosis:
         self._poses = np.array([reply.pose for reply in replies])
         self._firsts = np.array([reply.actions[0] for reply in replies])
         self._all = np.concatenate([reply.actions for reply in replies])
+        self._largest = np.abs(self._all[:, self._arm]).max(initial=0)
 
     def faults(self) -> Iterator[str]:
         if not np.isfinite(self._all).all():
@@ -42,9 +43,21 @@ class Diagnosis:
         if self._profile.action_space == 'joint_velocity':
             yield from self._velocity_faults()
         elif symptom := self._out_of_range() or self._jump():
-            yield f'{symptom}. Likely: {self._reason()}'
+            yield f'{symptom}. Likely: {self.misreading() or self._guess()}'
         for joint in np.flatnonzero(self._embodiment.mask('gripper')):
             yield from self._gripper_faults(int(joint))
+
+    def misreading(self) -> str:
+        """Another reading of the replies, if they start near the pose under it and not as is."""
+        if self._profile.action_space == 'joint_velocity':
+            # Near the zero pose, a small step looks like a position.
+            if self._largest > 1 and self._leads(**_POSITIONS).max() <= 1:
+                return 'absolute positions, taken for velocities (action_space: joint_position)'
+        elif self._jump():
+            for reason, changes in self._other_readings():
+                if self._leads(**changes).max() <= 1:
+                    return reason
+        return ''
 
     def _positions(self, actions: Vector, **changes: object) -> Vector:
         profile = self._profile.model_copy(update=changes)
@@ -73,12 +86,8 @@ class Diagnosis:
         distance = leads.max() * joint.max_lead
         return f'a jump from the current pose: {joint.name} starts {distance:.2f} rad away'
 
-    def _reason(self) -> str:
-        """The first other reading under which the replies start near the pose; else by size."""
-        for reason, changes in self._other_readings():
-            if self._leads(**changes).max() <= 1 < self._leads().max():
-                return reason
-        largest, units = np.abs(self._all[:, self._arm]).max(), self._profile.units
+    def _guess(self) -> str:
+        largest, units = self._largest, self._profile.units
         if largest <= 1:
             return 'steps or velocities, taken for positions (action_space: joint_velocity)'
         if units == 'radians' and self._out_of_range():
@@ -92,9 +101,10 @@ class Diagnosis:
 
     def _other_readings(self) -> Iterator[tuple[str, dict[str, object]]]:
         profile = self._profile
-        for units in ('radians', 'degrees'):
-            if (units == 'radians') != (profile.units == 'radians'):
-                yield f'{units} for {profile.units} (units: {units})', {'units': units}
+        if profile.units != 'radians':
+            yield f'radians for {profile.units} (units: radians)', {'units': 'radians'}
+        elif self._largest > 2 * np.pi:  # or any jump from the zero pose would fit
+            yield 'degrees for radians (units: degrees)', {'units': 'degrees'}
         if profile.signs or profile.offsets:
             plain: dict[str, object] = {'signs': {}, 'offsets': {}}
             yield 'the joint frame is converted twice, or needlessly (no signs or offsets)', plain
@@ -103,16 +113,11 @@ class Diagnosis:
             yield "LeRobot's legacy joint frame (so101_legacy)", legacy
 
     def _velocity_faults(self) -> Iterator[str]:
-        largest = np.abs(self._all[:, self._arm]).max()
-        # Near the zero pose, a small step looks like a position.
-        if largest > 1 and self._leads(**_POSITIONS).max() <= 1:
+        if reason := self.misreading():
+            yield f'its "velocities" are close to the current pose. Likely: {reason}'
+        elif self._largest > 2:
             yield (
-                'its "velocities" are close to the current pose. Likely: absolute positions '
-                '(action_space: joint_position)'
-            )
-        elif largest > 2:
-            yield (
-                f'a velocity is {largest:.4g}, where -1 to 1 is expected. '
+                f'a velocity is {self._largest:.4g}, where -1 to 1 is expected. '
                 'Likely: absolute positions, or degrees for radians'
             )
 
