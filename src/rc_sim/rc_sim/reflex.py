@@ -1,4 +1,4 @@
-"""Decides when the arm's push against the table is a collision."""
+"""Decides when the robot's push against the table is a collision."""
 
 from dataclasses import dataclass
 

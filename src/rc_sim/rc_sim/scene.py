@@ -1,4 +1,4 @@
-"""Builds the MuJoCo model: a rig's robot, with a table, a cube, a target and a fixed camera."""
+"""Builds the MuJoCo model: a rig's robot, with a table, a cube, a target and cameras."""
 
 import math
 

@@ -27,7 +27,7 @@ class Dex3:
     def pose(self, opening: float) -> Vector:
         curl = max(0.0, opening)  # a tip cannot bend backward
         finger = (math.pi / 2 - _LEAN - opening, curl)
-        return self._sign * np.array([*finger, *finger, 0, opening - _LEAN, -curl])
+        return np.multiply(self._sign, [*finger, *finger, 0, opening - _LEAN, -curl])
 
     def measure(self, positions: Vector) -> float:
         index, _, middle, _, _, thumb, _ = self._sign * positions
