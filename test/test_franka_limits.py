@@ -201,7 +201,7 @@ def test_an_arm_that_was_blocked_is_held_where_it_is_unless_it_has_been_away():
 
 
 if __name__ == '__main__':
-    cells = (wild_rollout(seed) for seed in range(400))
+    cells = (wild_rollout(seed) for seed in range(200))
     figures = [{**cell.shares_of_the_limits(), 'overshoot': cell.overshoot()} for cell in cells]
     for name in figures[0]:
         print(f'{name}: {max(figure[name] for figure in figures):.3f}')

@@ -9,7 +9,6 @@ topic cameras of a site's config, at their home pose:
 import argparse
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +29,7 @@ from rc_runtime.images import to_message
 from rc_runtime.process import ExitRequest, keep_time
 from rc_runtime.scheduling import every
 
-STATE_RATE = 100
+STATE_RATE = 50
 # What Fast DDS makes of a subscription with the system's defaults.
 SYSTEM_DEFAULT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -229,10 +228,10 @@ class Robot:
 
     def close(self):
         self._closing = True
-        with suppress(RuntimeError):
-            self._thread.join()
+        self._thread.join()
         for node in self._executor.get_nodes():
             node.destroy_node()
+        self._executor.shutdown()
         rclpy.shutdown(context=self._context, uninstall_handlers=False)
 
     def _stream(self, publisher, rate, make):

@@ -47,7 +47,8 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
     robot = load_embodiment(config.embodiment)
     yield judge_priority(found)
     yield from judge_robot(found, robot, robot.tightened(config.limits))
-    yield from judge_cameras(found, robot)
+    # The simulator renders only as often as it needs to.
+    yield from judge_cameras(found, robot.control_rate if config.cameras else 0)
 
     taken = {name: pictures / f'{name}.jpg' for name, seen in found.cameras.items() if seen.size}
     if taken:

@@ -80,8 +80,8 @@ def _judge_rates(found: Findings, control_rate: float) -> Iterator[Verdict]:
             yield Verdict(OK, 'rates', text)
 
 
-def judge_cameras(found: Findings, robot: Embodiment) -> Iterator[Verdict]:
-    wanted = min(robot.control_rate, MAX_RATE)
+def judge_cameras(found: Findings, useful_rate: float) -> Iterator[Verdict]:
+    wanted = min(useful_rate, MAX_RATE)
     for name, camera in found.cameras.items():
         subject = f'camera {name}'
         if camera.problem or camera.size is None:

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from harness.usb_cameras import UsbCameras
 from rc_cli import site_check
+from rc_cli.commands import site as commands
 from rc_cli.config import read_site_config
 from rc_cli.main import main
 from rc_cli.processes import site_processes
@@ -29,8 +30,8 @@ HEALTHY = Findings(
 )
 
 
-def site(*words):
-    return CliRunner().invoke(main, ['site', *map(str, words)])
+def site(*words, typed=None):
+    return CliRunner().invoke(main, ['site', *map(str, words)], typed)
 
 
 @pytest.fixture
@@ -131,15 +132,23 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
         text.replace('front:', 'x:').replace('wrist:', 'front:').replace('x: {d', 'wrist: {d')
     )
     assert 'changed since: wrist, front.' in refusal()
-    monkeypatch.setattr(site_check, '_is_running', lambda _: True)
-    assert site('check', usb_site, '--confirm-cameras').exit_code == 1
+    monkeypatch.setattr(
+        commands, 'sys', SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True))
+    )
+    assert site('check', usb_site, typed='y\nn\n').exit_code == 1
+    with monkeypatch.context() as running:
+        running.setattr(site_check, '_is_running', lambda _: True)
+        assert site('check', usb_site, '--confirm-cameras').exit_code == 1
+    asked = site('check', usb_site, typed='y\ny\n')
+    assert 'wrist.jpg. Is it from the wrist camera?' in asked.output
+    assert asked.exit_code == 0
 
 
 def problems(limits=None, **changes):
     found = HEALTHY.model_copy(update=changes)
     verdicts = [
         *judge_robot(found, SO101, SO101.tightened(limits or {})),
-        *judge_cameras(found, SO101),
+        *judge_cameras(found, SO101.control_rate),
         judge_priority(found),
     ]
     assert all(verdict.mend for verdict in verdicts if verdict.level != OK)

@@ -68,4 +68,5 @@ class FakeDroid(Device):
     def switch_off(self):
         self.disconnect()
         self.node.destroy_node()
+        self._executor.shutdown()
         self.robot.close()
