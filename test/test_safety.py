@@ -52,3 +52,14 @@ def test_the_driver_refuses_a_second_publisher_of_commands(site):
     timer.cancel()
     operator.node.destroy_publisher(intruder)
     operator.safety(lambda state: not state.blockers)
+
+
+def test_a_driver_that_is_told_to_exit_lets_the_monitor_brake_first(lab, site):
+    operator = site.operator
+    pair = operator.claim('swing')
+    operator.start_swinging()
+    site.node('driver').terminate()
+    reason = operator.safety(lambda state: state.stop_reason).stop_reason
+    assert reason == 'the driver is shutting down'
+    operator.drop()
+    assert lab.endings(pair) == [('A', 'site_fault')]

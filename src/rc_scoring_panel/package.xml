@@ -18,7 +18,6 @@
   <exec_depend>sensor_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-pytest-qt</test_depend>
   <test_depend>std_msgs</test_depend>
 
   <export>

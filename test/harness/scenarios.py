@@ -34,7 +34,8 @@ def killed_node_leaves_the_arm_holding(lab, site, executable):
     state = operator.trial(lambda state: state.phase == 'preparing')
     assert (state.assignment_id, state.side) == (pair, 'A')
     # The node is back, and nothing has moved by itself: no resuming, and no homing.
-    operator.safety(lambda state: state.mode in ('disarmed', 'stopped') and not state.blockers)
+    safety = operator.safety(lambda state: not state.blockers)
+    assert safety.mode == ('disarmed' if executable == 'policy_bridge' else 'stopped')
     assert abs(operator.held_pose() - held).max() < 0.01
 
     operator.start()

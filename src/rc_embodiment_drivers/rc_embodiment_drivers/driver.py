@@ -25,6 +25,8 @@ from rc_runtime.parameters import declare, declare_embodiment
 from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 
+BRAKING_TIME = 2.0
+
 
 def connect(node: Node, embodiment: Embodiment, *, read_only: bool = False) -> Backend:
     name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
@@ -48,6 +50,7 @@ class DriverNode:
                 upper.tolist(),
             )
         self._published: tuple[str, ...] = ()
+        self._leaving = ''
 
         self._joints = node.create_publisher(JointState, topics.JOINT_STATES, qos.COMMAND)
         self._states = node.create_publisher(DriverState, topics.DRIVER_STATE, qos.STATE)
@@ -63,6 +66,11 @@ class DriverNode:
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
+        # Told this, the safety monitor brakes, which is gentler than a hold from full speed.
+        self._leaving = 'the driver is shutting down'
+        deadline = clock.now() + BRAKING_TIME
+        while self._gate.moving and clock.now() < deadline:
+            self._node.executor.spin_once(timeout_sec=0.05)
         self._gate.hold(self._gate.motion)
         self._backend.close()
 
@@ -90,7 +98,7 @@ class DriverNode:
             joints = JointState(name=self._embodiment.joint_names, position=positions.tolist())
             joints.header.stamp = self._node.get_clock().now().to_msg()
             self._joints.publish(joints)
-        news = (gate.problem, gate.motion, gate.fault, gate.detail)
+        news = (gate.problem or self._leaving, gate.motion, gate.fault, gate.detail)
         if news != self._published:
             state = self._state
             if gate.fault and (gate.motion, gate.fault) != (state.rollout_id, state.fault):

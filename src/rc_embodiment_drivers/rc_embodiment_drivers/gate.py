@@ -1,5 +1,6 @@
 """The driver's own protection, which holds even if the safety monitor does not."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
@@ -10,6 +11,7 @@ from rc_core.embodiment import Embodiment, Vector
 
 # The words of rc_msgs/DriverState.
 TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
+_COASTING_TIME = 0.5
 
 
 class Gate:
@@ -24,7 +26,7 @@ class Gate:
         self._ended: deque[str] = deque(maxlen=16)
         self._measured: Vector | None = None
         self._commanded: Vector | None = None  # None while holding
-        self._commanded_at = 0.0
+        self._commanded_at = -math.inf
         self.motion = ''
         self.fault = ''
         self.detail = ''
@@ -35,6 +37,10 @@ class Gate:
     def problem(self) -> str:
         """Why it would now refuse to move, if it would."""
         return self._unreadable or self._refusal
+
+    @property
+    def moving(self) -> bool:
+        return self._commanded is not None
 
     def refuse(self, reason: str) -> None:
         """Take no commands until this is called without a reason."""
@@ -52,8 +58,10 @@ class Gate:
             return None
         self._unreadable = ''
         self._measured = reading.positions
-        if reading.collision:
-            self._fail(COLLISION, reading.collision)
+        # Also just after a hold: the robot was still on its way to the last command.
+        if reading.collision and self._now() - self._commanded_at <= _COASTING_TIME:
+            self.hold(self.motion)
+            self.fault, self.detail = COLLISION, reading.collision
         self._check_timeout()
         return reading.positions
 

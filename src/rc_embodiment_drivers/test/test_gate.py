@@ -79,3 +79,13 @@ def test_a_malformed_command_never_reaches_the_robot(values):
     arm = Arm()
     arm.ask(values=values)
     assert (arm.commands, arm.gate.fault) == ([], 'hardware')
+
+
+@pytest.mark.parametrize(('later', 'fault'), [(0.1, 'collision'), (5.0, '')])
+def test_a_collision_just_after_the_hold_belongs_to_that_motion(later, fault):
+    arm = Arm()
+    arm.ask()
+    arm.gate.hold('m')
+    arm.time, arm.collision = later, 'hit'
+    arm.gate.poll()
+    assert (arm.commands, arm.gate.fault) == ([ASKED, HELD], fault)

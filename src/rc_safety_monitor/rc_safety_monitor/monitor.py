@@ -24,6 +24,8 @@ HOME_TOLERANCE = 0.1
 OUTSIDE_TOLERANCE = 0.2
 # A collision this soon after a commanded step is the policy's doing.
 COLLISION_BLAME_WINDOW = 1.0
+# A motion is over this long after its hold, so that a collision on its last step still counts.
+DRIVER_REPORT_TIME = 0.2
 
 _EXTERNAL_STOP = 'the external stop is on'
 
@@ -57,6 +59,8 @@ class Monitor:
         self._motion: Motion | None = None
         self._rollout: Motion | None = None
         self._driver_holds = False
+        self._freeing = False
+        self._held_at: float | None = None
         self._last_tick = now()
         self._last_step = -math.inf
 
@@ -81,7 +85,7 @@ class Monitor:
 
     @property
     def can_back_off(self) -> bool:
-        return bool(self.stop_reason and self._trail)
+        return bool(self.stop_reason) and self._trail.leads_back_from(self.watchdog.measured)
 
     @property
     def may_tick_early(self) -> bool:
@@ -89,12 +93,12 @@ class Monitor:
         rollout = self._rollout
         return bool(rollout and self.mode == ARMED and rollout.sets_off(self.watchdog.measured))
 
-    def blockers(self) -> list[str]:
+    def blockers(self, *, freeing: bool = False) -> list[str]:
         measured = self.watchdog.measured
         outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))
         return [
             *([_EXTERNAL_STOP] if self._external_stop else []),
-            *self.watchdog.problems(),
+            *self.watchdog.problems(freeing=freeing),
             *(f'{self._robot.joint_names[i]} reads far outside its limits' for i in outside),
         ]
 
@@ -131,15 +135,15 @@ class Monitor:
         self._begin(Motion.slow('homing', self._limited, [self.watchdog.measured, self._home]))
 
     def open_gripper(self) -> None:
-        self._require_ready(latched=True)
+        self._require_ready(freeing=True)
         start = self.watchdog.measured
         opened = np.where(self._robot.mask('gripper'), self._limited.vector('upper'), self._home)
         path = [start, np.where(self._grips, opened, start)]
         self._begin(Motion.slow('opening', self._limited, path))
 
     def back_off(self) -> None:
-        self._require_ready(latched=True)
-        if not self._trail:
+        self._require_ready(freeing=True)
+        if not self.can_back_off:
             raise UserError('there is no path to retrace')
         start = np.where(self._grips, self._last_command, self.watchdog.measured)
         self._begin(Motion.slow('backing-off', self._limited, self._trail.way_back(start)))
@@ -157,6 +161,10 @@ class Monitor:
         if on:
             self._latch(STOPPED, _EXTERNAL_STOP)
 
+    def note_earlier_motion(self) -> None:
+        """The driver has moved before this monitor began, which may thus have lost a latch."""
+        self._latch(FAULT, 'the safety monitor was restarted')
+
     def abort(self, reason: str) -> None:
         if self._motion:
             self._latch(FAULT, reason)
@@ -166,7 +174,8 @@ class Monitor:
             return
         if self.moving:
             raise UserError('the arm is still braking or moving')
-        self._require_ready(latched=True)
+        if blockers := self.blockers():
+            raise UserError('; '.join(blockers))
         self.stop_reason = ''
 
     def driver_fault(self, motion_name: str, collided: bool, detail: str) -> None:
@@ -205,46 +214,54 @@ class Monitor:
         motion = self._motion
         if motion is None:
             return None
-        measured = self.watchdog.measured
-        if gap > COMMAND_TIMEOUT:
-            # The driver has timed out, so braking from the old speed would be a new motion.
-            self._driver_holds = True
-            self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
-        elif blockers := self.blockers():
-            self._latch(FAULT, '; '.join(blockers))
-        elif not motion.cause and (blocked := motion.blocked_joints(measured)):
-            # Only the operator can tell a policy that pushed from a cable that came loose.
-            self._latch(STOPPED, f'{", ".join(blocked)} did not follow: blocked, or unplugged')
-        elif motion.steps >= motion.max_steps:
-            self._end(BUDGET)
+        if not self._freeing:
+            self._trail.extend(self.watchdog.measured)
+        if self._held_at is not None:
+            if now - self._held_at >= DRIVER_REPORT_TIME:
+                self._motion = None
+            return None
 
+        self._check(motion, gap)
+        if motion.queued or not motion.limiter.at_rest:
+            self._last_step = now
         if not motion.cause:
-            if motion.queued:
-                self._last_step = now
-            if not self.stop_reason:
-                self._trail.extend(measured)
-            motion.advance(measured)
+            motion.advance(self.watchdog.measured)
         elif self._driver_holds or motion.limiter.at_rest:
-            self._motion = None
+            self._held_at = now
             return Command(motion.name, None)
         else:
             motion.limiter.brake()
         self._last_command = motion.limiter.position
         return Command(motion.name, self._last_command)
 
-    def _require_ready(self, *, latched: bool = False) -> None:
-        if self.stop_reason and not latched:
+    def _check(self, motion: Motion, gap: float) -> None:
+        if gap > COMMAND_TIMEOUT:
+            # The driver has timed out, so braking from the old speed would be a new motion.
+            self._driver_holds = True
+            self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
+        elif blockers := self.blockers(freeing=self._freeing):
+            self._latch(FAULT, '; '.join(blockers))
+        elif not motion.cause and (blocked := motion.blocked_joints(self.watchdog.measured)):
+            # Only the operator can tell a policy that pushed from a cable that came loose.
+            self._latch(STOPPED, f'{", ".join(blocked)} did not follow: blocked, or unplugged')
+        elif motion.steps >= motion.max_steps:
+            self._end(BUDGET)
+
+    def _require_ready(self, *, freeing: bool = False) -> None:
+        if self.stop_reason and not freeing:
             raise UserError(f'stopped until a reset: {self.stop_reason}')
-        if latched and not self.stop_reason:
+        if freeing and not self.stop_reason:
             raise UserError('that is only for freeing an arm that has been stopped')
         if self.moving:
             raise UserError('the arm is already in motion')
-        if blockers := self.blockers():
+        if blockers := self.blockers(freeing=freeing):
             raise UserError('; '.join(blockers))
 
     def _begin(self, motion: Motion) -> None:
-        if not self.stop_reason:
+        self._freeing = bool(self.stop_reason)
+        if not self._freeing:
             self._trail.clear()
+        self._held_at = None
         self._motion = motion
         self._driver_holds = False
         self._last_step = -math.inf
@@ -256,3 +273,6 @@ class Monitor:
     def _latch(self, cause: str, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
         self._end(cause, reason)
+        # A stop while it brakes from a normal end may still be one for unsafe motion.
+        if cause == STOPPED and self._motion and self._motion.cause in (DISARMED, BUDGET):
+            self._motion.end(cause, reason)

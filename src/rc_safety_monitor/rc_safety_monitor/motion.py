@@ -15,6 +15,8 @@ SLOW_ARM_SPEED = 0.65
 # The arm lags its commands, so a slow move lasts a little longer than its path.
 SETTLING_TIME = 0.3
 BLOCKED_TIME = 0.5
+# A push this much gentler is borne this much longer.
+GENTLE_SHARE = 0.25
 
 
 class Motion:
@@ -33,7 +35,7 @@ class Motion:
         self._target = self.limiter.position
 
         self._joint_names = embodiment.joint_names
-        self._max_error = embodiment.vector('max_lead') / 2
+        self._max_lead = embodiment.vector('max_lead')
         self._patience = BLOCKED_TIME * embodiment.control_rate
         self._stuck_at = start
         self._stuck_for = np.zeros(len(start))
@@ -70,7 +72,10 @@ class Motion:
             return
         targets = self._targets(measured)
         self.clamps += self.limiter.follow(targets, measured)
-        self._target = np.where(self._base, 0.0, targets[0])
+        # Waiting costs no step, so a distant last row must not buy a long free ride.
+        position = self.limiter.position
+        near = np.clip(targets[0], position - self._max_lead, position + self._max_lead)
+        self._target = np.where(self._base, 0.0, near)
         self._rows = self._rows[1:]
         self.steps += 1
 
@@ -92,9 +97,14 @@ class Motion:
         """Call once a step. A joint that lags is fine; one that lags and gains nothing is not."""
         error = self.limiter.position - measured
         gained = (measured - self._stuck_at) * np.sign(error)
-        stuck = self._arm & (np.abs(error) > self._max_error) & (gained < self._max_error / 4)
+        hard = self._max_lead / 2
+        # Steps from the measured position never build up an error, so a gentler push counts too.
+        push = hard * (GENTLE_SHARE if self._relative else 1)
+        stuck = self._arm & (np.abs(error) > push) & (gained < push / 4)
         self._stuck_at = np.where(stuck, self._stuck_at, measured)
-        self._stuck_for = np.where(stuck, self._stuck_for + 1, 0)
+        self._stuck_for = stuck * (
+            self._stuck_for + np.where(np.abs(error) > hard, 1, GENTLE_SHARE)
+        )
         return [self._joint_names[i] for i in np.flatnonzero(self._stuck_for > self._patience)]
 
     def end(self, cause: str, detail: str) -> None:

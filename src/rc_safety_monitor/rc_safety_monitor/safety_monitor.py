@@ -25,6 +25,7 @@ from rc_safety_monitor.monitor import Monitor
 
 STATE_PERIOD = 0.1
 LOOK_PERIOD = 0.09
+_NO_DRIVER = 'no signal from the driver'
 
 # Of a serialized Image: past its header, whose stamp always changes, and short of its padding.
 _PIXELS = slice(256, -4)
@@ -39,6 +40,7 @@ class SafetyMonitorNode:
         self._published: tuple[object, ...] = ()
         self._published_at = 0.0
         self._logged_stop = ''
+        monitor.watchdog.driver_problem = _NO_DRIVER
 
         self._commands = node.create_publisher(ActionChunk, topics.DRIVER_COMMANDS, qos.COMMAND)
         self._states = node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE)
@@ -48,7 +50,7 @@ class SafetyMonitorNode:
         self._joints = Polled(node, JointState, topics.JOINT_STATES, qos.SENSOR)
         # Twice, to hear every kind of publisher: best-effort ones, and a value latched earlier.
         for profile in (qos.PULSE, qos.STATE):
-            node.create_subscription(
+            self._external_stop = node.create_subscription(
                 Bool,
                 topics.EXTERNAL_STOP,
                 lambda message: monitor.set_external_stop(message.data),
@@ -92,6 +94,8 @@ class SafetyMonitorNode:
         if clock.now() - self._looked_at < LOOK_PERIOD:
             return
         self._looked_at = clock.now()
+        stop_topic = self._external_stop.topic_name
+        self._monitor.watchdog.stop_sources = self._node.count_publishers(stop_topic)
         for source, heartbeats in self._heartbeats.items():
             for _ in heartbeats.take():
                 self._monitor.watchdog.hear(source)
@@ -121,6 +125,8 @@ class SafetyMonitorNode:
             self._tick()
 
     def _on_driver(self, state: DriverState) -> None:
+        if self._monitor.watchdog.driver_problem == _NO_DRIVER and state.rollout_id:
+            self._monitor.note_earlier_motion()
         self._monitor.watchdog.driver_problem = state.problem
         if state.fault:
             collided = state.fault == DriverState.COLLISION

@@ -8,6 +8,8 @@ from rc_core.embodiment import Embodiment, Vector
 
 SPACING = 0.02
 LENGTH = 0.25
+# An arm that is further than this from the trail's end was moved by something else.
+STRAYED = 0.06
 
 
 class Trail:
@@ -15,12 +17,13 @@ class Trail:
 
     def __init__(self, embodiment: Embodiment) -> None:
         self._arm = embodiment.mask('arm')
-        self._poses: deque[Vector] = deque(maxlen=round(LENGTH / SPACING) + 2)
+        self._poses: deque[Vector] = deque(maxlen=2 * round(LENGTH / SPACING))
 
-    def __bool__(self) -> bool:
-        return len(self._poses) > 1
+    def leads_back_from(self, pose: Vector) -> bool:
+        return len(self._poses) > 1 and self._distance(pose, self._poses[-1]) <= STRAYED
 
     def extend(self, measured: Vector) -> None:
+        self._erase_retraced(measured)
         if not self._poses or self._distance(measured, self._poses[-1]) >= SPACING:
             self._poses.append(measured)
 
@@ -29,6 +32,7 @@ class Trail:
 
     def way_back(self, start: Vector) -> list[Vector]:
         """At most LENGTH long. Only arm joints move along it."""
+        self._erase_retraced(start)
         path, left = [start], LENGTH
         for pose in reversed(self._poses):
             leg = np.where(self._arm, pose - path[-1], 0.0)
@@ -38,6 +42,12 @@ class Trail:
             path.append(path[-1] + leg)
             left -= distance
         return path
+
+    def _erase_retraced(self, pose: Vector) -> None:
+        """Or an arm that has sprung back from an obstacle would back off into it."""
+        poses = self._poses
+        while len(poses) > 1 and np.dot((pose - poses[-1]) * self._arm, poses[-2] - poses[-1]) > 0:
+            poses.pop()
 
     def _distance(self, a: Vector, b: Vector) -> float:
         return float(np.max(np.abs(a - b) * self._arm))

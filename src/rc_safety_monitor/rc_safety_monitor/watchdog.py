@@ -50,6 +50,7 @@ class Watchdog:
         self._arm = embodiment.mask('arm')
         self._pictures: dict[str, _Picture] = {}
         self.joint_sources = 1
+        self.stop_sources = 0
         self.driver_problem = ''
         self.measured: Vector = np.full(len(self._joint_names), np.nan)
 
@@ -76,17 +77,21 @@ class Watchdog:
         self.measured = np.array([by_name[name] for name in self._joint_names])
         self.hear(_JOINTS)
 
-    def problems(self) -> list[str]:
+    def problems(self, *, freeing: bool = False) -> list[str]:
+        """Freeing a caught arm needs no camera and no trial manager: a crash may have cost both."""
         now = self._now()
         found = [problem for problem in (self.driver_problem, self._joint_problem) if problem]
         found += [
             f'{camera(name)} repeats one picture while the arm moves'
             for name, picture in self._pictures.items()
-            if picture.frozen
+            if picture.frozen and not freeing
         ]
         if self.joint_sources > 1:
             found.append('more than one node publishes joint states')
+        if self.stop_sources > 1:
+            # One that says "off" would overrule another that said "on".
+            found.append('more than one node publishes the external stop')
         for source, timeout in self._timeouts.items():
-            if now - self._heard[source] > timeout:
+            if now - self._heard[source] > timeout and (not freeing or source in (_JOINTS, PANEL)):
                 found.append(f'no signal from {source}')
         return found

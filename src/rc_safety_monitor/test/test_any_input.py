@@ -96,8 +96,9 @@ class Bench:
         if self.monitor.mode == 'armed':
             return
         self.mend()
-        self.tick(20)
-        self.freeing = False
+        if self.freeing:
+            self.happen('stop')
+        self.tick(25)
         with suppress(UserError):
             self.monitor.reset()
         if self.rng.random() < 0.3:
@@ -143,15 +144,15 @@ class Bench:
             case 'external':
                 monitor.set_external_stop(True)
             case 'suspend':
-                was_moving = monitor.moving
+                was_moving = self.last is not None
                 self.time += HOUR
                 self.tick()
-                assert not monitor.moving
+                assert self.last is None
                 assert monitor.stop_reason or not was_moving
             case 'silence':
                 self.silent = rng.choice(self.sources)
                 self.tick(round(2.1 / self.period))
-                assert monitor.mode not in ('armed', 'homing', 'freeing')
+                assert monitor.mode not in ('armed', 'homing')
             case 'collision':
                 monitor.driver_fault(monitor.report().get('rollout_id', ''), True, 'hit')
             case 'nan':
@@ -173,7 +174,7 @@ def test_no_command_breaks_a_limit_and_a_latch_only_brakes(name, events, seed, w
             bench.tick(bench.rng.integers(1, 15))
     bench.freeing = False
     bench.monitor.stop()
-    bench.tick(int(np.max(bench.max_step / bench.max_change)) + 3)
+    bench.tick(int(np.max(bench.max_step / bench.max_change)) + 16)
     assert not bench.monitor.moving
     assert bench.commands
 

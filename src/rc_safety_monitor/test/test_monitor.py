@@ -86,7 +86,7 @@ def test_it_arms_only_at_home_and_once_for_a_rollout():
     with pytest.raises(UserError, match='in motion'):
         rig.monitor.home()
     rig.monitor.disarm('r')
-    rig.tick(2)
+    rig.tick(15)
     with pytest.raises(UserError, match='already run'):
         rig.monitor.arm('r', 10)
 
@@ -98,7 +98,7 @@ def test_the_budget_counts_executed_steps_and_not_waiting():
     rig.tick(300)
     assert (rig.monitor.mode, rig.monitor.report()['steps']) == ('armed', 8)
     rig.send([pan(0.2)] * 8)
-    assert rig.tick(20)[-1] is None
+    assert rig.tick(30)[-1] is None
     assert (rig.monitor.report()['cause'], rig.monitor.report()['steps']) == ('budget', 12)
     assert rig.monitor.mode == 'disarmed'
 
@@ -131,7 +131,7 @@ def test_a_bad_chunk_ends_the_rollout_without_motion(changes):
     rig = Rig()
     rig.monitor.arm('r', 100)
     rig.send([pan(0.5)], **changes)
-    assert rig.tick(5) == [None]
+    assert rig.tick(10) == [None]
     assert rig.monitor.report()['cause'] == 'bad_chunk'
 
 
@@ -149,7 +149,7 @@ def test_a_foreign_or_outdated_chunk_is_ignored(changes):
     rig = Rig()
     rig.monitor.arm('r', 100)
     rig.send([pan(0.5)], **changes)
-    rig.tick(10)
+    rig.tick(15)
     assert (rig.pose == HOME).all()
     assert (rig.monitor.mode, rig.monitor.ignored_chunks) == ('armed', 1)
 
@@ -189,7 +189,7 @@ def test_a_silent_source_latches_just_past_its_timeout_and_blocks_the_reset(sour
     assert rig.monitor.mode == 'armed'
     rig.tick(2)
     assert source in rig.monitor.stop_reason
-    rig.tick(10)
+    rig.tick(15)
     assert rig.monitor.report()['cause'] == 'fault'
     with pytest.raises(UserError, match=source):
         rig.monitor.reset()
@@ -244,7 +244,7 @@ def test_a_collision_is_the_policys_only_during_commanded_motion():
         rig.monitor.driver_fault('an earlier motion', True, 'old news')
         assert not rig.monitor.stop_reason
         rig.monitor.driver_fault('r', True, 'hit')
-        assert rig.tick(5) == [None]
+        assert rig.tick(10) == [None]
         assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', cause)
 
 
@@ -256,7 +256,7 @@ def test_a_joint_that_does_not_follow_latches_and_the_operator_says_why(target, 
     rig.send([pan(target)] * 5)
     rig.tick(15)
     assert rig.monitor.mode == 'armed'
-    rig.tick(10)
+    rig.tick(15)
     assert rig.monitor.mode == mode
     assert ('shoulder_pan did not follow' in rig.monitor.stop_reason) == (mode == 'stopped')
     assert rig.monitor.report()['cause'] in ('', 'stopped')
@@ -280,7 +280,7 @@ def test_a_repeated_picture_is_a_still_scene_until_the_arm_moves():
     rig.send([pan(0.3)] * 10)
     rig.tick(16)
     assert rig.monitor.mode == 'armed'
-    rig.tick(10)
+    rig.tick(15)
     assert 'wrist camera repeats' in rig.monitor.stop_reason
     with pytest.raises(UserError, match='repeats'):
         rig.monitor.reset()
@@ -291,7 +291,7 @@ def test_a_repeated_picture_is_a_still_scene_until_the_arm_moves():
 def test_the_external_stop_latches_and_blocks_everything_while_it_is_on():
     rig = Rig().swing()
     rig.monitor.set_external_stop(True)
-    rig.tick(10)
+    rig.tick(15)
     for command in (rig.monitor.reset, rig.monitor.back_off, rig.monitor.open_gripper):
         with pytest.raises(UserError, match='external stop'):
             command()
@@ -304,9 +304,9 @@ def test_a_latched_arm_can_be_freed_slowly_and_stays_latched():
     rig = Rig().swing()
     with pytest.raises(UserError, match='has been stopped'):
         rig.monitor.back_off()
-    rig.tick(10)
+    rig.tick(15)
     rig.monitor.stop()
-    rig.tick(10)
+    rig.tick(15)
     caught = rig.pose
 
     rig.monitor.back_off()
@@ -333,3 +333,74 @@ def test_an_arm_slightly_outside_its_limits_is_homed_slowly():
     steps = np.diff([2.05, *(command[0] for command in rig.tick(200)[:-1])])
     assert -2.5 / 4 * PERIOD - 1e-9 <= steps.min() <= steps.max() <= 0
     assert rig.monitor.at_home
+
+
+def test_a_distant_last_row_moves_the_arm_one_lead_and_is_blamed_for_what_it_hits():
+    rig = Rig(limits={'shoulder_pan': {'max_speed': 0.2}})
+    rig.monitor.arm('r', 100)
+    rig.send([pan(1.9)])
+    rig.tick(300)
+    assert rig.pose[0] == pytest.approx(0.4, abs=0.01)
+    rig.send([pan(1.9)])
+    rig.tick(45)
+    rig.monitor.driver_fault('r', True, 'hit')
+    rig.tick(10)
+    assert rig.monitor.report()['cause'] == 'collision'
+
+
+@pytest.mark.parametrize(('stuck', 'mode'), [(0, 'stopped'), (None, 'armed')])
+def test_a_joint_that_does_not_follow_small_steps_latches_too(stuck, mode):
+    rig = Rig()
+    rig.stuck = stuck
+    rig.monitor.arm('r', 800)
+    for _ in range(75):
+        rig.send([[0.06 if rig.pose[0] < 1.5 else 0, 0, 0, 0, 0, 0.5]], mode='step')
+        rig.tick()
+    assert rig.monitor.mode == mode
+
+
+def test_a_collision_on_the_last_step_and_a_stop_while_braking_still_count():
+    hit, stopped = Rig().swing(), Rig().swing()
+    for rig in (hit, stopped):
+        rig.monitor.disarm('r')
+        assert rig.tick(5)[-1] is None
+    hit.monitor.driver_fault('r', True, 'hit')
+    stopped.monitor.stop()
+    for rig, cause in ((hit, 'collision'), (stopped, 'stopped')):
+        assert rig.tick(10) == []
+        assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', cause)
+
+
+def test_freeing_needs_the_panel_but_no_camera_and_no_trial_manager():
+    rig = Rig().swing()
+    rig.silent = {watchdog.camera('wrist'), watchdog.TRIAL_MANAGER}
+    rig.tick(60)
+    rig.monitor.open_gripper()
+    rig.tick(60)
+    assert rig.pose[5] == pytest.approx(1.0)
+    rig.silent = {watchdog.PANEL}
+    rig.tick(40)
+    with pytest.raises(UserError, match='panel'):
+        rig.monitor.back_off()
+
+
+def test_backing_off_never_heads_for_the_obstacle():
+    sprung, moved = Rig().swing(), Rig().swing()
+    for rig, shift in ((sprung, 0.05), (moved, 0.3)):
+        rig.tick(10)
+        rig.monitor.driver_fault('r', True, 'hit')
+        rig.tick(15)
+        rig.pose = pan(rig.pose[0] - shift)
+        rig.tick()
+    with pytest.raises(UserError, match='no path'):
+        moved.monitor.back_off()
+    start = sprung.pose[0]
+    sprung.monitor.back_off()
+    assert max(command[0] for command in sprung.tick(60)[:-1]) < start
+
+
+def test_two_external_stops_block_all_motion_since_one_could_overrule_the_other():
+    rig = Rig()
+    rig.monitor.watchdog.stop_sources = 2
+    with pytest.raises(UserError, match='external stop'):
+        rig.monitor.home()

@@ -68,11 +68,10 @@ def next_step(trial: Trial | None, safety: Safety | None, *, dropping: bool = Fa
         )
     if safety is None or safety.mode != 'stopped':
         return step
-    reset, *freeing = (
-        Action(command, SIDE_LABELS[command], _blockers(safety))
-        for command in ('reset', 'open_gripper', 'back_off')
-        if command != 'back_off' or safety.can_back_off
-    )
+    reset = Action('reset', SIDE_LABELS['reset'], _blockers(safety))
+    # Most blockers do not hold these up, and the monitor says so if one does.
+    commands = ('open_gripper', 'back_off') if safety.can_back_off else ('open_gripper',)
+    freeing = [Action(command, SIDE_LABELS[command]) for command in commands]
     if step.page not in (Page.BLANK, Page.TASK) or trial is None:
         return replace(step, side_actions=(reset, *freeing))
     return Step(

@@ -1,4 +1,4 @@
-"""How an attempt's ending is told to the operator."""
+"""How an attempt's ending, and a journal's trouble, are told to the operator."""
 
 from rc_core.records import Attempt, Ending, Verdict
 
@@ -20,3 +20,7 @@ _WHAT_FOLLOWS = {
 def describe(attempt: Attempt) -> str:
     what = _WHAT_HAPPENED.get(attempt.ending, attempt.detail)
     return f'Side {attempt.side} ended: {what}.{_WHAT_FOLLOWS[attempt.ending.verdict]}'
+
+
+def unwritable(error: Exception) -> str:
+    return f'The journal cannot be written: {error}. Free some disk space; do not close the site.'

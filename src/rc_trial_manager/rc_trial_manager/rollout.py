@@ -47,6 +47,9 @@ class Rollout(Model):
             ending = _POLICY_TO_BLAME[report.cause]
             return rollout.model_copy(update={'ending': ending, 'detail': report.detail})
         if report.cause in _OTHER_CAUSES:
+            if self.ending is Ending.FINISHED:
+                # The monitor keeps its first cause, so the rollout was over before Finish.
+                rollout = rollout.model_copy(update={'ending': None})
             return rollout.ended(_OTHER_CAUSES[report.cause], report.detail)
         if report.cause == _STOPPED and self.ending is not Ending.POLICY_FAULT:
             return rollout.model_copy(update={'stopped': True})

@@ -1,8 +1,10 @@
 """The trial's state machine. Its phase follows from the journal, so a restart resumes it."""
 
 import secrets
+import sqlite3
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from functools import wraps
+from typing import Concatenate, ParamSpec, Protocol
 
 from rc_core.embodiment import JointLimits
 from rc_core.errors import UserError
@@ -21,7 +23,7 @@ from rc_core.records import (
     Verdict,
 )
 from rc_trial_manager.journal import Journal
-from rc_trial_manager.notices import describe
+from rc_trial_manager.notices import describe, unwritable
 from rc_trial_manager.rollout import MonitorReport, Rollout
 
 # The phases of rc_msgs/TrialState.
@@ -29,6 +31,12 @@ IDLE, PREPARING, LOADING, READY = 'idle', 'preparing', 'loading', 'ready'
 RUNNING, EXPLAINING, SCORING, COMPARING = 'running', 'explaining', 'scoring', 'comparing'
 
 SILENCE_TIMEOUT = 3.0
+# The monitor reports ten times a second. After this long, the arm may have frozen for want of it.
+MONITOR_LATE = 0.5
+# Short of the ten minutes for which the relay keeps a policy for a silent site.
+START_TIMEOUT = 540.0
+
+P = ParamSpec('P')
 
 
 class Robot(Protocol):
@@ -41,6 +49,21 @@ class Robot(Protocol):
     def disarm(self, rollout_id: str) -> None: ...
 
     def unload(self) -> None: ...
+
+
+def _retried(
+    event: Callable[Concatenate['Trial', P], None],
+) -> Callable[Concatenate['Trial', P], None]:
+    """A full disk must not cost an ending: it stays in memory until a later event can write it."""
+
+    @wraps(event)
+    def guarded(trial: 'Trial', /, *args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            event(trial, *args, **kwargs)
+        except sqlite3.Error as error:
+            trial.notice = unwritable(error)
+
+    return guarded
 
 
 class Trial:
@@ -57,7 +80,7 @@ class Trial:
         self.assignment: Assignment | None = None
         self.rollout: Rollout | None = None
         self._stage = RUNNING  # of the rollout, while there is one
-        self._bridge_heard = self._monitor_heard = now()
+        self._bridge_heard = self._monitor_heard = self._ready_at = now()
 
         if trial := journal.open_trial():
             if trial.site != site:
@@ -68,7 +91,6 @@ class Trial:
             self.assignment, self.rollout = trial.assignment, trial.rollout
             self.notice = 'The open pair was restored.'
             self.interrupt(Ending.SITE_FAULT, 'the trial manager was restarted')
-            self._apply_consequences()
 
     @property
     def side(self) -> Side | None:
@@ -117,14 +139,20 @@ class Trial:
     def finish(self) -> None:
         self.require(RUNNING)
         assert self.rollout is not None
+        if self._now() - self._monitor_heard > MONITOR_LATE:
+            raise UserError('the safety monitor is silent, so this side may have been cut short')
         if self.rollout.ending is None:
             self.interrupt(Ending.FINISHED, '')
 
     def explain_stop(self, unsafe_motion: bool) -> None:
-        self.require(EXPLAINING)
+        assignment = self.require(EXPLAINING)
         assert self.rollout is not None
-        ending = Ending.UNSAFE_MOTION if unsafe_motion else Ending.OUTSIDE_STOP
-        self._conclude(self.rollout.model_copy(update={'ending': ending, 'detail': ''}))
+        rollout = self.rollout
+        if unsafe_motion:
+            rollout = rollout.model_copy(update={'ending': Ending.UNSAFE_MOTION, 'detail': ''})
+        # A side that was over before the stop stands.
+        spent = rollout.steps >= assignment.task.timeout_steps
+        self._conclude(rollout.ended(Ending.BUDGET if spent else Ending.OUTSIDE_STOP, ''))
 
     def score(self, side: str, progress: float, success: bool, met: Sequence[bool]) -> None:
         assignment = self.require(SCORING)
@@ -154,6 +182,7 @@ class Trial:
             raise UserError(f'that is not the next step: the trial is {self.phase}')
         return self.assignment
 
+    @_retried
     def interrupt(self, ending: Ending, detail: str) -> None:
         """End the rollout, if any. Once armed, it is over when the monitor says that it is."""
         if self.rollout is None or self.rollout.stopped:
@@ -165,6 +194,7 @@ class Trial:
             self._robot.disarm(rollout.id)
             self._save(rollout)
 
+    @_retried
     def on_armed(self, rollout_id: str, limits: Sequence[JointLimits]) -> None:
         if rollout := self._current(rollout_id):
             self._save(rollout.model_copy(update={'limits': tuple(limits)}))
@@ -174,12 +204,13 @@ class Trial:
             self.rollout = rollout.model_copy(update={'calls': calls})
             self._bridge_heard = self._now()
             if ready and self._stage == LOADING:
-                self._stage = READY
+                self._stage, self._ready_at = READY, self._now()
 
     def on_ending(self, rollout_id: str, ending: Ending, detail: str) -> None:
         if self._current(rollout_id):
             self.interrupt(ending, detail)
 
+    @_retried
     def on_monitor(self, report: MonitorReport, armed: bool) -> None:
         rollout = self._current(report.rollout_id) if self.phase == RUNNING else None
         if armed and (rollout is None or rollout.ending):
@@ -188,20 +219,26 @@ class Trial:
             return
         self._monitor_heard = self._now()
         rollout = rollout.reported(report)
+        self.rollout = rollout
         if rollout.stopped:
-            self._save(rollout)
             self._robot.unload()
+            self._save(rollout)
         elif report.cause:
             self._conclude(rollout)
-        else:
-            self.rollout = rollout
 
+    @_retried
     def check_deadlines(self) -> None:
+        self._apply_consequences()
         if self.rollout is None or self.rollout.stopped:
             return
         now = self._now()
         if self._stage == RUNNING and now - self._monitor_heard > SILENCE_TIMEOUT:
             self._conclude(self.rollout.ended(Ending.SITE_FAULT, 'the safety monitor was lost'))
+        elif self._stage == READY and now - self._ready_at > START_TIMEOUT:
+            # A break is no fault, and the policy has seen nothing: this was no attempt.
+            self.rollout = None
+            self._robot.unload()
+            self.notice = 'Start was not pressed, so the policy was let go. Check the scene again.'
         elif now - self._bridge_heard > SILENCE_TIMEOUT:
             self.interrupt(Ending.SITE_FAULT, 'the policy bridge was lost')
 
@@ -210,8 +247,8 @@ class Trial:
 
     def _save(self, rollout: Rollout) -> None:
         assert self.assignment is not None
-        self._journal.save_rollout(self.assignment.id, rollout)
         self.rollout = rollout
+        self._journal.save_rollout(self.assignment.id, rollout)
 
     def _conclude(self, rollout: Rollout) -> None:
         assert self.assignment is not None

@@ -22,6 +22,7 @@ from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
 from rc_runtime.services import serve
 from rc_trial_manager.journal import Journal
+from rc_trial_manager.notices import unwritable
 from rc_trial_manager.robot import RosRobot
 from rc_trial_manager.trial import PREPARING, READY, RUNNING, Trial
 from rc_trial_manager.uplink import Uplink
@@ -74,9 +75,7 @@ class _Desk:
             try:
                 command(request)
             except sqlite3.Error as error:
-                raise UserError(
-                    f'nothing was saved: the journal cannot be written: {error}'
-                ) from None
+                raise UserError(unwritable(error)) from None
             self._check()
 
         serve(self._node, kind, f'~/{name}', handle)

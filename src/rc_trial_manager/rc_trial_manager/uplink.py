@@ -1,5 +1,6 @@
 """The site's link to the arena: demand, claims, and the delivery of the journal's outbox."""
 
+import sqlite3
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,7 @@ from rc_core.proto.v1 import site_pb2, site_pb2_grpc
 from rc_core.records import Assignment, Attempt, Closure, Score, Site, Task
 from rc_core.wire import CLIENT_OPTIONS
 from rc_trial_manager.journal import Journal
+from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
 
 RPC_DEADLINE = 10.0
@@ -105,7 +107,12 @@ class Uplink:
     def _call(self, method: Any, request: object, on_done: Callable[[Any], None]) -> None:
         def done() -> None:
             self._calling = False
-            on_done(call)
+            try:
+                on_done(call)
+            except sqlite3.Error as error:
+                # Every call may be repeated.
+                self._resume_due, self._retry_at = True, self._now() + RETRY_PERIOD
+                self._trial.notice = unwritable(error)
             self.pump()
 
         self._calling = True
@@ -137,6 +144,8 @@ class Uplink:
             self._adopt(call.result(), as_asked=False)
         elif call.code() in _REFUSALS:
             self._resume_due = False
+            if call.code() is not grpc.StatusCode.NOT_FOUND:
+                self._trial.notice = f'The arena says: {call.details()}.'
         else:
             self._retry_at = self._now() + RETRY_PERIOD
 

@@ -88,7 +88,8 @@ def test_a_pair_survives_a_restart_between_any_two_steps(rig):
     ('first', 'cause', 'ending', 'phase'),
     [
         (Ending.FINISHED, 'disarmed', Ending.FINISHED, 'scoring'),
-        (Ending.FINISHED, 'fault', Ending.FINISHED, 'scoring'),
+        (Ending.FINISHED, 'fault', Ending.SITE_FAULT, 'preparing'),
+        (Ending.DONE, 'fault', Ending.DONE, 'scoring'),
         (Ending.FINISHED, 'collision', Ending.COLLISION, 'preparing'),
         (Ending.FINISHED, 'bad_chunk', Ending.POLICY_FAULT, 'scoring'),
         (Ending.POLICY_FAULT, 'fault', Ending.POLICY_FAULT, 'scoring'),
@@ -180,3 +181,43 @@ def test_a_journal_from_a_later_release_is_refused(rig):
         db.execute("update _sqlite_migrations set name = 'v99'")
     with pytest.raises(UserError, match='newer'):
         Journal(rig.folder)
+
+
+@pytest.mark.parametrize(('unsafe', 'ending'), [(True, 'unsafe_motion'), (False, 'finished')])
+def test_a_stop_while_braking_after_finish_can_condemn_the_side_but_not_rerun_it(
+    rig, unsafe, ending
+):
+    rig.start()
+    rig.trial.finish()
+    rig.monitor('stopped')
+    rig.trial.explain_stop(unsafe)
+    assert rig.outbox()[0].ending == ending
+
+
+def test_finish_is_refused_once_the_monitor_has_gone_silent(rig):
+    rig.start()
+    rig.time += 1
+    with pytest.raises(UserError, match='silent'):
+        rig.trial.finish()
+
+
+def test_a_break_before_start_costs_no_attempt(rig):
+    rig.trial.confirm_scene()
+    for _ in range(600):
+        rig.time += 1
+        rig.trial.on_bridge(rig.id, 0, ready=True)
+        rig.trial.check_deadlines()
+    assert (rig.trial.phase, rig.outbox()) == ('preparing', [])
+
+
+def test_an_ending_that_cannot_be_written_is_kept_until_it_can(rig):
+    rig.start()
+    rig.journal._db.execute('pragma query_only = on')
+    rig.monitor('collision')
+    rig.time += 10
+    rig.trial.check_deadlines()
+    assert 'cannot be written' in rig.trial.notice
+    rig.journal._db.execute('pragma query_only = off')
+    rig.trial.check_deadlines()
+    attempt, score = rig.outbox()
+    assert (attempt.ending, score.progress) == (Ending.COLLISION, 0)
