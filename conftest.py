@@ -12,3 +12,25 @@ os.environ['QT_QPA_PLATFORM'] = 'offscreen'
 
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
+
+
+def _missing_qt_library():
+    try:
+        import qtpy.QtWidgets  # noqa: F401
+    except ImportError as error:
+        return str(error)
+    return ''
+
+
+NO_QT = _missing_qt_library()
+collect_ignore = ['src/rc_scoring_panel', 'test/test_panel.py'] if NO_QT else []
+
+
+def pytest_addoption(pluginmanager):
+    if NO_QT:
+        pluginmanager.set_blocked('pytest-qt')
+
+
+def pytest_terminal_summary(terminalreporter):
+    if NO_QT:
+        terminalreporter.write_line(f"SKIPPED the panel's tests, because Qt cannot load: {NO_QT}")
