@@ -88,3 +88,5 @@ def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
         executor.add_node(node)
         while not exit_request.made:
             executor.spin_once(timeout_sec=0.1)
+        # Left to the garbage collector, it can print a traceback at exit.
+        executor.shutdown()
