@@ -1,7 +1,9 @@
 """The one call that a policy team makes."""
 
 import logging
+import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -120,10 +122,21 @@ def _until_signal() -> Iterator[None]:
         number: signal.signal(number, signal.default_int_handler)
         for number in (signal.SIGINT, signal.SIGTERM)
     }
+    report = sys.unraisablehook
+
+    def interrupt_again(ignored: 'sys.UnraisableHookArgs') -> None:
+        """Python ignores an interrupt that lands in a finalizer, as while a model is collected."""
+        if ignored.exc_type is KeyboardInterrupt:
+            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        else:
+            report(ignored)
+
+    sys.unraisablehook = interrupt_again
     try:
         yield
     except KeyboardInterrupt:
         pass
     finally:
+        sys.unraisablehook = report
         for number, handler in previous.items():
             signal.signal(number, handler)

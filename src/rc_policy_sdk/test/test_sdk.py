@@ -117,6 +117,18 @@ def test_the_command_explains_a_wrong_target(target, message, monkeypatch):
     assert message in result.output
 
 
+def test_an_interrupt_that_lands_in_a_finalizer_still_ends_serving():
+    code = (
+        'import signal, time\n'
+        'from rc_policy_sdk import Entry, serve_entries\n'
+        'class Model:\n'
+        '    def __del__(self): signal.raise_signal(signal.SIGINT)\n'
+        'def load(): Model(); time.sleep(100)\n'
+        "serve_entries([Entry('mine', load, embodiment='so101')])"
+    )
+    assert subprocess.check_output([sys.executable, '-c', code], timeout=60) == b''
+
+
 def test_the_sdk_imports_nothing_heavy():
     code = 'import sys, rc_policy_sdk.cli; print(*sys.modules)'
     loaded = subprocess.check_output([sys.executable, '-c', code], text=True).split()
