@@ -1,8 +1,8 @@
 # A 29-joint Unitree G1 with Dex3 hands. See docs/robots/g1.md.
-# The robot has DDS domain 0, so ROS needs another: export ROS_DOMAIN_ID=1
 name: g1
 embodiment: g1
 backend: unitree
+ros_domain_id: 1           # the robot itself has DDS domain 0
 walking: false             # true lets policies move the base
 
 backend_options:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Protocol, runtime_checkable
 
 import psutil
-from pydantic import Field, JsonValue, PrivateAttr, StringConstraints, field_validator
+from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
@@ -16,7 +16,7 @@ from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
 from rc_embodiment_drivers.cameras.sources import CameraSource
-from rc_runtime import topics
+from rc_runtime import dds, topics
 
 Namespace = Annotated[str, StringConstraints(pattern=r'^(/?[a-z][a-z0-9]*(_[a-z0-9]+)*)+$')]
 
@@ -56,6 +56,11 @@ class SiteConfig(Model):
         'Whoever is on that network can move the robot. Without it, DDS stays on loopback.',
         examples=['eth0'],
     )
+    ros_domain_id: Annotated[StrictInt, Field(ge=0, le=232)] | None = Field(
+        default=None,
+        description="The site's ROS domain, if not the terminal's. A Unitree G1 itself uses 0.",
+        examples=[1],
+    )
     limits: dict[str, dict[str, Number]] = Field(
         default={},
         description="A site may tighten a joint's lower, upper, max_step, max_speed, "
@@ -81,7 +86,11 @@ class SiteConfig(Model):
     def folder(self) -> Path:
         return self.data or site_folder(self.name)
 
-    def dds_address(self) -> str | None:
+    def dds_environment(self) -> dict[str, str]:
+        domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
+        return dds.environment(self._dds_address()) | domain
+
+    def _dds_address(self) -> str | None:
         if self.dds_interface is None:
             return None
         addresses = {
@@ -141,7 +150,7 @@ def read_site_config(path: Path) -> SiteConfig:
             options.check_fit(robot)
         _check_cameras(config, robot)
         Address.parse(config.arena)
-        config.dds_address()
+        config.dds_environment()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
     config._path = path

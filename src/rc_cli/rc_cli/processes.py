@@ -58,7 +58,7 @@ def _absolute(namespace: str) -> str:
 
 
 def site_process(config: SiteConfig, package: str, executable: str, **values: object) -> Process:
-    environment = dds.environment(config.dds_address())
+    environment = config.dds_environment()
     environment['ROS_LOG_DIR'] = str(config.folder / 'logs')
     return Process(package, executable, config.ros_namespace, environment, values)
 

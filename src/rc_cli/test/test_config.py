@@ -80,3 +80,11 @@ def test_a_config_reaches_the_nodes(tmp_path, encoding):
 def test_a_shipped_config_starts_a_camera_node_unless_it_is_simulated(file, cameras):
     processes = site_processes(read_site_config(CONFIG / file), panel=False)
     assert ('camera' in [process.executable for process in processes]) == cameras
+
+
+def test_the_domain_reaches_every_node_and_a_terminal(tmp_path):
+    path = tmp_path / 'site.yaml'
+    path.write_text(SITE + 'ros_domain_id: 7')
+    nodes = site_processes(read_site_config(path), panel=True)
+    assert {node.environment['ROS_DOMAIN_ID'] for node in nodes} == {'7'}
+    assert 'export ROS_DOMAIN_ID=7' in CliRunner().invoke(main, ['site', 'env', str(path)]).output

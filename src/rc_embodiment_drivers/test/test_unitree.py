@@ -128,7 +128,7 @@ def test_a_wrong_network_is_refused_before_it_is_joined(g1, monkeypatch):
     with pytest.raises(UserError, match=r"no 'absent0'; choose from .*lo"):
         g1.connect(interface='absent0')
     monkeypatch.setenv('ROS_DOMAIN_ID', str(DOMAIN))
-    with pytest.raises(UserError, match='export ROS_DOMAIN_ID='):
+    with pytest.raises(UserError, match='ros_domain_id: '):
         g1.connect()
 
 

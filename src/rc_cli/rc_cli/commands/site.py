@@ -89,7 +89,6 @@ def open_panel(config: Path) -> None:
 def env(config: Path) -> None:
     """Print the exports that let `ros2` and `rqt` join the site's DDS network."""
     from rc_cli.config import read_site_config
-    from rc_runtime import dds
 
-    for name, value in dds.environment(read_site_config(config).dds_address()).items():
+    for name, value in read_site_config(config).dds_environment().items():
         click.echo(f'export {name}={shlex.quote(value)}')

@@ -41,7 +41,7 @@ class UnitreeBackend:
             description='The network interface that is cabled to the robot.', examples=['enp2s0']
         )
         domain: int = Field(
-            0, ge=0, le=232, description="The robot's DDS domain. ROS_DOMAIN_ID must be another."
+            0, ge=0, le=232, description="The robot's DDS domain. ros_domain_id must be another."
         )
         right_hand_first_finger: Literal['middle', 'index'] = Field(
             'middle', description="Which finger the right hand's motors 3 and 4 bend."
@@ -164,5 +164,5 @@ def _check_network(options: UnitreeBackend.Options) -> None:
     if int(os.environ.get('ROS_DOMAIN_ID') or 0) == options.domain:
         raise UserError(
             f'ROS and the robot would share DDS domain {options.domain}. '
-            f'Run this first: export ROS_DOMAIN_ID={options.domain % 100 + 1}'
+            f'Put this in the site config: ros_domain_id: {options.domain % 100 + 1}'
         )
