@@ -28,6 +28,7 @@ FROM_PIP = {
     'anthropic',
     'arviz',
     'can',
+    'charset_normalizer',
     'cyclonedds',
     'i2rt',
     'lerobot',
