@@ -90,8 +90,20 @@ class Openpi(Peer):
     def infer(self, request):
         return {'actions': self.act(request)}
 
+    def die(self, request):
+        self._connection.transport.abort()  # websockets 15 leaves a cancelled handler's open
+        super().die(request)
+
     def _serving(self):
-        return WebsocketPolicyServer(self, HOST, self.port).run()
+        server = WebsocketPolicyServer(self, HOST, self.port)
+        handler = server._handler
+
+        def remember(connection):
+            self._connection = connection
+            return handler(connection)
+
+        server._handler = remember
+        return server.run()
 
     def _run(self):
         async def run():
@@ -125,6 +137,7 @@ class RoboArena(Openpi):
             await server.serve_forever()
 
     async def _handle(self, connection):
+        self._connection = connection
         self.keys.append(connection.request.headers.get('Authorization'))
         with suppress(ConnectionClosed):
             await connection.send(openpi_codec.packb(self.greeting))
