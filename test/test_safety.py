@@ -1,5 +1,7 @@
 """Safety in depth, between real nodes."""
 
+import signal
+
 import pytest
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool
@@ -58,7 +60,7 @@ def test_a_driver_that_is_told_to_exit_lets_the_monitor_brake_first(lab, site):
     operator = site.operator
     pair = operator.claim('swing')
     operator.start_swinging()
-    site.node('driver').terminate()
+    site.node('driver').send_signal(signal.SIGHUP)
     reason = operator.safety(lambda state: state.stop_reason).stop_reason
     assert reason == 'the driver is shutting down'
     operator.drop()

@@ -12,3 +12,11 @@ backend_options:
 cameras:
   front: {topic: /front/image_raw}
   wrist: {topic: /wrist/image_raw}
+
+# feetech_ros2_driver fixes its servos' acceleration at about 7.7 rad/s², so plan to brake as gently.
+limits:
+  shoulder_pan: &gentle {max_speed: 1.5, max_acceleration: 7}
+  shoulder_lift: *gentle
+  elbow_flex: *gentle
+  wrist_flex: *gentle
+  wrist_roll: *gentle

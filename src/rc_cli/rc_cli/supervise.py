@@ -19,6 +19,7 @@ from supervisor.states import SupervisorStates
 
 from rc_cli.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
+from rc_runtime.signals import exit_signals
 
 _PR_SET_PDEATHSIG = 1
 
@@ -60,8 +61,7 @@ class _Run:
         # Supervisor.run() would drop these subscriptions, and take a hang-up to mean "restart".
         events.subscribe(events.ProcessLogEvent, lambda event: _say(event.data))
         events.subscribe(events.ProcessStateExitedEvent, self._on_exit)
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-        handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
+        handlers = {number: signal.signal(number, self._on_signal) for number in exit_signals()}
         self._options.make_logger()
         for group in self._options.process_group_configs:
             self._supervisor.add_process_group(group)

@@ -37,6 +37,8 @@ class Connection:
     options: Any = None  # an instance of the backend's own `Options`
     node: Any = None  # the driver's rclpy node, which the caller spins
     read_only: bool = False  # for a check: never command the robot, nor change its state
+    # For a backend that must move its robot when it is closed.
+    external_stop_on: Callable[[], bool] = bool
 
 
 class Backend(Protocol):
@@ -50,7 +52,7 @@ class Backend(Protocol):
         """Never an old reading passed off as new."""
 
     def command(self, positions: Vector) -> None:
-        """Reach these positions within one control period, then hold them."""
+        """Head for these positions, and then hold them. One comes each control period."""
 
     def hold(self, positions: Vector) -> None:
         """End a motion, perhaps at full speed, and stay at this pose until the next command."""
@@ -80,6 +82,13 @@ class Calibrated(Protocol):
     """A backend that knows each joint's travel on this very arm, which some policies scale by."""
 
     def calibrated_range(self) -> tuple[Vector, Vector]: ...
+
+
+@runtime_checkable
+class Sagging(Protocol):
+    """A robot that hangs below its commands, and would sink at each hold of its measured pose."""
+
+    sag: float  # radians: a joint that is this near its last command keeps it
 
 
 def find_backend(name: str) -> Any:

@@ -21,6 +21,7 @@ from rc_embodiment_drivers.simulation import wire_simulation
 from rc_msgs.msg import ActionChunk, DriverState
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from rc_runtime.external_stop import ExternalStop
 from rc_runtime.parameters import declare, declare_embodiment
 from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
@@ -31,7 +32,8 @@ BRAKING_TIME = 2.0
 def connect(node: Node, embodiment: Embodiment, *, read_only: bool = False) -> Backend:
     name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
     options = declare(node, 'backend_options', '{}', "The backend's options, as a JSON object.")
-    connection = Connection(embodiment, backend_options(name, json.loads(options)), node, read_only)
+    checked = backend_options(name, json.loads(options))
+    connection = Connection(embodiment, checked, node, read_only, ExternalStop(node).is_on)
     backend: Backend = find_backend(name)(connection)
     return backend
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rc_core.backend import COMMAND_TIMEOUT, Backend, RobotError
+from rc_core.backend import COMMAND_TIMEOUT, Backend, RobotError, Sagging
 from rc_core.embodiment import Embodiment, Vector
 
 # The words of rc_msgs/DriverState.
 TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
 _COASTING_TIME = 0.5
+_MAX_READING_AGE = 0.1
 
 
 class Gate:
@@ -26,7 +27,8 @@ class Gate:
         self._ended: deque[str] = deque(maxlen=16)
         self._measured: Vector | None = None
         self._commanded: Vector | None = None  # None while holding
-        self._commanded_at = -math.inf
+        self._commanded_at = self._measured_at = -math.inf
+        self._sag = backend.sag if isinstance(backend, Sagging) else 0.0
         self.motion = ''
         self.fault = ''
         self.detail = ''
@@ -57,7 +59,7 @@ class Gate:
             self._fail(HARDWARE, self._unreadable)
             return None
         self._unreadable = ''
-        self._measured = reading.positions
+        self._measured, self._measured_at = reading.positions, self._now()
         # Also just after a hold: the robot was still on its way to the last command.
         if reading.collision and self._now() - self._commanded_at <= _COASTING_TIME:
             self.hold(self.motion)
@@ -94,7 +96,10 @@ class Gate:
         if motion != self.motion or self._commanded is None or self._measured is None:
             return
         # A gripper keeps its command: at its measured position it would drop what it holds.
-        pose = np.where(self._grips, self._commanded, self._measured)
+        keeps = self._grips | (np.abs(self._commanded - self._measured) < self._sag)
+        # An old reading lies behind a moving arm, which must not be sent back to it.
+        keeps |= bool(self._unreadable) or self._now() - self._measured_at > _MAX_READING_AGE
+        pose = np.where(keeps, self._commanded, self._measured)
         pose[self._base] = 0
         self._commanded = None
         try:

@@ -70,8 +70,9 @@ def test_trouble_with_the_robot_holds_and_is_reported(trouble, fault):
     arm = Arm()
     arm.ask()
     setattr(arm, trouble, 'yes')
+    held = ASKED if trouble == 'unplugged' else HELD
     arm.gate.poll()
-    assert (arm.commands, arm.gate.motion, arm.gate.fault) == ([ASKED, HELD], 'm', fault)
+    assert (arm.commands, arm.gate.motion, arm.gate.fault) == ([ASKED, held], 'm', fault)
 
 
 @pytest.mark.parametrize('values', [ASKED[:5], ASKED * 2, [np.nan] * 6])
@@ -89,3 +90,19 @@ def test_a_collision_just_after_the_hold_belongs_to_that_motion(later, fault):
     arm.time, arm.collision = later, 'hit'
     arm.gate.poll()
     assert (arm.commands, arm.gate.fault) == ([ASKED, HELD], fault)
+
+
+def test_after_a_stall_the_arm_is_not_sent_back_to_an_old_reading():
+    arm = Arm()
+    arm.ask()
+    arm.time = 2.0
+    arm.gate.hold('m')
+    assert arm.commands == [ASKED, ASKED]
+
+
+def test_a_sagging_arm_keeps_a_command_that_is_near(monkeypatch):
+    monkeypatch.setattr(Arm, 'sag', 0.06, raising=False)
+    arm = Arm()
+    arm.ask(values=[0.15, 0.2, 0.1, 0.1, 0.1, 0.0])
+    arm.gate.hold('m')
+    assert arm.commands[-1] == [0.15, *HELD[1:]]

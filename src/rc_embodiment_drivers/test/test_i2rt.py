@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from i2rt.robots.utils import ArmType
 
-from rc_core.backend import RobotError
+from rc_core.backend import Connection, RobotError, backend_options
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_embodiment_drivers.backends import i2rt
@@ -162,3 +162,37 @@ def test_a_wrong_zero_is_refused_before_any_torque(yam):
 def test_wrong_options_are_named(yam, change, words):
     with pytest.raises(UserError, match=words):
         yam.connect(**change)
+
+
+def test_a_fault_that_will_not_clear_leaves_the_other_motors_driven(yam):
+    backend = holding(yam, FOLDED)
+    yam.motors[6].broken = True
+    until(lambda: 'motor 7 of the left arm has a fault' in problem(backend))
+    for _ in range(3):
+        yam.motors[1].kp = 0
+        until(lambda: yam.motors[1].kp)
+    yam.motors[6].broken = False
+    until(lambda: not problem(backend))
+
+
+def test_a_second_driver_is_refused_before_it_touches_the_arms(yam):
+    backend = holding(yam, (RAISED + FOLDED) / 2)
+    with pytest.raises(UserError, match='already running on fake_left'):
+        i2rt.I2rtBackend(Connection(yam.embodiment, backend_options('i2rt', yam.options)))
+    assert backend.read().positions == pytest.approx((RAISED + FOLDED) / 2, abs=0.002)
+
+
+def test_an_arm_caught_in_mid_air_is_parked_if_the_other_fails_at_the_start(yam):
+    yam.place((RAISED + FOLDED) / 2)
+    yam.motors[9].silent = True
+    with pytest.raises(UserError, match='motor 3 of the right arm'):
+        yam.connect()
+    assert yam.pose()[:7] == pytest.approx(FOLDED[:7], abs=0.02)
+
+
+def test_the_external_stop_holds_up_parking(yam, monkeypatch):
+    monkeypatch.setattr(i2rt, 'PARKING_TIMEOUT', 0.5)
+    yam.place(RAISED)
+    options = backend_options('i2rt', yam.options)
+    i2rt.I2rtBackend(Connection(yam.embodiment, options, external_stop_on=lambda: True)).close()
+    assert yam.pose() == pytest.approx(RAISED, abs=0.002)

@@ -137,8 +137,8 @@ class TestJointStates:
     @pytest.fixture
     def states(self):
         states = JointStates(['a', 'b'], lambda: self.time)
-        states.hear('/one', ['wheel', 'b'], [9.0, 2.0], stamp=1)
-        states.hear('/one', ['a'], [1.0], stamp=1)
+        states.hear('/one', ['wheel', 'b'], [9.0, 2.0], stamp=1, came_at=self.time)
+        states.hear('/one', ['a'], [1.0], stamp=1, came_at=self.time)
         return states
 
     def test_two_publishers_may_share_a_topic(self, states):
@@ -146,13 +146,13 @@ class TestJointStates:
 
     def test_a_live_source_does_not_cover_for_one_that_repeats_itself(self, states):
         self.time = 0.16
-        states.hear('/one', ['wheel', 'b'], [9.0, 2.0], stamp=2)
-        states.hear('/one', ['a'], [1.0], stamp=1)
+        states.hear('/one', ['wheel', 'b'], [9.0, 2.0], stamp=2, came_at=self.time)
+        states.hear('/one', ['a'], [1.0], stamp=1, came_at=self.time)
         with pytest.raises(RobotError, match='no new joint states'):
             states.pose({'/one': 2})
 
     def test_a_joint_on_two_topics(self, states):
-        states.hear('/two', ['a'], [1.0], stamp=1)
+        states.hear('/two', ['a'], [1.0], stamp=1, came_at=self.time)
         with pytest.raises(RobotError, match='a has more than one source: /one and /two'):
             states.pose({'/one': 2, '/two': 1})
 
@@ -160,7 +160,7 @@ class TestJointStates:
         ('positions', 'why'), [([], 'no position'), ([np.nan], 'not a number')]
     )
     def test_no_position(self, states, positions, why):
-        states.hear('/one', ['a'], positions, stamp=2)
+        states.hear('/one', ['a'], positions, stamp=2, came_at=self.time)
         with pytest.raises(RobotError, match=why):
             states.pose({'/one': 2})
 

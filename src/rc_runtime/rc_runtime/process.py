@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_runtime import dds
+from rc_runtime.signals import exit_signals
 
 # Below the 50 of ros2_control's own loop.
 PRIORITY = 20
@@ -31,11 +32,11 @@ class Wiring(Protocol):
 
 
 class ExitRequest:
-    """Set by SIGINT or SIGTERM. A second signal, which `ros2 launch` sends, changes nothing."""
+    """Set by a signal to exit. A second one, which `ros2 launch` sends, changes nothing."""
 
     def __init__(self) -> None:
         self.made = False
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in exit_signals():
             signal.signal(number, self._make)
 
     def _make(self, *_: object) -> None:
@@ -83,10 +84,11 @@ def keep_time(node: Node, priority: int = PRIORITY) -> None:
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
     """Spin on one thread until a signal comes, or a callback raises SystemExit."""
     exit_request = ExitRequest()
-    with ros_node(name) as node, closing(wire(node)):
+    with ros_node(name) as node, ExitStack() as stack:
         executor = SingleThreadedExecutor()
+        # After the wiring's close, which may spin. Left to the collector, it prints a traceback.
+        stack.callback(executor.shutdown)
+        stack.callback(wire(node).close)
         executor.add_node(node)
         while not exit_request.made:
             executor.spin_once(timeout_sec=0.1)
-        # Left to the garbage collector, it can print a traceback at exit.
-        executor.shutdown()

@@ -2,10 +2,9 @@
 
 import time
 
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Bool, Empty
+from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from rc_core import clock
@@ -14,6 +13,7 @@ from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutRe
 from rc_msgs.srv import Arm, Disarm
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from rc_runtime.external_stop import ExternalStop
 from rc_runtime.parameters import declare_embodiment, declare_limits
 from rc_runtime.polling import Polled
 from rc_runtime.process import PRIORITY, keep_time, run_node
@@ -48,15 +48,7 @@ class SafetyMonitorNode:
         node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)
         node.create_subscription(DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
         self._joints = Polled(node, JointState, topics.JOINT_STATES, qos.SENSOR)
-        # Twice, to hear every kind of publisher: best-effort ones, and a value latched earlier.
-        for profile in (qos.PULSE, qos.STATE):
-            self._external_stop = node.create_subscription(
-                Bool,
-                topics.EXTERNAL_STOP,
-                lambda message: monitor.set_external_stop(message.data),
-                profile,
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            )
+        self._external_stop = ExternalStop(node)
         self._heartbeats = {
             watchdog.PANEL: Polled(node, Empty, topics.PANEL_HEARTBEAT, qos.COMMAND),
             watchdog.TRIAL_MANAGER: Polled(node, Empty, topics.MANAGER_HEARTBEAT, qos.COMMAND),
@@ -94,8 +86,7 @@ class SafetyMonitorNode:
         if clock.now() - self._looked_at < LOOK_PERIOD:
             return
         self._looked_at = clock.now()
-        stop_topic = self._external_stop.topic_name
-        self._monitor.watchdog.stop_sources = self._node.count_publishers(stop_topic)
+        self._monitor.watchdog.stop_sources = self._external_stop.publishers
         for source, heartbeats in self._heartbeats.items():
             for _ in heartbeats.take():
                 self._monitor.watchdog.hear(source)
@@ -135,6 +126,8 @@ class SafetyMonitorNode:
     def _tick(self) -> None:
         monitor = self._monitor
         self._take_joints()
+        for on in self._external_stop.changes():
+            monitor.set_external_stop(on)
         if command := monitor.tick():
             message = ActionChunk(rollout_id=command.motion, mode=ActionChunk.HOLD)
             message.header.stamp = self._node.get_clock().now().to_msg()

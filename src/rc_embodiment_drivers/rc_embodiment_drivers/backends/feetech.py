@@ -60,6 +60,7 @@ class FeetechBackend:
     """Writes nothing until the first command, and never turns the torque off."""
 
     embodiments: tuple[str, ...] = ('so101',)
+    sag = 0.06  # its servos get no gravity torque
 
     class Options(Model):
         port: str = Field(

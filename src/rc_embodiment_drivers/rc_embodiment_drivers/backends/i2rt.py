@@ -12,7 +12,7 @@ from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.models import Model, Number
-from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imports
+from rc_embodiment_drivers.backends.vendor import claim_device, require_embodiment, vendor_imports
 
 if TYPE_CHECKING:
     from rc_embodiment_drivers.backends.i2rt_arm import Arm
@@ -69,18 +69,25 @@ class I2rtBackend:
         options = connection.options
         self._read_only = connection.read_only
         self._period = 1 / connection.embodiment.control_rate
-        self._arms = [
+        self._external_stop_on = connection.external_stop_on
+        arms = [
             Arm('left', options.left_channel, options.left_gripper, connection),
             Arm('right', options.right_channel, options.right_gripper, connection),
         ]
+        self._arms: list[Arm] = []
         with ExitStack() as on_failure:
-            for arm in self._arms:
-                on_failure.callback(arm.close)
+            for channel in () if self._read_only else (options.left_channel, options.right_channel):
+                on_failure.enter_context(claim_device(channel))
+            # An arm that was caught in mid-air is parked, not dropped, if the other one fails.
+            on_failure.callback(self._park)
+            for arm in arms:
                 try:
                     arm.connect()
                 except RobotError as error:
+                    arm.close()
                     raise UserError(str(error)) from None
-            on_failure.pop_all()
+                self._arms.append(arm)
+            self._exit = on_failure.pop_all()
 
     def read(self) -> Reading:
         # Both, even if the first fails: an arm takes a hold only if it has just been read.
@@ -105,13 +112,17 @@ class I2rtBackend:
         self.command(positions)
 
     def close(self) -> None:
+        self._exit.close()
+
+    def _park(self) -> None:
         started = reached_at = now()
         while not self._read_only and (unparked := [arm for arm in self._arms if not arm.parked]):
             if now() > min(started + PARKING_TIMEOUT, reached_at + RECONNECT_TIMEOUT):
                 break
             for arm in unparked:
                 with suppress(RobotError):
-                    self._step_towards_rest(arm)
+                    if not self._external_stop_on():
+                        self._step_towards_rest(arm)
                     reached_at = now()
             time.sleep(self._period)
         for arm in self._arms:

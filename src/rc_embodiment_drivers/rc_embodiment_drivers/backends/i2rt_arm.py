@@ -38,6 +38,7 @@ GRIPPER_TOLERANCE = 0.1  # radians at its motor
 PARKED_TOLERANCE = 0.1
 # Damiao's request for a motor's state, which leaves the motor as it is.
 _QUERY_ID, _REFRESH = 0x7FF, 0xCC
+_ENABLE = [0xFF] * 7 + [0xFC]
 # i2rt raises AssertionError for silence, and RuntimeError for a motor's own fault.
 _BUS_ERRORS = (AssertionError, RuntimeError, OSError, can.CanError)
 
@@ -109,8 +110,7 @@ class Arm:
     def close(self) -> None:
         self._closing.set()
         if self._thread.is_alive():
-            # i2rt tries for ever to enable a motor whose fault will not clear.
-            self._thread.join(timeout=2)
+            self._thread.join()
         if self._bus is None:
             return
         # Anywhere else, the motors' own timeout is the gentler way down: it leaves them damping.
@@ -165,7 +165,7 @@ class Arm:
         if not self._awake:
             self._open()
         for i in range(self._awake, MOTORS):
-            enable = self._query if self._read_only else self._bus.motor_on
+            enable = self._query if self._read_only else self._enable
             try:
                 self._feedback[i] = enable(*self._motors[i])
             except _BUS_ERRORS as error:
@@ -238,6 +238,18 @@ class Arm:
                 f"cannot open the {self._side} arm's {self._channel} ({error}). Plug its adapter "
                 f'in, and run: sudo ip link set {self._channel} up type can bitrate 1000000'
             ) from None
+
+    def _enable(self, motor_id: int, motor_type: str) -> Any:
+        """i2rt's `motor_on` loops while a fault lasts, and the other motors would time out."""
+        reply = self._bus._send_message_get_response(motor_id, motor_id, _ENABLE)
+        try:
+            return self._bus.parse_recv_message(reply, motor_type)
+        except RuntimeError:
+            self._bus.clean_error(motor_id)
+            while self._bus.try_receive_message():
+                pass  # the answers to that
+            reply = self._bus._send_message_get_response(motor_id, motor_id, _ENABLE)
+            return self._bus.parse_recv_message(reply, motor_type)
 
     def _query(self, motor_id: int, motor_type: str) -> Any:
         request = [motor_id, 0, _REFRESH, 0, 0, 0, 0, 0]

@@ -73,8 +73,9 @@ class Ros2ControlBackend:
         # Taken first: one that cannot be reported now must not be blamed on a later motion.
         collision, self._collision = self._collision, ''
         for topic, polled in self._state_topics.items():
-            for state, _ in polled.take():
-                self._on_state(topic, state)
+            for state, came_at in polled.take():
+                stamp = state.header.stamp.sec * 10**9 + state.header.stamp.nanosec
+                self._states.hear(topic, state.name, state.position, stamp, came_at)
         routes = self._routes()
         pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
         self._measured = (pose - self._zero) / self._scale
@@ -104,10 +105,6 @@ class Ros2ControlBackend:
             link.close()
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
-
-    def _on_state(self, topic: str, state: JointState) -> None:
-        stamp = state.header.stamp.sec * 10**9 + state.header.stamp.nanosec
-        self._states.hear(topic, state.name, state.position, stamp)
 
     def _on_collision(self, report: String) -> None:
         self._collision = report.data[:_MAX_COLLISION_TEXT] or 'the robot reported a collision'

@@ -31,14 +31,19 @@ class JointStates:
         self._reports: dict[tuple[str, frozenset[str]], _Report] = {}
 
     def hear(
-        self, topic: str, names: Sequence[str], positions: Sequence[float], stamp: int
+        self,
+        topic: str,
+        names: Sequence[str],
+        positions: Sequence[float],
+        stamp: int,
+        came_at: float,
     ) -> None:
         source = (topic, frozenset(names))
         last = self._reports.get(source)
         # The same stamp again is an old reading, relayed. Stamps are not otherwise trusted.
         if last is None or not stamp or stamp != last.stamp:
             by_name = dict(zip(names, positions, strict=False))
-            self._reports[source] = _Report(topic, by_name, stamp, self._now())
+            self._reports[source] = _Report(topic, by_name, stamp, came_at)
 
     def pose(self, publishers: Mapping[str, int]) -> Vector:
         """`publishers` counts those of each topic."""

@@ -16,7 +16,7 @@ from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.folders import state_folder
 from rc_core.models import Model
-from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imports
+from rc_embodiment_drivers.backends.vendor import claim_device, require_embodiment, vendor_imports
 
 INSTALL = (
     "'cyclonedds>=0.10.2'",
@@ -35,6 +35,7 @@ class UnitreeBackend:
     """Sends nothing until the first command. The robot's own controller always keeps the legs."""
 
     embodiments: tuple[str, ...] = ('g1',)
+    sag = 0.06  # its servos get no gravity torque
 
     class Options(Model):
         interface: str = Field(
@@ -53,6 +54,9 @@ class UnitreeBackend:
         with vendor_imports(*INSTALL):
             from rc_embodiment_drivers.backends import unitree_parts as parts
         _check_network(options)
+        self._claim = ExitStack()
+        if not connection.read_only:
+            self._claim.enter_context(claim_device(f'{options.interface}, domain {options.domain}'))
         participant = parts.join(options.interface, options.domain)
         self._read_only = connection.read_only
         self._body = parts.Body(participant, connection)
@@ -109,6 +113,7 @@ class UnitreeBackend:
     def _disconnect(self) -> None:
         self._closing.set()
         self._thread.join()
+        self._claim.close()
 
     def _await_robot(self, options: Options) -> None:
         deadline = now() + CONNECT_TIMEOUT

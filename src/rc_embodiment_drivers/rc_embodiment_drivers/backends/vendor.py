@@ -1,6 +1,7 @@
 """What a backend checks before it touches a vendor's library or a robot."""
 
 import shlex
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,3 +31,17 @@ def vendor_imports(*installs: str) -> Iterator[None]:
         pip = f'{shlex.quote(sys.executable)} -m pip install'
         commands = ' && '.join(f'{pip} {arguments}' for arguments in installs)
         raise UserError(f"the robot's library is missing ({error}). Run: {commands}") from None
+
+
+def claim_device(name: str) -> socket.socket:
+    """Keep a second driver off a bus that the system would share. Close the result to let go."""
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        # An abstract name needs no file, is the same for every user, and goes when its owner dies.
+        claim.bind(f'\0robocolosseum-{name}')
+    except OSError:
+        claim.close()
+        raise UserError(
+            f'another driver is already running on {name}: stop that site first'
+        ) from None
+    return claim

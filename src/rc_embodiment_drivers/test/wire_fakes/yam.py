@@ -30,6 +30,7 @@ class Motor:
     status: int = DISABLED
     silent: bool = False
     blocked: bool = False
+    broken: bool = False  # its fault does not clear
     target: float = 0.0
     kp: float = 0.0
     feed_forward: float = 0.0
@@ -104,7 +105,9 @@ class FakeYam(Device):
         if motor.silent:
             return None
         self.changes += not (query and data[2] == 0xCC)
-        if data == b'\xff' * 7 + b'\xfc':
+        if motor.broken:
+            motor.status = OVERLOAD
+        elif data == b'\xff' * 7 + b'\xfc':
             motor.status = motor.status or ENABLED
         elif data == b'\xff' * 7 + b'\xfd' or data == b'\xff' * 7 + b'\xfb':
             motor.status = DISABLED
