@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +14,7 @@ from rc_core.wire import MAX_CHUNK_STEPS
 from rc_policy_sdk.bridges.arrays import read_array
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Robot
 from rc_policy_sdk.profiles.conversion import Conversion, Resampler, fit_image
-from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply
+from rc_policy_sdk.profiles.diagnosis import GRIPPER_SCALE, Diagnosis, Reply
 from rc_policy_sdk.profiles.profile import Profile, joint_indices
 
 
@@ -80,11 +80,9 @@ class Bridge:
         self.received = self._gather(reply, robot)
         if not np.isfinite(self.received).all():
             raise UserError('the model returned a value that is not finite')
-        if observation.warm_up:
-            # A failure here is not scored, as every trial in the wrong units would be.
-            first = Reply(observation.positions, self.received)
-            if reason := Diagnosis(self._robot, profile, [first]).misreading():
-                raise UserError(f'the profile does not fit the model. Likely: {reason}')
+        # A failure here is not scored, as every trial in the wrong units would be.
+        if observation.warm_up and (reason := self._misfit(observation, self.received, conversion)):
+            raise UserError(f'the profile does not fit the model. Likely: {reason}')
         run = self.received[: profile.steps]
         rows = self._resampler.resample(run, profile.rate, robot.control_rate)
         return Chunk(
@@ -92,6 +90,26 @@ class Bridge:
             relative=profile.action_space == 'joint_velocity',
             done=done and len(run) == len(self.received),
         )
+
+    def _misfit(self, observation: Observation, actions: Vector, conversion: Conversion) -> str:
+        replies, gripper = [Reply(observation.positions, actions)], self.profile.gripper
+        diagnosis = Diagnosis(self._robot, self.profile, replies)
+        if reason := diagnosis.plain_mistake():
+            return reason
+        if not (gripper and diagnosis.gripper_may_be_a_fraction()):
+            return ''
+        # 0.9 of 100 is also a closed gripper. But shown 100, such a model does not start there.
+        pose = np.where(
+            self._robot.mask('gripper'), gripper.open > gripper.closed, observation.positions
+        )
+        reply = self._client.infer(self._prepare(replace(observation, positions=pose), conversion))
+        if isinstance(reply, Chunk):
+            if reply.done:
+                return ''
+            reply = reply.actions
+        replies.append(Reply(pose, self._gather(reply, observation.robot)))
+        confirmed = Diagnosis(self._robot, self.profile, replies).gripper_may_be_a_fraction()
+        return GRIPPER_SCALE if confirmed else ''
 
     def _prepare(self, observation: Observation, conversion: Conversion) -> Inputs:
         profile, positions = self.profile, observation.positions

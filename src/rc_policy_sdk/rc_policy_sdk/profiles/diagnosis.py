@@ -10,6 +10,10 @@ from rc_policy_sdk.policy import Robot
 from rc_policy_sdk.profiles.conversion import Conversion
 from rc_policy_sdk.profiles.profile import Profile, load_profile
 
+GRIPPER_SCALE = '0..1 and 0..100 confused (gripper)'
+
+_WIDE_SPAN = 50
+_NOT_VELOCITIES = 'absolute positions, taken for velocities (action_space: joint_position)'
 _POSITIONS = {'action_space': 'joint_position', 'velocity_step': None}
 
 
@@ -43,16 +47,37 @@ class Diagnosis:
         if self._profile.action_space == 'joint_velocity':
             yield from self._velocity_faults()
         elif symptom := self._out_of_range() or self._jump():
-            yield f'{symptom}. Likely: {self.misreading() or self._guess()}'
+            yield f'{symptom}. Likely: {self._misreading() or self._guess()}'
         for joint in np.flatnonzero(self._embodiment.mask('gripper')):
             yield from self._gripper_faults(int(joint))
 
-    def misreading(self) -> str:
+    def plain_mistake(self) -> str:
+        """What no model with this profile would answer, even to a picture that means nothing."""
+        if reason := self._misreading():
+            return reason
+        usual = np.median(self._all, axis=0)  # so that one wild step proves nothing
+        if self._profile.action_space == 'joint_velocity':
+            if np.abs(usual[self._arm]).max(initial=0) > 1.5:
+                return _NOT_VELOCITIES
+        else:
+            tiny = self._profile.units != 'radians' and 0 < self._largest <= 2 * np.pi
+            if self._out_of_range() or (tiny and self._jump()):
+                return self._guess()
+        openings = self._positions(usual)[self._embodiment.mask('gripper')]
+        return GRIPPER_SCALE if (np.abs(openings - 0.5) > 1).any() else ''
+
+    def gripper_may_be_a_fraction(self) -> bool:
+        """On a scale such as 0..100, it stays where a 0..1 gripper is when it is not shut."""
+        gripper, values = self._profile.gripper, self._all[:, self._embodiment.mask('gripper')]
+        wide = gripper and abs(gripper.open - gripper.closed) >= _WIDE_SPAN
+        return bool(wide and ((values >= 0.25) & (values <= 1.1)).all(axis=0).any())
+
+    def _misreading(self) -> str:
         """Another reading of the replies, if they start near the pose under it and not as is."""
         if self._profile.action_space == 'joint_velocity':
             # Near the zero pose, a small step looks like a position.
             if self._largest > 1 and self._leads(**_POSITIONS).max() <= 1:
-                return 'absolute positions, taken for velocities (action_space: joint_position)'
+                return _NOT_VELOCITIES
         elif self._jump():
             for reason, changes in self._other_readings():
                 if self._leads(**changes).max() <= 1:
@@ -113,7 +138,7 @@ class Diagnosis:
             yield "LeRobot's legacy joint frame (so101_legacy)", legacy
 
     def _velocity_faults(self) -> Iterator[str]:
-        if reason := self.misreading():
+        if reason := self._misreading():
             yield f'its "velocities" are close to the current pose. Likely: {reason}'
         elif self._largest > 2:
             yield (
@@ -128,11 +153,11 @@ class Diagnosis:
         ends = f'{gripper.closed:g} (closed) to {gripper.open:g} (open)'
         openings, shown = self._positions(self._firsts)[:, joint], self._poses[:, joint]
         too_wide = (np.abs(self._positions(self._all)[:, joint] - 0.5) > 1).any()
-        too_narrow = span >= 50 and np.abs(values).max() <= 1.5
+        too_narrow = span >= _WIDE_SPAN and np.abs(values).max() <= 1.5
         if too_wide or too_narrow:
             yield (
                 f'{name} runs from {values.min():.4g} to {values.max():.4g}, where {ends} is '
-                'expected. Likely: 0..1 and 0..100 confused (gripper)'
+                f'expected. Likely: {GRIPPER_SCALE}'
             )
         elif {0, 1} <= set(shown) and (
             np.abs(openings - shown)[np.isin(shown, (0, 1))] > 0.75

@@ -15,6 +15,7 @@ from rc_policy_sdk.check import report
 RADIANS = np.array([0, -0.8, 0.5, 1.45, -1.57])
 DEGREES = np.degrees(RADIANS)
 LEGACY = DEGREES * [1, -1, 1, 1, 1] + [0, 90, 90, 0, 0]
+FOLDED = np.array([0, -1.7, 1.6, 1.2, 0])  # far from home
 IN_RADIANS = {'units': 'radians'}
 
 
@@ -148,6 +149,9 @@ def test_a_robot_of_ones_own_is_checked_from_its_file(desk):
     ('arm', 'changes', 'likely'),
     [
         (RADIANS, {}, 'radians for degrees'),
+        (FOLDED, {}, 'radians for degrees'),
+        (FOLDED, {'units': 'percent'}, 'radians for percent'),
+        (np.degrees(FOLDED), IN_RADIANS, 'degrees for radians'),
         (DEGREES, IN_RADIANS, 'degrees for radians'),
         (LEGACY, {}, 'legacy joint frame'),
         (DEGREES, {'extends': 'so101_legacy'}, 'converted twice'),
@@ -163,3 +167,45 @@ def test_a_mere_jump_passes_the_warm_up(desk):
     yam = desk.server('act', lambda _: np.full((5, 14), 1.0), cameras=[])
     chunk = desk.bridge(yam, 'molmoact2_yam')(desk.observe('yam', warm_up=True))
     assert (chunk.actions == 1).all()
+
+
+@pytest.mark.parametrize(
+    ('kind', 'row', 'likely'),
+    [
+        ('openpi', [0, 0.3, 0, -2, 0, 2.4, 0, 0], 'absolute positions'),
+        ('openpi', [0, 0.3, 0, -1.8, 0, 1.6, 0, 0], 'absolute positions'),
+        ('act', [0, 0.3, 0, -2, 0, 2.4, 0, 2.5], '0..1 and 0..100'),
+    ],
+)
+def test_a_plain_mistake_fails_the_warm_up_even_far_from_home(desk, kind, row, likely):
+    bridge = desk.bridge(desk.server(kind, lambda _: np.tile(row, (15, 1))))
+    with pytest.raises(UserError, match=likely):
+        bridge(desk.observe(warm_up=True))
+
+
+def test_a_gripper_that_never_leaves_0_to_1_fails_the_warm_up(desk):
+    bridge = desk.bridge(so101(desk, DEGREES, lambda _: 0.9), 'so101_degrees')
+    with pytest.raises(UserError, match=r'0\.\.1 and 0\.\.100'):
+        bridge(desk.observe('so101', warm_up=True))
+
+
+@pytest.mark.parametrize(
+    ('arm', 'gripper'),
+    [
+        (DEGREES, lambda _: 0),
+        (DEGREES, lambda _: 1.4),
+        (DEGREES, lambda shown: 0.9 if shown < 90 else 60),
+        (np.degrees(FOLDED), lambda _: 40),
+        (np.zeros(5), lambda _: 104),
+    ],
+)
+def test_an_odd_answer_in_the_right_units_passes_the_warm_up(desk, arm, gripper):
+    bridge = desk.bridge(so101(desk, arm, gripper), 'so101_degrees')
+    chunk = bridge(desk.observe('so101', warm_up=True))
+    assert chunk.actions[0] == pytest.approx([*np.radians(arm), min(gripper(50) / 100, 1)])
+
+
+def test_one_wild_velocity_passes_the_warm_up(desk):
+    rows = np.array([[2.4] * 7 + [0]] + [[1.1] * 7 + [0]] * 14)
+    chunk = desk.bridge(desk.server('openpi', lambda _: rows))(desk.observe(warm_up=True))
+    assert chunk.actions[:, :7] == pytest.approx(0.2)
