@@ -120,10 +120,10 @@ def test_a_policy_that_cannot_load_is_no_longer_drawn_and_its_team_is_told(lab, 
         assert next(lab.site('third').watch()).pairs == (site is first)
     assert second.open(second.side_of('good')).ready().turn() == 'chunk'
     assert terminal() == ''
-    first.close_pair()
-    second.close_pair()
+    second.close_pair()  # the first stays open, and holds back only its own
     lab.until(lambda: 'stopped drawing it' in terminal() and 'checkpoint is gone' in terminal())
     assert 'An episode of lost failed' in terminal()
+    assert 'loads' not in terminal()
 
 
 def test_a_withdrawn_policy_returns_once_its_warm_up_passes(lab, monkeypatch):

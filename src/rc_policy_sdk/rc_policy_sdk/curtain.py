@@ -13,7 +13,7 @@ from typing import BinaryIO, TextIO
 
 POLL_SECONDS = 0.2
 
-# About the connection, and never about an episode, so it is not held back.
+# About the connection, or about a pair that is closed, so it is not held back.
 news = logging.getLogger('rc_policy_sdk.news')
 
 # Holds back all that is printed from now on, until what it returns is called.

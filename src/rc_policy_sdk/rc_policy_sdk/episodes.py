@@ -28,24 +28,28 @@ class Episodes:
         self._on_fault = on_fault
         self._begin = ToPolicy.Begin()
         self._failed = False
-        self._warm_up: list[ToPolicy] = []
-        self.may_recover = False
+        self._warm_up: list[ToPolicy] = []  # of the episode that is running
+        self._withdrawn_for: list[list[ToPolicy]] = []  # a failed warm-up of each such site
+
+    @property
+    def may_recover(self) -> bool:
+        """Only between episodes, for another site may still be drawing the policy."""
+        return bool(self._withdrawn_for) and not self._warm_up
 
     def answer(self, message: ToPolicy, received_at: float) -> None:
         if message.HasField('end'):
-            self.may_recover = message.end.withdrawn and self._failed and not self._bay.shared
-            self._failed = False
+            if message.end.withdrawn and self._failed and not self._bay.shared:
+                self._withdrawn_for.append(self._warm_up)
+            self._failed, self._warm_up = False, []
             self._send(FromPolicy(ended=FromPolicy.Ended()))
             self.vacate()
         elif not self._failed:
             if message.HasField('begin'):
-                self._begin, self.may_recover = message.begin, False
-                if message.begin.warm_up:
-                    self._warm_up.clear()
+                self._begin = message.begin
             if self._begin.warm_up or message.HasField('begin'):
                 self._warm_up.append(message)
             try:
-                self._run(message, received_at, self._send)
+                self._run(self._begin, message, received_at, self._send)
             except _FAILURES:
                 self._failed = True
                 text = self._report_exception()[-MAX_FAILURE_CHARACTERS:]
@@ -60,9 +64,12 @@ class Episodes:
 
     def has_recovered(self) -> bool:
         """Whether the very warm-up that failed would now pass, as when a server is back."""
+        return any(map(self._passes, self._withdrawn_for))
+
+    def _passes(self, warm_up: list[ToPolicy]) -> bool:
         try:
-            for message in self._warm_up:
-                self._run(message, 0.0, lambda _: None)
+            for message in warm_up:
+                self._run(warm_up[0].begin, message, 0.0, lambda _: None)
         except _FAILURES:
             return False
         return True
@@ -73,9 +80,13 @@ class Episodes:
         return text
 
     def _run(
-        self, message: ToPolicy, received_at: float, send: Callable[[FromPolicy], None]
+        self,
+        begin: ToPolicy.Begin,
+        message: ToPolicy,
+        received_at: float,
+        send: Callable[[FromPolicy], None],
     ) -> None:
-        begin, call = self._begin, message.query.observation.call
+        call = message.query.observation.call
         entry = self._bay.entries[begin.entry]
 
         def record(note: Note) -> None:

@@ -97,7 +97,8 @@ class Slot:
             try:
                 received = inbox.get(timeout=RECOVERY_SECONDS if episodes.may_recover else None)
             except Empty:
-                if episodes.has_recovered():
+                # Going now would break an episode that another site has just begun.
+                if episodes.has_recovered() and inbox.empty():
                     self._outage_logged = True  # or its going would be told as the arena's
                     return
                 continue
@@ -136,7 +137,8 @@ class Slot:
             _log.error('An episode of %s failed:\n%s', label, fault)
         else:
             words = 'An episode of %s failed, in a pair that is now closed:\n%s'
-            self._after_closure(begin.pair, partial(_log.error, words, label, fault))
+            # As news, or another pair that is left open would hold it back for good.
+            self._after_closure(begin.pair, partial(news.error, words, label, fault))
 
     def _after_closure(self, pair: PairKey, action: Callable[[], None]) -> None:
         def wait() -> None:

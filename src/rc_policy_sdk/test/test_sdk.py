@@ -77,6 +77,22 @@ def test_a_failed_reset_fails_one_episode_and_is_reported_once():
     assert 'no such checkpoint' in text
 
 
+def test_another_sites_episodes_do_not_end_the_hope_of_recovery():
+    rates = {30: [0]}
+    bay = Bay([Entry('mine', lambda: lambda o: rates[o.robot.control_rate], embodiment='so101')])
+    episodes = Episodes(bay, lambda _: None, lambda *_: None)
+    for rate in (15, 30):
+        robot = {'joints': [{'name': 'elbow'}], 'control_rate': rate}
+        for message in (ToPolicy(begin={'robot': robot, 'warm_up': True}), QUERY):
+            episodes.answer(message, 0.0)
+            assert not episodes.may_recover
+        episodes.answer(ToPolicy(end={'withdrawn': rate == 15}), 0.0)
+        assert episodes.may_recover
+    assert not episodes.has_recovered()
+    rates[15] = [0]
+    assert episodes.has_recovered()
+
+
 @pytest.mark.parametrize(
     ('policy', 'options', 'message'),
     [
