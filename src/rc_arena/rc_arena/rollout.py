@@ -102,7 +102,9 @@ class Rollout:
         # A policy knows of its own crash, and a site's mistake is nothing against it.
         fault = '' if cause in (Cause.CRASH, Cause.SITE_ERROR) else words
         end = ToPolicy.End(fault=fault, withdrawn=withdrawn)
-        seat.slot.end_episode(end, hung=cause in (Cause.HANG, Cause.LOAD_TIMEOUT))
+        hung = cause in (Cause.HANG, Cause.LOAD_TIMEOUT)
+        longest = self.draw.budget.call_deadline if self._warm else self._settings.load_deadline
+        seat.slot.end_episode(end, patience=0 if hung else longest)
 
     def _take_note(self, note: FromPolicy.Note) -> None:
         self._notes += 1
@@ -208,7 +210,7 @@ class Rollout:
         while True:
             try:
                 async with asyncio.timeout(self._settings.offline_wait):
-                    while not self._roster.seats(policy):
+                    while all(seat.slot.hung for seat in self._roster.seats(policy)):
                         await self._roster.changes.wait()
             except TimeoutError:
                 raise _OverError(Cause.OFFLINE) from None

@@ -37,22 +37,25 @@ class Slot:
         self.seats = [Seat(self, index, entry) for index, entry in enumerate(offer.entries)]
         self.outbox: asyncio.Queue[ToPolicy] = asyncio.Queue()
         self.free = True
-        self.stuck = False
+        self.stuck = False  # not drawn
+        self.hung = False  # not even waited for, any longer than a policy that is offline
         self._changes = changes
         self._listener: Listener | None = None
         self._take_note: NoteTaker | None = None
-        self._grace: asyncio.TimerHandle | None = None
+        self._timers: list[asyncio.TimerHandle] = []  # until the end is acknowledged
 
     def take(self, listener: Listener, take_note: NoteTaker) -> None:
         self.free = False
         self._listener, self._take_note = listener, take_note
 
-    def end_episode(self, end: ToPolicy.End, *, hung: bool) -> None:
+    def end_episode(self, end: ToPolicy.End, *, patience: float) -> None:
+        """`patience` is the seconds for which it may rightly still be busy with that episode."""
         self._listener = None
         self.outbox.put_nowait(ToPolicy(end=end))
-        self._grace = asyncio.get_running_loop().call_later(END_GRACE, self._mark_stuck)
-        if hung:
-            self._mark_stuck()
+        later = asyncio.get_running_loop().call_later
+        self._timers = [later(END_GRACE, self._mark_stuck), later(patience, self._mark_hung)]
+        if not patience:
+            self._mark_hung()
 
     def receive(self, message: FromPolicy | None) -> None:
         if message is not None and message.HasField('note'):
@@ -61,10 +64,15 @@ class Slot:
                 self._take_note(message.note)
         elif self._listener:
             self._listener(message)
-        elif self._grace and message is not None and message.HasField('ended'):
-            self._grace.cancel()
-            self._grace, self._take_note, self.free, self.stuck = None, None, True, False
+        elif self._timers and message is not None and message.HasField('ended'):
+            while self._timers:
+                self._timers.pop().cancel()
+            self._take_note, self.free, self.stuck, self.hung = None, True, False, False
             self._changes.announce()
+
+    def _mark_hung(self) -> None:
+        self.hung = True
+        self._mark_stuck()
 
     def _mark_stuck(self) -> None:
         self.stuck = True

@@ -185,6 +185,17 @@ def test_a_warm_up_that_never_ends_is_given_up_and_not_drawn_again(lab, refusal)
     assert refusal(site.claim)[0] == 'FAILED_PRECONDITION'
 
 
+@pytest.mark.parametrize('calls', [3, 1], ids=['hang', 'stopped'])
+def test_a_hung_slot_is_waited_for_no_longer_than_an_offline_one(lab, calls):
+    site, side, rollout, _ = running(lab, call_deadline=0.05, offline_wait=0.05)
+    for _ in range(calls):
+        rollout.turn()
+    rollout.close()
+    lab.record()
+    assert site.open(side).hear() == 'REASON_ARENA_FAULT'
+    assert lab.until(lambda: lab.rows('select cause from rollouts')[1:]) == [{'cause': 'offline'}]
+
+
 def test_a_slot_is_free_only_once_the_end_is_acknowledged(lab, monkeypatch):
     monkeypatch.setattr(roster, 'END_GRACE', 0.05)
     site, side, rollout, policy = running(lab, offline_wait=0.01)
