@@ -18,7 +18,7 @@ from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.report import file_name, save_images
 from rc_policy_sdk.check.scenes import as_sent
 from rc_policy_sdk.messages import write_chunk
-from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot
+from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot, TooLateError
 from rc_safety_monitor import chunks
 from rc_safety_monitor.motion import Motion
 from rc_sim.cameras import Cameras
@@ -26,6 +26,7 @@ from rc_sim.task import TASK
 from rc_sim.world import World
 
 AGENT_CALLS = 30
+_LATE_CALLS_IN_A_HANG = 3
 _CALL_TIME = 0.1  # s for which the arm holds between chunks
 _FILM_PERIOD = 0.3  # s between pictures
 
@@ -73,6 +74,7 @@ class _Rollout:
         self._motion = Motion('try', embodiment, self._reading.positions, steps)
         self._film: list[Image.Image] = []
         self._calls = 0
+        self._late_in_a_row = 0
         self._ending = ''
         self.failed = False
 
@@ -114,6 +116,14 @@ class _Rollout:
         self._calls += 1
         try:
             done = self._enqueue(policy(observation))
+            self._late_in_a_row = 0
+        except TooLateError as error:
+            done = False
+            self._late_in_a_row += 1
+            if self._late_in_a_row == _LATE_CALLS_IN_A_HANG:
+                self._ending = f'FAILED: {self._late_in_a_row} calls in a row were late: {error}'
+                self.failed = True
+                return
         except Exception as error:  # noqa: BLE001 - whatever a policy raises fails its rollout
             known = isinstance(error, UserError | chunks.BadChunkError)
             self._ending, self.failed = f'FAILED: {error if known else repr(error)}', True

@@ -9,6 +9,7 @@ from rc_cli.main import main
 POLICIES = """
 import numpy as np
 from rc_core.embodiment import load_embodiment
+from rc_policy_sdk import TooLateError
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
 from rc_sim.roster import POLICIES
@@ -17,6 +18,11 @@ best = CHARACTERS[POLICIES['so101'][0]]
 skilled = PickAndPlace(load_embodiment('so101'), best, np.random.default_rng(0))
 degrees = lambda seen: np.degrees(seen.positions)
 swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
+
+def slow(seen):
+    if seen.calls_left != 28:
+        raise TooLateError('no reply came in time')
+    return seen.positions
 """
 
 
@@ -50,3 +56,9 @@ def test_a_profiles_steps_go_through_the_limiter(run):
     assert 'speed 10' in result.output
     with Image.open('colosseum-try/mine/seed-0/observation_wrist_image_left.png') as image:
         assert image.size == (224, 224)
+
+
+def test_a_late_call_is_spent_and_only_three_in_a_row_fail(run):
+    result = run('--python tried:slow --embodiment so101 --language-model')
+    assert '1 steps, 6 calls' in result.output
+    assert 'FAILED: 3 calls in a row were late' in result.output
