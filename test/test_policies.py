@@ -64,7 +64,8 @@ def test_an_openpi_policy_meets_an_agent(tmp_path, monkeypatch):
     (names,) = lab.query('select policy_a, policy_b from assignments')
     rows = lab.query('select ending, calls, clamps from attempts order by side')
     attempts = dict(zip(names, rows, strict=True))
-    assert attempts['sway@7'][:2] == ('budget', 4)
+    (sway,) = (name for name in names if name.startswith('sway@7+'))
+    assert attempts[sway][:2] == ('budget', 4)
     assert attempts['model-1'][:2] == ('done', 3)
     assert not any(json.loads(attempts['model-1'][2]).values())
 

@@ -70,7 +70,8 @@ class Team:
 
     def rollout(self, site):
         site.claim()
-        return site.open(site.side_of('team@v1'), robot=ROBOT).ready()
+        (label,) = (name for name in site.policies() if name.startswith('team@v1+'))
+        return site.open(site.side_of(label), robot=ROBOT).ready()
 
 
 def seen(lab, gripper, pan=0.0):

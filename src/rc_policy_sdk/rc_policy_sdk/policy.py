@@ -88,6 +88,11 @@ class TooLateError(TimeoutError):
 Policy = Callable[[Observation], ArrayLike | Chunk]
 
 
+def joined_revision(*parts: str | None) -> str:
+    """A team's own revision adds to what is known to differ, and never replaces it."""
+    return '+'.join(filter(None, parts))
+
+
 @dataclass(frozen=True)
 class Entry:
     """One line of the leaderboard: `name`, or `name@revision`."""

@@ -14,7 +14,7 @@ from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
 from rc_policy_sdk.bridges.bridge import bridge_entry
 from rc_policy_sdk.bridges.checkpoints import Checkpoint
 from rc_policy_sdk.bridges.remote import Server
-from rc_policy_sdk.policy import Entry
+from rc_policy_sdk.policy import Entry, joined_revision
 from rc_policy_sdk.profiles.profile import Profile, load_profile, shipped_profiles
 
 _KINDS = ('openpi', 'roboarena', 'gr00t', 'act', 'lerobot', 'python', 'agent')
@@ -82,7 +82,7 @@ class Source:
         elif self.python:
             entries = [self._python(target, capacity) for target in self.python]
         else:
-            entries = [self._server(kinds[0])]
+            entries = [self._server(kinds[0], capacity)]
         return self._labelled(entries)
 
     @property
@@ -106,7 +106,7 @@ class Source:
                 entry,
                 name=name,
                 embodiment=_robot_name(entry.embodiment),
-                revision=self.revision or entry.revision,
+                revision=joined_revision(self.revision, entry.revision),
                 agent=entry.agent or self.language_model,
                 scripted=self.scripted,
             )
@@ -129,7 +129,7 @@ class Source:
             raise UserError(f'the profile is for {robot}, not {self.embodiment}')
         return profile
 
-    def _server(self, kind: str) -> Entry:
+    def _server(self, kind: str, capacity: int) -> Entry:
         client, schemes = {
             'openpi': (openpi.OpenpiClient, openpi.SCHEMES),
             'roboarena': (roboarena.RoboArenaClient, openpi.SCHEMES),
@@ -139,7 +139,7 @@ class Source:
         server = Server.parse(getattr(self, kind), *schemes)
         if self.roboarena:
             own = self._profile() if self.profile else None
-            profile = self._agreed(roboarena.greeted_profile(server, own))
+            profile = self._agreed(roboarena.greeted_profile(server, own, capacity))
         else:
             profile = self._profile()
         return bridge_entry(kind, profile, partial(client, server, profile))
@@ -169,6 +169,7 @@ class Source:
         return agents.agent_entry(
             spec,
             embodiment=self.embodiment,
+            name=next(iter(self.names), None),
             cameras=self.cameras,
             agent_url=self.agent_url,
             agent_key_env=self.agent_key_env,

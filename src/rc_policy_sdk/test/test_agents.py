@@ -211,3 +211,47 @@ def test_moves_reach_their_targets_within_every_limit(provider, embodiment):
         assert rows[:, base].sum(axis=0) / rate == pytest.approx(
             goal[base] * (seconds or 0), abs=0.005
         )
+
+
+@every_api
+def test_headers_from_the_environment_go_to_no_other_url(provider, api, monkeypatch):
+    for variable in ('OPENAI_ORG_ID', 'OPENAI_PROJECT_ID'):
+        monkeypatch.setenv(variable, 'private')
+    for variable in ('ANTHROPIC_CUSTOM_HEADERS', 'OPENAI_CUSTOM_HEADERS'):
+        monkeypatch.setenv(variable, 'Gate: private\nAuthorization: private\nX-Api-Key: private')
+    Trial(provider, api)
+    assert 'private' not in provider.headers[0]
+    assert KEY in provider.headers[0]
+
+
+def test_a_model_that_calls_no_tool_is_found_before_any_trial(provider):
+    provider.script.extend([Say(text='Done.')] * 3)
+    with pytest.raises(UserError, match='called no tool'):
+        Trial(provider)
+    assert Trial(provider).turn()[1]
+
+
+def test_arguments_may_come_as_an_object(provider):
+    trial, body = Trial(provider), reply_body('/v1/chat/completions', call('move'))
+    (made,) = body['choices'][0]['message']['tool_calls']
+    made['function']['arguments'] = {'targets': {'gripper': 1}}
+    assert trial.turn(body)[0][-1][5] == 1
+
+
+@pytest.mark.parametrize(('status', 'error'), [(401, ProviderError), (503, TooLateError)])
+def test_after_a_providers_error_warm_ups_fail_until_it_answers(provider, status, error):
+    entry = agent_entry('compatible:m', embodiment='so101', agent_url=provider.url('compatible'))
+    trial = Trial(provider)
+    trial.agent, other_slot = entry.load(), entry.load()
+    provider.otherwise = Fail(status, headers={'retry-after-ms': 20})
+    with pytest.raises(error):
+        trial.turn(seconds=60 if status == 401 else 0.1)
+    trial.agent = other_slot
+    for _ in range(2):
+        with pytest.raises(UserError, match=f'HTTP {status}'):
+            trial.turn(warm_up=True)
+    provider.otherwise = call('done')
+    provider.requests.clear()
+    for _ in range(2):
+        trial.turn(warm_up=True)
+    assert len(provider.requests) == 1

@@ -1,22 +1,20 @@
 """Language models as policies. The providers' SDKs are the optional extra `agents`."""
 
+import hashlib
 import os
 import re
-import time
 from collections.abc import Sequence
 from functools import cache
+from threading import Event
 from typing import NamedTuple
 
 import click
 
-from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import unknown
-from rc_core.wire import warm_up_frame
-from rc_policy_sdk.agents import prompt
-from rc_policy_sdk.agents.agent import CALL_SECONDS, Agent
-from rc_policy_sdk.agents.endpoint import Api, Endpoint, ProviderError, Request
-from rc_policy_sdk.policy import Entry, Robot
+from rc_policy_sdk.agents.agent import Agent, probe
+from rc_policy_sdk.agents.endpoint import Api, Endpoint
+from rc_policy_sdk.policy import Entry, joined_revision
 
 __all__ = ['OPTIONS', 'agent_entry']
 
@@ -65,9 +63,10 @@ def agent_entry(
     agent_key_env: str | None = None,
     agent_effort: str | None = None,
 ) -> Entry:
-    """`spec` is PROVIDER:MODEL. The name defaults to the model, and the revision to the effort.
+    """`spec` is PROVIDER:MODEL. The name defaults to the model.
 
-    The model sees `cameras`, or all of a site's. The first load makes one small request.
+    The effort is added to the revision, and under another name so is a hash of the model's.
+    The model sees `cameras`, or all of a site's. The first load makes a small request.
     """
     provider, _, model = spec.partition(':')
     if not model:
@@ -81,16 +80,19 @@ def agent_entry(
     known = _PROVIDERS[provider]
     key = _key(agent_key_env or (None if agent_url else known.key_variable))
     endpoint = Endpoint(_api(provider), model, agent_effort, agent_url or known.url, key)
-    probe_once = cache(lambda: _probe(endpoint))
+    probe_once = cache(lambda: _probe_tools(endpoint))
+    in_doubt = Event()
 
     def load() -> Agent:
         probe_once()
-        return Agent(endpoint, cameras)
+        return Agent(endpoint, cameras, in_doubt)
 
+    name = name or re.sub(r'[^A-Za-z0-9._+/:-]', '-', model).lstrip('._+/:-')[:64]
+    which = '' if name == model else hashlib.sha256(model.encode()).hexdigest()[:8]
     return Entry(
-        name or re.sub(r'[^A-Za-z0-9._+/:-]', '-', model).lstrip('._+/:-')[:64],
+        name,
         load,
-        revision or agent_effort or '',
+        joined_revision(revision, which, agent_effort),
         embodiment=embodiment,
         cameras=cameras,
         agent=True,
@@ -125,12 +127,10 @@ def _api(provider: str) -> Api:
     return Responses() if provider == 'openai' else ChatCompletions()
 
 
-def _probe(endpoint: Endpoint) -> None:
-    """Or a wrong key, a typo or a model without eyes or tools would be scored as failed trials."""
-    parts = prompt.picture(warm_up_frame(64, 64)), 'This only tests the connection. Call done.'
-    tools = prompt.tools(Robot.of(load_embodiment('so101')))
-    request = Request('You control a robot.', parts, tools)
-    try:
-        endpoint.ask(request, time.monotonic() + CALL_SECONDS, retries=2)
-    except ProviderError as error:
-        raise UserError(f'{endpoint.model} did not answer a test request: {error}') from None
+def _probe_tools(endpoint: Endpoint) -> None:
+    """A model that can call tools may still answer once in words."""
+    if not (probe(endpoint).calls or probe(endpoint).calls):
+        raise UserError(
+            f'{endpoint.model} called no tool in two test requests: '
+            'the model and its server must both support tool calls'
+        )

@@ -5,13 +5,22 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from threading import Event
 
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Vector, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import parse, unknown
+from rc_core.wire import warm_up_frame
 from rc_policy_sdk.agents import moves, prompt
-from rc_policy_sdk.agents.endpoint import Endpoint, Picture, Reply, Request, UnavailableError
-from rc_policy_sdk.policy import Chunk, Note, Observation, TooLateError
+from rc_policy_sdk.agents.endpoint import (
+    Endpoint,
+    Picture,
+    ProviderError,
+    Reply,
+    Request,
+    UnavailableError,
+)
+from rc_policy_sdk.policy import Chunk, Note, Observation, Robot, TooLateError
 
 TURNS_WITH_IMAGES = 2
 # For a call that comes with no deadline, as none from an arena does.
@@ -31,6 +40,17 @@ class _Turn:
     result: str = ''
 
 
+def probe(endpoint: Endpoint) -> Reply:
+    """Or a wrong key, a typo or a model without eyes would be scored as failed trials."""
+    parts = prompt.picture(warm_up_frame(64, 64)), 'This only tests the connection. Call done.'
+    tools = prompt.tools(Robot.of(load_embodiment('so101')))
+    request = Request('You control a robot.', parts, tools)
+    try:
+        return endpoint.ask(request, time.monotonic() + CALL_SECONDS, retries=2)
+    except ProviderError as error:
+        raise UserError(f'{endpoint.model} did not answer a test request: {error}') from None
+
+
 class Agent:
     """Each request is one message that retells the episode.
 
@@ -38,8 +58,10 @@ class Agent:
     of old images and late replies.
     """
 
-    def __init__(self, endpoint: Endpoint, cameras: Sequence[str] = ()) -> None:
+    def __init__(self, endpoint: Endpoint, cameras: Sequence[str], in_doubt: Event) -> None:
+        """`in_doubt` is set from a provider's error until a probe passes, for all of its slots."""
         self._endpoint = endpoint
+        self._in_doubt = in_doubt
         self._cameras = cameras
         self._turns: list[_Turn] = []
 
@@ -48,6 +70,9 @@ class Agent:
 
     def __call__(self, observation: Observation) -> Chunk:
         if observation.warm_up:
+            if self._in_doubt.is_set():
+                probe(self._endpoint)
+                self._in_doubt.clear()
             return Chunk(observation.positions)
         turn = self._open_turn(observation)
         reply = self._ask(observation, turn)
@@ -98,7 +123,10 @@ class Agent:
             deadline = time.monotonic() + CALL_SECONDS
         try:
             return self._endpoint.ask(request, deadline)
-        except UnavailableError as error:
+        except ProviderError as error:
+            self._in_doubt.set()
+            if not isinstance(error, UnavailableError):
+                raise
             observation.record(Note(f'{turn.state}\nNo reply: {error}'))
             raise TooLateError(str(error)) from None
 

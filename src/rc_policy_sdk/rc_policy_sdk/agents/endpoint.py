@@ -15,6 +15,16 @@ UNTIL_THE_DEADLINE = 10_000
 
 _UNAUTHORISED = 401
 _WORTH_RETRYING = (408, 409, 429, *range(500, 600))
+_PLAIN_HEADERS = (
+    'accept',
+    'accept-encoding',
+    'anthropic-version',
+    'connection',
+    'content-length',
+    'content-type',
+    'host',
+    'user-agent',
+)
 
 
 @dataclass(frozen=True)
@@ -105,19 +115,32 @@ class Endpoint:
         async def note_status(response: Any) -> None:
             statuses.append(response.status_code)
 
+        async def keep_own_headers(sent: Any) -> None:
+            """An SDK adds what the environment holds for its own provider, whatever the URL."""
+            for name in list(sent.headers):
+                if name in credentials:
+                    sent.headers[name] = credentials[name]
+                elif name not in _PLAIN_HEADERS:
+                    del sent.headers[name]
+
+        # Given none, an SDK would send the provider's own key from the environment.
+        key = self.key or 'none'
+        credentials = {'authorization': f'Bearer {key}', 'x-api-key': key}
         # Either a redirect, or a proxy for a local server, would take the key somewhere else.
         http = self.api.sdk.DefaultAsyncHttpxClient(
             follow_redirects=False,
             trust_env=not Address(urlsplit(self.url or '').hostname or '', 0).loopback,
-            event_hooks={'response': [note_status]},
+            event_hooks={
+                'request': [keep_own_headers] if self.url else [],
+                'response': [note_status],
+            },
         )
         async with http:
             asking = self.api.ask(
                 request,
                 self.model,
                 self.effort,
-                # Given none, an SDK would send the provider's own key from the environment.
-                api_key=self.key or 'none',
+                api_key=key,
                 base_url=self.url,
                 max_retries=retries,
                 timeout=None,

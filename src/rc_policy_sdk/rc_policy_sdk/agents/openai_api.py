@@ -1,5 +1,6 @@
 """OpenAI's Responses API, and the Chat Completions API that other servers copy."""
 
+import json
 from typing import Any
 
 import openai
@@ -36,7 +37,9 @@ class Responses:
         refusals = [part.refusal for part in said if part.type == 'refusal']
         return Reply(
             text=response.output_text + ''.join(refusals),
-            calls=[(item.name, item.arguments) for item in items if item.type == 'function_call'],
+            calls=[
+                _call(item.name, item.arguments) for item in items if item.type == 'function_call'
+            ],
             refused=bool(refusals or (cut and cut.reason == 'content_filter')),
             input_tokens=usage.input_tokens if usage else 0,
             output_tokens=usage.output_tokens if usage else 0,
@@ -71,12 +74,17 @@ class ChatCompletions:
         functions = [c.function for c in choice.message.tool_calls or () if c.type == 'function']
         return Reply(
             text=choice.message.content or choice.message.refusal or '',
-            calls=[(function.name, function.arguments) for function in functions],
+            calls=[_call(function.name, function.arguments) for function in functions],
             refused=bool(choice.message.refusal) or choice.finish_reason == 'content_filter',
             input_tokens=usage.prompt_tokens if usage else 0,
             # Some servers count reasoning in the total alone.
             output_tokens=usage.total_tokens - usage.prompt_tokens if usage else 0,
         )
+
+
+def _call(name: str, arguments: object) -> tuple[str, str]:
+    """Some servers give the arguments as an object, and not as its JSON."""
+    return name, arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def _input(part: str | Picture) -> ResponseInputContentParam:

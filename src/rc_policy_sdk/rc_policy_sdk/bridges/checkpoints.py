@@ -14,6 +14,8 @@ _PROCESSORS = ('policy_preprocessor.json', 'policy_postprocessor.json')
 _IMAGE_PREFIX = 'observation.images.'
 # Settings of the models that resize frames themselves, whatever shape their features state.
 _OWN_SIZES = ('resize_imgs_with_padding', 'image_resolution', 'image_size')
+# Of SmolVLA's and pi0's base models. Fine-tuning lists them even if it left them empty.
+_BASE_CAMERA = re.compile(r'observation\.images\.(camera\d|(base|left_wrist|right_wrist)_0_rgb)')
 
 
 class Checkpoint:
@@ -35,7 +37,7 @@ class Checkpoint:
             # LeRobot would import and call whatever an unregistered step names.
             if not all('registry_name' in step for step in steps):
                 raise UserError(f'{path}: a processor step is not one that LeRobot has registered')
-            self._images = self._image_shapes(steps)
+            self._images, self._spare = self._image_shapes(steps)
             (self._width,) = self._config['output_features']['action']['shape']
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise UserError(f'{path}: not a LeRobot checkpoint: {error!r}') from None
@@ -75,7 +77,8 @@ class Checkpoint:
                 'again: use one without signs and offsets'
             )
         given = {key if '.' in key else _IMAGE_PREFIX + key: key for key in profile.cameras}
-        if missing := [key for key in self._images if key not in given]:
+        images = {k: size for k, size in self._images.items() if k in given or k not in self._spare}
+        if missing := [key for key in images if key not in given]:
             example = f'{missing[0].removeprefix(_IMAGE_PREFIX)}: CAMERA'
             raise UserError(
                 f"{self.folder} needs the cameras {missing}, and the profile's are "
@@ -85,30 +88,37 @@ class Checkpoint:
         formats = {
             key: profile.image_format(given[key])
             or (None if resizes else {'height': height, 'width': width, 'fit': 'pad'})
-            for key, (height, width) in self._images.items()
+            for key, (height, width) in images.items()
         }
         return profile.changed(
             str(self.folder),
-            cameras={key: profile.cameras[given[key]] for key in self._images},
+            cameras={key: profile.cameras[given[key]] for key in images},
             image=None,
             image_overrides={key: image for key, image in formats.items() if image},
             actions={'action': [part for parts in profile.actions.values() for part in parts]},
         )
 
-    def _image_shapes(self, steps: list[dict[str, Any]]) -> dict[str, tuple[int, int]]:
-        """By the names in the training data, which a processor may change to a base model's."""
+    def _image_shapes(
+        self, steps: list[dict[str, Any]]
+    ) -> tuple[dict[str, tuple[int, int]], set[str]]:
+        """By the names in the training data, which a processor may change to a base model's.
+
+        Also the names of a base model's cameras that were left over.
+        """
         shapes = {
             key: (feature['shape'][1], feature['shape'][2])
             for key, feature in self._config['input_features'].items()
             if feature['type'] == 'VISUAL' and 'empty_camera' not in key
         }
         renamed = {
-            ours: shapes[theirs]
+            ours: theirs
             for step in steps
             for ours, theirs in step.get('config', {}).get('rename_map', {}).items()
             if theirs in shapes
         }
-        return renamed or shapes
+        others = {key: key for key in shapes if key not in renamed.values()}
+        spare = set(filter(_BASE_CAMERA.fullmatch, others.keys() - renamed)) if renamed else set()
+        return {ours: shapes[theirs] for ours, theirs in (others | renamed).items()}, spare
 
     def _stamp(self) -> dict[str, tuple[int, int]]:
         files = sorted([*self.folder.glob('*.json'), *self.folder.glob('*.safetensors')])

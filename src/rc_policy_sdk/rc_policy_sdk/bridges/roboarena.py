@@ -50,7 +50,7 @@ def _adapt(profile: Profile, greeting: _Greeting) -> Profile:
     )
 
 
-def greeted_profile(server: Server, own: Profile | None) -> Profile:
+def greeted_profile(server: Server, own: Profile | None, capacity: int) -> Profile:
     """What the server asks for, over a team's own profile, or else RoboArena's conventions."""
     base = own or load_profile('pi05_droid').changed('', steps=None)
     if base.embodiment != 'droid':
@@ -61,6 +61,11 @@ def greeted_profile(server: Server, own: Profile | None) -> Profile:
             if own and own.action_space != greeting.action_space:
                 raise UserError(
                     f"it returns {greeting.action_space}, not the profile's {own.action_space}"
+                )
+            if capacity > 1 and not greeting.needs_session_id:
+                raise UserError(
+                    "it takes no session ids, so one episode's reset would reach the others: "
+                    'leave out --capacity, and run a server and a bridge for each episode'
                 )
             return _adapt(base, greeting)
         except UserError as error:

@@ -100,6 +100,12 @@ def test_roboarenas_velocities_run_whole_unless_a_profile_says_otherwise(desk):
     assert len(desk.bridge(server, 'pi05_droid')(desk.observe()).actions) == 8
 
 
+def test_a_server_without_sessions_gets_one_episode_at_a_time(desk):
+    with pytest.raises(UserError, match='leave out --capacity'):
+        desk.entries(2, roboarena=desk.server('roboarena').url)
+    assert desk.entries(2, roboarena=desk.server('roboarena', needs_session_id=True).url)
+
+
 def test_two_slots_keep_their_episodes_apart_by_session(desk):
     server = desk.server('roboarena', needs_session_id=True, image_resolution=None)
     first, second = desk.bridge(server), desk.bridge(server)

@@ -87,7 +87,17 @@ def test_another_profile_is_another_revision(desk):
 
     assert revision('so101_degrees') == revision(desk.profile('so101_degrees'))
     assert revision('so101_degrees') != revision('so101_percent')
-    assert revision('so101_degrees', revision='v2') == 'v2'
+    assert revision('so101_degrees', revision='v2') == f'v2+{revision("so101_degrees")}'
+
+
+def test_another_model_or_effort_is_another_entry_under_any_name(desk):
+    def label(model, **flags):
+        flags |= {'agent_url': 'http://127.0.0.1:1', 'embodiment': 'so101'}
+        return desk.entries(agent=f'compatible:{model}', **flags)[0].label
+
+    assert label('a') == 'a'
+    assert label('a', revision='v2', agent_effort='low') == 'a@v2+low'
+    assert label('a', names=['bot'], revision='v2') != label('b', names=['bot'], revision='v2')
 
 
 def write_checkpoint(path='act', cameras=('front',), step=None, **config):
@@ -131,6 +141,18 @@ def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(desk):
     profile = Checkpoint(vla).adapt(DEGREES)
     assert profile.cameras == {'observation.images.wrist': 'wrist'}
     assert profile.image_format('observation.images.wrist') is None
+
+
+def test_a_partial_renaming_drops_no_camera(desk):
+    names = {'observation.images.front': 'observation.images.camera1'}
+    step = {'registry_name': 'rename_observations_processor', 'config': {'rename_map': names}}
+    profile = Checkpoint(write_checkpoint('a', ['camera1', 'wrist'], step)).adapt(DEGREES)
+    assert profile.cameras == {f'observation.images.{name}': name for name in ('front', 'wrist')}
+    with pytest.raises(UserError, match='laptop: CAMERA'):
+        Checkpoint(write_checkpoint('b', ['camera1', 'laptop'], step)).adapt(DEGREES)
+    both = DEGREES.changed('', cameras={'front': 'front', 'camera2': 'wrist'})
+    profile = Checkpoint(write_checkpoint('c', ['camera1', 'camera2'], step)).adapt(both)
+    assert profile.cameras['observation.images.camera2'] == 'wrist'
 
 
 @pytest.mark.parametrize(
