@@ -1,26 +1,32 @@
 """Winners named within 200 trials each, looking after every trial."""
 
-import math
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 from scipy.stats import binom
 
 from bench.ranking.common import Settings, show, with_error
+from rc_ranking import Results, Rollouts, compare
 from rc_ranking.arrays import Floats
-from rc_ranking.betting import paired_wealth, unpaired_wealth
-from rc_ranking.comparison import THRESHOLD
+from rc_ranking.labels import Labels
 
 TRIALS = 200
 
 
 def run(settings: Settings) -> None:
     rows = []
+    tests: dict[str, Callable[[Floats], int]] = {
+        'pairs': partial(_first_winner, _pairs),
+        'rollouts': partial(_first_winner, _rollouts),
+        'sign test': _sign_test,
+    }
     for chances in ((0.5, 0.5), (0.1, 0.1), (0.7, 0.4)):
         runs = [
             (rng.random((TRIALS, 2)) < chances).astype(float)
             for rng in settings.rngs(f'compare {chances}', 400)
         ]
-        for name, test in (('pairs', _pairs), ('rollouts', _rollouts), ('sign test', _sign_test)):
+        for name, test in tests.items():
             stops = np.array([test(scores) for scores in runs])
             wrong = stops != 0 if chances[0] == chances[1] else stops < 0
             found = '-' if chances[0] == chances[1] else with_error(stops > 0)
@@ -31,25 +37,43 @@ def run(settings: Settings) -> None:
     show(['success', 'test', 'false winners %', 'found %', 'median trials'], rows)
 
 
-def _pairs(scores: Floats) -> int:
+def _first_winner(winner: Callable[[int, int, int, int], str | None], scores: Floats) -> int:
     """The trial at which a winner is first named: negative for the second policy, 0 for none."""
-    lead = scores[:, 0] - scores[:, 1]
-    for count in range(1, TRIALS + 1):
-        sign = 1 if lead[:count].sum() > 0 else -1
-        if paired_wealth(sign * lead[:count])(0) >= math.log(THRESHOLD):
-            return sign * count
+    first, second = scores.T.astype(bool)
+    won, lost, both = np.cumsum([first & ~second, second & ~first, first & second], axis=1)
+    # To save time, no look is taken at a lead under two standard errors; a winner needs over three.
+    for index in np.flatnonzero((won - lost) ** 2 > 4 * (won + lost)).tolist():
+        if better := winner(index + 1, int(won[index]), int(lost[index]), int(both[index])):
+            return int(index + 1 if better == 'a' else -index - 1)
     return 0
 
 
-def _rollouts(scores: Floats) -> int:
-    for count in range(1, TRIALS + 1):
-        first, second = scores[:count].T
-        sign = 1 if first.sum() > second.sum() else -1
-        if unpaired_wealth([(first, second) if sign > 0 else (second, first)])(0) >= math.log(
-            THRESHOLD
-        ):
-            return sign * count
-    return 0
+def _successes(count: int, won: int, lost: int, both: int) -> Floats:
+    """The order of the rows makes no difference to `compare`, so verdicts are kept by counts."""
+    outcomes = np.array([[1.0, 0], [0, 1], [1, 1], [0, 0]])
+    return outcomes.repeat([won, lost, both, count - won - lost - both], axis=0)
+
+
+@cache
+def _pairs(count: int, won: int, lost: int, both: int) -> str | None:
+    policy = Labels(np.tile([0, 1], (count, 1)), ('a', 'b'))
+    results = Results.from_columns(policy, success=_successes(count, won, lost, both))
+    return compare(results, 'a', 'b').better
+
+
+@cache
+def _rollouts(count: int, won: int, lost: int, both: int) -> str | None:
+    zeros = np.zeros(2 * count, dtype=np.int64)
+    rollouts = Rollouts(
+        policy=Labels(np.tile([0, 1], count), ('a', 'b')),
+        task=Labels(zeros, ('task',)),
+        embodiment=Labels.blank(2 * count),
+        progress=np.full(2 * count, np.nan),
+        success=_successes(count, won, lost, both).ravel(),
+        stopped=zeros > 0,
+        kind=zeros,
+    )
+    return compare(rollouts, 'a', 'b').better
 
 
 def _sign_test(scores: Floats) -> int:

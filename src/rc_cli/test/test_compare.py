@@ -20,7 +20,7 @@ def compare(folder, lines, times, *arguments):
 )
 def test_either_kind_of_file(tmp_path, lines, times, better, verdict):
     document = json.loads(compare(tmp_path, lines, times, 'old', 'NEW', '--json').stdout)
-    assert (document['better'], document['trials']) == (better, times)
+    assert (document['better'], document['trials'], document['kind']) == (better, times, 'real')
     assert compare(tmp_path, lines, times, 'old', 'new').stdout.startswith(verdict)
 
 

@@ -30,3 +30,10 @@ def test_a_file_sets_the_policies_and_several_boards_need_a_choice(tmp_path):
     found = json.loads(plan(tmp_path / 'pairs.csv', '--embodiment', 'G1', '--json').stdout)
     assert found['policies'] == 2
     assert found['pairs'] < 30
+
+
+def test_a_file_of_preferences_is_planned_as_it_is_ranked(tmp_path):
+    (tmp_path / 'pairs.csv').write_text('policy_a,policy_b,preference\nx,y,A\ny,z,tie')
+    output = plan(tmp_path / 'pairs.csv', '--most-pairs', 20).stdout
+    assert 'ranked by btd' in output
+    assert 'no progress or success' in output

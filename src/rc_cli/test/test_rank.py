@@ -7,7 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from rc_cli.main import main
-from rc_ranking import METHODS
+from rc_ranking import METHODS, write_csv
+from rc_ranking.dcr import exact
+from rc_ranking.simulation import SimulatedArena, balanced_sides
 
 ROWS = [
     'policy_a,policy_b,progress_a,progress_b,task',
@@ -64,6 +66,27 @@ def test_a_mistake_gets_one_message(file, extra, options, message):
     result = rank(file, '--json', *options)
     assert (result.exit_code, result.stdout) == (1, '')
     assert message in result.stderr
+
+
+def test_exact_sampling_reports_convergence_and_agrees_with_the_fast_fit(file, monkeypatch):
+    pytest.importorskip('pymc', reason='the extra `exact` is not installed')
+    monkeypatch.setattr(exact, 'DRAWS', 250)
+    monkeypatch.setattr(exact, 'CHAINS', 2)
+    rng = np.random.default_rng(0)
+    sides = balanced_sides(4, 40, rng)
+    arena = SimulatedArena(np.array([1.2, 0.4, -0.4, -1.2]), 40, rng, sites=2, harder=-1.5)
+    with file.open('w', newline='') as stream:
+        write_csv(arena.run(sides), stream)
+    (sampled,) = json.loads(rank(file, '--exact', '--json').stdout)['boards']
+    (fast,) = json.loads(rank(file, '--json').stdout)['boards']
+    for board in (sampled, sampled['dcr']):
+        assert set(board['convergence']) == {'r_hat', 'effective_draws', 'divergences', 'converged'}
+        assert board['convergence']['r_hat'] < 1.1
+    expected = {row['policy']: row for row in fast['ratings']}
+    for row in sampled['ratings']:
+        other = expected[row['policy']]
+        assert row['rating'] == pytest.approx(other['rating'], abs=20)
+        assert row['high'] - row['low'] == pytest.approx(other['high'] - other['low'], rel=0.2)
 
 
 @pytest.mark.parametrize('method', METHODS)

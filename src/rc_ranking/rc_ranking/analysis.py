@@ -78,16 +78,26 @@ def _reference_for(
     if reference is None:
         return _scores(board)
     if isinstance(reference, Results):
-        # The same embodiment, or one that either file leaves unnamed; real trials come first.
-        ours = name_key(board.embodiment or '')
-        matching = (
-            _scores(rank(part, method)[0])
-            for embodiment, _, part in reference.by_board()
-            if not ours or embodiment is None or name_key(embodiment) == ours
-        )
-        reference = next(matching, {})
+        part = _matching_board(board, reference)
+        reference = {} if part is None else _scores(rank(part, method)[0])
     shared = set(map(name_key, reference)) & set(map(name_key, board.estimate.policies))
     return reference if len(shared) > 1 else {}
+
+
+def _matching_board(board: Board, reference: Results) -> Results | None:
+    """The same embodiment, or else one that either file leaves unnamed; real trials come first."""
+    parts: dict[str, Results] = {}
+    for embodiment, _, part in reference.by_board():
+        parts.setdefault(name_key(embodiment or ''), part)
+    ours = name_key(board.embodiment or '')
+    if ours or ours in parts:
+        return parts.get(ours, parts.get(''))
+    if len(parts) > 1:
+        raise ResultsError(
+            f'the reference has several embodiments ({", ".join(parts)}), and these results name '
+            'none: give them the column embodiment'
+        )
+    return next(iter(parts.values()), None)
 
 
 def _scores(board: Board) -> dict[str, float]:

@@ -13,6 +13,9 @@ from rc_ranking.arrays import Floats
 
 _BETS = (np.arange(20) + 0.5) / 20
 _CENTRES = (np.arange(15) + 0.5) / 15
+_MEANS = np.linspace(0, 1, 401)
+_PRICES = np.geomspace(0.003, 4, 60)
+_MATCHED_SHARE = 0.75
 
 LogWealth = Callable[[float], float]
 """From betting that the difference is above a given value. It falls as that value rises."""
@@ -30,7 +33,38 @@ def paired_wealth(difference: Floats) -> LogWealth:
 
 
 def unpaired_wealth(tasks: Sequence[tuple[Floats, Floats]]) -> LogWealth:
-    """For scores from 0 to 1, with equally many rollouts of both policies in each task.
+    """For each task's scores from 0 to 1. A task weighs as much as the fewer rollouts on it.
+
+    Matched rollouts tell most when the counts are about equal. Which ones came first is unknown,
+    so the bettor is given the worst that they can have been. The rest of the stake is on all
+    rollouts, which tell more when the counts are far apart.
+    """
+    worst = [(np.sort(a)[: len(b)], np.sort(b)[::-1][: len(a)]) for a, b in tasks]
+    matched, whole = _matched_wealth(worst), _whole_wealth(tasks)
+    shares = np.log([_MATCHED_SHARE, 1 - _MATCHED_SHARE])
+    return lambda null: float(np.logaddexp(shares[0] + matched(null), shares[1] + whole(null)))
+
+
+def _whole_wealth(tasks: Sequence[tuple[Floats, Floats]]) -> LogWealth:
+    """Bet on each policy's mean on each task, and keep the least wealth that the null allows.
+
+    At the true means the product of these bets is fair, whoever ran when. Every price on the
+    difference bounds its least value from below (Lagrange duality), as does all rounding here.
+    """
+    weights = [min(map(len, task)) for task in tasks]
+    least = np.zeros(len(_PRICES))
+    for weight, (first, second) in zip(weights, tasks, strict=True):
+        for scores in (first, 1 - second):
+            values, counts = np.unique(np.floor(scores * 100 + 1e-9) / 100, return_counts=True)
+            above = values - _MEANS[1:, None, None]
+            wealth = _log_mean(np.log1p(_BETS[:, None] * above) @ counts)
+            least += (wealth + weight * _PRICES[:, None] * _MEANS[:-1]).min(axis=1)
+    cost = sum(weights) * _PRICES
+    return lambda null: float((least - cost * (1 + null)).max())
+
+
+def _matched_wealth(tasks: Sequence[tuple[Floats, Floats]]) -> LogWealth:
+    """For equally many rollouts of both policies in each task.
 
     One bet is that the first scores above a centre, and one that the second scores below it.
     With equal means, what one is expected to win the other loses, whatever the centre.

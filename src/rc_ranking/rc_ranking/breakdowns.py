@@ -36,7 +36,7 @@ class AgentRow:
     vla_ahead: int
     tied: int
     advantage: float
-    """The agent's progress less the VLA's, with a 95% t interval if there are two pairs."""
+    """The agent's progress less the VLA's, with a 95% interval if there are two pairs."""
     low: float | None
     high: float | None
 
@@ -86,7 +86,10 @@ def _agent_row(agent: str | None, lead: Floats) -> AgentRow:
     mean, low, high = float(lead.mean()), None, None
     if len(lead) > 1:
         margin = float(stdtrit(len(lead) - 1, 0.975) * lead.std(ddof=1) / np.sqrt(len(lead)))
-        low, high = max(-1.0, mean - margin), min(1.0, mean + margin)
+        # However alike these pairs are, this share of all pairs could be unseen and extreme.
+        unseen = 1 - 0.025 ** (1 / len(lead))
+        low = max(-1.0, mean - max(margin, unseen * (1 + mean)))
+        high = min(1.0, mean + max(margin, unseen * (1 - mean)))
     ahead, behind = int((lead > 0).sum()), int((lead < 0).sum())
     return AgentRow(agent, len(lead), ahead, behind, len(lead) - ahead - behind, mean, low, high)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rc_ranking.arrays import Bools, Floats
+from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.betting import LogWealth, lower_bound, paired_wealth, unpaired_wealth
 from rc_ranking.errors import ResultsError
 from rc_ranking.labels import Labels
-from rc_ranking.results import KINDS, Results, Rollouts
+from rc_ranking.results import KINDS, Kind, Results, Rollouts, refuse
 
 MEASURES = ('progress', 'success', 'preference')
 FALSE_WINNERS = 0.05
@@ -22,9 +22,11 @@ class Comparison:
     policies: tuple[str, str]
     better: str | None
     """If there is one, the lab may stop."""
+    kind: Kind
+    """Of the trials that count."""
     measure: str
     trials: int
-    """For each policy."""
+    """For each policy. On a task with unequal counts, the fewer."""
     means: tuple[float, float] | None
     low: float
     """A 95% confidence sequence for the first policy's lead: valid at every look."""
@@ -37,8 +39,9 @@ class Comparison:
 @dataclass(frozen=True, eq=False)
 class _Contest:
     measure: str
-    scores: Floats
-    """Shape (trials, 2)."""
+    trials: int
+    totals: Floats
+    """Each policy's mean score, times `trials`."""
     wealth: tuple[LogWealth, LogWealth]
     notes: list[str]
 
@@ -53,7 +56,7 @@ def compare(
 ) -> Comparison:
     """Test two policies' mean scores. It may be run after every trial.
 
-    `measure` defaults to the first of MEASURES that every trial has. Choose it before looking.
+    `measure` defaults to the first of MEASURES that any trial has. Choose it before looking.
     """
     if measure not in (None, *MEASURES):
         raise ResultsError(f'unknown measure {measure!r}: choose from {", ".join(MEASURES)}')
@@ -63,97 +66,130 @@ def compare(
     wanted = np.ones(len(trials.success), dtype=bool)
     if embodiment is not None:
         wanted = trials.embodiment.codes == _code(trials.embodiment, embodiment, 'embodiment')
+    kind, rows, notes = _of_one_kind(trials, a, b, wanted)
     if isinstance(trials, Results):
-        contest = _head_to_head(trials, a, b, wanted, measure)
+        contest = _head_to_head(trials, a, rows, measure)
     else:
-        contest = _same_tasks(trials, a, b, wanted, measure)
+        contest = _same_tasks(trials, a, rows, measure)
+    notes += [*contest.notes, *trials.notes]
 
     names = (trials.policy.names[a], trials.policy.names[b])
-    if not len(contest.scores):
-        return Comparison(names, None, contest.measure, 0, None, -1, 1, 1, tuple(contest.notes))
+    if not contest.trials:
+        return Comparison(names, None, kind, contest.measure, 0, None, -1, 1, 1, tuple(notes))
     log_evidence = [wealth(0) for wealth in contest.wealth]
     leader, needed = int(np.argmax(log_evidence)), math.log(THRESHOLD)
     low, reverse = (lower_bound(wealth, needed) for wealth in contest.wealth)
-    mean_a, mean_b = contest.scores.mean(axis=0).tolist()
+    mean_a, mean_b = (contest.totals / contest.trials).tolist()
     return Comparison(
         policies=names,
         better=names[leader] if log_evidence[leader] >= needed else None,
+        kind=kind,
         measure=contest.measure,
-        trials=len(contest.scores),
+        trials=contest.trials,
         means=(mean_a, mean_b),
         low=round(low, 4),
         high=round(-reverse, 4),
         evidence=math.exp(min(log_evidence[leader], 700)),
-        notes=tuple(contest.notes),
+        notes=tuple(notes),
     )
 
 
-def _head_to_head(results: Results, a: int, b: int, wanted: Bools, measure: str | None) -> _Contest:
-    sides = results.policy.codes
-    met = wanted & np.isin(sides, (a, b)).all(axis=1) & (results.kind != KINDS.index('practice'))
-    notes = []
-    if met.any():
-        kind = results.kind[met].min()
-        if others := int((met & (results.kind != kind)).sum()):
-            notes.append(f'Only {KINDS[kind]} pairs count; {others} of other kinds are left out.')
-        elif KINDS[kind] != 'real':
-            notes.append(f'These are {KINDS[kind]} trials.')
-        met &= results.kind == kind
-    else:
-        notes.append('These two have not met. `colosseum rank` compares them through others.')
-    outcome = results.outcomes()[met]
-    progress = results.progresses()[met]
+def _of_one_kind(
+    trials: Results | Rollouts, a: int, b: int, wanted: Bools
+) -> tuple[Kind, Ints, list[str]]:
+    """The rows that count. Once both policies have real trials, no other kind decides."""
+    sides = trials.policy.codes.reshape(len(wanted), -1)
+    wanted = wanted & (trials.kind != KINDS.index('practice'))
+    theirs = wanted & np.isin(sides, (a, b)).all(axis=1)
+    both = np.intersect1d(*(trials.kind[wanted & (sides == one).any(axis=1)] for one in (a, b)))
+    index = min((k for k in both.tolist() if k == 0 or k in trials.kind[theirs]), default=0)
+    kind: Kind = KINDS[index]
+    notes = [] if kind == 'real' else [f'These are {kind} trials.']
+    if others := int((theirs & (trials.kind != index)).sum()):
+        notes.append(f'Only {kind} trials count; {others} rows of other kinds are left out.')
+    return kind, np.flatnonzero(theirs & (trials.kind == index)), notes
+
+
+def _head_to_head(results: Results, a: int, rows: Ints, measure: str | None) -> _Contest:
+    preference = results.preference
     measure, scores = _choose(
+        results,
+        rows,
         measure,
-        progress=progress * (np.nan if np.isnan(results.progress).all() else 1),
-        success=results.successes()[met],
-        preference=np.column_stack([outcome, 1 - outcome]),
+        progress=results.progresses(),
+        success=results.successes(),
+        preference=np.column_stack([preference, 1 - preference]),
     )
-    scores = np.where(sides[met, :1] == a, scores, scores[:, ::-1])
+    scores = np.where(results.policy.codes[rows, :1] == a, scores[rows], scores[rows, ::-1])
     lead = scores[:, 0] - scores[:, 1]
-    if not lead.any() and (outcome != 0.5).any():
+    notes = _scope(results, rows)
+    if not len(rows):
+        notes.append('These two have not met. `colosseum rank` compares them through others.')
+    if not lead.any() and np.isin(preference[rows], (0, 1)).any():
         notes.append(f'Every pair ties on {measure}, though not on preference.')
-    notes += _pooled(results.embodiment, met)
-    return _Contest(measure, scores, (paired_wealth(lead), paired_wealth(-lead)), notes)
+    wealth = paired_wealth(lead), paired_wealth(-lead)
+    return _Contest(measure, len(rows), scores.sum(axis=0), wealth, notes)
 
 
-def _same_tasks(rollouts: Rollouts, a: int, b: int, wanted: Bools, measure: str | None) -> _Contest:
-    policy = rollouts.policy.codes
-    wanted = wanted & np.isin(policy, (a, b))
+def _same_tasks(rollouts: Rollouts, a: int, rows: Ints, measure: str | None) -> _Contest:
+    first = rollouts.policy.codes == a
     task = (rollouts.embodiment.codes + 1) * len(rollouts.task.names) + rollouts.task.codes
-    rows = np.flatnonzero(wanted)
-    rows = rows[np.argsort(task[rows], kind='stable')]
-    matched = []
-    for of_task in np.split(rows, np.flatnonzero(np.diff(task[rows])) + 1):
-        ours, theirs = of_task[policy[of_task] == a], of_task[policy[of_task] == b]
-        matched.append(np.column_stack([ours[: len(theirs)], theirs[: len(ours)]]))
-    used = np.concatenate(matched)
+    shared = np.intersect1d(task[rows[first[rows]]], task[rows[~first[rows]]])
+    used = rows[np.isin(task[rows], shared)]
+    used = used[np.argsort(task[used], kind='stable')]
     measure, scores = _choose(
-        measure, progress=rollouts.progress[used], success=rollouts.success[used]
+        rollouts, used, measure, progress=rollouts.progresses(), success=rollouts.success
     )
-    tasks = np.split(scores, np.cumsum([len(pairs) for pairs in matched])[:-1])
-    notes = _pooled(rollouts.embodiment, np.isin(np.arange(len(policy)), used))
-    if spare := len(rows) - used.size:
-        notes.append(
-            f'Rollouts count once the other policy has as many on that task ({spare} wait).'
-        )
-    for_a = unpaired_wealth([(task[:, 0], task[:, 1]) for task in tasks])
-    for_b = unpaired_wealth([(task[:, 1], task[:, 0]) for task in tasks])
-    return _Contest(measure, scores, (for_a, for_b), notes)
+    tasks = [
+        (scores[of_task[first[of_task]]], scores[of_task[~first[of_task]]])
+        for of_task in np.split(used, np.flatnonzero(np.diff(task[used])) + 1)
+        if len(of_task)
+    ]
+    weights = np.array([min(map(len, sides)) for sides in tasks])
+    means = np.array([[side.mean() for side in sides] for sides in tasks])
+    count = int(weights.sum())
+    notes = _scope(rollouts, used, waiting=len(rows) - 2 * count)
+    wealth = unpaired_wealth(tasks), unpaired_wealth([(theirs, ours) for ours, theirs in tasks])
+    return _Contest(measure, count, weights @ means, wealth, notes)
 
 
-def _choose(measure: str | None, **scores: Floats) -> tuple[str, Floats]:
-    complete = [name for name, values in scores.items() if not np.isnan(values).any()]
-    measure = measure or complete[0]
-    if measure not in complete:
-        raise ResultsError(f'not every trial has {measure}: compare on {" or ".join(complete)}')
+def _choose(
+    trials: Results | Rollouts, rows: Ints, measure: str | None, **scores: Floats
+) -> tuple[str, Floats]:
+    """The measure and its scores. A gap is refused, as another measure may have another winner."""
+    if not len(rows):
+        return measure or MEASURES[0], scores['success']
+    # A success implies full progress, which does not mean that progress was scored.
+    recorded = scores | {'progress': trials.progress}
+    present = [name for name, values in recorded.items() if not np.isnan(values[rows]).all()]
+    measure = measure or present[0]
+    if measure not in present:
+        raise ResultsError(f'these trials have no {measure}: compare on {" or ".join(present)}')
+    complete = [name for name in present if not np.isnan(scores[name][rows]).any()]
+    lacking = np.zeros(len(trials.kind), dtype=bool)
+    lacking[rows] = np.isnan(scores[measure][rows]).reshape(len(rows), -1).any(axis=1)
+    others = f', or compare on {" or ".join(complete)}' if complete else ''
+    refuse(lacking, trials.place, f'{measure} is missing: fill it in{others}')
     return measure, scores[measure]
 
 
-def _pooled(embodiment: Labels, used: Bools) -> list[str]:
-    names = embodiment.take(np.flatnonzero(used)).names
-    note = f'This is the mean over {", ".join(names)}; the order may differ on each.'
-    return [note] if len(names) > 1 else []
+def _scope(trials: Results | Rollouts, used: Ints, waiting: int = 0) -> list[str]:
+    """What the verdict is about."""
+    notes = []
+    if len(names := trials.embodiment.take(used).names) > 1:
+        notes.append(f'This is the mean over {", ".join(names)}; the order may differ on each.')
+    if waiting:
+        notes.append(
+            f'{waiting} rollouts wait for the other policy to have as many on their task. Until '
+            'then they count for less, and not at all on a task that it has not run.'
+        )
+    tasks = len(trials.task.take(used).names)
+    if tasks > 1 or (tasks and waiting):
+        notes.append(
+            f'This holds only for the tasks that both have run so far ({tasks}), each weighted by '
+            'its trials. Others may reverse it, so take the tasks in turn.'
+        )
+    return notes
 
 
 def _code(labels: Labels, name: str, what: str) -> int:

@@ -13,15 +13,20 @@ _SMALLEST_POOL = 5
 _FALSE_ABSENCE = 0.01
 
 
-def connected_groups(results: Results, through_tasks: bool = False) -> Ints:
-    """Number the policies by the chain of pairs, and perhaps of shared tasks, that joins them."""
+def connected_groups(
+    results: Results, used: Bools | None = None, through_tasks: Bools | None = None
+) -> Ints:
+    """Number the policies by the chain of `used` pairs that joins them.
+
+    The pairs marked in `through_tasks` also join all others so marked on their task.
+    """
     count = len(results.policies)
-    left, right = results.policy.codes.T
-    if through_tasks:
-        named = results.task.codes >= 0
+    left, right = (results.policy.codes if used is None else results.policy.codes[used]).T
+    if through_tasks is not None:
+        named = through_tasks & (results.task.codes >= 0)
         right = np.concatenate([right, count + results.task.codes[named]])
-        left = np.concatenate([left, left[named]])
-    size = int(max(count, right.max() + 1))
+        left = np.concatenate([left, results.policy.codes[named, 0]])
+    size = int(max(count, right.max(initial=0) + 1))
     links = coo_matrix((np.ones(len(left)), (left, right)), shape=(size, size))
     return np.asarray(connected_components(links, directed=False)[1][:count], dtype=np.int64)
 

@@ -77,8 +77,8 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) 
     if len(groups) > 1:
         members = [f'[{_listed([rating.policy for rating in group])}]' for group in groups]
         yield (
-            'These groups are not connected by any result, so their ratings cannot be compared: '
-            f'{_listed(members)}.'
+            'These groups are not connected by any result that this method uses, so their '
+            f'ratings cannot be compared: {_listed(members)}.'
         )
     runs = [run for group in groups for run in _unseparated(group)]
     if runs and len(runs[0]) == len(ratings) > 2:

@@ -1,7 +1,8 @@
 """How many pairs a ranking needs, by simulation."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,8 @@ class Field:
     covariance: Floats
     harder: float = 0.0
     """Logits added to every task of the synthetic arena."""
+    unrecorded: tuple[str, ...] = ()
+    """Columns of Results that the lab leaves blank, and so the simulation too."""
 
     @classmethod
     def normal(cls, policies: int = 8, spread: float = 104) -> 'Field':
@@ -54,7 +57,7 @@ class Field:
 
     @classmethod
     def like(cls, results: Results, embodiment: str | None = None) -> 'Field':
-        """The posterior of one board, with tasks that give the same mean score."""
+        """The posterior of one board, with tasks of the same mean score, scored the same way."""
         boards = [
             (name, part)
             for name, _, part in results.by_board()
@@ -64,11 +67,12 @@ class Field:
             names = ', '.join(results.embodiment.names) or 'none'
             raise ResultsError(f'name one embodiment with ranked pairs; the results have: {names}')
         part = boards[0][1]
-        estimate = fit(part)
-        measure = 'success' if np.isnan(part.progresses()).any() else 'progress'
+        estimate, unrecorded = fit(part), _unrecorded(part)
+        graded = 'progress' not in unrecorded and not np.isnan(part.progresses()).any()
+        measure = 'progress' if graded else 'success'
         seen = part.successes() if measure == 'success' else part.progresses()
         if np.isnan(seen).all():
-            return cls(estimate.mean, estimate.covariance)
+            return cls(estimate.mean, estimate.covariance, unrecorded=unrecorded)
         shifts, means = np.linspace(5, -7, 13), []
         for shift in shifts:
             rng = np.random.default_rng(0)
@@ -77,11 +81,23 @@ class Field:
                 getattr(arena.run(balanced_sides(len(part.policies), 3000, rng)), measure).mean()
             )
         harder = float(np.interp(np.nanmean(seen), means, shifts))
-        return cls(estimate.mean, estimate.covariance, harder)
+        return cls(estimate.mean, estimate.covariance, harder, unrecorded)
 
     @property
     def policies(self) -> int:
         return len(self.mean)
+
+
+def _unrecorded(results: Results) -> tuple[str, ...]:
+    """What most pairs lack. Progress that is only ever 0 or 1 says no more than success."""
+    partial = ((results.progress > 0) & (results.progress < 1)).any()
+    columns = {
+        'progress': results.progress[results.successes() != 1] if partial else np.full(1, np.nan),
+        'success': results.successes(),
+        'preference': results.preference,
+        'difficulty': results.difficulty,
+    }
+    return tuple(name for name, values in columns.items() if np.isnan(values).mean() > 0.5)
 
 
 def plan(
@@ -99,7 +115,7 @@ def plan(
     for rng in np.random.default_rng(0).spawn(runs):
         ability = rng.multivariate_normal(field.mean, field.covariance, check_valid='ignore')
         arena = SimulatedArena(ability, most_pairs, rng, sites=1, harder=field.harder)
-        arenas.append(agreement_run(arena, sizes, method, rule, rng))
+        arenas.append(agreement_run(arena, sizes, method, rule, rng, field.unrecorded))
     shares: list[list[float]] = []
     for step in zip(*arenas, strict=True):
         shares.append(list(step))
@@ -146,11 +162,22 @@ def pairs_needed(
 
 
 def agreement_run(
-    arena: SimulatedArena, sizes: Sequence[int], method: str, rule: str, rng: np.random.Generator
+    arena: SimulatedArena,
+    sizes: Sequence[int],
+    method: str,
+    rule: str,
+    rng: np.random.Generator,
+    unrecorded: Sequence[str] = (),
 ) -> Iterator[float]:
     """The share of policy pairs in true order, at each size."""
+
+    def run(sides: Ints) -> Results:
+        results = arena.run(sides)
+        blank: dict[str, Any] = {name: getattr(results, name) * np.nan for name in unrecorded}
+        return replace(results, **blank)
+
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
-    for _, estimate in matched_run(arena.policies, arena.run, sizes, method, rule, rng):
+    for _, estimate in matched_run(arena.policies, run, sizes, method, rule, rng):
         yield share_in_order(estimate, truth)
 
 

@@ -1,9 +1,10 @@
 """Results: one pair, and many pairs or rollouts in columns."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timezone
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -49,6 +50,19 @@ class Pair:
     agent_b: bool | None = None
 
 
+def _pair_number(row: int) -> str:
+    return f'pair {row + 1}'
+
+
+def _rollout_number(row: int) -> str:
+    return f'rollout {row + 1}'
+
+
+def renumbered(place: Callable[[int], str], numbers: Ints, row: int) -> str:
+    """A row's place by its number elsewhere. Unlike a lambda, a partial of this can be pickled."""
+    return place(int(numbers[row]))
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     """Pairs in columns. Per-side columns have shape (pairs, 2); a blank number is NaN."""
@@ -73,6 +87,8 @@ class Results:
     organisation: Labels
     notes: tuple[str, ...] = ()
     """What the reader has to say about the source."""
+    place: Callable[[int], str] = _pair_number
+    """What a person calls a row, such as 'line 7'."""
 
     @classmethod
     def from_columns(cls, policy: Labels, **columns: Any) -> 'Results':
@@ -111,7 +127,7 @@ class Results:
             time=numbers(p.date and seconds(p.date) for p in rows),
             kind=np.array([KINDS.index(p.kind) for p in rows], dtype=np.int64),
             **{name: Labels.of(getattr(p, name) for p in rows) for name in TEXT_COLUMNS},
-        ).checked(lambda row: f'pair {row + 1}')
+        ).checked()
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -120,8 +136,8 @@ class Results:
     def policies(self) -> tuple[str, ...]:
         return self.policy.names
 
-    def checked(self, place: Callable[[int], str]) -> 'Results':
-        """These results, or a ResultsError that names bad rows by `place(row)`."""
+    def checked(self) -> 'Results':
+        """These results, or a ResultsError that names the bad rows."""
         sides = self.policy.codes
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
@@ -139,7 +155,7 @@ class Results:
             & np.isnan(self.preference),
         }
         for problem, bad in problems.items():
-            refuse(bad, place, problem)
+            refuse(bad, self.place, problem)
         return self
 
     def successes(self) -> Floats:
@@ -164,12 +180,12 @@ class Results:
         return np.bincount(self.policy.codes.ravel(), minlength=len(self.policies))
 
     def take(self, rows: Ints) -> 'Results':
-        columns = {f.name: getattr(self, f.name) for f in fields(self) if f.name != 'notes'}
         taken: dict[str, Any] = {
             name: column.take(rows) if isinstance(column, Labels) else column[rows]
-            for name, column in columns.items()
+            for name, column in ((f.name, getattr(self, f.name)) for f in fields(self))
+            if name not in ('notes', 'place')
         }
-        return replace(self, **taken)
+        return replace(self, **taken, place=partial(renumbered, self.place, rows))
 
     def by_board(self) -> Iterator[tuple[str | None, Kind, 'Results']]:
         """The pairs of each embodiment and kind, real first. Practice belongs to no board."""
@@ -213,8 +229,17 @@ class Rollouts:
     task: Labels
     embodiment: Labels
     progress: Floats
-    """NaN where it was not scored."""
+    """As it was scored, or NaN."""
     success: Floats
+    stopped: Bools
+    kind: Ints
+    """An index into KINDS."""
+    notes: tuple[str, ...] = ()
+    place: Callable[[int], str] = _rollout_number
+
+    def progresses(self) -> Floats:
+        """Progress, which a success or a safety stop implies."""
+        return np.where(self.stopped, 0.0, np.where(self.success == 1, 1.0, self.progress))
 
 
 def seconds(moment: datetime) -> float:
@@ -223,7 +248,11 @@ def seconds(moment: datetime) -> float:
 
 def refuse(bad: Bools, place: Callable[[int], str], problem: str) -> None:
     """Raise a ResultsError that names the first bad rows, if there are any."""
-    rows = np.flatnonzero(bad).tolist()
-    if rows:
-        more = f' and {len(rows) - _ROWS_NAMED} more' if len(rows) > _ROWS_NAMED else ''
-        raise ResultsError(f'{", ".join(map(place, rows[:_ROWS_NAMED]))}{more}: {problem}')
+    if bad.any():
+        raise ResultsError(f'{places(np.flatnonzero(bad).tolist(), place)}: {problem}')
+
+
+def places(rows: Sequence[int], place: Callable[[int], str]) -> str:
+    """The first of these rows by name, and how many more there are."""
+    more = f' and {len(rows) - _ROWS_NAMED} more' if len(rows) > _ROWS_NAMED else ''
+    return ', '.join(map(place, rows[:_ROWS_NAMED])) + more

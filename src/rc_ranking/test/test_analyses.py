@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -83,3 +85,33 @@ def test_closer_policies_need_more_pairs():
 
 def test_a_field_like_a_board_has_its_tasks(simulate):
     assert Field.like(simulate(pairs=1000, harder=1.5)).harder == pytest.approx(1.5, abs=0.3)
+
+
+def test_agents_that_always_lead_alike_still_get_an_interval():
+    pair = Pair('gpt', 'pi', 1, 0, agent_a=True, agent_b=False)
+    few, many = (agents_against_vlas(Results.from_pairs([pair] * n))[0] for n in (2, 30))
+    assert few.low < 0 < many.low < many.high == 1
+    assert many.low == pytest.approx(2 * stats.binomtest(30, 30).proportion_ci().low - 1)
+
+
+def test_a_reference_of_several_embodiments_needs_one_named():
+    on = {'g1': Pair('a', 'b', 1, 0), 'yam': Pair('a', 'b', 0, 1)}
+    reference = Results.from_pairs(replace(pair, embodiment=name) for name, pair in on.items())
+    with pytest.raises(ResultsError, match=r'several embodiments \(g1, yam\)'):
+        analyze(Results.from_pairs([on['yam']]), 'btd', reference=reference)
+    named = Results.from_pairs([replace(on['yam'], embodiment='YAM')])
+    assert analyze(named, 'btd', reference=reference)[0].rankings['btd'].preserved_pairs == 1
+
+
+def test_a_plan_simulates_only_what_the_file_records(simulate):
+    full = simulate(pairs=100)
+    successes = replace(full, progress=full.progress * np.nan, preference=full.preference * np.nan)
+    preferences = replace(full, progress=successes.progress, success=successes.progress)
+    assert Field.like(full).unrecorded == ()
+    assert Field.like(preferences).unrecorded == ('progress', 'success')
+    field = Field.like(successes)
+    graded, plain = (
+        plan(field, method=method, rule='uniform', runs=2, most_pairs=20)
+        for method in ('dcr-graded', 'dcr')
+    )
+    assert graded == plain

@@ -58,14 +58,14 @@ def test_other_kinds_never_decide_between_real_policies():
     assert (found.better, found.trials) == (None, 2)
 
 
-def test_the_measure_is_the_finest_that_all_trials_have():
+def test_the_measure_is_the_finest_that_was_recorded():
     results = Results.from_pairs([Pair('a', 'b', 0.9, 0.1, preference='B')] * 30)
     assert compare(results, 'a', 'b').better == 'a'
     assert compare(results, 'a', 'b', measure='success').better is None
     assert compare(results, 'a', 'b', measure='preference').better == 'b'
     judged = Results.from_pairs([Pair('a', 'b', preference='B')] * 30)
     assert compare(judged, 'a', 'b').measure == 'preference'
-    with pytest.raises(ResultsError, match='not every trial has progress'):
+    with pytest.raises(ResultsError, match='have no progress: compare on preference'):
         compare(judged, 'a', 'b', measure='progress')
 
 
@@ -87,3 +87,65 @@ def test_a_safety_stop_scores_zero(saved):
     found = compare(read_trials(saved('\n'.join(rows))), 'a', 'b')
     assert found.better == 'b'
     assert found.means == pytest.approx((0, 0.6))
+
+
+def rollouts(saved, rows, header='policy,task,success'):
+    return compare(read_trials(saved('\n'.join([header, *rows]))), 'a', 'b')
+
+
+def test_the_order_of_unequal_rollouts_makes_no_difference(saved):
+    rows = ['a,t,1'] * 20 + ['a,t,0'] * 30 + ['b,t,1'] * 8 + ['b,t,0'] * 12
+    found = rollouts(saved, rows)
+    assert (found.better, found.means) == (None, (0.4, 0.4))
+    assert found == rollouts(saved, rows[::-1])
+
+
+def test_very_unequal_counts_still_find_a_winner(saved):
+    rows = ['a,t,1'] * 210 + ['a,t,0'] * 90 + ['b,t,1'] * 32 + ['b,t,0'] * 48
+    found = rollouts(saved, rows)
+    assert found.better == 'a'
+    assert 0 < found.low < 0.3 < found.high
+
+
+@pytest.mark.parametrize(('first', 'second'), [(0.5, 0.5), (0.9, 0.2), (0.1, 0.6)])
+def test_betting_on_unequal_counts_is_fair(first, second):
+    def wealth(scores):
+        return unpaired_wealth([(scores[:4], scores[4:])])(first - second)
+
+    assert expected_wealth(wealth, np.array([first] * 4 + [second] * 2)) <= 1
+
+
+def test_a_gap_is_named_and_does_not_change_the_measure(saved):
+    header = 'policy_a,policy_b,progress_a,progress_b,preference'
+    with pytest.raises(ResultsError, match=r'line 4: progress is missing.*compare on preference'):
+        rollouts(saved, ['a,c,1,0,A', 'a,b,0.8,0.3,B', 'a,b,,,A'], header)
+    rows = ['a,t,,1', 'b,t,,0', 'c,t,0.5,0']
+    assert rollouts(saved, rows, 'policy,task,progress,success').measure == 'success'
+    with pytest.raises(ResultsError, match='line 3: progress is missing'):
+        rollouts(saved, [*rows, 'a,t,0.5,0'], 'policy,task,progress,success')
+
+
+def test_preferences_are_never_made_up_from_scores():
+    with pytest.raises(ResultsError, match='have no preference'):
+        compare(Results.from_pairs(pairs(30, 0)), 'a', 'b', measure='preference')
+
+
+def test_simulation_decides_only_until_both_have_real_trials(saved):
+    simulated = pairs(30, 0, kind='simulated')
+    found = compare(Results.from_pairs([*simulated, Pair('a', 'c', 1, 0)]), 'a', 'b')
+    assert (found.better, found.kind) == ('a', 'simulated')
+    real = [Pair('a', 'c', 0, 1), Pair('b', 'c', 1, 0)]
+    found = compare(Results.from_pairs(simulated + real), 'a', 'b')
+    assert (found.better, found.kind, found.trials) == (None, 'real', 0)
+    rows = ['a,t,1,simulated', 'b,t,0,simulated'] * 20 + ['a,t,0,real', 'b,t,1,real']
+    found = rollouts(saved, rows, 'policy,task,success,kind')
+    assert (found.better, found.kind, found.means) == (None, 'real', (0, 1))
+
+
+def test_a_verdict_says_which_tasks_it_covers(saved):
+    rows = ['a,t,1', 'b,t,0'] * 12
+    assert not rollouts(saved, rows).notes
+    assert 'run so far (1)' in rollouts(saved, [*rows, 'b,u,1']).notes[-1]
+    results = Results.from_pairs(pairs(1, 0, task='t') + pairs(1, 0, task='u'))
+    assert 'run so far (2)' in compare(results, 'a', 'b').notes[-1]
+    assert rollouts(saved, ['a,t,1', 'b,u,1']).trials == 0

@@ -6,7 +6,7 @@ from scipy.special import expit, logsumexp
 
 from rc_ranking import Pair, Results, fit, rank, task_difficulties
 from rc_ranking.confounds import connected_groups, pools, site_mix, sites
-from rc_ranking.dcr import blocks, exact, laplace
+from rc_ranking.dcr import blocks, laplace
 from rc_ranking.dcr.laplace import Model
 from rc_ranking.dcr.observations import observe
 from rc_ranking.dcr.priors import build_prior
@@ -161,12 +161,10 @@ def test_results_overrule_a_wrong_difficulty_rating():
     assert sorted(one.pairs for one in tasks) == [1, 20, 20, 20]
 
 
-def test_exact_sampling_agrees_with_the_fast_fit(simulate, monkeypatch):
-    pytest.importorskip('pymc', reason='the extra `exact` is not installed')
-    monkeypatch.setattr(exact, 'DRAWS', 250)
-    monkeypatch.setattr(exact, 'CHAINS', 2)
-    results = simulate(pairs=40, sites=2, harder=-1.5)
-    sampled, fast = fit(results, exact=True), fit(results)
-    assert sampled.convergence.r_hat < 1.1
-    assert sampled.mean == pytest.approx(fast.mean, abs=0.1)
-    assert np.diag(sampled.covariance) == pytest.approx(np.diag(fast.covariance), rel=0.35)
+def test_a_preference_connects_policies_only_where_the_model_uses_it():
+    def groups(method, preference):
+        scored = [Pair('a', 'b', 1, 0, task='t'), Pair('c', 'd', 1, 0)]
+        bridge = Pair('c', 'b', preference=preference, task='t')
+        return len(set(fit(Results.from_pairs([*scored, bridge]), method).group))
+
+    assert (groups('dcr', 'B'), groups('dcr-graded', 'B'), groups('dcr-graded', 'tie')) == (2, 1, 2)

@@ -1,5 +1,6 @@
 import csv
 import io
+import pickle
 import zipfile
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -73,7 +74,7 @@ REFUSED = {
     "line 3: progress_a is '-0.5'": retyped('progress_a', '1', '-0.5'),
     "line 3: progress_a is '120'": retyped('progress_a', '1', '120'),
     'line 3: progress is above 1': retyped('progress_a', '1', '1.5'),
-    'line 4: progress looks like 0-1': progress('100', '50', '0', '25', '50', '0.75'),
+    'line 4: progress looks like 0-1': progress('100', '50', '0.5', '25', '50', '0.75'),
     'goes up to 5, so its scale is unclear': progress('5', '2', '0', '2', '3', '4'),
     'line 2: a side is a success, but': retyped('progress_a', '0.4'),
     "line 2: success_b is 'maybe'": retyped('success_b', 'maybe'),
@@ -98,6 +99,118 @@ REFUSED = {
 def test_bad_files_are_refused_with_the_place_and_cause(saved, message, content):
     with pytest.raises(ResultsError, match=f'results.csv: .*{message}'):
         read_results(saved(content))
+
+
+PLAIN = 'policy_a,policy_b,progress_a,progress_b'
+SCORED = PLAIN + ',success_a,success_b'
+
+
+def headed(scale):
+    return f'policy_a,policy_b,progress_a {scale},progress_b {scale}'
+
+
+def read(saved, *lines):
+    return read_results(saved('\n'.join(lines)))
+
+
+@pytest.mark.parametrize(
+    ('lines', 'last', 'note'),
+    [
+        ([headed('(out of 20)'), 'a,b,20,1'], [1, 0.05], 'out of 20'),
+        ([headed('[0-5]'), 'a,b,4,50%'], [0.8, 0.5], 'out of 5'),
+        ([headed('(%)'), 'a,b,1,0.4'], [1, 0.4], 'as 0-1'),
+        ([headed('(0-100)'), 'a,b,8,4'], [0.08, 0.04], 'as 0-100'),
+        ([SCORED, 'a,b,100,40,1,0', 'a,b,1,0,0,0'], [0.01, 0], '1% or less: line 3'),
+        ([SCORED, 'a,b,100,40,1,0', 'a,b,0.5,0,0,0'], [0.005, 0], '1% or less: line 3'),
+        ([PLAIN, 'a,b,100,3', 'a,b,57,1'], [0.57, 0.01], '1% or less: line 3'),
+    ],
+)
+def test_the_scale_of_progress_is_read_and_noted(saved, lines, last, note):
+    results = read(saved, *lines)
+    assert results.progress[-1] == pytest.approx(last)
+    assert note in ' '.join(rank(results, 'btd')[0].notes)
+
+
+@pytest.mark.parametrize(
+    ('lines', 'message'),
+    [
+        ([PLAIN, *['a,b,80,60'] * 40, 'b,a,1,0'], 'line 42: progress looks like 0-1'),
+        ([headed('(%)'), *['a,b,100,40'] * 3, 'a,b,1,0.4'], 'line 5: progress looks like 0-1'),
+        ([SCORED, 'a,b,4,2,no,no', 'b,a,1,3,no,no'], 'goes up to 4, so its scale is unclear'),
+        ([headed('(out of 20)'), 'a,b,21,0'], 'must be from 0 to 20'),
+        ([headed('(1-5)'), 'a,b,5,1'], 'must rise from 0'),
+        ([PLAIN + ',kind', 'a,b,1,0,simulated', 'a,b,1,0,'], 'line 3: kind is blank'),
+        ([PLAIN + ',kind,practice', 'a,b,1,0,real,yes'], 'line 2: kind and practice contradict'),
+        ([PLAIN + ',scripted', 'a,b,1,0,y', 'a,b,1,0,', 'a,b,1,0,n'], 'line 3: scripted is blank'),
+        (['policy_a,policy_b,preference', 'A,B,A', 'B,A,A'], 'line 3: preference may be a side'),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(saved, lines, message):
+    with pytest.raises(ResultsError, match=message):
+        read(saved, *lines)
+
+
+def test_yes_or_no_columns_give_the_kind(saved):
+    rows = ['a,b,1,0,no,', 'a,b,1,0,yes,', 'a,b,1,0,yes,yes']
+    results = read(saved, PLAIN + ',Simulated,practice', *rows)
+    assert [pair.kind for pair in results.pairs()] == ['real', 'simulated', 'practice']
+    assert not read(saved, PLAIN + ',kind', 'a,b,1,0,real', 'a,b,1,0,').kind.any()
+
+
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
+    workbook = openpyxl.Workbook()
+    header = ['kind', 'embodiment', *PLAIN.split(',')]
+    for row in (header, ['simulated', 'g1', 'a', 'b', 1, 0], [], [None, None, 'b', 'a', 1, 0]):
+        workbook.active.append(row)
+    workbook.active.merge_cells('A2:A4')
+    workbook.active.merge_cells('B2:B4')
+    workbook.save(tmp_path / 'a.xlsx')
+    ((embodiment, kind, part),) = read_results(tmp_path / 'a.xlsx').by_board()
+    assert (embodiment, kind, len(part)) == ('g1', 'simulated', 2)
+
+
+def test_rows_commented_out_are_left_out_and_named(saved):
+    results = read(saved, PLAIN, '#a,b,0,1', 'a,b,1,0', '# redo', '# fell, so, we, ran, again')
+    assert (len(results), results.place(0)) == (1, 'line 3')
+    assert results.notes == ('Rows that start with # are left out as comments: line 2, line 5.',)
+
+
+@pytest.mark.parametrize(
+    'lines',
+    [
+        [PLAIN, '#a,b,1,0', 'b,#a,0.5,0'],
+        ['trial,' + PLAIN, '#1,a,b,1,0', 'extra,a,b,0.5,0'],
+        ['site,' + PLAIN, '#lab,a,b,1,0', '#lab,a,b,0.5,0'],
+        ['site,' + PLAIN, '#N/A,a,b,1,0', 'lab,a,b,0.5,0'],
+    ],
+)
+def test_a_first_cell_may_really_start_with_a_hash(saved, lines):
+    results = pickle.loads(pickle.dumps(read(saved, *lines)))
+    assert (results.progress[:, 0].tolist(), results.place(0)) == ([1, 0.5], 'line 2')
+
+
+@pytest.mark.parametrize(
+    ('rows', 'preference'),
+    [
+        (['b,a,,,A'], 1),
+        (['B,A,,,A', 'B,C,,,A'], 1),
+        (['B,A,,,A', 'B,C,,,C'], 0),
+        (['B,A,1,0,A'], 1),
+        (['B,A,0,1,A'], 0),
+    ],
+)
+def test_policies_named_like_the_sides(saved, rows, preference):
+    results = read(saved, PLAIN + ',preference', *rows)
+    stream = io.StringIO(newline='')
+    write_csv(results, stream)
+    assert results.preference[0] == read(saved, stream.getvalue()).preference[0] == preference
+
+
+def test_a_disputed_difficulty_is_noted_with_its_lines(saved):
+    rows = ['a,b,1,0,s,4,g1', 'a,b,1,0,s,4,yam', 'a,b,1,0,s,5,yam']
+    rows += ['a,b,1,0,t,10,yam', 'a,b,1,0,t,1,yam']
+    board = rank(read(saved, PLAIN + ',task,difficulty,embodiment', *rows), 'dcr')[1]
+    assert "'t': 1 at line 6, 10 at line 5" in ' '.join(board.notes)
 
 
 def test_a_placeholder_is_no_task(saved):
@@ -154,7 +267,7 @@ def test_the_export_reads_back_and_holds_no_formula(saved, simulate):
     assert not any(cell.startswith(tuple('=+-@')) for cell in cells)
     before, after = Results.from_pairs(pairs), read_results(saved(stream.getvalue()))
     assert list(after.pairs()) == list(before.pairs())
-    assert rank(after) == rank(before)
+    assert rank(replace(after, place=before.place)) == rank(before)
 
 
 def write_session(folder, name, text=None, **sides):

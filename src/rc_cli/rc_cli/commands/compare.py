@@ -20,7 +20,7 @@ from rc_ranking.comparison import MEASURES, THRESHOLD
     '--on',
     'measure',
     type=click.Choice(MEASURES, case_sensitive=False),
-    help='What to compare; choose before looking.  [default: the first that every trial has]',
+    help='What to compare; choose before looking.  [default: the first that any trial has]',
 )
 @click.option('--embodiment', help='Use the trials of this robot alone.')
 @json_flag
@@ -34,8 +34,9 @@ def command(
     if as_json:
         show_json(asdict(found))
         return
+    where = '' if found.kind == 'real' else f' in {found.kind} trials'
     show_heading(
-        f'{found.better} is better. You may stop.'
+        f'{found.better} is better{where}. You may stop.'
         if found.better
         else 'No winner yet. Run more trials, or stop if the range below is narrow enough.'
     )

@@ -12,6 +12,7 @@ from rc_cli.results.loading import user_errors
 from rc_cli.results.options import EXISTING, json_flag, method_option
 from rc_cli.results.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_ranking import DEFAULT_RULE, RULES, plan
+from rc_ranking.methods import DCR_METHODS
 from rc_ranking.planning import Field
 
 
@@ -71,8 +72,11 @@ def command(
         found = plan(
             field, agreement / 100, method=method, rule=rule, runs=runs, most_pairs=most_pairs
         )
+    if 'success' in field.unrecorded and method in (*DCR_METHODS, 'progress'):
+        method = 'btd'
     if as_json:
-        show_json({'policies': field.policies, 'method': method, 'rule': rule} | asdict(found))
+        setting = {'policies': field.policies, 'method': method, 'rule': rule}
+        show_json(setting | {'unrecorded': field.unrecorded} | asdict(found))
         return
     needed = f'More than {most_pairs:,} pairs'
     if found.pairs is not None:
@@ -84,9 +88,11 @@ def command(
         names=0,
     )
     source = f'like those of {file}' if file else f'with ratings spread by {spread:g}'
+    lacking = f'Like the file, the simulated pairs have no {" or ".join(field.unrecorded)}.'
     show_notes(
         [
             f'{field.policies} policies {source}, ranked by {method}, drawn by the {rule} rule.',
+            *([lacking] if field.unrecorded else []),
             'Halving the gaps between the policies takes about four times the pairs.',
         ]
     )

@@ -51,7 +51,9 @@ def observe(results: Results, graded: bool) -> Observations:
     success = results.successes()
     progress = results.progresses() if graded else np.where(np.isnan(success), np.nan, 0)
     level, cuts = _levels(progress, success)
-    group = confounds.connected_groups(results, through_tasks=True)
+    scored = level[:, 0] != UNSCORED
+    used = scored | np.isin(results.preference, (0, 1)) if graded else scored
+    group = confounds.connected_groups(results, used, through_tasks=scored)
     site = confounds.sites(results)
     rating, notes = _task_ratings(results)
     count = len(results.policies)
@@ -112,8 +114,14 @@ def _task_ratings(results: Results) -> tuple[Ints, tuple[str, ...]]:
     disputed = np.flatnonzero((votes > 0).sum(axis=1) > 1)
     if not len(disputed):
         return rating, ()
-    example = results.task.names[disputed[0]]
+    given = np.where(votes > 0, np.arange(RATINGS), median[:, None])
+    example = np.ptp(given, axis=1).argmax()
+    rated = np.where(task == example, results.difficulty, np.nan)
+    least, most = (
+        f'{rated[row]:g} at {results.place(int(row))}'
+        for row in (np.nanargmin(rated), np.nanargmax(rated))
+    )
     return rating, (
         f'Tasks rated with more than one difficulty take their median ({len(disputed)} in all, '
-        f'such as {example!r}).',
+        f'such as {results.task.names[example]!r}: {least}, {most}).',
     )

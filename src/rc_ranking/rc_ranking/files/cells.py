@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from rc_ranking.arrays import Bools, Floats
-from rc_ranking.errors import ResultsError
+from rc_ranking.arrays import Floats, Ints
 from rc_ranking.files.export import BLANKS, unescaped
-from rc_ranking.files.table import Column, Table
+from rc_ranking.files.table import Table
 from rc_ranking.labels import Labels, name_key
-from rc_ranking.results import refuse
+from rc_ranking.results import KINDS, refuse
 
+KIND_COLUMNS = ('kind', *KINDS[1:])
 YES_NO = {
     **dict.fromkeys(('1', 'yes', 'y', 'true', 't', 'success', 'pass', '\u2713', '\u2714'), 1.0),
     **dict.fromkeys(('0', 'no', 'n', 'false', 'f', 'failure', 'fail', '\u2717', '\u2718'), 0.0),
@@ -73,48 +73,19 @@ def labels(table: Table, *names: str) -> Labels:
     return Labels.merging(np.column_stack(codes) if len(names) > 1 else codes[0], spellings)
 
 
-def progress(table: Table, names: tuple[str, ...], success: Floats) -> Floats:
-    """Progress columns side by side, from 0 to 1. Plain numbers share one scale: 0-1 or 0-100."""
-    expected = 'from 0 to 1, from 0 to 100, a percentage, or a fraction such as 3/5'
-    values = np.column_stack([parse(table, name, _progress, expected) for name in names])
-    columns = [table.columns.get(name) for name in names]
-    marked = np.column_stack([_has_unit(column, table.rows) for column in columns])
-    plain = np.where(marked, np.nan, values)
-    declared = any(column and re.search('%|100|percent', column.heading) for column in columns)
-    if (plain > 1).any():
-        _check_percentages(table, plain, success, bool(declared))
-        return np.where(marked, values, values / 100)
-    return values
-
-
-def _progress(text: str) -> float:
-    made, slash, total = text.replace(' ', '').removesuffix('%').partition('/')
-    whole = number(total) if slash else 100 if text.endswith('%') else None
-    if not 0 <= number(made) <= (100 if whole is None else whole) or whole == 0:
-        raise ValueError(text)
-    return number(made) / (whole or 1)
-
-
-def _has_unit(column: Column | None, rows: int) -> Bools:
-    if column is None:
-        return np.zeros(rows, dtype=bool)
-    return np.array(['%' in text or '/' in text for text in column.values])[column.codes]
-
-
-def _check_percentages(table: Table, plain: Floats, success: Floats, declared: bool) -> None:
-    """Refuse to read numbers as 0-100 where some may be a slip, or on another scale."""
-    large, small, one = plain > 1, (plain > 0) & (plain < 1), plain == 1
-    advice = 'use one scale, or write % after percentages'
-    if large.sum() <= (small | one).sum() and not declared:
-        refuse(large.any(axis=1), table.place, f'progress is above 1, unlike elsewhere: {advice}')
-    # Among many percentages, 1 is plausible, and so is 0.4 if others have decimals too.
-    rare = small.sum() <= 0.1 * large.sum() and (plain[large] % 1 > 0).mean() > 0.2
-    doubtful = small & (not rare) | one & (success != 0) & (one.sum() > 0.1 * large.sum())
-    if not declared:
-        problem = f'progress looks like 0-1 here, but 0-100 elsewhere: {advice}'
-        refuse(doubtful.any(axis=1), table.place, problem)
-        if np.nanmax(plain) <= 10 and not (success == 0).all():
-            raise ResultsError(
-                f'progress goes up to {np.nanmax(plain):g}, so its scale is unclear: write it '
-                'from 0 to 1, with a % sign, or as a fraction such as 3/5'
-            )
+def kinds(table: Table) -> Ints:
+    """Each row's index into KINDS, from `kind` and from yes-or-no columns named after a kind."""
+    meanings: dict[str, float] = {kind: float(index) for index, kind in enumerate(KINDS)}
+    stated = choice(table, 'kind', meanings, f'one of {", ".join(KINDS)}')
+    kind, unsure = np.nan_to_num(stated), np.isnan(stated) & (stated > 0).any()
+    for index, name in enumerate(KINDS[1:], 1):
+        flag = yes_no(table, name)
+        contrary = (flag == 1) & (stated == 0) | (flag == 0) & (stated == index)
+        refuse(contrary, table.place, f'kind and {name} contradict each other')
+        # A column of nothing but ticks leaves its noes blank.
+        gaps = np.isnan(flag) & np.isnan(stated) & (flag == 0).any() & (flag == 1).any()
+        refuse(gaps, table.place, f'{name} is blank, but yes or no elsewhere: fill it in')
+        kind = np.where(flag == 1, np.maximum(kind, index), kind)
+    problem = 'kind is blank, but some rows are not real: give every row its kind'
+    refuse(unsure & (kind == 0), table.place, problem)
+    return kind.astype(np.int64)

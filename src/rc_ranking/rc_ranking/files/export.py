@@ -10,8 +10,9 @@ from typing import TextIO
 from rc_ranking.results import Pair, Results
 
 BLANKS = ('', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none', 'null')
-# An apostrophe marks as text what a spreadsheet would run, or a reader would take for a blank.
-_NOT_TEXT = re.compile(rf"[\s']*([=+\-@]|({'|'.join(BLANKS[1:])})\s*$)", re.IGNORECASE)
+# An apostrophe marks as text what a spreadsheet would run, or a reader would take for a blank
+# or a comment.
+_NOT_TEXT = re.compile(rf"[\s']*([=+\-@#]|({'|'.join(BLANKS[1:])})\s*$)", re.IGNORECASE)
 
 
 def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
@@ -21,7 +22,11 @@ def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(stream).writerow(columns)
     for pair in results.pairs() if isinstance(results, Results) else results:
-        writer.writerow(_cell(getattr(pair, column)) for column in columns)
+        values = {column: getattr(pair, column) for column in columns}
+        if (pair.preference, pair.preference) in (('A', pair.policy_b), ('B', pair.policy_a)):
+            # The letter alone would also be the name of the policy that lost.
+            values['preference'] = f'policy_{pair.preference}'.lower()
+        writer.writerow(map(_cell, values.values()))
 
 
 def unescaped(cell: str) -> str:

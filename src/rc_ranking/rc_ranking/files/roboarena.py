@@ -20,7 +20,8 @@ _SESSION = {
     'instruction': 'language_instruction',
 }
 _SIDE = {'policy': 'policy_name', 'progress': 'partial_success', 'success': 'binary_success'}
-_HEADER = [*(f'{column}_{side}' for side in 'ab' for column in _SIDE), *_SESSION, 'embodiment']
+# The embodiment is first, so that no row can start with # and be taken for a comment.
+_HEADER = ['embodiment', *(f'{column}_{side}' for side in 'ab' for column in _SIDE), *_SESSION]
 _MERGE = 'tag:yaml.org,2002:merge'  # a few dozen of these can fill all memory
 _LOADER = getattr(yaml, 'CSafeLoader', yaml.SafeLoader)
 
@@ -40,14 +41,14 @@ def read_dump(folder: Path) -> Results:
         extra += len(sides) - 2
         values = [sides[letter].get(key) for letter in 'AB' for key in _SIDE.values()]
         values += [session.get(key) for key in _SESSION.values()]
-        rows.append([*('' if value is None else str(value) for value in values), 'droid'])
-        names.append(path.parent.name)
+        rows.append(['droid', *('' if value is None else str(value) for value in values)])
+        names.append(f'session {path.parent.name}')
     if not rows:
         raise ResultsError('no session has both a policy A and a policy B')
 
     table = collect(enumerate(rows), _HEADER, _HEADER, 'session')
-    results = to_results(replace(table, place=lambda row: f'session {names[row]}'))
-    notes = []
+    results = to_results(replace(table, place=names.__getitem__))
+    notes = list(results.notes)
     if unpaired:
         notes.append(
             f'Sessions without both A and B are no pairs, and are left out ({len(unpaired)} in '

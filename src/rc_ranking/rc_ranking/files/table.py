@@ -7,18 +7,24 @@ import zipfile
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rc_ranking.arrays import Ints
 from rc_ranking.errors import ResultsError
+from rc_ranking.labels import name_key
+from rc_ranking.results import places, renumbered
 
 MOST_BYTES = 500_000_000
 MOST_ROWS = 2_000_000
 _HEADER_WITHIN = 50
 _WORKBOOKS = ('.xlsx', '.xlsm', '.xls', '.ods')
+_OUTCOMES = ('progress', 'success', 'preference', 'score')
+_CELL_ERROR = re.compile(r'#(N/A|[A-Z/0]+[!?])')
 
 Rows = Iterator[tuple[int, Sequence[str]]]
 Layouts = Mapping[tuple[str, ...], Sequence[str]]
@@ -41,6 +47,7 @@ class Table:
     rows: int
     place: Callable[[int], str]
     """What a person calls this row, such as 'line 7'."""
+    notes: tuple[str, ...] = ()
 
 
 def read_table(path: Path, layouts: Layouts) -> Table:
@@ -64,22 +71,65 @@ def collect(rows: Rows, header: Sequence[str], names: Sequence[str], unit: str) 
     seen: dict[str, dict[str, int]] = {name: {} for name in found}
     codes = {name: array('q') for name in found}
     numbers = array('q')
-    body = _body(rows, header, found[names[0]], unit)
-    while chunk := list(islice(body, 256)):
-        places, cells = zip(*chunk, strict=True)
-        numbers.extend(places)
-        if len(numbers) > MOST_ROWS:
-            raise ResultsError(f'it has more than the limit of {MOST_ROWS:,} rows')
-        for name, position in found.items():
-            index = seen[name]
-            codes[name].extend([index.setdefault(row[position], len(index)) for row in cells])
+    comments = _Comments(header, seen.get('policy_b', {}))
+    body = _body(comments.passed_over(rows), header, found[names[0]], unit)
+    late = _body(comments.no_comments(), header, found[names[0]], unit)
+    for source in (body, late):
+        while chunk := list(islice(source, 256)):
+            lines, cells = zip(*chunk, strict=True)
+            numbers.extend(lines)
+            _check_length(len(numbers))
+            for name, position in found.items():
+                index = seen[name]
+                codes[name].extend([index.setdefault(row[position], len(index)) for row in cells])
     if not numbers:
         raise ResultsError('there are no rows under the header')
+    order = np.argsort(numbers, kind='stable')
     columns = {
-        name: Column(name, header[position], np.asarray(codes[name]), list(seen[name]))
+        name: Column(name, header[position], np.asarray(codes.pop(name))[order], list(seen[name]))
         for name, position in found.items()
     }
-    return Table(columns, len(numbers), lambda row: f'{unit} {numbers[row]}')
+    in_order, where = np.asarray(numbers)[order], f'{unit} {{}}'.format
+    note = f'Rows that start with # are left out as comments: {places(comments.left_out, where)}.'
+    notes = (note,) if comments.left_out else ()
+    return Table(columns, len(numbers), partial(renumbered, where, in_order), notes)
+
+
+class _Comments:
+    """Rows that start with #. Only the whole table shows which of them are data after all."""
+
+    def __init__(self, header: Sequence[str], policies: Mapping[str, int]) -> None:
+        self._first = next(index for index, heading in enumerate(header) if heading.strip())
+        self._policies = policies
+        self._marked: list[tuple[int, Sequence[str], str]] = []
+        self._usual = ''
+        self.left_out: list[int] = []
+
+    def passed_over(self, rows: Rows) -> Rows:
+        for number, row in rows:
+            lead = (row[0] or row[self._first] if len(row) > self._first else ''.join(row)).strip()
+            if not lead.startswith('#') or _CELL_ERROR.fullmatch(lead):
+                self._usual = self._usual or lead
+                yield number, row
+            elif sum(bool(cell.strip()) for cell in row) > 1:
+                self._marked.append((number, row, lead))
+                _check_length(len(self._marked))
+
+    def no_comments(self) -> Rows:
+        """Rows whose # is the column's style, or part of a policy's name or a number such as #7."""
+        policies = {name_key(name) for name in self._policies}
+        for number, row, lead in self._marked:
+            style = not self._usual and bool(lead[1:2].strip())
+            numbered = lead[1:].isdigit() and not self._usual.isdigit()
+            if style or numbered or name_key(lead) in policies:
+                yield number, row
+            else:
+                self.left_out.append(number)
+
+
+def _check_length(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise ResultsError(f'it has more than the limit of {MOST_ROWS:,} rows')
 
 
 def _body(rows: Rows, header: Sequence[str], anchor: int, unit: str) -> Rows:
@@ -165,11 +215,20 @@ def _read_workbook(path: Path, layouts: Layouts) -> Table:
         with path.open('rb') as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            merges = path.suffix.lower() != '.ods'  # calamine cannot list them there
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
+            cells: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             rows: Rows = enumerate(([_text(cell) for cell in row] for row in cells), 1)
             if found := _find_header(rows, layouts):
-                tables[name] = (rows, *found[1:])
+                number, header, names = found
+                # An outcome is never copied, or a pair that is two rows high would count twice.
+                shared = {_key(column) for column in names if not column.startswith(_OUTCOMES)}
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+                    if top >= number and left < len(header) and _key(header[left]) in shared:
+                        for row in cells[top + 1 : bottom + 1]:
+                            if any(cell != '' for cell in row):
+                                row[left] = cells[top][left]
+                tables[name] = (rows, header, names)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ResultsError(f'it is not a workbook that can be read ({error})') from None
     if len(tables) > 1:
