@@ -22,6 +22,8 @@ from wire_fakes.device import Device
 # The SDK joins one domain for the life of a process.
 DOMAIN = 102 + os.getpid() % 20
 SET_VELOCITY, MODE_MACHINE = 7105, 5
+# Once: each CRC() sets the shared one up again, under any thread that is using it.
+CHECKSUM = CRC()
 # Each motor of the embodiment's first 31 joints: both arms, both hands, the waist.
 HAND = [5, 6, 3, 4, 0, 1, 2]
 WIRING = [
@@ -113,7 +115,7 @@ class FakeG1(Device):
         if part == 'body':
             weight = motors[29].q
             self.weights.append(weight)
-            sound = (command.crc, command.mode_machine) == (CRC().Crc(command), MODE_MACHINE)
+            sound = (command.crc, command.mode_machine) == (CHECKSUM.Crc(command), MODE_MACHINE)
             sound &= 0 <= weight <= 1 and not any(leg.kp or leg.kd for leg in motors[:12])
         else:
             sound = [motor.mode for motor in motors] == list(range(0x10, 0x17))
