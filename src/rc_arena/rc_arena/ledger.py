@@ -37,6 +37,12 @@ class Ledger:
         identity = entry.model_dump(include={'name', 'revision', 'embodiment'})
         known = self._rows('policies', **identity)
         if not known:
+            # The ranking takes such names for one policy, which could then meet itself.
+            alike = 'name = :name collate nocase and revision = :revision collate nocase'
+            if self.db.table('policies').count_where(
+                f'{alike} and embodiment = :embodiment', identity
+            ):
+                raise ConflictError('the ledger has an offered name in other letter case: use that')
             self.append('policies', identity | {'agent': entry.agent, 'scripted': entry.scripted})
         elif (known[0]['agent'], known[0]['scripted']) != (entry.agent, entry.scripted):
             raise ConflictError(

@@ -176,6 +176,7 @@ def test_a_policy_keeps_its_marks_and_replicas_agree(lab, refusal):
         code, text = refusal(lab.raw, 'subject', **change)
         assert code == 'FAILED_PRECONDITION'
         assert 'subject' not in text
+    assert 'letter case' in refusal(lab.raw, 'Subject', scripted=True)[1]
     for name in ('', '=cmd()', 'a\n', 'x' * 65):
         assert refusal(lab.raw, name)[0] == 'INVALID_ARGUMENT'
 
