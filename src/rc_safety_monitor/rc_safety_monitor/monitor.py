@@ -170,9 +170,7 @@ class Monitor:
             self._latch(FAULT, reason)
 
     def reset(self) -> None:
-        if not self.stop_reason:
-            return
-        if self.moving:
+        if self.stop_reason and self.moving:
             raise UserError('the arm is still braking or moving')
         if blockers := self.blockers():
             raise UserError('; '.join(blockers))
