@@ -5,7 +5,7 @@ import pytest
 
 from rc_core.backend import Calibrated, RobotError
 from rc_core.errors import UserError
-from wire_fakes.rig import Rig, problem, until
+from wire_fakes.rig import Rig, problem
 from wire_fakes.so101 import GOAL, HOMING, MODE, MODEL, POSITION, TORQUE, TORQUE_LIMIT
 
 

@@ -1,5 +1,7 @@
 """The policy bridge node: observations out to the relay, chunks in to the safety monitor."""
 
+from contextlib import suppress
+
 import grpc
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
@@ -24,6 +26,9 @@ from rc_runtime.scheduling import Inbox, every
 
 # A frame that arrives sooner after the scene was set may still show the scene before.
 CAMERA_DELAY = 0.15
+
+# Frames are compressed this long before a chunk's last step, so that the observation need not wait.
+HEAD_START = 0.009
 
 _MODES = {
     robot_pb2.Chunk.MODE_POSITION: ActionChunk.POSITION,
@@ -107,6 +112,10 @@ class PolicyBridgeNode:
             callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
+        self._head_start = every(
+            node, max(1 / self.embodiment.control_rate - HEAD_START, 0.001), self._compress_ahead
+        )
+        self._head_start.cancel()
         every(node, topics.HEARTBEAT_PERIOD, self._supervise)
         publish_diagnostics(node, self._health)
 
@@ -134,12 +143,20 @@ class PolicyBridgeNode:
         self.monitor_clock = state.clock
         report = state.rollout
         if self.run and report.rollout_id == self.run.goal.request.rollout_id:
+            if report.queued == 1:
+                self._head_start.reset()
             self.run.exchange.on_monitor(
                 armed=state.mode == SafetyState.ARMED,
                 ended=bool(report.cause),
                 steps=report.steps,
                 queued=report.queued,
             )
+
+    def _compress_ahead(self) -> None:
+        self._head_start.cancel()
+        if self.run:
+            with suppress(ValueError):  # the observation itself will say so
+                self.senses.images(self.run.exchange.image_size)
 
     def _supervise(self) -> None:
         if not self.run:

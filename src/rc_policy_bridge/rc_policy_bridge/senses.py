@@ -25,6 +25,7 @@ class Senses:
         self._embodiment = embodiment
         self._joints = Sampled(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
         self._driver = Sampled(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
+        self._compressed: dict[str, tuple[Image, tuple[int, int], bytes]] = {}
         self._cameras = {
             name: Sampled(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
             for name in embodiment.cameras
@@ -65,19 +66,30 @@ class Senses:
             call=call,
             step=step,
             positions=[positions[name] for name in self._embodiment.joint_names],
-            images=[
-                robot_pb2.Image(camera=name, jpeg=compress(frame, needed))
-                for name, frame in self._frames().items()
-            ],
+            images=self.images(needed),
         )
 
+    def images(self, needed: tuple[int, int]) -> list[robot_pb2.Image]:
+        """The newest frames. One that was compressed by an earlier call is not compressed again."""
+        for name in self._cameras:
+            image, done = self._image(name), self._compressed.get(name)
+            if done is None or done[0] is not image or done[1] != needed:
+                self._compressed[name] = image, needed, compress(_to_rgb(name, image), needed)
+        return [
+            robot_pb2.Image(camera=name, jpeg=done[2]) for name, done in self._compressed.items()
+        ]
+
     def _frames(self) -> dict[str, Frame]:
-        frames = {}
-        for name, camera in self._cameras.items():
-            if (image := camera.get()) is None:
-                raise ValueError(f'the policy bridge has no signal from the {name} camera')
-            try:
-                frames[name] = to_rgb(image)
-            except ValueError as error:
-                raise ValueError(f'the {name} camera cannot be read: {error}') from None
-        return frames
+        return {name: _to_rgb(name, self._image(name)) for name in self._cameras}
+
+    def _image(self, name: str) -> Image:
+        if (image := self._cameras[name].get()) is None:
+            raise ValueError(f'the policy bridge has no signal from the {name} camera')
+        return image
+
+
+def _to_rgb(name: str, image: Image) -> Frame:
+    try:
+        return to_rgb(image)
+    except ValueError as error:
+        raise ValueError(f'the {name} camera cannot be read: {error}') from None

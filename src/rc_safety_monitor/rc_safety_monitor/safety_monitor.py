@@ -147,9 +147,9 @@ class SafetyMonitorNode:
         monitor = self._monitor
         now = clock.now()
         report = monitor.report()
-        # The count of steps alone is no news; the end of a chunk is.
-        waiting_at = None if report.get('queued') else report.get('steps')
-        news = (monitor.mode, monitor.moving, waiting_at)
+        # The count of steps alone is no news; the end of a chunk is, and the step before it.
+        ending_at = report.get('steps') if report.get('queued') in (0, 1) else None
+        news = (monitor.mode, monitor.moving, ending_at)
         if news == self._published and now - self._published_at < STATE_PERIOD:
             return
         self._published, self._published_at = news, now
