@@ -2,7 +2,8 @@
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -c "import ament_package, pathlib, ros_wheels_bootstrapper
+  COMMAND "${Python3_EXECUTABLE}" -c "import ament_package, importlib.metadata, pathlib
+importlib.metadata.version('ros-ament-package')  # fails unless it came as a wheel
 print(pathlib.Path(ament_package.__file__).parents[4])"
   OUTPUT_VARIABLE wheel_prefix OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(NOT wheel_prefix)
