@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import binom
@@ -14,6 +15,8 @@ from rc_ranking.labels import Labels
 TRIALS = 200
 
 
+# The interval takes most of the time of a look, and has no part in the verdict.
+@patch('rc_ranking.comparison.lower_bound', lambda *_: 0.0)
 def run(settings: Settings) -> None:
     rows = []
     tests: dict[str, Callable[[Floats], int]] = {
@@ -41,8 +44,8 @@ def _first_winner(winner: Callable[[int, int, int, int], str | None], scores: Fl
     """The trial at which a winner is first named: negative for the second policy, 0 for none."""
     first, second = scores.T.astype(bool)
     won, lost, both = np.cumsum([first & ~second, second & ~first, first & second], axis=1)
-    # To save time, no look is taken at a lead under two standard errors; a winner needs over three.
-    for index in np.flatnonzero((won - lost) ** 2 > 4 * (won + lost)).tolist():
+    # To save time, no look is taken at a lead under 2.5 standard errors; a winner needs about 3.
+    for index in np.flatnonzero((won - lost) ** 2 > 6.25 * (won + lost)).tolist():
         if better := winner(index + 1, int(won[index]), int(lost[index]), int(both[index])):
             return int(index + 1 if better == 'a' else -index - 1)
     return 0
