@@ -102,7 +102,9 @@ class ScorePage(StepPage):
     def __init__(self, trial: Trial) -> None:
         super().__init__()
         self._side = trial.side
-        self._success_allowed = trial.success_allowed
+        self._success_allowed = all(
+            each.verdict == 'scored' for each in trial.finished if each.side == self._side
+        )
         self._conditions = [_Condition(*item) for item in enumerate(trial.task.conditions)]
         self._percent = QLineEdit()
         self._percent.setObjectName('progress')
@@ -120,7 +122,9 @@ class ScorePage(StepPage):
             layout.addWidget(part)
 
     def refresh(self, trial: Trial) -> None:
-        self._success_allowed = trial.success_allowed
+        self._success_allowed = all(
+            each.verdict == 'scored' for each in trial.finished if each.side == self._side
+        )
         if not self._success_allowed:
             self._rule.setText("The policy's own fault ended this side, so it is not a success.")
         else:

@@ -18,6 +18,11 @@ class SideScore(Protocol):
     success: bool
 
 
+class FinishedSide(Protocol):
+    side: str
+    verdict: str
+
+
 class PairRequest(Protocol):
     pairs: int
 
@@ -30,7 +35,7 @@ class Trial(Protocol):
     side: str
     steps: int
     seconds_left: float
-    success_allowed: bool
+    finished: Sequence[FinishedSide]
     scores: Sequence[SideScore]
     site: str
     embodiment: str
@@ -40,7 +45,7 @@ class Trial(Protocol):
     arena_online: bool
     request: PairRequest
     uploads_waiting: int
-    pairs_completed: int
+    trials_completed: int
 
 
 class Safety(Protocol):

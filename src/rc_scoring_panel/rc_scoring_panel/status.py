@@ -69,7 +69,7 @@ def site_line(trial: Trial | None) -> str:
     if trial is None:
         return 'Site, arena and uploads unknown'
     arena = 'arena online' if trial.arena_online else 'arena offline'
-    done = f'{count(trial.pairs_completed, "pair")} completed'
+    done = f'{count(trial.trials_completed, "trial")} completed'
     return '  ·  '.join([trial.site, trial.embodiment, arena, done])
 
 

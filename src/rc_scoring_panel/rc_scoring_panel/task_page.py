@@ -94,7 +94,7 @@ class TaskPage(StepPage):
             'timeout_steps': self._timeout.value(),
             'practice': self._practice.isChecked(),
         }
-        return {'task': Task(**parse(records.Task, entered).model_dump())}
+        return {'task': Task(**parse(records.Task, entered).model_dump(exclude={'card'}))}
 
     def _own_difficulty(self) -> None:
         self._difficulty_inherited = False

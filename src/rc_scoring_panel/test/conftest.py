@@ -15,7 +15,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Empty
 
 from rc_core.errors import UserError
-from rc_msgs.msg import PairRequest, SafetyState, SceneState, Task, TrialState
+from rc_msgs.msg import FinishedSide, PairRequest, SafetyState, SceneState, Task, TrialState
 from rc_runtime import qos, topics
 from rc_runtime.console import COMMANDS
 from rc_runtime.scheduling import every
@@ -61,11 +61,11 @@ class Peer:
     def commands(self):
         return [command for command, _ in self.requests]
 
-    def enter(self, phase, side='A', pair='1', success_allowed=True, **task):
+    def enter(self, phase, side='A', pair='1', verdict='scored', **task):
         self.trial.task = Task(
             **{'instruction': 'Stack the cups', 'difficulty': 4, 'timeout_steps': 300, **task}
         )
-        self.trial.success_allowed = success_allowed
+        self.trial.finished = [FinishedSide(side=side, verdict=verdict)]
         self.trial.assignment_id, self.trial.side, self.trial.phase = pair, side, phase
 
     def _handle(self, command, request):

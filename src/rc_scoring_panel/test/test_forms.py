@@ -79,7 +79,7 @@ def test_a_checklist_gives_the_progress_and_is_cleared_for_the_next_side(operato
 
 
 def test_a_policy_fault_cannot_be_a_success(operator, peer):
-    peer.enter('scoring', success_allowed=False)
+    peer.enter('scoring', verdict='failed')
     operator.sees('success_rule', 'own fault')
     operator.write('progress', '100')
     assert not operator['success_yes'].isEnabled()
