@@ -35,7 +35,7 @@ def test_a_policy_fault_is_a_failure_with_the_progress_made(lab, site, fault):
     operator = site.operator
     pair = operator.claim(fault)
     operator.start()
-    assert not operator.phase('scoring').success_allowed
+    assert operator.phase('scoring').finished[-1].verdict == 'failed'
     assert not operator.ask('score', score=SideScore(side='A', progress=1.0, success=True)).success
     operator.score(0.3)
     operator.drop()

@@ -1,16 +1,15 @@
 """An organiser's changes to completed pairs. Each is a new row, with a reason."""
 
-import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from rc_arena.ledger import Ledger
 from rc_arena.results import excluded_ids
-from rc_arena.schema import open_existing
+from rc_arena.schema import writing
 from rc_core.errors import UserError
-from rc_core.models import Model, parse
-from rc_core.records import Line, Outcome, Score, Side
+from rc_core.models import Line, Model, parse
+from rc_core.records import Outcome, Score, Side
 
 
 class _Amendment(Model):
@@ -56,7 +55,7 @@ def correct(
         ticked = [number in (met or ()) for number in numbers]
         score = parse(Score, fields | {'progress': progress, 'conditions_met': ticked})
         assignment.model_copy(update={'scores': ()}).check(score)
-        ledger.append('amendments', amendment.model_dump() | score.model_dump())
+        ledger.append('amendments', amendment.model_dump() | score.model_dump(exclude={'revision'}))
     return amendment.assignment_id
 
 
@@ -64,13 +63,10 @@ def correct(
 def _amending(
     path: Path, pair: str, action: str, reason: str
 ) -> Iterator[tuple[Ledger, _Amendment]]:
-    with closing(open_existing(path, read_only=False)) as db:
-        try:
-            ledger = Ledger(db)
-            fields = {'assignment_id': _find(ledger, pair), 'action': action, 'reason': reason}
-            yield ledger, parse(_Amendment, fields)
-        except sqlite3.Error as error:
-            raise UserError(f'cannot write to the ledger {path}: {error}') from None
+    with writing(path) as db:
+        ledger = Ledger(db)
+        fields = {'assignment_id': _find(ledger, pair), 'action': action, 'reason': reason}
+        yield ledger, parse(_Amendment, fields)
 
 
 def _find(ledger: Ledger, prefix: str) -> str:

@@ -11,17 +11,20 @@ import grpc
 
 from rc_arena.clerk import Clerk
 from rc_arena.desk import Desk
+from rc_arena.draws import Lottery
 from rc_arena.fits import Fit
 from rc_arena.fitter import Fitter
 from rc_arena.ledger import Ledger
+from rc_arena.programme import Programme
 from rc_arena.relay import Relay
-from rc_arena.roster import Demand, Roster
+from rc_arena.roster import PairRequest, Roster
 from rc_arena.services import PolicyService, SiteService
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2_grpc import add_PoliciesServicer_to_server
 from rc_core.proto.v1.site_pb2_grpc import add_SitesServicer_to_server
+from rc_core.records import Closure, Report
 from rc_core.wire import SERVER_OPTIONS
 
 # Time for the last messages to reach the sites.
@@ -46,7 +49,7 @@ class Arena:
         self,
         settings: ArenaSettings,
         on_fit: Callable[[Fit], None] = lambda _: None,
-        on_demand: Callable[[list[Demand]], None] = lambda _: None,
+        on_demand: Callable[[list[PairRequest]], None] = lambda _: None,
     ) -> None:
         self._settings, self._on_fit, self._on_demand = settings, on_fit, on_demand
         self._listening: Future[str] = Future()
@@ -89,7 +92,10 @@ class Arena:
         self._relay = relay = Relay(settings, clerk, roster)
         self._fitter = fitter = Fitter(settings, clerk, self._on_fit)
         open_draws = await clerk.run(Ledger.open_draws)
-        self._desk = desk = Desk(settings, clerk, roster, fitter, open_draws, relay.end_reported)
+        programme = Programme(clerk, roster)
+        await programme.refresh()
+        lottery = Lottery(settings, clerk, roster, fitter, programme)
+        self._desk = desk = Desk(clerk, roster, programme, lottery, open_draws, self._on_report)
 
         server = grpc.aio.server(options=SERVER_OPTIONS)
         add_SitesServicer_to_server(SiteService(desk, roster, relay), server)
@@ -103,7 +109,8 @@ class Arena:
             ) from None
         await server.start()
         async with asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(fitter.run()), tasks.create_task(self._tell_demand())]
+            work = fitter.run(), programme.follow(), self._tell_demand()
+            chores = [tasks.create_task(chore) for chore in work]
             self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
             try:
                 await asyncio.wrap_future(self._stop)
@@ -114,9 +121,14 @@ class Arena:
                 await server.stop(_STOP_GRACE)
                 await clerk.run(lambda _: None)  # the last records are written
 
+    def _on_report(self, report: Report) -> None:
+        self._relay.end_reported(report)
+        if isinstance(report, Closure):
+            self._fitter.wake()
+
     async def _tell_demand(self) -> None:
         told = None
         while True:
-            if (demand := self._roster.demand()) != told:
+            if (demand := self._desk.requests()) != told:
                 self._on_demand(told := demand)
             await self._roster.changes.wait()

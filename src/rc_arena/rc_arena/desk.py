@@ -1,24 +1,20 @@
 """Where sites are present, claim pairs and hand in their reports."""
 
 import asyncio
-import secrets
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rc_arena.changes import Changes
 from rc_arena.clerk import Clerk
+from rc_arena.draws import Lottery
 from rc_arena.errors import ConflictError, NameTakenError, NotFoundError
-from rc_arena.fitter import Fitter
-from rc_arena.records import Budget, Draw, Entry, kind_of
-from rc_arena.roster import Roster
-from rc_arena.settings import ArenaSettings
+from rc_arena.programme import Programme
+from rc_arena.records import Claim, Draw
+from rc_arena.roster import PairRequest, Roster
 from rc_core.errors import UserError
-from rc_core.records import SIDES, Assignment, Closure, Report, Side, Site, Task
-from rc_ranking import draw_pair
-
-# A load that overran the common wait would stand out, so the wait leaves room.
-LOAD_WAIT_FACTOR = 1.25
-LOAD_WAIT_MARGIN = 0.5
+from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report, Side, Site
 
 
 class Desk:
@@ -26,35 +22,51 @@ class Desk:
 
     def __init__(
         self,
-        settings: ArenaSettings,
         clerk: Clerk,
         roster: Roster,
-        fitter: Fitter,
+        programme: Programme,
+        lottery: Lottery,
         open_draws: list[Draw],
         on_report: Callable[[Report], None],
     ) -> None:
         self.open = {draw.site.name: draw for draw in open_draws}
         self.present: dict[str, list[Site]] = {}
-        self._settings = settings
         self._clerk = clerk
         self._roster = roster
-        self._fitter = fitter
+        self._programme = programme
+        self._lottery = lottery
         self._on_report = on_report
         self._writing = asyncio.Lock()
         self._closures = Changes()
-        self._random = secrets.SystemRandom()
 
     @contextmanager
     def presence(self, site: Site) -> Iterator[None]:
         """A site that reconnects is present twice, until its old stream is found dead."""
         self._check_journal(site)
         self.present.setdefault(site.name, []).append(site)
+        self._announce_presence(site)
         try:
             yield
         finally:
             self.present[site.name].remove(site)
             if not self.present[site.name]:
                 del self.present[site.name]
+            self._announce_presence(site)
+
+    def demand(self, site: Site) -> Demand:
+        pairs = math.comb(len(self._roster.eligible(site)), 2)
+        return Demand(pairs=pairs, cards=tuple(self._programme.requests(site)))
+
+    def requests(self) -> list[PairRequest]:
+        """The demand of the whole arena."""
+        trials: Counter[tuple[str, bool]] = Counter()
+        for *_, site in self.present.values():
+            for card in self._programme.requests(site):
+                trials[site.embodiment, site.simulated] += 0 if card.waiting else card.left
+        return self._roster.requests() + [
+            PairRequest(embodiment, FINE_TUNE_TRACK, simulated, left)
+            for (embodiment, simulated), left in sorted(trials.items())
+        ]
 
     def resume(self, site: Site) -> Assignment:
         self._check_journal(site)
@@ -66,7 +78,7 @@ class Desk:
     def find_ticket(self, ticket: str) -> tuple[Draw, Side]:
         """The side that a ticket may run now."""
         for draw in self.open.values():
-            for side in SIDES:
+            for side in draw.assignment.sides:
                 if draw.assignment.ticket(side) == ticket:
                     if draw.assignment.standing(side):
                         raise ConflictError(f'side {side} is finished, and cannot be run again')
@@ -78,60 +90,23 @@ class Desk:
     async def await_closure(self, pair_key: str) -> None:
         while any(draw.pair_key == pair_key for draw in self.open.values()):
             await self._closures.wait()
+        while pair_key in self._programme.veiled:
+            await self._roster.changes.wait()
 
     # Both are shielded: a caller that hangs up must not part the memory from the ledger.
-    async def claim(self, site: Site, task: Task, scripted: bool) -> Assignment:
-        return await asyncio.shield(self._claim(site, task, scripted))
+    async def claim(self, claim: Claim) -> Assignment:
+        return await asyncio.shield(self._claim(claim))
 
     async def report(self, report: Report) -> None:
         await asyncio.shield(self._report(report))
 
-    async def _claim(self, site: Site, task: Task, scripted: bool) -> Assignment:
+    async def _claim(self, claim: Claim) -> Assignment:
+        site = claim.site
         async with self._writing:
             self._check_journal(site)
             if site.name not in self.open:
-                self.open[site.name] = await self._draw(site, task, scripted)
+                self.open[site.name] = await self._lottery.draw(claim, self.open.values())
             return self.resume(site)
-
-    async def _draw(self, site: Site, task: Task, scripted: bool) -> Draw:
-        fit, rule = self._fitter.fit, self._settings.matchmaking
-        board = site.embodiment, kind_of(task.practice, site.simulated, scripted)
-        unseen = await self._clerk.run(lambda lg: lg.completed_after(fit.last_closure, *board))
-        unseen += [
-            (draw.policy_a, draw.policy_b)
-            for draw in self.open.values()
-            if (draw.site.embodiment, draw.kind) == board
-        ]
-        pool = {entry.label: entry for entry in self._roster.eligible(site)}
-        if len(pool) < 2:
-            raise ConflictError('fewer than two policies that this site can run are online')
-        # The pair comes in random order.
-        a, b = draw_pair(fit.match_state(*board), sorted(pool), unseen, self._random, rule)
-        assignment_id, ticket_a, ticket_b = (secrets.token_hex(16) for _ in range(3))
-        draw = Draw(
-            Assignment(id=assignment_id, task=task, ticket_a=ticket_a, ticket_b=ticket_b),
-            site,
-            policy_a=a,
-            policy_b=b,
-            scripted=scripted or pool[a].scripted or pool[b].scripted,
-            budget=self._budget(list(pool.values())),
-        )
-        await self._clerk.run(lambda ledger: ledger.assign(draw, pool, rule))
-        return draw
-
-    def _budget(self, pool: list[Entry]) -> Budget:
-        settings = self._settings
-        slowest = max(self._roster.load_seconds(entry.key) for entry in pool)
-        load_wait = slowest * LOAD_WAIT_FACTOR + LOAD_WAIT_MARGIN if slowest else 0.0
-        sizes = [(entry.image_size.height, entry.image_size.width) for entry in pool]
-        height, width = map(max, zip(*sizes, strict=True)) if all(map(all, sizes)) else (0, 0)
-        return Budget(
-            call_deadline=settings.call_deadline,
-            wait_cap=settings.wait_cap,
-            load_wait=min(load_wait, settings.load_deadline),
-            image_height=height,
-            image_width=width,
-        )
 
     async def _report(self, report: Report) -> None:
         async with self._writing:
@@ -140,12 +115,17 @@ class Desk:
             if current is None or current.assignment.id != report.assignment_id:
                 return  # a repeat, of a pair that is closed
             if isinstance(report, Closure):
+                if draw.assignment.task.card:
+                    await self._programme.refresh()
                 del self.open[draw.site.name]
                 self._closures.announce()
-                self._fitter.wake()
             else:
                 self.open[draw.site.name] = draw
             self._on_report(report)
+
+    def _announce_presence(self, site: Site) -> None:
+        if self._programme.requests(site):
+            self._roster.changes.announce()
 
     def _check_journal(self, site: Site) -> None:
         if any(other.journal_id != site.journal_id for other in self.present.get(site.name, ())):

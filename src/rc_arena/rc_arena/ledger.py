@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from rc_arena.errors import ConflictError, NotFoundError
 from rc_arena.records import Budget, Draw, Entry, NoteRecord, RolloutRecord, kind_of
+from rc_core.cards import Card
 from rc_core.errors import UserError
 from rc_core.models import M
 from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
@@ -18,7 +19,7 @@ from rc_ranking import Kind
 # Bounds a claim's work while no fit has succeeded.
 MAX_UNSEEN_RESULTS = 1000
 
-_JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps'}
+_JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps', 'scene_difference'}
 _REPORT_TABLES = {Attempt: 'attempts', Score: 'scores', Closure: 'closures'}
 
 
@@ -35,7 +36,8 @@ class Ledger:
     def register(self, entry: Entry) -> None:
         """Enter a policy on its first offer. Its marks hold for all of its results."""
         identity = entry.model_dump(include={'name', 'revision', 'embodiment'})
-        known = self._rows('policies', **identity)
+        marks = entry.model_dump(include={'agent', 'scripted', 'tuned_on'})
+        known = self.rows('policies', **identity)
         if not known:
             # The ranking takes such names for one policy, which could then meet itself.
             alike = 'name = :name collate nocase and revision = :revision collate nocase'
@@ -43,30 +45,48 @@ class Ledger:
                 f'{alike} and embodiment = :embodiment', identity
             ):
                 raise ConflictError('the ledger has an offered name in other letter case: use that')
-            self.append('policies', identity | {'agent': entry.agent, 'scripted': entry.scripted})
-        elif (known[0]['agent'], known[0]['scripted']) != (entry.agent, entry.scripted):
+            self.append('policies', identity | marks)
+        elif any(known[0][mark] != value for mark, value in marks.items()):
             raise ConflictError(
-                'the ledger has an offered name with other values of agent and scripted: '
+                'the ledger has an offered name with other values of agent, scripted or tuned_on: '
                 'offer the same, or choose a new name or revision'
             )
 
-    def assign(self, draw: Draw, pool: Iterable[str], matchmaking: str) -> None:
+    def add_card(self, card: Card) -> None:
+        if not self.rows('cards', version=card.version):
+            self.append('cards', {'version': card.version, 'card': card.model_dump_json()})
+
+    def card(self, version: str) -> Card:
+        return Card.model_validate_json(self.rows('cards', version=version)[0]['card'])
+
+    def assign(
+        self,
+        draw: Draw,
+        pool: Iterable[str],
+        matchmaking: str,
+        campaign: str | None = None,
+        block: int | None = None,
+    ) -> None:
+        task = draw.assignment.task
         members = json.dumps(sorted(pool))
-        if not self._rows('pools', policies=members):
+        if not self.rows('pools', policies=members):
             self.append('pools', {'policies': members})
         self.append(
             'assignments',
             {
-                **draw.assignment.model_dump(include={'id', 'ticket_a', 'ticket_b'}),
-                **draw.assignment.task.model_dump(),
+                **draw.assignment.model_dump(include={'id', 'ticket_a', 'ticket_b', 'operator'}),
+                **task.model_dump(exclude={'card'}),
                 **draw.site.model_dump(exclude={'name'}),
                 **draw.budget.model_dump(),
                 'site': draw.site.name,
                 'policy_a': draw.policy_a,
                 'policy_b': draw.policy_b,
                 'scripted': draw.scripted,
-                'pool': self._rows('pools', policies=members)[0]['seq'],
+                'pool': self.rows('pools', policies=members)[0]['seq'],
                 'matchmaking': matchmaking,
+                'card_version': task.card.version if task.card else None,
+                'campaign': campaign,
+                'block': block,
             },
         )
 
@@ -78,7 +98,7 @@ class Ledger:
             return draw
         if closure:
             raise ConflictError('the pair is closed, and this report was not part of it')
-        if isinstance(report, Attempt) and self._rows('attempts', id=report.id):
+        if isinstance(report, Attempt) and self.rows('attempts', id=report.id):
             raise ConflictError('the ledger has a different attempt with this id')
         try:
             draw.assignment.check(report)
@@ -107,14 +127,16 @@ class Ledger:
         return str(rows[0][0])
 
     def draw(self, assignment_id: str) -> Draw:
-        rows = self._rows('assignments', id=assignment_id)
+        rows = self.rows('assignments', id=assignment_id)
         if not rows:
             raise NotFoundError('the ledger has no such assignment')
         row = rows[0]
-        attempts = self._rows('attempts', assignment_id=assignment_id)
-        scores = self._rows('scores', assignment_id=assignment_id)
+        attempts = self.rows('attempts', assignment_id=assignment_id)
+        scores = self.rows('scores', assignment_id=assignment_id)
         parts = {
-            'task': _read(Task, row),
+            'task': _read(
+                Task, row | {'card': row['card_version'] and self.card(row['card_version'])}
+            ),
             'attempts': [_read(Attempt, attempt) for attempt in attempts],
             'scores': [_read(Score, score) for score in scores],
         }
@@ -128,7 +150,7 @@ class Ledger:
         )
 
     def closure(self, assignment_id: str) -> Closure | None:
-        rows = self._rows('closures', assignment_id=assignment_id)
+        rows = self.rows('closures', assignment_id=assignment_id)
         return _read(Closure, rows[0]) if rows else None
 
     def open_draws(self) -> list[Draw]:
@@ -142,7 +164,8 @@ class Ledger:
         rows = self.db.execute(
             """select policy_a, policy_b, practice, simulated, scripted
             from closures cross join assignments on id = assignment_id
-            where closures.seq > ? and outcome = 'complete' and embodiment = ?""",
+            where closures.seq > ? and outcome = 'complete' and embodiment = ?
+                and card_version is null""",
             (max(closure, self.newest('closures') - MAX_UNSEEN_RESULTS), embodiment),
         )
         return [(a, b) for a, b, *marks in rows if kind_of(*marks) == kind]
@@ -150,7 +173,7 @@ class Ledger:
     def newest(self, table: str) -> int:
         return int(self.db.execute(f'select max(seq) from {table}').fetchone()[0] or 0)
 
-    def _rows(self, table: str, **equal: str) -> list[dict[str, Any]]:
+    def rows(self, table: str, **equal: str) -> list[dict[str, Any]]:
         where = ' and '.join(f'{column} = :{column}' for column in equal)
         return [
             {key: json.loads(v) if key in _JSON_COLUMNS else v for key, v in row.items()}

@@ -6,15 +6,29 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from rc_core.models import Identifier, Model
-from rc_core.records import Assignment, Side, Site
+from rc_core.records import Assignment, Pseudonym, Side, Site, Task
 from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
 MAX_WORDS_CHARACTERS = 10_000
 ACTION_SPACES = ('joint_position', 'joint_velocity')
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name):
+        raise ValueError(
+            'must be 1 to 64 letters, digits and . _ + / : -, and start with a letter or digit'
+        )
+    return name
+
+
+PolicyName = Annotated[str, AfterValidator(_check_name)]
+PolicyLabel = Annotated[  # a name, or name@revision
+    str, AfterValidator(lambda label: '@'.join(map(_check_name, label.split('@', 1))))
+]
 
 
 class ImageSize(Model):
@@ -27,8 +41,8 @@ class ImageSize(Model):
 class Entry(Model):
     """A policy is known by its label and embodiment together."""
 
-    name: str
-    revision: str = ''
+    name: PolicyName
+    revision: Annotated[str, AfterValidator(lambda text: text and _check_name(text))] = ''
     embodiment: Identifier
     cameras: Annotated[tuple[Identifier, ...], Field(max_length=8)] = ()
     agent: bool = False
@@ -36,6 +50,7 @@ class Entry(Model):
     action_space: str = ACTION_SPACES[0]
     image_size: ImageSize = ImageSize()
     load_seconds: Annotated[float, Field(ge=0)] = 0.0
+    tuned_on: Annotated[str, Field(pattern=r'^([0-9a-f]{64})?$')] = ''
 
     @property
     def label(self) -> str:
@@ -44,16 +59,6 @@ class Entry(Model):
     @property
     def key(self) -> tuple[str, str]:
         return self.embodiment, self.label
-
-    @field_validator('name', 'revision')
-    @classmethod
-    def _check_name(cls, name: str, info: ValidationInfo) -> str:
-        left_out = info.field_name == 'revision' and not name
-        if not (left_out or re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name)):
-            raise ValueError(
-                'must be 1 to 64 letters, digits and . _ + / : -, and start with a letter or digit'
-            )
-        return name
 
     @field_validator('action_space')
     @classmethod
@@ -77,6 +82,13 @@ class Offer(Model):
         return entries
 
 
+class Claim(Model):
+    site: Site
+    task: Task
+    scripted: bool = False
+    operator: Pseudonym = ''
+
+
 class Budget(Model):
     """Fixed at the draw, so that both sides get the same even if the settings change between."""
 
@@ -96,7 +108,7 @@ class Draw:
     assignment: Assignment
     site: Site
     policy_a: str
-    policy_b: str
+    policy_b: str  # empty in a card's trial
     scripted: bool
     budget: Budget
 
@@ -109,8 +121,12 @@ class Draw:
 
     @property
     def pair_key(self) -> str:
-        """What policies know the pair by. It gives them neither its id nor a ticket."""
-        return hashlib.sha256(self.assignment.id.encode()).hexdigest()
+        return pair_key(self.assignment.id)
+
+
+def pair_key(assignment_id: str) -> str:
+    """What policies know an assignment by. It gives them neither its id nor a ticket."""
+    return hashlib.sha256(assignment_id.encode()).hexdigest()
 
 
 def kind_of(practice: bool, simulated: bool, scripted: bool) -> Kind:

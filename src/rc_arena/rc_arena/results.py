@@ -81,9 +81,9 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
             site, embodiment, pool, instruction, difficulty, assignments.recorded_at,
             practice, simulated, scripted
         from assignments cross join closures on closures.assignment_id = id
-        left join scores a on a.assignment_id = id and a.side = 'A'
-        left join scores b on b.assignment_id = id and b.side = 'B'
-        order by assignments.seq""")
+        left join last_scores a on a.assignment_id = id and a.side = 'A'
+        left join last_scores b on b.assignment_id = id and b.side = 'B'
+        where card_version is null order by assignments.seq""")
     for row in rows:
         pair_id, outcome, preference, policy_a, policy_b = row[:5]
         progress_a, success_a = corrections.get((pair_id, 'A'), row[5:7])
@@ -112,7 +112,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
 
 
 def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
-    """Counts per site and per policy. A policy's leave out open pairs, so as not to unblind."""
+    """Counts per site and per policy. A policy's leave out open pairs and blocks, for the blind."""
     outcomes = """sum(outcome is 'complete') as completed, sum(outcome is 'void') as void,
         sum(outcome is 'abandoned') as abandoned"""
     reruns = f"""select count(*) from attempts
@@ -120,7 +120,8 @@ def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
     sides = ' union all '.join(
         f"""select policy_{side.lower()} as policy, embodiment, outcome,
             ({reruns} and side = '{side}') as reruns
-        from assignments cross join closures on closures.assignment_id = id"""
+        from assignments cross join closures on closures.assignment_id = id
+        where policy_{side.lower()} != '' and id not in veiled"""
         for side in SIDES
     )
     with snapshot(path) as db:

@@ -47,7 +47,7 @@ class Rollout:
         settings: ArenaSettings,
         on_record: Callable[[RolloutRecord | NoteRecord], None],
     ) -> None:
-        self._robot = traffic.checked_robot(opening, draw.site, draw.budget)
+        self._robot = traffic.checked_robot(opening, draw)
         self.id, self.draw, self.side = opening.rollout_id, draw, side
         self.outbox: asyncio.Queue[ToSite | UserError | None] = asyncio.Queue()
         self._roster, self._settings, self._on_record = roster, settings, on_record

@@ -10,7 +10,7 @@ from rc_arena.changes import Changes
 from rc_arena.errors import ConflictError
 from rc_arena.records import Entry, Offer
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.records import MAX_RERUNS, Site
+from rc_core.records import MAX_RERUNS, OPEN_TRACK, Site
 
 # A slot that takes longer to acknowledge the end of an episode is not drawn until it has.
 # Without any grace, demand would flicker after every rollout.
@@ -24,8 +24,9 @@ NoteTaker = Callable[[FromPolicy.Note], None]
 PolicyKey = tuple[str, str]  # embodiment and label
 
 
-class Demand(NamedTuple):
+class PairRequest(NamedTuple):
     embodiment: str
+    track: str
     simulated: bool
     pairs: int
 
@@ -146,21 +147,24 @@ class Roster:
         ]
 
     def eligible(self, site: Site) -> list[Entry]:
+        """For the open track."""
+        return [entry for entry in self.runnable(site) if not entry.tuned_on]
+
+    def runnable(self, site: Site) -> list[Entry]:
         return [
             entry
             for entry in self._online_for(site.embodiment, site.simulated, site.name)
             if set(entry.cameras) <= set(site.cameras)
         ]
 
-    def demand(self) -> list[Demand]:
-        """For a site that has every camera."""
-        return [
-            Demand(
-                embodiment, simulated, math.comb(len(self._online_for(embodiment, simulated)), 2)
-            )
-            for embodiment in sorted({embodiment for embodiment, _ in self._seats})
-            for simulated in (False, True)
-        ]
+    def requests(self) -> list[PairRequest]:
+        """Of the open track, for a site that has every camera."""
+        requests = []
+        for embodiment in sorted({embodiment for embodiment, _ in self._seats}):
+            for simulated in (False, True):
+                count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
+                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
+        return requests
 
     def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:
         return [

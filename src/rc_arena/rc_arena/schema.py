@@ -1,5 +1,8 @@
 """The ledger's format. Its version is the list of migrations: add to it, and change none."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -16,6 +19,17 @@ def open_existing(path: Path, *, read_only: bool = True) -> Database:
     if not read_only:
         open_existing(path).close()  # a writer would make a ledger of an empty file
     return open_database(path, migrations, read_only=read_only)
+
+
+@contextmanager
+def writing(path: Path, *, create: bool = False) -> Iterator[Database]:
+    """For an organiser's commands, which write beside a running arena."""
+    db = open_database(path, migrations) if create else open_existing(path, read_only=False)
+    with closing(db):
+        try:
+            yield db
+        except sqlite3.Error as error:
+            raise UserError(f'cannot write to the ledger {path}: {error}') from None
 
 
 def _create_append_only(db: Database, table: str, columns: str, *unique: str) -> None:
@@ -42,10 +56,38 @@ def _v1(db: Database) -> None:
         db,
         'policies',
         """name text not null, revision text not null, embodiment text not null,
-        agent integer not null, scripted integer not null""",
+        agent integer not null, scripted integer not null, tuned_on text not null""",
         'name, revision, embodiment',
     )
     _create_append_only(db, 'pools', 'policies text not null', 'policies')
+    _create_append_only(db, 'cards', 'version text not null, card text not null', 'version')
+    of_card = 'card_version text not null references cards (version)'
+    _create_append_only(
+        db,
+        'demonstrations',
+        f"""{of_card}, hash text not null,
+        episodes integer not null, frames integer not null, bytes integer not null""",
+    )
+    _create_append_only(
+        db,
+        'campaigns',
+        'name text not null, site text not null, trials integer not null',
+        'name',
+    )
+    _create_append_only(
+        db,
+        'checkpoints',
+        f"""campaign text not null references campaigns (name), {of_card},
+        policy text not null, checkpoint text not null""",
+        'campaign, card_version, policy',
+        'campaign, card_version, checkpoint',
+    )
+    _create_append_only(
+        db,
+        'campaign_endings',
+        'campaign text not null references campaigns (name), reason text not null',
+        'campaign',
+    )
     _create_append_only(
         db,
         'assignments',
@@ -58,7 +100,9 @@ def _v1(db: Database) -> None:
         simulated integer not null, scripted integer not null, practice integer not null,
         timeout_steps integer not null, call_deadline real not null, wait_cap real not null,
         agent_calls integer not null, load_wait real not null,
-        image_height integer not null, image_width integer not null""",
+        image_height integer not null, image_width integer not null, operator text not null,
+        card_version text references cards (version), campaign text references campaigns (name),
+        block integer""",
         'id',
     )
     _create_append_only(
@@ -66,7 +110,8 @@ def _v1(db: Database) -> None:
         'attempts',
         f"""id text not null, {of_assignment}, side text not null, ending text not null,
         detail text not null, steps integer not null, calls integer not null,
-        limits text not null, clamps text not null, ended_at text not null""",
+        limits text not null, clamps text not null, scene_difference text not null,
+        ended_at text not null""",
         'id',
     )
     _create_append_only(
@@ -86,10 +131,13 @@ def _v1(db: Database) -> None:
     _create_append_only(
         db,
         'scores',
-        f"""{of_assignment}, side text not null,
+        f"""{of_assignment}, side text not null, revision integer not null,
         progress real not null, success integer not null, conditions_met text not null""",
-        'assignment_id, side',
+        'assignment_id, side, revision',
     )
+    db.execute("""create view last_scores as select * from scores where not exists (
+        select 1 from scores later where later.revision > scores.revision
+        and (later.assignment_id, later.side) = (scores.assignment_id, scores.side))""")
     _create_append_only(
         db,
         'closures',
@@ -102,6 +150,24 @@ def _v1(db: Database) -> None:
         f"""{of_assignment}, action text not null, reason text not null,
         side text, progress real, success integer, conditions_met text""",
     )
+    _create_append_only(
+        db,
+        'recordings',
+        """rollout_id text not null references attempts (id), name text not null,
+        bytes integer not null, sha256 text not null""",
+        'rollout_id, name',
+    )
+    # Closed trials of a block that is not complete. Who ran them would tell who runs the rest.
+    db.execute("""create view veiled as
+        select id from assignments trial cross join closures on assignment_id = id
+        where campaign is not null and block is not null and (
+            select count(*) from assignments other cross join closures on assignment_id = id
+            where outcome = 'complete' and (campaign, card_version, block, simulated)
+                = (trial.campaign, trial.card_version, trial.block, trial.simulated)
+        ) < (
+            select count(*) from checkpoints
+            where (campaign, card_version) = (trial.campaign, trial.card_version))""")
+    db.table('assignments').create_index(['campaign', 'card_version', 'block'])
     db.table('attempts').create_index(['assignment_id', 'side', 'ending'])
     db.table('rollouts').create_index(['assignment_id'])
     db.table('notes').create_index(['assignment_id'])

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -17,14 +16,14 @@ from rc_arena.clerk import Clerk
 from rc_arena.desk import Desk
 from rc_arena.errors import ConflictError, NameTakenError, NotFoundError, describe
 from rc_arena.ledger import Ledger
-from rc_arena.records import Cause, Offer
+from rc_arena.records import Cause, Claim, Offer
 from rc_arena.relay import Relay
 from rc_arena.rollout import Rollout
 from rc_arena.roster import Roster, Slot
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import policy_pb2, site_pb2
-from rc_core.records import OPEN_TRACK, Assignment, Attempt, Closure, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Score, Site
 
 FIRST_MESSAGE_DEADLINE = 60.0
 MAX_JOINTS = 64
@@ -78,16 +77,11 @@ class SiteService:
             site, told = parse(Site, request), None
             with self._desk.presence(site):
                 while True:
-                    demand = site_pb2.PairRequest(
-                        embodiment=site.embodiment,
-                        track=OPEN_TRACK,
-                        simulated=site.simulated,
-                        pairs=math.comb(len(self._roster.eligible(site)), 2),
-                    )
-                    if demand == told:
+                    if (demand := self._desk.demand(site)) == told:
                         await self._roster.changes.wait()
                     else:
-                        await _write(context, told := demand)
+                        told = demand
+                        await _write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
 
     async def Resume(self, request: site_pb2.Site, context: Context) -> site_pb2.Assignment:
         async with _statuses(context):
@@ -95,8 +89,7 @@ class SiteService:
 
     async def Claim(self, request: site_pb2.ClaimRequest, context: Context) -> site_pb2.Assignment:
         async with _statuses(context):
-            site, task = parse(Site, request.site, 'site'), parse(Task, request.task, 'task')
-            return _message(await self._desk.claim(site, task, request.scripted))
+            return _message(await self._desk.claim(parse(Claim, request)))
 
     async def ReportAttempt(self, request: site_pb2.Attempt, context: Context) -> site_pb2.Receipt:
         async with _statuses(context):

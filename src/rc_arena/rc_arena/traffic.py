@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rc_arena.records import Budget
+from rc_arena.records import Draw
 from rc_core.embodiment import Kind
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, parse
 from rc_core.proto.v1 import robot_pb2, site_pb2
-from rc_core.records import Key, Site
+from rc_core.records import Key
 from rc_core.wire import (
     MAX_CHUNK_STEPS,
     MAX_IMAGE_SIDE,
@@ -57,9 +57,12 @@ class _Open(Model):
     robot: _Robot
 
 
-def checked_robot(opening: site_pb2.FromSite.Open, site: Site, budget: Budget) -> robot_pb2.Robot:
+def checked_robot(opening: site_pb2.FromSite.Open, draw: Draw) -> robot_pb2.Robot:
     """Held against the site's claim: held against the policy, a refusal would differ by policy."""
-    robot = parse(_Open, opening).robot
+    robot, site, budget = parse(_Open, opening).robot, draw.site, draw.budget
+    task = draw.assignment.task
+    if task.card and task.timeout_steps != task.card.timeout_steps(robot.control_rate):
+        raise UserError("the trial was claimed with another timeout than its card's")
     if robot.embodiment != site.embodiment:
         raise UserError(f'the pair was claimed for the embodiment {site.embodiment}')
     if missing := set(site.cameras) - {camera.name for camera in robot.cameras}:

@@ -9,7 +9,8 @@ from rc_core.errors import UserError
 
 _CLOSED_NOTES = """
     select notes.*, iif(side = 'A', policy_a, policy_b) as policy, embodiment
-    from notes join closures using (assignment_id) join assignments on id = assignment_id"""
+    from notes join closures using (assignment_id) join assignments on id = assignment_id
+    where id not in veiled"""
 
 
 def read_token_use(path: Path) -> list[dict[str, Any]]:
@@ -26,8 +27,12 @@ def read_transcript(path: Path, pair: str) -> list[dict[str, Any]]:
     with snapshot(path) as db:
         ledger = Ledger(db)
         pair_id = ledger.find(pair)
-        if ledger.closure(pair_id) is None:
-            raise UserError(f'pair {pair} is still open, and its transcript would unblind it')
+        if ledger.closure(pair_id) is None or db.table('assignments').count_where(
+            'id = ? and id in veiled', [pair_id]
+        ):
+            raise UserError(
+                f'pair {pair} is still open, or its block is, and its transcript would unblind it'
+            )
         return list(
             db.query(
                 f"""select side, policy, rollout_id, call, input_tokens, output_tokens, text

@@ -39,6 +39,7 @@ def _refuse_yes_and_no(value: object) -> object:
 # Safe as a ROS name, a file name and a column header.
 Identifier = Annotated[str, StringConstraints(max_length=64), AfterValidator(_check_identifier)]
 Number = Annotated[float, BeforeValidator(_refuse_yes_and_no)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -3,14 +3,23 @@
 from enum import Enum
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, Field, NonNegativeInt, StringConstraints, model_validator
+from pydantic import (
+    AwareDatetime,
+    Field,
+    NonNegativeInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
+from rc_core.cards import MAX_CONDITIONS, Card
 from rc_core.embodiment import JointLimits
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Model
+from rc_core.models import Identifier, Line, Model
 
-OPEN_TRACK = 'open'
-MAX_TIMEOUT_STEPS = 800
+OPEN_TRACK, FINE_TUNE_TRACK = 'open', 'fine-tune'
+MAX_TIMEOUT_STEPS = 800  # in the open track
+MAX_REVISIONS = 100
 # After this many attempts at one side that must be run again, the pair is void.
 MAX_RERUNS = 3
 
@@ -18,7 +27,8 @@ Side = Literal['A', 'B']
 SIDES: tuple[Side, Side] = ('A', 'B')
 
 Key = Annotated[str, StringConstraints(pattern=r'^[0-9a-f]{32}$')]
-Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+Pseudonym = Annotated[str, StringConstraints(pattern=r'^(operator-[0-9a-f]{8})?$')]
+Share = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=5000)]
 
 
@@ -73,11 +83,59 @@ class Site(Model):
 
 
 class Task(Model):
+    """The operator's own, in the open track; or a card's, which has no difficulty."""
+
     instruction: Line
-    difficulty: Annotated[int, Field(ge=1, le=10)]
-    conditions: Annotated[tuple[Line, ...], Field(max_length=10)] = ()
-    timeout_steps: Annotated[int, Field(ge=1, le=MAX_TIMEOUT_STEPS)] = MAX_TIMEOUT_STEPS
+    difficulty: Annotated[int, Field(ge=0, le=10)]
+    conditions: Annotated[tuple[Line, ...], Field(max_length=MAX_CONDITIONS)] = ()
+    timeout_steps: Annotated[int, Field(ge=1)] = MAX_TIMEOUT_STEPS
     practice: bool = False
+    card: Card | None = None
+
+    @classmethod
+    def of_card(cls, card: Card, control_rate: float, practice: bool = False) -> 'Task':
+        return cls(
+            instruction=card.instruction,
+            difficulty=0,
+            conditions=card.conditions,
+            timeout_steps=card.timeout_steps(control_rate),
+            practice=practice,
+            card=card,
+        )
+
+    @field_validator('card', mode='before')
+    @classmethod
+    def _a_message_leaves_it_blank(cls, card: object) -> object:
+        return None if getattr(card, 'name', None) == '' else card
+
+    @model_validator(mode='after')
+    def _suits_its_track(self) -> 'Task':
+        if card := self.card:
+            own = self.instruction, self.conditions, self.difficulty
+            if own != (card.instruction, card.conditions, 0):
+                raise ValueError("a card's task has its instruction and conditions, and no more")
+        elif not self.difficulty:
+            raise ValueError('difficulty: choose from 1 to 10')
+        elif self.timeout_steps > MAX_TIMEOUT_STEPS:
+            raise ValueError(f'timeout_steps: the open track allows {MAX_TIMEOUT_STEPS} at most')
+        return self
+
+
+class CardRequest(Model):
+    """One card of a campaign, as its site may know it."""
+
+    campaign: Identifier
+    card: Card
+    trials: NonNegativeInt
+    left: NonNegativeInt
+    waiting: Text = ''  # why no trial can be served now
+
+
+class Demand(Model):
+    """What a site can be served now."""
+
+    pairs: NonNegativeInt
+    cards: tuple[CardRequest, ...] = ()
 
 
 class Clamps(Model):
@@ -100,15 +158,19 @@ class Attempt(Model):
     calls: NonNegativeInt = 0
     limits: tuple[JointLimits, ...] = ()
     clamps: Clamps = Clamps()
+    # At Start, how far the scene was from side A's first frame. Empty, or a value for each camera.
+    scene_difference: Annotated[tuple[Share, ...], Field(max_length=8)] = ()
     ended_at: AwareDatetime
 
 
 class Score(Model):
     assignment_id: Key
     side: Side
-    progress: Annotated[float, Field(ge=0, le=1)]
+    progress: Share
     success: bool
     conditions_met: tuple[bool, ...] = ()
+    # Until the trial is submitted a score can be changed. All are kept, and the last counts.
+    revision: Annotated[int, Field(ge=0, lt=MAX_REVISIONS)] = 0
 
     @model_validator(mode='after')
     def _success_is_full_progress(self) -> 'Score':
@@ -123,25 +185,24 @@ class Closure(Model):
     preference: Literal['A', 'B', 'tie', ''] = ''
     feedback: Text = ''  # or, for a pair that is not complete, the reason
 
-    @model_validator(mode='after')
-    def _only_complete_pairs_have_a_preference(self) -> 'Closure':
-        if (self.outcome is Outcome.COMPLETE) != bool(self.preference):
-            raise ValueError('a complete pair, and no other, has a preference: A, B or tie')
-        return self
-
 
 Report = Attempt | Score | Closure
 
 
 class Assignment(Model):
-    """A blinded pair and what has happened to it so far."""
+    """A blinded pair, or a card's trial, which has side A alone; and what has happened so far."""
 
     id: Key
     task: Task
     ticket_a: Key
-    ticket_b: Key
+    ticket_b: Key | Literal['']
+    operator: Pseudonym = ''
     attempts: tuple[Attempt, ...] = ()
     scores: tuple[Score, ...] = ()
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return SIDES[:1] if self.task.card else SIDES
 
     def ticket(self, side: Side) -> str:
         return self.ticket_a if side == 'A' else self.ticket_b
@@ -157,24 +218,37 @@ class Assignment(Model):
         return sum(a.side == side and a.ending.verdict is Verdict.RERUN for a in self.attempts)
 
     def score(self, side: Side) -> Score | None:
-        return next((score for score in self.scores if score.side == side), None)
+        return next((score for score in reversed(self.scores) if score.side == side), None)
 
     def check(self, report: Report) -> None:
         """Raise a UserError if the trial rules forbid this as the next record."""
-        if isinstance(report, Attempt):
-            if self.standing(report.side):
-                raise UserError(f'side {report.side} is finished, and cannot be run again')
+        if isinstance(report, Closure):
+            self._check_closure(report)
+        elif report.side not in self.sides:
+            raise UserError(f"a card's trial has no side {report.side}")
         elif isinstance(report, Score):
             self._check_score(report)
-        elif report.outcome is Outcome.COMPLETE and len(self.scores) < len(SIDES):
-            raise UserError('both sides must be scored before the pair is submitted')
+        elif self.standing(report.side):
+            raise UserError(f'side {report.side} is finished, and cannot be run again')
+
+    def next_revision(self, side: str) -> int:
+        return sum(score.side == side for score in self.scores)
+
+    def _check_closure(self, closure: Closure) -> None:
+        complete = closure.outcome is Outcome.COMPLETE
+        if complete and not all(map(self.score, self.sides)):
+            raise UserError('each side must be scored before the trial is submitted')
+        if bool(closure.preference) != (complete and not self.task.card):
+            raise UserError('a complete pair, and nothing else, has a preference: A, B or tie')
+        if not complete and self.task.card and self.standing('A'):
+            raise UserError("a card's trial that has run must be scored and submitted")
 
     def _check_score(self, score: Score) -> None:
         attempt = self.standing(score.side)
         if attempt is None:
             raise UserError(f'side {score.side} has not finished')
-        if self.score(score.side):
-            raise UserError(f'side {score.side} is already scored')
+        if score.revision != (due := self.next_revision(score.side)):
+            raise UserError(f'the next score of side {score.side} must be revision {due}')
         met = score.conditions_met
         if len(met) != len(self.task.conditions):
             raise UserError(f'the task has {len(self.task.conditions)} conditions, not {len(met)}')

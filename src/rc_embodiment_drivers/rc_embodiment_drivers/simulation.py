@@ -22,7 +22,7 @@ def wire_simulation(node: Node, simulation: Simulation, embodiment: Embodiment) 
         name: node.create_publisher(Image, topics.camera(name), qos.COMMAND)
         for name in embodiment.cameras
     }
-    task = Task(**simulation.task.model_dump(mode='json'))
+    task = Task(**simulation.task.model_dump(mode='json', exclude={'card'}))
 
     def publish_scene() -> None:
         scene.publish(SceneState(task=task, conditions_met=list(simulation.conditions_met())))

@@ -1,25 +1,28 @@
 # All that a panel needs to show the trial: published on every change, and five times a second.
 
-string IDLE=idle              # next: define_task
-string CLAIMING=claiming      # waiting for the arena to draw a pair
+string IDLE=idle              # next: define_task, or claim_card
+string CLAIMING=claiming      # waiting for the arena to draw
 string PREPARING=preparing    # next: home the arm, reset the scene, confirm_scene
 string LOADING=loading        # the policy loads and warms up
 string READY=ready            # next: start
 string RUNNING=running        # next: finish, or wait for the end
 string EXPLAINING=explaining  # a stop whose cause only the operator knows; next: explain_stop
 string SCORING=scoring        # next: score
-string COMPARING=comparing    # next: submit
+string COMPARING=comparing    # all is scored; next: submit. A card's trial takes no preference
 
 string phase
 string notice                 # what last happened, in words for the operator
 
 string assignment_id          # empty without an open assignment
 Task task
+bool supervised               # a new policy may run: watch it closely. The pair is not ranked
 string side                   # A or B; empty while idle, claiming or comparing
+string rollout_id             # from loading until the attempt is on record
 uint32 steps                  # executed in the current rollout
 float64 seconds_left          # of motion; it does not fall while the policy thinks
-bool success_allowed          # false while scoring a side that the policy's own fault ended
-SideScore[] scores
+FinishedSide[] finished       # in order
+SideScore[] scores            # the last of each side that has one
+string pseudonym              # of the operator who claimed the open assignment
 
 string site
 string embodiment
@@ -28,5 +31,8 @@ float64 control_rate          # steps a second
 bool simulated
 bool arena_online
 PairRequest request           # a pair is on offer when request.pairs > 0
+CardRequest[] cards           # the campaigns at this site
+Task[] recent_tasks           # of the open track, newest first
+string operator_name          # the name last given; it never leaves the site
 uint32 uploads_waiting        # records on the site's disk that the ledger has not confirmed
-uint32 pairs_completed        # in this site's journal
+uint32 trials_completed       # pairs and cards' trials, in this site's journal

@@ -6,12 +6,11 @@ from typing import Any
 
 from rclpy.node import Node
 
+from rc_arena import roster
 from rc_arena.arena import Arena
 from rc_arena.fits import Fit, FittedBoard
-from rc_arena.roster import Demand
 from rc_arena.settings import ArenaSettings
 from rc_core.models import parse
-from rc_core.records import OPEN_TRACK
 from rc_msgs.msg import Board, Leaderboard, PairRequest, PairRequests, Rating
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, Health, publish_diagnostics
@@ -45,8 +44,8 @@ class RatingNode:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._leaderboard.publish(message)
 
-    def _publish_demand(self, demand: list[Demand]) -> None:
-        requests = [PairRequest(track=OPEN_TRACK, **each._asdict()) for each in demand]
+    def _publish_demand(self, demand: list[roster.PairRequest]) -> None:
+        requests = [PairRequest(**each._asdict()) for each in demand]
         self._requests.publish(PairRequests(requests=requests))
 
     def _health(self) -> Health:

@@ -4,8 +4,8 @@ from rclpy.node import Node
 from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
-from rc_msgs.msg import SafetyState, SceneState, TrialState
-from rc_msgs.srv import DefineTask, DropPair, ExplainStop, ScoreSide, SubmitPair
+from rc_msgs.msg import RecorderState, SafetyState, SceneState, TrialState
+from rc_msgs.srv import ClaimCard, DefineTask, DropPair, ExplainStop, ScoreSide, SubmitPair
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.scheduling import Inbox
@@ -19,6 +19,7 @@ COMMANDS = {
     'open_gripper': ('safety_monitor', Trigger),
     'back_off': ('safety_monitor', Trigger),
     'define_task': ('trial_manager', DefineTask),
+    'claim_card': ('trial_manager', ClaimCard),
     'confirm_scene': ('trial_manager', Trigger),
     'start': ('trial_manager', Trigger),
     'finish': ('trial_manager', Trigger),
@@ -36,6 +37,7 @@ class Console:
         self.trial = Latest(node, TrialState, topics.TRIAL_STATE, qos.STATE, STATE_TIMEOUT)
         self.safety = Latest(node, SafetyState, topics.SAFETY_STATE, qos.STATE, STATE_TIMEOUT)
         self.scene = Latest(node, SceneState, topics.SCENE_STATE, qos.STATE, STATE_TIMEOUT)
+        self.recorder = Latest(node, RecorderState, topics.RECORDER_STATE, qos.STATE, STATE_TIMEOUT)
         self._stop = node.create_publisher(Empty, topics.STOP, qos.EVENT)
         self._heartbeat = node.create_publisher(Empty, topics.PANEL_HEARTBEAT, qos.COMMAND)
         self._inbox = Inbox(node)

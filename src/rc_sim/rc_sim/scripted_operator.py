@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from rc_core import clock
 from rc_core.errors import UserError
-from rc_msgs.msg import SafetyState, SceneState, SideScore, TrialState
+from rc_msgs.msg import FinishedSide, SafetyState, SceneState, SideScore, TrialState
 from rc_runtime import topics
 from rc_runtime.console import Console
 from rc_runtime.diagnostics import OK, Health, publish_diagnostics
@@ -81,7 +81,7 @@ class ScriptedOperator:
                 return 'explain_stop', {'unsafe_motion': False}
             case TrialState.SCORING if clock.now() - self._stage_since > SETTLING:
                 met = list(scene.conditions_met)
-                success = all(met) and trial.success_allowed
+                success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED
                 score = SideScore(side=trial.side, conditions_met=met, success=success)
                 return 'score', {'score': score}
             case TrialState.COMPARING:

@@ -9,11 +9,12 @@ from filelock import FileLock, Timeout
 from sqlite_utils import Database, Migrations
 
 from rc_core.errors import UserError
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
 from rc_core.storage import open_database
 from rc_trial_manager.rollout import Rollout
 
 FILE_NAME = 'journal.db'
+RECENT_TASKS = 12
 
 migrations = Migrations('site journal')
 
@@ -22,6 +23,7 @@ migrations = Migrations('site journal')
 def v1(db: Database) -> None:
     for statement in (
         'create table identity (journal_id text not null)',
+        'create table operators (name text primary key collate nocase, pseudonym text not null)',
         """create table assignments (
             id text primary key, site text not null, assignment text not null,
             rollout text, outcome text)""",
@@ -59,6 +61,22 @@ class Journal:
     def close(self) -> None:
         self._db.close()
         self._lock.release()
+
+    def pseudonym(self, operator: str) -> str:
+        """Random, since a hash of a name could be guessed. Only this file ties the two."""
+        row = {'name': ' '.join(operator.split()), 'pseudonym': f'operator-{secrets.token_hex(4)}'}
+        operators = self._db.table('operators').insert(row, ignore=True)
+        return str(next(operators.rows_where('name = ?', [row['name']]))['pseudonym'])
+
+    def recent_tasks(self) -> list[Task]:
+        """Of the open track, newest first, each instruction once."""
+        rows = self._db.query("""select assignment from assignments
+            where json_extract(assignment, '$.task.card') is null order by rowid desc limit 200""")
+        tasks: dict[str, Task] = {}
+        for row in rows:
+            task = Assignment.model_validate_json(row['assignment']).task
+            tasks.setdefault(task.instruction, task)
+        return list(tasks.values())[:RECENT_TASKS]
 
     def knows(self, assignment_id: str) -> bool:
         return bool(self._db.table('assignments').count_where('id = ?', [assignment_id]))
@@ -126,5 +144,5 @@ class Journal:
     def uploads_waiting(self) -> int:
         return self._db.table('reports').count_where('not delivered')
 
-    def pairs_completed(self) -> int:
+    def trials_completed(self) -> int:
         return self._db.table('assignments').count_where("outcome = 'complete'")

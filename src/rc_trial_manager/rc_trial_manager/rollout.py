@@ -29,6 +29,7 @@ class Rollout(Model):
     calls: int = 0
     limits: tuple[JointLimits, ...] = ()
     clamps: Clamps = Clamps()
+    scene_difference: tuple[float, ...] = ()
     ending: Ending | None = None
     detail: str = ''
     stopped: bool = False  # by the operator, who has yet to say why

@@ -11,7 +11,6 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.records import (
     MAX_RERUNS,
-    SIDES,
     Assignment,
     Closure,
     Ending,
@@ -89,14 +88,16 @@ class Trial:
                     f'{_title(site)}: finish it with the earlier config, or use another data folder'
                 )
             self.assignment, self.rollout = trial.assignment, trial.rollout
-            self.notice = 'The open pair was restored.'
+            self.notice = f'The open {_noun(trial.assignment)} was restored.'
             self.interrupt(Ending.SITE_FAULT, 'the trial manager was restarted')
 
     @property
     def side(self) -> Side | None:
         if self.assignment is None:
             return None
-        return next((side for side in SIDES if self.assignment.score(side) is None), None)
+        return next(
+            (side for side in self.assignment.sides if self.assignment.score(side) is None), None
+        )
 
     @property
     def phase(self) -> str:
@@ -107,11 +108,6 @@ class Trial:
         if self.side is None:
             return COMPARING
         return SCORING if self.assignment.standing(self.side) else PREPARING
-
-    @property
-    def success_allowed(self) -> bool:
-        attempt = self.assignment.standing(self.side) if self.assignment and self.side else None
-        return attempt is not None and attempt.ending.verdict is Verdict.SCORED
 
     def begin(self, assignment: Assignment, notice: str = '') -> None:
         self._journal.begin(self._site, assignment)
@@ -127,11 +123,11 @@ class Trial:
         self._bridge_heard = self._now()
         self._robot.load(self.rollout.id, assignment.ticket(self.side), int(assignment.id[:8], 16))
 
-    def start(self) -> None:
+    def start(self, scene_difference: Sequence[float] = ()) -> None:
         assignment = self.require(READY)
         assert self.rollout is not None
         # On the disk first: if this process dies now, the attempt is still accounted for.
-        self._journal.save_rollout(assignment.id, self.rollout)
+        self._save(self.rollout.model_copy(update={'scene_difference': tuple(scene_difference)}))
         self._stage = RUNNING
         self._monitor_heard = self._now()
         self._robot.arm(self.rollout.id, assignment.task.timeout_steps)
@@ -155,27 +151,30 @@ class Trial:
         self._conclude(rollout.ended(Ending.BUDGET if spent else Ending.OUTSIDE_STOP, ''))
 
     def score(self, side: str, progress: float, success: bool, met: Sequence[bool]) -> None:
-        assignment = self.require(SCORING)
+        """Score the side that has run, or change an earlier side's score."""
+        assignment = self.require(SCORING, PREPARING, COMPARING)
         fields = {
             'assignment_id': assignment.id,
             'side': side,
             'progress': sum(met) / len(met) if met else progress,
             'success': success,
             'conditions_met': met,
+            'revision': assignment.next_revision(side),
         }
         self._record(parse(Score, fields))
         self.notice = f'The score of side {side} is saved.'
 
     def submit(self, preference: str, feedback: str) -> None:
-        self._close(self.require(COMPARING), Outcome.COMPLETE, feedback, preference)
-        self.notice = 'The pair is saved.'
+        assignment = self.require(COMPARING)
+        self._close(assignment, Outcome.COMPLETE, feedback, preference)
+        self.notice = f'The {_noun(assignment)} is saved.'
 
     def drop(self, scene_lost: bool, reason: str) -> None:
         assignment = self.require(PREPARING, LOADING, READY)
         outcome = Outcome.VOID if scene_lost else Outcome.ABANDONED
         self._close(assignment, outcome, reason)
         self._robot.unload()
-        self.notice = f'The pair is {outcome.value}. It is counted, and not ranked.'
+        self.notice = f'The {_noun(assignment)} is {outcome.value}. It is counted, and not ranked.'
 
     def require(self, *phases: str) -> Assignment:
         if self.assignment is None or self.phase not in phases:
@@ -270,7 +269,7 @@ class Trial:
                 reason = f'side {side} was cut short {MAX_RERUNS} times'
                 self._close(assignment, Outcome.VOID, reason)
                 detail = assignment.attempts[-1].detail or 'a stop'
-                self.notice = f'The pair is void: {reason}, last by this: {detail}.'
+                self.notice = f'The {_noun(assignment)} is void: {reason}, last by this: {detail}.'
             else:
                 return
 
@@ -284,6 +283,10 @@ class Trial:
         self._journal.record(report)
         trial = self._journal.open_trial()
         self.assignment, self.rollout = trial.assignment if trial else None, None
+
+
+def _noun(assignment: Assignment) -> str:
+    return 'trial' if assignment.task.card else 'pair'
 
 
 def _title(site: Site) -> str:

@@ -17,6 +17,7 @@ from rc_core.records import Ending, Site, Task
 from rc_msgs import msg, srv
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from rc_runtime.latest import Latest
 from rc_runtime.parameters import declare, declare_arena, declare_embodiment
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
@@ -24,10 +25,13 @@ from rc_runtime.services import serve
 from rc_trial_manager.journal import Journal
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.robot import RosRobot
+from rc_trial_manager.state import task_message, trial_state
 from rc_trial_manager.trial import PREPARING, READY, RUNNING, Trial
 from rc_trial_manager.uplink import Uplink
 
 CHECK_PERIOD = 0.05
+RECORDER_TIMEOUT = 3.0
+MAX_NAME_CHARACTERS = 100
 
 
 class _Desk:
@@ -42,10 +46,16 @@ class _Desk:
         self._trial = self._robot.trial = trial = Trial(site, journal, self._robot, clock.now)
         self._uplink = Uplink(arena, site, journal, trial, Inbox(node).post, clock.now)
         self._published: tuple[object, ...] = ()
+        self._operator = ''
+        self._recent_tasks = [task_message(task) for task in journal.recent_tasks()]
+        self._recorder = Latest(
+            node, msg.RecorderState, topics.RECORDER_STATE, qos.STATE, RECORDER_TIMEOUT
+        )
 
         self._states = node.create_publisher(msg.TrialState, topics.TRIAL_STATE, qos.STATE)
         self._heartbeat = node.create_publisher(Empty, topics.MANAGER_HEARTBEAT, qos.COMMAND)
         self._serve(srv.DefineTask, 'define_task', self._define_task)
+        self._serve(srv.ClaimCard, 'claim_card', self._claim_card)
         self._serve(Trigger, 'confirm_scene', self._confirm_scene)
         self._serve(Trigger, 'start', self._start)
         self._serve(Trigger, 'finish', lambda _: trial.finish())
@@ -81,7 +91,23 @@ class _Desk:
         serve(self._node, kind, f'~/{name}', handle)
 
     def _define_task(self, request: srv.DefineTask.Request) -> None:
-        self._uplink.claim(parse(Task, request.task), request.scripted)
+        task = parse(Task, request.task)
+        if task.card:
+            raise UserError("a card's trial is claimed with claim_card")
+        self._claim(task, request)
+
+    def _claim_card(self, request: srv.ClaimCard.Request) -> None:
+        for offered in self._uplink.require_online().cards:
+            if offered.card.version == request.version:
+                self._claim(Task.of_card(offered.card, self._rate, request.practice), request)
+                return
+        raise UserError('no campaign at this site has that card')
+
+    def _claim(self, task: Task, request: Any) -> None:
+        if len(request.operator_name) > MAX_NAME_CHARACTERS:
+            raise UserError(f"an operator's name has {MAX_NAME_CHARACTERS} characters at most")
+        self._uplink.claim(task, request.scripted, request.operator_name)
+        self._operator = request.operator_name
 
     def _confirm_scene(self, _: Trigger.Request) -> None:
         self._trial.require(PREPARING)
@@ -90,9 +116,11 @@ class _Desk:
         self._trial.confirm_scene()
 
     def _start(self, _: Trigger.Request) -> None:
-        self._trial.require(READY)
+        assignment = self._trial.require(READY)
         self._robot.require_ready()
-        self._trial.start()
+        recorder = self._recorder.get()
+        measured = recorder and recorder.assignment_id == assignment.id
+        self._trial.start(recorder.scene_difference if measured else ())
 
     def _score(self, request: srv.ScoreSide.Request) -> None:
         score = request.score
@@ -102,8 +130,10 @@ class _Desk:
         trial = self._trial
         trial.check_deadlines()
         self._uplink.pump()
-        news = (trial.phase, trial.side, trial.notice, self._uplink.claiming)
+        news = (trial.phase, trial.side, trial.notice, self._uplink.claiming, trial.assignment)
         if news != self._published:
+            if trial.assignment is None:
+                self._recent_tasks = [task_message(task) for task in self._journal.recent_tasks()]
             self._published = news
             self._states.publish(self._state())
 
@@ -112,39 +142,11 @@ class _Desk:
         self._states.publish(self._state())
 
     def _state(self) -> msg.TrialState:
-        trial, uplink = self._trial, self._uplink
-        state = msg.TrialState(
-            phase=msg.TrialState.CLAIMING if uplink.claiming else trial.phase,
-            notice=trial.notice,
-            side=trial.side or '',
-            success_allowed=trial.success_allowed,
-            site=self.site.name,
-            embodiment=self.site.embodiment,
-            cameras=self.site.cameras,
-            control_rate=self._rate,
-            simulated=self.site.simulated,
-            arena_online=uplink.demand is not None,
-            uploads_waiting=self._journal.uploads_waiting(),
-            pairs_completed=self._journal.pairs_completed(),
-        )
-        if demand := uplink.demand:
-            state.request = msg.PairRequest(
-                embodiment=demand.embodiment,
-                track=demand.track,
-                simulated=demand.simulated,
-                pairs=demand.pairs,
-            )
-        elif trial.assignment is None:
-            state.notice = f'{trial.notice} Offline: {uplink.offline_reason}.'.strip()
-        if assignment := trial.assignment:
-            state.assignment_id = assignment.id
-            state.task = msg.Task(**assignment.task.model_dump(mode='json'))
-            state.steps = trial.rollout.steps if trial.rollout else 0
-            state.seconds_left = (assignment.task.timeout_steps - state.steps) / self._rate
-            state.scores = [
-                msg.SideScore(**score.model_dump(mode='json', exclude={'assignment_id'}))
-                for score in assignment.scores
-            ]
+        state = trial_state(self.site, self._rate, self._trial, self._uplink)
+        state.operator_name = self._operator
+        state.recent_tasks = self._recent_tasks
+        state.uploads_waiting = self._journal.uploads_waiting()
+        state.trials_completed = self._journal.trials_completed()
         return state
 
 

@@ -11,7 +11,7 @@ import grpc
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
-from rc_core.records import Assignment, Attempt, Closure, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task
 from rc_core.wire import CLIENT_OPTIONS
 from rc_trial_manager.journal import Journal
 from rc_trial_manager.notices import unwritable
@@ -47,7 +47,7 @@ class Uplink:
         self._now = now
         self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
         self._stub = site_pb2_grpc.SitesStub(self._channel)
-        self.demand: site_pb2.PairRequest | None = None  # None while offline
+        self.demand: Demand | None = None  # None while offline
         self.offline_reason = f'the arena at {address} has not answered yet'
         # By assignment. They stay in the journal, and are tried again on the next connection.
         self.refused: dict[str, str] = {}
@@ -68,18 +68,21 @@ class Uplink:
         self._channel.close()
         self._watcher.join()
 
-    def require_online(self) -> site_pb2.PairRequest:
+    def require_online(self) -> Demand:
         if self.demand is None:
             raise UserError(self.offline_reason)
         return self.demand
 
-    def claim(self, task: Task, scripted: bool) -> None:
+    def claim(self, task: Task, scripted: bool, operator: str) -> None:
         if self._trial.assignment or self.claiming:
-            raise UserError('a pair is already open')
-        if not self.require_online().pairs:
+            raise UserError('a trial is already open')
+        if not (self.require_online().pairs or task.card):
             raise UserError('fewer than two policies for this robot are online')
         self._claim = site_pb2.ClaimRequest(
-            site=self._site, task=task.model_dump(mode='json'), scripted=scripted
+            site=self._site,
+            task=task.model_dump(mode='json'),
+            scripted=scripted,
+            operator=self._journal.pseudonym(operator),
         )
         self._trial.notice = ''
 
@@ -153,7 +156,7 @@ class Uplink:
         self._resume_due = False
         if not self._journal.knows(message.id):
             self._claim = None
-            notice = '' if as_asked else 'This pair was still open, and keeps its own task.'
+            notice = '' if as_asked else 'This trial was still open, and keeps its own task.'
             self._trial.begin(parse(Assignment, message), notice)
         elif message.id in self.refused:
             self._give_up_claim(f'the arena refuses the last pair: {self.refused[message.id]}')
@@ -164,14 +167,14 @@ class Uplink:
     def _give_up_claim(self, reason: str) -> None:
         if self._claim:
             self._claim = None
-            self._trial.notice = f'No pair was drawn: {reason}.'
+            self._trial.notice = f'Nothing was drawn: {reason}.'
 
     def _watch(self) -> None:
         while not self._closed.is_set():
             reason = f'the arena at {self._address} cannot be reached'
             try:
                 for demand in self._stub.Watch(self._site):
-                    self._post(partial(self._on_demand, demand))
+                    self._post(partial(self._on_demand, parse(Demand, demand)))
             except grpc.RpcError as error:
                 if error.code() in (grpc.StatusCode.ALREADY_EXISTS, *_REFUSALS):
                     reason = f'the arena refuses this site: {error.details()}'
@@ -180,7 +183,7 @@ class Uplink:
             self._post(partial(self._on_offline, reason))
             self._closed.wait(RETRY_PERIOD)
 
-    def _on_demand(self, demand: site_pb2.PairRequest) -> None:
+    def _on_demand(self, demand: Demand) -> None:
         if self.demand is None:
             self.refused.clear()
             self._resume_due = True

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from tabulate import tabulate
 
-from rc_arena.settings import DEFAULT_LEDGER
+from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument, reason_option
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
 from rc_ranking import write_csv
@@ -18,20 +18,16 @@ from rc_ranking import write_csv
 if TYPE_CHECKING:
     from rc_arena.results import ClosedPair
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_ledger = click.argument('ledger', type=_FILE, default=DEFAULT_LEDGER.expanduser)
-_json = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 _pair = click.argument('pair')
-_reason = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 
 
-@click.group('arena', epilog=f'LEDGER defaults to {DEFAULT_LEDGER}.')
+@click.group('arena', epilog=LEDGER_DEFAULT)
 def command() -> None:
     """Run an arena, and read or amend its ledger."""
 
 
 @command.command()
-@click.argument('config', type=_FILE, required=False)
+@click.argument('config', type=FILE, required=False)
 def run(config: Path | None) -> None:
     """Run an arena until Ctrl-C, with the settings in CONFIG (YAML) or else the defaults."""
     from rc_cli import processes, supervise
@@ -41,8 +37,8 @@ def run(config: Path | None) -> None:
 
 
 @command.command()
-@_ledger
-@_json
+@ledger_argument
+@json_flag
 def status(ledger: Path, as_json: bool) -> None:
     """Count pairs and reruns per site and per policy.
 
@@ -59,8 +55,8 @@ def status(ledger: Path, as_json: bool) -> None:
 
 
 @command.command('list')
-@_ledger
-@_json
+@ledger_argument
+@json_flag
 def list_pairs(ledger: Path, as_json: bool) -> None:
     """List the closed pairs with their ids, oldest first."""
     from rc_arena.results import closed_pairs, snapshot
@@ -77,8 +73,8 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
 
 
 @command.command()
-@_ledger
-@click.option('--output', '-o', type=_FILE, help='A new file, instead of standard output.')
+@ledger_argument
+@click.option('--output', '-o', type=FILE, help='A new file, instead of standard output.')
 def export(ledger: Path, output: Path | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
     from rc_arena.results import read_results
@@ -97,8 +93,8 @@ def export(ledger: Path, output: Path | None) -> None:
 
 @command.command()
 @_pair
-@_ledger
-@_json
+@ledger_argument
+@json_flag
 def transcript(pair: str, ledger: Path, as_json: bool) -> None:
     """Show what the agents of a closed pair were told, and what they answered."""
     from rc_arena.transcripts import read_transcript
@@ -116,8 +112,8 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
 
 
 @command.command()
-@_ledger
-@_json
+@ledger_argument
+@json_flag
 def tokens(ledger: Path, as_json: bool) -> None:
     """Add up each agent's tokens, over closed pairs."""
     from rc_arena.transcripts import read_token_use
@@ -131,8 +127,8 @@ def tokens(ledger: Path, as_json: bool) -> None:
 
 @command.command()
 @_pair
-@_ledger
-@_reason
+@ledger_argument
+@reason_option
 def exclude(pair: str, ledger: Path, reason: str) -> None:
     """Take a completed pair out of every ranking. PAIR is its id, or the start of it."""
     from rc_arena.amendments import set_excluded
@@ -142,8 +138,8 @@ def exclude(pair: str, ledger: Path, reason: str) -> None:
 
 @command.command()
 @_pair
-@_ledger
-@_reason
+@ledger_argument
+@reason_option
 def restore(pair: str, ledger: Path, reason: str) -> None:
     """Put an excluded pair back."""
     from rc_arena.amendments import set_excluded
@@ -153,12 +149,12 @@ def restore(pair: str, ledger: Path, reason: str) -> None:
 
 @command.command()
 @_pair
-@_ledger
+@ledger_argument
 @click.option('--side', type=click.Choice(SIDES), required=True)
 @click.option('--progress', type=float, help='From 0 to 1, for a task without conditions.')
 @click.option('--met', metavar='1,2|none', help='The conditions met, for a task that has some.')
 @click.option('--success', type=bool, required=True, metavar='yes|no')
-@_reason
+@reason_option
 def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) -> None:
     """Replace one side's score. The ledger keeps the old one too."""
     from rc_arena import amendments

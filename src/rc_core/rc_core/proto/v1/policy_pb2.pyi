@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Entry(_message.Message):
-    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "revision", "scripted"]
+    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "revision", "scripted", "tuned_on"]
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
@@ -17,6 +17,7 @@ class Entry(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SCRIPTED_FIELD_NUMBER: _ClassVar[int]
+    TUNED_ON_FIELD_NUMBER: _ClassVar[int]
     action_space: str
     agent: bool
     cameras: _containers.RepeatedScalarFieldContainer[str]
@@ -26,7 +27,8 @@ class Entry(_message.Message):
     name: str
     revision: str
     scripted: bool
-    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ...) -> None: ...
+    tuned_on: str
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ..., tuned_on: _Optional[str] = ...) -> None: ...
 
 class FromPolicy(_message.Message):
     __slots__ = ["begun", "chunk", "ended", "failure", "note", "offer"]

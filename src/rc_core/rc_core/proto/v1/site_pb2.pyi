@@ -8,23 +8,25 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Assignment(_message.Message):
-    __slots__ = ["attempts", "id", "scores", "task", "ticket_a", "ticket_b"]
+    __slots__ = ["attempts", "id", "operator", "scores", "task", "ticket_a", "ticket_b"]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     TICKET_A_FIELD_NUMBER: _ClassVar[int]
     TICKET_B_FIELD_NUMBER: _ClassVar[int]
     attempts: _containers.RepeatedCompositeFieldContainer[Attempt]
     id: str
+    operator: str
     scores: _containers.RepeatedCompositeFieldContainer[Score]
     task: Task
     ticket_a: str
     ticket_b: str
-    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "side", "steps"]
+    __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps"]
     ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     CLAMPS_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +35,7 @@ class Attempt(_message.Message):
     ENDING_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
     SIDE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     assignment_id: str
@@ -43,19 +46,58 @@ class Attempt(_message.Message):
     ending: str
     id: str
     limits: _containers.RepeatedCompositeFieldContainer[JointLimits]
+    scene_difference: _containers.RepeatedScalarFieldContainer[float]
     side: str
     steps: int
-    def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ..., scene_difference: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Card(_message.Message):
+    __slots__ = ["conditions", "embodiment", "instruction", "name", "objects", "setup", "site", "success", "timeout"]
+    CONDITIONS_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    SUCCESS_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    conditions: _containers.RepeatedScalarFieldContainer[str]
+    embodiment: str
+    instruction: str
+    name: str
+    objects: _containers.RepeatedScalarFieldContainer[str]
+    setup: _containers.RepeatedScalarFieldContainer[str]
+    site: str
+    success: _containers.RepeatedScalarFieldContainer[str]
+    timeout: float
+    def __init__(self, name: _Optional[str] = ..., embodiment: _Optional[str] = ..., instruction: _Optional[str] = ..., objects: _Optional[_Iterable[str]] = ..., setup: _Optional[_Iterable[str]] = ..., success: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., conditions: _Optional[_Iterable[str]] = ..., site: _Optional[str] = ...) -> None: ...
+
+class CardRequest(_message.Message):
+    __slots__ = ["campaign", "card", "left", "trials", "waiting"]
+    CAMPAIGN_FIELD_NUMBER: _ClassVar[int]
+    CARD_FIELD_NUMBER: _ClassVar[int]
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    campaign: str
+    card: Card
+    left: int
+    trials: int
+    waiting: str
+    def __init__(self, campaign: _Optional[str] = ..., card: _Optional[_Union[Card, _Mapping]] = ..., trials: _Optional[int] = ..., left: _Optional[int] = ..., waiting: _Optional[str] = ...) -> None: ...
 
 class ClaimRequest(_message.Message):
-    __slots__ = ["scripted", "site", "task"]
+    __slots__ = ["operator", "scripted", "site", "task"]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
     SCRIPTED_FIELD_NUMBER: _ClassVar[int]
     SITE_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
+    operator: str
     scripted: bool
     site: Site
     task: Task
-    def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ...) -> None: ...
+    def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ..., operator: _Optional[str] = ...) -> None: ...
 
 class Clamps(_message.Message):
     __slots__ = ["acceleration", "lead", "position", "speed", "step"]
@@ -82,6 +124,14 @@ class Closure(_message.Message):
     outcome: str
     preference: str
     def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
+
+class Demand(_message.Message):
+    __slots__ = ["cards", "pairs"]
+    CARDS_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    cards: _containers.RepeatedCompositeFieldContainer[CardRequest]
+    pairs: int
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
@@ -118,35 +168,25 @@ class JointLimits(_message.Message):
     upper: float
     def __init__(self, name: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., max_step: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ..., max_lead: _Optional[float] = ...) -> None: ...
 
-class PairRequest(_message.Message):
-    __slots__ = ["embodiment", "pairs", "simulated", "track"]
-    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
-    PAIRS_FIELD_NUMBER: _ClassVar[int]
-    SIMULATED_FIELD_NUMBER: _ClassVar[int]
-    TRACK_FIELD_NUMBER: _ClassVar[int]
-    embodiment: str
-    pairs: int
-    simulated: bool
-    track: str
-    def __init__(self, embodiment: _Optional[str] = ..., track: _Optional[str] = ..., simulated: bool = ..., pairs: _Optional[int] = ...) -> None: ...
-
 class Receipt(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
 
 class Score(_message.Message):
-    __slots__ = ["assignment_id", "conditions_met", "progress", "side", "success"]
+    __slots__ = ["assignment_id", "conditions_met", "progress", "revision", "side", "success"]
     ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
     CONDITIONS_MET_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
     SIDE_FIELD_NUMBER: _ClassVar[int]
     SUCCESS_FIELD_NUMBER: _ClassVar[int]
     assignment_id: str
     conditions_met: _containers.RepeatedScalarFieldContainer[bool]
     progress: float
+    revision: int
     side: str
     success: bool
-    def __init__(self, assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., progress: _Optional[float] = ..., success: bool = ..., conditions_met: _Optional[_Iterable[bool]] = ...) -> None: ...
+    def __init__(self, assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., progress: _Optional[float] = ..., success: bool = ..., conditions_met: _Optional[_Iterable[bool]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class Site(_message.Message):
     __slots__ = ["cameras", "embodiment", "journal_id", "name", "simulated"]
@@ -163,18 +203,20 @@ class Site(_message.Message):
     def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ["conditions", "difficulty", "instruction", "practice", "timeout_steps"]
+    __slots__ = ["card", "conditions", "difficulty", "instruction", "practice", "timeout_steps"]
+    CARD_FIELD_NUMBER: _ClassVar[int]
     CONDITIONS_FIELD_NUMBER: _ClassVar[int]
     DIFFICULTY_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
     PRACTICE_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_STEPS_FIELD_NUMBER: _ClassVar[int]
+    card: Card
     conditions: _containers.RepeatedScalarFieldContainer[str]
     difficulty: int
     instruction: str
     practice: bool
     timeout_steps: int
-    def __init__(self, instruction: _Optional[str] = ..., difficulty: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., timeout_steps: _Optional[int] = ..., practice: bool = ...) -> None: ...
+    def __init__(self, instruction: _Optional[str] = ..., difficulty: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., timeout_steps: _Optional[int] = ..., practice: bool = ..., card: _Optional[_Union[Card, _Mapping]] = ...) -> None: ...
 
 class ToSite(_message.Message):
     __slots__ = ["chunk", "ended", "late", "ready"]

@@ -17,7 +17,7 @@ class SitesStub(object):
         self.Watch = channel.unary_stream(
                 '/robocolosseum.v1.Sites/Watch',
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Site.SerializeToString,
-                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.PairRequest.FromString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Demand.FromString,
                 )
         self.Resume = channel.unary_unary(
                 '/robocolosseum.v1.Sites/Resume',
@@ -71,7 +71,8 @@ class SitesServicer(object):
 
     def Claim(self, request, context):
         """The site's open assignment if it has one, else a new draw.
-        FAILED_PRECONDITION: fewer than two policies can be served.
+        A task with a card draws that card's next trial, and any other task a pair.
+        FAILED_PRECONDITION: the policies for it cannot be served.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -111,7 +112,7 @@ def add_SitesServicer_to_server(servicer, server):
             'Watch': grpc.unary_stream_rpc_method_handler(
                     servicer.Watch,
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Site.FromString,
-                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.PairRequest.SerializeToString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Demand.SerializeToString,
             ),
             'Resume': grpc.unary_unary_rpc_method_handler(
                     servicer.Resume,
@@ -166,7 +167,7 @@ class Sites(object):
             metadata=None):
         return grpc.experimental.unary_stream(request, target, '/robocolosseum.v1.Sites/Watch',
             rc__core_dot_proto_dot_v1_dot_site__pb2.Site.SerializeToString,
-            rc__core_dot_proto_dot_v1_dot_site__pb2.PairRequest.FromString,
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Demand.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

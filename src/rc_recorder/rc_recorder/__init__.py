@@ -1,0 +1,1 @@
+"""Records rollouts, blurs faces, and uploads the result."""

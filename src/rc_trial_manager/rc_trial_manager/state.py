@@ -1,0 +1,73 @@
+"""The trial, as the panel and the recorder are told it."""
+
+from rc_core.cards import Card
+from rc_core.records import OPEN_TRACK, Assignment, CardRequest, Site, Task
+from rc_msgs import msg
+from rc_trial_manager.trial import Trial
+from rc_trial_manager.uplink import Uplink
+
+
+def task_message(task: Task) -> msg.Task:
+    card = _card(task.card) if task.card else msg.Card()
+    return msg.Task(card=card, **task.model_dump(mode='json', exclude={'card'}))
+
+
+def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.TrialState:
+    state = msg.TrialState(
+        phase=msg.TrialState.CLAIMING if uplink.claiming else trial.phase,
+        notice=trial.notice,
+        side=trial.side or '',
+        site=site.name,
+        embodiment=site.embodiment,
+        cameras=site.cameras,
+        control_rate=rate,
+        simulated=site.simulated,
+        arena_online=uplink.demand is not None,
+    )
+    if demand := uplink.demand:
+        state.request = msg.PairRequest(
+            embodiment=site.embodiment,
+            track=OPEN_TRACK,
+            simulated=site.simulated,
+            pairs=demand.pairs,
+        )
+        state.cards = [_card_request(request) for request in demand.cards]
+    elif trial.assignment is None:
+        state.notice = f'{trial.notice} Offline: {uplink.offline_reason}.'.strip()
+    if rollout := trial.rollout:
+        state.rollout_id, state.steps = rollout.id, rollout.steps
+    if assignment := trial.assignment:
+        _add_assignment(state, assignment)
+        state.seconds_left = (assignment.task.timeout_steps - state.steps) / rate
+    return state
+
+
+def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
+    state.assignment_id = assignment.id
+    state.task = task_message(assignment.task)
+    state.pseudonym = assignment.operator
+    state.finished = [
+        msg.FinishedSide(
+            side=attempt.side,
+            rollout_id=attempt.id,
+            verdict=attempt.ending.verdict.value,
+            scene_difference=attempt.scene_difference,
+        )
+        for attempt in filter(None, map(assignment.standing, assignment.sides))
+    ]
+    state.scores = [
+        msg.SideScore(**score.model_dump(mode='json', exclude={'assignment_id', 'revision'}))
+        for score in filter(None, map(assignment.score, assignment.sides))
+    ]
+
+
+def _card(card: Card) -> msg.Card:
+    return msg.Card(**card.model_dump(mode='json'))
+
+
+def _card_request(request: CardRequest) -> msg.CardRequest:
+    return msg.CardRequest(
+        version=request.card.version,
+        card=_card(request.card),
+        **request.model_dump(exclude={'card'}),
+    )
