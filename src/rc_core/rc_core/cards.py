@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Line, Model, Number, read_yaml, unknown
@@ -13,21 +15,78 @@ from rc_core.models import Identifier, Line, Model, Number, read_yaml, unknown
 MAX_CONDITIONS = 10
 MAX_TIMEOUT_SECONDS = 1800
 
-Lines = Annotated[tuple[Line, ...], Field(min_length=1, max_length=20)]
-
 _SHIPPED = Path(__file__).with_name('task_cards')
+_INVISIBLE = dict.fromkeys(map(ord, '\u00ad\u200b\u2060\ufeff'))
+_DURATION = re.compile(r'(\d+(?:\.\d+|,\d\d?)?) ?(?:s|secs?|seconds?|(mins?|minutes?))?')
+
+
+def _tidy(value: object) -> str:
+    """One spelling for text that reads the same, so that an editor cannot change a version."""
+    if value is None:
+        raise ValueError('it is empty; text that starts with # needs quotes')
+    if isinstance(value, dict) and len(value) == 1:
+        # YAML takes "- Cube: red" for a key and its value.
+        ((key, rest),) = value.items()
+        if isinstance(key, str) and isinstance(rest, str):
+            value = f'{key}: {rest}'
+    if not isinstance(value, str):
+        kinds = {bool: 'yes or no', dict: 'a key and its value', list: 'a list'}
+        kind = kinds.get(type(value), 'a number or a date')
+        raise ValueError(f'expected text, but this reads as {kind}: put it on one line, in quotes')
+    text = ' '.join(unicodedata.normalize('NFC', value.translate(_INVISIBLE)).split())
+    if any(unicodedata.category(character) in ('Cc', 'Cs') for character in text):
+        raise ValueError('it holds a control character')
+    return text
+
+
+def _listed(value: object) -> object:
+    if isinstance(value, str) and len(value.strip().splitlines()) == 1:
+        return [value]
+    if value is None or isinstance(value, str | int | float | dict | set):
+        raise ValueError('expected a list: start each item on a new line with "- "')
+    return value
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    found = _DURATION.fullmatch(_tidy(value).lower())
+    if not found:
+        raise ValueError(f'expected a time such as 25, 25 s or 1.5 min, not {value[:40]!r}')
+    return round(float(found[1].replace(',', '.')) * (60 if found[2] else 1), 6)
+
+
+Wording = Annotated[Line, BeforeValidator(_tidy)]
+Lines = Annotated[tuple[Wording, ...], Field(min_length=1, max_length=20), BeforeValidator(_listed)]
 
 
 class Card(Model):
     name: Identifier
     embodiment: Identifier
-    instruction: Line
+    instruction: Wording
     objects: Lines
     setup: Lines
     success: Lines
-    timeout: Annotated[Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS)]  # seconds of motion
-    conditions: Annotated[tuple[Line, ...], Field(min_length=1, max_length=MAX_CONDITIONS)]
-    site: Line  # the kind of place in which it is run
+    timeout: Annotated[  # seconds of motion
+        Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_seconds)
+    ]
+    conditions: Annotated[tuple[Wording, ...], Field(min_length=1, max_length=MAX_CONDITIONS)]
+    site: Wording  # the kind of place in which it is run
+
+    @field_validator('conditions', mode='before')
+    @classmethod
+    def _check_listed(cls, conditions: object) -> object:
+        """YAML joins lines that have no dashes, which would score several conditions as one."""
+        return _listed(None if isinstance(conditions, str) else conditions)
+
+    @field_validator('conditions')
+    @classmethod
+    def _check_distinct(cls, conditions: tuple[str, ...]) -> tuple[str, ...]:
+        seen: dict[str, int] = {}
+        for number, condition in enumerate(conditions, 1):
+            if (first := seen.setdefault(condition.casefold().rstrip('.'), number)) != number:
+                raise ValueError(f'{first} and {number} are the same, which would count it twice')
+        return conditions
 
     @property
     def version(self) -> str:

@@ -7,12 +7,15 @@ from rc_ranking.concordance import Agreement, agreement
 from rc_ranking.errors import ResultsError
 from rc_ranking.estimate import Convergence, Estimate
 from rc_ranking.files.export import write_csv
-from rc_ranking.files.read import read_reference, read_results, read_trials
+from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
+from rc_ranking.files.read import read_reference, read_results, read_rollouts, read_trials
+from rc_ranking.fine_tune import FineTuneScores, score_fine_tune
 from rc_ranking.matchmaking import DEFAULT_RULE, RULES, MatchState, draw_pair
 from rc_ranking.methods import DEFAULT_METHOD, METHODS, fit
 from rc_ranking.planning import Field, Plan, plan
-from rc_ranking.results import KINDS, Kind, Pair, Preference, Results, Rollouts
+from rc_ranking.results import KINDS, CardRollouts, Kind, Pair, Preference, Results, Rollouts
 from rc_ranking.task_difficulty import TaskDifficulty, task_difficulties
+from rc_ranking.task_scores import EmbodimentScore, TaskScore
 
 __all__ = [
     'DEFAULT_METHOD',
@@ -23,10 +26,13 @@ __all__ = [
     'Agreement',
     'Analysis',
     'Board',
+    'CardRollouts',
     'Comparison',
     'Convergence',
+    'EmbodimentScore',
     'Estimate',
     'Field',
+    'FineTuneScores',
     'Kind',
     'MatchState',
     'Pair',
@@ -35,8 +41,10 @@ __all__ = [
     'Rating',
     'Results',
     'ResultsError',
+    'Rollout',
     'Rollouts',
     'TaskDifficulty',
+    'TaskScore',
     'agreement',
     'analyze',
     'compare',
@@ -46,7 +54,11 @@ __all__ = [
     'rank',
     'read_reference',
     'read_results',
+    'read_rollouts',
     'read_trials',
+    'rollouts_of',
+    'score_fine_tune',
     'task_difficulties',
     'write_csv',
+    'write_rollouts',
 ]

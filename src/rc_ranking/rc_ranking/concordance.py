@@ -51,6 +51,13 @@ def agreement(scores: Mapping[str, float], reference: Mapping[str, float]) -> Ag
     )
 
 
+def kendall_w(scores: Floats) -> float | None:
+    """How far the rows rank the columns alike, corrected for ties. None if all are ties."""
+    centred_ranks = np.array([_order(row).sum(axis=1) for row in scores])
+    spread = len(scores) * (centred_ranks**2).sum()
+    return float((centred_ranks.sum(axis=0) ** 2).sum() / spread) if spread else None
+
+
 def scores_of(estimate: Estimate) -> dict[str, float]:
     """Rounded, so that policies with equal records tie."""
     return dict(zip(estimate.policies, estimate.mean.round(7).tolist(), strict=True))

@@ -227,6 +227,7 @@ class Rollouts:
 
     policy: Labels
     task: Labels
+    """The card's name; `name@version` where a robot has several versions of it."""
     embodiment: Labels
     progress: Floats
     """As it was scored, or NaN."""
@@ -240,6 +241,22 @@ class Rollouts:
     def progresses(self) -> Floats:
         """Progress, which a success or a safety stop implies."""
         return np.where(self.stopped, 0.0, np.where(self.success == 1, 1.0, self.progress))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CardRollouts(Rollouts):
+    """Rollouts, with what is known of their task cards."""
+
+    card: Labels
+    version: Labels
+    superseded: Bools
+    """Another version of the card has taken this one's place in the means."""
+    campaign_cards: Labels
+    """Names of the cards that belong in the means even before anyone has run them."""
+    condition: Labels
+    """The wording of each condition. Like `met`, of shape (rollouts, conditions)."""
+    met: Floats
+    """1, 0, or NaN where the card has no such condition or it was not recorded."""
 
 
 def seconds(moment: datetime) -> float:

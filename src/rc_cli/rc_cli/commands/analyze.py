@@ -7,7 +7,14 @@ import click
 from rc_cli.results import load, show_boards
 from rc_cli.results.analysis_tables import show_analysis
 from rc_cli.results.loading import load_with, user_errors
-from rc_cli.results.options import EXISTING, json_flag, method_option, results_file
+from rc_cli.results.options import (
+    EXISTING,
+    json_flag,
+    method_option,
+    plots_option,
+    results_file,
+    writing_plots,
+)
 from rc_cli.results.tables import show_json
 from rc_ranking import analyze, read_reference
 
@@ -20,11 +27,7 @@ from rc_ranking import analyze, read_reference
     type=EXISTING,
     help='Another ranking to compare with: results, or a file of policy and score.',
 )
-@click.option(
-    '--plots',
-    type=click.Path(file_okay=False, path_type=Path),
-    help='Write PNG plots into this folder.',
-)
+@plots_option
 @click.option(
     '--repeats',
     type=click.IntRange(1, 1000),
@@ -40,18 +43,13 @@ def command(
     results = load(file)
     reference = load_with(read_reference, against) if against else None
     if plots:
-        try:
+        with writing_plots(plots):  # before the analysis, which is slow
             from rc_cli.results.plots import save_plots
-        except ImportError as error:
-            raise click.ClickException(f'--plots needs matplotlib ({error})') from None
     with user_errors():
         analyses = analyze(results, method, reference=reference, repeats=repeats)
     if plots:
-        try:
-            for path in save_plots(analyses, plots):
-                click.echo(f'Wrote {path}', err=True)
-        except OSError as error:
-            raise click.ClickException(f'cannot write plots to {plots}: {error.strerror}') from None
+        with writing_plots(plots) as report:
+            report(save_plots(analyses, plots))
     if as_json:
         show_json({'boards': [analysis.as_dict() for analysis in analyses]})
         return

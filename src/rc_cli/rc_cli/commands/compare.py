@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from rc_cli.results.loading import load_with, user_errors
+from rc_cli.results.loading import load_contest, user_errors
 from rc_cli.results.options import json_flag, results_file
 from rc_cli.results.tables import show_heading, show_json, show_notes
-from rc_ranking import Comparison, compare, read_trials
+from rc_ranking import Comparison, compare
 from rc_ranking.comparison import MEASURES, THRESHOLD
 
 
@@ -23,13 +23,24 @@ from rc_ranking.comparison import MEASURES, THRESHOLD
     help='What to compare; choose before looking.  [default: the first that any trial has]',
 )
 @click.option('--embodiment', help='Use the trials of this robot alone.')
+@click.option(
+    '--track',
+    type=click.Choice(['open', 'fine-tune']),
+    help="Which of a ledger's trials to use.  [default: the first that has both policies]",
+)
 @json_flag
 def command(
-    file: Path, first: str, second: str, measure: str | None, embodiment: str | None, as_json: bool
+    file: Path,
+    first: str,
+    second: str,
+    measure: str | None,
+    embodiment: str | None,
+    track: str | None,
+    as_json: bool,
 ) -> None:
     """Say whether one policy is better. Look as often as you like, and stop when it is."""
     with user_errors():
-        trials = load_with(read_trials, file)
+        trials = load_contest(file, (first, second), track)
         found = compare(trials, first, second, measure=measure, embodiment=embodiment)
     if as_json:
         show_json(asdict(found))

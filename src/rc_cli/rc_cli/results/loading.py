@@ -2,12 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from rc_ranking import Results, ResultsError, read_results
+from rc_core.errors import UserError
+from rc_ranking import (
+    CardRollouts,
+    FineTuneScores,
+    Results,
+    ResultsError,
+    read_reference,
+    read_results,
+    read_rollouts,
+    read_trials,
+    score_fine_tune,
+)
+
+# Ledgers need sqlite-utils, and files must be read without it.
+if TYPE_CHECKING:
+    from rc_arena.card_results import ClosedTrial
 
 Loaded = TypeVar('Loaded')
 _SQLITE = b'SQLite format 3\0'
@@ -31,6 +47,61 @@ def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
     """A ledger's pairs, or what `read` makes of any other file."""
     with user_errors():
         return _read_ledger(path) if _is_ledger(path) else read(path)
+
+
+def load_fine_tune(
+    path: Path, against: Path | None = None, campaign: str | None = None
+) -> FineTuneScores:
+    """Score a ledger or a fine-tune file. A ledger is its own open track, unless one is given."""
+    with user_errors():
+        pairs, rollouts = (
+            _read_tracks(path, campaign)
+            if campaign is not None or _is_ledger(path)
+            else (None, read_rollouts(path))
+        )
+        return score_fine_tune(rollouts, load_with(read_reference, against) if against else pairs)
+
+
+def load_card_trials(ledger: Path, campaign: str | None) -> list['ClosedTrial']:
+    _need_ledger(ledger)
+    from rc_arena.card_results import closed_trials
+    from rc_arena.results import snapshot
+
+    with snapshot(ledger) as db:
+        return closed_trials(db, campaign)
+
+
+def load_contest(
+    path: Path, policies: tuple[str, str], track: str | None
+) -> Results | CardRollouts:
+    """The trials to compare on. Of a ledger's two tracks, the one that has both policies."""
+    if track is None and not _is_ledger(path):
+        return read_trials(path)
+    pairs, rollouts = _read_tracks(path)
+    if track is not None:
+        return pairs if track == 'open' else rollouts
+    in_pairs, on_cards = (
+        sum(trials.policy.find(name) is not None for name in policies)
+        for trials in (pairs, rollouts)
+    )
+    if in_pairs == on_cards == len(policies):
+        hint = 'These are pairs of the open track. For the task cards, add --track fine-tune.'
+        return replace(pairs, notes=(*pairs.notes, hint))
+    return rollouts if on_cards > in_pairs or (rollouts.policy.names and not pairs) else pairs
+
+
+def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:
+    _need_ledger(ledger)
+    from rc_arena.card_results import rollouts_in
+    from rc_arena.results import results_in, snapshot
+
+    with snapshot(ledger) as db:
+        return results_in(db), rollouts_in(db, campaign)
+
+
+def _need_ledger(path: Path) -> None:
+    if not _is_ledger(path):
+        raise UserError(f"{path} is not an arena's ledger, and this option is for ledgers only")
 
 
 def _is_ledger(path: Path) -> bool:

@@ -1,5 +1,7 @@
 """Arguments and options that the results commands share."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -16,3 +18,25 @@ method_option = click.option(
     show_default=True,
     help='How to rank.',
 )
+plots_option = click.option(
+    '--plots',
+    type=click.Path(file_okay=False, path_type=Path),
+    help='Write PNG plots into this folder.',
+)
+
+
+@contextmanager
+def writing_plots(folder: Path) -> Iterator[Callable[[Iterable[Path]], None]]:
+    """Import and draw within this. It gives a function that reports each file as it is written."""
+
+    def report(paths: Iterable[Path]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            click.echo(f'Wrote {path}', err=True)
+
+    try:
+        yield report
+    except ImportError as error:
+        raise click.ClickException(f'--plots needs matplotlib ({error})') from None
+    except OSError as error:
+        raise click.ClickException(f'cannot write plots to {folder}: {error.strerror}') from None

@@ -1,9 +1,9 @@
-"""Draw an analysis. This is the only module that needs matplotlib."""
+"""Draw an analysis. Needs matplotlib."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import rc_context
@@ -18,14 +18,14 @@ from rc_ranking import Analysis
 _STYLE: Any = {'text.parse_math': False, 'axes.spines.top': False, 'axes.spines.right': False}
 _MOST_CATEGORIES = 30
 
+Shown = TypeVar('Shown')
+
 
 def save_plots(analyses: Sequence[Analysis], folder: Path) -> Iterator[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
     stems: list[str] = []
     for analysis in analyses:
         board = analysis.board
-        stem = re.sub(r'\W+', '-', f'{board.embodiment or "board"}-{board.kind}'[-80:]).strip('-')
-        stems.append(f'{stem}-{len(stems) + 1}' if stem in stems else stem)
+        stem = file_stem(board.embodiment, board.kind, stems)
         for name, draw, shown in (
             ('ratings', _ratings, board.ratings),
             ('difficulty', _difficulty, analysis.by_difficulty),
@@ -35,12 +35,22 @@ def save_plots(analyses: Sequence[Analysis], folder: Path) -> Iterator[Path]:
             ('agreement', _agreement, analysis.rankings),
         ):
             if shown:
-                path = folder / f'{stems[-1]}-{name}.png'
-                with rc_context(_STYLE):
-                    figure = draw(analysis)
-                    figure.suptitle(board_title(board))
-                    figure.savefig(path, dpi=130)
-                yield path
+                yield save_figure(draw, analysis, board_title(board), folder / f'{stem}-{name}.png')
+
+
+def file_stem(embodiment: str | None, kind: str, taken: list[str]) -> str:
+    """A safe start for a board's file names, which is added to those `taken`."""
+    stem = re.sub(r'\W+', '-', f'{embodiment or "board"}-{kind}'[-80:]).strip('-')
+    taken.append(f'{stem}-{len(taken) + 1}' if stem in taken else stem)
+    return taken[-1]
+
+
+def save_figure(draw: Callable[[Shown], Figure], shown: Shown, title: str, path: Path) -> Path:
+    with rc_context(_STYLE):
+        figure = draw(shown)
+        figure.suptitle(title)
+        figure.savefig(path, dpi=130)
+    return path
 
 
 def _named_rows(names: Sequence[str]) -> tuple[Figure, Axes]:

@@ -16,11 +16,19 @@ def show_json(document: dict[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1) -> None:
-    """The first `names` columns are text; the rest are figures, already formatted."""
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1, wrap: int = 0
+) -> None:
+    """The first `names` columns are text; the rest are figures, already formatted.
+
+    The first column is folded at `wrap` characters, if that is given.
+    """
     align = ['left'] * names + ['right'] * (len(headers) - names)
     cells = [[_printable(cell) for cell in row] for row in rows]
-    click.echo(tabulate(cells, headers, disable_numparse=True, colalign=align if cells else None))
+    if wrap:
+        cells = [[textwrap.fill(first, wrap, subsequent_indent='   '), *r] for first, *r in cells]
+    titles = list(map(_printable, headers))
+    click.echo(tabulate(cells, titles, disable_numparse=True, colalign=align if cells else None))
     click.echo()
 
 

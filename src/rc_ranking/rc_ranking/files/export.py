@@ -1,8 +1,8 @@
-"""Write the open-track file."""
+"""Write the open-track file, and cells that stay text in a spreadsheet."""
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import TextIO
@@ -17,16 +17,23 @@ _NOT_TEXT = re.compile(rf"[\s']*([=+\-@#]|({'|'.join(BLANKS[1:])})\s*$)", re.IGN
 
 def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
     """Write pairs to a stream opened with `newline=''`. Reading them back gives the same boards."""
-    columns = [field.name for field in fields(Pair)]
+    pairs = results.pairs() if isinstance(results, Results) else results
+    write_rows([field.name for field in fields(Pair)], map(_values, pairs), stream)
+
+
+def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], stream: TextIO) -> None:
+    csv.writer(stream).writerow(header)
     # Quoted text also stays one cell where the spreadsheet splits on semicolons or tabs.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-    csv.writer(stream).writerow(columns)
-    for pair in results.pairs() if isinstance(results, Results) else results:
-        values = {column: getattr(pair, column) for column in columns}
-        if (pair.preference, pair.preference) in (('A', pair.policy_b), ('B', pair.policy_a)):
-            # The letter alone would also be the name of the policy that lost.
-            values['preference'] = f'policy_{pair.preference}'.lower()
-        writer.writerow(map(_cell, values.values()))
+    writer.writerows(map(to_cell, row) for row in rows)
+
+
+def _values(pair: Pair) -> Iterable[object]:
+    values = {field.name: getattr(pair, field.name) for field in fields(Pair)}
+    if (pair.preference, pair.preference) in (('A', pair.policy_b), ('B', pair.policy_a)):
+        # The letter alone would also be the name of the policy that lost.
+        values['preference'] = f'policy_{pair.preference}'.lower()
+    return values.values()
 
 
 def unescaped(cell: str) -> str:
@@ -34,7 +41,7 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
 
 
-def _cell(value: object) -> object:
+def to_cell(value: object) -> object:
     if isinstance(value, bool):
         return int(value)
     if isinstance(value, datetime):

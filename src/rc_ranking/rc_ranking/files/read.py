@@ -9,12 +9,12 @@ import numpy as np
 from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells, fine_tune, open_track
 from rc_ranking.files.table import Layouts, read_table
-from rc_ranking.results import Results, Rollouts, refuse
+from rc_ranking.results import CardRollouts, Results, refuse
 
 _SCORES: Layouts = {('policy', 'score'): ('policy', 'score')}
 
 
-def read_trials(path: str | Path) -> Results | Rollouts:
+def read_trials(path: str | Path) -> Results | CardRollouts:
     """An open-track file, a RoboArena dump folder or a fine-tune file."""
     with _naming(path):
         if Path(path).is_dir():
@@ -30,8 +30,16 @@ def read_trials(path: str | Path) -> Results | Rollouts:
 def read_results(path: str | Path) -> Results:
     """An open-track file (CSV or a workbook), or a RoboArena dump folder."""
     trials = read_trials(path)
-    if isinstance(trials, Rollouts):
+    if isinstance(trials, CardRollouts):
         raise ResultsError(f'{path}: its rows are rollouts, not pairs of policy_a and policy_b')
+    return trials
+
+
+def read_rollouts(path: str | Path) -> CardRollouts:
+    """A fine-tune file (CSV or a workbook)."""
+    trials = read_trials(path)
+    if isinstance(trials, Results):
+        raise ResultsError(f'{path}: its rows are pairs, not rollouts of one policy on a task')
     return trials
 
 

@@ -1,0 +1,137 @@
+"""Print the fine-tune track's scores, and a ledger's trials."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rc_cli.results.loading import load_fine_tune
+from rc_cli.results.tables import percent, show_heading, show_json, show_notes, show_table
+from rc_ranking import FineTuneScores, Kind, TaskScore
+from rc_ranking.fine_tune import Suite
+from rc_ranking.task_scores import Scores
+
+if TYPE_CHECKING:
+    from rc_arena.card_results import ClosedTrial
+
+_LEVELS = (0.25, 0.5, 0.75, 1)
+_FIGURES = ('trials', 'stops', 'progress', '95% interval', 'success', '95% interval')
+
+
+def show_finetune(path: Path, as_json: bool) -> None:
+    """Score a ledger or a fine-tune file, and print its tables."""
+    show_scores(load_fine_tune(path), as_json)
+
+
+def show_scores(scores: FineTuneScores, as_json: bool) -> None:
+    if as_json:
+        show_json(scores.as_dict())
+        return
+    if not scores.suites:
+        click.echo('There are no trials on task cards to score.')
+    for suite in scores.suites:
+        _show_suite(suite)
+    notes = [
+        f"Kendall's W across {', '.join(map(str, c.embodiments))}{_mark(c.kind)} is "
+        f'{_figure(c.kendall_w, ".4f")}, by the {c.measure} of the {len(c.policies)} policies that '
+        'are complete on each.'
+        for c in scores.concordance
+    ]
+    if scores.open_track:
+        show_heading('Agreement with the open track')
+        rows = [
+            [
+                *(suite_title(found.embodiment, found.kind), found.measure, found.policies),
+                *(_figure(found.spearman, '.2f'), f'{found.preserved_pairs:g} of {found.pairs}'),
+            ]
+            for found in scores.open_track
+        ]
+        show_table(['robot', 'by', 'policies', 'Spearman', 'pairs preserved'], rows, names=2)
+    elif scores.suites:
+        notes.append(
+            'Agreement with the open track needs its results, in the ledger or from --against, '
+            'for two complete policies on the same robot.'
+        )
+    show_notes([*notes, *scores.notes])
+
+
+def show_trials(trials: Sequence['ClosedTrial'], as_json: bool) -> None:
+    if as_json:
+        documents = [trial._asdict() | asdict(trial.rollout) for trial in trials]
+        for document in documents:
+            document |= {'date': document['date'].isoformat(), 'policy': document['policy'] or None}
+            del document['rollout']
+        show_json({'trials': documents})
+        return
+    headers = ['id', 'drawn (UTC)', 'campaign', 'card', 'kind', 'outcome', 'policy', 'met', 'score']
+    show_table(headers, map(_trial_row, trials), names=len(headers))
+
+
+def suite_title(embodiment: str | None, kind: Kind) -> str:
+    return f'{embodiment or "Fine-tune track"}{_mark(kind)}'
+
+
+def _show_suite(suite: Suite) -> None:
+    title = suite_title(suite.embodiment, suite.kind)
+    show_heading(f'{title}: means, with each task weighing the same')
+    rows = [[m.policy, m.tasks, *_figures(m, 'incomplete' * bool(m.missing))] for m in suite.means]
+    show_table(['policy', 'tasks', *_FIGURES], rows)
+    if gaps := [f'{m.policy} lacks {", ".join(m.missing)}.' for m in suite.means if m.missing]:
+        show_notes(gaps)
+    show_heading(f'{title}: tasks')
+    rows = [[task.task, task.policy, *_figures(task)] for task in suite.tasks]
+    show_table(['task', 'policy', *_FIGURES], rows, names=2)
+    if curves := [task for task in suite.tasks if task.reachability]:
+        show_heading(f'{title}: share of trials with at least this progress')
+        rows = [[t.task, t.policy, *(percent(t.reached(at)) for at in _LEVELS)] for t in curves]
+        show_table(['task', 'policy', *map(percent, _LEVELS)], rows, names=2)
+    for name, of_task in groupby(suite.tasks, lambda task: task.task):
+        if ticked := [task for task in of_task if task.conditions]:
+            show_heading(f'{title}, {name}: trials that missed a condition, safety stops aside')
+            _show_conditions(ticked)
+
+
+def _show_conditions(tasks: Sequence[TaskScore]) -> None:
+    wording = {c.number: c.condition for task in tasks for c in task.conditions}
+    missed = [{c.number: f'{c.missed} of {c.trials}' for c in task.conditions} for task in tasks]
+    rows = [
+        [f'{number}. {wording[number] or ""}', *(counts.get(number, '-') for counts in missed)]
+        for number in sorted(wording)
+    ]
+    show_table(['condition', *(task.policy for task in tasks)], rows, wrap=50)
+
+
+def _figures(scores: Scores, gap: str = '') -> list[object]:
+    cells: list[object] = [scores.trials, scores.safety_stops]
+    for mean, low, high in (
+        (scores.progress, scores.progress_low, scores.progress_high),
+        (scores.success, scores.success_low, scores.success_high),
+    ):
+        if mean is None or low is None or high is None:
+            cells += [gap or '-', '-']
+        else:
+            cells += [f'{mean:.1%}', f'{100 * low:.0f}-{high:.0%}']
+    return cells
+
+
+def _trial_row(trial: 'ClosedTrial') -> list[object]:
+    rollout = trial.rollout
+    marks = [trial.outcome, *(mark for mark in ('excluded', 'corrected') if getattr(trial, mark))]
+    met = [str(number) for number, (_, met) in enumerate(rollout.conditions, 1) if met]
+    score = 'success' if rollout.success else percent(rollout.progress)
+    return [
+        *((rollout.id or '')[:12], f'{rollout.date:%Y-%m-%d %H:%M}', rollout.campaign or '-'),
+        *(rollout.task, rollout.kind, ', '.join(marks), rollout.policy or '(block open)'),
+        *(','.join(met) or 'none', 'safety stop' if rollout.safety_stop else score),
+    ]
+
+
+def _mark(kind: Kind) -> str:
+    return '' if kind == 'real' else f' ({kind})'
+
+
+def _figure(value: float | None, style: str) -> str:
+    return 'undefined' if value is None else format(value, style)
