@@ -6,12 +6,12 @@ from pathlib import Path
 from launch.actions import DeclareLaunchArgument, LogInfo
 
 from rc_cli.commands.demo import DEFAULT_PAIRS
-from rc_cli.demo import Demo
+from rc_cli.demo import OpenTrackDemo
 from rc_cli.ros_launch import actions, describe, switch
 
 
 def build(embodiment, pairs, data, headless):
-    demo = Demo(embodiment, int(pairs), Path(data) if data else None, headless == 'true')
+    demo = OpenTrackDemo(embodiment, int(pairs), Path(data) if data else None, headless == 'true')
     # Not on the shutdown event, or the exits of a dozen processes would scroll it away.
     atexit.register(demo.report, as_json=False)
     return [LogInfo(msg=demo.introduction()), *actions(demo.processes())]

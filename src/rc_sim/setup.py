@@ -12,6 +12,7 @@ setup(
     extras_require={'test': ['pytest']},
     entry_points={
         'console_scripts': [
+            'campaign_progress = rc_sim.campaign_progress:main',
             'demo_progress = rc_sim.demo_progress:main',
             'scripted_operator = rc_sim.scripted_operator:main',
             'scripted_policy = rc_sim.scripted_policy:main',

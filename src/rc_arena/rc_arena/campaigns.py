@@ -10,7 +10,7 @@ from rc_arena.records import PolicyLabel, PolicyName
 from rc_arena.schema import writing
 from rc_core.cards import Card, load_card
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Line, Model, parse, read_yaml, unknown
+from rc_core.models import Identifier, Line, Model, parse, unknown
 
 DEFAULT_TRIALS = 25
 
@@ -45,26 +45,27 @@ class _Ending(Model):
     reason: Line
 
 
-def read_campaign(path: Path) -> tuple[CampaignFile, dict[Card, dict[str, str]]]:
-    """The file, and the checkpoints by card."""
-    campaign = read_yaml(CampaignFile, path)
+def _load_cards(campaign: CampaignFile, folder: Path) -> dict[Card, dict[str, str]]:
     cards: dict[Card, dict[str, str]] = {}
     try:
         for name, checkpoints in campaign.cards.items():
-            card = load_card(name, path.parent)
+            card = load_card(name, folder)
             if any(card.name == other.name for other in cards):
                 raise UserError(f'two cards are named {card.name}')
             cards[card] = checkpoints
         if len(robots := sorted({card.embodiment for card in cards})) > 1:
             raise UserError(f'a site has one robot, and these are for {" and ".join(robots)}')
     except UserError as error:
-        raise UserError(f'{path}: cards: {error}') from None
-    return campaign, cards
+        raise UserError(f'cards: {error}') from None
+    return cards
 
 
-def start_campaign(ledger_path: Path, path: Path) -> CampaignFile:
-    """Enter a campaign in the ledger. A running arena offers its trials within a second."""
-    campaign, cards = read_campaign(path)
+def start_campaign(ledger_path: Path, campaign: CampaignFile, folder: Path = Path()) -> None:
+    """Enter a campaign in the ledger. A running arena offers its trials within a second.
+
+    The paths of cards' files count from `folder`.
+    """
+    cards = _load_cards(campaign, folder)
     with writing(ledger_path, create=True) as db, db.atomic():
         ledger = Ledger(db)
         if ledger.rows('campaigns', name=campaign.name):
@@ -79,7 +80,6 @@ def start_campaign(ledger_path: Path, path: Path) -> CampaignFile:
                 _check_unchanged(ledger, card, policy, checkpoint)
                 row = {'card_version': card.version, 'policy': policy, 'checkpoint': checkpoint}
                 ledger.append('checkpoints', {'campaign': campaign.name, **row})
-    return campaign
 
 
 def end_campaign(ledger_path: Path, name: str, reason: str) -> None:

@@ -8,7 +8,7 @@ import pytest
 
 from rc_arena.fitter import Fitter
 from rc_arena.ledger import Ledger
-from rc_arena.roster import Demand
+from rc_arena.roster import PairRequest
 from rc_core.proto.v1 import site_pb2
 
 
@@ -22,7 +22,7 @@ def site(lab):
 def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     real, simulated = lab.start().site(), lab.site('sim', simulated=True)
     demand = real.watch()
-    assert next(demand) == site_pb2.PairRequest(embodiment='so101', track='open', pairs=0)
+    assert next(demand) == site_pb2.Demand(pairs=0)
     lab.raw('plain')
     lab.raw('plain')
     lab.raw('scripted', scripted=True)
@@ -37,7 +37,10 @@ def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     assert set(real.policies()) == {'plain', 'front'}
     pools = [json.loads(row['policies']) for row in lab.rows('select * from pools')]
     assert pools == [['plain', 'scripted'], ['front', 'plain']]
-    assert lab.demand[-1][2:] == [Demand('so101', False, 3), Demand('so101', True, 6)]
+    assert lab.demand[-1][2:] == [
+        PairRequest('so101', 'open', False, 3),
+        PairRequest('so101', 'open', True, 6),
+    ]
     front.close()
     assert next(demand).pairs == 0
 
@@ -187,15 +190,15 @@ def test_the_ledger_only_grows(lab, site):
     site.complete()
     lab.record()
     with closing(sqlite3.connect(lab.ledger, isolation_level=None)) as db:
-        db.execute(
-            "insert into amendments (assignment_id, action, reason) values (?, 'exclude', 'test')",
-            [site.pair.id],
+        tables = lab.rows(
+            "select name from sqlite_master where type = 'table' and name not glob '_*'"
         )
-        db.execute("insert into notes values (1, '', '', ?, 'A', 1, 'hello', 0, 0)", [site.pair.id])
-        tables = lab.rows("select name from sqlite_master where sql like '%recorded_at%'")
-        assert len(tables) == 9
-        changes = ["replace into policies values (99, '', 'subject', '', 'so101', 1, 1)"]
+        assert len(tables) > 10
+        changes = ["replace into pools select 99, '', policies from pools"]
         for table in (row['name'] for row in tables):
+            if not lab.rows(f'select * from {table}'):
+                ones = ', '.join('1' * len(lab.rows(f'pragma table_info({table})')))
+                db.execute(f'insert into {table} values ({ones})')
             changes += [
                 f"update {table} set recorded_at = ''",
                 f'delete from {table}',

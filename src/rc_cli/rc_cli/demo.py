@@ -4,12 +4,16 @@ import math
 import os
 import socket
 import tempfile
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from rc_arena.results import read_results
+from rc_arena.blocks import Schedule, read_schedules
+from rc_arena.campaigns import CampaignFile, start_campaign
+from rc_arena.ledger import Ledger
+from rc_arena.results import read_results, snapshot
 from rc_arena.settings import ArenaSettings
 from rc_cli.config import SiteConfig
 from rc_cli.processes import (
@@ -20,14 +24,16 @@ from rc_cli.processes import (
     site_process,
     site_processes,
 )
-from rc_cli.results import show_boards
+from rc_cli.results import show_boards, show_finetune
 from rc_core.backend import SIM_BACKEND
+from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
 TELLING_PAIRS = 60
+SIMULATED_CARD = 'so101/cube_on_target'
 
 
 def _free_address() -> str:
@@ -35,11 +41,11 @@ def _free_address() -> str:
         return f'127.0.0.1:{probe.getsockname()[1]}'
 
 
-class Demo:
-    def __init__(self, embodiment: str, pairs: int, data: Path | None, headless: bool) -> None:
+class Demo(ABC):
+    def __init__(self, embodiment: str, data: Path | None, headless: bool) -> None:
         if embodiment not in POLICIES:
             raise UserError(unknown('simulated embodiment', embodiment, POLICIES))
-        self._pairs = pairs
+        self._policies = POLICIES[embodiment]
         self._headless = headless or not (os.getenv('DISPLAY') or os.getenv('WAYLAND_DISPLAY'))
         self._scratch = None
         if data is None:
@@ -57,27 +63,17 @@ class Demo:
         )
 
     def introduction(self) -> str:
-        site = self._site
         operator = 'a script is' if self._headless else 'you are'
         return (
-            f'{len(POLICIES[site.embodiment])} scripted policies compete on a simulated '
-            f'{site.embodiment}, and {operator} the operator. Blinded pairs to run: {self._pairs}.'
+            f'{len(self._policies)} scripted policies compete on a simulated '
+            f'{self._site.embodiment}, and {operator} the operator. {self._plan()}'
         )
 
     def processes(self) -> list[Process]:
         site = self._site
-        names = POLICIES[site.embodiment]
         settings = ArenaSettings(ledger=self._ledger, listen=site.arena)
         (arena,) = arena_processes(settings, f'{site.namespace}/arena')
-        earlier = sum(board.pairs for board in self._boards())
-        progress = Process(
-            'rc_sim',
-            'demo_progress',
-            arena.namespace,
-            arena.environment,
-            {'earlier_pairs': earlier, 'pairs': self._pairs},
-            on_exit=OnExit.END_ALL,
-        )
+        progress = replace(self._progress(arena), on_exit=OnExit.END_ALL)
         policies = [
             Process(
                 'rc_sim',
@@ -87,17 +83,51 @@ class Demo:
                 arguments=(name, '--embodiment', site.embodiment, '--arena', site.arena),
                 stops_last=True,
             )
-            for name in names
+            for name in self._policies
         ]
         if self._headless:
-            values = {'pairs': self._pairs, 'await_pairs': math.comb(len(names), 2)}
-            script = site_process(site, 'rc_sim', 'scripted_operator', **values)
+            script = site_process(site, 'rc_sim', 'scripted_operator', **self._orders())
             operator = replace(script, on_exit=OnExit.END_ALL)
         else:
             operator = panel_process(site, OnExit.END_ALL)
         return [arena, progress, *policies, *site_processes(site, panel=False), operator]
 
     def report(self, as_json: bool) -> None:
+        self._show(as_json)
+        kept = '--data DIR keeps the ledger.' if self._scratch else f'The ledger is {self._ledger}'
+        click.echo(kept, err=True)
+
+    @abstractmethod
+    def _plan(self) -> str: ...
+
+    @abstractmethod
+    def _progress(self, arena: Process) -> Process:
+        """The process that shows progress, and exits when the work is done."""
+
+    @abstractmethod
+    def _orders(self) -> dict[str, object]:
+        """The scripted operator's parameters."""
+
+    @abstractmethod
+    def _show(self, as_json: bool) -> None: ...
+
+
+class OpenTrackDemo(Demo):
+    def __init__(self, embodiment: str, pairs: int, data: Path | None, headless: bool) -> None:
+        super().__init__(embodiment, data, headless)
+        self._pairs = pairs
+
+    def _plan(self) -> str:
+        return f'Blinded pairs to run: {self._pairs}.'
+
+    def _progress(self, arena: Process) -> Process:
+        values = {'earlier_pairs': sum(b.pairs for b in self._boards()), 'pairs': self._pairs}
+        return Process('rc_sim', 'demo_progress', arena.namespace, arena.environment, values)
+
+    def _orders(self) -> dict[str, object]:
+        return {'pairs': self._pairs, 'await_pairs': math.comb(len(self._policies), 2)}
+
+    def _show(self, as_json: bool) -> None:
         boards = self._boards()
         show_boards(boards, as_json)
         if boards and boards[0].pairs < TELLING_PAIRS:
@@ -106,8 +136,50 @@ class Demo:
                 f'another order. About {TELLING_PAIRS} pairs tell the best policy from the worst.',
                 err=as_json,
             )
-        kept = '--data DIR keeps the ledger.' if self._scratch else f'The ledger is {self._ledger}'
-        click.echo(kept, err=True)
 
     def _boards(self) -> list[Board]:
         return rank(read_results(self._ledger)) if self._ledger.exists() else []
+
+
+class FineTuneDemo(Demo):
+    """Starts a campaign, unless the ledger has one that is unfinished."""
+
+    def __init__(self, embodiment: str, trials: int, data: Path | None, headless: bool) -> None:
+        super().__init__(embodiment, data, headless)
+        if embodiment != load_card(SIMULATED_CARD).embodiment:
+            raise UserError(f'the only card that the simulator can run is {SIMULATED_CARD}')
+        earlier = self._schedules()
+        if not self._trials_left():
+            campaign = CampaignFile(
+                name=f'demo_{len(earlier) + 1}',
+                site=self._site.name,
+                trials=trials,
+                cards={SIMULATED_CARD: {name: name for name in self._policies}},
+            )
+            start_campaign(self._ledger, campaign)
+
+    def _plan(self) -> str:
+        return f'Blinded trials of the card {SIMULATED_CARD} to run: {self._trials_left()}.'
+
+    def _progress(self, arena: Process) -> Process:
+        return site_process(self._site, 'rc_sim', 'campaign_progress')
+
+    def _orders(self) -> dict[str, object]:
+        return {'pairs': 0, 'cards': True}
+
+    def _show(self, as_json: bool) -> None:
+        if any(
+            each.trials - each.left(True) >= len(each.checkpoints) for each in self._schedules()
+        ):
+            show_finetune(self._ledger, as_json)
+        else:
+            click.echo('Not every policy has run yet, so there is no table.', err=True)
+
+    def _trials_left(self) -> int:
+        return sum(each.left(simulated=True) for each in self._schedules() if not each.ended)
+
+    def _schedules(self) -> list[Schedule]:
+        if not self._ledger.exists():
+            return []
+        with snapshot(self._ledger) as db:
+            return [each for each in read_schedules(Ledger(db)) if each.site == self._site.name]

@@ -29,6 +29,7 @@ class ScriptedOperator:
         self._await_pairs = declare(
             node, 'await_pairs', 1, 'Start once this many pairs of policies can be served.'
         )
+        self._cards = declare(node, 'cards', False, "Whether to run the campaigns' trials too.")
         self._console = Console(node)
         self._submitted = 0
         self._next_at = 0.0
@@ -37,7 +38,7 @@ class ScriptedOperator:
         self._stage_since = clock.now()
         every(node, 0.05, self._act)
         every(node, topics.HEARTBEAT_PERIOD, self._beat)
-        publish_diagnostics(node, lambda: Health(OK, f'{self._submitted} pairs submitted'))
+        publish_diagnostics(node, lambda: Health(OK, f'{self._submitted} trials submitted'))
 
     def close(self) -> None:
         """Nothing to do: the safety monitor notices the missing heartbeat."""
@@ -67,6 +68,10 @@ class ScriptedOperator:
     def _next_step(self, trial: TrialState, safety: SafetyState, scene: SceneState) -> Step | None:
         match trial.phase:
             case TrialState.IDLE:
+                for request in trial.cards:
+                    ready = request.left and not (request.waiting or trial.uploads_waiting)
+                    if ready and self._cards:
+                        return 'claim_card', {'version': request.version, 'scripted': True}
                 wanted = self._submitted < self._pairs
                 if wanted and trial.request.pairs >= (1 if self._submitted else self._await_pairs):
                     return 'define_task', {'task': scene.task, 'scripted': True}
@@ -84,6 +89,8 @@ class ScriptedOperator:
                 success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED
                 score = SideScore(side=trial.side, conditions_met=met, success=success)
                 return 'score', {'score': score}
+            case TrialState.COMPARING if trial.task.card.name:
+                return 'submit', {}
             case TrialState.COMPARING:
                 a, b = ((score.success, score.progress) for score in trial.scores)
                 return 'submit', {'preference': 'tie' if a == b else 'A' if a > b else 'B'}

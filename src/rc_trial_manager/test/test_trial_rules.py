@@ -65,6 +65,30 @@ def rig(tmp_path):
     rig.journal.close()
 
 
+def test_a_score_can_be_changed_until_the_pair_is_submitted(rig):
+    for side in 'AB':
+        rig.start()
+        if side == 'B':
+            with pytest.raises(UserError, match='not the next step'):
+                rig.trial.score('A', 0, False, [False, False])
+        rig.monitor('budget')
+        rig.trial.score(side, 0, True, [True, True])
+    rig.trial.score('A', 0, False, [False, True])
+    rig.restart()
+    assert rig.trial.assignment.score('A').progress == 0.5
+    rig.trial.submit('B', '')
+    scores = [(r.side, r.revision) for r in rig.outbox() if isinstance(r, Score)]
+    assert scores == [('A', 0), ('B', 0), ('A', 1)]
+
+
+def test_an_operator_keeps_one_pseudonym_that_another_site_does_not_share(rig, tmp_path):
+    pseudonym = rig.journal.pseudonym('Night Shift')
+    rig.restart()
+    assert rig.journal.pseudonym(' night  shift ') == pseudonym != rig.journal.pseudonym('Day')
+    with closing(Journal(tmp_path / 'other')) as other:
+        assert other.pseudonym('Night Shift') != pseudonym
+
+
 def test_a_pair_survives_a_restart_between_any_two_steps(rig):
     for side, met in (('A', [True, True]), ('B', [False, True])):
         rig.restart()

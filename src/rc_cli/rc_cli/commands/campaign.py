@@ -7,6 +7,7 @@ import click
 from tabulate import tabulate
 
 from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument, reason_option
+from rc_core.models import read_yaml
 
 
 @click.group('campaign', epilog=LEDGER_DEFAULT)
@@ -19,9 +20,10 @@ def command() -> None:
 @ledger_argument
 def start(file: Path, ledger: Path) -> None:
     """Enter the campaign in FILE (YAML). The arena may be running, or be started later."""
-    from rc_arena.campaigns import start_campaign
+    from rc_arena.campaigns import CampaignFile, start_campaign
 
-    campaign = start_campaign(ledger, file)
+    campaign = read_yaml(CampaignFile, file)
+    start_campaign(ledger, campaign, file.parent)
     trials = campaign.trials * sum(map(len, campaign.cards.values()))
     click.echo(f'Campaign {campaign.name} offers {trials} trials to the site {campaign.site}.')
     _show(_read_status(ledger, campaign.name))

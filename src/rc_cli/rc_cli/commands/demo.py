@@ -5,25 +5,55 @@ from pathlib import Path
 
 import click
 
+from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
+
 DEFAULT_PAIRS = 6
+DEFAULT_TRIALS = 3
 
 
 @click.command('demo')
 @click.option('--headless', is_flag=True, help='Let a script operate. Implied without a display.')
-@click.option('--pairs', type=click.IntRange(min=1), default=DEFAULT_PAIRS, show_default=True)
+@click.option(
+    '--track',
+    type=click.Choice([OPEN_TRACK, FINE_TUNE_TRACK]),
+    default=OPEN_TRACK,
+    show_default=True,
+)
+@click.option(
+    '--pairs', type=click.IntRange(min=1), help=f'In the open track.  [default: {DEFAULT_PAIRS}]'
+)
+@click.option(
+    '--trials',
+    type=click.IntRange(1, 1000),
+    help=f'Of each policy, in the fine-tune track.  [default: {DEFAULT_TRIALS}]',
+)
 @click.option('--embodiment', default='so101', show_default=True)
 @click.option(
     '--data',
     type=click.Path(file_okay=False, path_type=Path),
     help='Keep the ledger and the journal in this folder, and add to those already there.',
 )
-@click.option('--json', 'as_json', is_flag=True, help='Print the leaderboard as JSON.')
-def command(headless: bool, pairs: int, embodiment: str, data: Path | None, as_json: bool) -> None:
+@click.option('--json', 'as_json', is_flag=True, help='Print the result as JSON.')
+def command(
+    headless: bool,
+    track: str,
+    pairs: int | None,
+    trials: int | None,
+    embodiment: str,
+    data: Path | None,
+    as_json: bool,
+) -> None:
     """Run an arena, a simulated site and four scripted policies."""
     from rc_cli import supervise
-    from rc_cli.demo import Demo
+    from rc_cli.demo import FineTuneDemo, OpenTrackDemo
 
-    demo = Demo(embodiment, pairs, data, headless)
+    if trials if track == OPEN_TRACK else pairs:
+        raise click.UsageError('--pairs is for the open track, and --trials for --track fine-tune')
+    demo = (
+        OpenTrackDemo(embodiment, pairs or DEFAULT_PAIRS, data, headless)
+        if track == OPEN_TRACK
+        else FineTuneDemo(embodiment, trials or DEFAULT_TRIALS, data, headless)
+    )
     processes = demo.processes()
     click.echo(demo.introduction(), err=True)
     interrupted = supervise.run(processes)

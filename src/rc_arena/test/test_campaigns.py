@@ -1,0 +1,159 @@
+"""Campaigns on a real arena: blocks, blinding, and what an organiser may change."""
+
+from collections import Counter
+
+import pytest
+
+from rc_arena.campaigns import CampaignFile, end_campaign, start_campaign
+from rc_arena.ledger import Ledger
+from rc_arena.results import read_results, read_status
+from rc_arena.schema import writing
+from rc_core.cards import load_card
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.records import Task
+
+NAME = 'so101/cube_on_target'
+CARD = load_card(NAME)
+HASH = 'ab' * 32
+CHECKPOINTS = {'pi': 'pi-cube', 'groot': 'groot-cube', 'act': 'act-cube'}
+
+
+def organise(lab, name='spring', trials=2, checkpoints=CHECKPOINTS, card=NAME):
+    fields = {'name': name, 'site': 'lab', 'trials': trials, 'cards': {card: checkpoints}}
+    start_campaign(lab.ledger, parse(CampaignFile, fields))
+
+
+def register(lab):
+    with writing(lab.ledger) as db:
+        sizes = {'episodes': 100, 'frames': 1, 'bytes': 1}
+        Ledger(db).append('demonstrations', {'card_version': CARD.version, 'hash': HASH, **sizes})
+
+
+@pytest.fixture
+def site(lab):
+    organise(lab)
+    register(lab)
+    lab.start()
+    for label in CHECKPOINTS.values():
+        lab.raw(label, tuned_on=HASH)
+    return lab.site()
+
+
+def claim(site, rate=30, **options):
+    return site.claim(**Task.of_card(CARD, rate, **options).model_dump(mode='json'))
+
+
+def run_trial(site, **options):
+    claim(site, **options)
+    site.attempt('A')
+    site.score('A', 0.5, conditions_met=[False, True, True, False])
+    site.close_pair('complete')
+    return site.policies()[0]
+
+
+def offer(site, condition=lambda request: True):
+    stream = site.watch()
+    try:
+        return next(d.cards[0] for d in stream if d.cards and condition(d.cards[0]))
+    finally:
+        stream.cancel()
+
+
+def test_each_block_runs_every_checkpoint_once_in_an_order_of_its_own(lab, site, refusal):
+    organise(lab, 'summer', trials=18)
+    order = [run_trial(site) for _ in range(60)]
+    blocks = [tuple(order[start : start + 3]) for start in range(0, 60, 3)]
+    assert all(sorted(block) == sorted(CHECKPOINTS.values()) for block in blocks)
+    assert len(set(blocks)) > 2  # by chance, not once in 200 million runs
+    assert refusal(claim, site)[1] == 'no campaign at this site has trials of cube_on_target left'
+    assert len(read_results(lab.ledger)) == 0
+
+
+def test_void_practice_and_simulated_trials_use_up_nothing(lab, site):
+    claim(site)
+    site.close_pair('void')
+    run_trial(site, practice=True)
+    run_trial(lab.site(simulated=True))
+    assert offer(site).left == 6
+    assert Counter(run_trial(site) for _ in range(6)) == dict.fromkeys(CHECKPOINTS.values(), 2)
+
+
+def test_a_trial_that_has_run_cannot_be_dropped_and_has_no_side_b(site, refusal):
+    assert claim(site).ticket_b == ''
+    assert 'no side B' in refusal(site.attempt, 'B')[1]
+    assert refusal(site.open('B').read)[0] == 'NOT_FOUND'
+    site.attempt('A')
+    assert 'must be scored and submitted' in refusal(site.close_pair, 'abandoned')[1]
+
+
+def test_the_cards_timeout_is_the_budget(site, refusal):
+    claim(site, rate=300)
+    assert 'another timeout' in refusal(site.open('A').read)[1]
+
+
+def test_nothing_tells_who_has_run_until_the_block_is_complete(lab, site):
+    for _ in range(2):
+        run_trial(site)
+        assert read_status(lab.ledger)['policies'] == []
+    run_trial(site)
+    run_trial(site)
+    assert [row['completed'] for row in read_status(lab.ledger)['policies']] == [1, 1, 1]
+    assert not any(name in str(offer(site)) for name in CHECKPOINTS.values())
+
+
+def test_a_card_waits_for_all_checkpoints_and_for_the_registered_data(lab, refusal):
+    organise(lab, checkpoints={'pi': 'pi-cube', 'groot': 'groot-cube'})
+    site = lab.start().site()
+    lab.raw('pi-cube', tuned_on=HASH)
+    assert '1 of its 2 checkpoints: not online' in refusal(claim, site)[1]
+    lab.raw('groot-cube', tuned_on='cd' * 32)
+    assert '2 of its 2 checkpoints: not tuned on' in refusal(claim, site)[1]
+    register(lab)
+    assert 'not tuned on' in offer(site, lambda request: '1 of its 2' in request.waiting).waiting
+
+
+def test_tuned_checkpoints_stay_out_of_the_open_track_and_other_sites(lab, site, refusal):
+    assert 'fewer than two' in refusal(site.claim)[1]
+    assert 'no campaign at this site' in refusal(claim, lab.site('other'))[1]
+
+
+def test_an_ended_campaign_offers_nothing(lab, site, refusal):
+    end_campaign(lab.ledger, 'spring', 'the robot broke')
+    assert 'no campaign' in refusal(claim, site)[1]
+    with pytest.raises(UserError, match="did you mean 'spring'"):
+        end_campaign(lab.ledger, 'sprint', 'typed wrongly')
+
+
+def test_the_last_score_counts_and_all_are_kept(lab, refusal):
+    lab.start().raw('one')
+    site, _ = lab.versus('one')
+    for side in 'AB':
+        site.attempt(side)
+        site.score(side, 0.25)
+    site.score('A', 0.75, revision=1)
+    site.score('A', 0.25)  # the first again, from a site that missed its receipt
+    assert 'revision 2' in refusal(site.score, 'A', 1, revision=1)[1]
+    site.close_pair('complete', 'A')
+    assert 'closed' in refusal(site.score, 'A', 1, revision=2)[1]
+    assert read_results(lab.ledger).progress.tolist() == [[0.75, 0.25]]
+    assert len(lab.rows('select * from scores')) == 3
+
+
+@pytest.mark.parametrize(
+    ('changes', 'words'),
+    [
+        ({'name': 'spring'}, 'resumes by itself'),
+        ({'checkpoints': {'PI': 'pi-cube@2'}}, 'has pi-cube as PI on cube_on_target'),
+        ({'checkpoints': {'a': 'same', 'b': 'same'}}, 'the same checkpoint'),
+        ({'checkpoints': {'a': 'one', 'A': 'two'}}, 'spelt both a and A'),
+        ({'card': 'so101/cube_on_tagret'}, "did you mean 'so101/cube_on_target'"),
+        ({'trials': 0}, 'trials'),
+    ],
+)
+def test_a_bad_campaign_is_named_and_leaves_nothing_behind(lab, changes, words):
+    organise(lab)
+    with pytest.raises(UserError, match=words):
+        organise(lab, **{'name': 'summer'} | changes)
+    assert len(lab.rows('select * from campaigns')) == 1
+    assert len(lab.rows('select * from checkpoints')) == 3
