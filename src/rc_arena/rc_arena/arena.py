@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import grpc
 
 from rc_arena.clerk import Clerk
+from rc_arena.datasets.service import DemonstrationService
 from rc_arena.desk import Desk
 from rc_arena.draws import Lottery
 from rc_arena.fits import Fit
@@ -22,6 +23,7 @@ from rc_arena.services import PolicyService, SiteService
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
 from rc_core.errors import UserError
+from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
 from rc_core.proto.v1.policy_pb2_grpc import add_PoliciesServicer_to_server
 from rc_core.proto.v1.site_pb2_grpc import add_SitesServicer_to_server
 from rc_core.records import Closure, Report
@@ -99,6 +101,7 @@ class Arena:
 
         server = grpc.aio.server(options=SERVER_OPTIONS)
         add_SitesServicer_to_server(SiteService(desk, roster, relay), server)
+        add_DemonstrationsServicer_to_server(DemonstrationService(clerk, settings.ledger), server)
         add_PoliciesServicer_to_server(PolicyService(desk, roster, clerk), server)
         try:
             port = server.add_insecure_port(settings.listen)

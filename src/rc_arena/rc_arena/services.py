@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
 from rc_arena.clerk import Clerk
+from rc_arena.datasets.catalogue import check_tuning
 from rc_arena.desk import Desk
 from rc_arena.errors import ConflictError, NameTakenError, NotFoundError, describe
 from rc_arena.ledger import Ledger
@@ -41,7 +42,7 @@ _log = logging.getLogger('rc_arena')
 
 
 @asynccontextmanager
-async def _statuses(context: Context) -> AsyncIterator[None]:
+async def statuses(context: Context) -> AsyncIterator[None]:
     """Left to itself, gRPC would send an unforeseen error's text to the caller, and log it."""
     try:
         yield
@@ -73,7 +74,7 @@ class SiteService:
         self._relay = relay
 
     async def Watch(self, request: site_pb2.Site, context: Context) -> None:
-        async with _statuses(context):
+        async with statuses(context):
             site, told = parse(Site, request), None
             with self._desk.presence(site):
                 while True:
@@ -81,35 +82,35 @@ class SiteService:
                         await self._roster.changes.wait()
                     else:
                         told = demand
-                        await _write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
+                        await write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
 
     async def Resume(self, request: site_pb2.Site, context: Context) -> site_pb2.Assignment:
-        async with _statuses(context):
+        async with statuses(context):
             return _message(self._desk.resume(parse(Site, request)))
 
     async def Claim(self, request: site_pb2.ClaimRequest, context: Context) -> site_pb2.Assignment:
-        async with _statuses(context):
+        async with statuses(context):
             return _message(await self._desk.claim(parse(Claim, request)))
 
     async def ReportAttempt(self, request: site_pb2.Attempt, context: Context) -> site_pb2.Receipt:
-        async with _statuses(context):
+        async with statuses(context):
             if len(request.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
             await self._desk.report(parse(Attempt, request))
         return site_pb2.Receipt()
 
     async def ReportScore(self, request: site_pb2.Score, context: Context) -> site_pb2.Receipt:
-        async with _statuses(context):
+        async with statuses(context):
             await self._desk.report(parse(Score, request))
         return site_pb2.Receipt()
 
     async def ReportClosure(self, request: site_pb2.Closure, context: Context) -> site_pb2.Receipt:
-        async with _statuses(context):
+        async with statuses(context):
             await self._desk.report(parse(Closure, request))
         return site_pb2.Receipt()
 
     async def Rollout(self, messages: AsyncIterator[site_pb2.FromSite], context: Context) -> None:
-        async with _statuses(context):
+        async with statuses(context):
             opening = await _first(messages, 'open')
             rollout = self._relay.open(opening, *self._desk.find_ticket(opening.ticket))
             listening = asyncio.create_task(_listen_to_site(messages, rollout))
@@ -117,7 +118,7 @@ class SiteService:
                 while (answer := await rollout.outbox.get()) is not None:
                     if isinstance(answer, UserError):
                         raise answer
-                    await _write(context, answer)
+                    await write(context, answer)
             finally:
                 listening.cancel()
                 rollout.end(Cause.SITE_CLOSED)
@@ -130,10 +131,11 @@ class PolicyService:
         self._clerk = clerk
 
     async def Serve(self, messages: AsyncIterator[policy_pb2.FromPolicy], context: Context) -> None:
-        async with _statuses(context):
+        async with statuses(context):
             offer = parse(Offer, await _first(messages, 'offer'))
-            for entry in offer.entries:
-                await self._clerk.run(partial(Ledger.register, entry=entry))
+            for step in (check_tuning, Ledger.register):
+                for entry in offer.entries:
+                    await self._clerk.run(partial(step, entry=entry))
             slot = self._roster.join(offer)
             speaking = asyncio.create_task(_speak_to_policy(context, slot))
             try:
@@ -153,7 +155,7 @@ def _message(assignment: Assignment) -> site_pb2.Assignment:
     return site_pb2.Assignment(**assignment.model_dump(mode='json'))
 
 
-async def _write(context: Context, message: object) -> None:
+async def write(context: Context, message: object) -> None:
     """A write fails only when the caller has gone, and then gRPC cancels its handler."""
     with suppress(grpc.aio.BaseError, grpc.aio.InternalError, asyncio.InvalidStateError):
         await context.write(message)
@@ -167,6 +169,6 @@ async def _listen_to_site(messages: AsyncIterator[site_pb2.FromSite], rollout: R
 
 
 async def _speak_to_policy(context: Context, slot: Slot) -> None:
-    await _write(context, policy_pb2.ToPolicy(accepted=policy_pb2.ToPolicy.Accepted()))
+    await write(context, policy_pb2.ToPolicy(accepted=policy_pb2.ToPolicy.Accepted()))
     while True:
-        await _write(context, await slot.outbox.get())
+        await write(context, await slot.outbox.get())

@@ -1,17 +1,25 @@
 """The `colosseum-policy` command."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 import click
 
 from rc_core.cli import Group
 from rc_core.errors import UserError
+from rc_core.listings import describe
+from rc_core.manifests import Manifest, megabytes
 from rc_core.wire import DEFAULT_ARENA
 from rc_policy_sdk.check.report import check_entry
 from rc_policy_sdk.check.scenes import INSTRUCTION, Scene
+from rc_policy_sdk.demonstrations import download, list_cards
 from rc_policy_sdk.serving import serve_entries
 from rc_policy_sdk.sources import Source, source_options
+
+arena_option = click.option(
+    '--arena', default=DEFAULT_ARENA, show_default=True, metavar='HOST:PORT'
+)
 
 
 @click.group('colosseum-policy', cls=Group)
@@ -21,7 +29,7 @@ def main() -> None:
 
 @main.command('serve')
 @source_options
-@click.option('--arena', default=DEFAULT_ARENA, show_default=True, metavar='HOST:PORT')
+@arena_option
 @click.option('--capacity', default=1, show_default=True, help='Episodes that it runs at once.')
 @click.option(
     '--show-errors',
@@ -70,6 +78,39 @@ def check_command(
     ]
     if not all(passed):
         raise SystemExit(1)
+
+
+@main.group()
+def dataset() -> None:
+    """Get the demonstrations of the fine-tune track."""
+
+
+@dataset.command('list')
+@arena_option
+@click.option('--json', 'as_json', is_flag=True, help='Print one JSON document, with whole cards.')
+def list_command(arena: str, as_json: bool) -> None:
+    """Show the arena's task cards, and the hash of each one's demonstrations."""
+    click.echo(describe(list_cards(arena), as_json))
+
+
+@dataset.command('download')
+@click.argument('dataset_hash', metavar='HASH')
+@click.argument('folder', type=click.Path(file_okay=False, path_type=Path))
+@arena_option
+def download_command(dataset_hash: str, folder: Path, arena: str) -> None:
+    """Download a LeRobot dataset into FOLDER, and check it. Run it again to resume."""
+    manifest = download(dataset_hash, folder, arena, partial(click.echo, err=True))
+    click.echo(
+        f'{folder} holds the demonstrations ({megabytes(manifest.size)}). '
+        f'Serve what you tune on them with\n--tuned-on {manifest.hash}'
+    )
+
+
+@dataset.command('hash')
+@click.argument('folder', type=click.Path(exists=True, file_okay=False, path_type=Path))
+def hash_command(folder: Path) -> None:
+    """Print the hash of the dataset in FOLDER."""
+    click.echo(Manifest.of(folder).hash)
 
 
 if __name__ == '__main__':

@@ -109,6 +109,8 @@ class Entry:
     # more, but whole, in their own shape, and never below this size.
     image_size: tuple[int, int] | None = None
     action_space: str = 'joint_position'  # or joint_velocity; the arena refuses any other
+    # The hash of the demonstrations that it was tuned on. It then runs in campaigns only.
+    tuned_on: str = ''
 
     @property
     def label(self) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from rc_core.address import Address
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_core.manifests import checked_hash
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
@@ -95,6 +96,8 @@ def _check(entries: Sequence[Entry], capacity: int) -> None:
     for entry in entries:
         if isinstance(entry.cameras, str):
             raise UserError(f'cameras must be a list of names, such as [{entry.cameras!r}]')
+        if entry.tuned_on:
+            checked_hash(entry.tuned_on)
         _warn_of_unknown_names(entry.embodiment, entry.cameras)
 
 

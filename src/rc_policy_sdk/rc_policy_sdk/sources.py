@@ -9,6 +9,7 @@ import click
 
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
+from rc_core.manifests import checked_hash
 from rc_policy_sdk import agents
 from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
 from rc_policy_sdk.bridges.bridge import bridge_entry
@@ -41,6 +42,12 @@ _OPTIONS = (
     click.option('--camera', 'cameras', multiple=True, help='One that it needs, with no profile.'),
     click.option('--name', 'names', multiple=True, help='On the leaderboard; one for each policy.'),
     click.option('--revision', help='Change it with the weights, or their results are pooled.'),
+    click.option(
+        '--tuned-on',
+        multiple=True,
+        metavar='HASH',
+        help="Of a campaign's demonstrations: one for all policies, or one for each, in order.",
+    ),
     click.option('--language-model', is_flag=True, help='Your own agent, held to 30 calls.'),
     click.option('--scripted', is_flag=True, help='It may run on simulated sites only.'),
 )
@@ -64,6 +71,7 @@ class Source:
     cameras: tuple[str, ...]
     names: tuple[str, ...]
     revision: str | None
+    tuned_on: tuple[str, ...]
     language_model: bool
     scripted: bool
 
@@ -101,6 +109,14 @@ class Source:
             raise UserError(f'give {len(entries)} --name, one for each policy, not {len(names)}')
         if len(set(names)) < len(names):
             raise UserError(f'give each policy a --name of its own: they are {", ".join(names)}')
+        hashes = [checked_hash(text) for text in self.tuned_on] or ['']
+        if len(hashes) == 1:
+            hashes *= len(entries)
+        if len(hashes) != len(entries):
+            raise UserError(
+                f'give --tuned-on once, or once for each of the {len(entries)} policies, '
+                f'not {len(hashes)} times'
+            )
         return [
             replace(
                 entry,
@@ -109,8 +125,9 @@ class Source:
                 revision=joined_revision(self.revision, entry.revision),
                 agent=entry.agent or self.language_model,
                 scripted=self.scripted,
+                tuned_on=tuned_on,
             )
-            for name, entry in zip(names, entries, strict=True)
+            for name, tuned_on, entry in zip(names, hashes, entries, strict=True)
         ]
 
     def _profile(self) -> Profile:

@@ -49,6 +49,7 @@ counter = Counter()
         ('--python team:counter --embodiment so101 --capacity 2', 'name its class'),
         ('--python team:counter --python team:Counter --embodiment so101', 'name its class'),
         ('--python team:Counter --embodiment so101 --name a --name b', 'give 1 --name'),
+        ('--python team:Counter --embodiment so101 --tuned-on abc', '64 hex digits'),
         ('--agent compatible:m --profile so101_degrees', 'no --profile'),
         ('--agent compatible:m --embodiment so101', 'needs --agent-url'),
         ('--act 127.0.0.1:1 --agent-effort low', 'go with --agent'),
@@ -79,6 +80,19 @@ def test_a_python_policy_with_a_profile_works_in_its_own_units(desk):
     assert list(inside.images) == ['cam0']
     assert inside.positions[1] == inside.robot.home[1] == pytest.approx(90 + np.degrees(0.8))
     assert (inside.robot.lower[1], inside.robot.upper[1]) == pytest.approx((-10, 190), abs=0.1)
+
+
+def test_checkpoints_on_one_gpu_share_a_hash_or_have_one_each(desk):
+    Path('team.py').write_text(MODULE)
+
+    def hashes(*given):
+        flags = {'python': ['team:Counter'] * 3, 'names': 'xyz', 'embodiment': 'so101'}
+        return [entry.tuned_on for entry in desk.entries(**flags, tuned_on=given)]
+
+    a, b = 'a' * 64, 'b' * 64
+    assert (hashes(), hashes(a), hashes(a, b, a)) == ([''] * 3, [a] * 3, [a, b, a])
+    with pytest.raises(UserError, match='once for each of the 3'):
+        hashes(a, b)
 
 
 def test_another_profile_is_another_revision(desk):

@@ -1,0 +1,69 @@
+"""Lists an arena's task cards, and downloads their demonstrations."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import grpc
+
+from rc_core.address import Address
+from rc_core.errors import UserError
+from rc_core.listings import Listing
+from rc_core.manifests import File, Manifest, checked_hash, copy_files, dataset_paths, megabytes
+from rc_core.models import parse
+from rc_core.proto.v1.demonstrations_pb2 import ListCardsRequest, ManifestRequest, ReadFileRequest
+from rc_core.proto.v1.demonstrations_pb2_grpc import DemonstrationsStub
+from rc_core.wire import CLIENT_OPTIONS, DEFAULT_ARENA
+
+ANSWER_SECONDS = 60.0
+
+
+def list_cards(arena: str = DEFAULT_ARENA) -> list[Listing]:
+    with _connected(arena) as stub:
+        rows = stub.ListCards(ListCardsRequest(), timeout=ANSWER_SECONDS).rows
+    return [parse(Listing, row) for row in rows]
+
+
+def download(
+    dataset: str,
+    folder: Path,
+    arena: str = DEFAULT_ARENA,
+    say: Callable[[str], None] = lambda _: None,
+) -> Manifest:
+    """Returns once the folder has the hash `dataset`. No file that is there is changed."""
+    dataset = checked_hash(dataset)
+    with _connected(arena) as stub:
+        answer = stub.GetManifest(ManifestRequest(hash=dataset), timeout=ANSWER_SECONDS)
+        manifest = parse(Manifest, answer, "the arena's list of files")
+        if manifest.hash != dataset:
+            raise UserError("the arena's list of files does not have the hash that was asked for")
+        lacking = manifest.lacking(folder)
+        right = {file.path for file in set(manifest.files) - set(lacking)}
+        if others := [path for path in dataset_paths(folder) if path not in right]:
+            raise UserError(
+                f'{folder / others[0]} is not a file of these demonstrations, or was changed: '
+                'remove it, or choose another folder'
+            )
+
+        def fetch(file: File, offset: int) -> Iterator[bytes]:
+            say(f'{file.path} ({megabytes(file.size)}{", resumed" if offset else ""})')
+            request = ReadFileRequest(hash=dataset, path=file.path, offset=offset)
+            return (block.data for block in stub.ReadFile(request))
+
+        copy_files(lacking, fetch, folder)
+    return manifest
+
+
+@contextmanager
+def _connected(arena: str) -> Iterator[DemonstrationsStub]:
+    address = Address.parse(arena)
+    try:
+        with grpc.insecure_channel(f'dns:///{address}', CLIENT_OPTIONS) as channel:
+            yield DemonstrationsStub(channel)
+    except grpc.RpcError as error:
+        if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+            raise UserError(
+                f'no connection to the arena at {address} ({error.details()}). '
+                'Run this again: a download resumes where it stopped'
+            ) from None
+        raise UserError(f'{address}: {error.details()}') from None
