@@ -15,18 +15,21 @@ from rc_arena.desk import Desk
 from rc_arena.draws import Lottery
 from rc_arena.fits import Fit
 from rc_arena.fitter import Fitter
-from rc_arena.ledger import Ledger
-from rc_arena.programme import Programme
+from rc_arena.guard import GUARD_TABLES, Guard
+from rc_arena.intake import Intake, stored_bytes
+from rc_arena.policy_service import PolicyService
+from rc_arena.programme import PROGRAMME_TABLES, Programme
 from rc_arena.relay import Relay
 from rc_arena.roster import PairRequest, Roster
-from rc_arena.services import PolicyService, SiteService
 from rc_arena.settings import ArenaSettings
+from rc_arena.site_service import SiteService
+from rc_arena.standings import STANDING_TABLES
 from rc_core.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
 from rc_core.proto.v1.policy_pb2_grpc import add_PoliciesServicer_to_server
+from rc_core.proto.v1.recordings_pb2_grpc import add_RecordingsServicer_to_server
 from rc_core.proto.v1.site_pb2_grpc import add_SitesServicer_to_server
-from rc_core.records import Closure, Report
 from rc_core.wire import SERVER_OPTIONS
 
 # Time for the last messages to reach the sites.
@@ -93,16 +96,24 @@ class Arena:
         self._roster = roster = Roster()
         self._relay = relay = Relay(settings, clerk, roster)
         self._fitter = fitter = Fitter(settings, clerk, self._on_fit)
-        open_draws = await clerk.run(Ledger.open_draws)
+        guard = Guard(clerk)
         programme = Programme(clerk, roster)
-        await programme.refresh()
         lottery = Lottery(settings, clerk, roster, fitter, programme)
-        self._desk = desk = Desk(clerk, roster, programme, lottery, open_draws, self._on_report)
+        self._desk = desk = Desk(settings, clerk, roster, relay, programme, lottery, fitter.wake)
+        followed = {
+            GUARD_TABLES: guard.refresh,
+            PROGRAMME_TABLES: programme.refresh,
+            STANDING_TABLES: desk.refresh_standings,
+        }
+        for refresh in (*followed.values(), desk.restore):
+            await refresh()
+        intake = Intake(settings, clerk, await clerk.run(stored_bytes))
 
-        server = grpc.aio.server(options=SERVER_OPTIONS)
-        add_SitesServicer_to_server(SiteService(desk, roster, relay), server)
+        server = grpc.aio.server(interceptors=[guard], options=SERVER_OPTIONS)
+        add_SitesServicer_to_server(SiteService(desk, roster, relay, clerk), server)
         add_DemonstrationsServicer_to_server(DemonstrationService(clerk, settings.ledger), server)
-        add_PoliciesServicer_to_server(PolicyService(desk, roster, clerk), server)
+        add_RecordingsServicer_to_server(intake, server)
+        add_PoliciesServicer_to_server(PolicyService(settings, desk, roster, clerk), server)
         try:
             port = server.add_insecure_port(settings.listen)
         except RuntimeError:
@@ -112,7 +123,8 @@ class Arena:
             ) from None
         await server.start()
         async with asyncio.TaskGroup() as tasks:
-            work = fitter.run(), programme.follow(), self._tell_demand()
+            work = [fitter.run(), desk.expire_stale(), self._tell_demand()]
+            work += [clerk.follow(*each) for each in followed.items()]
             chores = [tasks.create_task(chore) for chore in work]
             self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
             try:
@@ -123,11 +135,6 @@ class Arena:
                     chore.cancel()
                 await server.stop(_STOP_GRACE)
                 await clerk.run(lambda _: None)  # the last records are written
-
-    def _on_report(self, report: Report) -> None:
-        self._relay.end_reported(report)
-        if isinstance(report, Closure):
-            self._fitter.wake()
 
     async def _tell_demand(self) -> None:
         told = None

@@ -1,5 +1,6 @@
 """What an organiser can set: the keys of arena.yaml, and the rating node's parameters."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,49 @@ class ArenaSettings(Model):
     offline_wait: Seconds = Field(
         30.0, description='Seconds that a rollout waits for a policy that is not connected.'
     )
+    expiry: float = Field(
+        7200.0,
+        gt=0,
+        le=30 * 86400,
+        description='In a shared arena, seconds without a rollout or a report that end an assignment.',
+    )
+    supervised_pairs: int = Field(
+        3,
+        ge=1,
+        le=100,
+        description='In a shared arena, unranked pairs that a new policy runs first.',
+    )
+    claims_an_hour: int = Field(
+        120, ge=1, le=10**6, description='In a shared arena, the most trials that a site may draw.'
+    )
+    recordings: str = Field(
+        'arena-recordings',
+        description='A folder, beside the ledger unless its path is absolute, or s3://bucket/prefix.',
+    )
+    recordings_quota_gb: float = Field(
+        500.0, ge=0, le=1e9, description='Gigabytes that all recordings together may take.'
+    )
+
+    @property
+    def recordings_bucket(self) -> str | None:
+        return self.recordings if '://' in self.recordings else None
+
+    @property
+    def recordings_folder(self) -> Path:
+        """With a bucket, this holds only what is still arriving."""
+        name = 'arena-recordings' if self.recordings_bucket else self.recordings
+        return self.ledger.parent / name
+
+    @field_validator('recordings')
+    @classmethod
+    def _folder_or_bucket(cls, text: str) -> str:
+        if re.fullmatch(r's3://[\w.-]+(/[\w./-]*)?', text):
+            return text
+        if ':' in text or not text.strip():
+            raise ValueError(
+                'expected a folder or s3://bucket/prefix; an endpoint goes in AWS_ENDPOINT_URL'
+            )
+        return str(cls._expand_home(Path(text)))
 
     @field_validator('ledger')
     @classmethod

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from rc_arena.settings import ArenaSettings
 from rc_cli.config import SiteConfig
 from rc_cli.confirmation import confirmed_bindings
+from rc_core.backend import SIM_BACKEND
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
@@ -90,6 +91,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         for limit, value in changes.items()
     } | {'walking': config.walking}
     journal = {'site': config.name, 'data': str(config.folder)}
+    recording = {'data': str(config.folder), 'rendered': config.backend == SIM_BACKEND}
     driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
     cameras = camera_parameters(config, confirmed_bindings(config))
     return [
@@ -98,6 +100,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         site_process(config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
+        site_process(config, 'rc_recorder', 'recorder', **connected, **recording),
         *([panel_process(config, OnExit.CARRY_ON)] if panel else []),
     ]
 

@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
+<package format="3">
+  <name>rc_recorder</name>
+  <version>0.1.0</version>
+  <description>Records each rollout, blurs its faces and uploads it.</description>
+  <maintainer email="maintainers@robocolosseum-ros.invalid">robocolosseum-ros maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-grpcio</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pooch</exec_depend>
+  <exec_depend>rc_core</exec_depend>
+  <exec_depend>rc_msgs</exec_depend>
+  <exec_depend>rc_runtime</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,166 @@
+"""The recorder node. It only listens, so nothing that moves the robot ever waits for it."""
+
+import os
+from pathlib import Path
+
+import cv2
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, JointState
+
+from rc_core import clock
+from rc_core.folders import site_folder
+from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
+from rc_recorder import disk
+from rc_recorder.backlog import Backlog
+from rc_recorder.capture import FRAME_RATE
+from rc_recorder.shelf import Shelf
+from rc_recorder.studio import Heard, Picture, Studio
+from rc_recorder.uploads import Uploads
+from rc_runtime import qos, topics
+from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from rc_runtime.parameters import declare, declare_arena, declare_embodiment
+from rc_runtime.polling import Polled
+from rc_runtime.process import run_node
+from rc_runtime.recording_files import Stage, recordings_folder
+from rc_runtime.scheduling import every
+
+# Behind the site's other nodes, and far ahead of the blurring.
+NICENESS = 3
+STATE_PERIOD = 0.3
+MANAGER_TIMEOUT = 5.0
+# Records that wait this long with the arena online were refused, and hold up no video.
+STUCK_AFTER = 60.0
+
+# These hold some seconds of messages. Publishers keep only their last, so none ever waits for us.
+_STREAM = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
+_LATCHED = QoSProfile(
+    depth=100, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
+_RECORDED = (
+    (JointState, topics.JOINT_STATES, _STREAM),
+    (ActionChunk, topics.POLICY_CHUNKS, _STREAM),
+    (ActionChunk, topics.DRIVER_COMMANDS, _STREAM),
+    (SafetyState, topics.SAFETY_STATE, _LATCHED),
+    (DriverState, topics.DRIVER_STATE, _LATCHED),
+)
+
+
+class RecorderNode:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        os.nice(NICENESS)
+        cv2.setNumThreads(0)
+        cameras = declare_embodiment(node).cameras
+        data = declare(node, 'data', str(site_folder('site')), "The site's folder.")
+        rendered = declare(
+            node, 'rendered', False, 'Whether the simulator draws every frame, so none has a face.'
+        )
+        self._folder = folder = recordings_folder(Path(data).absolute())
+        self._problem = disk.problem(folder)
+        self._earlier: list[Path] | None = list(folder.glob('[!.]*'))
+        self._shelf = Shelf()
+        self._studio = Studio(folder, self._shelf, rendered)
+        self._backlog = Backlog(folder, self._shelf)
+        self._uploads = Uploads(declare_arena(node), folder, self._shelf)
+
+        self._trial: TrialState | None = None
+        self._trial_at = self._records_at = clock.now()
+        self._state, self._published_at = RecorderState(), 0.0
+        self._trials = Polled(node, TrialState, topics.TRIAL_STATE, _LATCHED)
+        self._streams = [
+            (kind, topic, Polled(node, kind, topic, profile, raw=True))
+            for kind, topic, profile in _RECORDED
+        ]
+        self._cameras = {
+            name: Polled(node, Image, topics.camera(name), qos.SENSOR, raw=True) for name in cameras
+        }
+        self._states = node.create_publisher(RecorderState, topics.RECORDER_STATE, qos.STATE)
+        every(node, 1 / FRAME_RATE, self._tick)
+        publish_diagnostics(node, self._health)
+
+    def close(self) -> None:
+        self._shelf.close()
+        self._studio.close()
+        self._backlog.close()
+        self._uploads.close()
+
+    def _tick(self) -> None:
+        now, studio = clock.now(), self._studio
+        news = [trial for trial, _ in self._trials.take()]
+        if any(trial and trial.phase != trial.IDLE for trial in (self._trial, *news)):
+            studio.see({n: Picture(*each) for n, c in self._cameras.items() for each in c.take()})
+        for trial in news:
+            self._hear(trial, now)
+        silent = now - self._trial_at > MANAGER_TIMEOUT
+        trial = self._trial = None if silent else self._trial
+        # Only now is it known whether the last run's open recording goes on.
+        if self._earlier is not None and (trial or silent):
+            open_now = studio.capture and studio.capture.path
+            self._backlog.start([path for path in self._earlier if path != open_now])
+            self._earlier = None
+        heard = [
+            Heard(kind, topic, at, message)
+            for kind, topic, stream in self._streams
+            for message, at in stream.take()
+        ]
+        studio.tick(trial, heard, now)
+        self._uploads.allowed = self._line_is_free(now)
+        self._publish(now)
+
+    def _hear(self, trial: TrialState, now: float) -> None:
+        last, self._trial, self._trial_at = self._trial, trial, now
+        if trial.arena_online and not (last and last.arena_online):
+            self._uploads.reconnected()
+        if not (last and last.arena_online and last.uploads_waiting == trial.uploads_waiting):
+            self._records_at = now
+        self._studio.follow(trial, now)
+
+    def _line_is_free(self, now: float) -> bool:
+        """Scores go first, and a policy's calls never share the line with a video."""
+        trial = self._trial
+        if not trial or not trial.arena_online or trial.phase in (trial.LOADING, trial.RUNNING):
+            return False
+        return not trial.uploads_waiting or now - self._records_at > STUCK_AFTER
+
+    def _publish(self, now: float) -> None:
+        if due := now - self._published_at >= STATE_PERIOD:
+            self._problem = disk.problem(self._folder)
+        studio, counts = self._studio, self._shelf.counts()
+        notices = studio.notice, self._backlog.notice, self._uploads.notice
+        state = RecorderState(
+            folder=str(self._folder),
+            problem=self._problem,
+            notice=' '.join(filter(None, notices)),
+            rollout_id=self._trial.rollout_id if self._trial else '',
+            to_blur=counts[Stage.UNFINISHED] + counts[Stage.TO_BLUR],
+            to_upload=counts[Stage.TO_UPLOAD],
+            kept_back=counts[Stage.KEPT_BACK],
+        )
+        if (reference := studio.reference) and reference.frames:
+            state.assignment_id = reference.assignment_id
+            state.reference = [str(file) for file in reference.files]
+            state.scene_difference = studio.scene_difference
+        for field in ('problem', 'notice'):
+            if (text := getattr(state, field)) and text != getattr(self._state, field):
+                self._node.get_logger().warning(text)
+        if due or state != self._state:
+            self._state, self._published_at = state, now
+            self._states.publish(state)
+
+    def _health(self) -> Health:
+        state = self._state
+        values = {name: getattr(state, name) for name in ('to_blur', 'to_upload', 'kept_back')}
+        if state.problem:
+            return Health(ERROR, state.problem, values)
+        if state.notice:
+            return Health(WARN, state.notice, values)
+        return Health(OK, 'recording' if self._studio.capture else 'ready', values)
+
+
+def main() -> None:
+    run_node('recorder', RecorderNode)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,143 @@
+"""Sends blurred recordings to the arena, piece by piece, whenever the line is free."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+from rc_core import clock
+from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
+from rc_core.proto.v1.recordings_pb2_grpc import RecordingsStub
+from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES, sha256
+from rc_core.wire import CLIENT_OPTIONS
+from rc_recorder.shelf import Shelf
+from rc_runtime.recording_files import UPLOADED, Stage, stage
+
+RPC_DEADLINE = 60.0
+LOOK_PERIOD = 0.5
+FIRST_RETRY, LAST_RETRY = 1.0, 600.0
+
+
+class _ClosedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Setback:
+    delay: float
+    until: float
+    notice: str
+
+
+class Uploads:
+    def __init__(self, address: str, folder: Path, shelf: Shelf) -> None:
+        self._folder, self._shelf = folder, shelf
+        self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
+        self._stub = RecordingsStub(self._channel)
+        self.allowed = False  # while False, no further piece is sent
+        self._recheck_due = False
+        self._setbacks: dict[Path, _Setback] = {}
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    @property
+    def notice(self) -> str:
+        return next(filter(None, (each.notice for each in list(self._setbacks.values()))), '')
+
+    def reconnected(self) -> None:
+        """The arena may be back from a backup, or with a larger quota."""
+        self._recheck_due = True
+
+    def close(self) -> None:
+        """After the shelf's."""
+        self._channel.close()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._shelf.closed:
+            try:
+                if self._recheck_due:
+                    self._recheck()
+                for path in self._shelf.at(Stage.TO_UPLOAD):
+                    self._try(path)
+            except _ClosedError:
+                return
+            self._shelf.wait(LOOK_PERIOD)
+
+    def _try(self, path: Path) -> None:
+        setback = self._setbacks.get(path)
+        if setback and clock.now() < setback.until:
+            return
+        try:
+            if stage(path) is Stage.TO_UPLOAD:
+                for file in _files(path):
+                    self._send(file)
+                (path / UPLOADED).touch()
+            self._shelf.note(path)
+            self._setbacks.pop(path, None)
+        except (grpc.RpcError, OSError) as error:
+            delay = min(2 * setback.delay, LAST_RETRY) if setback else FIRST_RETRY
+            # The first tries often come before the operator has explained a stop.
+            notice = f'A recording waits to be uploaded: {_reason(error)}.' if delay > 10 else ''
+            self._setbacks[path] = _Setback(delay, clock.now() + delay, notice)
+
+    def _send(self, file: Path) -> None:
+        piece = self._question(file)
+        with file.open('rb') as content:
+            while not (progress := self._call(piece)).stored:
+                piece.offset = content.seek(progress.received)
+                piece.data = content.read(MAX_PIECE_BYTES)
+
+    def _recheck(self) -> None:
+        """A restored ledger lacks only the latest, so this ends at the first that it has."""
+        self._recheck_due = False
+        self._setbacks.clear()
+        try:
+            marks = sorted(self._folder.glob(f'*/{UPLOADED}'), key=lambda m: -m.stat().st_mtime)
+            for mark in marks:
+                if all(map(self._is_stored, _files(mark.parent))):
+                    break
+                mark.unlink()
+                self._shelf.note(mark.parent)
+        except (grpc.RpcError, OSError):
+            self._recheck_due = True
+            self._shelf.wait(FIRST_RETRY)
+
+    def _is_stored(self, file: Path) -> bool:
+        try:
+            return bool(self._call(self._question(file)).stored)
+        except grpc.RpcError as error:
+            if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+                raise
+            return False
+
+    def _question(self, file: Path) -> RecordingPiece:
+        self._await_turn()
+        size, rollout_id = file.stat().st_size, file.parent.name
+        return RecordingPiece(rollout_id=rollout_id, name=file.name, size=size, sha256=sha256(file))
+
+    def _call(self, piece: RecordingPiece) -> RecordingProgress:
+        self._await_turn()
+        try:
+            progress: RecordingProgress = self._stub.Upload(piece, timeout=RPC_DEADLINE)
+        except (grpc.RpcError, ValueError):  # the latter, if the channel was closed just before
+            if self._shelf.closed:
+                raise _ClosedError from None
+            raise
+        return progress
+
+    def _await_turn(self) -> None:
+        while not (self.allowed or self._shelf.closed):
+            self._shelf.wait(LOOK_PERIOD)
+        if self._shelf.closed:
+            raise _ClosedError
+
+
+def _files(path: Path) -> list[Path]:
+    """A recording without pictures has no video."""
+    return [path / name for name in RECORDING_FILES if (path / name).exists()]
+
+
+def _reason(error: grpc.RpcError | OSError) -> str:
+    return str(error.details() if isinstance(error, grpc.RpcError) else error)
