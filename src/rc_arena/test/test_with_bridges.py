@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ import pytest
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1.robot_pb2 import Image, Robot
 from rc_core.wire import encode_frame
+from rc_policy_sdk.bridges.bridge import Bridge
+from rc_policy_sdk.bridges.python import PythonClient
+from rc_policy_sdk.profiles.profile import load_profile
 
 # It holds the pose that it is shown, unless the gripper's opening tells it to misbehave.
 SERVER = """
@@ -102,3 +106,26 @@ def test_a_late_reply_is_discarded_and_a_bad_one_fails_its_own_trial_alone(lab):
     ledger = str(lab.rows('select * from rollouts'))
     for reason in ('not an array', 'exceeds limit', 'ever unpickled', 'ConnectionClosedError'):
         assert reason in ledger
+
+
+@pytest.mark.parametrize('calibrated', [0, 4, 6], ids=['no joint', 'some joints', 'all joints'])
+def test_percent_runs_on_the_sites_own_travel_or_not_at_all(lab, calibrated):
+    def nudge(observation):
+        shown.append(observation.positions[0])
+        return observation.positions + np.array([5, 0, 0, 0, 0, 0])
+
+    shown, profile, robot = [], load_profile('so101_percent'), deepcopy(ROBOT)
+    for joint in robot.joints[:calibrated]:
+        joint.calibrated_lower, joint.calibrated_upper = -2, 2
+    lab.start().serve('team', Bridge(profile, PythonClient(nudge, profile)))
+    lab.raw('rival')
+    site = lab.site(cameras=SO101.cameras)
+    site.claim()
+    rollout = site.open(site.side_of('team'), robot=robot)
+    if calibrated == len(robot.joints):
+        chunk = rollout.ready().ask(**seen(lab, FINE, pan=0.5)).chunk
+        assert (shown[-1], chunk.values[0]) == pytest.approx((25, 0.6))
+    else:
+        assert rollout.hear() == 'REASON_ARENA_FAULT'
+        assert 'calibrated travel' in lab.record()['words']
+        assert shown == []

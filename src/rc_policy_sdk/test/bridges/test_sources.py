@@ -192,3 +192,16 @@ def test_a_checkpoint_in_an_old_form_is_refused(desk, file, reason):
     (write_checkpoint() / file).rename('act/pytorch_model.bin')
     with pytest.raises(UserError, match=reason):
         Checkpoint('act')
+
+
+@pytest.mark.parametrize(
+    ('profile', 'size'),
+    [
+        ('pi05_droid', (224, 224)),
+        ('gr00t_droid', (180, 320)),
+        ('molmoact2_droid', (180, 320)),
+        ('so101_degrees', None),
+    ],
+)
+def test_a_profile_that_resizes_asks_for_smaller_frames(desk, profile, size):
+    assert desk.entries(act='127.0.0.1:1', profile=profile)[0].image_size == size
