@@ -34,6 +34,7 @@ def test_a_file_sets_the_policies_and_several_boards_need_a_choice(tmp_path):
 
 def test_a_file_of_preferences_is_planned_as_it_is_ranked(tmp_path):
     (tmp_path / 'pairs.csv').write_text('policy_a,policy_b,preference\nx,y,A\ny,z,tie')
-    output = plan(tmp_path / 'pairs.csv', '--most-pairs', 20).stdout
+    # Where the notes wrap depends on the length of the file's path.
+    output = ' '.join(plan(tmp_path / 'pairs.csv', '--most-pairs', 20).stdout.split())
     assert 'ranked by btd' in output
     assert 'no progress or success' in output
