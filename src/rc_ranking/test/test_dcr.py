@@ -89,6 +89,13 @@ def test_tasks_that_are_nearly_all_trivial_or_impossible_do_not_hide_a_lead():
     assert rank(Results.from_pairs(pairs), 'dcr')[0].ratings[0].beats['b'] > 0.99
 
 
+def test_repeated_tasks_that_vary_very_widely_are_fitted_in_few_steps(simulate, monkeypatch):
+    monkeypatch.setattr(laplace, '_MOST_STEPS', 20)
+    harder = np.random.default_rng(0).normal(-8, 8, 300).repeat(5)
+    results = simulate(pairs=1500, repeats=5, harder=harder)
+    assert fit(results).mean == pytest.approx([1.2, 0.4, -0.4, -1.2], abs=0.4)
+
+
 def test_many_tiny_sites_that_are_alike_get_a_small_scale(simulate):
     for seed in range(25):
         results = simulate(ABILITY / 1.5, 100, seed, sites=124)

@@ -13,10 +13,11 @@ from rc_ranking.dcr.priors import SITE_SCALE_MEAN, Prior, build_prior
 _SITE_SCALES = np.geomspace(0.01, 4, 120)
 _WARM_START_PAIRS = 20_000
 _WIDE_TAU = 2.5
-_MOST_STEPS = 200
+_USUAL_STEPS, _MOST_STEPS = 15, 200
 # Newton's decrement is the squared distance to the mode, in posterior standard deviations.
 _NEAR, _ARRIVED = 4.0, 0.01
 _NEGLIGIBLE_STEP = 2e-3
+_MOST_SHRINKING = -0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +75,17 @@ def find_mode(seen: Observations) -> Mode:
     free, site_scale = prior.start, SITE_SCALE_MEAN
     if len(seen.level) > 2 * _WARM_START_PAIRS:
         # Most of Newton's steps are spent far from the mode, where a sample serves as well.
-        start = _climb(Model.of(_thinned(seen), prior), free, site_scale)
+        start, _ = _climb(Model.of(_thinned(seen), prior), free, site_scale)
         free, site_scale = start.free, start.site_scale
-    mode = _climb(Model.of(seen, prior), free, site_scale)
-    if mode.effects[prior.effects.tau] < _WIDE_TAU:
+    mode, arrived = _climb(Model.of(seen, prior), free, site_scale)
+    if arrived and mode.effects[prior.effects.tau] < _WIDE_TAU:
         return mode
+    # Where tasks vary widely the usual nodes are too rough, and the steps may never settle.
     blocks = [replace(block, fine=True) for block in mode.model.blocks]
-    return _climb(Model(seen, prior, blocks), mode.free, mode.site_scale)
+    mode, arrived = _climb(Model(seen, prior, blocks), mode.free, mode.site_scale, _MOST_STEPS)
+    if not arrived:
+        raise ArithmeticError(f'the DCR fit did not converge in {_MOST_STEPS} steps')
+    return mode
 
 
 def _thinned(seen: Observations) -> Observations:
@@ -93,7 +98,10 @@ def _thinned(seen: Observations) -> Observations:
     return replace(seen, level=level, tie_wins=seen.tie_wins * kept.mean())
 
 
-def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
+def _climb(
+    model: Model, free: Floats, site_scale: float, steps: int = _USUAL_STEPS
+) -> tuple[Mode, bool]:
+    """Where the steps ended, and whether that is the mode."""
     prior, point = model.prior, model.at(free)
     sites = np.arange(len(free))[prior.sites]
     precision = np.linalg.inv(prior.covariance)
@@ -110,7 +118,7 @@ def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
         return covariance, step, float(gradient @ step)
 
     rescalings = 3 if len(sites) else 0
-    for taken in range(_MOST_STEPS):
+    for taken in range(steps):
         covariance, step, decrement = newton()
         if rescalings and (decrement < _NEAR or np.abs(step).max() < 0.3):
             # With tau and the gaps held, the likelihood is concave in the severities. With them
@@ -125,15 +133,37 @@ def _climb(model: Model, free: Floats, site_scale: float) -> Mode:
             covariance, step, decrement = newton()
         # On degenerate data the curvature is rough and the last steps crawl, so ask for less.
         if decrement < _ARRIVED * (1 + taken // 10) ** 2 or np.abs(step).max() < _NEGLIGIBLE_STEP:
-            return Mode(model, point.free + step, covariance, site_scale, point)
+            return Mode(model, point.free + step, covariance, site_scale, point), True
 
+        power = np.zeros(len(step))
+        if decrement > _NEAR:
+            step, power = _far_step(point, prior, precision)
         step /= max(1, np.abs(step[prior.positive]).max(), np.abs(step).max() / 4)
         # The slack allows for quadrature nodes that move with the parameters.
         floor = height(point) - 1e-6 * abs(height(point)) - 1e-3
-        while height(ahead := model.at(point.free + step)) < floor:
+        while height(ahead := model.at(point.free + _bent(step, power))) < floor:
             step /= 2
         point = ahead
-    raise ArithmeticError(f'the DCR fit did not converge in {_MOST_STEPS} steps')
+    return Mode(model, point.free, newton()[0], site_scale, point), False
+
+
+def _far_step(point: Point, prior: Prior, precision: Floats) -> tuple[Floats, Floats]:
+    """A step, and the Box-Cox power of the scale on which each parameter takes it.
+
+    The likelihood is nearly quadratic in a positive parameter, and the prior in its logarithm,
+    along which Newton's method crawls. So the power is the data's share of the curvature.
+    """
+    information = point.information + np.diag(point.slope * prior.positive)
+    gradient = point.slope - precision @ (point.free - prior.mean)
+    from_data = np.diag(information).clip(0) * prior.positive
+    power = from_data / (from_data + np.diag(precision))
+    return _inverse(information + precision) @ gradient, power
+
+
+def _bent(step: Floats, power: Floats) -> Floats:
+    growth = np.log1p((power * step).clip(_MOST_SHRINKING))
+    bent: Floats = np.divide(growth, power, out=step.copy(), where=power > 0)
+    return bent
 
 
 def _inverse(curvature: Floats) -> Floats:
