@@ -5,7 +5,7 @@ import sys
 
 import click
 
-BENCHMARKS = ('latency', 'control', 'loop', 'ranking')
+BENCHMARKS = ('latency', 'control', 'recording', 'loop', 'ranking')
 
 
 @click.command()

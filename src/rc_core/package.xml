@@ -11,6 +11,7 @@
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-protobuf</exec_depend>
+  <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -40,7 +40,7 @@ class Schedule:
         """
         entries = {entry.label: entry for entry in online}
         problems = {
-            'not online, or in need of a camera that the site lacks': [
+            'not online, or not one that this site can or may run': [
                 label for label in self.checkpoints if label not in entries
             ],
             "not tuned on the card's registered demonstrations": [

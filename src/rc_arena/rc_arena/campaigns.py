@@ -66,8 +66,7 @@ def start_campaign(ledger_path: Path, campaign: CampaignFile, folder: Path = Pat
     The paths of cards' files count from `folder`.
     """
     cards = _load_cards(campaign, folder)
-    with writing(ledger_path, create=True) as db, db.atomic():
-        ledger = Ledger(db)
+    with writing(ledger_path, create=True) as db, (ledger := Ledger(db)).transaction():
         if ledger.rows('campaigns', name=campaign.name):
             raise UserError(
                 f'the ledger has a campaign named {campaign.name}, which resumes by itself: '

@@ -1,9 +1,10 @@
 """Owns the ledger for a running arena, and keeps its disk off the event loop."""
 
 import asyncio
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,8 @@ from rc_core.errors import UserError
 from rc_core.storage import open_database
 
 T = TypeVar('T')
+
+POLL_SECONDS = 0.5
 
 
 class Clerk:
@@ -36,6 +39,17 @@ class Clerk:
     def run(self, job: Callable[[Ledger], T]) -> asyncio.Future[T]:
         """Jobs run in order, whether or not they are awaited."""
         return asyncio.wrap_future(self._thread.submit(job, self._ledger))
+
+    async def follow(self, tables: Sequence[str], refresh: Callable[[], Awaitable[None]]) -> None:
+        """Refresh whenever the tables grow: an organiser's commands write from another process."""
+        seen = None
+        while True:
+            with suppress(sqlite3.Error):  # the fitter reports a ledger that cannot be read
+                newest = await self.run(lambda ledger: [ledger.newest(name) for name in tables])
+                if newest != seen:
+                    await refresh()
+                    seen = newest
+            await asyncio.sleep(POLL_SECONDS)
 
     def close(self) -> None:
         """Finishes the jobs that are waiting."""

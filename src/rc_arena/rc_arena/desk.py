@@ -1,46 +1,73 @@
-"""Where sites are present, claim pairs and hand in their reports."""
+"""Where sites are present, claim trials and hand in their reports."""
 
 import asyncio
 import math
+import sqlite3
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
+from rc_arena import admission, conduct
 from rc_arena.changes import Changes
 from rc_arena.clerk import Clerk
 from rc_arena.draws import Lottery
-from rc_arena.errors import ConflictError, NameTakenError, NotFoundError
+from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
+from rc_arena.ledger import Ledger
 from rc_arena.programme import Programme
-from rc_arena.records import Claim, Draw
+from rc_arena.records import Claim, Draw, KnownSite
+from rc_arena.relay import Relay
 from rc_arena.roster import PairRequest, Roster
+from rc_arena.seals import reinstate
+from rc_arena.settings import ArenaSettings
+from rc_arena.standings import Standings
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report, Side, Site
 
+EXPIRY_CHECKS = 10.0  # seconds apart, at most
+
 
 class Desk:
-    """Holds the open assignments in memory, each only after the ledger has it."""
+    """Holds the open assignments in memory, each only after the ledger has it.
+
+    An `owner` is the site that the caller's token serves, or None in a single lab.
+    """
 
     def __init__(
         self,
+        settings: ArenaSettings,
         clerk: Clerk,
         roster: Roster,
+        relay: Relay,
         programme: Programme,
         lottery: Lottery,
-        open_draws: list[Draw],
-        on_report: Callable[[Report], None],
+        on_closure: Callable[[], None],
     ) -> None:
-        self.open = {draw.site.name: draw for draw in open_draws}
-        self.present: dict[str, list[Site]] = {}
+        self.open: dict[str, Draw] = {}
+        self.present: dict[str, list[KnownSite]] = {}
+        self._settings = settings
         self._clerk = clerk
         self._roster = roster
+        self._relay = relay
         self._programme = programme
         self._lottery = lottery
-        self._on_report = on_report
+        self._on_closure = on_closure
+        self._expired: dict[str, str] = {}
+        self._active_at: dict[str, float] = {}
         self._writing = asyncio.Lock()
         self._closures = Changes()
 
+    async def restore(self) -> None:
+        for draw in await self._clerk.run(Ledger.open_draws):
+            self._hold(draw)
+        self._expired = await self._clerk.run(Ledger.expired)
+
+    async def refresh_standings(self) -> None:
+        self._roster.update_standings(await self._clerk.run(Standings.read))
+
     @contextmanager
-    def presence(self, site: Site) -> Iterator[None]:
+    def presence(self, site: KnownSite) -> Iterator[None]:
         """A site that reconnects is present twice, until its old stream is found dead."""
         self._check_journal(site)
         self.present.setdefault(site.name, []).append(site)
@@ -53,9 +80,12 @@ class Desk:
                 del self.present[site.name]
             self._announce_presence(site)
 
-    def demand(self, site: Site) -> Demand:
+    def demand(self, site: KnownSite) -> Demand:
+        expired = self._expired.get(site.name, '')
+        if notice := self._roster.standings.pause_notice(site.name):
+            return Demand(pairs=0, waiting=notice, expired=expired)
         pairs = math.comb(len(self._roster.eligible(site)), 2)
-        return Demand(pairs=pairs, cards=tuple(self._programme.requests(site)))
+        return Demand(pairs=pairs, cards=tuple(self._programme.requests(site)), expired=expired)
 
     def requests(self) -> list[PairRequest]:
         """The demand of the whole arena."""
@@ -68,62 +98,139 @@ class Desk:
             for (embodiment, simulated), left in sorted(trials.items())
         ]
 
-    def resume(self, site: Site) -> Assignment:
+    def resume(self, site: KnownSite) -> Assignment:
         self._check_journal(site)
         if site.name not in self.open:
             raise NotFoundError('this site has no open assignment')
         _check_same_robot(self.open[site.name].site, site)
         return self.open[site.name].assignment
 
-    def find_ticket(self, ticket: str) -> tuple[Draw, Side]:
+    def find_ticket(self, ticket: str, owner: str | None) -> tuple[Draw, Side]:
         """The side that a ticket may run now."""
         for draw in self.open.values():
             for side in draw.assignment.sides:
                 if draw.assignment.ticket(side) == ticket:
+                    if owner not in (None, draw.site.name):
+                        raise ForbiddenError("that ticket is another site's")
                     if draw.assignment.standing(side):
                         raise ConflictError(f'side {side} is finished, and cannot be run again')
                     for site in self.present.get(draw.site.name, [])[-1:]:
                         _check_same_robot(draw.site, site)
+                    self._hold(draw)
                     return draw, side
         raise NotFoundError('no open assignment has this ticket')
 
+    def open_draw(self, pair_key: str) -> Draw | None:
+        return next((draw for draw in self.open.values() if draw.pair_key == pair_key), None)
+
     async def await_closure(self, pair_key: str) -> None:
-        while any(draw.pair_key == pair_key for draw in self.open.values()):
+        while self.open_draw(pair_key):
             await self._closures.wait()
         while pair_key in self._programme.veiled:
             await self._roster.changes.wait()
 
-    # Both are shielded: a caller that hangs up must not part the memory from the ledger.
+    # These are shielded: a caller that hangs up must not part the memory from the ledger.
     async def claim(self, claim: Claim) -> Assignment:
         return await asyncio.shield(self._claim(claim))
 
-    async def report(self, report: Report) -> None:
-        await asyncio.shield(self._report(report))
+    async def report(self, report: Report, owner: str | None) -> None:
+        await asyncio.shield(self._report(report, owner))
+
+    async def reinstate(self, seal: str, site: str) -> None:
+        await asyncio.shield(self._reinstate(seal, site))
+
+    async def expire_stale(self) -> None:
+        """An expired assignment cannot run. Its scores are still taken, however late."""
+        while True:
+            await asyncio.sleep(min(EXPIRY_CHECKS, self._settings.expiry / 4))
+            async with self._writing:
+                running = {assignment_id for assignment_id, _ in self._relay.running}
+                for draw in list(self.open.values()):
+                    idle = time.monotonic() - self._active_at[draw.site.name]
+                    if draw.assignment.id in running:
+                        self._hold(draw)
+                    elif self._roster.standings.shared and idle > self._settings.expiry:
+                        with suppress(sqlite3.Error):
+                            await self._expire(draw)
+                            break  # a rollout may have begun meanwhile
 
     async def _claim(self, claim: Claim) -> Assignment:
         site = claim.site
         async with self._writing:
             self._check_journal(site)
             if site.name not in self.open:
-                self.open[site.name] = await self._lottery.draw(claim, self.open.values())
+                self._hold(await self._lottery.draw(claim, self.open.values()))
             return self.resume(site)
 
-    async def _report(self, report: Report) -> None:
+    async def _report(self, report: Report, owner: str | None) -> None:
         async with self._writing:
-            draw = await self._clerk.run(lambda ledger: ledger.report(report))
-            current = self.open.get(draw.site.name)
-            if current is None or current.assignment.id != report.assignment_id:
-                return  # a repeat, of a pair that is closed
+            draw, standings = await self._clerk.run(partial(self._enter, report, owner))
+            if standings:
+                self._roster.update_standings(standings)
+            self._relay.end_reported(report)
             if isinstance(report, Closure):
-                if draw.assignment.task.card:
-                    await self._programme.refresh()
-                del self.open[draw.site.name]
-                self._closures.announce()
-            else:
-                self.open[draw.site.name] = draw
-            self._on_report(report)
+                await self._release(draw)
+                if self._expired.get(draw.site.name) == report.assignment_id:
+                    del self._expired[draw.site.name]
+                    self._roster.changes.announce()
+            elif self._holds(draw):
+                self._hold(draw)
 
-    def _announce_presence(self, site: Site) -> None:
+    def _enter(
+        self, report: Report, owner: str | None, ledger: Ledger
+    ) -> tuple[Draw, Standings | None]:
+        """With the standings, if the report may have changed them."""
+        ledger.require_own(report.assignment_id, owner)
+        closes = isinstance(report, Closure) and not ledger.closure(report.assignment_id)
+        with ledger.transaction():
+            draw = ledger.report(report)
+            if not (closes and draw.site.organisation):
+                return draw, None
+            before = ledger.newest('admissions'), ledger.newest('pauses')
+            if draw.assignment.supervised:
+                admission.judge(ledger, draw, self._settings.supervised_pairs)
+            conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
+            changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
+        return draw, Standings.read(ledger) if changed else None
+
+    async def _reinstate(self, seal: str, site: str) -> None:
+        async with self._writing:
+            if draw := await self._clerk.run(partial(reinstate, sealed=seal, site=site)):
+                if site in self.open:  # the site has gone on from it, and could not close it
+                    await self._expire(self.open[site])
+                self._hold(draw)
+
+    async def _expire(self, draw: Draw) -> None:
+        def enter(ledger: Ledger) -> None:
+            with ledger.transaction():
+                ledger.append('expiries', {'assignment_id': draw.assignment.id})
+                if draw.site.organisation:
+                    conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
+
+        await self._clerk.run(enter)
+        self._expired[draw.site.name] = draw.assignment.id
+        await self._release(draw)
+        self._roster.changes.announce()
+
+    def _holds(self, draw: Draw) -> bool:
+        current = self.open.get(draw.site.name)
+        return current is not None and current.assignment.id == draw.assignment.id
+
+    def _hold(self, draw: Draw) -> None:
+        self.open[draw.site.name] = draw
+        self._active_at[draw.site.name] = time.monotonic()
+
+    async def _release(self, draw: Draw) -> None:
+        try:
+            if draw.assignment.task.card:
+                await self._programme.refresh()
+        finally:
+            if self._holds(draw):
+                del self.open[draw.site.name]
+            self._closures.announce()
+            self._on_closure()
+
+    def _announce_presence(self, site: KnownSite) -> None:
         if self._programme.requests(site):
             self._roster.changes.announce()
 

@@ -1,13 +1,19 @@
 """Draws who runs next: a pair in the open track, or one checkpoint on a card."""
 
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from typing import Any
 
+from rc_arena.balances import read_outstanding
 from rc_arena.clerk import Clerk
+from rc_arena.conduct import newest_assignments
 from rc_arena.errors import ConflictError
 from rc_arena.fitter import Fitter
+from rc_arena.ledger import Ledger
 from rc_arena.programme import Programme
-from rc_arena.records import Budget, Claim, Draw, Entry, kind_of
+from rc_arena.records import Budget, Claim, Draw, Entry, KnownSite, PolicyKey, kind_of
 from rc_arena.roster import Roster
 from rc_arena.settings import ArenaSettings
 from rc_core.records import Assignment
@@ -16,6 +22,8 @@ from rc_ranking import draw_pair
 # A load that overran the common wait would stand out, so the wait leaves room.
 LOAD_WAIT_FACTOR = 1.25
 LOAD_WAIT_MARGIN = 0.5
+# The most of a site's pairs that go to paid orders. The rest follow the matchmaking.
+ORDERED_SHARE = 0.5
 
 
 class Lottery:
@@ -34,14 +42,20 @@ class Lottery:
         self._programme = programme
         self._random = secrets.SystemRandom()
 
-    async def draw(self, claim: Claim, open_draws: Iterable[Draw]) -> Draw:
+    async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         """Returns once the draw is in the ledger."""
+        standings = self._roster.standings
+        if notice := standings.pause_notice(claim.site.name):
+            raise ConflictError(notice)
+        limit = self._settings.claims_an_hour
+        if standings.shared and await self._clerk.run(partial(_too_fast, claim.site.name, limit)):
+            raise ConflictError(f'a site may draw {limit} trials an hour')
         if claim.task.card:
             return await self._draw_checkpoint(claim)
         return await self._draw_pair(claim, open_draws)
 
-    async def _draw_pair(self, claim: Claim, open_draws: Iterable[Draw]) -> Draw:
-        site, fit, rule = claim.site, self._fitter.fit, self._settings.matchmaking
+    async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
+        site, fit, standings = claim.site, self._fitter.fit, self._roster.standings
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
         unseen = await self._clerk.run(lambda lg: lg.completed_after(fit.last_closure, *board))
         unseen += [
@@ -49,14 +63,35 @@ class Lottery:
             for draw in open_draws
             if draw.policy_b and (draw.site.embodiment, draw.kind) == board
         ]
+        counts = standings.shared and not claim.task.practice
+        owed, orders = await self._clerk.run(partial(_debts, site)) if counts else (None, {})
         pool = {entry.label: entry for entry in self._roster.eligible(site)}
         if len(pool) < 2:
             raise ConflictError('fewer than two policies that this site can run are online')
-        # The pair comes in random order.
-        a, b = draw_pair(fit.match_state(*board), sorted(pool), unseen, self._random, rule)
-        draw = self._blinded(claim, pool.values(), pool[a], pool[b])
-        await self._clerk.run(lambda ledger: ledger.assign(draw, pool, rule))
+        new = [label for label, entry in pool.items() if standings.is_new(entry, site.simulated)]
+        ordered = {label: orders.get((site.embodiment, label), 0) for label in pool}
+        ordered_for = None
+        if new:
+            rule, pair = 'supervised', self._with_opponent(self._random.choice(new), pool)
+        elif owed and {owed['policy_a'], owed['policy_b']} <= pool.keys():
+            rule, pair, ordered_for = (
+                'again',
+                [owed['policy_a'], owed['policy_b']],
+                owed['ordered_for'],
+            )
+        elif board[1] == 'real' and any(ordered.values()) and self._random.random() < ORDERED_SHARE:
+            (ordered_for,) = self._random.choices(list(ordered), list(map(bool, ordered.values())))
+            rule, pair = 'ordered', self._with_opponent(ordered_for, pool)
+        else:
+            rule, state = self._settings.matchmaking, fit.match_state(*board)
+            pair = list(draw_pair(state, sorted(pool), unseen, self._random, rule))
+        a, b = self._random.sample(pair, 2)
+        draw = self._blinded(claim, pool.values(), pool[a], pool[b], supervised=bool(new))
+        await self._clerk.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
         return draw
+
+    def _with_opponent(self, label: str, pool: Collection[str]) -> list[str]:
+        return [label, self._random.choice([other for other in pool if other != label])]
 
     async def _draw_checkpoint(self, claim: Claim) -> Draw:
         assert claim.task.card is not None
@@ -72,11 +107,19 @@ class Lottery:
             else schedule.draw(claim.site.simulated, self._random)
         )
         draw = self._blinded(claim, pool.values(), pool[label])
-        await self._clerk.run(lambda lg: lg.assign(draw, pool, 'blocks', schedule.campaign, block))
+        await self._clerk.run(
+            lambda lg: lg.assign(draw, pool, 'blocks', campaign=schedule.campaign, block=block)
+        )
         return draw
 
     def _blinded(
-        self, claim: Claim, pool: Collection[Entry], a: Entry, b: Entry | None = None
+        self,
+        claim: Claim,
+        pool: Collection[Entry],
+        a: Entry,
+        b: Entry | None = None,
+        *,
+        supervised: bool = False,
     ) -> Draw:
         assignment = Assignment(
             id=secrets.token_hex(16),
@@ -84,6 +127,7 @@ class Lottery:
             ticket_a=secrets.token_hex(16),
             ticket_b=secrets.token_hex(16) if b else '',
             operator=claim.operator,
+            supervised=supervised,
         )
         return Draw(
             assignment,
@@ -107,3 +151,18 @@ class Lottery:
             image_height=height,
             image_width=width,
         )
+
+
+def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
+    row = ledger.db.execute(
+        'select recorded_at from assignments where site = ? order by seq desc limit 1 offset ?',
+        [site, limit - 1],
+    ).fetchone()
+    hour_ago = datetime.now(timezone.utc) - timedelta(hours=1)
+    return row is not None and datetime.fromisoformat(row[0]) > hour_ago
+
+
+def _debts(site: KnownSite, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
+    """The pair that the site has just dropped, and so gets again; and the orders that wait."""
+    dropped = [row for row in newest_assignments(ledger, site.name, 1) if row['dropped']]
+    return next(iter(dropped), None), read_outstanding(ledger)

@@ -13,6 +13,10 @@ class ConflictError(UserError):
     """Well formed, but at odds with the ledger or the trial rules."""
 
 
+class ForbiddenError(UserError):
+    """It belongs to another site or organisation than the token does."""
+
+
 class NameTakenError(UserError):
     """Another journal is connected under a site's name."""
 

@@ -2,22 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
 from sqlite_utils import Database
 
-from rc_arena.errors import ConflictError, NotFoundError
-from rc_arena.records import Budget, Draw, Entry, NoteRecord, RolloutRecord, kind_of
+from rc_arena.errors import ConflictError, ForbiddenError, NotFoundError
+from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord, RolloutRecord, kind_of
 from rc_core.cards import Card
 from rc_core.errors import UserError
 from rc_core.models import M
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, Task
 from rc_ranking import Kind
 
 # Bounds a claim's work while no fit has succeeded.
 MAX_UNSEEN_RESULTS = 1000
+MAX_POLICIES_OF_AN_ORGANISATION = 1000
 
 _JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps', 'scene_difference'}
 _REPORT_TABLES = {Attempt: 'attempts', Score: 'scores', Closure: 'closures'}
@@ -33,19 +35,34 @@ class Ledger:
         marks = ', '.join('?' * len(row))
         self.db.execute(f'insert into {table} ({", ".join(row)}) values ({marks})', values)
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Takes the write lock first: one that has read could not wait for another writer."""
+        self.db.execute('begin immediate')
+        with self.db.conn:
+            yield
+
     def register(self, entry: Entry) -> None:
         """Enter a policy on its first offer. Its marks hold for all of its results."""
         identity = entry.model_dump(include={'name', 'revision', 'embodiment'})
         marks = entry.model_dump(include={'agent', 'scripted', 'tuned_on'})
         known = self.rows('policies', **identity)
+        policies = self.db.table('policies')
+        owner = {'name': entry.name, 'owner': entry.organisation}
+        if policies.count_where('name = :name collate nocase and organisation != :owner', owner):
+            raise ForbiddenError('an offered name belongs to another organisation')
         if not known:
+            count = policies.count_where('organisation = :owner', owner)
+            if entry.organisation and count >= MAX_POLICIES_OF_AN_ORGANISATION:
+                raise ConflictError(f'an organisation may enter {count} policies at most')
             # The ranking takes such names for one policy, which could then meet itself.
             alike = 'name = :name collate nocase and revision = :revision collate nocase'
-            if self.db.table('policies').count_where(
-                f'{alike} and embodiment = :embodiment', identity
-            ):
+            if policies.count_where(f'{alike} and embodiment = :embodiment', identity):
                 raise ConflictError('the ledger has an offered name in other letter case: use that')
-            self.append('policies', identity | marks)
+            self.append(
+                'policies',
+                identity | marks | entry.model_dump(include={'organisation', 'open_source'}),
+            )
         elif any(known[0][mark] != value for mark, value in marks.items()):
             raise ConflictError(
                 'the ledger has an offered name with other values of agent, scripted or tuned_on: '
@@ -64,31 +81,63 @@ class Ledger:
         draw: Draw,
         pool: Iterable[str],
         matchmaking: str,
+        *,
         campaign: str | None = None,
         block: int | None = None,
+        ordered_for: str | None = None,
     ) -> None:
         task = draw.assignment.task
-        members = json.dumps(sorted(pool))
-        if not self.rows('pools', policies=members):
-            self.append('pools', {'policies': members})
         self.append(
             'assignments',
             {
-                **draw.assignment.model_dump(include={'id', 'ticket_a', 'ticket_b', 'operator'}),
+                **draw.assignment.model_dump(
+                    include={'id', 'ticket_a', 'ticket_b', 'operator', 'supervised'}
+                ),
                 **task.model_dump(exclude={'card'}),
-                **draw.site.model_dump(exclude={'name'}),
+                **draw.site.model_dump(exclude={'name', 'supervises'}),
                 **draw.budget.model_dump(),
                 'site': draw.site.name,
                 'policy_a': draw.policy_a,
                 'policy_b': draw.policy_b,
                 'scripted': draw.scripted,
-                'pool': self.rows('pools', policies=members)[0]['seq'],
+                'pool': self.pool(pool),
                 'matchmaking': matchmaking,
                 'card_version': task.card.version if task.card else None,
                 'campaign': campaign,
                 'block': block,
+                'ordered_for': ordered_for,
             },
         )
+
+    def pool(self, labels: Iterable[str]) -> int:
+        """The number of this set of policies, which is entered if it is new."""
+        members = json.dumps(sorted(labels))
+        if not self.rows('pools', policies=members):
+            self.append('pools', {'policies': members})
+        return int(self.rows('pools', policies=members)[0]['seq'])
+
+    def require_own(self, assignment_id: str, site: str | None) -> None:
+        """`site` is the one that the caller's token serves, or None in a single lab."""
+        row = self.db.execute(
+            'select site from assignments where id = ?', [assignment_id]
+        ).fetchone()
+        if row and site not in (None, row[0]):
+            raise ForbiddenError("that assignment is another site's")
+
+    def lacking(self, site: str, reports: Mapping[str, int]) -> dict[str, int]:
+        """Those of a site's assignments that are not here with so many reports."""
+        counts = ' + '.join(
+            f'(select count(*) from {table} where assignment_id = assignments.id)'
+            for table in _REPORT_TABLES.values()
+        )
+        held = dict(
+            self.db.execute(
+                f"""select assignments.id, {counts} from json_each(?) asked
+                cross join assignments on assignments.id = asked.value where site = ?""",
+                [json.dumps(list(reports)), site],
+            ).fetchall()
+        )
+        return {key: count for key, count in reports.items() if held.get(key, -1) < count}
 
     def report(self, report: Report) -> Draw:
         """Append a site's report unless it is there already, and return its assignment after it."""
@@ -142,7 +191,7 @@ class Ledger:
         }
         return Draw(
             assignment=_read(Assignment, row | parts),
-            site=_read(Site, row | {'name': row['site']}),
+            site=_read(KnownSite, row | {'name': row['site'], 'supervises': False}),
             policy_a=row['policy_a'],
             policy_b=row['policy_b'],
             scripted=bool(row['scripted']),
@@ -154,15 +203,18 @@ class Ledger:
         return _read(Closure, rows[0]) if rows else None
 
     def open_draws(self) -> list[Draw]:
-        ids = self.db.execute(
-            'select id from assignments except select assignment_id from closures'
-        )
+        ids = self.db.execute("select id from states where state = 'open' order by seq")
         return [self.draw(assignment_id) for (assignment_id,) in ids.fetchall()]
+
+    def expired(self) -> dict[str, str]:
+        """For each site, its newest assignment that has expired and is not closed."""
+        query = "select site, id from states where state = 'expired' order by seq"
+        return dict(self.db.execute(query).fetchall())
 
     def completed_after(self, closure: int, embodiment: str, kind: Kind) -> list[tuple[str, str]]:
         """The policies of one board's pairs that were completed after the numbered closure."""
         rows = self.db.execute(
-            """select policy_a, policy_b, practice, simulated, scripted
+            """select policy_a, policy_b, practice or supervised, simulated, scripted
             from closures cross join assignments on id = assignment_id
             where closures.seq > ? and outcome = 'complete' and embodiment = ?
                 and card_version is null""",

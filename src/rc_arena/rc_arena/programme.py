@@ -1,22 +1,15 @@
 """The campaigns that a running arena serves."""
 
-import asyncio
-import sqlite3
-from contextlib import suppress
-
 from rc_arena.blocks import Schedule, read_schedules
 from rc_arena.clerk import Clerk
 from rc_arena.errors import ConflictError
 from rc_arena.ledger import Ledger
-from rc_arena.records import pair_key
+from rc_arena.records import KnownSite, pair_key
 from rc_arena.roster import Roster
 from rc_core.cards import Card
-from rc_core.records import CardRequest, Site
+from rc_core.records import CardRequest
 
-# An organiser's commands write the ledger from another process.
-POLL_SECONDS = 0.5
-
-_ORGANISED = ('checkpoints', 'campaign_endings', 'demonstrations')
+PROGRAMME_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
 
 
 class Programme:
@@ -26,23 +19,13 @@ class Programme:
         self._schedules: list[Schedule] = []
         self.veiled: set[str] = set()  # the keys of closed trials whose block is not complete
 
-    async def follow(self) -> None:
-        seen = None
-        while True:
-            with suppress(sqlite3.Error):  # the fitter reports a ledger that cannot be read
-                newest = await self._clerk.run(lambda lg: [lg.newest(t) for t in _ORGANISED])
-                if newest != seen:
-                    await self.refresh()
-                    seen = newest
-            await asyncio.sleep(POLL_SECONDS)
-
     async def refresh(self) -> None:
         schedules, veiled = await self._clerk.run(_read)
         self._schedules = [schedule for schedule in schedules if not schedule.ended]
         self.veiled = veiled
         self._roster.changes.announce()
 
-    def requests(self, site: Site) -> list[CardRequest]:
+    def requests(self, site: KnownSite) -> list[CardRequest]:
         online = self._roster.runnable(site)
         return [
             CardRequest(
@@ -55,7 +38,7 @@ class Programme:
             for schedule in self._at(site)
         ]
 
-    def due(self, site: Site, card: Card) -> Schedule:
+    def due(self, site: KnownSite, card: Card) -> Schedule:
         """The oldest campaign that has trials of this card left."""
         for schedule in self._at(site):
             if schedule.card == card and schedule.left(site.simulated):
@@ -64,7 +47,7 @@ class Programme:
                 return schedule
         raise ConflictError(f'no campaign at this site has trials of {card.name} left')
 
-    def _at(self, site: Site) -> list[Schedule]:
+    def _at(self, site: KnownSite) -> list[Schedule]:
         here = site.name, site.embodiment
         return [each for each in self._schedules if (each.site, each.card.embodiment) == here]
 

@@ -16,6 +16,8 @@ from rc_ranking import Kind
 MAX_WORDS_CHARACTERS = 10_000
 ACTION_SPACES = ('joint_position', 'joint_velocity')
 
+PolicyKey = tuple[str, str]  # embodiment and label
+
 
 def _check_name(name: str) -> str:
     if not re.fullmatch(r'[A-Za-z0-9][A-Za-z0-9._+/:-]{0,63}', name):
@@ -51,13 +53,15 @@ class Entry(Model):
     image_size: ImageSize = ImageSize()
     load_seconds: Annotated[float, Field(ge=0)] = 0.0
     tuned_on: Annotated[str, Field(pattern=r'^([0-9a-f]{64})?$')] = ''
+    open_source: bool = False
+    organisation: str = ''  # from the token, in a shared arena
 
     @property
     def label(self) -> str:
         return policy_label(self.name, self.revision)
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> PolicyKey:
         return self.embodiment, self.label
 
     @field_validator('action_space')
@@ -82,8 +86,15 @@ class Offer(Model):
         return entries
 
 
+class KnownSite(Site):
+    """A site, with what its token says of it in a shared arena."""
+
+    organisation: str = ''
+    supervises: bool = False
+
+
 class Claim(Model):
-    site: Site
+    site: KnownSite
     task: Task
     scripted: bool = False
     operator: Pseudonym = ''
@@ -106,7 +117,7 @@ class Draw:
     """An assignment with its blind lifted."""
 
     assignment: Assignment
-    site: Site
+    site: KnownSite
     policy_a: str
     policy_b: str  # empty in a card's trial
     scripted: bool
@@ -117,7 +128,8 @@ class Draw:
 
     @property
     def kind(self) -> Kind:
-        return kind_of(self.assignment.task.practice, self.site.simulated, self.scripted)
+        unranked = self.assignment.task.practice or self.assignment.supervised
+        return kind_of(unranked, self.site.simulated, self.scripted)
 
     @property
     def pair_key(self) -> str:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,19 +28,32 @@ class ClosedPair(NamedTuple):
 
 
 @contextmanager
-def snapshot(path: Path) -> Iterator[Database]:
-    """One moment of a ledger, read-only, even while its arena writes."""
+def snapshot(path: Path, at: datetime | None = None) -> Iterator[Database]:
+    """One moment of a ledger, read-only, even while its arena writes: now, or an earlier one."""
     with closing(open_existing(path)) as db:
         try:
+            if at:
+                _turn_back(db, at)
             with db.atomic():
                 yield db
         except (sqlite3.Error, ResultsError) as error:
             raise UserError(f'cannot read the ledger {path}: {error}') from None
 
 
-def read_results(path: Path) -> Results:
+def _turn_back(db: Database, at: datetime) -> None:
+    """Hides every later row, behind temporary views with the tables' own names."""
+    moment = at.astimezone(timezone.utc).isoformat(timespec='milliseconds')
+    for table in db.tables:
+        if 'recorded_at' in table.columns_dict:
+            db.execute(f"""create temp view {table.name} as
+                select * from main.{table.name} where recorded_at <= {db.quote(moment)}""")
+    for view in db.views:
+        db.execute(view.schema.replace('CREATE VIEW', 'create temp view', 1))
+
+
+def read_results(path: Path, at: datetime | None = None) -> Results:
     """The completed pairs that are not excluded, with corrections applied."""
-    with snapshot(path) as db:
+    with snapshot(path, at) as db:
         return results_in(db)
 
 
@@ -78,8 +91,8 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
     rows = db.execute("""
         select id, outcome, preference, policy_a, policy_b,
             a.progress, a.success, b.progress, b.success,
-            site, embodiment, pool, instruction, difficulty, assignments.recorded_at,
-            practice, simulated, scripted
+            site, organisation, embodiment, pool, instruction, difficulty,
+            assignments.recorded_at, practice or supervised, simulated, scripted
         from assignments cross join closures on closures.assignment_id = id
         left join last_scores a on a.assignment_id = id and a.side = 'A'
         left join last_scores b on b.assignment_id = id and b.side = 'B'
@@ -88,7 +101,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
         pair_id, outcome, preference, policy_a, policy_b = row[:5]
         progress_a, success_a = corrections.get((pair_id, 'A'), row[5:7])
         progress_b, success_b = corrections.get((pair_id, 'B'), row[7:9])
-        site, embodiment, pool, instruction, difficulty, drawn, *marks = row[9:]
+        site, organisation, embodiment, pool, instruction, difficulty, drawn, *marks = row[9:]
         pair = Pair(
             policy_a=policy_a,
             policy_b=policy_b,
@@ -102,6 +115,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
             difficulty=difficulty,
             date=datetime.fromisoformat(drawn),
             site=site,
+            organisation=organisation or None,
             embodiment=embodiment,
             instruction=instruction,
             pool=f'pool {pool}',
@@ -113,22 +127,21 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
 
 def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
     """Counts per site and per policy. A policy's leave out open pairs and blocks, for the blind."""
-    outcomes = """sum(outcome is 'complete') as completed, sum(outcome is 'void') as void,
-        sum(outcome is 'abandoned') as abandoned"""
+    outcomes = """sum(state = 'complete') as completed, sum(state = 'void') as void,
+        sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"""
     reruns = f"""select count(*) from attempts
-        where attempts.assignment_id = assignments.id and ending in ({_RERUNS})"""
+        where attempts.assignment_id = states.id and ending in ({_RERUNS})"""
     sides = ' union all '.join(
-        f"""select policy_{side.lower()} as policy, embodiment, outcome,
+        f"""select policy_{side.lower()} as policy, embodiment, state,
             ({reruns} and side = '{side}') as reruns
-        from assignments cross join closures on closures.assignment_id = id
-        where policy_{side.lower()} != '' and id not in veiled"""
+        from states where policy_{side.lower()} != '' and id not in veiled and (state != 'open'
+            and (state != 'expired' or campaign is null))"""
         for side in SIDES
     )
     with snapshot(path) as db:
         sites = db.query(f"""
-            select site, {outcomes}, sum(outcome is null) as open, sum(({reruns})) as reruns
-            from assignments left join closures on closures.assignment_id = id
-            group by site order by site""")
+            select site, {outcomes}, sum(state = 'open') as open, sum(({reruns})) as reruns
+            from states group by site order by site""")
         policies = db.query(f"""
             select policy, embodiment, {outcomes}, sum(reruns) as reruns from ({sides})
             group by embodiment, policy order by embodiment, policy""")

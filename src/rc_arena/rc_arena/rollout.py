@@ -282,6 +282,12 @@ class Rollout:
             return ToSite.Ended.REASON_BUDGET
         if cause in _POLICY_FAULTS and self._calls:
             return ToSite.Ended.REASON_POLICY_FAULT
+        # Or a stranger who has seen a hard task in an earlier attempt could dodge it.
+        attempts = self.draw.assignment.attempts
+        seen = self.draw.site.organisation and any(a.calls for a in attempts if a.side == self.side)
+        stalled = cause is Cause.LOAD_TIMEOUT and self._seat
+        if seen and (stalled or cause in {*_POLICY_FAULTS, Cause.OFFLINE}):
+            return ToSite.Ended.REASON_POLICY_FAULT
         return ToSite.Ended.REASON_ARENA_FAULT
 
     def _record(self, cause: Cause, words: str) -> RolloutRecord:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from rc_arena.changes import Changes
 from rc_arena.errors import ConflictError
-from rc_arena.records import Entry, Offer
+from rc_arena.records import Entry, KnownSite, Offer, PolicyKey
+from rc_arena.standings import Standings
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.records import MAX_RERUNS, OPEN_TRACK, Site
+from rc_core.records import MAX_RERUNS, OPEN_TRACK
 
 # A slot that takes longer to acknowledge the end of an episode is not drawn until it has.
 # Without any grace, demand would flicker after every rollout.
@@ -21,7 +22,6 @@ SITES_TO_WITHDRAW_EVERYWHERE = 2
 # Gets each message of the policy, and None when its stream is lost.
 Listener = Callable[[FromPolicy | None], None]
 NoteTaker = Callable[[FromPolicy.Note], None]
-PolicyKey = tuple[str, str]  # embodiment and label
 
 
 class PairRequest(NamedTuple):
@@ -102,7 +102,13 @@ class Seat:
 class Roster:
     def __init__(self) -> None:
         self.changes = Changes()
+        self.standings = Standings()
         self._seats: dict[PolicyKey, list[Seat]] = {}
+
+    def update_standings(self, standings: Standings) -> None:
+        if standings != self.standings:
+            self.standings = standings
+            self.changes.announce()
 
     def join(self, offer: Offer) -> Slot:
         for entry in offer.entries:
@@ -146,15 +152,20 @@ class Roster:
             if not all(seat.slot.stuck or seat.withdrawn(site) for seat in seats)
         ]
 
-    def eligible(self, site: Site) -> list[Entry]:
+    def eligible(self, site: KnownSite) -> list[Entry]:
         """For the open track."""
-        return [entry for entry in self.runnable(site) if not entry.tuned_on]
+        return [
+            entry
+            for entry in self.runnable(site)
+            if not entry.tuned_on
+            and (site.supervises or not self.standings.is_new(entry, site.simulated))
+        ]
 
-    def runnable(self, site: Site) -> list[Entry]:
+    def runnable(self, site: KnownSite) -> list[Entry]:
         return [
             entry
             for entry in self._online_for(site.embodiment, site.simulated, site.name)
-            if set(entry.cameras) <= set(site.cameras)
+            if set(entry.cameras) <= set(site.cameras) and self.standings.may_run(entry, site)
         ]
 
     def requests(self) -> list[PairRequest]:

@@ -1,5 +1,6 @@
 """The ledger's format. Its version is the list of migrations: add to it, and change none."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -56,7 +57,8 @@ def _v1(db: Database) -> None:
         db,
         'policies',
         """name text not null, revision text not null, embodiment text not null,
-        agent integer not null, scripted integer not null, tuned_on text not null""",
+        agent integer not null, scripted integer not null, tuned_on text not null,
+        organisation text not null, open_source integer not null""",
         'name, revision, embodiment',
     )
     _create_append_only(db, 'pools', 'policies text not null', 'policies')
@@ -102,7 +104,7 @@ def _v1(db: Database) -> None:
         agent_calls integer not null, load_wait real not null,
         image_height integer not null, image_width integer not null, operator text not null,
         card_version text references cards (version), campaign text references campaigns (name),
-        block integer""",
+        block integer, organisation text not null, supervised integer not null, ordered_for text""",
         'id',
     )
     _create_append_only(
@@ -157,6 +159,43 @@ def _v1(db: Database) -> None:
         bytes integer not null, sha256 text not null""",
         'rollout_id, name',
     )
+    _create_append_only(db, 'expiries', of_assignment, 'assignment_id')
+    db.execute("""create view states as select assignments.*,
+        coalesce(outcome, iif(expiries.seq, 'expired', 'open')) as state
+        from assignments left join closures on closures.assignment_id = id
+        left join expiries on expiries.assignment_id = id""")
+    _create_append_only(db, 'seal_keys', 'key text not null')
+    db.execute('insert into seal_keys (key) values (?)', [secrets.token_hex(64)])
+
+    _create_append_only(db, 'organisations', 'name text not null', 'name')
+    of_organisation = 'organisation text not null references organisations (name)'
+    _create_append_only(
+        db,
+        'tokens',
+        f"""id text not null, hash text not null, role text not null, {of_organisation},
+        name text not null, supervises integer not null""",
+        'id',
+    )
+    _create_append_only(
+        db,
+        'revocations',
+        'token_id text not null references tokens (id), reason text not null',
+        'token_id',
+    )
+    _create_append_only(
+        db,
+        'pauses',
+        """site text not null, paused integer not null, reason text not null,
+        last_assignment integer not null""",
+    )
+    of_policy = 'embodiment text not null, policy text not null'
+    _create_append_only(db, 'admissions', f'{of_policy}, stage text not null, reason text not null')
+    _create_append_only(
+        db, 'orders', f'{of_organisation}, {of_policy}, comparisons integer not null'
+    )
+    _create_append_only(
+        db, 'sponsorships', f'{of_organisation}, weekly integer not null, reason text not null'
+    )
     # Closed trials of a block that is not complete. Who ran them would tell who runs the rest.
     db.execute("""create view veiled as
         select id from assignments trial cross join closures on assignment_id = id
@@ -168,6 +207,9 @@ def _v1(db: Database) -> None:
             select count(*) from checkpoints
             where (campaign, card_version) = (trial.campaign, trial.card_version))""")
     db.table('assignments').create_index(['campaign', 'card_version', 'block'])
+    for column in ('site', 'organisation', 'ordered_for', 'supervised'):
+        db.table('assignments').create_index([column])
+    db.table('pauses').create_index(['site'])
     db.table('attempts').create_index(['assignment_id', 'side', 'ending'])
     db.table('rollouts').create_index(['assignment_id'])
     db.table('notes').create_index(['assignment_id'])

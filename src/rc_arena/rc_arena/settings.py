@@ -40,7 +40,7 @@ class ArenaSettings(Model):
         7200.0,
         gt=0,
         le=30 * 86400,
-        description='In a shared arena, seconds without a rollout or a report that end an assignment.',
+        description='In a shared arena, seconds after which an idle assignment expires.',
     )
     supervised_pairs: int = Field(
         3,

@@ -4,14 +4,18 @@ import secrets
 import sqlite3
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from queue import SimpleQueue
 
 import grpc
 import numpy as np
 import pytest
 
+from rc_arena.accounts import Holder, issue_token
 from rc_arena.arena import Arena
+from rc_arena.ledger import Ledger
+from rc_arena.schema import writing
 from rc_arena.settings import ArenaSettings
 from rc_core.address import Address
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
@@ -109,16 +113,27 @@ class RawPolicy(Stream):
         self.begin()
 
 
+class WithToken:
+    """A stub whose every call carries a token, if there is one."""
+
+    def __init__(self, stub, token):
+        self._stub = stub
+        self._metadata = [('authorization', f'Bearer {token}')] if token else []
+
+    def __getattr__(self, name):
+        return partial(getattr(self._stub, name), metadata=self._metadata)
+
+
 class Site:
-    def __init__(self, lab, name, **changes):
-        self._lab = lab
+    def __init__(self, lab, name, token=None, **changes):
+        self._lab, self.token = lab, token
         fields = {'embodiment': 'so101', 'cameras': ['front'], 'simulated': False}
         fields['journal_id'] = secrets.token_hex(16)
         self.me = site_pb2.Site(name=name, **fields | changes)
 
     @property
     def stub(self):
-        return site_pb2_grpc.SitesStub(self._lab.channel)
+        return WithToken(site_pb2_grpc.SitesStub(self._lab.channel), self.token)
 
     def watch(self):
         return self.stub.Watch(self.me, timeout=3 * PATIENCE)
@@ -210,12 +225,26 @@ class Lab:
         until(lambda: replica or self.arena.status().policies > online)
         return slot
 
-    def raw(self, name, **changes):
+    @contextmanager
+    def organising(self):
+        with writing(self.ledger, create=True) as db:
+            yield Ledger(db)
+
+    def invite(self, role, organisation, name='main', **marks):
+        with self.organising() as ledger:
+            holder = Holder(role=role, organisation=organisation, name=name, **marks)
+            return issue_token(ledger, holder)
+
+    def team(self, token):
+        return WithToken(policy_pb2_grpc.PoliciesStub(self.channel), token)
+
+    def raw(self, name, token=None, **changes):
         entry = {'name': name, 'embodiment': 'so101', 'action_space': 'joint_position'} | changes
         offer = policy_pb2.FromPolicy(offer={'entries': [entry]})
-        policy = RawPolicy(policy_pb2_grpc.PoliciesStub(self.channel).Serve, offer)
+        policy = RawPolicy(self.team(token).Serve, offer)
         self.stack.enter_context(closing(policy))
-        assert policy.read().HasField('accepted')
+        policy.greeting = policy.read()
+        assert policy.greeting.HasField('accepted')
         return policy
 
     def versus(self, name):

@@ -103,14 +103,13 @@ def test_nothing_tells_who_has_run_until_the_block_is_complete(lab, site):
 
 
 def test_a_card_waits_for_all_checkpoints_and_for_the_registered_data(lab, refusal):
+    lab.start().raw('groot-cube')  # once a campaign names it, it would be refused
     organise(lab, checkpoints={'pi': 'pi-cube', 'groot': 'groot-cube'})
-    site = lab.start().site()
-    lab.raw('pi-cube', tuned_on=HASH)
-    assert '1 of its 2 checkpoints: not online' in refusal(claim, site)[1]
-    lab.raw('groot-cube', tuned_on='cd' * 32)
-    assert '2 of its 2 checkpoints: not tuned on' in refusal(claim, site)[1]
     register(lab)
-    assert 'not tuned on' in offer(site, lambda request: '1 of its 2' in request.waiting).waiting
+    site = lab.site()
+    assert '1 of its 2 checkpoints: not online' in refusal(claim, site)[1]
+    lab.raw('pi-cube', tuned_on=HASH)
+    assert '1 of its 2 checkpoints: not tuned on' in refusal(claim, site)[1]
 
 
 def test_tuned_checkpoints_stay_out_of_the_open_track_and_other_sites(lab, site, refusal):

@@ -1,10 +1,16 @@
-"""Arguments that the commands on a ledger share."""
+"""What the commands on a ledger share."""
 
+from datetime import timezone
 from pathlib import Path
+from typing import Any
 
 import click
+from tabulate import tabulate
 
 from rc_arena.settings import DEFAULT_LEDGER
+from rc_core.errors import UserError
+
+_ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 LEDGER_DEFAULT = f'LEDGER defaults to {DEFAULT_LEDGER}.'
@@ -12,3 +18,26 @@ LEDGER_DEFAULT = f'LEDGER defaults to {DEFAULT_LEDGER}.'
 ledger_argument = click.argument('ledger', type=FILE, default=DEFAULT_LEDGER.expanduser)
 json_flag = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
+at_option = click.option(
+    '--at',
+    type=click.DateTime(
+        ['%Y-%m-%d', *(f'%Y-%m-%d{gap}%H:%M{rest}' for gap in 'T ' for rest in _ENDS)]
+    ),
+    callback=lambda _, __, at: at and at.replace(tzinfo=at.tzinfo or timezone.utc),
+    metavar='TIME',
+    help='As the ledger stood then, such as 2026-03-01T12:00. Without a zone it is UTC.',
+)
+
+
+def table(rows: list[dict[str, Any]]) -> str:
+    # Or an id such as 12e345678901 would be shown as a number.
+    return tabulate(rows, headers='keys', disable_numparse=True) if rows else ''
+
+
+def create_file(path: Path, text: str) -> None:
+    """An export never overwrites."""
+    try:
+        with path.open('xb') as stream:
+            stream.write(text.encode())
+    except OSError as error:
+        raise UserError(f'cannot create {path}: {error.strerror}') from None

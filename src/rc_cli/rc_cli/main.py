@@ -11,9 +11,12 @@ from rc_core.cli import Group
 
 # What the build without ROS leaves out.
 _SITE_MODULES = {
+    'cryptography',
     'psutil',
+    'pyarrow',
     'python_calamine',
     'rc_embodiment_drivers',
+    'rc_recorder',
     'rc_runtime',
     'rc_sim',
     'rclpy',

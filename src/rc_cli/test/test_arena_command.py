@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from rc_arena.ledger import Ledger
-from rc_arena.records import Budget, Draw, Entry, NoteRecord
+from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord
 from rc_arena.results import read_results
 from rc_arena.schema import migrations
 from rc_cli.main import main
-from rc_core.records import Assignment, Attempt, Closure, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Score, Task
 from rc_core.storage import open_database
 
 PLAIN, TICKED, VOID, OPEN = ('12e345' + digit * 26 for digit in '1234')
@@ -22,7 +22,9 @@ PLAIN, TICKED, VOID, OPEN = ('12e345' + digit * 26 for digit in '1234')
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / 'ledger.db'
-    site = Site(name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False)
+    site = KnownSite(
+        name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False
+    )
     with closing(open_database(path, migrations)) as db:
         ledger = Ledger(db)
         for name in ('good', 'poor', 'hidden'):

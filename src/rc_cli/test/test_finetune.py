@@ -8,15 +8,15 @@ from click.testing import CliRunner
 from rc_arena.blocks import read_schedules
 from rc_arena.campaigns import CampaignFile, end_campaign, start_campaign
 from rc_arena.ledger import Ledger
-from rc_arena.records import Budget, Draw, Entry
+from rc_arena.records import Budget, Draw, Entry, KnownSite
 from rc_arena.schema import writing
 from rc_cli.main import main
 from rc_core.cards import load_card
 from rc_core.models import parse
-from rc_core.records import Assignment, Attempt, Closure, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Score, Task
 
 CUBES, BOWLS = 'so101/stack_cubes', 'so101/stack_bowls'
-SITE = Site(name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False)
+SITE = KnownSite(name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False)
 
 
 def colosseum(*arguments):

@@ -84,6 +84,14 @@ class Embodiment(Model):
         """One numeric field of every joint, in order."""
         return np.array([getattr(joint, field) for joint in self.joints], dtype=np.float64)
 
+    def in_wrong_units(self, rows: Vector, steps: bool) -> str | None:
+        """The first joint whose values are too far out to clamp. `steps` is the arms' mode."""
+        lower, upper = self.vector('lower'), self.vector('upper')
+        absolute = ~self.mask('arm') | (not steps)
+        beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
+        wrong = (beyond > (upper - lower) / 2).any(axis=0)
+        return self.joint_names[int(wrong.argmax())] if wrong.any() else None
+
     def standing_still(self) -> 'Embodiment':
         """The same robot, with every base velocity limited to zero."""
         joints = tuple(

@@ -95,6 +95,14 @@ class _Loader(yaml.SafeLoader):
             seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_integer(self, node: yaml.ScalarNode) -> int:
+        """YAML 1.1 would read 025 as octal."""
+        decimal = node.value.lstrip('+-').isdigit()
+        return int(node.value) if decimal else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor('tag:yaml.org,2002:int', _Loader.construct_integer)
+
 
 def read_yaml(model: type[M], path: Path) -> M:
     try:

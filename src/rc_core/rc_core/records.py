@@ -136,6 +136,8 @@ class Demand(Model):
 
     pairs: NonNegativeInt
     cards: tuple[CardRequest, ...] = ()
+    waiting: Text = ''  # why it is served nothing, if not for want of policies
+    expired: Key | Literal[''] = ''  # its assignment that can no longer run, and is not closed
 
 
 class Clamps(Model):
@@ -197,6 +199,7 @@ class Assignment(Model):
     ticket_a: Key
     ticket_b: Key | Literal['']
     operator: Pseudonym = ''
+    supervised: bool = False  # a new policy is in it, and it is not ranked
     attempts: tuple[Attempt, ...] = ()
     scores: tuple[Score, ...] = ()
 

@@ -1,12 +1,17 @@
 """What all three ends of the gRPC contract agree on: limits, keepalive and image encoding."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import simplejpeg
 
 from rc_core.backend import Frame
+from rc_core.embodiment import Embodiment
+from rc_core.proto.v1 import robot_pb2
 
 DEFAULT_ARENA = '127.0.0.1:17710'
 MAX_CHUNK_STEPS = 800
+MAX_HOLDINGS = 1000
 MAX_IMAGE_SIDE = 4096
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_NOTE_CHARACTERS = 20_000
@@ -78,6 +83,24 @@ def warm_up_frame(height: int, width: int) -> Frame:
     """Not a flat colour, on which a policy that normalises its images would divide by zero."""
     row = np.linspace(64, 192, width).astype(np.uint8)
     return np.tile(row[:, None], (height, 1, 3))
+
+
+def robot_message(embodiment: Embodiment, sizes: Mapping[str, tuple[int, ...]]) -> robot_pb2.Robot:
+    """`sizes` has the shape of each camera's frames."""
+    fields = {field.name for field in robot_pb2.Joint.DESCRIPTOR.fields}
+    return robot_pb2.Robot(
+        embodiment=embodiment.name,
+        control_rate=embodiment.control_rate,
+        joints=[
+            joint.model_dump(include=fields)
+            | {'max_speed': min(joint.max_speed, joint.max_step * embodiment.control_rate)}
+            for joint in embodiment.joints
+        ],
+        cameras=[
+            robot_pb2.Camera(name=name, height=height, width=width)
+            for name, (height, width, *_) in sizes.items()
+        ],
+    )
 
 
 def policy_label(name: str, revision: str) -> str:

@@ -8,6 +8,7 @@ from sensor_msgs.msg import Image, JointState
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment
 from rc_core.proto.v1 import robot_pb2
+from rc_core.wire import robot_message
 from rc_msgs.msg import DriverState
 from rc_policy_bridge.frames import compress
 from rc_runtime import qos, topics
@@ -32,27 +33,14 @@ class Senses:
         }
 
     def robot(self) -> robot_pb2.Robot:
-        embodiment = self._embodiment
-        fields = {field.name for field in robot_pb2.Joint.DESCRIPTOR.fields}
-        joints = [
-            joint.model_dump(include=fields)
-            | {'max_speed': min(joint.max_speed, joint.max_step * embodiment.control_rate)}
-            for joint in embodiment.joints
-        ]
         if (driver := self._driver.get()) is None:
             raise ValueError('the policy bridge has no signal from the driver')
-        ranges = zip(joints, driver.calibrated_lower, driver.calibrated_upper, strict=False)
+        sizes = {name: frame.shape for name, frame in self._frames().items()}
+        robot = robot_message(self._embodiment, sizes)
+        ranges = zip(robot.joints, driver.calibrated_lower, driver.calibrated_upper, strict=False)
         for joint, lower, upper in ranges:
-            joint.update(calibrated_lower=lower, calibrated_upper=upper)
-        return robot_pb2.Robot(
-            embodiment=embodiment.name,
-            control_rate=embodiment.control_rate,
-            joints=joints,
-            cameras=[
-                robot_pb2.Camera(name=name, height=frame.shape[0], width=frame.shape[1])
-                for name, frame in self._frames().items()
-            ],
-        )
+            joint.calibrated_lower, joint.calibrated_upper = lower, upper
+        return robot
 
     def has_frames_since(self, time: float) -> bool:
         return all(camera.get(since=time) for camera in self._cameras.values())

@@ -38,12 +38,6 @@ def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
     # First, because NaN passes every range check.
     if not np.isfinite(rows).all():
         raise BadChunkError('it holds a value that is not finite')
-
-    lower, upper = embodiment.vector('lower'), embodiment.vector('upper')
-    margin = (upper - lower) / 2
-    absolute = ~embodiment.mask('arm') | (chunk.mode == POSITION)
-    beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
-    for name, wrong in zip(embodiment.joint_names, (beyond > margin).any(axis=0), strict=True):
-        if wrong:
-            raise BadChunkError(f'{name} is so far out of range that its units must be wrong')
+    if name := embodiment.in_wrong_units(rows, chunk.mode == STEP):
+        raise BadChunkError(f'{name} is so far out of range that its units must be wrong')
     return rows

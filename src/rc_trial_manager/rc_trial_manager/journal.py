@@ -1,7 +1,7 @@
 """The site's record of every trial, and its outbox. Each write is on the disk when it returns."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from sqlite_utils import Database, Migrations
 
 from rc_core.errors import UserError
+from rc_core.models import Model
 from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
 from rc_core.storage import open_database
 from rc_trial_manager.rollout import Rollout
@@ -38,7 +39,18 @@ def v1(db: Database) -> None:
     db.table('identity').insert({'journal_id': secrets.token_hex(16)})
 
 
-_KINDS: dict[str, type[Report]] = {'attempt': Attempt, 'score': Score, 'closure': Closure}
+class Seal(Model):
+    """The draw, which only the arena can read. It is sent only to a ledger that has lost it."""
+
+    assignment_id: str
+    seal: str
+
+
+Upload = Seal | Report
+
+_KINDS: dict[str, type[Upload]] = {
+    kind.__name__.lower(): kind for kind in (Seal, Attempt, Score, Closure)
+}
 
 
 @dataclass(frozen=True)
@@ -81,14 +93,15 @@ class Journal:
     def knows(self, assignment_id: str) -> bool:
         return bool(self._db.table('assignments').count_where('id = ?', [assignment_id]))
 
-    def begin(self, site: Site, assignment: Assignment) -> None:
-        self._db.table('assignments').insert(
-            {
-                'id': assignment.id,
-                'site': site.model_dump_json(),
-                'assignment': assignment.model_dump_json(),
-            }
-        )
+    def begin(self, site: Site, assignment: Assignment, seal: str) -> None:
+        drawn = assignment.model_dump_json(exclude={'attempts', 'scores'})
+        row = {'id': assignment.id, 'site': site.model_dump_json(), 'assignment': drawn}
+        with self._db.atomic():
+            self._db.table('assignments').insert(row)
+            self._append(Seal(assignment_id=assignment.id, seal=seal), delivered=True)
+            reports: list[Report] = [*assignment.attempts, *assignment.scores]
+            for report in reports:
+                self._append(report, delivered=True)
 
     def open_trial(self) -> OpenTrial | None:
         row = next(self._db.table('assignments').rows_where('outcome is null'), None)
@@ -98,8 +111,8 @@ class Journal:
         rows = self._db.table('reports').rows_where('assignment_id = ?', [drawn.id], 'number')
         reports = [_KINDS[row['kind']].model_validate_json(row['report']) for row in rows]
         so_far = {
-            'attempts': drawn.attempts + tuple(r for r in reports if isinstance(r, Attempt)),
-            'scores': drawn.scores + tuple(r for r in reports if isinstance(r, Score)),
+            'attempts': tuple(r for r in reports if isinstance(r, Attempt)),
+            'scores': tuple(r for r in reports if isinstance(r, Score)),
         }
         return OpenTrial(
             Site.model_validate_json(row['site']),
@@ -114,18 +127,12 @@ class Journal:
         """Add a report to the outbox. Any report supersedes the rollout in progress."""
         outcome = report.outcome.value if isinstance(report, Closure) else None
         with self._db.atomic():
-            self._db.table('reports').insert(
-                {
-                    'assignment_id': report.assignment_id,
-                    'kind': type(report).__name__.lower(),
-                    'report': report.model_dump_json(),
-                }
-            )
+            self._append(report, delivered=False)
             self._db.table('assignments').update(
                 report.assignment_id, {'rollout': None, 'outcome': outcome}
             )
 
-    def next_upload(self, skip: Collection[str]) -> tuple[int, Report] | None:
+    def next_upload(self, skip: Collection[str]) -> tuple[int, Upload] | None:
         """The oldest undelivered report whose assignment is not among those to skip."""
         for row in self._db.query('select * from reports where not delivered order by number'):
             if row['assignment_id'] not in skip:
@@ -135,14 +142,32 @@ class Journal:
     def mark_delivered(self, number: int) -> None:
         self._db.table('reports').update(number, {'delivered': 1})
 
-    def send_again(self, assignment_id: str) -> None:
+    def holdings(self, after: str, limit: int) -> dict[str, int]:
+        """How many reports the arena has acknowledged, for a page of assignments in order of id."""
+        rows = self._db.execute(
+            """select assignment_id, sum(delivered and kind != 'seal') from reports
+            where assignment_id > ? group by assignment_id order by assignment_id limit ?""",
+            [after, limit],
+        )
+        return dict(rows.fetchall())
+
+    def send_again(self, assignment_ids: Iterable[str]) -> None:
         with self._db.atomic():
-            self._db.execute(
-                'update reports set delivered = 0 where assignment_id = ?', [assignment_id]
-            )
+            for each in assignment_ids:
+                self._db.execute('update reports set delivered = 0 where assignment_id = ?', [each])
 
     def uploads_waiting(self) -> int:
         return self._db.table('reports').count_where('not delivered')
 
     def trials_completed(self) -> int:
         return self._db.table('assignments').count_where("outcome = 'complete'")
+
+    def _append(self, upload: Upload, *, delivered: bool) -> None:
+        self._db.table('reports').insert(
+            {
+                'assignment_id': upload.assignment_id,
+                'kind': type(upload).__name__.lower(),
+                'report': upload.model_dump_json(),
+                'delivered': delivered,
+            }
+        )

@@ -30,6 +30,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
             track=OPEN_TRACK,
             simulated=site.simulated,
             pairs=demand.pairs,
+            waiting=demand.waiting,
         )
         state.cards = [_card_request(request) for request in demand.cards]
     elif trial.assignment is None:
@@ -45,6 +46,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
 def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
     state.assignment_id = assignment.id
     state.task = task_message(assignment.task)
+    state.supervised = assignment.supervised
     state.pseudonym = assignment.operator
     state.finished = [
         msg.FinishedSide(

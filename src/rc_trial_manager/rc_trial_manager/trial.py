@@ -109,8 +109,8 @@ class Trial:
             return COMPARING
         return SCORING if self.assignment.standing(self.side) else PREPARING
 
-    def begin(self, assignment: Assignment, notice: str = '') -> None:
-        self._journal.begin(self._site, assignment)
+    def begin(self, assignment: Assignment, seal: str = '', notice: str = '') -> None:
+        self._journal.begin(self._site, assignment, seal)
         self.assignment = assignment
         self.notice = notice
         self._apply_consequences()
@@ -197,6 +197,13 @@ class Trial:
     def on_armed(self, rollout_id: str, limits: Sequence[JointLimits]) -> None:
         if rollout := self._current(rollout_id):
             self._save(rollout.model_copy(update={'limits': tuple(limits)}))
+
+    @_retried
+    def on_expired(self, assignment_id: str) -> None:
+        """A side that has run can still be scored, and a pair that has run submitted."""
+        if self.assignment and self.assignment.id == assignment_id and self.phase == PREPARING:
+            self.drop(False, 'it expired at the arena')
+            self.notice = 'That trial was left for so long that the arena let it expire.'
 
     def on_bridge(self, rollout_id: str, calls: int, ready: bool = False) -> None:
         if rollout := self._current(rollout_id):

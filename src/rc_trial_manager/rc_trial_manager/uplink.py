@@ -12,8 +12,8 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
 from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task
-from rc_core.wire import CLIENT_OPTIONS
-from rc_trial_manager.journal import Journal
+from rc_core.wire import CLIENT_OPTIONS, MAX_HOLDINGS
+from rc_trial_manager.journal import Journal, Seal, Upload
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
 
@@ -24,6 +24,7 @@ _REFUSALS = (
     grpc.StatusCode.NOT_FOUND,
     grpc.StatusCode.FAILED_PRECONDITION,
     grpc.StatusCode.INVALID_ARGUMENT,
+    grpc.StatusCode.PERMISSION_DENIED,
 )
 
 
@@ -53,6 +54,9 @@ class Uplink:
         self.refused: dict[str, str] = {}
         self._claim: site_pb2.ClaimRequest | None = None
         self._resume_due = True
+        # The last id that the ledger was asked about on this connection; None when all were.
+        self._compared_to: str | None = ''
+        self._connections = 0
         self._calling = False
         self._retry_at = 0.0
         self._closed = threading.Event()
@@ -76,6 +80,8 @@ class Uplink:
     def claim(self, task: Task, scripted: bool, operator: str) -> None:
         if self._trial.assignment or self.claiming:
             raise UserError('a trial is already open')
+        if waiting := self.require_online().waiting:
+            raise UserError(waiting)
         if not (self.require_online().pairs or task.card):
             raise UserError('fewer than two policies for this robot are online')
         self._claim = site_pb2.ClaimRequest(
@@ -88,24 +94,51 @@ class Uplink:
 
     def pump(self) -> None:
         """Make the next call, if there is one to make."""
+        if self.demand and self.demand.expired:
+            self._trial.on_expired(self.demand.expired)
         if self._calling or self._now() < self._retry_at:
             return
         if self.demand is None:
             self._give_up_claim(self.offline_reason)
+        elif self._compared_to is not None:
+            self._compare(self._compared_to)
         # Uploads go first, or a claim would return the pair that was just submitted.
         elif upload := self._journal.next_upload(self.refused):
-            number, report = upload
-            method, kind = {
-                Attempt: (self._stub.ReportAttempt, site_pb2.Attempt),
-                Score: (self._stub.ReportScore, site_pb2.Score),
-                Closure: (self._stub.ReportClosure, site_pb2.Closure),
-            }[type(report)]
-            request = kind(**report.model_dump(mode='json'))
-            self._call(method, request, lambda c: self._on_receipt(c, number, report.assignment_id))
+            self._send(*upload)
         elif self._claim:
             self._call(self._stub.Claim, self._claim, self._on_claimed)
         elif self._resume_due and self._trial.assignment is None:
             self._call(self._stub.Resume, self._site, self._on_resumed)
+
+    def _compare(self, after: str) -> None:
+        """A ledger that was restored from a backup lacks what it once acknowledged."""
+        held, connection = self._journal.holdings(after, MAX_HOLDINGS), self._connections
+
+        def on_lacking(call: Any) -> None:
+            if call.code() is not grpc.StatusCode.OK:
+                self._retry_at = self._now() + RETRY_PERIOD
+                return
+            self._journal.send_again(call.result().reports)
+            if connection == self._connections:
+                self._compared_to = max(held) if len(held) == MAX_HOLDINGS else None
+
+        self._call(
+            self._stub.Lacking, site_pb2.Holdings(site=self._site.name, reports=held), on_lacking
+        )
+
+    def _send(self, number: int, upload: Upload) -> None:
+        request: object
+        if isinstance(upload, Seal):
+            method: Any = self._stub.Reinstate
+            request = site_pb2.SealedDraw(site=self._site.name, seal=upload.seal)
+        else:
+            method, kind = {
+                Attempt: (self._stub.ReportAttempt, site_pb2.Attempt),
+                Score: (self._stub.ReportScore, site_pb2.Score),
+                Closure: (self._stub.ReportClosure, site_pb2.Closure),
+            }[type(upload)]
+            request = kind(**upload.model_dump(mode='json'))
+        self._call(method, request, lambda c: self._on_receipt(c, number, upload.assignment_id))
 
     def _call(self, method: Any, request: object, on_done: Callable[[Any], None]) -> None:
         def done() -> None:
@@ -157,12 +190,12 @@ class Uplink:
         if not self._journal.knows(message.id):
             self._claim = None
             notice = '' if as_asked else 'This trial was still open, and keeps its own task.'
-            self._trial.begin(parse(Assignment, message), notice)
+            self._trial.begin(parse(Assignment, message), message.seal, notice)
         elif message.id in self.refused:
             self._give_up_claim(f'the arena refuses the last pair: {self.refused[message.id]}')
         else:
             # Closed here and open there: the ledger was put back to an older copy.
-            self._journal.send_again(message.id)
+            self._journal.send_again([message.id])
 
     def _give_up_claim(self, reason: str) -> None:
         if self._claim:
@@ -176,7 +209,11 @@ class Uplink:
                 for demand in self._stub.Watch(self._site):
                     self._post(partial(self._on_demand, parse(Demand, demand)))
             except grpc.RpcError as error:
-                if error.code() in (grpc.StatusCode.ALREADY_EXISTS, *_REFUSALS):
+                if error.code() in (
+                    grpc.StatusCode.ALREADY_EXISTS,
+                    grpc.StatusCode.UNAUTHENTICATED,
+                    *_REFUSALS,
+                ):
                     reason = f'the arena refuses this site: {error.details()}'
             except ValueError:
                 return  # The channel was closed between the check and the call.
@@ -186,6 +223,8 @@ class Uplink:
     def _on_demand(self, demand: Demand) -> None:
         if self.demand is None:
             self.refused.clear()
+            self._connections += 1
+            self._compared_to = ''
             self._resume_due = True
         self.demand = demand
 

@@ -1,18 +1,30 @@
 """`colosseum arena`: run an arena, and read or amend its ledger."""
 
+import importlib
 import io
 import json
+import pkgutil
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from tabulate import tabulate
 
-from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument, reason_option
+from rc_cli import arena_commands
+from rc_cli.ledger_options import (
+    FILE,
+    LEDGER_DEFAULT,
+    at_option,
+    create_file,
+    json_flag,
+    ledger_argument,
+    reason_option,
+    table,
+)
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
-from rc_ranking import write_csv
+from rc_ranking import DEFAULT_METHOD, METHODS, rank, write_csv
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
 if TYPE_CHECKING:
@@ -50,8 +62,23 @@ def status(ledger: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(counts))
     else:
-        tables = [_table(rows) for rows in counts.values() if rows]
+        tables = [table(rows) for rows in counts.values() if rows]
         click.echo('\n\n'.join(tables) or 'No pair has been drawn yet.')
+
+
+@command.command()
+@ledger_argument
+@at_option
+@click.option(
+    '--method', type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True
+)
+@json_flag
+def board(ledger: Path, at: datetime | None, method: str, as_json: bool) -> None:
+    """Compute the leaderboard, as it is or as it once was."""
+    from rc_arena.results import read_results
+    from rc_cli.results import show_boards
+
+    show_boards(rank(read_results(ledger, at), method), as_json)
 
 
 @command.command('list')
@@ -69,26 +96,23 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
             del document['pair']
         click.echo(json.dumps({'pairs': documents}, default=lambda date: date.isoformat()))
     else:
-        click.echo(_table([_row(closed) for closed in pairs]) or 'No pair is closed yet.')
+        click.echo(table([_row(closed) for closed in pairs]) or 'No pair is closed yet.')
 
 
 @command.command()
 @ledger_argument
 @click.option('--output', '-o', type=FILE, help='A new file, instead of standard output.')
-def export(ledger: Path, output: Path | None) -> None:
+@at_option
+def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
     from rc_arena.results import read_results
 
     text = io.StringIO(newline='')
-    write_csv(read_results(ledger), text)
+    write_csv(read_results(ledger, at), text)
     if output is None:
         click.echo(text.getvalue().encode(), nl=False)
-        return
-    try:
-        with output.open('xb') as stream:
-            stream.write(text.getvalue().encode())
-    except OSError as error:
-        raise UserError(f'cannot create {output}: {error.strerror}') from None
+    else:
+        create_file(output, text.getvalue())
 
 
 @command.command()
@@ -122,7 +146,7 @@ def tokens(ledger: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps({'policies': rows}))
     else:
-        click.echo(_table(rows) or 'No closed pair has a transcript.')
+        click.echo(table(rows) or 'No closed pair has a transcript.')
 
 
 @command.command()
@@ -193,6 +217,6 @@ def _side(policy: str, progress: float | None, success: bool | None) -> str:
     return f'{policy} ({"success" if success else f"{progress:.0%}"})'
 
 
-def _table(rows: list[dict[str, Any]]) -> str:
-    # Or an id such as 12e345678901 would be shown as a number.
-    return tabulate(rows, headers='keys', disable_numparse=True) if rows else ''
+for _module in pkgutil.iter_modules(arena_commands.__path__, f'{arena_commands.__name__}.'):
+    for _command in importlib.import_module(_module.name).COMMANDS:
+        command.add_command(_command)

@@ -4,9 +4,15 @@ import json
 from pathlib import Path
 
 import click
-from tabulate import tabulate
 
-from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument, reason_option
+from rc_cli.ledger_options import (
+    FILE,
+    LEDGER_DEFAULT,
+    json_flag,
+    ledger_argument,
+    reason_option,
+    table,
+)
 from rc_core.models import read_yaml
 
 
@@ -86,7 +92,7 @@ def _show(rows: list[dict[str, object]]) -> None:
         }
         for row in rows
     ]
-    click.echo(tabulate(shown, 'keys', disable_numparse=True) if rows else 'There is no campaign.')
+    click.echo(table(shown) or 'There is no campaign.')
     if any(not (row['demonstrations'] or row['ended']) for row in rows):
         click.echo(
             'Only scripted policies run on a card without demonstrations: '

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rc_cli.ledger_options import create_file
 from rc_cli.results.fine_tune_tables import show_scores, show_trials
 from rc_cli.results.loading import load_card_trials, load_fine_tune
 from rc_cli.results.options import EXISTING, json_flag, plots_option, results_file, writing_plots
@@ -59,9 +60,5 @@ def _export(ledger: Path, campaign: str | None, output: Path) -> None:
         raise UserError(f'--export writes CSV: end the name {output} in .csv')
     text = io.StringIO(newline='')
     write_rollouts([t.rollout for t in load_card_trials(ledger, campaign) if t.counts], text)
-    try:
-        with output.open('xb') as stream:
-            stream.write(text.getvalue().encode())
-    except OSError as error:
-        raise UserError(f'cannot create {output}: {error.strerror}') from None
+    create_file(output, text.getvalue())
     click.echo(f'Wrote {output}', err=True)

@@ -6,8 +6,24 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Balance(_message.Message):
+    __slots__ = ["earned", "outstanding", "spent", "sponsored"]
+    EARNED_FIELD_NUMBER: _ClassVar[int]
+    OUTSTANDING_FIELD_NUMBER: _ClassVar[int]
+    SPENT_FIELD_NUMBER: _ClassVar[int]
+    SPONSORED_FIELD_NUMBER: _ClassVar[int]
+    earned: int
+    outstanding: _containers.RepeatedCompositeFieldContainer[Order]
+    spent: int
+    sponsored: int
+    def __init__(self, earned: _Optional[int] = ..., sponsored: _Optional[int] = ..., spent: _Optional[int] = ..., outstanding: _Optional[_Iterable[_Union[Order, _Mapping]]] = ...) -> None: ...
+
+class CreditsRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class Entry(_message.Message):
-    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "revision", "scripted", "tuned_on"]
+    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "open_source", "revision", "scripted", "tuned_on"]
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +31,7 @@ class Entry(_message.Message):
     IMAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     LOAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    OPEN_SOURCE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SCRIPTED_FIELD_NUMBER: _ClassVar[int]
     TUNED_ON_FIELD_NUMBER: _ClassVar[int]
@@ -25,10 +42,11 @@ class Entry(_message.Message):
     image_size: _robot_pb2.ImageSize
     load_seconds: float
     name: str
+    open_source: bool
     revision: str
     scripted: bool
     tuned_on: str
-    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ..., tuned_on: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ..., tuned_on: _Optional[str] = ..., open_source: bool = ...) -> None: ...
 
 class FromPolicy(_message.Message):
     __slots__ = ["begun", "chunk", "ended", "failure", "note", "offer"]
@@ -74,6 +92,16 @@ class Offer(_message.Message):
     entries: _containers.RepeatedCompositeFieldContainer[Entry]
     def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
 
+class Order(_message.Message):
+    __slots__ = ["comparisons", "embodiment", "policy"]
+    COMPARISONS_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    comparisons: int
+    embodiment: str
+    policy: str
+    def __init__(self, embodiment: _Optional[str] = ..., policy: _Optional[str] = ..., comparisons: _Optional[int] = ...) -> None: ...
+
 class PairClosed(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
@@ -87,8 +115,10 @@ class PairKey(_message.Message):
 class ToPolicy(_message.Message):
     __slots__ = ["accepted", "begin", "end", "query"]
     class Accepted(_message.Message):
-        __slots__ = []
-        def __init__(self) -> None: ...
+        __slots__ = ["notices"]
+        NOTICES_FIELD_NUMBER: _ClassVar[int]
+        notices: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, notices: _Optional[_Iterable[str]] = ...) -> None: ...
     class Begin(_message.Message):
         __slots__ = ["entry", "max_steps", "pair", "robot", "warm_up"]
         ENTRY_FIELD_NUMBER: _ClassVar[int]

@@ -24,6 +24,16 @@ class PoliciesStub(object):
                 request_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.PairKey.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.PairClosed.FromString,
                 )
+        self.Credits = channel.unary_unary(
+                '/robocolosseum.v1.Policies/Credits',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.CreditsRequest.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.FromString,
+                )
+        self.Spend = channel.unary_unary(
+                '/robocolosseum.v1.Policies/Spend',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Order.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.FromString,
+                )
 
 
 class PoliciesServicer(object):
@@ -53,6 +63,20 @@ class PoliciesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Credits(self, request, context):
+        """In a shared arena: the credits of the caller's organisation, and spending them.
+        FAILED_PRECONDITION: too few credits, or a single lab's arena.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Spend(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PoliciesServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -65,6 +89,16 @@ def add_PoliciesServicer_to_server(servicer, server):
                     servicer.AwaitClosure,
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.PairKey.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.PairClosed.SerializeToString,
+            ),
+            'Credits': grpc.unary_unary_rpc_method_handler(
+                    servicer.Credits,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.CreditsRequest.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.SerializeToString,
+            ),
+            'Spend': grpc.unary_unary_rpc_method_handler(
+                    servicer.Spend,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Order.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -107,5 +141,39 @@ class Policies(object):
         return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Policies/AwaitClosure',
             rc__core_dot_proto_dot_v1_dot_policy__pb2.PairKey.SerializeToString,
             rc__core_dot_proto_dot_v1_dot_policy__pb2.PairClosed.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Credits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Policies/Credits',
+            rc__core_dot_proto_dot_v1_dot_policy__pb2.CreditsRequest.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Spend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Policies/Spend',
+            rc__core_dot_proto_dot_v1_dot_policy__pb2.Order.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_policy__pb2.Balance.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

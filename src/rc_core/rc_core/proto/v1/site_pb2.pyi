@@ -8,11 +8,13 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Assignment(_message.Message):
-    __slots__ = ["attempts", "id", "operator", "scores", "task", "ticket_a", "ticket_b"]
+    __slots__ = ["attempts", "id", "operator", "scores", "seal", "supervised", "task", "ticket_a", "ticket_b"]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     OPERATOR_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
+    SEAL_FIELD_NUMBER: _ClassVar[int]
+    SUPERVISED_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     TICKET_A_FIELD_NUMBER: _ClassVar[int]
     TICKET_B_FIELD_NUMBER: _ClassVar[int]
@@ -20,10 +22,12 @@ class Assignment(_message.Message):
     id: str
     operator: str
     scores: _containers.RepeatedCompositeFieldContainer[Score]
+    seal: str
+    supervised: bool
     task: Task
     ticket_a: str
     ticket_b: str
-    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps"]
@@ -126,12 +130,16 @@ class Closure(_message.Message):
     def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ["cards", "pairs"]
+    __slots__ = ["cards", "expired", "pairs", "waiting"]
     CARDS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRED_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     cards: _containers.RepeatedCompositeFieldContainer[CardRequest]
+    expired: str
     pairs: int
-    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ...) -> None: ...
+    waiting: str
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
@@ -149,6 +157,21 @@ class FromSite(_message.Message):
     observation: _robot_pb2.Observation
     open: FromSite.Open
     def __init__(self, open: _Optional[_Union[FromSite.Open, _Mapping]] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ...) -> None: ...
+
+class Holdings(_message.Message):
+    __slots__ = ["reports", "site"]
+    class ReportsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    reports: _containers.ScalarMap[str, int]
+    site: str
+    def __init__(self, site: _Optional[str] = ..., reports: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class JointLimits(_message.Message):
     __slots__ = ["lower", "max_acceleration", "max_lead", "max_speed", "max_step", "name", "upper"]
@@ -187,6 +210,14 @@ class Score(_message.Message):
     side: str
     success: bool
     def __init__(self, assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., progress: _Optional[float] = ..., success: bool = ..., conditions_met: _Optional[_Iterable[bool]] = ..., revision: _Optional[int] = ...) -> None: ...
+
+class SealedDraw(_message.Message):
+    __slots__ = ["seal", "site"]
+    SEAL_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    seal: str
+    site: str
+    def __init__(self, site: _Optional[str] = ..., seal: _Optional[str] = ...) -> None: ...
 
 class Site(_message.Message):
     __slots__ = ["cameras", "embodiment", "journal_id", "name", "simulated"]

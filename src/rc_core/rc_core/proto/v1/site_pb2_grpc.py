@@ -44,6 +44,16 @@ class SitesStub(object):
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
                 )
+        self.Lacking = channel.unary_unary(
+                '/robocolosseum.v1.Sites/Lacking',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.FromString,
+                )
+        self.Reinstate = channel.unary_unary(
+                '/robocolosseum.v1.Sites/Reinstate',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.SealedDraw.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+                )
         self.Rollout = channel.stream_stream(
                 '/robocolosseum.v1.Sites/Rollout',
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.FromSite.SerializeToString,
@@ -98,6 +108,20 @@ class SitesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Lacking(self, request, context):
+        """After each connection: which of these the ledger lacks in part or whole, as it may if it was
+        restored from a backup. For each, the site calls Reinstate, and sends its reports again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Reinstate(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Rollout(self, request_iterator, context):
         """One attempt at one side: open, ready, then an observation and its answer in turn.
         The site ends it by closing the stream. The relay may send `ended` at any time.
@@ -137,6 +161,16 @@ def add_SitesServicer_to_server(servicer, server):
             'ReportClosure': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportClosure,
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
+            ),
+            'Lacking': grpc.unary_unary_rpc_method_handler(
+                    servicer.Lacking,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.SerializeToString,
+            ),
+            'Reinstate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Reinstate,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.SealedDraw.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
             ),
             'Rollout': grpc.stream_stream_rpc_method_handler(
@@ -252,6 +286,40 @@ class Sites(object):
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportClosure',
             rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Lacking(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/Lacking',
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Reinstate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/Reinstate',
+            rc__core_dot_proto_dot_v1_dot_site__pb2.SealedDraw.SerializeToString,
             rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

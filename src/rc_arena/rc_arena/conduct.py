@@ -1,0 +1,77 @@
+"""Sites that drop pairs: whose doing it was, and when a site is paused for it."""
+
+from typing import Any
+
+from rc_arena.ledger import Ledger
+from rc_arena.records import Cause
+from rc_core.errors import UserError
+from rc_core.models import Identifier, Line, Model, parse, unknown
+
+# So many dropped among so many of a site's newest assignments pause it.
+PAUSE_AT = ((8, 20), (25, 100))
+
+_NOT_SERVED = (Cause.OFFLINE, Cause.LOAD_TIMEOUT, Cause.SHUTDOWN, Cause.ARENA_ERROR)
+_POLICY_FAULTS = (Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY)
+
+# Over `states`. The relay's last record, not the site's word, says whether it could have gone on.
+DROPPED_BY_SITE = f"""state in ('void', 'abandoned', 'expired') and not coalesce((
+    select cause in {tuple(c.value for c in _NOT_SERVED)}
+        or (cause in {tuple(c.value for c in _POLICY_FAULTS)} and not calls)
+    from rollouts where assignment_id = id order by rollouts.seq desc limit 1), 0)"""
+
+
+class _Pause(Model):
+    site: Identifier
+    paused: bool
+    reason: Line
+
+
+def newest_assignments(ledger: Ledger, site: str, count: int) -> list[dict[str, Any]]:
+    """Those that would have counted, newest first."""
+    return list(
+        ledger.db.query(
+            f"""select seq, policy_a, policy_b, ordered_for, {DROPPED_BY_SITE} as dropped
+            from states where site = ? and not (practice or supervised)
+            order by seq desc limit ?""",
+            [site, count],
+        )
+    )
+
+
+def pause_if_due(ledger: Ledger, site: str, ended: str) -> None:
+    """Called when the site's assignment of that id has ended."""
+    if ledger.rows('closures', assignment_id=ended, outcome='complete'):
+        return
+    standing = ledger.rows('pauses', site=site)[-1:]
+    if any(row['paused'] for row in standing):
+        return
+    forgiven = standing[0]['last_assignment'] if standing else 0
+    newest = newest_assignments(ledger, site, PAUSE_AT[-1][1])
+    dropped = [row['dropped'] for row in newest if row['seq'] > forgiven]
+    for limit, window in PAUSE_AT:
+        if sum(dropped[:window]) >= limit:
+            reason = (
+                f'it dropped {sum(dropped[:window])} of its last {len(dropped[:window])} trials'
+            )
+            _append(ledger, _Pause(site=site, paused=True, reason=reason))
+            return
+
+
+def set_paused(ledger: Ledger, site: str, paused: bool, reason: str) -> None:
+    """An organiser's word. A site that is resumed starts with a clean count."""
+    sites = {row['name'] for row in ledger.rows('tokens', role='site')}
+    if site not in sites:
+        raise UserError(unknown('site', site, sorted(sites)) if sites else 'no site is invited')
+    if (site in read_paused(ledger)) == paused:
+        raise UserError(f'the site {site} is {"already" if paused else "not"} paused')
+    _append(ledger, parse(_Pause, {'site': site, 'paused': paused, 'reason': reason}))
+
+
+def read_paused(ledger: Ledger) -> dict[str, str]:
+    """The reason, by site."""
+    newest = {row['site']: row for row in ledger.db.query('select * from pauses order by seq')}
+    return {site: row['reason'] for site, row in newest.items() if row['paused']}
+
+
+def _append(ledger: Ledger, pause: _Pause) -> None:
+    ledger.append('pauses', pause.model_dump() | {'last_assignment': ledger.newest('assignments')})

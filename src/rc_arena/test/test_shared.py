@@ -1,0 +1,259 @@
+"""The rules of a shared arena: entry, own policies, dropped pairs, expiry, credits and restores."""
+
+import shutil
+from collections import Counter
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from rc_arena import balances
+from rc_arena.admission import Stage, read_stages, set_stage
+from rc_arena.amendments import set_excluded
+from rc_arena.conduct import set_paused
+from rc_arena.results import read_results, read_status
+from rc_core.embodiment import load_embodiment
+from rc_core.proto.v1 import policy_pb2, site_pb2
+
+HOME = list(load_embodiment('so101').vector('home'))
+TEAMS = ('north', 'south', 'east', 'west')
+
+
+class Shared:
+    """Each team has a site of its name. Only that of the host, who has no policy, supervises."""
+
+    def __init__(self, lab, **settings):
+        self.lab = lab
+        self.tokens = {team: lab.invite('policy', team) for team in TEAMS}
+        self.sites = {
+            name: lab.site(name, token=lab.invite('site', name, name, supervises=name == 'host'))
+            for name in (*TEAMS, 'host')
+        }
+        self.host = self.sites['host']
+        with lab.organising() as ledger:
+            for team in TEAMS:
+                set_stage(ledger, ('so101', f'{team}-1'), Stage.ADMITTED, 'a baseline')
+        lab.start(**settings)
+        self.policies = {team: lab.raw(f'{team}-1', self.tokens[team]) for team in TEAMS}
+
+    def stage(self, label):
+        with self.lab.organising() as ledger:
+            return read_stages(ledger).get(('so101', label))
+
+    def newcomer(self, label='north-2'):
+        policy = self.lab.raw(label, self.tokens['north'])
+        policy.begin()
+        policy.answer(values=HOME)
+        policy.answer(values=HOME)
+        assert policy.read().HasField('end')
+        policy.say(ended={})
+        demand(self.host, lambda told: told.pairs == 10)
+        return policy
+
+
+def demand(site, condition):
+    stream = site.watch()
+    try:
+        return next(told for told in stream if condition(told))
+    finally:
+        stream.cancel()
+
+
+def play(site):
+    site.claim()
+    site.complete()
+    return site.policies()
+
+
+@pytest.fixture
+def shared(lab):
+    return Shared(lab)
+
+
+def test_no_organisation_evaluates_its_own_policy_or_takes_anothers_name(lab, shared, refusal):
+    drawn = {policy for _ in range(20) for policy in play(shared.sites['north'])}
+    assert drawn == {'south-1', 'east-1', 'west-1'}
+    assert set(read_results(lab.ledger).organisation.names) == {'north'}
+    code, words = refusal(lab.raw, 'NORTH-1', shared.tokens['south'], revision='2')
+    assert (code, 'another organisation' in words) == ('PERMISSION_DENIED', True)
+
+
+def test_a_new_policy_is_ranked_only_after_the_check_and_supervised_pairs(lab, shared):
+    policy = shared.newcomer()
+    assert 'new here' in policy.greeting.accepted.notices[0]
+    assert demand(shared.sites['south'], lambda _: True).pairs == 3
+    for _ in range(3):
+        assert shared.stage('north-2') is Stage.CHECKED
+        assert 'north-2' in play(shared.host)
+        assert shared.host.pair.supervised
+    assert shared.stage('north-2') is Stage.ADMITTED
+    assert demand(shared.sites['south'], lambda _: True).pairs == 6
+    play(shared.host)
+    kinds = {kind: len(part) for _, kind, part in read_results(lab.ledger).by_board()}
+    assert kinds == {'real': 1}
+
+
+@pytest.mark.parametrize(
+    ('values', 'words'),
+    [([90.0] * 6, 'its units must be wrong'), ([0.0] * 7, 'not rows of 6 joints')],
+)
+def test_a_policy_that_fails_the_format_check_is_refused(lab, shared, refusal, values, words):
+    policy = lab.raw('north-2', shared.tokens['north'])
+    policy.begin()
+    policy.answer(values=values)
+    code, told = refusal(list, policy.call)
+    assert (code, words in told) == ('FAILED_PRECONDITION', True)
+    assert shared.stage('north-2') is None
+
+
+def test_unsafe_motion_under_supervision_holds_the_newcomer(shared):
+    shared.newcomer()
+    host = shared.host
+    host.claim()
+    host.attempt(host.side_of('north-2'), 'unsafe_motion')
+    host.close_pair()
+    assert shared.stage('north-2') is Stage.HELD
+    assert demand(host, lambda _: True).pairs == 6
+
+
+def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab, shared, refusal):
+    host, drawn = shared.host, set()
+    for outcome in ['void', 'abandoned'] * 4:
+        host.claim()
+        drawn.add(frozenset(host.policies()))
+        host.close_pair(outcome)
+    assert len(drawn) == 1
+    assert 'dropped 8 of its last 8' in refusal(host.claim)[1]
+    assert 'paused' in demand(host, lambda _: True).waiting
+    play(shared.sites['north'])
+    with lab.organising() as ledger:
+        assert balances.read_balance(ledger, 'host').left == 0
+        set_paused(ledger, 'host', False, 'its camera is mended')
+    demand(host, lambda told: told.pairs)
+    host.claim()
+    host.close_pair()
+    host.claim()
+
+
+def test_a_pair_that_the_arena_could_not_serve_is_not_held_against_the_site(lab):
+    shared = Shared(lab, load_deadline=0.01)
+    for number in range(8):
+        shared.host.claim()
+        assert shared.host.open('A').hear() == 'REASON_ARENA_FAULT'
+        lab.until(lambda n=number: len(lab.rows('select * from rollouts')) > n)
+        shared.host.close_pair()
+        for team in TEAMS:
+            lab.raw(f'{team}-1', shared.tokens[team])
+    assert lab.rows('select * from pauses') == []
+
+
+def test_a_policy_that_has_seen_the_task_and_stays_away_loses(lab):
+    shared = Shared(lab, offline_wait=0.01)
+    host = shared.host
+    host.claim()
+    for label in host.policies():
+        shared.policies[label.removesuffix('-1')].close()
+    lab.until(lambda: lab.arena.status().policies == 2)
+    host.attempt('A', 'outside_stop', calls=5)
+    assert host.open('A').hear() == 'REASON_POLICY_FAULT'
+    assert host.open('B').hear() == 'REASON_ARENA_FAULT'
+
+
+def test_a_stale_assignment_expires_and_its_scores_still_count_however_late(lab, refusal):
+    host = Shared(lab, expiry=0.2).host
+    host.claim()
+    assert demand(host, lambda told: told.expired).expired == host.pair.id
+    assert refusal(host.open('A').read)[0] == 'NOT_FOUND'
+    assert read_status(lab.ledger)['sites'][0]['expired'] == 1
+    host.complete()
+    (counts,) = read_status(lab.ledger)['sites']
+    assert (counts['expired'], counts['completed'], len(read_results(lab.ledger))) == (0, 1, 1)
+    assert not demand(host, lambda _: True).expired
+
+
+def test_a_site_may_draw_only_so_fast(lab, refusal):
+    host = Shared(lab, claims_an_hour=2).host
+    play(host)
+    play(host)
+    assert refusal(host.claim)[1] == 'a site may draw 2 trials an hour'
+
+
+def test_credits_are_earned_by_evaluating_and_spent_on_ones_own_policy(lab, shared, refusal):
+    north = lab.team(shared.tokens['north'])
+
+    def order(count, policy='north-1'):
+        return north.Spend(policy_pb2.Order(embodiment='so101', policy=policy, comparisons=count))
+
+    for _ in range(4):
+        play(shared.sites['north'])
+    set_excluded(lab.ledger, shared.sites['north'].pair.id, True, 'a test')
+    assert refusal(order, 4)[1] == 'that takes 4 credits, and you have 3'
+    assert refusal(order, 1, 'south-1')[0] == 'NOT_FOUND'
+    balance = order(3)
+    assert (balance.earned, balance.spent, balance.outstanding[0].comparisons) == (3, 3, 3)
+    while north.Credits(policy_pb2.CreditsRequest()).outstanding:
+        play(shared.host)
+    paid = lab.rows('select * from assignments where ordered_for is not null')
+    assert len(paid) == 3
+    assert all('north-1' in (row['policy_a'], row['policy_b']) for row in paid)
+
+
+def test_an_allowance_is_paid_each_week(lab):
+    lab.invite('policy', 'north')
+    with lab.organising() as ledger:
+        balances.sponsor(ledger, 'north', 20, 'it has no robot')
+        later = datetime.now(timezone.utc) + timedelta(days=15)
+        assert balances.read_balance(ledger, 'north').left == 20
+        assert balances.read_balance(ledger, 'north', later).left == 60
+        balances.sponsor(ledger, 'north', 0, 'it has one now')
+        assert balances.read_balance(ledger, 'north', later).left == 20
+
+
+def test_a_single_lab_has_no_credits(lab, refusal):
+    told = refusal(lab.start().team(None).Credits, policy_pb2.CreditsRequest())
+    assert told == ('FAILED_PRECONDITION', "a single lab's arena has no credits")
+
+
+def test_a_past_board_is_recomputed_without_later_results_and_exclusions(lab, shared):
+    play(shared.host)
+    first = shared.host.pair.id
+    then = datetime.fromisoformat(lab.rows('select * from closures')[0]['recorded_at'])
+    lab.until(lambda: datetime.now(timezone.utc) > then + timedelta(milliseconds=2))
+    play(shared.host)
+    play(shared.host)
+    set_excluded(lab.ledger, first, True, 'a test')
+    assert len(read_results(lab.ledger)) == 2
+    assert len(read_results(lab.ledger, then)) == 1
+    assert len(read_results(lab.ledger, then - timedelta(days=1))) == 0
+
+
+def test_a_seal_tells_nothing_and_gives_an_old_ledger_its_draw_back(lab, tmp_path, refusal):
+    tokens = {name: lab.invite('site', name, name) for name in ('host', 'other')}
+    team = lab.invite('policy', 'north')
+    labels = ['a', 'b', 'a-policy-with-a-far-longer-name']
+    with lab.organising() as ledger:
+        for label in labels:
+            set_stage(ledger, ('so101', label), Stage.ADMITTED, 'a baseline')
+    shutil.copy(lab.ledger, tmp_path / 'backup.db')
+    lab.start(matchmaking='uniform')
+    for label in labels:
+        lab.raw(label, team)
+    host, other = (lab.site(name, token=token) for name, token in tokens.items())
+    lengths = Counter(len(host.pair.seal) for _ in range(12) if play(host))
+    assert len(lengths) == 1
+    drawn = host.policies()
+
+    lab.arena.close()
+    lab.ledger = tmp_path / 'backup.db'
+    lab.start()
+    held = site_pb2.Holdings(site='host', reports={host.pair.id: 5})
+    assert host.stub.Lacking(held) == held
+    stolen = site_pb2.SealedDraw(site='other', seal=host.pair.seal)
+    assert refusal(other.stub.Reinstate, stolen)[0] == 'PERMISSION_DENIED'
+    forged = site_pb2.SealedDraw(site='host', seal='AAAA' + host.pair.seal)
+    assert refusal(host.stub.Reinstate, forged)[0] == 'NOT_FOUND'
+    for _ in range(2):
+        host.stub.Reinstate(site_pb2.SealedDraw(site='host', seal=host.pair.seal))
+    host.complete()
+    assert host.policies() == drawn
+    assert not host.stub.Lacking(held).reports
+    assert len(read_results(lab.ledger)) == 1

@@ -1,0 +1,1 @@
+"""More of `colosseum arena`. Each module lists its own in COMMANDS."""

@@ -1,0 +1,128 @@
+"""An organiser's word on a shared arena's sites, new policies and credits."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rc_cli.ledger_options import json_flag, ledger_argument, reason_option, table
+
+if TYPE_CHECKING:
+    from rc_arena.ledger import Ledger
+
+_embodiment = click.option('--embodiment', help='Needed if the policy has joined for several.')
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator['Ledger']:
+    from rc_arena.ledger import Ledger
+    from rc_arena.schema import writing
+
+    with writing(path) as db:
+        yield Ledger(db)
+
+
+@click.command()
+@click.argument('site')
+@ledger_argument
+@reason_option
+def pause(site: str, ledger: Path, reason: str) -> None:
+    """Draw nothing more for a site. Its operator is shown the reason."""
+    from rc_arena.conduct import set_paused
+
+    with _writing(ledger) as opened:
+        set_paused(opened, site, True, reason)
+    click.echo(f'Paused {site}')
+
+
+@click.command()
+@click.argument('site')
+@ledger_argument
+@reason_option
+def resume(site: str, ledger: Path, reason: str) -> None:
+    """Serve a paused site again, with a clean count."""
+    from rc_arena.conduct import set_paused
+
+    with _writing(ledger) as opened:
+        set_paused(opened, site, False, reason)
+    click.echo(f'Resumed {site}')
+
+
+@click.command()
+@click.argument('policy')
+@ledger_argument
+@_embodiment
+@reason_option
+def admit(policy: str, ledger: Path, embodiment: str | None, reason: str) -> None:
+    """Let a new or held policy into ranked pairs, without further supervised ones."""
+    click.echo(f'Admitted {_set_stage(ledger, policy, embodiment, "admitted", reason)}')
+
+
+@click.command()
+@click.argument('policy')
+@ledger_argument
+@_embodiment
+@reason_option
+def hold(policy: str, ledger: Path, embodiment: str | None, reason: str) -> None:
+    """Stop drawing a policy. Its results stay."""
+    click.echo(f'Holding {_set_stage(ledger, policy, embodiment, "held", reason)}')
+
+
+def _set_stage(path: Path, label: str, embodiment: str | None, stage: str, reason: str) -> str:
+    from rc_arena.accounts import require_shared
+    from rc_arena.admission import Stage, find_policy, set_stage
+
+    with _writing(path) as ledger:
+        require_shared(ledger)
+        policy = find_policy(ledger, label, embodiment)
+        set_stage(ledger, policy, Stage(stage), reason)
+    return f'{label} on {policy[0]}'
+
+
+@click.command()
+@click.argument('organisation')
+@click.argument('weekly', type=int)
+@ledger_argument
+@reason_option
+def sponsor(organisation: str, weekly: int, ledger: Path, reason: str) -> None:
+    """Pay a team without a robot WEEKLY credits, now and each week. 0 ends its allowance."""
+    from rc_arena import balances
+
+    with _writing(ledger) as opened:
+        balances.sponsor(opened, organisation, weekly, reason)
+    click.echo(f'{organisation} gets {weekly} credits a week')
+
+
+@click.command()
+@ledger_argument
+@json_flag
+def standings(ledger: Path, as_json: bool) -> None:
+    """Show each organisation's credits, each policy's stage of entry, and the paused sites."""
+    from rc_arena.accounts import require_shared
+    from rc_arena.balances import read_balance
+    from rc_arena.conduct import read_paused
+    from rc_arena.ledger import Ledger
+    from rc_arena.results import snapshot
+
+    with snapshot(ledger) as db:
+        opened = Ledger(db)
+        balances = {name: read_balance(opened, name) for name in require_shared(opened)}
+        stages = db.query("""select policy, embodiment, stage, reason from admissions
+            where seq in (select max(seq) from admissions group by embodiment, policy)""")
+        document: dict[str, list[dict[str, Any]]] = {
+            'credits': [
+                {'organisation': name}
+                | {key: getattr(balance, key) for key in ('earned', 'sponsored', 'spent', 'left')}
+                for name, balance in balances.items()
+            ],
+            'policies': list(stages),
+            'paused': [{'paused site': s, 'reason': why} for s, why in read_paused(opened).items()],
+        }
+    tables = [table(rows) for rows in document.values() if rows]
+    click.echo(json.dumps(document) if as_json else '\n\n'.join(tables))
+
+
+COMMANDS = pause, resume, admit, hold, sponsor, standings
