@@ -3,6 +3,8 @@
 import pytest
 import rclpy
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QKeySequence
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
 from rc_scoring_panel.link import NODE_NAME, Link
@@ -22,7 +24,8 @@ class Window:
         self._qtbot.addWidget(self._panel)
         self._panel.resize(1280, 680)
         self._panel.show()
-        self.until(lambda: self._link.console.ready)
+        self._panel.activateWindow()
+        self.until(lambda: self._link.console.ready and self._panel.isActiveWindow())
 
     def close(self):
         if self._panel.isVisible():
@@ -59,18 +62,22 @@ class Window:
         self._qtbot.keyClick(field, Qt.Key.Key_Delete)
         self._qtbot.keyClicks(field, text)
 
-    def press_escape(self):
-        self._qtbot.keyClick(self._panel.focusWidget(), Qt.Key.Key_Escape)
+    def hit(self, *keys):
+        for key in keys:
+            QTest.keySequence(self._panel.windowHandle(), QKeySequence(key))
 
     def take(self, label):
         self.sees('next', label)
         self.click('next')
 
     def get_a_pair(self):
-        self.sees('instruction', 'cube')
+        self.until(lambda: self.find('operator_name') or self.find('new'))
+        if not self._trial(lambda _: True).operator_name:
+            self.write('operator_name', 'Robin')
+            self.hit('Return')
+        self.click('new')
+        self.until(lambda: self.find('instruction'))
         self.write('instruction', 'swing')
-        self.write('conditions', '')
-        self.write('timeout', '800')
         self.click('difficulty_6')
         self.take('Get a pair')
         return self._trial(lambda trial: trial.assignment_id).assignment_id
@@ -82,7 +89,7 @@ class Window:
             label = self.text('next')
             self.click('next')
             self.until(lambda label=label: self.text('next') != label)
-            if label == f'Start {side}':
+            if label.startswith(f'Start {side}'):
                 break
         self.sees('safety', 'Armed: may move at any moment')
         self._trial(lambda trial: trial.steps > 10)
@@ -109,11 +116,10 @@ def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
     window.take('Finish A')
     window.sees('step_title', 'Score A')
     window.write('progress', '60')
-    window.click('success_no')
-    window.take('Save the score of A')
+    window.take('Save: 60%, no success')
 
     window.start('B')
-    window.press_escape()
+    window.hit('Esc')
     window.sees('safety_detail', 'The operator pressed Stop')
     window.sees('step_title', 'Why was B stopped?')
 
@@ -126,21 +132,26 @@ def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
     window.take('Record the cause')
     window.take('Reset')
     window.sees('safety', 'Disarmed')
+    window.sees('difference', 'front')
 
     window.start('B')
     window.take('Finish B')
     window.sees('step_title', 'Score B')
-    window.write('progress', '100')
-    window.click('success_yes')
-    window.take('Save the score of B')
+    window.hit('1', '0', '0', 'Y', 'Return')
+    window.sees('score_details', "At B's start")
+    window.until(lambda: window.find('replay_a').picture and window.find('replay_b').picture)
+    window.hit('Ctrl+1', '4', '0', 'Return')
+    window.sees('scores', 'A: 40%')
     window.click('prefer_b')
     window.write('feedback', 'B went <all> the way')
-    window.take('Submit the pair')
-    window.sees('instruction', 'swing')
+    window.take('Submit: B did better')
+    window.until(lambda: window.find('offers') and 'swing' in window.find('offers').item(0).text())
+    window.sees('site', 'Robin')
     window.until(lambda: lab.outcome(pair))
 
     assert lab.endings(pair) == [('A', 'finished'), ('B', 'outside_stop'), ('B', 'finished')]
-    assert lab.scores(pair) == [('A', 0.6, 0), ('B', 1.0, 1)]
+    sql = 'select side, progress, success from scores where assignment_id = ? order by rowid'
+    assert lab.query(sql, pair) == [('A', 0.6, 0), ('B', 1.0, 1), ('A', 0.4, 0)]
     sql = 'select outcome, preference, feedback from closures where assignment_id = ?'
     assert lab.query(sql, pair) == [('complete', 'B', 'B went <all> the way')]
 

@@ -1,87 +1,88 @@
-"""Live pictures. A camera without a fresh, readable frame says so instead."""
+"""Live pictures, with side A's first frame over them while the scene is put back."""
 
-import math
+from concurrent.futures import Executor, Future
 from typing import Any
 
-from qtpy.QtCore import QPoint, QRect, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent
-from qtpy.QtWidgets import QGridLayout, QWidget
+from qtpy.QtGui import QImage
+from qtpy.QtWidgets import QWidget
 
 from rc_runtime.images import to_rgb
 from rc_scoring_panel.link import Link
+from rc_scoring_panel.pictures import PictureView, Tiles, to_picture
+from rc_scoring_panel.states import Recorder, Trial, resets_scene
+from rc_scoring_panel.widgets import Button, Label, column, row
 
-_NO_PICTURE = 'No live picture: the camera is silent.'
-
-
-class CameraView(QWidget):
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.setObjectName(f'camera_{name}')
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.name = name
-        self.picture: QImage | None = None
-        self.problem = _NO_PICTURE
-        self._message: Any = None
-
-    def show_image(self, message: Any) -> None:
-        if message is self._message:
-            return
-        self._message = message
-        self.picture, self.problem = None, _NO_PICTURE
-        if message is not None:
-            try:
-                self.picture, self.problem = _to_picture(message), ''
-            except ValueError as error:
-                self.problem = f'The picture cannot be read: {error}.'
-        self.update()
-
-    def paintEvent(self, _: QPaintEvent) -> None:  # noqa: N802
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor('#202020'))
-            painter.setPen(QColor('white'))
-            if self.picture is None:
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.rect().adjusted(12, 12, -12, -12), flags, self.problem)
-            else:
-                size = self.picture.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
-                target = QRect(QPoint(), size)
-                target.moveCenter(self.rect().center())
-                painter.drawImage(target, self.picture)
-            tag = QRect(QPoint(), painter.fontMetrics().size(0, self.name)).adjusted(0, 0, 12, 6)
-            painter.fillRect(tag, QColor('#202020'))
-            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, self.name)
+_NO_PICTURE = 'No live picture: the camera is silent. Check its cable and its power.'
+_OVERLAYS = (
+    (0.5, "A's first frame lies over the live picture. Move things until nothing shows double."),
+    (1.0, "This is A's first frame alone: it is NOT live."),
+    (0.0, 'This is the live picture alone.'),
+)
 
 
 class Cameras(QWidget):
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, disk: Executor) -> None:
         super().__init__()
         self._link = link
-        self._views: list[CameraView] = []
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self.setMinimumSize(240, 180)
+        self._disk = disk
+        self._names: tuple[str, ...] = ()
+        self._messages: dict[str, Any] = {}
+        self._reference: tuple[object, list[Future[QImage]]] = (None, [])
+        self._overlay = 0
+        self._tiles = Tiles()
+        self._caption = Label(name='overlay_caption')
+        switch = Button('overlay', 'Overlay', 'O')
+        switch.clicked.connect(self._next_overlay)
+        self._controls = QWidget()
+        self._controls.hide()
+        row(self._controls, switch, self._caption).setStretch(1, 1)
+        column(self, self._tiles, self._controls).setStretch(0, 1)
 
-    def watch(self, names: tuple[str, ...]) -> None:
-        if names == tuple(view.name for view in self._views):
-            return
-        self._link.watch_cameras(names)
-        for view in self._views:
-            self._grid.removeWidget(view)
-            view.deleteLater()
-        self._views = [CameraView(name) for name in names]
-        columns = math.ceil(math.sqrt(len(names)))
-        for index, view in enumerate(self._views):
-            self._grid.addWidget(view, *divmod(index, columns))
+    def refresh(self, trial: Trial | None, recorder: Recorder | None) -> None:
+        if trial:
+            self._watch(tuple(trial.cameras))
+        resetting = recorder if trial and recorder and resets_scene(trial, recorder) else None
+        frames = self._first_frames(resetting)
+        shares = list(resetting.scene_difference) if resetting else []
+        opacity, caption = _OVERLAYS[self._overlay]
+        if any(frame is not None and frame.isNull() for frame in frames):
+            caption = "A's first frame cannot be read on this computer. Go by the difference."
+        self._caption.setText(caption)
+        self._controls.setVisible(resetting is not None)
+        for index, (name, view) in enumerate(zip(self._names, self._tiles.views, strict=True)):
+            self._show_live(name, view)
+            tag = f'{name}: {shares[index]:.1%} differs' if index < len(shares) else name
+            view.annotate(tag, frames[index] if index < len(frames) else None, opacity)
 
-    def refresh(self) -> None:
-        for view in self._views:
-            view.show_image(self._link.image(view.name))
+    def _watch(self, names: tuple[str, ...]) -> None:
+        if names != self._names:
+            self._names, self._messages = names, {}
+            self._link.watch_cameras(names)
+            self._tiles.set_views([PictureView(f'camera_{name}') for name in names])
+
+    def _show_live(self, name: str, view: PictureView) -> None:
+        message = self._link.image(name)
+        if message is None:
+            view.show_picture(None, _NO_PICTURE)
+        elif message is not self._messages.get(name):
+            try:
+                view.show_picture(to_picture(to_rgb(message)))
+            except ValueError as error:
+                problem = f"The picture cannot be read: {error}. Change the camera's settings."
+                view.show_picture(None, problem)
+        self._messages[name] = message
+
+    def _first_frames(self, recorder: Recorder | None) -> list[QImage | None]:
+        """None for each that is still being read."""
+        paths = list(recorder.reference) if recorder else []
+        if paths != self._reference[0]:
+            self._reference = paths, [self._disk.submit(_read, path) for path in paths]
+            self._overlay = 0
+        return [frame.result() if frame.done() else None for frame in self._reference[1]]
+
+    def _next_overlay(self) -> None:
+        self._overlay = (self._overlay + 1) % len(_OVERLAYS)
 
 
-def _to_picture(message: Any) -> QImage:
-    frame = to_rgb(message)
-    height, width, _ = frame.shape
-    pixels = frame.tobytes()
-    borrowed = QImage(pixels, width, height, width * 3, QImage.Format.Format_RGB888)
-    # The conversion owns its pixels, and is the format that Qt scales fastest.
-    return borrowed.convertToFormat(QImage.Format.Format_RGB32)
+def _read(path: str) -> QImage:
+    return QImage(path)

@@ -5,35 +5,60 @@ from typing import cast
 
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QKeyEvent
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QWidget
+
+from rc_scoring_panel.keys import is_typing, key_name
 
 _KEYS = (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride)
 _CLICKS = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
 
 
 class InputWatcher(QObject):
-    """A QShortcut would miss Esc in a menu, a drop-down or a modal dialog, or with Shift held."""
+    """A QShortcut would miss Esc in a menu, a drop-down or a modal dialog, or with Shift held.
 
-    def __init__(self, on_escape: Callable[[], None], on_click: Callable[[], None]) -> None:
+    Esc counts anywhere in the application. Other keys count within `panel`, and go to `on_key`
+    with whether they come from being held down. It says whether it took them.
+    """
+
+    def __init__(
+        self,
+        panel: QWidget,
+        on_escape: Callable[[], None],
+        on_click: Callable[[], None],
+        on_key: Callable[[str, bool], bool],
+    ) -> None:
         super().__init__()
+        self._panel = panel
         self._on_escape = on_escape
         self._on_click = on_click
+        self._on_key = on_key
         self._application = cast(QApplication, QApplication.instance())
         self._application.installEventFilter(self)
 
     def close(self) -> None:
         self._application.removeEventFilter(self)
 
-    def eventFilter(self, _: QObject, event: QEvent) -> bool:  # noqa: N802
+    def eventFilter(self, target: QObject, event: QEvent) -> bool:  # noqa: N802
         kind = event.type()
         if kind in _CLICKS:
             self._on_click()
-        if kind not in _KEYS or cast(QKeyEvent, event).key() != Qt.Key.Key_Escape:
+        if kind not in _KEYS:
             return False
+        stroke, pressed = cast(QKeyEvent, event), kind == QEvent.Type.KeyPress
+        if stroke.key() != Qt.Key.Key_Escape:
+            return pressed and self._offer(target, stroke)
         # An accepted override keeps the key from any other plugin's shortcut.
         event.accept()
-        if kind == QEvent.Type.KeyPress:
+        if pressed:
             self._on_escape()
             if popup := QApplication.activePopupWidget():
                 popup.close()
         return True
+
+    def _offer(self, target: QObject, stroke: QKeyEvent) -> bool:
+        # A key that its field ignores comes by again, on its way up through the parents.
+        focus = self._panel.window().focusWidget()
+        if target is not focus or not self._panel.isAncestorOf(focus):
+            return False
+        key = key_name(stroke)
+        return bool(key) and not is_typing(focus, key) and self._on_key(key, stroke.isAutoRepeat())

@@ -1,41 +1,54 @@
-"""What the operator reads or fills in at each step of an open pair."""
+"""What the operator reads or fills in at the steps of an open trial, scoring apart."""
 
-from qtpy.QtCore import QRegularExpression, Qt
-from qtpy.QtGui import QMouseEvent, QRegularExpressionValidator
-from qtpy.QtWidgets import (
-    QBoxLayout,
-    QCheckBox,
-    QHBoxLayout,
-    QLineEdit,
-    QPlainTextEdit,
-    QProgressBar,
-    QWidget,
-)
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
-from rc_msgs.msg import SideScore
 from rc_scoring_panel import status
-from rc_scoring_panel.states import Trial
-from rc_scoring_panel.widgets import Choice, Label, column
+from rc_scoring_panel.states import Trial, is_card
+from rc_scoring_panel.status import Tone
+from rc_scoring_panel.widgets import Callout, Choice, Items, Label, column
 
 Fields = dict[str, object]
 
 _STACKED = QBoxLayout.Direction.TopToBottom
 
 
+class UnansweredError(UserError):
+    """Says what is still to be answered, and in which field."""
+
+    def __init__(self, words: str, field: QWidget) -> None:
+        super().__init__(words)
+        self.field = field
+
+
 class StepPage(QWidget):
     """On its own, the blank page of a step that asks nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def refresh(self, trial: Trial) -> None:
         """Follow the trial, and the operator's other answers."""
 
     def fields(self) -> Fields:
-        """The command's request. A UserError says what is still to be answered."""
+        """The command's request. A UserError says why there is none yet."""
         return {}
 
+    def answer(self) -> str:
+        """What `fields` would send, in a few words for the button."""
+        return ''
 
-def text_box(name: str, placeholder: str, lines: int) -> QPlainTextEdit:
-    box = QPlainTextEdit()
+    def take_key(self, key: str) -> bool:
+        """A key that no button has."""
+        return False
+
+
+def text_box(
+    name: str, placeholder: str, lines: int, kind: type[QPlainTextEdit] = QPlainTextEdit
+) -> QPlainTextEdit:
+    box = kind()
     box.setObjectName(name)
     box.setPlaceholderText(placeholder)
     box.setTabChangesFocus(True)
@@ -43,15 +56,21 @@ def text_box(name: str, placeholder: str, lines: int) -> QPlainTextEdit:
     return box
 
 
+class SetupPage(StepPage):
+    def __init__(self, trial: Trial) -> None:
+        super().__init__()
+        column(self, Items(trial.task.card.setup, 'setup'))
+
+
 class ClockPage(StepPage):
     def __init__(self, trial: Trial) -> None:
         super().__init__()
-        self._time = Label(name='time_left', scale=3.5)
+        self._time = Label(name='time_left', scale=2.6)
         self._bar = QProgressBar()
         self._bar.setTextVisible(False)
+        self._bar.setFixedHeight(12)
         self._steps = Label()
-        conditions = Label('\n'.join(f'•  {text}' for text in trial.task.conditions))
-        column(self, self._time, self._bar, self._steps, conditions)
+        column(self, self._time, self._bar, self._steps, Items(trial.task.conditions))
 
     def refresh(self, trial: Trial) -> None:
         budget = trial.task.timeout_steps
@@ -64,129 +83,103 @@ class ClockPage(StepPage):
 
 
 class ExplainPage(StepPage):
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self) -> None:
         super().__init__()
         labels = {
-            'unsafe': f'Unsafe motion\n{trial.side} fails, with zero progress',
-            'outside': f"An outside cause\nNot the policy's fault: {trial.side} is run again",
+            'unsafe': ('Unsafe motion\nThe policy fails, with zero progress', 'U'),
+            'outside': ("An outside cause\nNot the policy's fault: it is run again", 'O'),
         }
         self._cause = Choice('cause', labels, _STACKED)
         column(self, self._cause)
 
     def fields(self) -> Fields:
         if self._cause.value is None:
-            raise UserError('Choose the cause.')
+            raise UnansweredError('Choose the cause.', self._cause)
         return {'unsafe_motion': self._cause.value == 'unsafe'}
 
 
-class _Condition(QWidget):
-    """A check box's own text neither wraps nor shows an ampersand."""
+class ReviewPage(StepPage):
+    """The last look at the scores. A card's trial is submitted from here."""
 
-    def __init__(self, index: int, text: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.box = QCheckBox()
-        self.box.setObjectName(f'condition_{index}')
-        self.box.setAccessibleName(text)
-        self.box.setStyleSheet('QCheckBox::indicator { width: 22px; height: 22px; }')
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 2, 0, 2)
-        row.addWidget(self.box)
-        row.addWidget(Label(text), 1)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:  # noqa: N802
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.box.toggle()
-
-
-class ScorePage(StepPage):
-    def __init__(self, trial: Trial) -> None:
-        super().__init__()
-        self._side = trial.side
-        self._success_allowed = all(
-            each.verdict == 'scored' for each in trial.finished if each.side == self._side
-        )
-        self._conditions = [_Condition(*item) for item in enumerate(trial.task.conditions)]
-        self._percent = QLineEdit()
-        self._percent.setObjectName('progress')
-        self._percent.setValidator(
-            QRegularExpressionValidator(QRegularExpression('100|[0-9]{0,2}'), self)
-        )
-        self._success = Choice('success', {'yes': 'Yes', 'no': 'No'})
-        self._rule = Label(name='success_rule')
-        progress: list[QWidget] = [Label('Progress, from 0 to 100', scale=1), self._percent]
-        if self._conditions:
-            progress = [Label('Tick each condition that was met', scale=1), *self._conditions]
-        layout = column(self, *progress)
-        layout.addSpacing(12)
-        for part in (Label('Was it a success?', scale=1), self._success, self._rule):
-            layout.addWidget(part)
+        self._scores = Label(name='scores', scale=1.3)
+        self._details = Items(name='score_details')
+        self._feedback = text_box('feedback', 'Shift+Enter starts a new line', lines=2)
+        caption = Label('Feedback, if you have any  (Tab)')
+        self._layout = column(self, self._scores, self._details, caption, self._feedback)
 
     def refresh(self, trial: Trial) -> None:
-        self._success_allowed = all(
-            each.verdict == 'scored' for each in trial.finished if each.side == self._side
-        )
-        if not self._success_allowed:
-            self._rule.setText("The policy's own fault ended this side, so it is not a success.")
+        if is_card(trial):
+            scores = [status.score_words(score) for score in trial.scores]
+            details = [
+                ('✓' if met else '✗', text)
+                for score in trial.scores
+                for met, text in zip(score.conditions_met, trial.task.conditions, strict=False)
+            ]
         else:
-            self._rule.setText('Success needs full progress.')
-        self._success.buttons['yes'].setEnabled(self._can_succeed())
-        if self._success.value == 'yes' and not self._can_succeed():
-            self._success.choose(None)
+            scores = [f'{score.side}: {status.score_words(score)}' for score in trial.scores]
+            details = [
+                (
+                    '•',
+                    f"At {each.side}'s start, the difference from A's first frame was: "
+                    f'{status.difference_words(trial.cameras, each.scene_difference)}.',
+                )
+                for each in trial.finished
+                if len(each.scene_difference)
+            ]
+        self._scores.setText('\n'.join(scores))
+        self._details.show_items(details)
 
     def fields(self) -> Fields:
-        progress = self._progress()
-        if progress is None:
-            raise UserError('Enter the progress.')
-        success = self._success.value == 'yes'
-        if self._success.value is None or (success and not self._can_succeed()):
-            raise UserError('Say whether it was a success.')
-        return {
-            'score': SideScore(
-                side=self._side, progress=progress, success=success, conditions_met=self._met()
-            )
-        }
-
-    def _met(self) -> list[bool]:
-        return [condition.box.isChecked() for condition in self._conditions]
-
-    def _progress(self) -> float | None:
-        if met := self._met():
-            return sum(met) / len(met)
-        return int(self._percent.text()) / 100 if self._percent.text() else None
-
-    def _can_succeed(self) -> bool:
-        return self._success_allowed and self._progress() == 1
+        return {'feedback': self._feedback.toPlainText()}
 
 
-class ComparePage(StepPage):
-    def __init__(self, trial: Trial) -> None:
+class ComparePage(ReviewPage):
+    def __init__(self) -> None:
         super().__init__()
-        self._preference = Choice('prefer', {'A': 'A', 'tie': 'Tie', 'B': 'B'})
-        self._feedback = text_box('feedback', 'What made the difference?', lines=6)
-        scores = Label(status.scores_lines(trial), name='scores')
-        column(self, scores, self._preference, Label('Feedback (optional)'), self._feedback)
+        labels = {'A': ('A', 'A'), 'tie': ('Tie', 'T'), 'B': ('B', 'B')}
+        self._preference = Choice('prefer', labels)
+        self._surprise = Callout('surprise', Tone.MARK)
+        self._layout.insertWidget(2, self._preference)
+        self._layout.insertWidget(3, self._surprise)
+        self.setFocusProxy(self._preference)
+        self.setTabOrder(self._preference, self._feedback)
+
+    def refresh(self, trial: Trial) -> None:
+        super().refresh(trial)
+        ranks = {score.side: (score.progress, score.success) for score in trial.scores}
+        side = self._preference.value
+        lower = side in ranks and ranks[side] < max(ranks.values())
+        self._surprise.say(f'{side} has the lower score. Is that your choice?' if lower else '')
 
     def fields(self) -> Fields:
         if self._preference.value is None:
-            raise UserError('Choose A, tie or B.')
-        return {'preference': self._preference.value, 'feedback': self._feedback.toPlainText()}
+            raise UnansweredError('Press A, T or B to choose.', self._preference)
+        return {'preference': self._preference.value, **super().fields()}
+
+    def answer(self) -> str:
+        value = self._preference.value
+        return 'a tie' if value == 'tie' else f'{value} did better'
 
 
 class DropPage(StepPage):
-    def __init__(self, _: Trial) -> None:
+    def __init__(self) -> None:
         super().__init__()
         labels = {
-            'lost': 'The scene is lost\nIt cannot be put back: the pair is void',
-            'abandon': 'Abandon the pair\nFor any other reason',
+            'lost': ('The scene is lost\nIt cannot be put back: this is void', 'L'),
+            'abandon': ('Abandon it\nFor any other reason', 'A'),
         }
         self._kind = Choice('drop', labels, _STACKED)
         self._reason = text_box('drop_reason', 'What happened?', lines=3)
+        self._kind.group.buttonClicked.connect(lambda _: self._reason.setFocus())
         column(self, self._kind, Label('Reason'), self._reason)
+        self.setFocusProxy(self._kind)
 
     def fields(self) -> Fields:
         reason = self._reason.toPlainText().strip()
         if self._kind.value is None:
-            raise UserError('Say whether the scene is lost.')
+            raise UnansweredError('Say whether the scene is lost.', self._kind)
         if not reason:
-            raise UserError('Give a reason.')
+            raise UnansweredError('Give a reason.', self._reason)
         return {'scene_lost': self._kind.value == 'lost', 'reason': reason}

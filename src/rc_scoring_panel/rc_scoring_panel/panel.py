@@ -3,21 +3,27 @@
 from collections.abc import Callable
 
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QApplication, QHBoxLayout, QVBoxLayout, QWidget
+from qtpy.QtGui import QFocusEvent, QShowEvent
+from qtpy.QtWidgets import QApplication, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from rc_runtime import topics
 from rc_scoring_panel import status
-from rc_scoring_panel.cameras import Cameras
 from rc_scoring_panel.inputs import InputWatcher
+from rc_scoring_panel.keys import bound_button
 from rc_scoring_panel.link import Link
 from rc_scoring_panel.safety_bar import SafetyBar
 from rc_scoring_panel.settling import Settling
-from rc_scoring_panel.states import Trial
+from rc_scoring_panel.stage import Stage
 from rc_scoring_panel.status import Tone
 from rc_scoring_panel.step_view import StepView
-from rc_scoring_panel.widgets import Badge, Label
+from rc_scoring_panel.widgets import Badge, Label, Scroll, row
 
 REFRESH_PERIOD = 1 / 15
+STEP_WIDTH = 500
+
+_PAGING = {'PgUp': -1, 'PgDown': 1}
+# These only move a view, so they may be held down.
+_REPEATING = ('Up', 'Down', 'Left', 'Right', *_PAGING)
 
 
 class Panel(QWidget):
@@ -25,48 +31,50 @@ class Panel(QWidget):
         super().__init__()
         self.setObjectName('ScoringPanel')
         self.setWindowTitle('Scoring Panel')
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._link = link
-        settling = settling or Settling()
-        step_width = self.fontMetrics().lineSpacing() * 29
+        self._settling = settling or Settling()
 
-        self._safety = SafetyBar(step_width)
+        self._safety = SafetyBar(STEP_WIDTH)
         self._safety.stop.pressed.connect(self._stop)
-        self._cameras = Cameras(link)
-        self._steps = StepView(link.console, settling)
-        self._steps.setFixedWidth(step_width)
-        self._task = Label(name='task', scale=1.3)
-        self._task.setMaximumHeight(self._task.fontMetrics().lineSpacing() * 7)
+        self._stage = Stage(link)
+        self._steps = StepView(link.console, self._settling)
+        self._steps.setFixedWidth(STEP_WIDTH)
         self._site = Label(name='site')
-        self._uploads = Badge('uploads', Tone.MOVING)
+        self._site.setWordWrap(False)
+        self._uploads = Badge('uploads', Tone.MARK)
+        self._kept_back = Badge('kept_back', Tone.MOVING)
         self._simulated = Badge('simulated_mark', Tone.MARK)
         self._practice = Badge('practice_mark', Tone.MARK)
         self._lay_out()
 
-        self._inputs = InputWatcher(self._stop, settling.note_click)
+        self._inputs = InputWatcher(self, self._stop, self._settling.note_press, self._take_key)
         # On the GUI thread on purpose: if Stop cannot be pressed, the heartbeat ends too.
         self._timers = [
             self._every(topics.HEARTBEAT_PERIOD, self._beat),
             self._every(REFRESH_PERIOD, self.refresh),
         ]
         self.refresh()
-        self._steps.setFocus()
 
     def _lay_out(self) -> None:
-        footer = QHBoxLayout()
-        footer.addWidget(self._simulated)
-        footer.addWidget(self._practice)
-        footer.addWidget(self._site, 1)
-        footer.addWidget(self._uploads)
+        # Nothing that is said may make the window larger.
+        self._stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        footer = QWidget()
+        footer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        footer.setFixedHeight(self._uploads.sizeHint().height())
+        marks = self._simulated, self._practice, self._site, self._kept_back, self._uploads
+        row(footer, *marks).setStretchFactor(self._site, 1)
         scene = QVBoxLayout()
-        scene.addWidget(self._task)
-        scene.addWidget(self._cameras, 1)
-        scene.addLayout(footer)
+        scene.addWidget(self._stage, 1)
+        scene.addWidget(self._steps.buttons.other_row)
         body = QHBoxLayout()
         body.addLayout(scene, 1)
         body.addWidget(self._steps)
         whole = QVBoxLayout(self)
+        whole.setContentsMargins(8, 6, 8, 4)
         whole.addWidget(self._safety)
         whole.addLayout(body, 1)
+        whole.addWidget(footer)
 
     def _every(self, period: float, call: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
@@ -80,25 +88,46 @@ class Panel(QWidget):
         for timer in self._timers:
             timer.stop()
         self._inputs.close()
+        self._stage.shut_down()
 
     def refresh(self) -> None:
         console = self._link.console
-        trial, safety = console.trial.get(), console.safety.get()
+        trial, safety, recorder = console.trial.get(), console.safety.get(), console.recorder.get()
+        scene = console.scene.get() if trial and trial.simulated else None
         self._safety.refresh(safety, has_keyboard=QApplication.focusWindow() is not None)
-        if trial:
-            self._cameras.watch(tuple(trial.cameras))
-            if trial.simulated and (scene := console.scene.get()):
-                self._steps.task_page.suggest(scene.task)
-        self._steps.refresh(trial, safety)
-        self._cameras.refresh()
-        self._task.say(status.task_line(trial))
-        self._site.setText(status.site_line(trial))
-        self._uploads.say(status.uploads_line(trial))
+        self._steps.refresh(trial, safety, recorder, scene.task if scene else None)
+        wishes = self._steps.wishes
+        self._stage.refresh(trial, recorder, wishes.chosen)
+        self._site.setText(status.site_line(trial, wishes.operator))
+        self._uploads.say(status.uploads_line(trial, recorder))
+        self._kept_back.say(status.kept_back_line(recorder))
         self._simulated.say('SIMULATED' if trial and trial.simulated else '')
-        self._practice.say('PRACTICE' if trial and self._is_practice(trial) else '')
+        self._practice.say('PRACTICE' if wishes.practice else '')
 
-    def _is_practice(self, trial: Trial) -> bool:
-        return trial.task.practice if trial.assignment_id else self._steps.task_page.is_practice
+    def showEvent(self, _: QShowEvent) -> None:  # noqa: N802
+        self._steps.focus_page()
+
+    def focusInEvent(self, _: QFocusEvent) -> None:  # noqa: N802
+        self._steps.focus_page()
+
+    def _take_key(self, key: str, held: bool) -> bool:
+        # A fast typist's Enter must see the digits before it.
+        self.refresh()
+        button = bound_button(self, key)
+        if held and key not in _REPEATING:
+            self._settling.note_press()
+            return button is not None
+        if button and button.isEnabled():
+            button.click()
+        elif key in _PAGING:
+            for bar in (scroll.verticalScrollBar() for scroll in self.findChildren(Scroll)):
+                bar.setValue(bar.value() + _PAGING[key] * bar.pageStep())
+        elif not self._steps.take_key(key):
+            if button is None:
+                return False
+            self._settling.note_press()
+        self.refresh()
+        return True
 
     def _beat(self) -> None:
         # A panel that is put away has no Stop within reach.

@@ -19,21 +19,21 @@ class SafetyBar(QWidget):
         super().__init__()
         self._tone: Tone | None = None
         self._banner = QFrame()
-        self._headline = Label(name='safety', scale=2)
+        self._headline = Label(name='safety', scale=1.8)
         self._detail = Label(name='safety_detail', scale=1.1)
         self._warning = Label(name='focus_warning', scale=1.1)
         self._warning.setStyleSheet(tone_style(Tone.STOPPED) + 'padding: 4px;')
         words = column(self._banner, self._headline, self._detail, self._warning)
-        words.setContentsMargins(14, 6, 14, 6)
+        words.setContentsMargins(14, 3, 14, 3)
         words.setSpacing(2)
 
         self.stop = QPushButton('STOP  (Esc)')
         self.stop.setObjectName('stop')
         self.stop.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.stop.setStyleSheet(_STOP_STYLE)
-        emphasise(self.stop, 3)
+        emphasise(self.stop, 2.8)
         # No text, however long, may move Stop from under the operator's hand.
-        height = self.fontMetrics().lineSpacing() * 7
+        height = self.fontMetrics().lineSpacing() * 5 + 6
         self.stop.setFixedSize(stop_width, height)
         self.setFixedHeight(height)
 

@@ -1,4 +1,4 @@
-"""Keeps a click that was meant for one step from landing on the next."""
+"""Keeps a click or a key that was meant for one step from landing on the next."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ SETTLE_TIME = 0.7
 
 
 class Settling:
-    """Active after a change of step, until the operator has clicked nothing for SETTLE_TIME."""
+    """Active after a change of step, until the operator has pressed nothing for SETTLE_TIME."""
 
     def __init__(self, now: Callable[[], float] = clock.now) -> None:
         self._now = now
@@ -22,6 +22,6 @@ class Settling:
     def restart(self) -> None:
         self._until = self._now() + SETTLE_TIME
 
-    def note_click(self) -> None:
+    def note_press(self) -> None:
         if self.active:
             self.restart()

@@ -4,27 +4,52 @@ from collections.abc import Sequence
 from typing import Protocol
 
 
+class Card(Protocol):
+    name: str
+    instruction: str
+    objects: Sequence[str]
+    setup: Sequence[str]
+    success: Sequence[str]
+    timeout: float
+    conditions: Sequence[str]
+    site: str
+
+
+class CardRequest(Protocol):
+    campaign: str
+    version: str
+    card: Card
+    trials: int
+    left: int
+    waiting: str
+
+
 class Task(Protocol):
     instruction: str
     difficulty: int
     conditions: Sequence[str]
     timeout_steps: int
     practice: bool
+    card: Card
 
 
 class SideScore(Protocol):
     side: str
     progress: float
     success: bool
+    conditions_met: Sequence[bool]
 
 
 class FinishedSide(Protocol):
     side: str
+    rollout_id: str
     verdict: str
+    scene_difference: Sequence[float]
 
 
 class PairRequest(Protocol):
     pairs: int
+    waiting: str
 
 
 class Trial(Protocol):
@@ -32,7 +57,9 @@ class Trial(Protocol):
     notice: str
     assignment_id: str
     task: Task
+    supervised: bool
     side: str
+    rollout_id: str
     steps: int
     seconds_left: float
     finished: Sequence[FinishedSide]
@@ -44,6 +71,9 @@ class Trial(Protocol):
     simulated: bool
     arena_online: bool
     request: PairRequest
+    cards: Sequence[CardRequest]
+    recent_tasks: Sequence[Task]
+    operator_name: str
     uploads_waiting: int
     trials_completed: int
 
@@ -54,3 +84,32 @@ class Safety(Protocol):
     blockers: Sequence[str]
     at_home: bool
     can_back_off: bool
+
+
+class Recorder(Protocol):
+    folder: str
+    problem: str
+    notice: str
+    to_blur: int
+    to_upload: int
+    kept_back: int
+    assignment_id: str
+    reference: Sequence[str]
+    scene_difference: Sequence[float]
+
+
+def is_card(trial: Trial) -> bool:
+    return bool(trial.task.card.name)
+
+
+def verdict(trial: Trial, side: str) -> str:
+    return next((each.verdict for each in trial.finished if each.side == side), '')
+
+
+def resets_scene(trial: Trial, recorder: Recorder) -> bool:
+    """Whether there is a first frame of side A to which the scene must now be put back."""
+    return (
+        trial.phase in ('preparing', 'loading', 'ready')
+        and recorder.assignment_id == trial.assignment_id
+        and len(recorder.reference) > 0
+    )

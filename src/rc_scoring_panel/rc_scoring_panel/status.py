@@ -1,10 +1,11 @@
 """The site's state in words. A state is None while its node is silent."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from rc_scoring_panel.states import Safety, Trial
+from rc_scoring_panel.states import Recorder, Safety, SideScore, Trial
 
 
 class Tone(Enum):
@@ -29,11 +30,38 @@ _MOVING = {
     'braking': 'Braking: the arm may still be moving',
 }
 
+# The nodes name a cause, whoever asks. What an operator can do about it is added here.
+_RESTARTS = "It restarts by itself: try again shortly. If this lasts, read the site's terminal."
+_ADVICE = {
+    'did not answer': 'It may still have acted. If the step does not change, try again.',
+    'is not running': _RESTARTS,
+    'no signal from the trial manager': _RESTARTS,
+    'no signal from the scoring panel': 'Keep this window open and in view.',
+    'no signal from': "Check its cable and its power, and read the site's terminal.",
+    'repeats one picture': 'Unplug that camera, and plug it in again.',
+    'more than one node': 'Close the other program that publishes there.',
+    'stopped until a reset': 'Deal with that, then press Reset.',
+    'not at its home pose': 'Home the arm first.',
+    'braking or moving': 'Wait until it holds still, then try again.',
+    'not the next step': 'Follow the step that is shown now.',
+}
+
 
 def sentence(text: str) -> str:
     """A node's message, which starts in lower case and has no full stop."""
     text = text.strip()
     return text and text[0].upper() + text[1:] + ('' if text[-1] in '.?!' else '.')
+
+
+def advised(cause: str, otherwise: str = '') -> str:
+    """What happened, and what to do about it."""
+    advice = next((words for sign, words in _ADVICE.items() if sign in cause), otherwise)
+    return cause and f'{sentence(cause)} {advice}'.strip()
+
+
+def refusal(label: str, cause: str) -> str:
+    otherwise = 'Nothing that you entered is lost: put that right, then try again.'
+    return f'“{label}” failed. {advised(cause or "no reason was given", otherwise)}'
 
 
 def count(number: int, noun: str) -> str:
@@ -65,31 +93,54 @@ def focus_warning(safety: Safety | None, has_keyboard: bool) -> str:
     return 'Esc will NOT stop the robot: this window does not have the keyboard. Click in it.'
 
 
-def site_line(trial: Trial | None) -> str:
+def site_line(trial: Trial | None, operator: str) -> str:
     if trial is None:
         return 'Site, arena and uploads unknown'
     arena = 'arena online' if trial.arena_online else 'arena offline'
-    done = f'{count(trial.trials_completed, "trial")} completed'
-    return '  ·  '.join([trial.site, trial.embodiment, arena, done])
+    done = f'{trial.trials_completed} completed'
+    return '  ·  '.join(filter(None, [trial.site, trial.embodiment, arena, done, operator]))
 
 
-def uploads_line(trial: Trial | None) -> str:
-    if trial is None or trial.uploads_waiting == 0:
+def uploads_line(trial: Trial | None, recorder: Recorder | None) -> str:
+    waiting = [
+        (trial.uploads_waiting if trial else 0, 'record', 'upload'),
+        (recorder.to_blur if recorder else 0, 'video', 'blur'),
+        (recorder.to_upload if recorder else 0, 'video', 'upload'),
+    ]
+    parts = [f'{count(number, noun)} to {verb}' for number, noun, verb in waiting if number]
+    return f'Safe on disk: {", ".join(parts)}' if parts else ''
+
+
+def kept_back_line(recorder: Recorder | None) -> str:
+    if recorder is None or not recorder.kept_back:
         return ''
-    return f'{count(trial.uploads_waiting, "upload")} waiting, safe on disk'
+    return f'{count(recorder.kept_back, "video")} not blurred: kept here'
 
 
-def task_line(trial: Trial | None) -> str:
-    return f'Task: {trial.task.instruction}' if trial and trial.assignment_id else ''
+def recorder_line(trial: Trial | None, recorder: Recorder | None) -> str:
+    if recorder is None:
+        return f'The recorder is silent, so nothing is recorded. {_RESTARTS}' if trial else ''
+    return ' '.join(map(sentence, filter(None, [recorder.problem, recorder.notice])))
 
 
-def scores_lines(trial: Trial) -> str:
-    return '\n'.join(
-        f'{score.side}: {score.progress:.0%} progress, {"" if score.success else "no "}success'
-        for score in trial.scores
-    )
+def supervision_line(trial: Trial | None) -> str:
+    if trial is None or not trial.supervised:
+        return ''
+    return 'A new policy may run: watch closely, with a hand on Stop. This pair is not ranked.'
+
+
+def score_words(score: SideScore) -> str:
+    return f'{score.progress:.0%}, {"" if score.success else "no "}success'
+
+
+def difference_words(cameras: Sequence[str], shares: Sequence[float]) -> str:
+    return ', '.join(f'{name} {share:.1%}' for name, share in zip(cameras, shares, strict=False))
+
+
+def clock_words(seconds: float) -> str:
+    minutes, rest = divmod(math.ceil(seconds), 60)
+    return f'{minutes}:{rest:02}'
 
 
 def time_left(trial: Trial) -> str:
-    minutes, seconds = divmod(math.ceil(trial.seconds_left), 60)
-    return f'{minutes}:{seconds:02} left'
+    return f'{clock_words(trial.seconds_left)} left'

@@ -1,40 +1,27 @@
 """The next step: its words, its page and its buttons."""
 
-from collections.abc import Callable
-from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QWidget
+from qtpy.QtWidgets import QWidget
 
 from rc_core.errors import UserError
-from rc_runtime.console import Console
-from rc_scoring_panel import pages
+from rc_runtime.console import COMMANDS, Console
+from rc_scoring_panel import offers, pages, status
+from rc_scoring_panel.idle_pages import ChoosePage, NamePage
+from rc_scoring_panel.keys import MOTION_KEY, NEXT_KEY
+from rc_scoring_panel.score_page import ScorePage
 from rc_scoring_panel.settling import Settling
-from rc_scoring_panel.states import Safety, Trial
+from rc_scoring_panel.states import Recorder, Safety, Task, Trial, resets_scene
 from rc_scoring_panel.status import Tone, sentence
-from rc_scoring_panel.steps import SIDE_LABELS, Action, Page, Step, next_step
+from rc_scoring_panel.step_buttons import StepButtons
+from rc_scoring_panel.steps import MOTIONS, Action, Page, Wishes, next_step
 from rc_scoring_panel.task_page import TaskPage
-from rc_scoring_panel.widgets import CHOSEN, Callout, Label, column, emphasise, tone_style
+from rc_scoring_panel.widgets import Callout, Label, Scroll, column, emphasise
 
-# Built afresh for each side and pair, so that no answer can carry over.
-_PAIR_PAGES: dict[Page, Callable[[Trial], pages.StepPage]] = {
-    Page.CLOCK: pages.ClockPage,
-    Page.EXPLAIN: pages.ExplainPage,
-    Page.SCORE: pages.ScorePage,
-    Page.COMPARE: pages.ComparePage,
-    Page.DROP: pages.DropPage,
-}
-
-
-def _button_style(moves_arm: bool) -> str:
-    """A button that moves the arm has the colour of motion, so that it is not pressed by rote."""
-    colours = tone_style(Tone.MOVING) if moves_arm else CHOSEN
-    return (
-        f'QPushButton {{ padding: 4px 8px; }} QPushButton:enabled {{ {colours} }}'
-        'QPushButton:focus, QPushButton:pressed { border: 3px solid palette(window-text); }'
-    )
+# Their answers outlast a detour or a failed draw, but never the trial. Others start afresh.
+_KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.COMPARE, Page.REVIEW)
 
 
 class StepView(QWidget):
@@ -42,191 +29,216 @@ class StepView(QWidget):
         super().__init__()
         self._console = console
         self._settling = settling
-        self._step = next_step(None, None)
+        self.wishes = Wishes()
+        self._step = next_step(None, None, None, self.wishes)
         self._step_key: object = None
-        self._page_key: object = None
         self._assignment_id = ''
-        self._dropping = False
         self._awaiting_reply = False
-        self._replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()  # from the ROS thread
+        self._asked = False  # the page has lacked an answer, since the last step or command
+        self._replies: SimpleQueue[tuple[Action, Any]] = SimpleQueue()  # from the ROS thread
+        self._page = pages.StepPage()
+        self._page_key: tuple[Page, str] | None = None
+        self._kept: dict[tuple[Page, str], pages.StepPage] = {}
 
-        self.task_page = TaskPage()
-        self._page: pages.StepPage = self.task_page
-        self._title = Label(name='step_title', scale=1.8)
+        self.buttons = StepButtons(self._take)
+        self._title = Label(name='step_title', scale=1.6)
         self._hint = Label(name='step_hint')
-        emphasise(self._hint, 1.15, bold=False)
-        self._notice = Callout('notice', Tone.MARK)
+        emphasise(self._hint, 1.1, bold=False)
         self._refusal = Callout('refusal', Tone.STOPPED)
-        self._obstacle = Label(name='obstacle', scale=1)
-        self._buttons: list[QPushButton] = []
-        self._next = self._button('next', '', self._take_next)
-        self._side_buttons = {
-            command: self._button(command, label, partial(self._send, command))
-            for command, label in SIDE_LABELS.items()
-        }
-        self._drop = self._button('drop', '', self._toggle_dropping)
-        self._lay_out()
-
-    def _lay_out(self) -> None:
-        content = QWidget()
-        self._content = column(content, self._hint, self._refusal, self._notice, self.task_page)
-        self._content.setSpacing(10)
-        self._content.addStretch(1)
-        self._scroll = QScrollArea()
-        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroll.setWidgetResizable(True)
-        self._scroll.setWidget(content)
-
-        line = self.fontMetrics().lineSpacing()
-        self._obstacle.setMaximumHeight(line * 5)
-        emphasise(self._next, 1.7)
-        self._next.setFixedHeight(line * 4)
-        for command, button in self._side_buttons.items():
-            if Action(command, '').moves_arm:
-                button.setStyleSheet(_button_style(moves_arm=True))
-        self._drop.setFlat(True)
-        # Its height is fixed, so that the next step's button stays in one place.
-        side_row = QWidget()
-        side_row.setFixedHeight(self._side_buttons['home'].sizeHint().height())
-        row = QHBoxLayout(side_row)
-        row.setContentsMargins(0, 0, 0, 0)
-        for button in self._side_buttons.values():
-            row.addWidget(button)
-        row.addStretch(1)
-        row.addWidget(self._drop)
-        column(self, self._title, self._scroll, self._obstacle, self._next, side_row)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._refusal.hide()
+        self._difference = Label(name='difference', scale=1.1)
+        self._obstacle = Label(name='obstacle', scale=1)
+        self._obstacle.setMaximumHeight(self.fontMetrics().lineSpacing() * 6)
+        content = QWidget()
+        self._content = column(content, self._refusal, self._hint, self._difference, self._page)
+        self._content.addStretch(1)
+        self._scroll = Scroll(content)
+        rows = self._title, self._scroll, self.buttons.page_row, self._obstacle, self.buttons.next
+        column(self, *rows).setSpacing(4)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
-    def _button(self, name: str, label: str, act: Callable[[], None]) -> QPushButton:
-        button = QPushButton(label)
-        button.setObjectName(name)
-        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        button.clicked.connect(lambda: self._press(act))
-        self._buttons.append(button)
-        return button
-
-    def refresh(self, trial: Trial | None, safety: Safety | None) -> None:
+    def refresh(
+        self,
+        trial: Trial | None,
+        safety: Safety | None,
+        recorder: Recorder | None,
+        scene_task: Task | None,
+    ) -> None:
         while not self._replies.empty():
             self._take_reply(*self._replies.get())
         if trial:
-            self._follow(trial, safety)
-        step = self._step = next_step(trial, safety, dropping=self._dropping)
-        actions = (step.action, *step.side_actions)
-        key = (step.title, self._assignment_id, [action and action.command for action in actions])
+            self._follow(trial)
+        self.wishes.chosen = self._page.chosen if isinstance(self._page, ChoosePage) else None
+        step = self._step = next_step(trial, safety, recorder, self.wishes)
+        key = (step.title, self._assignment_id, [action.command for action in step.side_actions])
         if key != self._step_key:
             self._step_key = key
             self._lock()
-            self._next.setStyleSheet(_button_style(bool(step.action and step.action.moves_arm)))
         self._title.setText(step.title)
         self._hint.say(step.hint)
-        self._notice.say(sentence(trial.notice) if trial else '')
+        self._difference.say(self._difference_words(trial, recorder))
         # A silent trial manager hides the page, and keeps what was entered on it.
         if trial:
             self._turn_page(trial)
+            if isinstance(self._page, ChoosePage):
+                found = offers.offers(trial, scene_task)
+                self._page.show_offers(found, offers.campaigns_line(trial))
             self._page.refresh(trial)
-        self._page.setVisible(trial is not None)
-        self._refresh_buttons(step)
+        self._show_page(trial is not None)
+        self._refresh_buttons()
 
-    def _follow(self, trial: Trial, safety: Safety | None) -> None:
+    def take_key(self, key: str) -> bool:
+        """A key that pressed no button."""
+        if key not in (NEXT_KEY, MOTION_KEY):
+            return self._page.isVisible() and self._page.take_key(key)
+        self._settling.note_press()
+        try:
+            self._page.fields()
+        except pages.UnansweredError as error:
+            error.field.setFocus()
+        except UserError:
+            pass  # it is shown above the button
+        return True
+
+    def focus_page(self) -> None:
+        (self._page if self._page.isVisibleTo(self) else self).setFocus()
+
+    def _follow(self, trial: Trial) -> None:
+        wishes = self.wishes
+        wishes.operator = wishes.operator or trial.operator_name
         if trial.assignment_id != self._assignment_id:
             self._assignment_id = trial.assignment_id
-            self._dropping = False
-            if trial.assignment_id:
-                self.task_page.load(trial.task)
-        if not next_step(trial, safety).can_drop:
-            self._dropping = False
+            wishes.detour, self._page_key = '', None
+            self._forget(*self._kept)
+        if trial.assignment_id:
+            wishes.practice = trial.task.practice
+            if self._step.page in (Page.CLOCK, Page.EXPLAIN):
+                wishes.detour = ''
+
+    def _difference_words(self, trial: Trial | None, recorder: Recorder | None) -> str:
+        if not (trial and recorder and resets_scene(trial, recorder)) or self.wishes.detour:
+            return ''
+        shares = status.difference_words(trial.cameras, recorder.scene_difference)
+        return shares and f"Difference from A's first frame: {shares}."
 
     def _turn_page(self, trial: Trial) -> None:
-        page = self._step.page
-        key = (page, trial.assignment_id, trial.side)
+        key = (self._step.page, self._step.side)
         if key == self._page_key:
             return
-        self._page_key = key
-        if self._page.isAncestorOf(self.focusWidget()):
-            self._park_focus()
-        self._page.hide()
+        self._show_page(False)
         self._content.removeWidget(self._page)
-        if self._page is not self.task_page:
+        if self._page not in self._kept.values():
             self._page.deleteLater()
-        if page in _PAIR_PAGES:
-            self._page = _PAIR_PAGES[page](trial)
-        else:
-            self._page = self.task_page if page is Page.TASK else pages.StepPage()
-        self._content.insertWidget(self._content.count() - 1, self._page)
+        self._page_key, self._page = key, self._kept.get(key) or self._build_page(trial)
+        if self._step.page in _KEPT:
+            self._kept[key] = self._page
+        self._page.hide()
+        fills = self._step.page is Page.CHOOSE
+        self._content.insertWidget(self._content.count() - 1, self._page, 1000 if fills else 0)
         self._scroll.verticalScrollBar().setValue(0)
 
-    def _refresh_buttons(self, step: Step) -> None:
-        free = not (self._awaiting_reply or self._settling.active)
-        obstacle = self._obstacle_to(step.action) if step.action else ''
-        self._next.setText(step.action.label if step.action else 'Please wait')
-        self._enable(self._next, free and step.action is not None and not obstacle)
-        offered = {action.command: action for action in step.side_actions}
-        for command, button in self._side_buttons.items():
-            self._enable(button, free and command in offered and not offered[command].obstacle)
-            button.setVisible(command in offered)
-        if 'reset' in offered and offered['reset'].obstacle:
-            obstacle = f'{obstacle}\nReset must wait. {offered["reset"].obstacle}'.strip()
-        self._obstacle.say(obstacle)
-        can_toggle = step.can_drop or step.page is Page.DROP
-        self._drop.setText('No, keep the pair' if self._dropping else 'Drop this pair…')
-        self._enable(self._drop, free and can_toggle)
-        self._drop.setVisible(can_toggle)
+    def _build_page(self, trial: Trial) -> pages.StepPage:
+        wishes = self.wishes
+        match self._step.page:
+            case Page.CHOOSE:
+                return ChoosePage(wishes)
+            case Page.TASK:
+                chosen = wishes.chosen if wishes.detour == 'edit' else None
+                return TaskPage(wishes, chosen.task if chosen else None)
+            case Page.SETUP:
+                return pages.SetupPage(trial)
+            case Page.CLOCK:
+                return pages.ClockPage(trial)
+            case Page.SCORE | Page.CHANGE:
+                return ScorePage(trial, self._step.side)
+        plain = {
+            Page.NAME: NamePage,
+            Page.EXPLAIN: pages.ExplainPage,
+            Page.COMPARE: pages.ComparePage,
+            Page.REVIEW: pages.ReviewPage,
+            Page.DROP: pages.DropPage,
+        }
+        return plain.get(self._step.page, pages.StepPage)()
 
-    def _obstacle_to(self, action: Action) -> str:
-        try:
-            self._fields(action.command)
-        except UserError as error:
-            return action.obstacle or sentence(str(error))
-        return action.obstacle
-
-    def _fields(self, command: str) -> pages.Fields:
-        return {} if command in SIDE_LABELS else self._page.fields()
-
-    def _enable(self, button: QPushButton, enabled: bool) -> None:
-        if not enabled and self.focusWidget() is button:
-            self._park_focus()
-        button.setEnabled(enabled)
-
-    def _park_focus(self) -> None:
-        """Qt would hand the focus on to the next button, which may be one that moves the arm."""
-        if self.isAncestorOf(self.window().focusWidget()):
+    def _show_page(self, shown: bool) -> None:
+        """The focus follows the page, unless another of rqt's plugins has it."""
+        if shown == self._page.isVisibleTo(self):
+            return
+        focus = self.window().focusWidget()
+        ours = focus is None or self.isAncestorOf(focus)
+        if ours:
             self.setFocus()
+        self._page.setVisible(shown)
+        if ours:
+            self.focus_page()
+
+    def _forget(self, *keys: tuple[Page, str]) -> None:
+        for key in keys:
+            if (page := self._kept.pop(key, None)) and page is not self._page:
+                page.deleteLater()
+
+    def _refresh_buttons(self) -> None:
+        step, answer = self._step, ''
+        obstacle = step.action.obstacle if step.action else ''
+        try:
+            if step.action:
+                self._page.fields()
+                answer = self._page.answer()
+        except UserError as error:
+            obstacle, self._asked = obstacle or sentence(str(error)), True
+        settled = not (self._awaiting_reply or self._settling.active)
+        # Whoever has just answered has seen this step, and need not wait.
+        free = settled or (self._asked and not self._awaiting_reply)
+        self.buttons.show_next(step.action, answer, bool(free and step.action and not obstacle))
+        self.buttons.show_side(
+            step.side_actions,
+            lambda action: not action.obstacle and (settled or action.command not in COMMANDS),
+        )
+        for action in step.side_actions:
+            if action.command == 'reset' and action.obstacle:
+                obstacle = f'{obstacle}\nReset must wait. {action.obstacle}'.strip()
+        self._obstacle.say(obstacle)
 
     def _lock(self) -> None:
-        """Disabling a button also forgets a press that has not been released."""
         self._settling.restart()
-        for button in self._buttons:
-            self._enable(button, False)
+        self._asked = False
+        self.buttons.lock()
 
-    def _press(self, act: Callable[[], None]) -> None:
-        self._lock()
-        self._refusal.say('')
-        act()
-
-    def _take_next(self) -> None:
-        if self._step.action:
-            self._send(self._step.action.command)
-
-    def _toggle_dropping(self) -> None:
-        self._dropping = not self._dropping
-
-    def _send(self, command: str) -> None:
+    def _take(self, action: Action) -> None:
         try:
-            fields = self._fields(command)
+            asked = action is self._step.action and action.command not in MOTIONS
+            fields = self._page.fields() if asked else {}
         except UserError:
             # The page changed since the last refresh; the next one says what is missing.
             return
+        self._refusal.say('')
+        if action.command not in COMMANDS:
+            self._wish(action.command, fields)
+            return
+        self._lock()
         self._awaiting_reply = True
-        action = self._step.action
-        is_next = action is not None and action.command == command
-        label = (self._next if is_next else self._side_buttons[command]).text()
-        self._console.command(command, lambda reply: self._replies.put((label, reply)), **fields)
+        self._console.command(
+            action.command, lambda reply: self._replies.put((action, reply)), **fields
+        )
 
-    def _take_reply(self, label: str, reply: Any) -> None:
+    def _wish(self, command: str, fields: pages.Fields) -> None:
+        wishes = self.wishes
+        match command:
+            case 'name':
+                wishes.operator, wishes.detour = str(fields['operator']), ''
+            case 'practice':
+                wishes.practice = not wishes.practice
+            case 'back':
+                wishes.detour = ''
+            case _:
+                wishes.detour = command
+                self._forget((Page.TASK, ''))
+
+    def _take_reply(self, action: Action, reply: Any) -> None:
         self._awaiting_reply = False
         self._settling.restart()
         if not reply.success:
-            self._refusal.say(f'“{label}” failed. {sentence(reply.message)}')
+            self._refusal.say(status.refusal(action.label, reply.message))
             self._scroll.verticalScrollBar().setValue(0)
+        elif action.command == 'score':
+            self.wishes.detour = ''

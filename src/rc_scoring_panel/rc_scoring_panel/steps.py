@@ -3,39 +3,35 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from rc_scoring_panel.states import Safety, Trial
-from rc_scoring_panel.status import sentence
+from rc_scoring_panel.offers import Offer, why_no_pair
+from rc_scoring_panel.states import Recorder, Safety, Trial, is_card, verdict
+from rc_scoring_panel.status import advised, sentence
 
-# The commands that can be offered beside the next step.
-SIDE_LABELS = {
-    'home': 'Home the arm',
-    'reset': 'Reset',
-    'open_gripper': 'Open gripper',
-    'back_off': 'Back off',
-}
+MOTIONS = ('home', 'start', 'open_gripper', 'back_off')
 
 
 class Page(Enum):
     """What is shown between a step's words and its button."""
 
     BLANK = auto()
+    NAME = auto()
+    CHOOSE = auto()
     TASK = auto()
+    SETUP = auto()
     CLOCK = auto()
     EXPLAIN = auto()
     SCORE = auto()
+    CHANGE = auto()
     COMPARE = auto()
+    REVIEW = auto()
     DROP = auto()
 
 
 @dataclass(frozen=True)
 class Action:
-    command: str  # one of the console's
+    command: str  # one of the console's, or one that only changes the Wishes
     label: str
     obstacle: str = ''  # why it cannot be taken now
-
-    @property
-    def moves_arm(self) -> bool:
-        return self.command in ('home', 'start', 'open_gripper', 'back_off')
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,17 @@ class Step:
     action: Action | None = None  # None while there is only waiting to do
     page: Page = Page.BLANK
     side_actions: tuple[Action, ...] = ()
-    can_drop: bool = False
+    side: str = ''  # that the page is about
+
+
+@dataclass
+class Wishes:
+    """What the operator has told the panel, and the panel has not yet told the site."""
+
+    operator: str = ''
+    practice: bool = False
+    chosen: Offer | None = None
+    detour: str = ''  # the side action that led away from the step that is due
 
 
 _SILENT_MANAGER = Step(
@@ -53,113 +59,184 @@ _SILENT_MANAGER = Step(
     'The trial manager is silent. The site may still be starting. If this lasts, check that it is '
     'running, in the same namespace and ROS domain as this panel.',
 )
+_NAME = Step(
+    'Who is operating?',
+    'Your name stays at this site. The arena sees only a pseudonym.',
+    Action('name', 'Continue'),
+    Page.NAME,
+)
+_SAVE = Action('score', 'Save')
+_FINAL = 'Once you submit, no score can be changed.'
 
 
-def next_step(trial: Trial | None, safety: Safety | None, *, dropping: bool = False) -> Step:
-    """`dropping`: the operator has asked to drop the pair, and has yet to confirm."""
-    step = _trial_step(trial, safety) if trial else _SILENT_MANAGER
-    if dropping and step.can_drop:
-        step = Step(
-            'Drop this pair?',
-            'This cannot be undone. The pair is counted and its scores are kept, but it is '
-            'never ranked.',
-            Action('drop_pair', 'Yes, drop this pair'),
-            Page.DROP,
-        )
+def next_step(
+    trial: Trial | None, safety: Safety | None, recorder: Recorder | None, wishes: Wishes
+) -> Step:
+    step = _trial_step(trial, safety, recorder, wishes) if trial else _SILENT_MANAGER
+    if trial and any(action.command == wishes.detour for action in step.side_actions):
+        step = _detour(trial, recorder, wishes)
     if safety is None or safety.mode != 'stopped':
         return step
-    reset = Action('reset', SIDE_LABELS['reset'], _blockers(safety))
+    reset = Action('reset', 'Reset', _blockers(safety))
     # Most blockers do not hold these up, and the monitor says so if one does.
-    commands = ('open_gripper', 'back_off') if safety.can_back_off else ('open_gripper',)
-    freeing = [Action(command, SIDE_LABELS[command]) for command in commands]
-    if step.page not in (Page.BLANK, Page.TASK) or trial is None:
-        return replace(step, side_actions=(reset, *freeing))
+    freeing = [Action('open_gripper', 'Open gripper')]
+    if safety.can_back_off:
+        freeing.append(Action('back_off', 'Back off'))
+    if step.page not in (Page.BLANK, Page.CHOOSE, Page.SETUP) or trial is None:
+        return replace(step, side_actions=(*step.side_actions, reset, *freeing))
     return Step(
         'Reset the stop',
         'Deal with the cause first. Reset does not move the arm. If the arm is caught, '
         'Open gripper lets go, and Back off slowly retraces its last motion.',
         reset,
-        step.page,
-        side_actions=tuple(freeing),
-        can_drop=step.can_drop,
+        side_actions=(*(step.side_actions if trial.assignment_id else ()), *freeing),
     )
 
 
-def _trial_step(trial: Trial, safety: Safety | None) -> Step:
-    side = trial.side
+def _trial_step(
+    trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes
+) -> Step:
+    side, subject = trial.side, _subject(trial, trial.side)
     match trial.phase:
         case 'idle':
-            return _idle(trial, safety)
+            return _idle(trial, safety, recorder, wishes) if wishes.operator else _NAME
         case 'claiming':
-            return Step('Getting a pair', 'Waiting for the arena to draw two policies.')
+            return Step('Waiting for the arena', 'It is drawing what will run.')
         case 'preparing' | 'loading' | 'ready':
-            return replace(_before_rollout(trial, safety), can_drop=True)
+            drop = Action('drop', f'Drop this {_noun(trial)}…')
+            return replace(_before_rollout(trial, safety), side_actions=(*_changes(trial), drop))
         case 'running':
             return Step(
-                f'{side} is running',
+                f'{subject[0].upper()}{subject[1:]} is running',
                 'Finish when the task is done, or when no more progress will come. '
                 'If anything looks unsafe, press Stop.',
-                Action('finish', f'Finish {side}'),
+                Action('finish', f'Finish {subject}'),
                 Page.CLOCK,
             )
         case 'explaining':
             action = Action('explain_stop', 'Record the cause')
-            return Step(f'Why was {side} stopped?', '', action, Page.EXPLAIN)
+            return Step(f'Why was {subject} stopped?', '', action, Page.EXPLAIN, side=side)
         case 'scoring':
-            action = Action('score', f'Save the score of {side}')
-            return Step(f'Score {side}', 'A saved score cannot be changed.', action, Page.SCORE)
+            return Step(f'Score {subject}', '', _SAVE, Page.SCORE, _changes(trial), side)
+        case 'comparing' if is_card(trial):
+            action = Action('submit', 'Submit the trial')
+            return Step('Check the score', _FINAL, action, Page.REVIEW, _changes(trial))
         case 'comparing':
-            return Step('Which did better?', '', Action('submit', 'Submit the pair'), Page.COMPARE)
-    return Step('Trial state unknown', f'This panel does not know the phase {trial.phase!r}.')
-
-
-def _idle(trial: Trial, safety: Safety | None) -> Step:
-    if not trial.arena_online:
-        obstacle = 'The arena is offline, so no pair can be drawn.'
-    elif trial.request.pairs == 0:
-        obstacle = 'No pair is on offer: the arena needs two policies online for this robot.'
-    else:
-        obstacle = ''
+            action = Action('submit', 'Submit')
+            return Step('Which did better?', _FINAL, action, Page.COMPARE, _changes(trial))
     return Step(
-        'Set the task',
-        'It is fixed before the pair is drawn, and is the same for A and B.',
-        Action('define_task', 'Get a pair', obstacle),
-        Page.TASK,
-        side_actions=(_home(safety),),
+        'Trial state unknown',
+        f"This panel does not know the phase {trial.phase!r}. Open the site's own version of it.",
+    )
+
+
+def _idle(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes) -> Step:
+    chosen = wishes.chosen
+    if chosen is None:
+        action = Action('define_task', 'Get a trial', _why_no_claim(trial, recorder))
+    else:
+        action = _claim(trial, recorder, wishes, chosen.obstacle, card=bool(chosen.version))
+    side_actions = (
+        Action('new', 'New task'),
+        Action('edit', 'Edit', '' if chosen and chosen.task else 'Choose a recent task.'),
+        _practice(wishes),
+        Action('rename', 'Change operator'),
+        _home(safety),
+    )
+    return Step('Choose the task', '', action, Page.CHOOSE, side_actions)
+
+
+def _detour(trial: Trial, recorder: Recorder | None, wishes: Wishes) -> Step:
+    back = Action('back', 'Go back')
+    match wishes.detour:
+        case 'rename':
+            return replace(_NAME, side_actions=(back,))
+        case 'new' | 'edit':
+            return Step(
+                'Set the task',
+                'It is fixed before the pair is drawn, and is the same for A and B.',
+                _claim(trial, recorder, wishes, why_no_pair(trial), card=False),
+                Page.TASK,
+                (back, _practice(wishes)),
+            )
+        case 'drop':
+            return Step(
+                f'Drop this {_noun(trial)}?',
+                'This cannot be undone. It is counted and any score is kept, but it is never '
+                'ranked.',
+                Action('drop_pair', f'Yes, drop this {_noun(trial)}'),
+                Page.DROP,
+                (back,),
+            )
+    side = wishes.detour[-1].upper()
+    title = f'Change the score of {_subject(trial, side)}'
+    return Step(title, '', _SAVE, Page.CHANGE, (back,), side)
+
+
+def _claim(
+    trial: Trial, recorder: Recorder | None, wishes: Wishes, obstacle: str, *, card: bool
+) -> Action:
+    label = f'Get a {"practice " if wishes.practice else ""}{"trial" if card else "pair"}'
+    command = 'claim_card' if card else 'define_task'
+    return Action(command, label, _why_no_claim(trial, recorder) or obstacle)
+
+
+def _why_no_claim(trial: Trial, recorder: Recorder | None) -> str:
+    if not trial.arena_online:
+        return (
+            'The arena is offline, so nothing can be drawn. The site keeps trying. '
+            'If this lasts, check the network, or ask the organiser.'
+        )
+    return sentence(recorder.problem) if recorder else ''
+
+
+def _practice(wishes: Wishes) -> Action:
+    return Action('practice', f'Practice: {"on" if wishes.practice else "off"}')
+
+
+def _changes(trial: Trial) -> tuple[Action, ...]:
+    if trial.phase not in ('preparing', 'scoring', 'comparing'):
+        return ()
+    return tuple(
+        Action(f'change_{each.side.lower()}', f'Rescore {_subject(trial, each.side)}')
+        for each in trial.scores
+        if verdict(trial, each.side) != 'zero'
     )
 
 
 def _before_rollout(trial: Trial, safety: Safety | None) -> Step:
-    side = trial.side
+    subject = _subject(trial, trial.side)
     if safety and safety.mode == 'freeing':
         return Step('The arm is being freed', 'Keep clear until it holds still.')
     if safety and safety.mode == 'homing':
         return Step('The arm is going home', 'Keep clear until it holds still.')
     if trial.phase == 'loading':
-        return Step(f'Loading {side}', 'The policy is warming up. The arm waits for Start.')
+        return Step(f'Loading {subject}', 'The policy is warming up. The arm waits for Start.')
     if safety and not safety.at_home:
         hint = 'The arm will move slowly to its home pose. Clear its path, and keep clear.'
-        return Step(f'Home the arm for {side}', hint, _home(safety))
+        return Step(f'Home the arm for {subject}', hint, _home(safety))
     if trial.phase == 'ready':
         return Step(
-            f'{side} is ready',
+            f'Ready for {subject}',
             'The arm may move as soon as you press Start. Keep clear, with a hand near Stop.',
-            Action('start', f'Start {side}', _why_no_motion(safety)),
+            Action('start', f'Start {subject}', _why_no_motion(safety)),
         )
     # Hands go into the scene at this step, so the arm must be known to be holding.
     if safety is None or safety.mode not in ('disarmed', 'stopped'):
         return Step('Keep clear', 'Wait until the safety monitor says that the arm is holding.')
     action = Action('confirm_scene', 'The scene is set')
-    return Step(f'Set the scene for {side}', _scene_hint(trial), action)
+    return Step(f'Set the scene for {subject}', _scene_hint(trial), action, Page.SETUP)
 
 
 def _scene_hint(trial: Trial) -> str:
-    if trial.scores:
+    if is_card(trial):
+        hint = 'Lay out the objects as below.'
+    elif trial.scores:
         hint = f'Put the scene back as it was before {trial.scores[0].side} ran.'
     else:
         # The state does not tell a first attempt from a rerun, so these words cover both.
         hint = (
-            'Lay out the objects, and note where they are: both sides get the same scene. '
+            'Lay out the objects: both sides get the same scene. '
             f'If {trial.side} is being run again, put the scene back as it was.'
         )
     if trial.simulated:
@@ -167,17 +244,25 @@ def _scene_hint(trial: Trial) -> str:
     return hint
 
 
+def _noun(trial: Trial) -> str:
+    return 'trial' if is_card(trial) else 'pair'
+
+
+def _subject(trial: Trial, side: str) -> str:
+    return 'the trial' if is_card(trial) else side
+
+
 def _home(safety: Safety | None) -> Action:
-    return Action('home', SIDE_LABELS['home'], _why_no_motion(safety))
+    return Action('home', 'Home the arm', _why_no_motion(safety))
 
 
 def _why_no_motion(safety: Safety | None) -> str:
     if safety is None:
-        return 'The safety monitor is silent.'
+        return advised('the safety monitor is not running')
     if safety.mode != 'disarmed':
-        return f'The safety monitor is {safety.mode}.'
+        return f'The safety monitor is {safety.mode}. Wait until the arm holds.'
     return _blockers(safety)
 
 
 def _blockers(safety: Safety) -> str:
-    return sentence('; '.join(safety.blockers))
+    return advised('; '.join(safety.blockers), 'This waits until that is put right.')

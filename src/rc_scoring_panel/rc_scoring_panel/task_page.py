@@ -1,106 +1,91 @@
-"""The task form. It outlives each pair, so that a task can be run again."""
+"""The form for a task of the open track."""
 
-from qtpy.QtGui import QWheelEvent
-from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QSpinBox
+from qtpy.QtWidgets import QLineEdit, QWidget
 
 from rc_core import records
-from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_msgs.msg import Task
 from rc_scoring_panel import states
-from rc_scoring_panel.pages import Fields, StepPage, text_box
-from rc_scoring_panel.widgets import Choice, Label, column
+from rc_scoring_panel.keys import ListBox
+from rc_scoring_panel.pages import Fields, StepPage, UnansweredError, text_box
+from rc_scoring_panel.steps import Wishes
+from rc_scoring_panel.widgets import Choice, Label, NumberField, column, row
 
 
-class _SpinBox(QSpinBox):
-    def wheelEvent(self, event: QWheelEvent) -> None:  # noqa: N802
-        # Scrolling the form must not change the task.
-        event.ignore()
+def task_fields(task: dict[str, object], wishes: Wishes) -> Fields:
+    checked = parse(records.Task, {**task, 'practice': wishes.practice})
+    return {'task': Task(**checked.model_dump(exclude={'card'})), 'operator_name': wishes.operator}
 
 
 class TaskPage(StepPage):
-    def __init__(self) -> None:
+    """Blank, or filled in with a task to edit."""
+
+    def __init__(self, wishes: Wishes, task: states.Task | None) -> None:
         super().__init__()
+        self._wishes = wishes
         self._instruction = QLineEdit()
         self._instruction.setObjectName('instruction')
         self._instruction.setPlaceholderText('What the policy is told to do')
         self._instruction.textEdited.connect(self._forget_inherited_difficulty)
-        self._difficulty = Choice('difficulty', {level: str(level) for level in range(1, 11)})
+        self._difficulty = Choice('difficulty', {n: (str(n), str(n % 10)) for n in range(1, 11)})
         self._difficulty.group.buttonClicked.connect(self._own_difficulty)
-        self._difficulty_inherited = False
-        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', lines=4)
-        self._timeout = _SpinBox()
-        self._timeout.setObjectName('timeout')
-        self._timeout.setRange(1, records.MAX_TIMEOUT_STEPS)
-        self._timeout.setValue(records.MAX_TIMEOUT_STEPS)
+        self._difficulty_inherited = task is not None
+        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 5, ListBox)
+        self._timeout = NumberField('timeout')
+        self._timeout.setText(str(task.timeout_steps if task else records.MAX_TIMEOUT_STEPS))
         self._seconds = Label(name='timeout_seconds')
-        self._practice = QCheckBox('Practice: kept, but never ranked')
-        self._practice.setObjectName('practice')
-        self._loaded = False
-
-        layout = column(
+        timeout = QWidget()
+        row(timeout, self._timeout, self._seconds).setStretch(1, 1)
+        column(
             self,
-            Label('Instruction', scale=1),
+            Label('Instruction  (Tab goes to the next field)', scale=1),
             self._instruction,
             Label('Difficulty, from 1 (easy) to 10 (hard)', scale=1),
             self._difficulty,
             Label('Progress conditions, one a line (optional)', scale=1),
             self._conditions,
             Label('Timeout', scale=1),
-        )
-        timeout = QHBoxLayout()
-        timeout.addWidget(self._timeout)
-        timeout.addWidget(self._seconds, 1)
-        layout.addLayout(timeout)
-        layout.addWidget(self._practice)
-
-    @property
-    def is_practice(self) -> bool:
-        return self._practice.isChecked()
-
-    def load(self, task: states.Task) -> None:
-        self._instruction.setText(task.instruction)
-        self._instruction.setCursorPosition(0)
-        self._difficulty.choose(task.difficulty)
-        self._conditions.setPlainText('\n'.join(task.conditions))
-        self._timeout.setValue(task.timeout_steps)
-        self._practice.setChecked(task.practice)
-        self._difficulty_inherited = self._loaded = True
-
-    def suggest(self, task: states.Task) -> None:
-        """Fill the form once, and never over what the operator has entered."""
-        entered = (
-            self._instruction.text()
-            or self._conditions.toPlainText()
-            or self._difficulty.value
-            or self._practice.isChecked()
-        )
-        if not (self._loaded or entered):
-            self.load(task)
+            timeout,
+        ).setSpacing(3)
+        self.setFocusProxy(self._instruction)
+        if task:
+            self._instruction.setText(task.instruction)
+            self._difficulty.choose(task.difficulty)
+            self._conditions.setPlainText('\n'.join(task.conditions))
 
     def refresh(self, trial: states.Trial) -> None:
-        seconds = self._timeout.value() / trial.control_rate
-        self._seconds.setText(f'steps, or {seconds:.1f} s of motion')
+        steps = self._steps()
+        motion = f', or {steps / trial.control_rate:.1f} s of motion' if steps else ''
+        self._seconds.setText(f'steps{motion}')
 
     def fields(self) -> Fields:
         if not self._instruction.text().strip():
-            raise UserError('Write the instruction.')
+            raise UnansweredError('Write the instruction.', self._instruction)
         if self._difficulty.value is None:
-            raise UserError('Choose the difficulty.')
+            words = 'Choose the difficulty: Tab to it, and press a digit.'
+            raise UnansweredError(words, self._difficulty)
+        if self._steps() is None:
+            words = f'Give a timeout from 1 to {records.MAX_TIMEOUT_STEPS} steps.'
+            raise UnansweredError(words, self._timeout)
         entered = {
             'instruction': self._instruction.text(),
             'difficulty': self._difficulty.value,
             'conditions': list(filter(str.strip, self._conditions.toPlainText().splitlines())),
-            'timeout_steps': self._timeout.value(),
-            'practice': self._practice.isChecked(),
+            'timeout_steps': self._steps(),
         }
-        return {'task': Task(**parse(records.Task, entered).model_dump(exclude={'card'}))}
+        return task_fields(entered, self._wishes)
+
+    def answer(self) -> str:
+        return f'difficulty {self._difficulty.value}'
+
+    def _steps(self) -> int | None:
+        return self._timeout.within(1, records.MAX_TIMEOUT_STEPS)
 
     def _own_difficulty(self) -> None:
         self._difficulty_inherited = False
 
     def _forget_inherited_difficulty(self) -> None:
-        # The last task's difficulty would be a hidden default for a new one.
+        # The earlier task's difficulty would be a hidden default for a new one.
         if self._difficulty_inherited:
             self._difficulty.choose(None)
             self._difficulty_inherited = False

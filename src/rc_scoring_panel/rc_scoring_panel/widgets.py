@@ -1,19 +1,25 @@
 """Small widgets that the panel is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QRegularExpression, Qt
+from qtpy.QtGui import QPainter, QPaintEvent, QPen, QRegularExpressionValidator
 from qtpy.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
+    QFormLayout,
+    QFrame,
     QLabel,
+    QLineEdit,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
+from rc_scoring_panel.keys import bind
 from rc_scoring_panel.status import Tone
 
 T = TypeVar('T')
@@ -49,6 +55,53 @@ def column(owner: QWidget, *parts: QWidget) -> QVBoxLayout:
     return layout
 
 
+def row(owner: QWidget, *parts: QWidget) -> QVBoxLayout:
+    layout = column(owner, *parts)
+    layout.setDirection(QBoxLayout.Direction.LeftToRight)
+    return layout
+
+
+class Scroll(QScrollArea):
+    """For text that is longer than any real task's. It moves by Page Up and Page Down too."""
+
+    def __init__(self, content: QWidget) -> None:
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidgetResizable(True)
+        self.setWidget(content)
+
+
+class Button(QPushButton):
+    """Shows its key. It never has the focus, so no other key can press it."""
+
+    def __init__(self, name: str, label: str = '', key: str = '') -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.offer(label, key)
+
+    def offer(self, label: str, key: str) -> None:
+        first, newline, rest = label.partition('\n')
+        shown = f' ({key})' if key and key != label else ''
+        self.setText(f'{first}{shown}{newline}{rest}')
+        bind(self, key)
+
+
+class NumberField(QLineEdit):
+    """Takes any digits, so that a number out of range is refused and never cut short."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setObjectName(name)
+        # A full stop or a comma that was dropped would turn 7.5 into 75.
+        self.setValidator(QRegularExpressionValidator(QRegularExpression('[-0-9.,]{0,9}'), self))
+
+    def within(self, low: int, high: int) -> int | None:
+        text = self.text()
+        return int(text) if text.isdigit() and low <= int(text) <= high else None
+
+
 class Label(QLabel):
     """Plain text, whoever wrote it. It wraps, and never makes the window wider."""
 
@@ -68,10 +121,39 @@ class Label(QLabel):
         self.setVisible(bool(text))
 
 
+class Items(QWidget):
+    """Lines of text that wrap, each beside its mark."""
+
+    def __init__(self, lines: Sequence[str] = (), name: str = '') -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self._items: list[tuple[str, str]] = []
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setVerticalSpacing(2)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.show_items([('•', line) for line in lines])
+
+    def text(self) -> str:
+        return '\n'.join(f'{mark} {line}' for mark, line in self._items)
+
+    def show_items(self, items: list[tuple[str, str]]) -> None:
+        if items == self._items:
+            return
+        self._items = items
+        while self._form.rowCount():
+            self._form.removeRow(0)
+        for mark, line in items:
+            sign = QLabel(mark)
+            sign.setTextFormat(Qt.TextFormat.PlainText)
+            sign.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self._form.addRow(sign, Label(line))
+
+
 class Callout(Label):
     def __init__(self, name: str, tone: Tone, scale: float | None = None) -> None:
         super().__init__(name=name, scale=scale)
-        self.setStyleSheet(tone_style(tone) + 'padding: 6px;')
+        self.setStyleSheet(tone_style(tone) + 'padding: 3px 6px;')
 
 
 class Badge(Callout):
@@ -84,24 +166,29 @@ class Badge(Callout):
 
 
 class Choice(QWidget, Generic[T]):
-    """One of a few answers, with none chosen until the operator chooses."""
+    """One of a few answers, with none chosen until the operator chooses. Each has a key."""
 
     def __init__(
         self,
         name: str,
-        labels: Mapping[T, str],
+        labels: Mapping[T, tuple[str, str]],
         direction: QBoxLayout.Direction = QBoxLayout.Direction.LeftToRight,
     ) -> None:
         super().__init__()
-        self.buttons = {value: QPushButton(label) for value, label in labels.items()}
+        self.buttons = {
+            value: Button(f'{name}_{value}'.lower(), label, key)
+            for value, (label, key) in labels.items()
+        }
+        self.setObjectName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.group = QButtonGroup(self)
         self.setStyleSheet(f'QPushButton:checked {{ {CHOSEN} }}')
         layout = QBoxLayout(direction, self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for value, button in self.buttons.items():
-            button.setObjectName(f'{name}_{value}'.lower())
+        layout.setContentsMargins(3, 3, 3, 3)
+        layout.setSpacing(3)
+        for button in self.buttons.values():
             button.setCheckable(True)
-            button.setMinimumSize(30, button.sizeHint().height() + 10)
+            button.setMinimumSize(30, button.sizeHint().height() + 6)
             self.group.addButton(button)
             layout.addWidget(button)
 
@@ -115,3 +202,9 @@ class Choice(QWidget, Generic[T]):
         for value, button in self.buttons.items():
             button.setChecked(value == chosen)
         self.group.setExclusive(True)
+
+    def paintEvent(self, _: QPaintEvent) -> None:  # noqa: N802
+        if self.hasFocus():
+            with QPainter(self) as painter:
+                painter.setPen(QPen(self.palette().highlight(), 2))
+                painter.drawRect(self.rect().adjusted(1, 1, -1, -1))

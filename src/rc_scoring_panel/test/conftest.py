@@ -3,19 +3,33 @@
 import threading
 import uuid
 from contextlib import closing
+from copy import copy
 from functools import partial
 
 import pytest
 import rclpy
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QWidget
+from qtpy.QtGui import QKeySequence
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QWidget
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Empty
 
+from rc_core.cards import load_card
 from rc_core.errors import UserError
-from rc_msgs.msg import FinishedSide, PairRequest, SafetyState, SceneState, Task, TrialState
+from rc_msgs.msg import (
+    Card,
+    CardRequest,
+    FinishedSide,
+    PairRequest,
+    RecorderState,
+    SafetyState,
+    SceneState,
+    Task,
+    TrialState,
+)
 from rc_runtime import qos, topics
 from rc_runtime.console import COMMANDS
 from rc_runtime.scheduling import every
@@ -28,7 +42,7 @@ PATIENCE_MS = 20_000
 
 
 class Peer:
-    """Repeats `trial`, `safety`, `scene` and `image`; one that is None falls silent."""
+    """Repeats `trial`, `safety`, `recorder`, `scene` and `image`; one that is None falls silent."""
 
     def __init__(self, node):
         self.namespace = node.get_namespace()
@@ -40,14 +54,17 @@ class Peer:
             control_rate=30.0,
             arena_online=True,
             request=PairRequest(pairs=1),
+            operator_name='Robin',
         )
         self.safety = SafetyState(mode='disarmed', at_home=True)
+        self.recorder = RecorderState()
         self.scene = self.image = None
         self.refusal = ''
         self.requests, self.stops, self.beats = [], [], []
         self._publishers = {
             'trial': node.create_publisher(TrialState, topics.TRIAL_STATE, qos.STATE),
             'safety': node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE),
+            'recorder': node.create_publisher(RecorderState, topics.RECORDER_STATE, qos.STATE),
             'scene': node.create_publisher(SceneState, topics.SCENE_STATE, qos.STATE),
             'image': node.create_publisher(Image, topics.camera('front'), qos.SENSOR),
         }
@@ -61,12 +78,28 @@ class Peer:
     def commands(self):
         return [command for command, _ in self.requests]
 
-    def enter(self, phase, side='A', pair='1', verdict='scored', **task):
-        self.trial.task = Task(
+    def enter(self, phase, side='A', pair='1', verdict='scored', scores=(), **task):
+        trial = copy(self.trial)  # so that no state is published half changed
+        if card := task.get('card'):
+            task.update(instruction=card.instruction, conditions=card.conditions, difficulty=0)
+        trial.task = Task(
             **{'instruction': 'Stack the cups', 'difficulty': 4, 'timeout_steps': 300, **task}
         )
-        self.trial.finished = [FinishedSide(side=side, verdict=verdict)]
-        self.trial.assignment_id, self.trial.side, self.trial.phase = pair, side, phase
+        ran = [score.side for score in scores] + ([side] if phase == 'scoring' else [])
+        trial.finished = [
+            FinishedSide(side=each, rollout_id=each.lower() * 32, verdict=verdict) for each in ran
+        ]
+        trial.scores = list(scores)
+        trial.assignment_id, trial.side, trial.phase = pair, side, phase
+        self.trial = trial
+
+    def offer(self, name, left=12, waiting=''):
+        """Put a shipped card on offer."""
+        card = load_card(name)
+        request = CardRequest(campaign='spring', trials=50, left=left, waiting=waiting)
+        request.version, request.card = card.version, Card(**card.model_dump(mode='json'))
+        self.trial.cards = [*self.trial.cards, request]
+        return request
 
     def _handle(self, command, request):
         self.requests.append((command, request))
@@ -91,7 +124,8 @@ class Operator:
         self.panel.show()
         self.panel.activateWindow()
         self.until(lambda: link.console.ready and peer.beats and self.panel.isActiveWindow())
-        self.sees('step_title', 'Set the task')
+        self.sees('step_title', 'Choose the task')
+        self.until(link.console.recorder.get)
         self.sees('safety', 'Disarmed')
 
     def __getitem__(self, name):
@@ -119,14 +153,37 @@ class Operator:
         self._qtbot.mouseClick(self[name], Qt.MouseButton.LeftButton)
         self.panel.refresh()
 
+    def hit(self, *keys):
+        """Keys go to the window, which gives them to whatever has the focus."""
+        for key in keys:
+            QTest.keySequence(self.panel.windowHandle(), QKeySequence(key))
+
+    def type(self, text):
+        for character in text:
+            self._qtbot.keyClick(QApplication.focusWidget(), character)
+
     def write(self, name, text):
         self[name].setFocus()
-        self._qtbot.keyClick(self[name], Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+        self.hit('Ctrl+A', 'Del')
         for index, line in enumerate(text.split('\n')):
             if index:
-                self._qtbot.keyClick(self[name], Qt.Key.Key_Return)
-            self._qtbot.keyClicks(self[name], line)
+                self.hit('Return')
+            self.type(line)
         self.panel.refresh()
+
+    def enter(self, key='Return'):
+        """Take the next step by its key, and return the command and request that it sent."""
+        sent = len(self._peer.requests)
+        self.until(self.can_press)
+        self.hit(key)
+        self.until(lambda: len(self._peer.requests) > sent)
+        return self._peer.requests[-1]
+
+    def hurries(self):
+        """Press Enter with nothing more answered, and say whether that took the step."""
+        enabled = self.can_press()
+        self.hit('Return')
+        return enabled
 
     def press(self, name='next'):
         self.until(lambda: self.shows(name) and self.can_press(name))

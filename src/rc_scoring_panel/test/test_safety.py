@@ -23,8 +23,8 @@ def test_stop_acts_on_press_with_every_node_silent(qtbot, operator, peer):
 @pytest.mark.parametrize('place', ['text field', 'shortcut', 'drop-down', 'modal dialog'])
 @pytest.mark.parametrize('held', ['NoModifier', 'ShiftModifier'])
 def test_escape_stops_whatever_has_the_focus(qtbot, operator, peer, place, held):
+    operator.hit('N')
     target = operator['instruction']
-    target.setFocus()
     if place == 'shortcut':
         QShortcut(QKeySequence('Esc'), target)
     elif place == 'drop-down':
@@ -78,23 +78,49 @@ def test_a_press_held_across_a_change_of_step_is_forgotten(qtbot, operator, peer
     assert peer.commands == []
 
 
-@pytest.mark.parametrize('key', [Qt.Key.Key_Space, Qt.Key.Key_Return])
-@pytest.mark.parametrize('repeating', [True, False])
-def test_a_key_never_runs_on_into_start(qtbot, operator, peer, key, repeating):
-    peer.enter('preparing')
-    operator.sees('next', 'The scene is set')
+def test_only_a_fresh_press_of_its_own_key_starts_the_arm(operator, peer):
+    def hold():
+        control = Qt.KeyboardModifier.ControlModifier
+        event = QKeyEvent(QEvent.Type.KeyPress, Qt.Key.Key_Return, control, '', True)
+        QApplication.sendEvent(QApplication.focusWidget(), event)
+
+    peer.enter('ready')
+    peer.safety.at_home = False
+    operator.sees('next', 'Home the arm (Ctrl+Enter)')
+    operator.enter('Ctrl+Return')
+    peer.safety.at_home = True
+    operator.sees('next', 'Start A (Ctrl+Enter)')
+    for _ in range(5):
+        operator.hit('Ctrl+Return')
+        operator.pause(SETTLE_TIME * 0.7)
     operator.until(operator.can_press)
-    operator['next'].setFocus()
-    qtbot.keyClick(operator['next'], Qt.Key.Key_Space)
-    operator.until(lambda: peer.commands)
+    hold()
+    for _ in range(3):
+        operator.hit('Return', 'Enter', 'Shift+Return', 'Space', 'Tab')
+    # A press would have locked the button.
+    assert operator['next'].isEnabled()
+    operator.enter('Ctrl+Return')
+    assert peer.commands == ['home', 'start']
+
+
+def test_the_key_that_moves_the_arm_takes_no_other_step(operator, peer):
+    peer.enter('running')
+    operator.sees('next', 'Finish A (Enter)')
+    operator.until(operator.can_press)
+    operator.hit('Ctrl+Return')
+    assert operator['next'].isEnabled()
+    operator.enter()
+    assert peer.commands == ['finish']
+
+
+def test_keys_typed_in_another_plugin_are_left_alone(qtbot, operator, peer):
     peer.enter('ready')
     operator.sees('next', 'Start A')
     operator.until(operator.can_press)
-    for kind in [QEvent.Type.KeyPress, QEvent.Type.KeyRelease] * 3:
-        event = QKeyEvent(kind, key, Qt.KeyboardModifier.NoModifier, '', repeating)
-        QApplication.sendEvent(QApplication.focusWidget(), event)
+    other = QWidget()
+    qtbot.addWidget(other)
+    qtbot.keyClick(other, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
     assert operator['next'].isEnabled()
-    assert peer.commands == ['confirm_scene']
 
 
 def test_reset_waits_beside_an_open_question(operator, peer):
@@ -127,7 +153,7 @@ def test_long_markup_stays_text_and_leaves_stop_in_place(operator, peer, phase):
     place = (stop.mapTo(operator.panel, QPoint()), stop.size())
     text = '<h1>&' + 'W' * 100 + ' wide' * 78
     peer.enter(phase, instruction=text, conditions=[text] * 10)
-    peer.trial.notice = peer.trial.site = text
+    peer.recorder.notice = peer.trial.notice = peer.trial.site = text
     peer.safety = SafetyState(mode='stopped', stop_reason=text, blockers=[text] * 8)
     for name in ('notice', 'safety_detail', 'task'):
         operator.sees(name, text)
@@ -149,10 +175,10 @@ def test_a_panel_that_is_put_away_sends_no_heartbeat(monkeypatch, operator, put_
     assert len(beats) == 1
 
 
-@pytest.mark.parametrize('command', ['open_gripper', 'back_off'])
-def test_a_latched_panel_frees_the_arm(operator, peer, command):
+@pytest.mark.parametrize(('command', 'key'), [('open_gripper', 'Ctrl+G'), ('back_off', 'Ctrl+B')])
+def test_a_latched_panel_frees_the_arm(operator, peer, command, key):
     peer.enter('explaining')
     peer.safety = SafetyState(mode='stopped', stop_reason='blocked', can_back_off=True)
     operator.until(lambda: operator.shows(command) and operator.can_press(command))
-    operator.click(command)
+    operator.hit(key)
     operator.until(lambda: peer.commands == [command])

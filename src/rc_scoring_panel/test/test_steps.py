@@ -2,11 +2,10 @@ from itertools import product
 
 import pytest
 
-from rc_msgs.msg import PairRequest, SafetyState, SideScore, TrialState
-from rc_runtime.console import COMMANDS
+from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
 from rc_scoring_panel import status
 from rc_scoring_panel.status import Tone
-from rc_scoring_panel.steps import Page, next_step
+from rc_scoring_panel.steps import Page, Wishes, next_step
 
 
 def constants(message):
@@ -23,6 +22,10 @@ def trial(phase, **fields):
 
 def safety(mode='disarmed', at_home=True, **fields):
     return SafetyState(mode=mode, at_home=at_home, **fields)
+
+
+def step_of(trial, safety, detour='', recorder=None):
+    return next_step(trial, safety, recorder, Wishes(operator='Robin', detour=detour))
 
 
 def offered(step):
@@ -51,8 +54,8 @@ def offered(step):
         ('comparing', safety('stopped'), 'submit'),
     ],
 )
-def test_the_next_step(phase, monitor, command):
-    action = next_step(trial(phase), monitor).action
+def test_the_step_of(phase, monitor, command):
+    action = step_of(trial(phase), monitor).action
     assert (action and action.command) == command
 
 
@@ -62,9 +65,8 @@ def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
         [*PHASES, None], [*MODES, None], (True, False), ([], ['a camera is silent']), (True, False)
     ):
         monitor = mode and safety(mode, at_home, blockers=blockers)
-        step = next_step(phase and trial(phase), monitor, dropping=dropping)
+        step = step_of(phase and trial(phase), monitor, 'drop' if dropping else '')
         commands = offered(step)
-        assert commands <= set(COMMANDS)
         assert ('unknown' in step.title) == (phase is None)
         assert ('reset' in commands) == (mode == 'stopped' and not blockers)
         if commands & {'home', 'start'}:
@@ -77,19 +79,23 @@ def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
 
 @pytest.mark.parametrize(
     ('fields', 'words'),
-    [({'arena_online': False}, 'offline'), ({'request': PairRequest()}, 'two policies')],
+    [
+        ({'arena_online': False}, 'offline'),
+        ({'request': PairRequest()}, 'two policies'),
+        ({'request': PairRequest(waiting='this site is paused')}, 'is paused'),
+    ],
 )
 def test_says_why_no_pair_is_offered(fields, words):
-    assert words in next_step(trial('idle', **fields), safety()).action.obstacle
+    assert words in step_of(trial('idle', **fields), safety(), 'new').action.obstacle
 
 
 def test_blockers_say_why_start_must_wait():
-    step = next_step(trial('ready'), safety(blockers=['camera wrist is silent']))
-    assert step.action.obstacle == 'Camera wrist is silent.'
+    step = step_of(trial('ready'), safety(blockers=['no signal from the wrist camera']))
+    assert step.action.obstacle.startswith('No signal from the wrist camera. Check its cable')
 
 
 def test_side_b_gets_the_scene_of_side_a():
-    step = next_step(trial('preparing', side='B', scores=[SideScore(side='A')]), safety())
+    step = step_of(trial('preparing', side='B', scores=[SideScore(side='A')]), safety())
     assert step.hint == 'Put the scene back as it was before A ran.'
 
 
@@ -102,3 +108,32 @@ def test_only_a_disarmed_monitor_looks_safe():
 @pytest.mark.parametrize(('seconds', 'words'), [(0.0, '0:00'), (0.03, '0:01'), (79.5, '1:20')])
 def test_time_left_rounds_up(seconds, words):
     assert status.time_left(trial('running', seconds_left=seconds)) == f'{words} left'
+
+
+@pytest.mark.parametrize('detour', ['', 'new'])
+def test_a_recorder_problem_holds_up_a_new_trial_and_not_a_score(detour):
+    recorder = RecorderState(problem='the disk is nearly full: free 2 GB')
+    assert 'free 2 GB' in step_of(trial('idle'), safety(), detour, recorder).action.obstacle
+    assert 'score' in offered(step_of(trial('scoring'), safety(), detour, recorder))
+
+
+def test_a_score_can_be_changed_when_the_trial_manager_allows_it():
+    for phase, verdict in product(PHASES, constants(FinishedSide)):
+        finished = [FinishedSide(side='A', verdict=verdict)]
+        state = trial(phase, side='B', scores=[SideScore(side='A')], finished=finished)
+        allowed = phase in ('preparing', 'scoring', 'comparing') and verdict != 'zero'
+        assert (step_of(state, safety(), 'change_a').page is Page.CHANGE) == allowed
+
+
+@pytest.mark.parametrize(
+    ('cause', 'advice'),
+    [
+        ('the trial manager is not running', 'restarts by itself'),
+        ('the trial manager did not answer', 'may still have acted'),
+        ('the arm is not at its home pose', 'Home the arm'),
+        ('something new', 'try again'),
+    ],
+)
+def test_a_refusal_says_what_happened_and_what_to_do(cause, advice):
+    words = status.refusal('Start A', cause)
+    assert all(part in words for part in ('Start A', cause[1:], advice))

@@ -1,0 +1,105 @@
+"""What an idle operator can choose from, and how a task or a card is set out for reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rc_scoring_panel.states import Card, CardRequest, Task, Trial, is_card
+from rc_scoring_panel.status import advised, count
+
+
+@dataclass(frozen=True)
+class Brief:
+    instruction: str = ''
+    facts: str = ''
+    sections: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each a heading and its lines
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A campaign's card, or a task of the open track."""
+
+    identity: tuple[str, ...]  # stays the same while counts change
+    title: str
+    detail: str
+    brief: Brief
+    obstacle: str = ''
+    version: str = ''  # of a card
+    task: Task | None = field(default=None, compare=False)
+
+
+def offers(trial: Trial, scene_task: Task | None) -> list[Offer]:
+    """Cards first, each keeping its place and so its key. `scene_task` is a simulator's own."""
+    found = [_card_offer(request) for request in trial.cards]
+    found += [_task_offer(task, 'Recent', trial) for task in trial.recent_tasks]
+    if scene_task and all(scene_task.instruction != t.instruction for t in trial.recent_tasks):
+        found.append(_task_offer(scene_task, "The simulator's task", trial))
+    return found
+
+
+def open_brief(trial: Trial) -> Brief:
+    """Of the open assignment. Its set-up and progress conditions are on the steps' own pages."""
+    if not is_card(trial):
+        return Brief(trial.task.instruction)
+    card = trial.task.card
+    left = [_left(request) for request in trial.cards if request.card == card]
+    brief = _card_brief(card, left)
+    if trial.phase in ('preparing', 'loading', 'ready'):
+        return brief
+    return Brief(card.instruction, sections=(('Success', tuple(card.success)),))
+
+
+def why_no_pair(trial: Trial) -> str:
+    if trial.request.pairs:
+        return ''
+    if trial.request.waiting:
+        return advised(trial.request.waiting, 'Wait, or ask the organiser.')
+    return (
+        'No pair is on offer: the arena needs two policies online for this robot. '
+        'Wait, or ask the organiser to start them.'
+    )
+
+
+def _card_offer(request: CardRequest) -> Offer:
+    card, left = request.card, _left(request)
+    obstacle = ''
+    if not request.left:
+        obstacle = 'This card has no trials left. Choose another task.'
+    elif request.waiting:
+        obstacle = (
+            f'This card waits for {request.waiting}. Choose another task, or tell the organiser.'
+        )
+    return Offer(
+        (request.campaign, request.version),
+        card.instruction,
+        f'Card{", waiting" if request.waiting else ""} · {left}',
+        _card_brief(card, [left]),
+        obstacle,
+        version=request.version,
+    )
+
+
+def _card_brief(card: Card, left: Sequence[str]) -> Brief:
+    facts = [f'Card {card.name}', card.site, f'{card.timeout:g} s of motion', *left]
+    sections = ('Objects', tuple(card.objects)), ('Success', tuple(card.success))
+    return Brief(card.instruction, '  ·  '.join(facts), sections)
+
+
+def _left(request: CardRequest) -> str:
+    return f'{request.left} of {count(request.trials, "trial")} left in {request.campaign}'
+
+
+def _task_offer(task: Task, origin: str, trial: Trial) -> Offer:
+    conditions = tuple(task.conditions)
+    scoring = count(len(conditions), 'condition') if conditions else 'scored 0 to 100'
+    seconds = task.timeout_steps / trial.control_rate
+    detail = f'{origin} · difficulty {task.difficulty} · {scoring} · {seconds:.0f} s'
+    sections = (('Progress', conditions),) if conditions else ()
+    brief = Brief(task.instruction, sections=sections)
+    return Offer((task.instruction,), task.instruction, detail, brief, why_no_pair(trial), '', task)
+
+
+def campaigns_line(trial: Trial) -> str:
+    if not trial.cards:
+        return ''
+    left, trials = sum(r.left for r in trial.cards), sum(r.trials for r in trial.cards)
+    return f'{count(len(trial.cards), "card")}: {left} of {count(trials, "trial")} left.'

@@ -1,0 +1,63 @@
+"""The left of the panel: the task, what last happened, and the cameras or the replay."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from qtpy.QtWidgets import QWidget
+
+from rc_scoring_panel import status
+from rc_scoring_panel.brief_view import BriefView
+from rc_scoring_panel.cameras import Cameras
+from rc_scoring_panel.link import Link
+from rc_scoring_panel.offers import Brief, Offer, open_brief
+from rc_scoring_panel.replay import Replay
+from rc_scoring_panel.states import Recorder, Trial
+from rc_scoring_panel.status import Tone
+from rc_scoring_panel.widgets import Callout, Label, column
+
+
+class Stage(QWidget):
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        # The GUI thread handles Stop, so it reads no file.
+        self._disk = ThreadPoolExecutor(1, thread_name_prefix='disk')
+        self._task = Label(name='task', scale=1.3)
+        self._supervised = Callout('supervised', Tone.MOVING, scale=1)
+        self._notice = Callout('notice', Tone.MARK)
+        self._recorder = Callout('recorder_notice', Tone.MOVING)
+        self._cameras = Cameras(link, self._disk)
+        self._replay = Replay(self._disk)
+        self._replay.hide()
+        self._brief = BriefView()
+        self._words = (self._task, self._supervised, self._notice, self._recorder)
+        for label in self._words:
+            label.setMaximumHeight(label.fontMetrics().lineSpacing() * 6)
+        layout = column(self, *self._words, self._cameras, self._replay, self._brief)
+        layout.setSpacing(4)
+        layout.setStretchFactor(self._cameras, 1)
+        layout.setStretchFactor(self._replay, 1)
+
+    def refresh(self, trial: Trial | None, recorder: Recorder | None, chosen: Offer | None) -> None:
+        brief = chosen.brief if chosen else Brief()
+        if trial and trial.assignment_id:
+            brief = open_brief(trial)
+        self._task.say(brief.instruction and f'Task: {brief.instruction}')
+        self._supervised.say(status.supervision_line(trial))
+        self._notice.say(status.sentence(trial.notice) if trial else '')
+        self._recorder.say(status.recorder_line(trial, recorder))
+        shown: QWidget
+        hidden: QWidget
+        if trial and recorder and trial.phase == 'comparing' and trial.cameras:
+            self._replay.refresh(trial, recorder)
+            shown, hidden = self._replay, self._cameras
+        else:
+            self._replay.unload()
+            self._cameras.refresh(trial, recorder)
+            shown, hidden = self._cameras, self._replay
+        hidden.hide()
+        shown.show()
+        used = sum(label.height() + 4 for label in self._words if label.isVisible())
+        self._brief.show_brief(brief, self.height() - used - shown.minimumSizeHint().height() - 4)
+
+    def shut_down(self) -> None:
+        self._replay.unload()
+        self._disk.shutdown(wait=False)

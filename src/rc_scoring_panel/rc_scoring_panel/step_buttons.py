@@ -1,0 +1,90 @@
+"""The next step's button, and those of the actions beside it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from qtpy.QtWidgets import QSizePolicy, QWidget
+
+from rc_scoring_panel.keys import MOTION_KEY, NEXT_KEY
+from rc_scoring_panel.status import Tone
+from rc_scoring_panel.steps import MOTIONS, Action
+from rc_scoring_panel.widgets import CHOSEN, Button, emphasise, row, tone_style
+
+# A plain letter serves only where no text is typed.
+_PAGE_KEYS = {'back': 'Alt+Left', 'new': 'N', 'edit': 'E', 'practice': 'Ctrl+P'}
+_OTHER_KEYS = {
+    'home': 'Ctrl+H',
+    'open_gripper': 'Ctrl+G',
+    'back_off': 'Ctrl+B',
+    'reset': 'Ctrl+R',
+    'rename': 'Ctrl+O',
+    'change_a': 'Ctrl+1',
+    'change_b': 'Ctrl+2',
+    'drop': 'Ctrl+D',
+}
+
+
+def _style(moves_arm: bool) -> str:
+    """A button that moves the arm has the colour of motion, so that it is not pressed by rote."""
+    colours = tone_style(Tone.MOVING) if moves_arm else CHOSEN
+    return (
+        f'QPushButton {{ padding: 4px 8px; }} QPushButton:enabled {{ {colours} }}'
+        'QPushButton:pressed { border: 3px solid palette(window-text); }'
+    )
+
+
+class StepButtons:
+    """`page_row` belongs under the step's page, and `other_row` where there is room."""
+
+    def __init__(self, take: Callable[[Action], None]) -> None:
+        self._take = take
+        self._actions: dict[str, Action | None] = {}
+        self.next = Button('next')
+        emphasise(self.next, 1.5)
+        self.next.setFixedHeight(self.next.fontMetrics().lineSpacing() * 2 + 6)
+        self._keys = _PAGE_KEYS | _OTHER_KEYS
+        self._side = {command: Button(command) for command in self._keys}
+        self._all = {'next': self.next, **self._side}
+        for name, button in self._all.items():
+            button.clicked.connect(partial(self._press, name))
+            if name in MOTIONS:
+                button.setStyleSheet(_style(moves_arm=True))
+        self.page_row, self.other_row = self._row(_PAGE_KEYS), self._row(_OTHER_KEYS)
+
+    def _row(self, keys: dict[str, str]) -> QWidget:
+        owner = QWidget()
+        owner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        owner.setFixedHeight(self._side['reset'].sizeHint().height())
+        row(owner, *(self._side[command] for command in keys)).addStretch(1)
+        return owner
+
+    def show_next(self, action: Action | None, answer: str, enabled: bool) -> None:
+        self._actions['next'] = action
+        moves_arm = action is not None and action.command in MOTIONS
+        if action:
+            label = f'{action.label}: {answer}' if answer else action.label
+            self.next.offer(label, MOTION_KEY if moves_arm else NEXT_KEY)
+        else:
+            self.next.offer('Please wait', '')
+        if (style := _style(moves_arm)) != self.next.styleSheet():
+            self.next.setStyleSheet(style)
+        self.next.setEnabled(enabled)
+
+    def show_side(self, actions: tuple[Action, ...], enabled: Callable[[Action], bool]) -> None:
+        offered = {action.command: action for action in actions}
+        for command, button in self._side.items():
+            action = self._actions[command] = offered.get(command)
+            if action:
+                button.offer(action.label, self._keys[command])
+            button.setEnabled(action is not None and enabled(action))
+            button.setVisible(action is not None)
+        self.page_row.setVisible(not offered.keys().isdisjoint(_PAGE_KEYS))
+
+    def lock(self) -> None:
+        """Disabling a button also forgets a press that has not been released."""
+        for button in self._all.values():
+            button.setEnabled(False)
+
+    def _press(self, name: str, *_: object) -> None:
+        if action := self._actions[name]:
+            self._take(action)

@@ -1,0 +1,114 @@
+from rc_msgs.msg import SceneState, Task
+
+STACK = Task(instruction='Stack the cups', difficulty=4, conditions=['Lifted'], timeout_steps=300)
+POUR = Task(instruction='Pour the beans', difficulty=8, timeout_steps=600)
+
+
+def test_a_new_task_by_keyboard(operator, peer):
+    assert not operator.hurries()
+    operator.hit('N')
+    assert not operator.hurries()
+    operator.type(' Fold the towel 2 ')
+    assert not operator.hurries()
+    operator.sees('obstacle', 'Choose the difficulty')
+    operator.hit('0')
+    operator.write('conditions', 'x\n' * 11)
+    operator.sees('obstacle', 'at most 10')
+    operator.write('conditions', 'Grasped\n \nFolded\n')
+    operator.hit('Tab')
+    operator.type('4500')
+    operator.sees('obstacle', 'from 1 to 800')
+    operator.hit('Backspace', 'Ctrl+P')
+    operator.sees('timeout_seconds', '15.0 s')
+    operator.sees('practice_mark', 'PRACTICE')
+    operator.sees('next', 'Get a practice pair')
+    command, request = operator.enter()
+    assert (command, request.operator_name, request.scripted) == ('define_task', 'Robin', False)
+    assert request.task == Task(
+        instruction='Fold the towel 2',
+        difficulty=10,
+        conditions=['Grasped', 'Folded'],
+        timeout_steps=450,
+        practice=True,
+    )
+    assert peer.commands == ['define_task']
+
+
+def test_a_draw_that_fails_keeps_the_form(operator, peer):
+    operator.hit('N')
+    operator.type('Fold the towel')
+    peer.trial.phase = 'claiming'
+    operator.sees('step_title', 'Waiting')
+    peer.trial.phase = 'idle'
+    operator.sees('instruction', 'Fold the towel')
+
+
+def test_a_recent_task_is_reused_only_when_chosen_and_never_brings_practice_along(operator, peer):
+    peer.trial.recent_tasks = [STACK, Task(instruction='Try', difficulty=1, timeout_steps=9)]
+    peer.trial.recent_tasks[1].practice = True
+    operator.until(lambda: operator['offers'].count() == 2)
+    assert not operator.hurries()
+    operator.hit('1', '7')
+    assert not operator.hurries()
+    operator.hit('Down')
+    operator.sees('brief_progress', 'Lifted')
+    assert operator.enter()[1].task == STACK
+    operator.hit('2')
+    assert not operator.enter()[1].task.practice
+
+    peer.enter('comparing', side='')
+    operator.sees('step_title', 'Which did better?')
+    peer.enter('idle', side='', pair='')
+    operator.sees('step_title', 'Choose the task')
+    assert not operator.hurries()
+
+
+def test_a_choice_follows_its_task_and_an_edited_one_needs_its_own_difficulty(operator, peer):
+    peer.trial.recent_tasks = [STACK]
+    operator.until(lambda: operator['offers'].count())
+    operator.hit('1')
+    peer.trial.recent_tasks = [POUR, STACK]
+    operator.until(lambda: operator['offers'].count() == 2)
+    operator.hit('E')
+    assert operator.enter()[1].task == STACK
+    operator.type(' twice')
+    operator.sees('obstacle', 'Choose the difficulty')
+    operator.hit('Alt+Left')
+    operator.sees('step_title', 'Choose the task')
+
+
+def test_a_simulated_scene_offers_its_task(operator, peer):
+    peer.trial.simulated = True
+    peer.scene = SceneState(task=POUR)
+    operator.until(lambda: operator['offers'].count())
+    operator.hit('1')
+    assert operator.shows('simulated_mark')
+    assert operator.enter()[1].task == POUR
+
+
+def test_cards_show_what_is_left_and_why_they_wait(operator, peer):
+    peer.offer('so101/cube_on_target', left=0)
+    peer.offer('yam/microwave', waiting='1 of its 2 checkpoints: not online')
+    ready = peer.offer('g1/hang_keys')
+    operator.sees('campaigns', '3 cards: 24 of 150 trials left')
+    for key, words in (('1', 'no trials left'), ('2', '1 of its 2 checkpoints: not online')):
+        operator.hit(key)
+        operator.sees('obstacle', words)
+        assert not operator.hurries()
+    operator.hit('3', 'Ctrl+P')
+    operator.sees('brief_facts', '12 of 50 trials left')
+    command, request = operator.enter()
+    assert (command, request.version, request.practice) == ('claim_card', ready.version, True)
+
+
+def test_a_new_operator_gives_a_name(operator, peer):
+    peer.trial.recent_tasks = [STACK]
+    operator.hit('Ctrl+O')
+    operator.sees('step_title', 'Who is operating?')
+    assert not operator.hurries()
+    operator.type(' Noor ')
+    operator.hit('Return')
+    operator.sees('site', 'Noor')
+    operator.until(lambda: operator['offers'].count())
+    operator.hit('1')
+    assert operator.enter()[1].operator_name == 'Noor'
