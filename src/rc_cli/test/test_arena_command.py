@@ -68,7 +68,7 @@ def arena(path):
 
 
 def test_status_counts_an_open_pair_for_its_site_and_for_no_policy(arena):
-    counts = {'completed': 2, 'void': 1, 'abandoned': 0}
+    counts = {'completed': 2, 'void': 1, 'abandoned': 0, 'expired': 0}
     assert json.loads(arena('status', '--json')) == {
         'sites': [{'site': 'lab', **counts, 'open': 1, 'reruns': 5}],
         'policies': [

@@ -52,7 +52,7 @@ class Lab:
             *_, schedule = (s for s in read_schedules(ledger) if s.card == card)
             block = None if practice else schedule.draw(simulated, Random())[1]
             draw = self._draw(Task.of_card(card, 30, practice), label, '', simulated)
-            ledger.assign(draw, [label], 'blocks', schedule.campaign, block)
+            ledger.assign(draw, [label], 'blocks', campaign=schedule.campaign, block=block)
             self._finish(ledger, draw, {'A': met}, ending)
         return draw.assignment.id
 

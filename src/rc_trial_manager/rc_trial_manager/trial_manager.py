@@ -106,6 +106,8 @@ class _Desk:
     def _claim(self, task: Task, request: Any) -> None:
         if len(request.operator_name) > MAX_NAME_CHARACTERS:
             raise UserError(f"an operator's name has {MAX_NAME_CHARACTERS} characters at most")
+        if problem := self._require_recorder().problem:
+            raise UserError(problem)
         self._uplink.claim(task, request.scripted, request.operator_name)
         self._operator = request.operator_name
 
@@ -118,9 +120,16 @@ class _Desk:
     def _start(self, _: Trigger.Request) -> None:
         assignment = self._trial.require(READY)
         self._robot.require_ready()
-        recorder = self._recorder.get()
-        measured = recorder and recorder.assignment_id == assignment.id
+        recorder = self._require_recorder()
+        if self._trial.rollout and recorder.rollout_id != self._trial.rollout.id:
+            raise UserError('the recorder is not ready yet: try again')
+        measured = recorder.assignment_id == assignment.id
         self._trial.start(recorder.scene_difference if measured else ())
+
+    def _require_recorder(self) -> msg.RecorderState:
+        if (state := self._recorder.get()) is None:
+            raise UserError("the recorder is not running: wait a moment, or see the site's log")
+        return state
 
     def _score(self, request: srv.ScoreSide.Request) -> None:
         score = request.score
