@@ -2,15 +2,13 @@
 
 import hashlib
 import secrets
-from typing import Literal
 
 from sqlite_utils import Database
 
 from rc_arena.ledger import Ledger
 from rc_core.errors import UserError
+from rc_core.invitations import Role
 from rc_core.models import Identifier, Line, Model, parse
-
-Role = Literal['site', 'policy', 'organiser']
 
 
 class Holder(Model):

@@ -17,7 +17,6 @@ from rc_arena.arena import Arena
 from rc_arena.ledger import Ledger
 from rc_arena.schema import writing
 from rc_arena.settings import ArenaSettings
-from rc_core.address import Address
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, encode_frame
 from rc_policy_sdk import Entry
@@ -219,7 +218,7 @@ class Lab:
         show_errors = options.pop('show_errors', False)
         entry = Entry(name, lambda: policy, **{'embodiment': 'so101'} | options)
         offer = policy_pb2.Offer(entries=[write_entry(entry, 0)])
-        slot = Slot(Bay([entry]), offer, Address.parse(self.address), show_errors)
+        slot = Slot(Bay([entry]), offer, self.address, show_errors)
         threading.Thread(target=slot.run, daemon=True).start()
         self.stack.callback(slot.close)
         until(lambda: replica or self.arena.status().policies > online)

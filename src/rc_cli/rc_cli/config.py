@@ -8,8 +8,8 @@ import psutil
 from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings
-from rc_core.address import Address
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
+from rc_core.connection import invitation_of, names_a_file
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.folders import site_folder
@@ -39,7 +39,10 @@ class SiteConfig(Model):
         'compressed, or {device: ...} for a USB camera.',
     )
     walking: bool = Field(default=False, description='Whether policies may move the base.')
-    arena: str = Field(default=DEFAULT_ARENA, description="The arena's address, as host:port.")
+    arena: str = Field(
+        default=DEFAULT_ARENA,
+        description="The path of your invitation, or a single lab's host:port.",
+    )
     namespace: Namespace | None = Field(
         default=None,
         description="The site's ROS namespace, if not its name. It must not be the robot's own.",
@@ -133,6 +136,15 @@ def _check_cameras(config: SiteConfig, embodiment: Embodiment) -> None:
         raise UserError(f'cameras: give a topic or a device for {", ".join(missing)}')
 
 
+def _check_invitation(config: SiteConfig) -> None:
+    invitation = invitation_of(config.arena, 'site')
+    if invitation and invitation.name != config.name:
+        raise UserError(
+            f'name: the invitation is for the site {invitation.name}, not {config.name}: '
+            'correct `name`, or ask for an invitation for this site'
+        )
+
+
 def read_site_config(path: Path) -> SiteConfig:
     """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
     config = read_yaml(SiteConfig, path)
@@ -141,6 +153,8 @@ def read_site_config(path: Path) -> SiteConfig:
     if config.embodiment.endswith(('.yaml', '.yml')):
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
+    if names_a_file(config.arena):
+        config = config.model_copy(update={'arena': str(_beside(path, Path(config.arena)))})
     try:
         robot = load_embodiment(config.embodiment)
         robot.tightened(config.limits)
@@ -149,7 +163,7 @@ def read_site_config(path: Path) -> SiteConfig:
         if isinstance(options, _Fitted):
             options.check_fit(robot)
         _check_cameras(config, robot)
-        Address.parse(config.arena)
+        _check_invitation(config)
         config.dds_environment()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None

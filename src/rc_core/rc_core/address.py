@@ -21,10 +21,19 @@ class Address:
             raise UserError(f'{text!r} is not an address of the form host:port')
         return cls(match[1], int(match[2]))
 
+    @staticmethod
+    def is_written(text: str) -> bool:
+        return _HOST_AND_PORT.fullmatch(text) is not None
+
+    @property
+    def bare_host(self) -> str:
+        """Without an IPv6 address's brackets."""
+        return self.host.strip('[]')
+
     @property
     def loopback(self) -> bool:
         try:
-            return ipaddress.ip_address(self.host.strip('[]')).is_loopback
+            return ipaddress.ip_address(self.bare_host).is_loopback
         except ValueError:
             return self.host == 'localhost'
 

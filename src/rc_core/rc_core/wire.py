@@ -32,7 +32,7 @@ _COMMON_OPTIONS = (
 )
 CLIENT_OPTIONS = (
     *_COMMON_OPTIONS,
-    # An arena is on loopback, which gRPC would send through $https_proxy like any other host.
+    # gRPC would send even loopback through $https_proxy, so `open_channel` decides.
     ('grpc.enable_http_proxy', 0),
     ('grpc.initial_reconnect_backoff_ms', 250),
     ('grpc.max_reconnect_backoff_ms', 2_000),

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import grpc
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -10,9 +9,9 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from rc_core import clock
+from rc_core.connection import open_channel
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Ending
-from rc_core.wire import CLIENT_OPTIONS
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import ActionChunk, SafetyState
 from rc_policy_bridge.exchange import Exchange
@@ -95,7 +94,7 @@ class PolicyBridgeNode:
         self.node = node
         # A policy is told the site's limits, so that it can keep within them.
         self.embodiment = declare_limits(node, declare_embodiment(node))
-        self.channel = grpc.insecure_channel(declare_arena(node), CLIENT_OPTIONS)
+        self.channel = open_channel(declare_arena(node))
         self.senses = Senses(node, self.embodiment)
         self.inbox = Inbox(node)
         self.run: _Run | None = None

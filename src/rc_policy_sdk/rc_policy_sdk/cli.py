@@ -18,7 +18,11 @@ from rc_policy_sdk.serving import serve_entries
 from rc_policy_sdk.sources import Source, source_options
 
 arena_option = click.option(
-    '--arena', default=DEFAULT_ARENA, show_default=True, metavar='HOST:PORT'
+    '--arena',
+    default=DEFAULT_ARENA,
+    show_default=True,
+    metavar='FILE',
+    help="Your invitation, or a single lab's HOST:PORT.",
 )
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import grpc
 
-from rc_core.address import Address
+from rc_core.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.listings import Listing
 from rc_core.manifests import File, Manifest, checked_hash, copy_files, dataset_paths, megabytes
 from rc_core.models import parse
 from rc_core.proto.v1.demonstrations_pb2 import ListCardsRequest, ManifestRequest, ReadFileRequest
 from rc_core.proto.v1.demonstrations_pb2_grpc import DemonstrationsStub
-from rc_core.wire import CLIENT_OPTIONS, DEFAULT_ARENA
+from rc_core.wire import DEFAULT_ARENA
 
 ANSWER_SECONDS = 60.0
 
@@ -56,9 +56,9 @@ def download(
 
 @contextmanager
 def _connected(arena: str) -> Iterator[DemonstrationsStub]:
-    address = Address.parse(arena)
+    address = arena_address(arena)
     try:
-        with grpc.insecure_channel(f'dns:///{address}', CLIENT_OPTIONS) as channel:
+        with open_channel(arena) as channel:
             yield DemonstrationsStub(channel)
     except grpc.RpcError as error:
         if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from rc_core.address import Address
+from rc_core.connection import invitation_of
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.manifests import checked_hash
@@ -61,7 +61,7 @@ def serve_entries(
     Raises a UserError if the arena refuses the offer.
     """
     _check(entries, capacity)
-    address = Address.parse(arena)
+    invitation_of(arena, 'policy')
     with _until_signal(), ExitStack() as stack:
         bays = [Bay(entries) for _ in range(capacity)]
         if shared := bays[0].shared:
@@ -73,7 +73,7 @@ def serve_entries(
         # A program that serves one policy from a thread has its own uses for its terminal.
         hidden = not show_errors and (shared or _on_main_thread())
         hold = stack.enter_context(curtain()) if hidden else hold_nothing
-        slots = [Slot(bay, offer, address, show_errors, hold) for bay in bays]
+        slots = [Slot(bay, offer, arena, show_errors, hold) for bay in bays]
         for slot in slots[1:]:
             thread = threading.Thread(target=_run_replica, args=(slot,), daemon=True)
             thread.start()

@@ -9,11 +9,10 @@ from queue import Empty, SimpleQueue
 
 import grpc
 
-from rc_core.address import Address
+from rc_core.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, Offer, PairKey, ToPolicy
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
-from rc_core.wire import CLIENT_OPTIONS
 from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.curtain import Hold, hold_nothing, news
 from rc_policy_sdk.episodes import Episodes
@@ -39,19 +38,19 @@ class Slot:
         self,
         bay: Bay,
         offer: Offer,
-        arena: Address,
+        arena: str,
         show_errors: bool = False,
         hold_output: Hold = hold_nothing,
     ) -> None:
         self._bay = bay
         self._offer = offer
-        self._arena = arena
+        self._arena = arena_address(arena)
         self._show_errors = show_errors
         self._hold_output = hold_output
         self._labels = ', '.join(entry.label for entry in bay.entries)
         self._stopped = threading.Event()
         self._outage_logged = False
-        self._channel = grpc.insecure_channel(f'dns:///{arena}', CLIENT_OPTIONS)
+        self._channel = open_channel(arena)
         self._stub = PoliciesStub(self._channel)
 
     def run(self) -> None:
@@ -125,7 +124,7 @@ class Slot:
                 if message.end.withdrawn:
                     self._report(begin, _WITHDRAWN)
                 inbox.put((message, time.monotonic()))
-        except grpc.RpcError:
+        except (grpc.RpcError, ValueError):  # the latter, if the channel was closed just before
             pass  # the stream keeps its status
         finally:
             inbox.put(None)

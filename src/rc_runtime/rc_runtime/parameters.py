@@ -45,4 +45,5 @@ def declare_limits(node: Node, robot: Embodiment) -> Embodiment:
 
 
 def declare_arena(node: Node) -> str:
-    return declare(node, 'arena', DEFAULT_ARENA, "The arena's address, as host:port.")
+    description = "A single lab's loopback host:port, or the path of an invitation."
+    return declare(node, 'arena', DEFAULT_ARENA, description)

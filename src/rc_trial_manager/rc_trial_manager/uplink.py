@@ -8,11 +8,12 @@ from typing import Any
 
 import grpc
 
+from rc_core.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
 from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task
-from rc_core.wire import CLIENT_OPTIONS, MAX_HOLDINGS
+from rc_core.wire import MAX_HOLDINGS
 from rc_trial_manager.journal import Journal, Seal, Upload
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
@@ -33,23 +34,23 @@ class Uplink:
 
     def __init__(
         self,
-        address: str,
+        arena: str,
         site: Site,
         journal: Journal,
         trial: Trial,
         post: Callable[[Callable[[], None]], None],
         now: Callable[[], float],
     ) -> None:
-        self._address = address
+        self._address = arena_address(arena)
         self._site = site_pb2.Site(**site.model_dump(mode='json'))
         self._journal = journal
         self._trial = trial
         self._post = post
         self._now = now
-        self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
+        self._channel = open_channel(arena)
         self._stub = site_pb2_grpc.SitesStub(self._channel)
         self.demand: Demand | None = None  # None while offline
-        self.offline_reason = f'the arena at {address} has not answered yet'
+        self.offline_reason = f'the arena at {self._address} has not answered yet'
         # By assignment. They stay in the journal, and are tried again on the next connection.
         self.refused: dict[str, str] = {}
         self._claim: site_pb2.ClaimRequest | None = None
