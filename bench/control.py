@@ -1,7 +1,8 @@
 """The control loop's timing and endurance, with every node of a site running.
 
 The robot is two YAM arms behind the ros2_control backend, played by the tests' controller node,
-which also replays three 640x480 cameras at 30 Hz.
+which also replays three 640x480 cameras at 30 Hz. The site records them, and blurs each rollout
+during the next.
 """
 
 import os
@@ -21,6 +22,8 @@ TESTS = str(Path(__file__).parent.parent / 'test')
 sys.path.insert(0, TESTS)
 
 from bench.control_peers import EMBODIMENT, RATE  # noqa: E402
+from bench.control_recording import RecorderProbe, waiting_in_a_pair  # noqa: E402
+from bench.recording import use_local_face_model  # noqa: E402
 from harness import wait_for  # noqa: E402
 from harness.lab import COLOSSEUM, Lab, Program, node_processes  # noqa: E402
 from rc_msgs.msg import ActionChunk, DriverState, SafetyState  # noqa: E402
@@ -28,6 +31,8 @@ from rc_runtime import qos, topics  # noqa: E402
 from rc_runtime.process import keep_time  # noqa: E402
 
 PERIOD = 1 / RATE
+MAX_TICK_ERROR = 0.1
+MAX_WAITING = 2.0
 # Caches and allocators are still filling before this.
 WARM_UP_SHARE = 1 / 6
 GRIPPER = {'closed': 0.0, 'open': 0.04}
@@ -49,7 +54,8 @@ class Probe:
 
     def __init__(self, site):
         self.site, self.operator = site, site.operator
-        self.intervals = []
+        self.recorder = RecorderProbe(site)
+        self.ticks = []  # when each ended, and its length
         self.held_at = self.latched_at = self.timed_out_at = 0.0
         self._in_motion = False
         self._last = self._mode = self.monitor = None
@@ -66,7 +72,7 @@ class Probe:
         last, self._last = self._last, (command.values, stamp)
         # From rest the monitor steps as soon as a chunk comes, so only ticks in motion are timed.
         if last and self._in_motion:
-            self.intervals.append(stamp - last[1])
+            self.ticks.append((stamp, stamp - last[1]))
         self._in_motion = bool(last) and last[0] != command.values
 
     def _safety(self, state):
@@ -146,6 +152,8 @@ def soak(lab, site, probe, minutes):
 
 
 def tick_row(name, intervals):
+    if not len(intervals):
+        raise click.ClickException(f'no tick of the {name}: run for more minutes')
     errors = 1000 * np.abs(np.array(intervals) - PERIOD)
     return name, len(errors), np.median(errors), np.percentile(errors, 99), errors.max()
 
@@ -172,6 +180,7 @@ def reactions(probe, repeats):
 def main(minutes, repeats):
     os.environ.update(PYTHONPATH=TESTS, QT_QPA_PLATFORM='offscreen')
     os.environ.setdefault('ROS_DOMAIN_ID', '78')
+    use_local_face_model()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         lab = stack.enter_context(closing(Lab(folder)))
@@ -198,15 +207,27 @@ def main(minutes, repeats):
             f'{psutil.cpu_percent():.0f}% of {os.cpu_count()} cores busy; the monitor had '
             f'{"real-time" if policy == os.SCHED_FIFO else "ordinary"} priority.\n'
         )
-        ticks = [
-            tick_row('safety monitor', probe.intervals),
-            tick_row('bare rclpy timer', np.diff(np.loadtxt(folder / 'ticks'))),
+        bare = np.loadtxt(folder / 'ticks')
+        timers = {
+            'safety monitor': np.array(probe.ticks).T,
+            'bare rclpy timer': (bare[1:], np.diff(bare)),
+        }
+        ticks = [tick_row(name, lengths) for name, (_, lengths) in timers.items()]
+        loaded = [
+            tick_row(f'{name}, recording and blurring', lengths[probe.recorder.busy_at(ends)])
+            for name, (ends, lengths) in timers.items()
         ]
         headers = [f'tick error, ms, of {1000 * PERIOD:.1f}', 'ticks', 'median', 'p99', 'worst']
-        click.echo(tabulate(ticks, headers, floatfmt='.2f') + '\n')
+        click.echo(tabulate(ticks + loaded, headers, floatfmt='.2f') + '\n')
+        probe.recorder.report()
+        waited = waiting_in_a_pair(probe, repeats)
         reactions(probe, repeats)
     if not no_false_stop:
         raise click.ClickException('a rollout was cut short')
+    if loaded[0][3] > 1000 * PERIOD * MAX_TICK_ERROR:
+        raise click.ClickException(f'the p99 tick error is over {MAX_TICK_ERROR:.0%} of a period')
+    if waited > MAX_WAITING:
+        raise click.ClickException(f'the software added over {MAX_WAITING:g} s to a pair')
 
 
 if __name__ == '__main__':

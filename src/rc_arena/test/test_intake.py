@@ -149,6 +149,7 @@ def seaweed(lab, tmp_path, monkeypatch):
     (data := tmp_path / 'weed').mkdir()
     command = ['weed', 'server', '-s3', f'-dir={data}', '-ip=127.0.0.1', '-ip.bind=127.0.0.1']
     command += ['-master.telemetry=false', '-master.volumeSizeLimitMB=64', '-s3.port.iceberg=0']
+    command += ['-master.peers=none']  # or it waits for an election
     command += [f'-{service}.localSocket={service}.sock' for service in ('filer', 's3')]
     command += [f'-{option}={port}' for option, port in ports.items()]
     client = boto3.Session().client('s3', config=Config(retries={'total_max_attempts': 1}))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,9 +30,24 @@ MEMORY = 5
 MARGIN = 0.35
 # Two sightings within this many face sizes may be of one face.
 _REACH = 6
-# YuNet misses most faces that lie sideways or upside down, as a wrist camera sees them.
-# Each other quarter turn is searched this often.
-_TURN_PERIOD = 0.25 * NANOSECONDS
+
+
+class View(NamedTuple):
+    turns: int  # quarter turns, anticlockwise
+    scale: int
+    period: float  # seconds; within MEMORY frames
+    first: float  # staggered, so that frames share the work
+
+
+# YuNet misses many faces that lie sideways or upside down, as a wrist camera sees them, and
+# many under 20 pixels wide.
+VIEWS = (
+    View(0, 1, 0.0, 0.0),
+    View(0, 2, 0.45, 0.0),
+    View(1, 1, 0.25, 0.05),
+    View(2, 1, 0.25, 0.15),
+    View(3, 1, 0.25, 0.25),
+)
 
 Boxes = NDArray[np.float64]  # a row a face: left, top, right, bottom
 
@@ -53,35 +69,37 @@ def model_file() -> Path:
 
 class Detector:
     def __init__(self) -> None:
-        # One for each way up, since a change of size makes OpenCV plan the network anew.
+        # One for each view, since a change of size makes OpenCV plan the network anew.
         model = str(model_file())
-        self._networks = [cv2.FaceDetectorYN.create(model, '', (32, 32), MIN_SCORE) for _ in 'hv']
+        self._networks = {
+            view: cv2.FaceDetectorYN.create(model, '', (32, 32), MIN_SCORE) for view in VIEWS
+        }
 
-    def search(self, frames: Iterable[tuple[int, Frame]]) -> Iterator[tuple[int, Boxes]]:
-        """The faces in each of one camera's frames, by its time in nanoseconds."""
-        searched_at: dict[int, float] = {}
+    def search(self, frames: Iterable[tuple[int, Frame]]) -> Iterator[Boxes]:
+        """The faces in each of one camera's frames, which come with their nanoseconds."""
+        due_at: dict[View, int] = {}
         for time, frame in frames:
-            # Staggered, so that frames share the work.
-            searched_at = searched_at or {n: time - n * _TURN_PERIOD / 3 - 1 for n in (1, 2, 3)}
-            due = [turns for turns, last in searched_at.items() if time - last >= _TURN_PERIOD]
-            searched_at.update(dict.fromkeys(due, time))
-            yield time, np.vstack([self.find(frame, turns) for turns in (0, *due)])
+            due_at = due_at or {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
+            due = [view for view in VIEWS if time >= due_at[view] or not view.period]
+            due_at.update({view: time + round(view.period * NANOSECONDS) for view in due})
+            yield np.vstack([self.find(frame, view) for view in due])
 
-    def find(self, frame: Frame, turns: int = 0) -> Boxes:
-        """The faces that are upright after these quarter turns anticlockwise."""
+    def find(self, frame: Frame, view: View) -> Boxes:
         picture: Frame = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
-        for _ in range(turns):
+        picture = np.asarray(cv2.resize(picture, None, fx=view.scale, fy=view.scale))
+        for _ in range(view.turns):
             picture = np.asarray(cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE))
         height, width, _ = picture.shape
-        network = self._networks[turns % 2]
+        network = self._networks[view]
         network.setInputSize((width, height))
         _, faces = network.detect(picture)
         boxes: Boxes = np.empty((0, 4)) if faces is None else np.array(faces[:, :4], np.float64)
         boxes[:, 2:] += boxes[:, :2]
-        for _ in range(turns):
+        for _ in range(view.turns):
             left, top, right, bottom = boxes.T
             boxes = np.column_stack([height - bottom, left, height - top, right])
             height, width = width, height
+        boxes /= view.scale
         return boxes
 
 

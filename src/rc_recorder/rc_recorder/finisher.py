@@ -91,7 +91,7 @@ def _blur(path: Path) -> None:
 
 def _cover_faces(recording: Recording, path: Path) -> None:
     found = {
-        camera_topic(camera): [boxes for _, boxes in _detector().search(recording.frames(camera))]
+        camera_topic(camera): list(_detector().search(recording.frames(camera)))
         for camera in recording.cameras
     }
     written = dict.fromkeys(found, 0)

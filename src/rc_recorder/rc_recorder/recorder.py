@@ -14,6 +14,7 @@ from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, Tr
 from rc_recorder import disk
 from rc_recorder.backlog import Backlog
 from rc_recorder.capture import FRAME_RATE
+from rc_recorder.line import Line
 from rc_recorder.shelf import Shelf
 from rc_recorder.studio import Heard, Picture, Studio
 from rc_recorder.uploads import Uploads
@@ -29,8 +30,6 @@ from rc_runtime.scheduling import every
 NICENESS = 3
 STATE_PERIOD = 0.3
 MANAGER_TIMEOUT = 5.0
-# Records that wait this long with the arena online were refused, and hold up no video.
-STUCK_AFTER = 60.0
 
 # These hold some seconds of messages. Publishers keep only their last, so none ever waits for us.
 _STREAM = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
@@ -65,7 +64,8 @@ class RecorderNode:
         self._uploads = Uploads(declare_arena(node), folder, self._shelf)
 
         self._trial: TrialState | None = None
-        self._trial_at = self._records_at = clock.now()
+        self._trial_at = clock.now()
+        self._line = Line()
         self._state, self._published_at = RecorderState(), 0.0
         self._trials = Polled(node, TrialState, topics.TRIAL_STATE, _LATCHED)
         self._streams = [
@@ -105,23 +105,14 @@ class RecorderNode:
             for message, at in stream.take()
         ]
         studio.tick(trial, heard, now)
-        self._uploads.allowed = self._line_is_free(now)
+        self._uploads.allowed = self._line.is_free(trial, now)
         self._publish(now)
 
     def _hear(self, trial: TrialState, now: float) -> None:
         last, self._trial, self._trial_at = self._trial, trial, now
         if trial.arena_online and not (last and last.arena_online):
             self._uploads.reconnected()
-        if not (last and last.arena_online and last.uploads_waiting == trial.uploads_waiting):
-            self._records_at = now
         self._studio.follow(trial, now)
-
-    def _line_is_free(self, now: float) -> bool:
-        """Scores go first, and a policy's calls never share the line with a video."""
-        trial = self._trial
-        if not trial or not trial.arena_online or trial.phase in (trial.LOADING, trial.RUNNING):
-            return False
-        return not trial.uploads_waiting or now - self._records_at > STUCK_AFTER
 
     def _publish(self, now: float) -> None:
         if due := now - self._published_at >= STATE_PERIOD:

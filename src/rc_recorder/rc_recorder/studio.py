@@ -1,6 +1,7 @@
 """Decides, ten times a second, what is recorded."""
 
 import errno
+import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,9 +29,9 @@ from rc_runtime.recordings import VERSION
 LEAD_IN, LEAD_OUT = 0.3, 1.0
 # After this long without a step or a chunk, a camera gets one frame in each STILL_PERIOD.
 STILL_AFTER, STILL_PERIOD = 2.0, 1.0
-MEASURE_PERIOD = 0.3
 MAX_FRAME_AGE = 2.0
-_RESETTING = (TrialState.PREPARING, TrialState.LOADING, TrialState.READY)
+# Start stores the latest measure, and may come at any moment once the scene is confirmed.
+_MEASURE_PERIODS = {TrialState.PREPARING: 0.25, TrialState.LOADING: 0.0, TrialState.READY: 0.0}
 
 
 class Heard(NamedTuple):
@@ -102,7 +103,7 @@ class Studio:
             if now - self._running_at >= LEAD_OUT:
                 self._end()
         self._lead_in.append(heard)
-        if trial and trial.phase in _RESETTING and now - self._measured_at >= MEASURE_PERIOD:
+        if trial and now - self._measured_at >= _MEASURE_PERIODS.get(trial.phase, math.inf):
             self._measure(trial.cameras, now)
 
     def close(self) -> None:

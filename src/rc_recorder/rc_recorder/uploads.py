@@ -1,21 +1,24 @@
 """Sends blurred recordings to the arena, piece by piece, whenever the line is free."""
 
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 
 from rc_core import clock
+from rc_core.connection import open_channel
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
 from rc_core.proto.v1.recordings_pb2_grpc import RecordingsStub
 from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES, sha256
-from rc_core.wire import CLIENT_OPTIONS
 from rc_recorder.shelf import Shelf
 from rc_runtime.recording_files import UPLOADED, Stage, stage
 
 RPC_DEADLINE = 60.0
 LOOK_PERIOD = 0.5
+# An arena limits each token's rate of calls, and most of it is left to the trials.
+CALL_PERIOD = 0.025
 FIRST_RETRY, LAST_RETRY = 1.0, 600.0
 
 
@@ -31,12 +34,13 @@ class _Setback:
 
 
 class Uploads:
-    def __init__(self, address: str, folder: Path, shelf: Shelf) -> None:
+    def __init__(self, arena: str, folder: Path, shelf: Shelf) -> None:
         self._folder, self._shelf = folder, shelf
-        self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
+        self._channel = open_channel(arena)
         self._stub = RecordingsStub(self._channel)
         self.allowed = False  # while False, no further piece is sent
         self._recheck_due = False
+        self._called_at = 0.0
         self._setbacks: dict[Path, _Setback] = {}
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -118,7 +122,9 @@ class Uploads:
         return RecordingPiece(rollout_id=rollout_id, name=file.name, size=size, sha256=sha256(file))
 
     def _call(self, piece: RecordingPiece) -> RecordingProgress:
+        time.sleep(max(0, self._called_at + CALL_PERIOD - clock.now()))
         self._await_turn()
+        self._called_at = clock.now()
         try:
             progress: RecordingProgress = self._stub.Upload(piece, timeout=RPC_DEADLINE)
         except (grpc.RpcError, ValueError):  # the latter, if the channel was closed just before

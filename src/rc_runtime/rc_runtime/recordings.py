@@ -56,8 +56,8 @@ class Recording:
     def frame(self, camera: str, seconds: float) -> Frame:
         """What the camera last showed at that time. Before its first picture, that one."""
         topic = [camera_topic(camera)]
-        end = self.start + round(max(seconds, 0) * NANOSECONDS) + 1
-        earlier = self.reader.iter_messages(topic, end_time=end, reverse=True)
+        end = self.start + round(max(seconds, 0) * NANOSECONDS)
+        earlier = self.reader.iter_messages(topic, ending_at=end, reverse=True)
         found = next(earlier, None) or next(self.reader.iter_messages(topic), None)
         if found is None:
             raise UserError(f'the recording has no picture from the {camera} camera')
