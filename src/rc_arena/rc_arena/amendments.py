@@ -1,21 +1,32 @@
 """An organiser's changes to completed pairs. Each is a new row, with a reason."""
 
+import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+from sqlite_utils import Database
 
 from rc_arena.ledger import Ledger
 from rc_arena.results import excluded_ids
 from rc_arena.schema import writing
 from rc_core.errors import UserError
-from rc_core.models import Line, Model, parse
+from rc_core.models import Line, Model, parse, unknown
 from rc_core.records import Outcome, Score, Side
 
+Source = Literal['site', 'organisation']
+# Starts the reason of each row, so that restoring a site leaves single exclusions standing.
+_WHOLESALE = 'With all of the '
 
-class _Amendment(Model):
-    assignment_id: str
+
+class _Reasoned(Model):
     action: str
     reason: Line
+
+
+class _Amendment(_Reasoned):
+    assignment_id: str
 
 
 def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> str:
@@ -25,6 +36,51 @@ def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> str:
             raise UserError(f'pair {pair} is {"already" if excluded else "not"} excluded')
         ledger.append('amendments', amendment.model_dump())
     return amendment.assignment_id
+
+
+def set_all_excluded(
+    path: Path, source: Source, name: str, excluded: bool, reason: str
+) -> tuple[int, int]:
+    """Exclude every completed trial of a site or an organisation, or undo that.
+
+    Returns how many changed, and how many stay excluded for reasons of their own.
+    """
+    change = parse(_Reasoned, {'action': 'exclude' if excluded else 'restore', 'reason': reason})
+    with writing(path) as db, Ledger(db).transaction():
+        rows = db.execute(
+            f"select id from states where {source} = ? and state = 'complete' order by seq", [name]
+        )
+        trials = [trial for (trial,) in rows if name]
+        if not trials:
+            raise UserError(_why_none(db, source, name))
+        out = excluded_ids(db)
+        reasons = db.execute(
+            "select assignment_id, reason from amendments where action = 'exclude' order by seq"
+        )
+        newest = dict(reasons.fetchall())
+        single = {t for t in trials if t in out and not newest[t].startswith(_WHOLESALE)}
+        changed = [t for t in trials if (t in out) != excluded and t not in single]
+        if not changed:
+            raise UserError(
+                f'every result of {name} is excluded already'
+                if excluded
+                else f'the {source} {name} is not excluded: restore single pairs by their ids'
+            )
+        # One statement gives all rows one time, so that no past board shows half of the change.
+        db.execute(
+            """insert into amendments (assignment_id, action, reason)
+            select value, ?, ? from json_each(?)""",
+            [change.action, f'{_WHOLESALE}{source} {name}: {change.reason}', json.dumps(changed)],
+        )
+    return len(changed), len(single)
+
+
+def _why_none(db: Database, source: Source, name: str) -> str:
+    rows = db.execute(f"select distinct {source} from assignments where {source} != ''")
+    known = sorted(known for (known,) in rows)
+    if known and name not in known:
+        return unknown(source, name, known)
+    return f'no completed trial is from the {source} {name!r}'
 
 
 def correct(

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
-from rc_ranking import Kind, MatchState, Rating
+from rc_ranking import Kind, MatchState, Outlier, Rating
 
 Matrix = list[list[float]]
 
@@ -22,6 +22,7 @@ class FittedBoard(BaseModel, frozen=True):
     outcome_variance: Matrix
     ability: list[float]
     covariance: Matrix
+    set_aside: tuple[Outlier, ...] = ()
 
     @cached_property
     def match_state(self) -> MatchState:

@@ -22,7 +22,8 @@ def fit_ledger(path: Path, method: str) -> Fit:
 def _fit_board(results: Results, method: str) -> FittedBoard:
     (board,) = rank(results, method)
     # Matchmaking needs logits, which mean progress is not in.
-    state = MatchState.from_results(results, None if board.method == 'progress' else board.estimate)
+    estimate = None if board.method == 'progress' else board.estimate
+    state = MatchState.from_results(board.counted, estimate)
     return FittedBoard(
         embodiment=board.embodiment or '',
         kind=board.kind,
@@ -30,6 +31,7 @@ def _fit_board(results: Results, method: str) -> FittedBoard:
         pairs=board.pairs,
         ratings=board.ratings,
         notes=board.notes,
+        set_aside=board.set_aside,
         policies=state.policies,
         meetings=state.meetings.tolist(),
         outcome_variance=state.outcome_variance.tolist(),

@@ -10,6 +10,9 @@ from rc_ranking.files.export import write_csv
 from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
 from rc_ranking.files.read import read_reference, read_results, read_rollouts, read_trials
 from rc_ranking.fine_tune import FineTuneScores, score_fine_tune
+from rc_ranking.integrity.flags import Flag, audit_scores
+from rc_ranking.integrity.outliers import Outlier
+from rc_ranking.integrity.reliance import Reliance
 from rc_ranking.matchmaking import DEFAULT_RULE, RULES, MatchState, draw_pair
 from rc_ranking.methods import DEFAULT_METHOD, METHODS, fit
 from rc_ranking.planning import Field, Plan, plan
@@ -33,12 +36,15 @@ __all__ = [
     'Estimate',
     'Field',
     'FineTuneScores',
+    'Flag',
     'Kind',
     'MatchState',
+    'Outlier',
     'Pair',
     'Plan',
     'Preference',
     'Rating',
+    'Reliance',
     'Results',
     'ResultsError',
     'Rollout',
@@ -47,6 +53,7 @@ __all__ = [
     'TaskScore',
     'agreement',
     'analyze',
+    'audit_scores',
     'compare',
     'draw_pair',
     'fit',

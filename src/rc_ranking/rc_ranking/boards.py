@@ -1,6 +1,7 @@
 """Leaderboards."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from rc_ranking import notes
 from rc_ranking.arrays import Floats
 from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
-from rc_ranking.methods import DEFAULT_METHOD, fit, usable_method
+from rc_ranking.integrity.outliers import Outlier, screen
+from rc_ranking.integrity.reliance import Reliance, reliances
+from rc_ranking.methods import DEFAULT_METHOD, MOST_POLICIES, fit, usable_method
 from rc_ranking.results import Kind, Results
 from rc_ranking.two_models import find_anchor
 
@@ -28,6 +31,8 @@ class Rating:
     """From 1. Ratings in different groups rest on no shared evidence."""
     beats: dict[str, float]
     """The chance of being truly better than each other policy of the group."""
+    reliance: Reliance | None = None
+    """None without organisations."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,19 @@ class Board:
     method: str
     """The method that was used, which differs from the one asked for if scores were lacking."""
     pairs: int
+    """Without those that are set aside, like each policy's trials."""
     ratings: tuple[Rating, ...]
     """Best first."""
     notes: tuple[str, ...]
     estimate: Estimate = field(compare=False, repr=False)
     """The fit behind the ratings, without its draws."""
+    counted: Results = field(compare=False, repr=False)
+    """The pairs behind that fit."""
     dcr: 'Board | None' = None
     """The paper's success-only ranking, beside `dcr-graded`."""
     models_disagree: bool = False
+    set_aside: tuple[Outlier, ...] = ()
+    """Each is an organisation's pairs of one policy, which are far out of line with the others'."""
 
     @property
     def convergence(self) -> Convergence | None:
@@ -56,9 +66,14 @@ class Board:
             'kind': self.kind,
             'method': self.method,
             'pairs': self.pairs,
-            'ratings': [asdict(rating) for rating in self.ratings],
+            'ratings': [
+                {key: value for key, value in asdict(rating).items() if value is not None}
+                for rating in self.ratings
+            ],
             'notes': list(self.notes),
         }
+        if self.counted.organisation.names:
+            document['set_aside'] = list(map(asdict, self.set_aside))
         if self.convergence:
             converged = self.convergence.converged
             document['convergence'] = asdict(self.convergence) | {'converged': converged}
@@ -79,9 +94,29 @@ def rank(
     `exact` samples a DCR model with PyMC. `progress_term` adds progress to `task-bt`.
     """
     return [
-        _board(embodiment, kind, part, method, exact, progress_term)
+        _guarded_board(embodiment, kind, part, method, exact, progress_term)
         for embodiment, kind, part in results.by_board()
     ]
+
+
+def _guarded_board(
+    embodiment: str | None,
+    kind: Kind,
+    results: Results,
+    method: str,
+    exact: bool,
+    progress_term: bool,
+) -> Board:
+    # The fit refuses too many policies, and screening them first would be slow.
+    if not results.organisation.names or len(results.policies) > MOST_POLICIES:
+        return _board(embodiment, kind, results, method, exact, progress_term)[0]
+    counted, set_aside = screen(results)
+    board, unanchored = _board(embodiment, kind, counted, method, exact, progress_term)
+    refit = partial(fit, progress_term=progress_term)
+    found = reliances(counted, board.method, unanchored, refit)
+    ratings = tuple(replace(rating, reliance=found.get(rating.policy)) for rating in board.ratings)
+    remarks = *board.notes, *notes.organisations(set_aside, ratings)
+    return replace(board, ratings=ratings, notes=remarks, set_aside=set_aside)
 
 
 def _board(
@@ -91,12 +126,13 @@ def _board(
     method: str,
     exact: bool,
     progress_term: bool,
-) -> Board:
+) -> tuple[Board, Estimate]:
+    """With the fit as it was before its scale was anchored."""
     used = usable_method(results, method)
-    estimate = fit(results, method, exact=exact, progress_term=progress_term)
+    estimate = unanchored = fit(results, method, exact=exact, progress_term=progress_term)
     companion, disagree, statement = None, False, list[str]()
     if used == 'dcr-graded':
-        companion = _board(embodiment, kind, results, 'dcr', exact, progress_term)
+        companion, _ = _board(embodiment, kind, results, 'dcr', exact, progress_term)
         # The anchor magnifies sampling noise, so it always comes from the fast fits.
         fast = (
             (fit(results, used), fit(results, 'dcr')) if exact else (estimate, companion.estimate)
@@ -115,9 +151,8 @@ def _board(
         *statement,
     ]
     light = replace(estimate, draws=None)
-    return Board(
-        embodiment, kind, used, len(results), ratings, tuple(remarks), light, companion, disagree
-    )
+    figures = used, len(results), ratings, tuple(remarks), light, results
+    return Board(embodiment, kind, *figures, companion, disagree), unanchored
 
 
 def _ratings(results: Results, estimate: Estimate, in_logits: bool) -> tuple[Rating, ...]:

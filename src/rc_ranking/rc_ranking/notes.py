@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rc_ranking.estimate import Estimate
+from rc_ranking.integrity.outliers import Outlier
 from rc_ranking.methods import DCR_METHODS
 from rc_ranking.results import Kind, Results
 
@@ -101,6 +102,30 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) 
             f'NUTS {verdict}: R-hat at most {mixing.r_hat:.3f}, at least '
             f'{mixing.effective_draws:.0f} effective draws, {mixing.divergences} divergences.'
         )
+
+
+def organisations(set_aside: Sequence[Outlier], ratings: Sequence['Rating']) -> Iterator[str]:
+    for outlier in set_aside[:_NAMES_SHOWN]:
+        yield (
+            f'{outlier.pairs} pairs of {outlier.policy} from {outlier.source} are set aside, as '
+            f"far out of line with other organisations': {outlier.evidence}."
+        )
+    if more := set_aside[_NAMES_SHOWN:]:
+        cases = _listed([f'{outlier.policy} from {outlier.source}' for outlier in more])
+        yield f'So are {sum(outlier.pairs for outlier in more)} more: of {cases}.'
+    alone, moved = [], []
+    for place, rating in enumerate(ratings, 1):
+        if (on := rating.reliance) and on.rank_without:
+            moved.append(
+                f'{rating.policy} ({place}, but {on.rank_without} without {on.depends_on})'
+            )
+        elif on and on.depends_on:
+            alone.append(rating.policy)
+    if moved:
+        yield f'These ranks depend on one organisation: {_listed(moved)}.'
+    if alone:
+        who = 'each policy' if len(alone) == len(ratings) else f'each of these: {_listed(alone)}'
+        yield f'Only one organisation has run {who}.'
 
 
 def disagreement(

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from tabulate import tabulate
 
-from rc_ranking import Board, Rating
+from rc_ranking import Board, Rating, Reliance
 
 
 def show_json(document: dict[str, Any]) -> None:
@@ -87,7 +87,17 @@ def _row(board: Board, place: int, rating: Rating) -> dict[str, object]:
         for other_place, other in enumerate(board.dcr.ratings, 1):
             if other.policy == rating.policy:
                 row['dcr'] = f'{other.rating:.0f} (#{other_place})'
+    if board.counted.organisation.names:
+        row |= _reliance(board, rating.reliance)
     return row
+
+
+def _reliance(board: Board, on: Reliance | None) -> dict[str, str]:
+    cells = {'largest share': f'{on.organisation} {on.share:.0%}' if on else '-'}
+    if any(rating.reliance and rating.reliance.depends_on for rating in board.ratings):
+        without = f'#{on.rank_without}' if on and on.rank_without else 'unranked'
+        cells['without one'] = f'{on.depends_on}: {without}' if on and on.depends_on else '-'
+    return cells
 
 
 def _chance(chance: float | None) -> str:

@@ -1,0 +1,211 @@
+"""Sites that favour a policy or a side, or score at random. A flag is a reason to look."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from rc_ranking.arrays import Bools, Floats, Ints
+from rc_ranking.integrity import measures
+from rc_ranking.integrity.outliers import FEWEST_PAIRS, LEVEL, Outlier, screen
+from rc_ranking.results import Results
+
+FlagKind = Literal[
+    'favours-policy',
+    'wrongs-policy',
+    'favours-side',
+    'random-scores',
+    'random-preferences',
+    'selective-drops',
+    'selective-reruns',
+    'absent-policy',
+    'unrelayed',
+]
+# What an honest site may show however long it runs.
+_SIDE_SHARE = 0.6
+_CONTRARY_SHARE = 0.2
+_FEWEST_CORRELATED = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag:
+    kind: FlagKind
+    site: str | None = None
+    organisation: str | None = None
+    policy: str | None = None
+    embodiment: str | None = None
+    count: int
+    """How many pairs or sides `observed` rests on."""
+    observed: float
+    expected: float
+    p_value: float
+    """Multiplied by the number of tests of its kind."""
+    words: str
+
+
+def audit_scores(results: Results) -> list[Flag]:
+    """The flags of every board."""
+    return [
+        replace(flag, embodiment=embodiment)
+        for embodiment, _, part in results.by_board()
+        for flag in _audit_board(part)
+    ]
+
+
+def excesses(events: Floats, trials: Floats, chance: Floats | float) -> Iterator[tuple[int, float]]:
+    """Which counts are too high for their chance, by an exact test, with adjusted p-values."""
+    from scipy.special import bdtrc
+
+    # A count too small ever to be significant is no test (Tarone).
+    tests = max(1, int((chance**trials < LEVEL).sum()))
+    yield from _significant(tests * bdtrc(events - 1, trials.astype(np.int64), chance))
+
+
+def _significant(p_values: Floats) -> Iterator[tuple[int, float]]:
+    for index in np.flatnonzero(p_values < LEVEL).tolist():
+        yield index, float(f'{p_values[index]:.2g}')
+
+
+def _audit_board(results: Results) -> Iterator[Flag]:
+    # Organisations come first, or one with many sites could outvote an honest site.
+    counted, of_organisations = screen(results)
+    rest, of_sites = screen(counted, 'site')
+    for outlier in of_organisations:
+        there = results.organisation.codes == results.organisation.find(outlier.source)
+        sites = results.site.take(np.flatnonzero(there)).names
+        advice = 'The board sets these pairs aside. Watch their recordings before you exclude more.'
+        only = sites[0] if len(sites) == 1 else None
+        yield replace(_partial(outlier, advice), organisation=outlier.source, site=only)
+    flags = [
+        replace(_partial(o, 'They still count: watch their recordings.'), site=o.source)
+        for o in of_sites
+    ]
+    if rest.site.names:
+        flags += [*_one_side(rest), *_random_preferences(rest), *_random_scores(rest)]
+    for flag in flags:
+        row = np.argmax(results.site.codes == results.site.find(flag.site or ''))
+        yield replace(flag, organisation=results.organisation.name(results.organisation.codes[row]))
+
+
+def _partial(outlier: Outlier, advice: str) -> Flag:
+    favours = outlier.observed > outlier.expected
+    return Flag(
+        kind='favours-policy' if favours else 'wrongs-policy',
+        policy=outlier.policy,
+        count=outlier.pairs,
+        observed=outlier.observed,
+        expected=outlier.expected,
+        p_value=outlier.p_value,
+        words=f'{outlier.policy} does far {"better" if favours else "worse"} at {outlier.source} '
+        f'than elsewhere: in {outlier.pairs} pairs, {outlier.evidence}. {advice}',
+    )
+
+
+def _by_site(results: Results, marked: Bools) -> Floats:
+    site = results.site.codes + 1
+    return np.bincount(site, marked, len(results.site.names) + 1)[1:].astype(float)
+
+
+def _score_lead(results: Results) -> Floats:
+    scores = np.nan_to_num(measures.scores_of(results))
+    return scores[:, 0] - scores[:, 1]
+
+
+def _one_side(results: Results) -> Iterator[Flag]:
+    """Sides are drawn at random, so this needs no other site."""
+    ways = {
+        'prefers': np.nan_to_num(results.preference - 0.5),
+        'scores higher': _score_lead(results),
+    }
+    cases = [
+        (f'{verb} side {side}', _by_site(results, sign * lead > 0), _by_site(results, lead != 0))
+        for verb, lead in ways.items()
+        for side, sign in (('A', 1), ('B', -1))
+    ]
+    events, decided = (np.concatenate([case[part] for case in cases]) for part in (1, 2))
+    flagged = set()
+    for index, p_value in excesses(events, decided, _SIDE_SHARE):
+        case, site = divmod(index, len(results.site.names))
+        if site not in flagged:
+            flagged.add(site)
+            name, share = results.site.names[site], float(events[index] / decided[index])
+            yield Flag(
+                kind='favours-side',
+                site=name,
+                count=int(decided[index]),
+                observed=round(share, 4),
+                expected=0.5,
+                p_value=p_value,
+                words=f'{name} {cases[case][0]} in {share:.0%} of {decided[index]:.0f} pairs that '
+                'were not tied, though sides are drawn at random. Ask how it resets the scene.',
+            )
+
+
+def _random_preferences(results: Results) -> Iterator[Flag]:
+    agreement = np.nan_to_num(results.preference - 0.5) * _score_lead(results)
+    contrary, decided = _by_site(results, agreement < 0), _by_site(results, agreement != 0)
+    for site, p_value in excesses(contrary, decided, _CONTRARY_SHARE):
+        name, share = results.site.names[site], float(contrary[site] / decided[site])
+        yield Flag(
+            kind='random-preferences',
+            site=name,
+            count=int(decided[site]),
+            observed=round(share, 4),
+            expected=_CONTRARY_SHARE,
+            p_value=p_value,
+            words=f'{name} prefers the side that it scored lower in {share:.0%} of '
+            f'{decided[site]:.0f} pairs. Ask what its preferences mean.',
+        )
+
+
+def _random_scores(results: Results) -> Iterator[Flag]:
+    """Both tests must fail, or a site that only misjudges difficulty would be flagged."""
+    from scipy.special import ndtr
+
+    scores, names = measures.scores_of(results), results.site.names
+    if np.isnan(scores).all() or len(names) < 3:
+        return
+    level, lead = measures.level(results, scores), measures.lead(results, scores)
+    site = results.site.codes[level.rows] + 1
+    pairs = np.bincount(site, minlength=len(names) + 1)[1:]
+    own, usual = _correlations(
+        site.repeat(2), level.value.ravel(), level.expected.ravel(), len(names)
+    )
+    own_lead, usual_lead = _correlations(site, lead.value[:, 0], lead.expected[:, 0], len(names))
+    # Both sides share a task, so a pair is worth less than two scores.
+    shared = max(0.0, float((level.residual.prod(axis=1)).mean() / max(level.residual.var(), 1e-9)))
+    precision = np.sqrt((2 * pairs / (1 + shared) - 3).clip(0))
+    z = (np.arctanh(own) - np.arctanh(usual / 2)) * precision
+    z_lead = (np.arctanh(own_lead) - np.arctanh(usual_lead)) * np.sqrt((pairs - 3).clip(0))
+    tested = (pairs >= _FEWEST_CORRELATED) & (
+        pairs.sum() - pairs >= FEWEST_PAIRS * _FEWEST_CORRELATED
+    )
+    p_values = np.where(tested & (ndtr(z_lead) < LEVEL), tested.sum() * ndtr(z), 1)
+    for index, p_value in _significant(p_values):
+        yield Flag(
+            kind='random-scores',
+            site=names[index],
+            count=int(pairs[index]),
+            observed=round(float(own[index]), 4),
+            expected=round(float(usual[index]), 4),
+            p_value=p_value,
+            words=f'The scores of {names[index]} look random: over {pairs[index]} pairs they '
+            f'correlate {own[index]:.2f} with the policy and the difficulty, against '
+            f'{usual[index]:.2f} elsewhere. Compare some with their recordings.',
+        )
+
+
+def _correlations(site: Ints, x: Floats, y: Floats, sites: int) -> tuple[Floats, Floats]:
+    """Within each named site, and within all the others. NaN where nothing varies."""
+
+    def summed(values: Floats) -> Floats:
+        return np.bincount(site, values, sites + 1).astype(float)
+
+    x, y = (v - (summed(v) / summed(np.ones(len(v))).clip(1))[site] for v in (x, y))
+    moments = np.array([summed(x * y), summed(x * x), summed(y * y)])
+    own, others = (
+        (xy / np.sqrt(np.where(xx * yy > 1e-12, xx * yy, np.nan)))[1:].clip(-0.999, 0.999)
+        for xy, xx, yy in (moments, moments.sum(axis=1, keepdims=True) - moments)
+    )
+    return own, others

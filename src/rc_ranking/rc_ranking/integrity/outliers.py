@@ -1,0 +1,190 @@
+"""Find an organisation's, or a site's, pairs of one policy that are far out of line."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from rc_ranking.arrays import Bools, Floats, Ints, tally
+from rc_ranking.errors import ResultsError
+from rc_ranking.integrity.measures import Measure, MeasureName, measures
+from rc_ranking.results import Results
+
+LEVEL = 0.05
+"""The chance that one test, over everything that it looks at, raises any false alarm."""
+FEWEST_PAIRS = 5
+_FEWEST_SOURCES = 3
+_MOST_SOURCES = 2000
+_HONEST_SPREAD = 0.15
+"""How far honest sources differ on a policy, in deviations of one pair: some 0.3 logits."""
+_PRIOR_PAIRS = 10
+_TILTS = np.geomspace(1e-4, 10, 120)
+_CLEAR_SHARE = 0.8
+_WORDING = {
+    'wins': ('it wins', '.0%'),
+    'lead': ('its mean lead is', '+.2f'),
+    'score': ('its mean score is', '.2f'),
+}
+
+
+@dataclass(frozen=True)
+class Outlier:
+    source: str
+    """The organisation or site."""
+    policy: str
+    pairs: int
+    measure: MeasureName
+    observed: float
+    expected: float
+    """From the other sources' results."""
+    p_value: float
+    """Multiplied by the number of tests."""
+
+    @property
+    def evidence(self) -> str:
+        what, style = _WORDING[self.measure]
+        return f'{what} {self.observed:{style}} there, where others suggest {self.expected:{style}}'
+
+
+def screen(
+    results: Results, by: Literal['organisation', 'site'] = 'organisation'
+) -> tuple[Results, tuple[Outlier, ...]]:
+    """One board's pairs without those that are out of line, and which those were."""
+    if (count := len(getattr(results, by).names)) > _MOST_SOURCES:
+        raise ResultsError(f'{count} {by}s on one board; the limit is {_MOST_SOURCES}')
+    found: list[Outlier] = []
+    while outliers := _clearest(results, by):
+        source, kept = getattr(results, by), np.ones(len(results), dtype=bool)
+        for outlier in outliers:
+            involved = (results.policy.codes == results.policy.find(outlier.policy)).any(axis=1)
+            kept &= ~involved | (source.codes != source.find(outlier.source))
+        results = results.take(np.flatnonzero(kept))
+        found += outliers
+    return results, tuple(found)
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """One measure, by source (rows) and policy. Residuals are in deviations of one pair."""
+
+    measure: Measure
+    unit: float
+    pairs: Floats
+    observed: Floats
+    residual: Floats
+    noise: Floats
+    """The deviation that this source and this policy show apart from each other, from 1 up."""
+    cumulants: dict[float, Floats]
+    """The residuals' cumulant generating function at _TILTS, for each tail."""
+
+    @classmethod
+    def of(cls, measure: Measure, source: Ints, sides: Ints, shape: tuple[int, int]) -> '_Cells':
+        def summed(values: Floats | None) -> Floats:
+            weights = None if values is None else values.ravel()
+            return tally(source[measure.rows, None], sides[measure.rows], shape, weights)
+
+        unit = max(float(measure.residual.std()), 1e-3)
+        residual = measure.residual / unit
+        pairs, total, squares = summed(None), summed(residual), summed(residual**2)
+
+        # The source's pairs without the policy, and the policy's pairs at other sources.
+        both = summed((residual**2 + residual[:, ::-1] ** 2) / 2)
+        of_source = both.sum(axis=1, keepdims=True) / 2 - both
+        rest = pairs.sum(axis=1, keepdims=True) / 2 - pairs
+        others = _without_own(pairs)
+        of_policy = _without_own(squares) - _without_own(total) ** 2 / others.clip(1)
+        variance = _at_least_pooled(of_source, rest) * _at_least_pooled(of_policy, others)
+
+        counts, edges = np.histogram(residual, 200)
+        values, shares = (edges[1:] + edges[:-1])[counts > 0] / 2, counts[counts > 0] / counts.sum()
+        tilted = np.outer(_TILTS, values - shares @ values)
+        return cls(
+            measure,
+            unit,
+            pairs,
+            observed=summed(measure.value) / pairs.clip(1),
+            residual=total / pairs.clip(1),
+            noise=np.sqrt(variance),
+            cumulants={
+                sign: np.logaddexp.reduce(sign * tilted + np.log(shares), axis=1)
+                for sign in (-1.0, 1.0)
+            },
+        )
+
+    def beyond(self, limit: float) -> Iterator[tuple[float, int, int, float]]:
+        """The z, source, policy and gap of each cell that passes the limit, whoever is left out."""
+        # However many pairs a source has, it is one witness among the others.
+        weight = self.pairs / (1 + self.pairs * _HONEST_SPREAD**2)
+        witness, testimony = _without_own(weight), _without_own(weight * self.residual)
+        gap = self.residual - testimony / witness.clip(1e-9)
+        suspect: Bools = np.abs(gap) / self.noise * np.sqrt(weight) > limit
+        suspect &= self.pairs >= FEWEST_PAIRS
+        suspect[0] = False  # pairs without a source
+        for source, policy in np.argwhere(suspect).tolist():
+            cell = source, policy
+            # Leaving out each other source in turn means that none can frame this one.
+            others = np.flatnonzero(self.pairs[:, policy])
+            others = others[others != source]
+            left = witness[cell] - weight[others, policy]
+            if len(others) < _FEWEST_SOURCES - 1 or left.min() < FEWEST_PAIRS:
+                continue
+            said = testimony[cell] - (weight * self.residual)[others, policy]
+            sign = float(np.sign(gap[cell]))
+            gaps = sign * (self.residual[cell] - said / left) / self.noise[cell]
+            z = self._z(gaps, self.pairs[cell], _HONEST_SPREAD**2 + 1 / left, sign).min()
+            if z > limit:
+                yield float(z), source, policy, float(gap[cell] * self.unit)
+
+    def _z(self, gap: Floats, pairs: float, variance: Floats, sign: float) -> Floats:
+        """By the normal tail or Chernoff's bound, whichever is kinder, since scores are skewed."""
+        tilt = pairs * _TILTS
+        rate = np.outer(gap, tilt) - pairs * self.cumulants[sign] - np.outer(variance, tilt**2) / 2
+        bound = np.sqrt(2 * rate.max(axis=1).clip(0))
+        z: Floats = np.minimum(gap / np.sqrt(1 / pairs + variance), bound)
+        return z
+
+
+def _clearest(results: Results, by: str) -> list[Outlier]:
+    """Only those that no clearer one could explain: a favour also wrongs each opponent."""
+    source = getattr(results, by)
+    if len(source.names) < _FEWEST_SOURCES:
+        return []
+    shape = len(source.names) + 1, len(results.policies)
+    tables = [
+        _Cells.of(m, source.codes + 1, results.policy.codes, shape) for m in measures(results)
+    ]
+    tests = 2 * max(1, sum(int((cells.pairs >= FEWEST_PAIRS).sum()) for cells in tables))
+    limit = -NormalDist().inv_cdf(LEVEL / tests)
+    passed = [(*found, cells) for cells in tables for found in cells.beyond(limit)]
+    # Between two policies, favouring one is wronging the other.
+    passed.sort(key=lambda found: (-round(found[0], 6), -found[3]))
+    outliers, sources, policies = [], set(), set()
+    for z, row, policy, gap, cells in passed:
+        if row not in sources and policy not in policies and z > passed[0][0] * _CLEAR_SHARE:
+            observed, least = float(cells.observed[row, policy]), -(cells.measure.name == 'lead')
+            outliers.append(
+                Outlier(
+                    source=source.names[row - 1],
+                    policy=results.policies[policy],
+                    pairs=int(tables[0].pairs[row, policy]),
+                    measure=cells.measure.name,
+                    observed=round(observed, 4),
+                    expected=round(float(np.clip(observed - gap, least, 1)), 4),
+                    p_value=float(f'{tests * math.erfc(z / math.sqrt(2)) / 2:.2g}'),
+                )
+            )
+        sources.add(row)
+        policies.add(policy)
+    return outliers
+
+
+def _without_own(cells: Floats) -> Floats:
+    others: Floats = cells.sum(axis=0) - cells
+    return others
+
+
+def _at_least_pooled(squares: Floats, pairs: Floats) -> Floats:
+    return np.maximum(1, (squares + _PRIOR_PAIRS) / (pairs + _PRIOR_PAIRS))

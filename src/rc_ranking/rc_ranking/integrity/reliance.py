@@ -1,0 +1,84 @@
+"""How much each policy's place rests on one organisation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_ranking.arrays import Floats, Ints, tally
+from rc_ranking.estimate import Estimate
+from rc_ranking.integrity import measures
+from rc_ranking.methods import usable_method
+from rc_ranking.results import Results
+
+_WORTH_A_REFIT = 0.5
+"""In standard errors, by the linear model."""
+_MOST_REFITS = 6
+_REFITTED_PAIRS = 30_000
+
+
+@dataclass(frozen=True)
+class Reliance:
+    organisation: str
+    """The one with the largest share of the policy's pairs."""
+    share: float
+    depends_on: str | None = None
+    """Without this organisation the rank changes, and the rating by over a standard error."""
+    rank_without: int | None = None
+    """The rank then, if anyone else has run the policy."""
+
+
+def reliances(
+    results: Results, method: str, estimate: Estimate, refit: Callable[[Results, str], Estimate]
+) -> dict[str, Reliance]:
+    """For each policy that a named organisation has run."""
+    names, source = results.organisation.names, results.organisation.codes
+    shape = len(names) + 1, len(results.policies)
+    share = tally(source[:, None] + 1, results.policy.codes, shape)[1:] / results.trials()
+    error = np.sqrt(np.diag(estimate.covariance)).clip(1e-9)
+    shift = error * _influence(results, method, shape)[1:] * (share < 1)
+    pull = np.abs(shift / error).max(axis=1)
+    for row in np.argsort(-pull)[: min(_MOST_REFITS, _REFITTED_PAIRS // len(results))]:
+        if pull[row] <= _WORTH_A_REFIT:
+            break
+        rest, left = results.take(np.flatnonzero(source != row)), np.flatnonzero(share[row] < 1)
+        if usable_method(rest, method) == method:
+            shift[row, left] = refit(rest, method).mean - estimate.mean[left]
+            # Abilities are centred anew if a policy has gone. Mean progress is not.
+            shift[row, left] -= 0 if method == 'progress' else shift[row, left].mean()
+
+    ranks = _ranks(estimate.mean + shift)
+    moved = np.abs(shift / error) * (ranks != _ranks(estimate.mean))
+    found = {}
+    for policy, (largest, pivot) in enumerate(zip(share.argmax(0), moved.argmax(0), strict=True)):
+        name = results.policies[policy]
+        most = names[largest], round(float(share[largest, policy]), 4)
+        if share[largest, policy] == 1:
+            found[name] = Reliance(*most, names[largest])
+        elif moved[pivot, policy] > 1:
+            found[name] = Reliance(*most, names[pivot], int(ranks[pivot, policy]))
+        elif share[largest, policy]:
+            found[name] = Reliance(*most)
+    return found
+
+
+def _influence(results: Results, method: str, shape: tuple[int, int]) -> Floats:
+    """How far each policy moves without each organisation, in standard errors of a linear model."""
+    if method in ('btd', 'task-bt', 'elo'):
+        measure = measures.wins(results)
+        residual = measure.residual
+    else:
+        scores = results.successes() if method == 'dcr' else measures.scores_of(results)
+        measure = measures.level(results, scores)
+        own, other = measure.residual, measure.residual[:, ::-1]
+        # What both sides share is the task's doing.
+        residual = own - other * (own * other).sum() / max((own**2).sum(), 1e-9)
+    cell = results.organisation.codes[measure.rows, None] + 1, results.policy.codes[measure.rows]
+    pairs, total = tally(*cell, shape), tally(*cell, shape, residual.ravel())
+    trials = pairs.sum(axis=0)
+    influence: Floats = -total / (trials - pairs).clip(1) * np.sqrt(trials)
+    return influence / max(float(residual.std()), 1e-3)
+
+
+def _ranks(scores: Floats) -> Ints:
+    return 1 + np.argsort(np.argsort(-scores, kind='stable'))
