@@ -1,5 +1,6 @@
 """Sites that drop pairs: whose doing it was, and when a site is paused for it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from rc_arena.ledger import Ledger
@@ -14,10 +15,11 @@ _NOT_SERVED = (Cause.OFFLINE, Cause.LOAD_TIMEOUT, Cause.SHUTDOWN, Cause.ARENA_ER
 _POLICY_FAULTS = (Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY)
 
 # Over `states`. The relay's last record, not the site's word, says whether it could have gone on.
-DROPPED_BY_SITE = f"""state in ('void', 'abandoned', 'expired') and not coalesce((
+_GIVEN_UP = f"""state in ('void', 'abandoned', 'expired') and not coalesce((
     select cause in {tuple(c.value for c in _NOT_SERVED)}
         or (cause in {tuple(c.value for c in _POLICY_FAULTS)} and not calls)
     from rollouts where assignment_id = id order by rollouts.seq desc limit 1), 0)"""
+DROPPED_BY_SITE = f'{_GIVEN_UP} and id not in (select assignment_id from excuses)'
 
 
 class _Pause(Model):
@@ -30,7 +32,8 @@ def newest_assignments(ledger: Ledger, site: str, count: int) -> list[dict[str, 
     """Those that would have counted, newest first."""
     return list(
         ledger.db.query(
-            f"""select seq, policy_a, policy_b, ordered_for, {DROPPED_BY_SITE} as dropped
+            f"""select seq, policy_a, policy_b, ordered_for,
+                {_GIVEN_UP} as given_up, {DROPPED_BY_SITE} as dropped
             from states where site = ? and not (practice or supervised)
             order by seq desc limit ?""",
             [site, count],
@@ -55,6 +58,12 @@ def pause_if_due(ledger: Ledger, site: str, ended: str) -> None:
             )
             _append(ledger, _Pause(site=site, paused=True, reason=reason))
             return
+
+
+def excuse(ledger: Ledger, assignment_ids: Iterable[str], reason: str) -> None:
+    for assignment_id in assignment_ids:
+        if not ledger.rows('excuses', assignment_id=assignment_id):
+            ledger.append('excuses', {'assignment_id': assignment_id, 'reason': reason})
 
 
 def set_paused(ledger: Ledger, site: str, paused: bool, reason: str) -> None:

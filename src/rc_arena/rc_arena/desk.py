@@ -3,14 +3,12 @@
 import asyncio
 import math
 import sqlite3
-import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from rc_arena import admission, conduct
-from rc_arena.changes import Changes
 from rc_arena.clerk import Clerk
 from rc_arena.draws import Lottery
 from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
@@ -54,14 +52,19 @@ class Desk:
         self._lottery = lottery
         self._on_closure = on_closure
         self._expired: dict[str, str] = {}
-        self._active_at: dict[str, float] = {}
-        self._writing = asyncio.Lock()
-        self._closures = Changes()
+        self._idle: dict[str, float] = {}  # seconds, by site
+        self._pairs: dict[str, tuple[Draw, asyncio.Event]] = {}  # by key; set when it is over
+        # Each draw must see those before it. Beyond that, a site waits only for its own calls.
+        self._drawing = asyncio.Lock()
+        self._turns: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
+        roster.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
 
     async def restore(self) -> None:
         for draw in await self._clerk.run(Ledger.open_draws):
             self._hold(draw)
         self._expired = await self._clerk.run(Ledger.expired)
+        await self._lottery.restore()
+        self._excuse_open('the arena was restarted')
 
     async def refresh_standings(self) -> None:
         self._roster.update_standings(await self._clerk.run(Standings.read))
@@ -121,50 +124,57 @@ class Desk:
         raise NotFoundError('no open assignment has this ticket')
 
     def open_draw(self, pair_key: str) -> Draw | None:
-        return next((draw for draw in self.open.values() if draw.pair_key == pair_key), None)
+        return self._pairs[pair_key][0] if pair_key in self._pairs else None
 
     async def await_closure(self, pair_key: str) -> None:
-        while self.open_draw(pair_key):
-            await self._closures.wait()
+        if pair_key in self._pairs:
+            await self._pairs[pair_key][1].wait()
         while pair_key in self._programme.veiled:
-            await self._roster.changes.wait()
+            await self._roster.changes.supply.wait()
 
     # These are shielded: a caller that hangs up must not part the memory from the ledger.
     async def claim(self, claim: Claim) -> Assignment:
         return await asyncio.shield(self._claim(claim))
 
-    async def report(self, report: Report, owner: str | None) -> None:
-        await asyncio.shield(self._report(report, owner))
+    async def report(self, report: Report, owner: str | None, reports_before: int) -> None:
+        await asyncio.shield(self._report(report, owner, reports_before))
 
     async def reinstate(self, seal: str, site: str) -> None:
         await asyncio.shield(self._reinstate(seal, site))
 
     async def expire_stale(self) -> None:
         """An expired assignment cannot run. Its scores are still taken, however late."""
+        period = min(EXPIRY_CHECKS, self._settings.expiry / 4)
         while True:
-            await asyncio.sleep(min(EXPIRY_CHECKS, self._settings.expiry / 4))
-            async with self._writing:
-                running = {assignment_id for assignment_id, _ in self._relay.running}
-                for draw in list(self.open.values()):
-                    idle = time.monotonic() - self._active_at[draw.site.name]
-                    if draw.assignment.id in running:
-                        self._hold(draw)
-                    elif self._roster.standings.shared and idle > self._settings.expiry:
+            await asyncio.sleep(period)
+            # Counted in checks, so that an arena that stalls or reaches nobody ages nothing.
+            if not (self._roster.standings.shared and (self.present or self._roster.online())):
+                continue
+            running = {assignment_id for assignment_id, _ in self._relay.running}
+            for site, draw in self.open.items():
+                self._idle[site] = 0 if draw.assignment.id in running else self._idle[site] + period
+            for site in [site for site in self.open if self._is_stale(site)]:
+                async with self._turn(site):
+                    if self._is_stale(site):
                         with suppress(sqlite3.Error):
-                            await self._expire(draw)
-                            break  # a rollout may have begun meanwhile
+                            await self._expire(self.open[site])
+
+    def _is_stale(self, site: str) -> bool:
+        return site in self.open and self._idle[site] > self._settings.expiry
 
     async def _claim(self, claim: Claim) -> Assignment:
         site = claim.site
-        async with self._writing:
+        async with self._turn(site.name):
             self._check_journal(site)
             if site.name not in self.open:
-                self._hold(await self._lottery.draw(claim, self.open.values()))
+                async with self._drawing:
+                    self._hold(await self._lottery.draw(claim, self.open.values()))
             return self.resume(site)
 
-    async def _report(self, report: Report, owner: str | None) -> None:
-        async with self._writing:
-            draw, standings = await self._clerk.run(partial(self._enter, report, owner))
+    async def _report(self, report: Report, owner: str | None, reports_before: int) -> None:
+        async with self._turn(owner):
+            enter = partial(self._enter, report, owner, reports_before)
+            draw, standings = await self._clerk.run(enter)
             if standings:
                 self._roster.update_standings(standings)
             self._relay.end_reported(report)
@@ -177,13 +187,13 @@ class Desk:
                 self._hold(draw)
 
     def _enter(
-        self, report: Report, owner: str | None, ledger: Ledger
+        self, report: Report, owner: str | None, reports_before: int, ledger: Ledger
     ) -> tuple[Draw, Standings | None]:
         """With the standings, if the report may have changed them."""
         ledger.require_own(report.assignment_id, owner)
         closes = isinstance(report, Closure) and not ledger.closure(report.assignment_id)
         with ledger.transaction():
-            draw = ledger.report(report)
+            draw = ledger.report(report, reports_before)
             if not (closes and draw.site.organisation):
                 return draw, None
             before = ledger.newest('admissions'), ledger.newest('pauses')
@@ -194,23 +204,47 @@ class Desk:
         return draw, Standings.read(ledger) if changed else None
 
     async def _reinstate(self, seal: str, site: str) -> None:
-        async with self._writing:
-            if draw := await self._clerk.run(partial(reinstate, sealed=seal, site=site)):
-                if site in self.open:  # the site has gone on from it, and could not close it
-                    await self._expire(self.open[site])
-                self._hold(draw)
+        """A site has one open assignment, so the older of two expires until its closure comes."""
+
+        def enter(ledger: Ledger) -> list[Draw]:
+            with ledger.transaction():
+                if (draw := reinstate(ledger, seal, site)) is None:
+                    return []
+                draws = [*held, draw]
+                draws.sort(key=lambda each: ledger.drawn_at(each.assignment.id))
+                for older in draws[:-1]:
+                    ledger.append('expiries', {'assignment_id': older.assignment.id})
+                return draws
+
+        async with self._turn(site):
+            held = [self.open[site]] if site in self.open else []
+            if draws := await self._clerk.run(enter):
+                for older in draws[:-1]:
+                    await self._release(older)
+                self._hold(draws[-1])
 
     async def _expire(self, draw: Draw) -> None:
         def enter(ledger: Ledger) -> None:
             with ledger.transaction():
                 ledger.append('expiries', {'assignment_id': draw.assignment.id})
-                if draw.site.organisation:
-                    conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
+                conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
 
         await self._clerk.run(enter)
         self._expired[draw.site.name] = draw.assignment.id
         await self._release(draw)
         self._roster.changes.announce()
+
+    def _excuse_open(self, reason: str) -> None:
+        def enter(ledger: Ledger) -> None:
+            with suppress(sqlite3.Error), ledger.transaction():  # the disk may be full
+                conduct.excuse(ledger, ids, reason)
+
+        if ids := [draw.assignment.id for draw in self.open.values() if draw.site.organisation]:
+            self._clerk.run(enter)
+
+    def _turn(self, site: str | None) -> asyncio.Lock:
+        """In a single lab a report does not name its site, so all take turns together."""
+        return self._turns[site if self._roster.standings.shared else None]
 
     def _holds(self, draw: Draw) -> bool:
         current = self.open.get(draw.site.name)
@@ -218,7 +252,8 @@ class Desk:
 
     def _hold(self, draw: Draw) -> None:
         self.open[draw.site.name] = draw
-        self._active_at[draw.site.name] = time.monotonic()
+        self._idle[draw.site.name] = 0
+        self._pairs.setdefault(draw.pair_key, (draw, asyncio.Event()))
 
     async def _release(self, draw: Draw) -> None:
         try:
@@ -227,7 +262,8 @@ class Desk:
         finally:
             if self._holds(draw):
                 del self.open[draw.site.name]
-            self._closures.announce()
+            if pair := self._pairs.pop(draw.pair_key, None):
+                pair[1].set()
             self._on_closure()
 
     def _announce_presence(self, site: KnownSite) -> None:

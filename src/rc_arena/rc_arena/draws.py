@@ -15,6 +15,7 @@ from rc_arena.ledger import Ledger
 from rc_arena.programme import Programme
 from rc_arena.records import Budget, Claim, Draw, Entry, KnownSite, PolicyKey, kind_of
 from rc_arena.roster import Roster
+from rc_arena.seals import new_id, read_key
 from rc_arena.settings import ArenaSettings
 from rc_core.records import Assignment
 from rc_ranking import draw_pair
@@ -41,6 +42,10 @@ class Lottery:
         self._fitter = fitter
         self._programme = programme
         self._random = secrets.SystemRandom()
+        self._key = b''
+
+    async def restore(self) -> None:
+        self._key = await self._clerk.run(read_key)
 
     async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         """Returns once the draw is in the ledger."""
@@ -122,7 +127,7 @@ class Lottery:
         supervised: bool = False,
     ) -> Draw:
         assignment = Assignment(
-            id=secrets.token_hex(16),
+            id=new_id(self._key),
             task=claim.task,
             ticket_a=secrets.token_hex(16),
             ticket_b=secrets.token_hex(16) if b else '',
@@ -164,5 +169,5 @@ def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
 
 def _debts(site: KnownSite, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
     """The pair that the site has just dropped, and so gets again; and the orders that wait."""
-    dropped = [row for row in newest_assignments(ledger, site.name, 1) if row['dropped']]
+    dropped = [row for row in newest_assignments(ledger, site.name, 1) if row['given_up']]
     return next(iter(dropped), None), read_outstanding(ledger)

@@ -139,7 +139,7 @@ class Ledger:
         )
         return {key: count for key, count in reports.items() if held.get(key, -1) < count}
 
-    def report(self, report: Report) -> Draw:
+    def report(self, report: Report, reports_before: int = 0) -> Draw:
         """Append a site's report unless it is there already, and return its assignment after it."""
         draw = self.draw(report.assignment_id)
         closure = self.closure(report.assignment_id)
@@ -147,6 +147,9 @@ class Ledger:
             return draw
         if closure:
             raise ConflictError('the pair is closed, and this report was not part of it')
+        # After a restore. Taken out of turn, it could shut the earlier ones out for good.
+        if len(draw.assignment.attempts) + len(draw.assignment.scores) < reports_before:
+            raise ConflictError('the ledger lacks earlier reports of this trial')
         if isinstance(report, Attempt) and self.rows('attempts', id=report.id):
             raise ConflictError('the ledger has a different attempt with this id')
         try:
@@ -202,13 +205,16 @@ class Ledger:
         rows = self.rows('closures', assignment_id=assignment_id)
         return _read(Closure, rows[0]) if rows else None
 
+    def drawn_at(self, assignment_id: str) -> str:
+        return str(self.rows('assignments', id=assignment_id)[0]['recorded_at'])
+
     def open_draws(self) -> list[Draw]:
         ids = self.db.execute("select id from states where state = 'open' order by seq")
         return [self.draw(assignment_id) for (assignment_id,) in ids.fetchall()]
 
     def expired(self) -> dict[str, str]:
         """For each site, its newest assignment that has expired and is not closed."""
-        query = "select site, id from states where state = 'expired' order by seq"
+        query = "select site, id from states where state = 'expired' order by recorded_at"
         return dict(self.db.execute(query).fetchall())
 
     def completed_after(self, closure: int, embodiment: str, kind: Kind) -> list[tuple[str, str]]:

@@ -52,8 +52,9 @@ class PolicyService:
             listening = asyncio.create_task(line.listen(messages))
             tasks = [listening, asyncio.create_task(line.speak(context))]
             try:
-                await self._check_new(slot)
-                await listening
+                with self._roster.outages.stream(offer.entries[0].organisation):
+                    await self._check_new(slot)
+                    await listening
             finally:
                 for task in tasks:
                     task.cancel()

@@ -9,6 +9,7 @@ from typing import Any
 
 from rc_arena import traffic
 from rc_arena.errors import describe
+from rc_arena.outages import Witness
 from rc_arena.records import MAX_WORDS_CHARACTERS, Cause, Draw, NoteRecord, RolloutRecord
 from rc_arena.roster import Roster, Seat, Slot
 from rc_arena.settings import ArenaSettings
@@ -27,6 +28,7 @@ DISCONNECT_GRACE = 0.3
 
 _POLICY_FAULTS = {Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY}
 _BUDGETS = {Cause.CALLS_SPENT, Cause.WAIT_SPENT}
+_OUT_OF_REACH = 'the arena lost touch with the site as well as the policy'
 _log = logging.getLogger('rc_arena')
 
 
@@ -53,6 +55,7 @@ class Rollout:
         self._roster, self._settings, self._on_record = roster, settings, on_record
         self._clock = asyncio.get_running_loop().time
         self._opened = self._clock()
+        self._witness = Witness()
         self._load_seconds: float | None = None
         self._seat: Seat | None = None
         self._warm = False
@@ -77,8 +80,11 @@ class Rollout:
             return
         self._over = True
         self._task.cancel()
-        if self._fault and cause is Cause.SITE_CLOSED:
+        site_left = cause is Cause.SITE_CLOSED
+        if self._fault and site_left:
             cause, words = self._fault
+        if cause in (Cause.DISCONNECT, Cause.OFFLINE) and (site_left or self._witness.lost_touch):
+            cause, words = Cause.ARENA_ERROR, _OUT_OF_REACH
         if self._seat:
             self._release(self._seat, cause, words)
         self.outbox.put_nowait(refusal or ToSite(ended=ToSite.Ended(reason=self._blame(cause))))
@@ -86,6 +92,13 @@ class Rollout:
         self._on_record(self._record(cause, words))
 
     def from_site(self, message: FromSite) -> None:
+        pulse = message.WhichOneof('body') is None
+        try:
+            self._witness.hear(pulse=pulse)
+        except UserError as error:
+            self._refuse(error)
+        if pulse:
+            return
         awaited = self._observation
         in_turn = awaited and not awaited.done() and self.outbox.empty()
         if awaited and in_turn and message.HasField('observation'):
@@ -201,8 +214,9 @@ class Rollout:
             problem = 'not loaded and warmed up' if self._seat else 'no slot came free'
             raise _OverError(Cause.LOAD_TIMEOUT, f'{problem} within {deadline:g} s') from None
         self._warm = True
+        if seat.failures[self.draw.site.name]:
+            self._roster.changes.announce()
         seat.loaded(self.draw.site.name, self._clock() - seated)
-        self._roster.changes.announce()
         return seat
 
     async def _take_seat(self) -> Seat:
@@ -234,9 +248,9 @@ class Rollout:
             raise _OverError(Cause.CALLS_SPENT)
         if wait_left <= 0:
             raise _OverError(Cause.WAIT_SPENT)
-        started, seconds = self._clock(), min(budget.call_deadline, wait_left)
+        started, seconds = self._witness.now(), min(budget.call_deadline, wait_left)
         try:
-            async with asyncio.timeout(seconds):
+            async with self._witness.timeout(seconds):
                 chunk = await self._ask(
                     seat.slot,
                     observation,
@@ -254,7 +268,7 @@ class Rollout:
                 raise _OverError(Cause.HANG, words) from None
             return ToSite(late=ToSite.Late(call=observation.call))
         finally:
-            self._latencies.append(self._clock() - started)
+            self._latencies.append(self._witness.now() - started)
             self._waited += self._latencies[-1]
         self._late_in_a_row = 0
         return ToSite(chunk=chunk)

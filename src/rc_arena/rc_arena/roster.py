@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rc_arena.changes import Changes
 from rc_arena.errors import ConflictError
+from rc_arena.outages import Outages
 from rc_arena.records import Entry, KnownSite, Offer, PolicyKey
 from rc_arena.standings import Standings
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
@@ -31,10 +32,25 @@ class PairRequest(NamedTuple):
     pairs: int
 
 
+class RosterChanges(Changes):
+    """Slots come free many times a second, which changes no site's demand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.supply = Changes()  # every change but that
+
+    def announce(self) -> None:
+        super().announce()
+        self.supply.announce()
+
+    def announce_vacancy(self) -> None:
+        super().announce()
+
+
 class Slot:
     """One stream of a bridge: free, in an episode, or waiting to hear that the episode ended."""
 
-    def __init__(self, offer: Offer, changes: Changes) -> None:
+    def __init__(self, offer: Offer, changes: RosterChanges) -> None:
         self.seats = [Seat(self, index, entry) for index, entry in enumerate(offer.entries)]
         self.outbox: asyncio.Queue[ToPolicy] = asyncio.Queue()
         self.free = True
@@ -68,8 +84,9 @@ class Slot:
         elif self._timers and message is not None and message.HasField('ended'):
             while self._timers:
                 self._timers.pop().cancel()
+            announce = self._changes.announce if self.stuck else self._changes.announce_vacancy
             self._take_note, self.free, self.stuck, self.hung = None, True, False, False
-            self._changes.announce()
+            announce()
 
     def _mark_hung(self) -> None:
         self.hung = True
@@ -101,7 +118,8 @@ class Seat:
 
 class Roster:
     def __init__(self) -> None:
-        self.changes = Changes()
+        self.changes = RosterChanges()
+        self.outages = Outages()
         self.standings = Standings()
         self._seats: dict[PolicyKey, list[Seat]] = {}
 

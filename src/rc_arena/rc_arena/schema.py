@@ -160,6 +160,8 @@ def _v1(db: Database) -> None:
         'rollout_id, name',
     )
     _create_append_only(db, 'expiries', of_assignment, 'assignment_id')
+    # Assignments that met an outage of the arena: dropping one is not held against its site.
+    _create_append_only(db, 'excuses', f'{of_assignment}, reason text not null', 'assignment_id')
     db.execute("""create view states as select assignments.*,
         coalesce(outcome, iif(expiries.seq, 'expired', 'open')) as state
         from assignments left join closures on closures.assignment_id = id

@@ -1,12 +1,15 @@
 """A draw, encrypted for its site to keep, so that a ledger from an old backup can regain it."""
 
 import base64
+import hmac
 import json
+import secrets
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from rc_arena.conduct import excuse
 from rc_arena.errors import ConflictError, ForbiddenError, NotFoundError
 from rc_arena.ledger import Ledger
 from rc_arena.records import Draw
@@ -15,6 +18,21 @@ from rc_core.wire import policy_label
 _BLIND = ('policy_a', 'policy_b', 'ordered_for', 'scripted', 'block')
 # More than those and both policies' rows can take, so that a seal's length tells nothing.
 _BLIND_CHARACTERS = 4096
+_RANDOM_CHARACTERS = 24
+
+
+def new_id(key: bytes) -> str:
+    return _signed(key, secrets.token_hex(_RANDOM_CHARACTERS // 2))
+
+
+def is_own_id(key: bytes, assignment_id: str) -> bool:
+    """A journal may also hold trials of another arena, or of a ledger that was given up."""
+    return assignment_id == _signed(key, assignment_id[:_RANDOM_CHARACTERS])
+
+
+def read_key(ledger: Ledger) -> bytes:
+    (key,) = ledger.db.execute('select key from seal_keys where seq = 1').fetchone()
+    return bytes.fromhex(key)
 
 
 def seal(ledger: Ledger, assignment_id: str) -> str:
@@ -33,7 +51,7 @@ def seal(ledger: Ledger, assignment_id: str) -> str:
 
 
 def reinstate(ledger: Ledger, sealed: str, site: str) -> Draw | None:
-    """Enter a site's sealed draw and return it, unless it is there."""
+    """Enter a site's sealed draw and return it, unless it is there. Call in a transaction."""
     try:
         content = json.loads(_cipher(ledger).decrypt(base64.b64decode(sealed), None))
     except (InvalidTag, ValueError):
@@ -47,13 +65,14 @@ def reinstate(ledger: Ledger, sealed: str, site: str) -> Draw | None:
         'checkpoints', campaign=row['campaign'], card_version=row['card_version']
     ):
         raise ConflictError(f'the ledger lacks the campaign {row["campaign"]}: start it again')
-    with ledger.transaction():
-        for policy in content['policies']:
-            identity = {key: policy[key] for key in ('name', 'revision', 'embodiment')}
-            if not ledger.rows('policies', **identity):
-                ledger.db.table('policies').insert(policy)
-        row['pool'] = ledger.pool(json.loads(row['pool']))
-        ledger.db.table('assignments').insert(row)
+    for policy in content['policies']:
+        identity = {key: policy[key] for key in ('name', 'revision', 'embodiment')}
+        if not ledger.rows('policies', **identity):
+            _insert(ledger, 'policies', policy)
+    row['pool'] = ledger.pool(json.loads(row['pool']))
+    _insert(ledger, 'assignments', row)
+    # The relay's records, which would say whose doing a dropped pair was, are lost.
+    excuse(ledger, [row['id']], 'the ledger was restored from a backup')
     return ledger.draw(row['id'])
 
 
@@ -62,6 +81,14 @@ def _stored(ledger: Ledger, query: str, value: object) -> list[dict[str, Any]]:
     return [{column: cell for column, cell in row.items() if column != 'seq'} for row in rows]
 
 
+def _insert(ledger: Ledger, table: str, stored: dict[str, Any]) -> None:
+    columns, marks = ', '.join(stored), ', '.join('?' * len(stored))
+    ledger.db.execute(f'insert into {table} ({columns}) values ({marks})', list(stored.values()))
+
+
+def _signed(key: bytes, start: str) -> str:
+    return (start + hmac.digest(key, start.encode(), 'sha256').hex())[:32]
+
+
 def _cipher(ledger: Ledger) -> AESSIV:
-    (key,) = ledger.db.execute('select key from seal_keys where seq = 1').fetchone()
-    return AESSIV(bytes.fromhex(key))
+    return AESSIV(read_key(ledger))

@@ -1,6 +1,7 @@
 """The service that sites call: their messages become records."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
@@ -12,16 +13,17 @@ from rc_arena.clerk import Clerk
 from rc_arena.desk import Desk
 from rc_arena.errors import ForbiddenError
 from rc_arena.guard import caller, calling_site
+from rc_arena.ledger import Ledger
 from rc_arena.records import Cause, Claim, KnownSite
 from rc_arena.relay import Relay
 from rc_arena.rollout import Rollout
 from rc_arena.roster import Roster
-from rc_arena.seals import seal
+from rc_arena.seals import is_own_id, read_key, seal
 from rc_arena.services import Context, first_message, statuses, write
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
-from rc_core.records import Assignment, Attempt, Closure, Score
+from rc_core.records import Assignment, Attempt, Closure, Report, Score
 from rc_core.wire import MAX_HOLDINGS
 
 MAX_JOINTS = 64
@@ -39,10 +41,10 @@ class SiteService:
     async def Watch(self, request: site_pb2.Site, context: Context) -> None:
         async with statuses(context):
             site, told = _vouched(parse(KnownSite, request)), None
-            with self._desk.presence(site):
+            with self._desk.presence(site), self._roster.outages.stream(site.organisation):
                 while True:
                     if (demand := self._desk.demand(site)) == told:
-                        await self._roster.changes.wait()
+                        await self._roster.changes.supply.wait()
                     else:
                         told = demand
                         await write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
@@ -61,17 +63,17 @@ class SiteService:
         async with statuses(context):
             if len(request.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
-            await self._desk.report(parse(Attempt, request), calling_site())
+            await self._report(parse(Attempt, request), context)
         return site_pb2.Receipt()
 
     async def ReportScore(self, request: site_pb2.Score, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
-            await self._desk.report(parse(Score, request), calling_site())
+            await self._report(parse(Score, request), context)
         return site_pb2.Receipt()
 
     async def ReportClosure(self, request: site_pb2.Closure, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
-            await self._desk.report(parse(Closure, request), calling_site())
+            await self._report(parse(Closure, request), context)
         return site_pb2.Receipt()
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:
@@ -79,7 +81,7 @@ class SiteService:
             _require_own_name(request.site)
             if len(request.reports) > MAX_HOLDINGS:
                 raise UserError(f'ask about {MAX_HOLDINGS} assignments at a time, or fewer')
-            lacking = await self._clerk.run(lambda lg: lg.lacking(request.site, request.reports))
+            lacking = await self._clerk.run(partial(_lacking, request))
             return site_pb2.Holdings(site=request.site, reports=lacking)
 
     async def Reinstate(self, request: site_pb2.SealedDraw, context: Context) -> site_pb2.Receipt:
@@ -103,9 +105,20 @@ class SiteService:
                 listening.cancel()
                 rollout.end(Cause.SITE_CLOSED)
 
+    async def _report(self, report: Report, context: Context) -> None:
+        before = str(dict(context.invocation_metadata() or ()).get('reports-before', '0'))
+        if not re.fullmatch(r'[0-9]{1,9}', before):
+            raise UserError('reports-before must be a count')
+        await self._desk.report(report, calling_site(), int(before))
+
     async def _sealed(self, assignment: Assignment) -> site_pb2.Assignment:
         sealed = await self._clerk.run(partial(seal, assignment_id=assignment.id))
         return site_pb2.Assignment(**assignment.model_dump(mode='json'), seal=sealed)
+
+
+def _lacking(held: site_pb2.Holdings, ledger: Ledger) -> dict[str, int]:
+    key, lacking = read_key(ledger), ledger.lacking(held.site, held.reports)
+    return {each: count for each, count in lacking.items() if is_own_id(key, each)}
 
 
 def _require_own_name(name: str) -> None:

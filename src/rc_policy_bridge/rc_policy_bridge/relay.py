@@ -1,8 +1,8 @@
 """One rollout's stream to the arena's relay."""
 
 import threading
-from collections.abc import Callable
-from queue import SimpleQueue
+from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
 
 import grpc
 
@@ -10,6 +10,8 @@ from rc_core.proto.v1 import robot_pb2, site_pb2, site_pb2_grpc
 
 # No rollout can outlast this, whatever an arena's own deadlines are.
 STREAM_DEADLINE = 6 * 3600.0
+# While the relay misses these, it takes the network for stalled, and does not time the policy.
+PULSE_PERIOD = 1.0
 
 
 class RelayStream:
@@ -23,8 +25,9 @@ class RelayStream:
     ) -> None:
         self._outgoing: SimpleQueue[site_pb2.FromSite | None] = SimpleQueue()
         self._outgoing.put(site_pb2.FromSite(open=opening))
+        self._outgoing.put(site_pb2.FromSite())
         self._call = site_pb2_grpc.SitesStub(channel).Rollout(
-            iter(self._outgoing.get, None), timeout=STREAM_DEADLINE, wait_for_ready=True
+            self._with_pulses(), timeout=STREAM_DEADLINE, wait_for_ready=True
         )
         self._reader = threading.Thread(target=self._read, args=(on_message,), daemon=True)
         self._reader.start()
@@ -36,6 +39,16 @@ class RelayStream:
         self._outgoing.put(None)
         self._call.cancel()
         self._reader.join()
+
+    def _with_pulses(self) -> Iterator[site_pb2.FromSite]:
+        while True:
+            try:
+                message = self._outgoing.get(timeout=PULSE_PERIOD)
+            except Empty:
+                message = site_pb2.FromSite()
+            if message is None:
+                return
+            yield message
 
     def _read(self, on_message: Callable[[site_pb2.ToSite | None], None]) -> None:
         try:

@@ -139,6 +139,15 @@ class Journal:
                 return row['number'], _KINDS[row['kind']].model_validate_json(row['report'])
         return None
 
+    def reports_before(self, number: int, assignment_id: str) -> int:
+        return self._db.table('reports').count_where(
+            "assignment_id = ? and number < ? and kind != 'seal'", [assignment_id, number]
+        )
+
+    def seal_waits(self, assignment_id: str) -> bool:
+        waiting = "assignment_id = ? and kind = 'seal' and not delivered"
+        return bool(self._db.table('reports').count_where(waiting, [assignment_id]))
+
     def mark_delivered(self, number: int) -> None:
         self._db.table('reports').update(number, {'delivered': 1})
 

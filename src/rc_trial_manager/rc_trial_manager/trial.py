@@ -188,6 +188,7 @@ class Trial:
             return
         rollout = self.rollout.ended(ending, detail)
         if self._stage != RUNNING:
+            self.rollout = rollout
             self._conclude(rollout)
         elif rollout is not self.rollout:
             self._robot.disarm(rollout.id)

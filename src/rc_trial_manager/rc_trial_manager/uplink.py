@@ -20,6 +20,8 @@ from rc_trial_manager.trial import Trial
 
 RPC_DEADLINE = 10.0
 RETRY_PERIOD = 1.0
+# An organiser may have mended the cause, as by starting a campaign again after a restore.
+REFUSED_RETRY_PERIOD = 300.0
 
 _REFUSALS = (
     grpc.StatusCode.NOT_FOUND,
@@ -51,8 +53,9 @@ class Uplink:
         self._stub = site_pb2_grpc.SitesStub(self._channel)
         self.demand: Demand | None = None  # None while offline
         self.offline_reason = f'the arena at {self._address} has not answered yet'
-        # By assignment. They stay in the journal, and are tried again on the next connection.
+        # By assignment. They stay in the journal, and are tried again now and then.
         self.refused: dict[str, str] = {}
+        self._refused_at = 0.0
         self._claim: site_pb2.ClaimRequest | None = None
         self._resume_due = True
         # The last id that the ledger was asked about on this connection; None when all were.
@@ -76,6 +79,9 @@ class Uplink:
     def require_online(self) -> Demand:
         if self.demand is None:
             raise UserError(self.offline_reason)
+        if (trial := self._trial.assignment) and self._journal.seal_waits(trial.id):
+            why = self.refused.get(trial.id, 'it is being sent again, so wait a moment')
+            raise UserError(f'the arena was restored from a backup that lacks this trial: {why}')
         return self.demand
 
     def claim(self, task: Task, scripted: bool, operator: str) -> None:
@@ -99,6 +105,8 @@ class Uplink:
             self._trial.on_expired(self.demand.expired)
         if self._calling or self._now() < self._retry_at:
             return
+        if self._now() > self._refused_at + REFUSED_RETRY_PERIOD:
+            self.refused.clear()
         if self.demand is None:
             self._give_up_claim(self.offline_reason)
         elif self._compared_to is not None:
@@ -117,7 +125,7 @@ class Uplink:
 
         def on_lacking(call: Any) -> None:
             if call.code() is not grpc.StatusCode.OK:
-                self._retry_at = self._now() + RETRY_PERIOD
+                self._try_later(call)
                 return
             self._journal.send_again(call.result().reports)
             if connection == self._connections:
@@ -139,9 +147,17 @@ class Uplink:
                 Closure: (self._stub.ReportClosure, site_pb2.Closure),
             }[type(upload)]
             request = kind(**upload.model_dump(mode='json'))
-        self._call(method, request, lambda c: self._on_receipt(c, number, upload.assignment_id))
+        before = self._journal.reports_before(number, upload.assignment_id)
+        on_receipt = partial(self._on_receipt, number, upload.assignment_id)
+        self._call(method, request, on_receipt, ('reports-before', str(before)))
 
-    def _call(self, method: Any, request: object, on_done: Callable[[Any], None]) -> None:
+    def _call(
+        self,
+        method: Any,
+        request: object,
+        on_done: Callable[[Any], None],
+        *headers: tuple[str, str],
+    ) -> None:
         def done() -> None:
             self._calling = False
             try:
@@ -153,19 +169,24 @@ class Uplink:
             self.pump()
 
         self._calling = True
-        call = method.future(request, timeout=RPC_DEADLINE)
+        call = method.future(request, timeout=RPC_DEADLINE, metadata=headers)
         call.add_done_callback(lambda _: self._post(done))
 
-    def _on_receipt(self, call: Any, number: int, assignment_id: str) -> None:
+    def _on_receipt(self, number: int, assignment_id: str, call: Any) -> None:
         if call.code() is grpc.StatusCode.OK:
             self._journal.mark_delivered(number)
         elif call.code() in _REFUSALS:
-            self.refused[assignment_id] = call.details()
+            self.refused[assignment_id], self._refused_at = call.details(), self._now()
             self._trial.notice = (
                 f'The arena refused a record: {call.details()}. It is kept in the journal.'
             )
         else:
-            self._retry_at = self._now() + RETRY_PERIOD
+            self._try_later(call)
+
+    def _try_later(self, call: Any) -> None:
+        """A claim waits behind this call, and would leave the operator waiting with no word."""
+        self._retry_at = self._now() + RETRY_PERIOD
+        self._give_up_claim(f'earlier results have yet to be delivered ({call.details()})')
 
     def _on_claimed(self, call: Any) -> None:
         if call.code() is not grpc.StatusCode.OK:
