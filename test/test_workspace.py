@@ -33,6 +33,7 @@ FROM_PIP = {
     'can',
     'charset_normalizer',
     'cyclonedds',
+    'grpc_health',
     'i2rt',
     'lerobot',
     'mcap',
@@ -48,6 +49,7 @@ FROM_PIP = {
     'sqlite_utils',
     'supervisor',
     'torch',
+    'waitress',
     'websockets',
     'unitree_sdk2py',
 }

@@ -23,6 +23,7 @@ CASES = (
     ('dcr-graded', 1900, False, 25),
     ('dcr', 1900, False, 25),
     ('dcr', 1900, True, 1),
+    ('dcr-graded', 1900, True, 1),
 )
 
 
@@ -48,7 +49,7 @@ def run(settings: Settings) -> None:
 
 def _nuts(results: Results, method: str) -> tuple[Floats, str]:
     if method == 'dcr':
-        return literal_dcr(results, tune=500), 'literal'
+        return literal_dcr(results), 'literal'
     exact = fit(results, method, exact=True)
     assert exact.convergence
     anchor = find_anchor(fit(results), fit(results, 'dcr'))  # as `rank --exact` does

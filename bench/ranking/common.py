@@ -1,17 +1,20 @@
 """What the sections share."""
 
 import os
+import tempfile
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tabulate import tabulate
 
-from rc_ranking import Results
+from rc_ranking import Results, write_csv
 from rc_ranking.arrays import Floats
 from rc_ranking.simulation import SimulatedArena, balanced_sides
 
@@ -37,6 +40,16 @@ def abilities(rng: np.random.Generator, policies: int = 8) -> Floats:
 def simulate(ability: Floats, pairs: int, rng: np.random.Generator, **arena: Any) -> Results:
     sides = balanced_sides(len(ability), pairs, rng)
     return SimulatedArena(ability, pairs, rng, **arena).run(sides)
+
+
+@contextmanager
+def saved(results: Results) -> Iterator[Path]:
+    """A temporary results file."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, 'pairs.csv')
+        with path.open('w', newline='') as stream:
+            write_csv(results, stream)
+        yield path
 
 
 def cpu_seconds() -> float:

@@ -1,8 +1,7 @@
 """Winners named within 200 trials each, looking after every trial."""
 
 from collections.abc import Callable
-from functools import cache, partial
-from unittest.mock import patch
+from functools import partial
 
 import numpy as np
 from scipy.stats import binom
@@ -13,15 +12,15 @@ from rc_ranking.arrays import Floats
 from rc_ranking.labels import Labels
 
 TRIALS = 200
+LEAST_LEAD = 2.65
+"""In standard errors. A winner needs about 3."""
 
 
-# The interval takes most of the time of a look, and has no part in the verdict.
-@patch('rc_ranking.comparison.lower_bound', lambda *_: 0.0)
 def run(settings: Settings) -> None:
     rows = []
     tests: dict[str, Callable[[Floats], int]] = {
-        'pairs': partial(_first_winner, _pairs),
-        'rollouts': partial(_first_winner, _rollouts),
+        'pairs': partial(_first_winner, paired=True),
+        'rollouts': partial(_first_winner, paired=False),
         'sign test': _sign_test,
     }
     for chances in ((0.5, 0.5), (0.1, 0.1), (0.7, 0.4)):
@@ -40,43 +39,41 @@ def run(settings: Settings) -> None:
     show(['success', 'test', 'false winners %', 'found %', 'median trials'], rows)
 
 
-def _first_winner(winner: Callable[[int, int, int, int], str | None], scores: Floats) -> int:
-    """The trial at which a winner is first named: negative for the second policy, 0 for none."""
-    first, second = scores.T.astype(bool)
-    won, lost, both = np.cumsum([first & ~second, second & ~first, first & second], axis=1)
-    # To save time, no look is taken at a lead under 2.5 standard errors; a winner needs about 3.
-    for index in np.flatnonzero((won - lost) ** 2 > 6.25 * (won + lost)).tolist():
-        if better := winner(index + 1, int(won[index]), int(lost[index]), int(both[index])):
+def _first_winner(scores: Floats, paired: bool) -> int:
+    """The trial at which a winner is first named: negative for the second policy, 0 for none.
+
+    To save time, small leads are not looked at, but for the largest: it checks that none counts.
+    """
+    difference, total = scores[:, 0] - scores[:, 1], scores.sum(axis=1).cumsum()
+    unpaired = total * (1 - total / (2 * np.arange(1, TRIALS + 1)))
+    variance = np.abs(difference).cumsum() if paired else unpaired
+    lead = np.abs(difference.cumsum()) / np.sqrt(variance.clip(1e-9))
+    largest_small = np.where(lead < LEAST_LEAD, lead, 0).argmax()
+    for index in np.union1d(np.flatnonzero(lead >= LEAST_LEAD), largest_small).tolist():
+        trials = (_pairs if paired else _rollouts)(scores[: index + 1])
+        if better := compare(trials, 'a', 'b').better:
+            if lead[index] < LEAST_LEAD:
+                raise AssertionError(f'a lead of {lead[index]:.2f} won: lower LEAST_LEAD')
             return int(index + 1 if better == 'a' else -index - 1)
     return 0
 
 
-def _successes(count: int, won: int, lost: int, both: int) -> Floats:
-    """The order of the rows makes no difference to `compare`, so verdicts are kept by counts."""
-    outcomes = np.array([[1.0, 0], [0, 1], [1, 1], [0, 0]])
-    return outcomes.repeat([won, lost, both, count - won - lost - both], axis=0)
+def _pairs(success: Floats) -> Results:
+    policy = Labels(np.tile([0, 1], (len(success), 1)), ('a', 'b'))
+    return Results.from_columns(policy, success=success)
 
 
-@cache
-def _pairs(count: int, won: int, lost: int, both: int) -> str | None:
-    policy = Labels(np.tile([0, 1], (count, 1)), ('a', 'b'))
-    results = Results.from_columns(policy, success=_successes(count, won, lost, both))
-    return compare(results, 'a', 'b').better
-
-
-@cache
-def _rollouts(count: int, won: int, lost: int, both: int) -> str | None:
-    zeros = np.zeros(2 * count, dtype=np.int64)
-    rollouts = Rollouts(
-        policy=Labels(np.tile([0, 1], count), ('a', 'b')),
+def _rollouts(success: Floats) -> Rollouts:
+    zeros = np.zeros(success.size, dtype=np.int64)
+    return Rollouts(
+        policy=Labels(np.tile([0, 1], len(success)), ('a', 'b')),
         task=Labels(zeros, ('task',)),
-        embodiment=Labels.blank(2 * count),
-        progress=np.full(2 * count, np.nan),
-        success=_successes(count, won, lost, both).ravel(),
+        embodiment=Labels.blank(success.size),
+        progress=np.full(success.size, np.nan),
+        success=success.ravel(),
         stopped=zeros > 0,
         kind=zeros,
     )
-    return compare(rollouts, 'a', 'b').better
 
 
 def _sign_test(scores: Floats) -> int:

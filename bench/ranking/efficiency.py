@@ -1,6 +1,6 @@
 """Pairs until 90% of policy pairs are in true order, and how often 95% intervals cover."""
 
-from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,19 +8,21 @@ from bench.ranking.common import Settings, abilities, show, with_error
 from rc_ranking import Estimate, Results, fit
 from rc_ranking.arrays import Floats
 from rc_ranking.concordance import share_in_order
-from rc_ranking.planning import crossing, matched_run, pairs_needed
-from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, SimulatedArena
+from rc_ranking.planning import matched_run
+from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena
 from rc_ranking.two_models import find_anchor
 
-SHORT, LONG = (100, 200, 400, 800, 1600), (400, 800, 1600, 3200)
-CONTENDERS = {
-    ('dcr-graded', 'order-aware'): SHORT,
-    ('dcr-graded', 'uniform'): SHORT,
-    ('dcr', 'uniform'): LONG,
-    ('dcr', 'paper'): LONG,
-    ('btd', 'uniform'): (*SHORT, 3200),
-    ('progress', 'uniform'): (*SHORT, 3200),
-    ('elo', 'uniform'): LONG,
+Contender = tuple[str, str]
+TARGET = 0.9
+# Sizes on both sides of where each reaches the target. The order-aware rule refits at each anyway.
+SIZES = {
+    ('dcr-graded', 'order-aware'): (200, 252, 317, 400, 504, 635, 800),
+    ('dcr-graded', 'uniform'): (250, 500, 1000),
+    ('dcr', 'uniform'): (800, 1600, 3200),
+    ('dcr', 'paper'): (800, 1600, 3200),
+    ('btd', 'uniform'): (500, 1000, 2000),
+    ('progress', 'uniform'): (350, 700, 1400),
+    ('elo', 'uniform'): (1600, 3200),
 }
 SAVINGS = (
     (('dcr-graded', 'uniform'), ('dcr', 'uniform')),
@@ -28,42 +30,81 @@ SAVINGS = (
     (('dcr-graded', 'order-aware'), ('dcr-graded', 'uniform')),
     (('dcr', 'paper'), ('dcr', 'uniform')),
 )
+VARIANTS = (('model holds', NO_FLAWS, 400), ('model wrong', MODEL_WRONG, 240))
 COVERAGE_AT = (400, 1600)
+COVERAGE_ARENAS = 120
+
+
+@dataclass(frozen=True)
+class Run:
+    in_order: list[float]
+    """At the contender's SIZES."""
+    covered: list[float]
+    """At COVERAGE_AT, or empty."""
 
 
 def run(settings: Settings) -> None:
-    for variant, flaws in (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG)):
-        shares, covered = defaultdict(list), defaultdict(list)
-        for rng in settings.rngs(variant, 120):
-            arena = SimulatedArena(abilities(rng), LONG[-1], rng, flaws=flaws)
-            truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
-            for contender, sizes in CONTENDERS.items():
-                fits = list(matched_run(arena.policies, arena.run, sizes, *contender, rng))
-                shares[contender].append([share_in_order(found, truth) for _, found in fits])
-                if contender[0].startswith('dcr'):
-                    chosen = [fits[sizes.index(size)] for size in COVERAGE_AT]
-                    covered[contender].append(
-                        [_coverage(*found, contender[0], arena.ability) for found in chosen]
-                    )
-        tables = {contender: np.array(runs) for contender, runs in shares.items()}
-        rows = []
-        for contender, table in tables.items():
-            sizes = CONTENDERS[contender]
-            needed, error = pairs_needed(sizes, table, 0.9)
-            rows.append(
-                [
-                    ', '.join(contender),
-                    f'{needed} ± {error}' if needed else f'over {sizes[-1]}',
-                    *(with_error(table[:, sizes.index(size)]) for size in (400, 1600)),
-                    *map(with_error, np.transpose(covered[contender])),
-                ]
-            )
-        headers = ['pairs to 90%', 'order % at 400', 'at 1600']
-        show([variant, *headers, *(f'cover % at {size}' for size in COVERAGE_AT)], rows)
-        show(
-            [variant, 'against', 'times fewer pairs'],
-            [[', '.join(a), ', '.join(b), _saving(tables, a, b)] for a, b in SAVINGS],
+    for variant, flaws, count in VARIANTS:
+        arenas = [
+            contest(flaws, rng, with_coverage=index < COVERAGE_ARENAS)
+            for index, rng in enumerate(settings.rngs(variant, count))
+        ]
+        report(f'{variant}, {len(arenas)} arenas', arenas)
+
+
+def contest(flaws: Flaws, rng: np.random.Generator, with_coverage: bool) -> dict[Contender, Run]:
+    """Every contender on one arena: the same policies, sites and tasks."""
+    arena = SimulatedArena(abilities(rng), max(map(max, SIZES.values())), rng, flaws=flaws)
+    truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
+    runs = {}
+    for ((method, rule), sizes), draws in zip(SIZES.items(), rng.spawn(len(SIZES)), strict=True):
+        intervals = COVERAGE_AT if with_coverage and method.startswith('dcr') else ()
+        stops = sorted({*sizes, *intervals})
+        found = matched_run(arena.policies, arena.run, stops, method, rule, draws)
+        fits = dict(zip(stops, found, strict=True))
+        runs[method, rule] = Run(
+            [share_in_order(fits[size][1], truth) for size in sizes],
+            [_coverage(*fits[size], method, arena.ability) for size in intervals],
         )
+    return runs
+
+
+def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
+    # All contenders ran on the same arenas, so they share each resample. The first is the sample.
+    resamples = np.random.default_rng(0).integers(len(arenas), size=(1000, len(arenas)))
+    picks = np.vstack([np.arange(len(arenas)), resamples])
+    needed, rows = {}, []
+    for contender, sizes in SIZES.items():
+        runs = [arena[contender] for arena in arenas]
+        curves = np.array([one.in_order for one in runs])[picks].mean(axis=1)
+        count = f'over {sizes[-1]}'
+        if curves[0, -1] >= TARGET:
+            needed[contender] = _pairs_needed(sizes, curves)
+            count = _with_spread(needed[contender], 0)
+        covered = np.transpose([one.covered for one in runs if one.covered])
+        rows.append([', '.join(contender), count, *map(with_error, covered)])
+    show([title, 'pairs to 90%', *(f'cover % at {size}' for size in COVERAGE_AT)], rows)
+    rows = [
+        [', '.join(ours), ', '.join(theirs), _with_spread(needed[theirs] / needed[ours], 2)]
+        for ours, theirs in SAVINGS
+        if ours in needed and theirs in needed
+    ]
+    show([title, 'against', 'times fewer pairs'], rows)
+
+
+def _pairs_needed(sizes: tuple[int, ...], curves: Floats) -> Floats:
+    """Where a line through each curve meets the target, which is steadier than two points.
+
+    With normal abilities and errors, tan(pi x the misordered share) is the ratio of their
+    deviations, so its logarithm falls in a line with that of the pairs.
+    """
+    slope, intercept = np.polyfit(np.log(sizes), np.log(np.tan(np.pi * (1 - curves.T))), 1)
+    needed: Floats = np.exp((np.log(np.tan(np.pi * (1 - TARGET))) - intercept) / slope)
+    return needed
+
+
+def _with_spread(resampled: Floats, digits: int) -> str:
+    return f'{resampled[0]:.{digits}f} ± {resampled[1:].std():.{digits}f}'
 
 
 def _coverage(results: Results, estimate: Estimate, method: str, truth: Floats) -> float:
@@ -71,19 +112,3 @@ def _coverage(results: Results, estimate: Estimate, method: str, truth: Floats) 
         estimate = find_anchor(estimate, fit(results, 'dcr')).applied(estimate)
     low, high = np.quantile(estimate.samples(), [0.025, 0.975], axis=0)
     return float(((low <= truth) & (truth <= high)).mean())
-
-
-def _saving(
-    tables: dict[tuple[str, str], Floats], ours: tuple[str, str], theirs: tuple[str, str]
-) -> str:
-    """Both ran on the same arenas, so the bootstrap resamples arenas."""
-    runs = len(tables[ours])
-    picks = [np.arange(runs), *np.random.default_rng(0).integers(runs, size=(300, runs))]
-    ours_needs, theirs_needs = (
-        np.array(
-            [crossing(CONTENDERS[c], tables[c][pick].mean(axis=0), 0.9) for pick in picks]
-        ).clip(max=CONTENDERS[c][-1])
-        for c in (ours, theirs)
-    )
-    ratio = theirs_needs / ours_needs
-    return f'{ratio[0]:.2f} ± {ratio[1:].std():.2f}'

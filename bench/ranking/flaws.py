@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.ranking.common import Settings, abilities, show, simulate, with_error
-from rc_ranking import Results, fit, rank
+from bench.ranking.common import Settings, abilities, saved, show, simulate, with_error
+from rc_ranking import Results, fit, rank, read_results
 from rc_ranking.arrays import Floats
 from rc_ranking.concordance import share_in_order
 from rc_ranking.labels import Labels
@@ -17,10 +17,15 @@ Design = Callable[[Floats, np.random.Generator, Flaws], Results]
 
 
 def drift(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
-    """Three eras. In each, two stronger policies replace two, and tasks get 0.75 logits harder."""
+    """Three eras. In each, two stronger policies replace two, and tasks get 0.75 logits harder.
+
+    It is read from a file in which only the dates show the eras.
+    """
     era = np.arange(PAIRS) * 3 // PAIRS
     sides = np.argsort(ability)[balanced_sides(4, PAIRS, rng) + 2 * era[:, None]]
-    return SimulatedArena(ability, PAIRS, rng, flaws=flaws, harder=0.75 * era).run(sides)
+    arena = SimulatedArena(ability, PAIRS, rng, flaws=flaws, harder=0.75 * era)
+    with saved(arena.run(sides)) as path:
+        return read_results(path)
 
 
 def harsh_sites(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
@@ -36,7 +41,7 @@ def run(settings: Settings) -> None:
     for design in (drift, harsh_sites):
         for variant, flaws in (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG)):
             name = f'{design.__name__.replace("_", " ")}, {variant}'
-            runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 50)]
+            runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 100)]
             rows.append([name, *map(with_error, np.transpose(runs))])
     show(['true order %', 'dcr-graded', 'dcr', 'dcr, no dates or sites', 'btd', 'progress'], rows)
 
@@ -50,7 +55,7 @@ def run(settings: Settings) -> None:
 def _orders(design: Design, flaws: Flaws, rng: np.random.Generator) -> list[float]:
     ability = abilities(rng)
     results = design(ability, rng, flaws)
-    truth = dict(zip(results.policies, ability.tolist(), strict=True))
+    truth = dict(zip(sorted(results.policies), ability.tolist(), strict=True))
     bare = replace(results, time=np.full(PAIRS, np.nan), site=Labels.blank(PAIRS))
     fits = [fit(results), fit(results, 'dcr'), fit(bare, 'dcr')]
     fits += [fit(results, 'btd'), fit(results, 'progress')]

@@ -9,7 +9,7 @@ from rc_ranking import Results
 from rc_ranking.arrays import Floats
 
 
-def literal_dcr(results: Results, draws: int = 1000, tune: int = 1000) -> Floats:
+def literal_dcr(results: Results, draws: int = 1000) -> Floats:
     """Draws of ability from four chains, with a difficulty sampled for every task."""
     with warnings.catch_warnings():
         warnings.simplefilter('ignore')
@@ -30,7 +30,7 @@ def literal_dcr(results: Results, draws: int = 1000, tune: int = 1000) -> Floats
             pm.Bernoulli('success', logit_p=logit, observed=results.success.astype(int))
             trace = pm.sample(
                 draws,
-                tune=tune,
+                tune=draws // 2,
                 chains=4,
                 cores=1,
                 random_seed=0,

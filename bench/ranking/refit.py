@@ -12,7 +12,7 @@ from rc_ranking import rank
 def run(settings: Settings) -> None:
     rng = settings.rng('refit')
     results = simulate(abilities(rng), 5699, rng)
-    literal_dcr(results, draws=5, tune=5)  # so that compiling is not charged to PyMC
+    literal_dcr(results, draws=10)  # so that compiling is not charged to PyMC
     _, slow_wall, slow_cpu = timed(partial(literal_dcr, results))
     rows = [['literal PyMC, 4 chains in turn', f'{slow_wall:.1f}', f'{slow_cpu:.1f}', '1']]
     for name, method in (('dcr', 'dcr'), ('dcr-graded, with dcr beside it', 'dcr-graded')):

@@ -4,15 +4,14 @@ import multiprocessing
 import resource
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bench.ranking.common import Settings, abilities, show, simulate, timed
+from bench.ranking.common import Settings, abilities, saved, show, simulate, timed
 from bench.ranking.real import real_pairs
-from rc_ranking import RULES, MatchState, draw_pair, rank, write_csv
+from rc_ranking import RULES, MatchState, draw_pair, rank
 from rc_ranking.methods import fit
 
 
@@ -40,12 +39,9 @@ def _large_fit(
 
 
 def _command(settings: Settings) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = real_pairs() or Path(folder, 'simulated.csv')
-        if not path.exists():
-            rng = settings.rng('command')
-            with path.open('w', newline='') as stream:
-                write_csv(simulate(abilities(rng), 612, rng), stream)
+    rng = settings.rng('command')
+    with saved(simulate(abilities(rng), 612, rng)) as simulated:
+        path = real_pairs() or simulated
         rows = []
         for name, command in (
             (

@@ -7,6 +7,7 @@
   <maintainer email="maintainers@robocolosseum-ros.invalid">robocolosseum-ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-certifi</exec_depend>
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

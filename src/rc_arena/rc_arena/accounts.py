@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -36,26 +38,29 @@ def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def issue_token(ledger: Ledger, holder: Holder) -> str:
-    """Enters the organisation if it is new. The ledger keeps only the token's hash."""
+def issue_token(
+    ledger: Ledger, holder: Holder, deliver: Callable[[str], None] = lambda _: None
+) -> str:
+    """Enters the organisation if it is new, and the token's hash, unless `deliver` raises."""
     if holder.supervises and holder.role != 'site':
         raise UserError('only a site can supervise')
-    if holder.role == 'site':
-        for earlier in ledger.rows('tokens', role='site', name=holder.name):
-            if earlier['organisation'] != holder.organisation:
-                raise UserError(f'the site name {holder.name} belongs to {earlier["organisation"]}')
     token_id = secrets.token_hex(4)
     token = f'{token_id}.{secrets.token_urlsafe(32)}'
     with ledger.transaction():
+        namesakes = ledger.rows('tokens', role='site', name=holder.name)
+        for earlier in namesakes if holder.role == 'site' else ():
+            if earlier['organisation'] != holder.organisation:
+                raise UserError(f'the site name {holder.name} belongs to {earlier["organisation"]}')
         if not ledger.rows('organisations', name=holder.organisation):
             ledger.append('organisations', {'name': holder.organisation})
         ledger.append('tokens', holder.model_dump() | {'id': token_id, 'hash': token_hash(token)})
+        deliver(token)
     return token
 
 
 def revoke_token(ledger: Ledger, token_id: str, reason: str) -> None:
     if not ledger.rows('tokens', id=token_id):
-        raise UserError('no token has that id')
+        raise UserError('no invitation has that id: `colosseum arena invitations` lists them')
     if ledger.rows('revocations', token_id=token_id):
         raise UserError(f'token {token_id} is revoked already')
     revocation = parse(_Revocation, {'token_id': token_id, 'reason': reason})
@@ -67,6 +72,13 @@ def read_accounts(ledger: Ledger) -> dict[str, Account]:
     rows = ledger.db.query("""select hash, id, role, organisation, name, supervises from tokens
         where id not in (select token_id from revocations)""")
     return {row.pop('hash'): Account(**row) for row in rows}
+
+
+def list_invitations(db: Database) -> list[dict[str, Any]]:
+    rows = db.query("""select id, role, organisation, name, supervises,
+        tokens.recorded_at as issued, revocations.recorded_at as revoked, reason
+        from tokens left join revocations on token_id = id order by tokens.seq""")
+    return [row | {'supervises': bool(row['supervises'])} for row in rows]
 
 
 def require_shared(ledger: Ledger) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import grpc
 
@@ -16,7 +17,9 @@ from rc_arena.draws import Lottery
 from rc_arena.fits import Fit
 from rc_arena.fitter import Fitter
 from rc_arena.guard import GUARD_TABLES, Guard
+from rc_arena.health import Health
 from rc_arena.intake import Intake, stored_bytes
+from rc_arena.organiser_service import OrganiserService
 from rc_arena.policy_service import PolicyService
 from rc_arena.programme import PROGRAMME_TABLES, Programme
 from rc_arena.relay import Relay
@@ -24,9 +27,11 @@ from rc_arena.roster import PairRequest, Roster
 from rc_arena.settings import ArenaSettings
 from rc_arena.site_service import SiteService
 from rc_arena.standings import STANDING_TABLES
+from rc_arena.tls import Identity
 from rc_core.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
+from rc_core.proto.v1.organisers_pb2_grpc import add_OrganisersServicer_to_server
 from rc_core.proto.v1.policy_pb2_grpc import add_PoliciesServicer_to_server
 from rc_core.proto.v1.recordings_pb2_grpc import add_RecordingsServicer_to_server
 from rc_core.proto.v1.site_pb2_grpc import add_SitesServicer_to_server
@@ -114,13 +119,10 @@ class Arena:
         add_DemonstrationsServicer_to_server(DemonstrationService(clerk, settings.ledger), server)
         add_RecordingsServicer_to_server(intake, server)
         add_PoliciesServicer_to_server(PolicyService(settings, desk, roster, clerk), server)
-        try:
-            port = server.add_insecure_port(settings.listen)
-        except RuntimeError:
-            raise UserError(
-                f'cannot listen on {settings.listen}: the port is in use, perhaps by another '
-                'arena, or is not open to this user; stop that program, or change `listen`'
-            ) from None
+        add_OrganisersServicer_to_server(OrganiserService(settings.ledger), server)
+        health = Health(clerk, settings.ledger)
+        server.add_generic_rpc_handlers([health.handlers()])
+        port = self._bind(server, guard.shared)
         await server.start()
         async with asyncio.TaskGroup() as tasks:
             work = [fitter.run(), desk.expire_stale(), self._tell_demand()]
@@ -130,11 +132,30 @@ class Arena:
             try:
                 await asyncio.wrap_future(self._stop)
             finally:
+                health.stop()
                 relay.close()
                 for chore in chores:
                     chore.cancel()
                 await server.stop(_STOP_GRACE)
                 await clerk.run(lambda _: None)  # the last records are written
+
+    def _bind(self, server: grpc.aio.Server, shared: bool) -> int:
+        settings = self._settings
+        if (settings.certificate or settings.address) and not shared:
+            raise UserError(
+                f'{settings.ledger} has no tokens, so this arena would be open to anyone: correct '
+                '`ledger`, put a backup back with `colosseum arena recover`, or invite somebody'
+            )
+        try:
+            if not settings.certificate:
+                return server.add_insecure_port(settings.listen)
+            self._identity = Identity(Path(settings.certificate), Path(settings.key))
+            return server.add_secure_port(settings.listen, self._identity.credentials)
+        except RuntimeError:
+            raise UserError(
+                f'cannot listen on {settings.listen}: the port is in use, perhaps by another '
+                'arena, or is not open to this user; stop that program, or change `listen`'
+            ) from None
 
     async def _tell_demand(self) -> None:
         told = None

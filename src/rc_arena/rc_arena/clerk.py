@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,18 +20,23 @@ T = TypeVar('T')
 POLL_SECONDS = 0.5
 
 
+def sole_use(path: Path) -> AbstractContextManager[object]:
+    """Takes the lock that an arena holds on its ledger."""
+    try:
+        if path.is_dir():
+            raise UserError(f'the ledger must be a file, and {path} is a directory')
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(f'{path.resolve()}.lock').acquire(blocking=False)
+    except Timeout:
+        raise UserError(f'another arena is using the ledger {path}: stop it first') from None
+    except OSError as error:
+        raise UserError(f'cannot open the ledger {path}: {error.strerror}') from None
+
+
 class Clerk:
     def __init__(self, path: Path) -> None:
         with ExitStack() as stack:
-            try:
-                if path.is_dir():
-                    raise UserError(f'the ledger must be a file, and {path} is a directory')
-                path.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(f'{path.resolve()}.lock', blocking=False))
-            except Timeout:
-                raise UserError(f'another arena is using the ledger {path}') from None
-            except OSError as error:
-                raise UserError(f'cannot open the ledger {path}: {error.strerror}') from None
+            stack.enter_context(sole_use(path))
             self._ledger = Ledger(stack.enter_context(closing(open_database(path, migrations))))
             self._thread = stack.enter_context(ThreadPoolExecutor(1, 'ledger'))
             self._resources = stack.pop_all()

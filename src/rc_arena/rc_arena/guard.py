@@ -13,6 +13,7 @@ from grpc import StatusCode
 
 from rc_arena.accounts import Account, is_shared, read_accounts, token_hash
 from rc_arena.clerk import Clerk
+from rc_core.invitations import Role
 
 # For each token. A bridge has a stream for each of its 64 slots, and more to await closures.
 MAX_OPEN_CALLS = 512
@@ -22,14 +23,14 @@ CALLS_IN_A_BURST = 2000.0
 GUARD_TABLES = ('organisations', 'tokens', 'revocations')
 
 # A service that is not listed here is refused to all.
-_ROLES = {
-    'robocolosseum.v1.Sites': {'site'},
-    'robocolosseum.v1.Recordings': {'site'},
-    'robocolosseum.v1.Policies': {'policy'},
-    'robocolosseum.v1.Demonstrations': {'policy'},
-    'robocolosseum.v1.Organisers': {'organiser'},
+ROLES: dict[str, Role] = {
+    'robocolosseum.v1.Sites': 'site',
+    'robocolosseum.v1.Recordings': 'site',
+    'robocolosseum.v1.Policies': 'policy',
+    'robocolosseum.v1.Demonstrations': 'policy',
+    'robocolosseum.v1.Organisers': 'organiser',
 }
-_PUBLIC = 'grpc.health.v1.Health'
+PUBLIC_SERVICE = 'grpc.health.v1.Health'
 _UNKNOWN = "the token is missing, unknown or revoked: ask the arena's organiser for an invitation"
 _HANDLERS: dict[str, Any] = {
     'unary_unary': grpc.unary_unary_rpc_method_handler,
@@ -54,7 +55,12 @@ def calling_site() -> str | None:
 
 @dataclass
 class _Use:
-    calls: set[asyncio.Task[Any]] = field(default_factory=set)
+    """One token's calls."""
+
+    account: Account | None
+    ended: bool = False
+    open_calls: int = 0  # with those whose request is still on its way
+    served: set[asyncio.Task[Any]] = field(default_factory=set)
     allowance: float = CALLS_IN_A_BURST
     counted_at: float = field(default_factory=time.monotonic)
 
@@ -62,66 +68,95 @@ class _Use:
         now = time.monotonic()
         refilled = self.allowance + (now - self.counted_at) * CALLS_A_SECOND
         self.allowance, self.counted_at = min(refilled, CALLS_IN_A_BURST), now
-        if self.allowance < 1 or len(self.calls) >= MAX_OPEN_CALLS:
+        if self.allowance < 1 or self.open_calls >= MAX_OPEN_CALLS:
             return False
         self.allowance -= 1
+        self.open_calls += 1
+        _this_call().add_done_callback(self._count_out)
         return True
+
+    def end(self) -> None:
+        if not self.ended:
+            self.ended = True
+            for call in self.served:
+                call.cancel()
+
+    def _count_out(self, _: object) -> None:
+        self.open_calls -= 1
 
 
 class Guard(grpc.aio.ServerInterceptor):
+    """It keeps nothing for a caller without a token."""
+
     def __init__(self, clerk: Clerk) -> None:
-        self.shared = False
         self._clerk = clerk
-        self._accounts: dict[str, Account] = {}
-        self._use: dict[str, _Use] = {}
+        self._by_hash: dict[str, _Use] = {}
+        self._single_lab = _Use(None)
+
+    @property
+    def shared(self) -> bool:
+        return self._single_lab.ended
 
     async def refresh(self) -> None:
-        """A revoked token loses its open streams too."""
+        """A revoked token loses its open streams, as do all when a single lab becomes shared."""
         shared, accounts = await self._clerk.run(lambda lg: (is_shared(lg.db), read_accounts(lg)))
-        self.shared, self._accounts = shared, accounts
-        for revoked in self._use.keys() - accounts.keys():
-            for call in self._use.pop(revoked).calls:
-                call.cancel()
+        if shared:
+            self._single_lab.end()
+        for revoked in self._by_hash.keys() - accounts.keys():
+            self._by_hash.pop(revoked).end()
+        for new in accounts.keys() - self._by_hash.keys():
+            self._by_hash[new] = _Use(accounts[new])
 
     async def intercept_service(
         self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
     ) -> Any:
         service = handler_call_details.method.lstrip('/').partition('/')[0]
-        roles = _ROLES.get(service, set())
-        if service == _PUBLIC or (not self.shared and roles != {'organiser'}):
+        if service == PUBLIC_SERVICE:
             return await continuation(handler_call_details)
-        header = dict(handler_call_details.invocation_metadata).get('authorization', '')
-        key = token_hash(header.removeprefix('Bearer '))
-        if key not in self._accounts:
-            return _refusal(StatusCode.UNAUTHENTICATED, _UNKNOWN)
-        if (role := self._accounts[key].role) not in roles:
-            return _refusal(StatusCode.PERMISSION_DENIED, f"a {role}'s token does not serve here")
-        if not self._use.setdefault(key, _Use()).take_call():
-            limits = f'{CALLS_A_SECOND:g} calls a second, and {MAX_OPEN_CALLS} at once'
-            return _refusal(StatusCode.RESOURCE_EXHAUSTED, f'a token may make {limits}')
+        needed = ROLES.get(service)
+        if not self.shared and needed in ('site', 'policy'):
+            use = self._single_lab
+        else:
+            header = dict(handler_call_details.invocation_metadata).get('authorization', '')
+            found = self._by_hash.get(token_hash(header.removeprefix('Bearer ')))
+            if found is None or found.account is None:
+                return _refusal(StatusCode.UNAUTHENTICATED, _UNKNOWN)
+            use = found
+            if found.account.role != needed:
+                words = f'an invitation with the role {found.account.role} does not serve here'
+                return _refusal(StatusCode.PERMISSION_DENIED, words)
+            if not use.take_call():
+                limits = f'{CALLS_A_SECOND:g} calls a second, and {MAX_OPEN_CALLS} at once'
+                return _refusal(StatusCode.RESOURCE_EXHAUSTED, f'a token may make {limits}')
         handler = await continuation(handler_call_details)
-        return handler and self._on_behalf(key, handler)
+        return handler and _on_behalf(use, handler)
 
-    def _on_behalf(self, key: str, handler: Any) -> Any:
-        kind = next(kind for kind in _HANDLERS if getattr(handler, kind))
-        behaviour = getattr(handler, kind)
 
-        async def serve(request: Any, context: Any) -> Any:
-            task = asyncio.current_task()
-            assert task is not None
-            if key in self._accounts:
-                _caller.set(self._accounts[key])
-                (calls := self._use[key].calls).add(task)
-                try:
-                    return await _finish(behaviour(request, context), context)
-                except asyncio.CancelledError:
-                    if key in self._accounts:
-                        raise
-                finally:
-                    calls.discard(task)
-            return await context.abort(StatusCode.UNAUTHENTICATED, _UNKNOWN)
+def _on_behalf(use: _Use, handler: Any) -> Any:
+    kind = next(kind for kind in _HANDLERS if getattr(handler, kind))
+    behaviour = getattr(handler, kind)
 
-        return _HANDLERS[kind](serve, handler.request_deserializer, handler.response_serializer)
+    async def serve(request: Any, context: Any) -> Any:
+        if not use.ended:
+            _caller.set(use.account)
+            use.served.add(call := _this_call())
+            try:
+                return await _finish(behaviour(request, context), context)
+            except asyncio.CancelledError:
+                if not use.ended:
+                    raise
+            finally:
+                use.served.discard(call)
+        return await context.abort(StatusCode.UNAUTHENTICATED, _UNKNOWN)
+
+    return _HANDLERS[kind](serve, handler.request_deserializer, handler.response_serializer)
+
+
+def _this_call() -> asyncio.Task[Any]:
+    """gRPC runs a call's interceptors and its handler in one task."""
+    task = asyncio.current_task()
+    assert task is not None
+    return task
 
 
 async def _finish(work: Any, context: Any) -> Any:

@@ -61,6 +61,7 @@ class Witness:
     async def timeout(self, seconds: float) -> AsyncIterator[None]:
         """As `asyncio.timeout`, on this clock."""
         due, later = self.now() + seconds, asyncio.get_running_loop().call_later
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

@@ -28,7 +28,7 @@ class ArenaSettings(Model):
     address: str = Field('', description="A shared arena's host:port, as its invitations give it.")
     certificate: str = Field('', description="The file of the arena's TLS certificate and chain.")
     key: str = Field('', description="The file of that certificate's key.")
-    authority: str = Field('', description="The file of its CA, unless that is a public one.")
+    authority: str = Field('', description='The file of its CA, unless that is a public one.')
     method: str = Field(DEFAULT_METHOD, description=f'The ranking method: {", ".join(METHODS)}.')
     matchmaking: str = Field(DEFAULT_RULE, description=f'How pairs are drawn: {", ".join(RULES)}.')
     call_deadline: Seconds = Field(120.0, description='Seconds that a policy has for one call.')

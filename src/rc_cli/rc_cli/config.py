@@ -7,7 +7,7 @@ from typing import Annotated, Protocol, runtime_checkable
 import psutil
 from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints, field_validator
 
-from rc_arena.settings import ArenaSettings
+from rc_arena.settings import ArenaSettings, read_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
 from rc_core.connection import invitation_of, names_a_file
 from rc_core.embodiment import Embodiment, load_embodiment
@@ -145,7 +145,7 @@ def _check_invitation(config: SiteConfig) -> None:
         )
 
 
-def read_site_config(path: Path) -> SiteConfig:
+def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
     """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
     config = read_yaml(SiteConfig, path)
     if config.data:
@@ -163,7 +163,8 @@ def read_site_config(path: Path) -> SiteConfig:
         if isinstance(options, _Fitted):
             options.check_fit(robot)
         _check_cameras(config, robot)
-        _check_invitation(config)
+        if check_arena:
+            _check_invitation(config)
         config.dds_environment()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
@@ -172,7 +173,4 @@ def read_site_config(path: Path) -> SiteConfig:
 
 
 def read_arena_config(path: Path | None) -> ArenaSettings:
-    if path is None:
-        return ArenaSettings()
-    settings = read_yaml(ArenaSettings, path)
-    return settings.model_copy(update={'ledger': _beside(path, Path(settings.ledger))})
+    return ArenaSettings() if path is None else read_settings(path)

@@ -15,6 +15,7 @@ from rc_arena.campaigns import CampaignFile, start_campaign
 from rc_arena.ledger import Ledger
 from rc_arena.results import read_results, snapshot
 from rc_arena.settings import ArenaSettings
+from rc_arena.web.export import export_pages
 from rc_cli.config import SiteConfig
 from rc_cli.processes import (
     OnExit,
@@ -34,6 +35,8 @@ from rc_sim.roster import POLICIES
 
 TELLING_PAIRS = 60
 SIMULATED_CARD = 'so101/cube_on_target'
+# Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
+PAGES_FOLDER = Path('colosseum-demo-pages')
 
 
 def _free_address() -> str:
@@ -47,6 +50,7 @@ class Demo(ABC):
             raise UserError(unknown('simulated embodiment', embodiment, POLICIES))
         self._policies = POLICIES[embodiment]
         self._headless = headless or not (os.getenv('DISPLAY') or os.getenv('WAYLAND_DISPLAY'))
+        self._pages = (data / 'pages' if data else PAGES_FOLDER).absolute()
         self._scratch = None
         if data is None:
             self._scratch = tempfile.TemporaryDirectory(prefix='colosseum-demo-')
@@ -61,6 +65,9 @@ class Demo(ABC):
             arena=_free_address(),
             data=data.absolute() / 'site',
         )
+        self._settings = ArenaSettings(
+            ledger=self._ledger, listen=self._site.arena, pages='127.0.0.1:0'
+        )
 
     def introduction(self) -> str:
         operator = 'a script is' if self._headless else 'you are'
@@ -71,8 +78,7 @@ class Demo(ABC):
 
     def processes(self) -> list[Process]:
         site = self._site
-        settings = ArenaSettings(ledger=self._ledger, listen=site.arena)
-        (arena,) = arena_processes(settings, f'{site.namespace}/arena')
+        arena, pages = arena_processes(self._settings, f'{site.namespace}/arena')
         progress = replace(self._progress(arena), on_exit=OnExit.END_ALL)
         policies = [
             Process(
@@ -90,12 +96,24 @@ class Demo(ABC):
             operator = replace(script, on_exit=OnExit.END_ALL)
         else:
             operator = panel_process(site, OnExit.END_ALL)
-        return [arena, progress, *policies, *site_processes(site, panel=False), operator]
+        return [arena, pages, progress, *policies, *site_processes(site, panel=False), operator]
 
     def report(self, as_json: bool) -> None:
         self._show(as_json)
         kept = '--data DIR keeps the ledger.' if self._scratch else f'The ledger is {self._ledger}'
         click.echo(kept, err=True)
+        if self._ledger.exists():
+            click.echo(self._publish(), err=as_json)
+
+    def _publish(self) -> str:
+        """As files, because the server has ended, and a scratch ledger is about to."""
+        try:
+            export_pages(self._settings, self._pages)
+        except UserError as error:
+            return f'There are no pages: {error}'
+        if self._scratch:
+            (self._pages / '.gitignore').write_text('*\n')
+        return f'The pages are at {(self._pages / "index.html").as_uri()}'
 
     @abstractmethod
     def _plan(self) -> str: ...

@@ -7,15 +7,31 @@ from typing import Any
 import click
 from tabulate import tabulate
 
-from rc_arena.settings import DEFAULT_LEDGER
+from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, read_settings
 from rc_core.errors import UserError
 
 _ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-LEDGER_DEFAULT = f'LEDGER defaults to {DEFAULT_LEDGER}.'
+FILE_OR_FOLDER = click.Path(path_type=Path)
+LEDGER_DEFAULT = (
+    f"LEDGER is a ledger, or an arena's folder or config. It defaults to ./{CONFIG_NAME} if there "
+    f'is one, and else to {DEFAULT_LEDGER}.'
+)
 
-ledger_argument = click.argument('ledger', type=FILE, default=DEFAULT_LEDGER.expanduser)
+
+def config_here() -> Path | None:
+    return Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else None
+
+
+def find_ledger(given: Path | None) -> Path:
+    path = given or config_here() or DEFAULT_LEDGER.expanduser()
+    return read_settings(path).ledger if path.is_dir() or path.suffix in ('.yaml', '.yml') else path
+
+
+ledger_argument = click.argument(
+    'ledger', type=FILE_OR_FOLDER, required=False, callback=lambda _, __, path: find_ledger(path)
+)
 json_flag = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 at_option = click.option(

@@ -12,6 +12,8 @@ from rc_core.cli import Group
 # What the build without ROS leaves out.
 _SITE_MODULES = {
     'cryptography',
+    'filelock',
+    'flask',
     'psutil',
     'pyarrow',
     'python_calamine',

@@ -106,14 +106,10 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
 
 
 def arena_processes(settings: ArenaSettings, namespace: str = 'arena') -> list[Process]:
-    parameters = settings.model_dump(mode='json')
-    return [
-        Process(
-            'rc_rating_node',
-            'rating_node',
-            _absolute(namespace),
-            dds.environment(),
-            parameters,
-            stops_last=True,
-        )
-    ]
+    """The rating node comes first."""
+    namespace, parameters = _absolute(namespace), settings.model_dump(mode='json')
+    node = Process(
+        'rc_rating_node', 'rating_node', namespace, dds.environment(), parameters, stops_last=True
+    )
+    pages = Process('rc_arena', 'pages', namespace, {}, arguments=(json.dumps(parameters),))
+    return [node] if settings.pages == 'off' else [node, pages]

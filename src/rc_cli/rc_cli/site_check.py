@@ -7,20 +7,19 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-import grpc
 import psutil
 
 from rc_cli import confirmation
 from rc_cli.config import SiteConfig
 from rc_cli.processes import DRIVERS, camera_parameters, driver_parameters, site_process
-from rc_cli.site_verdicts import FAIL, OK, WARN, Verdict, judge_cameras, judge_priority, judge_robot
+from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
+from rc_core.connection_check import check_connection
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
-from rc_core.wire import CLIENT_OPTIONS
+from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.findings import Findings
 
 MIN_FREE_BYTES = 10**9
-ARENA_TIMEOUT = 3.0
 PROBE_TIMEOUT = 60.0
 
 
@@ -35,7 +34,7 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
         yield Verdict(FAIL, 'disk', f'cannot write to {config.folder}: {error.strerror}', mend)
         return
     yield _check_disk(config.folder)
-    yield _check_arena(config.arena)
+    yield from check_connection(config.arena, 'site', config.name)
 
     running = _is_running(config)
     if running:
@@ -76,16 +75,6 @@ def _check_disk(folder: Path) -> Verdict:
     if free < MIN_FREE_BYTES:
         return Verdict(FAIL, 'disk', text, 'Free at least 1 GB, or set `data` to another disk.')
     return Verdict(OK, 'disk', text)
-
-
-def _check_arena(address: str) -> Verdict:
-    with grpc.insecure_channel(address, CLIENT_OPTIONS) as channel:
-        try:
-            grpc.channel_ready_future(channel).result(ARENA_TIMEOUT)
-        except grpc.FutureTimeoutError:
-            mend = 'Start it with `colosseum arena run`, or correct `arena`.'
-            return Verdict(FAIL, 'arena', f'nothing answers at {address}', mend)
-    return Verdict(OK, 'arena', f'{address} answers')
 
 
 def _is_running(config: SiteConfig) -> bool:

@@ -10,22 +10,27 @@ from pydantic.fields import FieldInfo
 
 from rc_cli.config import SiteConfig, check_backend_suits
 from rc_core.backend import SIM_BACKEND, find_backend
+from rc_core.connection import invitation_of
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.wire import DEFAULT_ARENA
 from rc_embodiment_drivers.cameras import devices
 
 
-def write_site_config(path: Path, embodiment: str, backend: str, name: str | None) -> None:
+def write_site_config(
+    path: Path, embodiment: str, backend: str, name: str | None, arena: str | None = None
+) -> None:
     robot = load_embodiment(embodiment)
     check_backend_suits(backend, robot)
     if embodiment.endswith(('.yaml', '.yml')):
-        # In the config, a path counts from the config's own folder.
-        file, folder = Path(embodiment).resolve(), path.resolve().parent
-        embodiment = str(file.relative_to(folder) if file.is_relative_to(folder) else file)
-    site = parse(
-        SiteConfig, {'name': name or robot.name, 'embodiment': embodiment, 'backend': backend}
-    )
+        embodiment = _seen_from(path, embodiment)
+    if arena and (invitation := invitation_of(arena, 'site')):
+        if name not in (None, invitation.name):
+            raise UserError(f'the invitation names the site {invitation.name}: leave out --name')
+        name, arena = invitation.name, _seen_from(path, arena)
+    fields = {'name': name or robot.name, 'embodiment': embodiment, 'backend': backend}
+    site = parse(SiteConfig, fields | {'arena': arena or DEFAULT_ARENA})
     text = '\n'.join(_lines(site, robot)) + '\n'
     try:
         with path.open('x', encoding='utf-8') as config:
@@ -34,6 +39,12 @@ def write_site_config(path: Path, embodiment: str, backend: str, name: str | Non
         raise UserError(f'{path} already exists, and is left as it is: name another file') from None
     except OSError as error:
         raise UserError(f'{path}: {error.strerror}') from None
+
+
+def _seen_from(config: Path, path: str) -> str:
+    """In a config, a path counts from the config's own folder."""
+    file, folder = Path(path).expanduser().resolve(), config.resolve().parent
+    return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
 
 
 def _comment(text: str, indent: str = '') -> list[str]:

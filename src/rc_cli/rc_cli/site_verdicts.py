@@ -1,28 +1,18 @@
 """Judges what was found at a site, and says how to mend it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Joint
+from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.cameras.feed import MAX_RATE
 from rc_embodiment_drivers.findings import Findings
 from rc_safety_monitor.monitor import OUTSIDE_TOLERANCE
 
-OK, WARN, FAIL = 'ok', 'warn', 'FAIL'
-
 MIN_CAMERA_RATE = 5.0
 # Two seconds of counting can be a few messages short.
 _ENOUGH = 0.8
-
-
-@dataclass(frozen=True)
-class Verdict:
-    level: str
-    subject: str
-    text: str
-    mend: str = ''
 
 
 def judge_robot(found: Findings, robot: Embodiment, limited: Embodiment) -> Iterator[Verdict]:

@@ -12,9 +12,10 @@ from rc_cli.commands import site as commands
 from rc_cli.config import read_site_config
 from rc_cli.main import main
 from rc_cli.processes import site_processes
-from rc_cli.site_verdicts import OK, Verdict, judge_cameras, judge_priority, judge_robot
+from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_core.verdicts import OK, Verdict
 from rc_embodiment_drivers.findings import CameraFindings, Findings
 
 SO101 = load_embodiment('so101')
@@ -103,7 +104,7 @@ def test_a_device_number_is_refused_with_the_path_to_use(usb_site, plugs):
 def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plugs, monkeypatch):
     # The probe is a process, which would see this computer's cameras.
     monkeypatch.setattr(site_check, '_probe', lambda *_: HEALTHY)
-    monkeypatch.setattr(site_check, '_check_arena', lambda _: Verdict(OK, 'arena', ''))
+    monkeypatch.setattr(site_check, 'check_connection', lambda *_: [Verdict(OK, 'arena', '')])
 
     def refusal():
         with pytest.raises(UserError) as error:

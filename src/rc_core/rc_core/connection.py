@@ -6,7 +6,6 @@ a parameter or a command line.
 
 import ipaddress
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ def invitation_of(arena: str, role: Role | None = None) -> Invitation | None:
                 "machine: give the path of an invitation from the arena's organiser"
             )
         return None
-    if not os.path.lexists(path := os.path.expanduser(arena)):
+    if not os.path.lexists(path := os.path.expanduser(arena)):  # noqa: PTH111 - Path's can raise
         raise UserError(f'{arena!r} is not an address of the form host:port, nor a file')
     return read_invitation(Path(path), role)
 
@@ -114,7 +113,8 @@ class _Bearer(
     def __init__(self, invitation: Invitation) -> None:
         self._token = invitation.token
 
-    def _intercept(self, call: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
+    def _intercept(self, *args: Any, **_: Any) -> Any:
+        call, details, request = args
         header = ('authorization', f'Bearer {self._token.get_secret_value()}')
         return call(details._replace(metadata=(*(details.metadata or ()), header)), request)
 

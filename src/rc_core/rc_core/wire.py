@@ -11,10 +11,12 @@ from rc_core.proto.v1 import robot_pb2
 
 DEFAULT_ARENA = '127.0.0.1:17710'
 MAX_CHUNK_STEPS = 800
+MAX_CONNECTIONS = 10_000
 MAX_HOLDINGS = 1000
 MAX_IMAGE_SIDE = 4096
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_NOTE_CHARACTERS = 20_000
+MAX_STREAMS_OF_A_CONNECTION = 1024
 JPEG_QUALITY = 95
 WARM_UP_CALLS = 2
 WARM_UP_INSTRUCTION = 'do nothing'
@@ -40,6 +42,11 @@ CLIENT_OPTIONS = (
 SERVER_OPTIONS = (
     *_COMMON_OPTIONS,
     ('grpc.http2.min_ping_interval_without_data_ms', 5_000),
+    # Bounds on what a caller without a token can make the arena hold.
+    ('grpc.max_allowed_incoming_connections', MAX_CONNECTIONS),
+    ('grpc.max_concurrent_streams', MAX_STREAMS_OF_A_CONNECTION),
+    ('grpc.server_handshake_timeout_ms', 20_000),
+    ('grpc.max_connection_idle_ms', 300_000),
     # By default a second arena could bind the same port, and take half of the connections.
     ('grpc.so_reuseport', 0),
 )

@@ -7,9 +7,13 @@ from pathlib import Path
 import click
 
 from rc_core.cli import Group
+from rc_core.connection_check import ANSWER_SECONDS, check_connection, connected
 from rc_core.errors import UserError
 from rc_core.listings import describe
 from rc_core.manifests import Manifest, megabytes
+from rc_core.proto.v1.policy_pb2 import CreditsRequest, Order
+from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
+from rc_core.verdicts import FAIL
 from rc_core.wire import DEFAULT_ARENA
 from rc_policy_sdk.check.report import check_entry
 from rc_policy_sdk.check.scenes import INSTRUCTION, Scene
@@ -82,6 +86,44 @@ def check_command(
     ]
     if not all(passed):
         raise SystemExit(1)
+
+
+@main.command('check-arena')
+@arena_option
+def check_arena_command(arena: str) -> None:
+    """Try the way to the arena, and name the layer that fails. Nothing is offered."""
+    verdicts = list(check_connection(arena, 'policy'))
+    click.echo('\n'.join(map(str, verdicts)))
+    if verdicts[-1].level == FAIL:
+        raise SystemExit(1)
+
+
+@main.command('credits')
+@arena_option
+@click.option(
+    '--spend',
+    type=(click.IntRange(1, 2**32 - 1), str),
+    metavar='N POLICY',
+    help='Order N extra comparisons of your policy (NAME or NAME@REVISION), for a credit each.',
+)
+@click.option('--embodiment', help="That policy's robot, with --spend.")
+def credits_command(arena: str, spend: tuple[int, str] | None, embodiment: str | None) -> None:
+    """Show your organisation's credits in a shared arena, or spend some."""
+    if bool(spend) != bool(embodiment):
+        raise UserError('--spend and --embodiment go together')
+    with connected(arena, 'policy') as channel:
+        stub = PoliciesStub(channel)
+        if spend:
+            order = Order(comparisons=spend[0], policy=spend[1], embodiment=embodiment)
+            balance = stub.Spend(order, timeout=ANSWER_SECONDS)
+        else:
+            balance = stub.Credits(CreditsRequest(), timeout=ANSWER_SECONDS)
+    click.echo(
+        f'Credits left: {balance.earned + balance.sponsored - balance.spent} '
+        f'({balance.earned} earned, {balance.sponsored} sponsored, {balance.spent} spent)'
+    )
+    for order in balance.outstanding:
+        click.echo(f'Yet to be drawn for {order.policy} on {order.embodiment}: {order.comparisons}')
 
 
 @main.group()

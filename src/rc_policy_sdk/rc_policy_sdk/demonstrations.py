@@ -1,12 +1,9 @@
 """Lists an arena's task cards, and downloads their demonstrations."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import grpc
-
-from rc_core.connection import arena_address, open_channel
+from rc_core.connection_check import ANSWER_SECONDS, connected
 from rc_core.errors import UserError
 from rc_core.listings import Listing
 from rc_core.manifests import File, Manifest, checked_hash, copy_files, dataset_paths, megabytes
@@ -15,11 +12,12 @@ from rc_core.proto.v1.demonstrations_pb2 import ListCardsRequest, ManifestReques
 from rc_core.proto.v1.demonstrations_pb2_grpc import DemonstrationsStub
 from rc_core.wire import DEFAULT_ARENA
 
-ANSWER_SECONDS = 60.0
+_RESUMES = 'Run this again: a download resumes where it stopped'
 
 
 def list_cards(arena: str = DEFAULT_ARENA) -> list[Listing]:
-    with _connected(arena) as stub:
+    with connected(arena, 'policy') as channel:
+        stub = DemonstrationsStub(channel)
         rows = stub.ListCards(ListCardsRequest(), timeout=ANSWER_SECONDS).rows
     return [parse(Listing, row) for row in rows]
 
@@ -32,7 +30,8 @@ def download(
 ) -> Manifest:
     """Returns once the folder has the hash `dataset`. No file that is there is changed."""
     dataset = checked_hash(dataset)
-    with _connected(arena) as stub:
+    with connected(arena, 'policy', _RESUMES) as channel:
+        stub = DemonstrationsStub(channel)
         answer = stub.GetManifest(ManifestRequest(hash=dataset), timeout=ANSWER_SECONDS)
         manifest = parse(Manifest, answer, "the arena's list of files")
         if manifest.hash != dataset:
@@ -52,18 +51,3 @@ def download(
 
         copy_files(lacking, fetch, folder)
     return manifest
-
-
-@contextmanager
-def _connected(arena: str) -> Iterator[DemonstrationsStub]:
-    address = arena_address(arena)
-    try:
-        with open_channel(arena) as channel:
-            yield DemonstrationsStub(channel)
-    except grpc.RpcError as error:
-        if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            raise UserError(
-                f'no connection to the arena at {address} ({error.details()}). '
-                'Run this again: a download resumes where it stopped'
-            ) from None
-        raise UserError(f'{address}: {error.details()}') from None

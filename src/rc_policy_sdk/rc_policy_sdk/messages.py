@@ -25,6 +25,7 @@ def write_entry(entry: Entry, load_seconds: float) -> policy_pb2.Entry:
         image_size=robot_pb2.ImageSize(height=height, width=width),
         load_seconds=load_seconds,
         tuned_on=entry.tuned_on.lower(),
+        open_source=entry.open_source,
     )
 
 

@@ -111,6 +111,7 @@ class Entry:
     action_space: str = 'joint_position'  # or joint_velocity; the arena refuses any other
     # The hash of the demonstrations that it was tuned on. It then runs in campaigns only.
     tuned_on: str = ''
+    open_source: bool = False  # your word that its weights and code are public
 
     @property
     def label(self) -> str:

@@ -20,11 +20,17 @@ from rc_policy_sdk.episodes import Episodes
 RETRY_SECONDS = 0.25
 RECOVERY_SECONDS = 10.0
 
-_REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
+_REFUSALS = (
+    grpc.StatusCode.INVALID_ARGUMENT,
+    grpc.StatusCode.FAILED_PRECONDITION,
+    grpc.StatusCode.UNAUTHENTICATED,
+    grpc.StatusCode.PERMISSION_DENIED,
+)
 _WITHDRAWN = (
     'It keeps failing before its trials, so the arena has stopped drawing it. '
     'Mend it, and start this command again.'
 )
+_WAITING = 'Waiting for the arena at %s. `colosseum-policy check-arena` tells what is in the way'
 _log = logging.getLogger('rc_policy_sdk')
 
 # Each message with the time of its receipt, and last None.
@@ -54,13 +60,13 @@ class Slot:
         self._stub = PoliciesStub(self._channel)
 
     def run(self) -> None:
-        """Serve until closed. Raises a UserError if the arena refuses the offer."""
+        """Serve until closed. Raises a UserError if the arena refuses the offer or the token."""
         try:
             while not self._stopped.is_set():
                 self._serve_connection()
                 if not self._stopped.wait(RETRY_SECONDS) and not self._outage_logged:
                     self._outage_logged = True
-                    news.warning('Waiting for the arena at %s', self._arena)
+                    news.warning(_WAITING, self._arena)
         finally:
             self._bay.close()
 
@@ -115,6 +121,8 @@ class Slot:
                 if message.HasField('accepted'):
                     self._outage_logged = False
                     news.info('Serving %s to the arena at %s', self._labels, self._arena)
+                    for notice in message.accepted.notices:
+                        news.warning('The arena says: %s', notice)
                     continue
                 if message.begin.warm_up:
                     begin = message.begin

@@ -50,6 +50,7 @@ _OPTIONS = (
     ),
     click.option('--language-model', is_flag=True, help='Your own agent, held to 30 calls.'),
     click.option('--scripted', is_flag=True, help='It may run on simulated sites only.'),
+    click.option('--open-source', is_flag=True, help='Its weights and code are public.'),
 )
 
 
@@ -74,6 +75,7 @@ class Source:
     tuned_on: tuple[str, ...]
     language_model: bool
     scripted: bool
+    open_source: bool
 
     def entries(self, capacity: int = 1) -> list[Entry]:
         kinds = [kind for kind in _KINDS if getattr(self, kind)]
@@ -125,6 +127,7 @@ class Source:
                 revision=joined_revision(self.revision, entry.revision),
                 agent=entry.agent or self.language_model,
                 scripted=self.scripted,
+                open_source=self.open_source,
                 tuned_on=tuned_on,
             )
             for name, tuned_on, entry in zip(names, hashes, entries, strict=True)

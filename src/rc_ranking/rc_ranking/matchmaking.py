@@ -134,10 +134,10 @@ def _order_gain(state: MatchState, pending: Floats) -> Floats:
         coming = _ROLLOUT_INFORMATION * pending.sum(axis=1)
         information = np.diag(coming) - np.outer(coming, coming) / coming.sum()
         covariance = np.linalg.solve(np.eye(count) + covariance @ information, covariance)
-    # Two policies end up misordered in proportion to the density of their gap at zero, times
-    # the standard error that is left. This is that product's slope in the gap's variance.
+    # The chance that two policies are still misordered once their gap's variance has halved
+    # has this slope in the variance that is left.
     variance = difference_variance(covariance) + np.eye(count)
-    stake = np.exp(-((ability[:, None] - ability) ** 2) / (2 * variance)) / variance
+    stake = np.exp(-((ability[:, None] - ability) ** 2) / variance) / variance
     relief = difference_variance(covariance @ laplacian(stake) @ covariance)
     gain: Floats = relief / (2 / _ROLLOUT_INFORMATION + variance)
     return (gain + gain.T) / 2

@@ -114,7 +114,8 @@ def to_cover(found: Sequence[Boxes], index: int) -> Boxes:
             ends = np.array([box, after[distances.argmin()]])
             boxes.append(np.array([[*ends[:, :2].min(axis=0), *ends[:, 2:].max(axis=0)]]))
     sizes = [(each[:, 2:] - each[:, :2]).min(axis=1, keepdims=True) for each in boxes]
-    return np.unique(np.vstack(boxes) + MARGIN * np.vstack(sizes) * [-1, -1, 1, 1], axis=0)
+    padded: Boxes = np.vstack(boxes) + MARGIN * np.vstack(sizes) * [-1, -1, 1, 1]
+    return np.unique(padded, axis=0)
 
 
 def cover(frame: Frame, boxes: Boxes) -> Frame:

@@ -14,8 +14,10 @@ import click
 from rc_cli import arena_commands
 from rc_cli.ledger_options import (
     FILE,
+    FILE_OR_FOLDER,
     LEDGER_DEFAULT,
     at_option,
+    config_here,
     create_file,
     json_flag,
     ledger_argument,
@@ -31,6 +33,11 @@ if TYPE_CHECKING:
     from rc_arena.results import ClosedPair
 
 _pair = click.argument('pair')
+_target = click.argument('target', metavar='PAIR|NAME')
+_of_site = click.option('--site', is_flag=True, help='All results of the site NAME.')
+_of_organisation = click.option(
+    '--organisation', is_flag=True, help='All results of the organisation NAME.'
+)
 
 
 @click.group('arena', epilog=LEDGER_DEFAULT)
@@ -39,13 +46,16 @@ def command() -> None:
 
 
 @command.command()
-@click.argument('config', type=FILE, required=False)
+@click.argument('config', type=FILE_OR_FOLDER, required=False)
 def run(config: Path | None) -> None:
-    """Run an arena until Ctrl-C, with the settings in CONFIG (YAML) or else the defaults."""
+    """Run an arena until Ctrl-C, with the settings in CONFIG, else ./arena.yaml, else the defaults.
+
+    CONFIG is a YAML file, or a folder that `init` made.
+    """
     from rc_cli import processes, supervise
     from rc_cli.config import read_arena_config
 
-    supervise.run(processes.arena_processes(read_arena_config(config)))
+    supervise.run(processes.arena_processes(read_arena_config(config or config_here())))
 
 
 @command.command()
@@ -150,25 +160,49 @@ def tokens(ledger: Path, as_json: bool) -> None:
 
 
 @command.command()
-@_pair
+@_target
 @ledger_argument
+@_of_site
+@_of_organisation
 @reason_option
-def exclude(pair: str, ledger: Path, reason: str) -> None:
-    """Take a completed pair out of every ranking. PAIR is its id, or the start of it."""
-    from rc_arena.amendments import set_excluded
+def exclude(**options: Any) -> None:
+    """Take a completed pair out of every ranking, or all that a site or an organisation has run.
 
-    click.echo(f'Excluded {set_excluded(ledger, pair, True, reason)}')
+    PAIR is its id, or the start of it.
+    """
+    _set_excluded(True, **options)
 
 
 @command.command()
-@_pair
+@_target
 @ledger_argument
+@_of_site
+@_of_organisation
 @reason_option
-def restore(pair: str, ledger: Path, reason: str) -> None:
-    """Put an excluded pair back."""
-    from rc_arena.amendments import set_excluded
+def restore(**options: Any) -> None:
+    """Put an excluded pair back, or undo the exclusion of a site or an organisation."""
+    _set_excluded(False, **options)
 
-    click.echo(f'Restored {set_excluded(ledger, pair, False, reason)}')
+
+def _set_excluded(
+    excluded: bool, target: str, ledger: Path, site: bool, organisation: bool, reason: str
+) -> None:
+    from rc_arena.amendments import set_all_excluded, set_excluded
+
+    done = 'Excluded' if excluded else 'Restored'
+    if site and organisation:
+        raise UserError('give --site or --organisation, and not both')
+    if not (site or organisation):
+        click.echo(f'{done} {set_excluded(ledger, target, excluded, reason)}')
+        return
+    changed, single = set_all_excluded(
+        ledger, 'site' if site else 'organisation', target, excluded, reason
+    )
+    click.echo(f'{done} {changed} of the results of {target}.')
+    if excluded:
+        click.echo('Later ones will count: `colosseum arena pause` stops a site.')
+    elif single:
+        click.echo(f'Still excluded, each for a reason of its own: {single}.')
 
 
 @command.command()

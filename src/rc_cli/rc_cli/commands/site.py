@@ -19,11 +19,14 @@ def command() -> None:
 @click.option('--embodiment', required=True, help='so101, droid, yam, g1, or an embodiment file.')
 @click.option('--backend', required=True, help='ros2_control, feetech, i2rt, unitree or sim.')
 @click.option('--name', help="The site's name at the arena.  [default: the embodiment's]")
-def init(config: Path, embodiment: str, backend: str, name: str | None) -> None:
+@click.option(
+    '--arena', metavar='FILE', help='Your invitation to a shared arena. It names the site.'
+)
+def init(config: Path, embodiment: str, backend: str, name: str | None, arena: str | None) -> None:
     """Write a commented config, by default to site.yaml. It never overwrites one."""
     from rc_cli.site_init import write_site_config
 
-    write_site_config(config, embodiment, backend, name)
+    write_site_config(config, embodiment, backend, name, arena)
     then = shlex.join(['colosseum', 'site', 'check', str(config)])
     click.echo(f'Wrote {config}. Fill it in, then run: {then}')
 
@@ -35,7 +38,7 @@ def check(config: Path, confirm_cameras: bool) -> None:
     """Check the robot, cameras, computer and arena. Nothing moves."""
     from rc_cli.config import read_site_config
     from rc_cli.site_check import check_site
-    from rc_cli.site_verdicts import FAIL
+    from rc_core.verdicts import FAIL
 
     def confirms(pictures: list[Path]) -> bool:
         return confirm_cameras or (
@@ -47,10 +50,8 @@ def check(config: Path, confirm_cameras: bool) -> None:
         )
 
     failures = 0
-    for verdict in check_site(read_site_config(config), confirms):
-        click.echo(f'{verdict.level:4}  {verdict.subject}: {verdict.text}')
-        if verdict.mend:
-            click.echo(f'      {verdict.mend}')
+    for verdict in check_site(read_site_config(config, check_arena=False), confirms):
+        click.echo(verdict)
         failures += verdict.level == FAIL
     if failures:
         raise click.ClickException(f'{failures} of the checks failed')

@@ -1,0 +1,41 @@
+"""The pages' process: `python -m rc_arena.pages SETTINGS`, the arena's settings as JSON."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from rc_core.errors import EXIT_USER_ERROR, UserError
+
+EXIT_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP
+
+
+def main() -> None:
+    os.nice(10)
+    os.environ.update(dict.fromkeys(('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS'), '1'))
+    _on_exit_signal(lambda *_: os._exit(0))
+    # Only now, so that importing is niced too, and ends without a traceback.
+    from rc_arena.settings import ArenaSettings
+    from rc_arena.web.keeper import keep_pages
+
+    _on_exit_signal(_leave)
+    try:
+        keep_pages(ArenaSettings.model_validate_json(sys.argv[1]))
+    except UserError as error:
+        print(error, file=sys.stderr)
+        sys.exit(EXIT_USER_ERROR)
+
+
+def _on_exit_signal(handler: Callable[..., None]) -> None:
+    for number in EXIT_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+            signal.signal(number, handler)
+
+
+def _leave(*_: object) -> None:
+    _on_exit_signal(lambda *_: None)  # `ros2 launch` sends a second
+    sys.exit(0)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,172 @@
+"""Builds a snapshot: reads one moment of the ledger, fits it, and writes every page's numbers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime, timezone
+from pathlib import Path
+
+from rc_arena.accounts import is_shared
+from rc_arena.results import snapshot
+from rc_arena.settings import ArenaSettings
+from rc_arena.web.downloads import write_downloads
+from rc_arena.web.evaluations import Published, read_published
+from rc_arena.web.names import board_slug, policy_slug
+from rc_arena.web.policies import describe_policies
+from rc_arena.web.snapshots import Document, write_snapshot
+from rc_core.errors import UserError
+from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
+from rc_ranking import KINDS, FineTuneScores, Results, rank, rollouts_of, score_fine_tune
+from rc_ranking.fine_tune import Suite
+
+_METHODS = ('dcr-graded', 'dcr', 'btd')
+_THIN_CARD = 10  # trials of one policy
+_MOST_REASONS = 100
+
+
+def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Path) -> None:
+    with snapshot(settings.ledger, cutoff) as db:
+        if cutoff is None and is_shared(db):
+            raise UserError('the arena has just become a shared one, so its results must wait')
+        published = read_published(db)
+    builder = _Builder(published)
+    results = Results.from_pairs(published.pairs.values())
+    for _, _, part in results.by_board():
+        builder.add_board(part, settings.method)
+    if published.rollouts:
+        builder.add_fine_tune(score_fine_tune(rollouts_of(published.rollouts), results))
+    folder.mkdir()
+    now = datetime.now(timezone.utc)
+    delay = {'hours': settings.pages_delay_hours, 'batch_hours': settings.pages_batch_hours}
+    about = {
+        'as_of': (cutoff or now).isoformat(timespec='seconds'),
+        'fitted_at': now.isoformat(timespec='seconds'),
+        'delay': delay if cutoff else None,
+        'downloads': write_downloads(published, folder),
+    }
+    write_snapshot(folder, builder.finish(about), published.evaluations, published.videos)
+
+
+class _Builder:
+    """Each document's path is that of its page."""
+
+    def __init__(self, published: Published) -> None:
+        self._published = published
+        self._evaluations: dict[str, list[Document]] = defaultdict(list)
+        for evaluation in published.evaluations:
+            self._evaluations[evaluation['board']].append(evaluation)
+        self._boards = {slug: _outline(each) for slug, each in self._evaluations.items()}
+        self._documents: dict[str, Document] = {
+            'boards': {'boards': []},
+            'fine-tune': FineTuneScores((), (), (), ()).as_dict(),
+        }
+
+    def add_board(self, results: Results, method: str) -> None:
+        fits = {name: rank(results, name)[0] for name in {method, *_METHODS} - {'dcr'}}
+        fits['dcr'] = fits['dcr-graded'].dcr or rank(results, 'dcr')[0]
+        main = fits[method]
+        slug = board_slug(main.embodiment, OPEN_TRACK, main.kind)
+        views = list(dict.fromkeys([method, *_METHODS]))
+        marks = {
+            policy: {
+                'open_source': (main.embodiment, policy) in self._published.open_source,
+                'agent': (main.embodiment, policy) in self._published.agents,
+            }
+            for policy in results.policies
+        }
+        places: dict[str, Document] = defaultdict(dict)
+        for view in views:
+            for place, rating in enumerate(fits[view].ratings, 1):
+                places[rating.policy][view] = {'place': place, 'rating': rating.rating}
+        policies = {policy: marks[policy] | {'methods': places[policy]} for policy in marks}
+        for view in views:
+            self._documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
+        self._documents['boards']['boards'].append(main.as_dict())
+        counted = [each for each in self._evaluations[slug] if each['exclusion'] is None]
+        for policy in describe_policies(results, main, counted):
+            path = f'policies/{slug}/{policy_slug(policy["policy"])}'
+            self._documents[path] = policy | policies[policy['policy']] | {'method': main.method}
+        self._boards[slug] |= {
+            'views': views,
+            'ranked': list(results.policies),
+            'thin': next((note for note in main.notes if note.startswith('Thin evidence')), None),
+            'leaders': [
+                {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high')}
+                for rating in main.ratings[:5]
+            ],
+        }
+
+    def add_fine_tune(self, scores: FineTuneScores) -> None:
+        self._documents['fine-tune'] = scores.as_dict()
+        for suite in scores.suites:
+            self._add_suite(suite, scores)
+
+    def _add_suite(self, suite: Suite, scores: FineTuneScores) -> None:
+        robot, kind = suite.embodiment, suite.kind
+        slug = board_slug(robot, FINE_TUNE_TRACK, kind)
+        not_open = {
+            rollout.policy
+            for rollout in self._published.rollouts
+            if (rollout.embodiment, rollout.kind) == (robot, kind)
+            and (robot, rollout.checkpoint) not in self._published.open_source
+        }
+        self._documents[f'boards/{slug}/scores'] = {
+            'embodiments': list(map(asdict, suite.means)),
+            'tasks': list(map(asdict, suite.tasks)),
+            'concordance': [
+                asdict(c) for c in scores.concordance if c.kind == kind and robot in c.embodiments
+            ],
+            'open_track': [
+                asdict(a) for a in scores.open_track if (a.embodiment, a.kind) == (robot, kind)
+            ],
+            'notes': scores.notes,
+            'policies': {m.policy: {'open_source': m.policy not in not_open} for m in suite.means},
+        }
+        thin = f'Thin evidence: some policies have fewer than {_THIN_CARD} trials on a card.'
+        self._boards[slug] |= {
+            'views': ['scores'],
+            'thin': thin if any(task.trials < _THIN_CARD for task in suite.tasks) else None,
+            'leaders': [
+                {'policy': m.policy, 'rating': m.progress}
+                | {'low': m.progress_low, 'high': m.progress_high}
+                for m in suite.means[:5]
+                if m.progress is not None
+            ],
+        }
+
+    def finish(self, about: Document) -> dict[str, Document]:
+        boards = sorted(self._boards.values(), key=lambda b: (KINDS.index(b['kind']), b['slug']))
+        for board in boards:
+            slug = board['slug']
+            evaluations = self._evaluations[slug]
+            self._documents[f'integrity/{slug}'] = {
+                'exclusions': _by_reason([each['exclusion'] for each in evaluations]),
+                'corrections': _by_reason([r for each in evaluations for r in each['corrections']]),
+            }
+        return self._documents | {'index': about | {'boards': boards}}
+
+
+def _outline(evaluations: Sequence[Document]) -> Document:
+    """What is known of a board before its fit. One whose results are all excluded gets no fit."""
+    first = evaluations[0]
+    excluded = sum(each['exclusion'] is not None for each in evaluations)
+    return {
+        'slug': first['board'],
+        **{key: first[key] for key in ('embodiment', 'track', 'kind')},
+        'counted': len(evaluations) - excluded,
+        'excluded': excluded,
+        'corrected': sum(bool(each['corrections']) for each in evaluations),
+        'sites': len({each['site'] for each in evaluations if each['exclusion'] is None}),
+        'policies': sorted({side['policy'] for each in evaluations for side in each['sides']}),
+        'categories': sorted({each['category'] for each in evaluations} - {None}),
+        'views': [],
+        'ranked': [],
+        'thin': None,
+        'leaders': [],
+    }
+
+
+def _by_reason(reasons: Sequence[str | None]) -> list[Document]:
+    """The most frequent. Each evaluation also gives its own."""
+    counts = Counter(filter(None, reasons)).most_common(_MOST_REASONS)
+    return [{'reason': reason, 'count': count} for reason, count in counts]

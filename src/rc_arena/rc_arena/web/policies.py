@@ -1,0 +1,103 @@
+"""What a policy's page says about it, on one board of the open track."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime, timezone
+
+import numpy as np
+
+from rc_arena.web.snapshots import Document
+from rc_core.records import Ending, Verdict
+from rc_ranking import Board, Results, rank
+from rc_ranking.breakdowns import by_category
+from rc_ranking.labels import Labels
+
+# Each point of a history takes a fit.
+_MOST_POINTS, _LEAST_PAIRS_BETWEEN = 6, 20
+
+ByPolicy = dict[str, list[Document]]
+
+
+def describe_policies(
+    results: Results, board: Board, evaluations: Iterable[Document]
+) -> Iterator[Document]:
+    """`evaluations` are those that count."""
+    sides: ByPolicy = defaultdict(list)
+    for evaluation in evaluations:
+        for side in evaluation['sides']:
+            sides[side['policy']].append(side)
+    meetings, history = _meetings(results), _history(results, board)
+    categories = _breakdown(results, results.category, 'category')
+    levels = Labels.of(f'{level:02.0f}' for level in results.difficulty.tolist())
+    difficulties = _breakdown(results, levels, 'difficulty')
+    for place, rating in enumerate(board.ratings, 1):
+        policy = rating.policy
+        yield asdict(rating) | {
+            'place': place,
+            'head_to_head': [
+                {'opponent': other.policy, 'chance_better': rating.beats.get(other.policy)}
+                | {key: meetings[policy, other.policy, key] for key in ('won', 'tied', 'lost')}
+                for other in board.ratings
+                if other is not rating
+            ],
+            'categories': categories[policy],
+            'difficulties': [
+                row | {'difficulty': int(row['difficulty'])} for row in difficulties[policy]
+            ],
+            'history': history[policy],
+            **_conduct(sides[policy]),
+        }
+
+
+def _meetings(results: Results) -> Counter[tuple[str, str, str]]:
+    words = {1.0: 'won', 0.5: 'tied', 0.0: 'lost'}
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for codes, outcome in zip(
+        results.policy.codes.tolist(), results.outcomes().tolist(), strict=True
+    ):
+        a, b = (results.policies[code] for code in codes)
+        counts[a, b, words[outcome]] += 1
+        counts[b, a, words[1 - outcome]] += 1
+    return counts
+
+
+def _breakdown(results: Results, groups: Labels, name: str) -> ByPolicy:
+    found: ByPolicy = defaultdict(list)
+    for row in map(asdict, by_category(replace(results, category=groups))):
+        found[row.pop('policy')].append({name: row.pop('category')} | row)
+    return found
+
+
+def _history(results: Results, board: Board) -> ByPolicy:
+    """The rating that the first so many pairs give."""
+    points = max(1, min(_MOST_POINTS, len(results) // _LEAST_PAIRS_BETWEEN))
+    found: ByPolicy = defaultdict(list)
+    for point in range(1, points + 1):
+        pairs = len(results) * point // points
+        then = board if point == points else rank(results.take(np.arange(pairs)), board.method)[0]
+        date = datetime.fromtimestamp(results.time[pairs - 1], timezone.utc)
+        for rating in then.ratings:
+            found[rating.policy].append(
+                {'date': date.isoformat(timespec='seconds'), 'pairs': pairs}
+                | {key: getattr(rating, key) for key in ('rating', 'low', 'high', 'trials')}
+            )
+    return found
+
+
+def _conduct(sides: Sequence[Document]) -> Document:
+    endings = Counter(side['ending'] for side in sides)
+    timed = [side for side in sides if side['median_latency'] is not None]
+    latency = None
+    if timed:
+        median, slow = np.percentile([side['median_latency'] for side in timed], [50, 95]).tolist()
+        longest = max(side['max_latency'] for side in timed)
+        latency = {'trials': len(timed), 'median': median, 'p95': slow, 'max': longest}
+    return {
+        'progress': float(np.mean([side['progress'] for side in sides])),
+        'success': float(np.mean([side['success'] for side in sides])),
+        'latency': latency,
+        'endings': dict(endings.most_common()),
+        'safety_stops': sum(n for e, n in endings.items() if Ending(e).verdict is Verdict.ZERO),
+        'reruns': sum(side['reruns'] for side in sides),
+    }

@@ -1,0 +1,33 @@
+"""Which moment of the ledger may be published."""
+
+from datetime import datetime, timedelta, timezone
+from typing import NamedTuple
+
+from rc_arena.accounts import is_shared
+from rc_arena.ledger import Ledger
+from rc_arena.results import snapshot
+from rc_arena.settings import ArenaSettings
+
+_EPOCH = datetime.fromtimestamp(0, timezone.utc)
+_PUBLISHED_TABLES = ('closures', 'amendments', 'recordings')
+
+
+class Edition(NamedTuple):
+    """Equal editions have the same content."""
+
+    cutoff: datetime | None  # None in a single lab, which sees its ledger as it is
+    newest_rows: tuple[int, ...] = ()
+
+
+def cutoff_at(now: datetime, settings: ArenaSettings) -> datetime:
+    """Batches count from 1970, so that no restart can split one."""
+    latest = now - timedelta(hours=settings.pages_delay_hours)
+    return latest - (latest - _EPOCH) % timedelta(hours=settings.pages_batch_hours)
+
+
+def due_edition(settings: ArenaSettings) -> Edition:
+    with snapshot(settings.ledger) as db:
+        if is_shared(db):
+            # Nothing newer than the cutoff may matter, not even to when a snapshot is built.
+            return Edition(cutoff_at(datetime.now(timezone.utc), settings))
+        return Edition(None, tuple(map(Ledger(db).newest, _PUBLISHED_TABLES)))

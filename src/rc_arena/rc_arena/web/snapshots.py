@@ -1,0 +1,137 @@
+"""A snapshot: a folder that holds all that is public, and nothing else. It never changes."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Document = dict[str, Any]
+
+PAGE_SIZE = 20
+_DATABASE = 'snapshot.db'
+# `listing` is kept narrow, because a filter reads all of it.
+_SCHEMA = """
+    pragma journal_mode = off;
+    pragma synchronous = off;
+    create table documents (path text primary key, json text);
+    create table videos (name text primary key, key text, size integer, sha256 text);
+    create table listing (
+        seq integer primary key, board text, policy_a text, policy_b text, preferred text,
+        difficulty integer, category text, excluded integer, corrected integer, videos integer,
+        id text, words text);"""
+
+
+class Video(NamedTuple):
+    name: str  # in the URL
+    key: str  # in the store
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A blank lets everything through."""
+
+    board: str
+    policy: str = ''
+    excluded: bool = False
+    corrected: bool = False
+    opponent: str = ''
+    result: str = ''  # for the policy: won, lost or tied
+    difficulty: int = 0
+    category: str = ''
+    video: bool = False
+    words: str = ''
+
+
+_CONDITIONS = {
+    'board': 'board = :board',
+    'policy': ':policy in (policy_a, policy_b)',
+    'excluded': 'excluded',
+    'corrected': 'corrected',
+    'opponent': ':opponent in (policy_a, policy_b)',
+    'result': """case preferred when '' then 'tied' when :policy then 'won' else 'lost' end
+        = :result and preferred not null""",
+    'difficulty': 'difficulty = :difficulty',
+    'category': 'category = :category',
+    'video': 'videos',
+}
+
+
+def write_snapshot(
+    folder: Path,
+    documents: Mapping[str, Document],
+    evaluations: Iterable[Document],
+    videos: Iterable[Video],
+) -> None:
+    """Evaluations come oldest first."""
+    db = sqlite3.connect(folder / _DATABASE)
+    db.executescript(_SCHEMA)
+
+    def add(path: str, document: Document) -> None:
+        db.execute('insert into documents values (?, ?)', (path, _encode(document)))
+
+    for path, document in documents.items():
+        add(path, document)
+    for evaluation in evaluations:
+        add(f'evaluation/{evaluation["id"]}', evaluation)
+        db.execute(f'insert into listing values (null{", ?" * 11})', _listed(evaluation))
+    db.executemany('insert into videos values (?, ?, ?, ?)', videos)
+    db.commit()
+    db.close()
+
+
+_encode = json.JSONEncoder(allow_nan=False, separators=(',', ':')).encode
+
+
+def _listed(evaluation: Document) -> tuple[object, ...]:
+    policies = {side['side']: side['policy'] for side in evaluation['sides']}
+    return (
+        *(evaluation['board'], policies['A'], policies.get('B', '')),
+        (policies | {'tie': ''}).get(evaluation['preference']),
+        *(evaluation['difficulty'], evaluation['category']),
+        *(evaluation['exclusion'] is not None, bool(evaluation['corrections'])),
+        any(side['video'] for side in evaluation['sides']),
+        evaluation['id'],
+        ' '.join(evaluation[key] or '' for key in ('card', 'instruction', 'feedback')).casefold(),
+    )
+
+
+class Snapshot:
+    """For one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._db = sqlite3.connect(f'{(self.folder / _DATABASE).as_uri()}?immutable=1', uri=True)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def document(self, path: str) -> Document | None:
+        row = self._db.execute('select json from documents where path = ?', [path]).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def video(self, name: str) -> Video | None:
+        row = self._db.execute('select * from videos where name = ?', [name]).fetchone()
+        return Video(*row) if row else None
+
+    def evaluations(self, wanted: Filter, page: int) -> tuple[int, list[Document]]:
+        """How many there are, and those of one page, newest first."""
+        words = {f'word{n}': word for n, word in enumerate(wanted.words.casefold().split())}
+        conditions = [sql for name, sql in _CONDITIONS.items() if getattr(wanted, name)]
+        where = ' and '.join([*conditions, *(f'instr(words, :{name})' for name in words)])
+        values = vars(wanted) | words
+        (count,) = self._db.execute(
+            f'select count(*) from listing where {where}', values
+        ).fetchone()
+        if (page - 1) * PAGE_SIZE >= count:
+            return count, []
+        rows = self._db.execute(
+            f"""select json from (select seq, id from listing where {where} order by seq desc
+                limit {PAGE_SIZE} offset {(page - 1) * PAGE_SIZE})
+            cross join documents on path = 'evaluation/' || id order by seq desc""",
+            values,
+        )
+        return count, [json.loads(text) for (text,) in rows]

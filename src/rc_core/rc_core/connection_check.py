@@ -1,0 +1,105 @@
+"""Tries the way to an arena without changing anything there, and names the layer that fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import grpc
+from grpc import StatusCode
+
+from rc_core.address import Address
+from rc_core.connection import (
+    arena_address,
+    invitation_of,
+    open_channel,
+    proxy_for,
+    trusted_authorities,
+)
+from rc_core.errors import UserError
+from rc_core.invitations import Invitation, Role
+from rc_core.proto.v1.policy_pb2 import CreditsRequest
+from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
+from rc_core.proto.v1.site_pb2 import Holdings
+from rc_core.proto.v1.site_pb2_grpc import SitesStub
+from rc_core.transport_check import STEP_SECONDS, check_transport
+from rc_core.verdicts import FAIL, OK, Verdict
+
+ANSWER_SECONDS = 60.0
+
+_ASK = "Ask the arena's organiser for a new invitation."
+_NO_ANSWER = (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED)
+
+
+def check_connection(arena: str, role: Role, site: str = '') -> Iterator[Verdict]:
+    """For a site of this name, or for a policy team."""
+    try:
+        invitation = invitation_of(arena)
+    except UserError as error:
+        yield Verdict(FAIL, 'file', str(error), 'Correct `arena`, or get the invitation again.')
+        return
+    if invitation:
+        for verdict in _check_way(invitation, role):
+            yield verdict
+            if verdict.level == FAIL:
+                return
+    yield _check_call(arena, invitation, role, site)
+
+
+@contextmanager
+def connected(arena: str, role: Role, advice: str = '') -> Iterator[grpc.Channel]:
+    """For a command's few calls. One that fails raises a UserError, which says where."""
+    invitation = invitation_of(arena, role)
+    try:
+        with open_channel(arena) as channel:
+            yield channel
+    except grpc.RpcError as error:
+        cause, address = error.details(), arena_address(arena)
+        if error.code() not in (*_NO_ANSWER, StatusCode.CANCELLED):
+            raise UserError(f'{address}: {cause}') from None
+        if invitation and (verdict := check_transport(invitation)).level == FAIL:
+            cause = f'{verdict.subject}: {verdict.text}. {verdict.mend}'
+        words = f'no connection to the arena at {address} ({cause})'
+        raise UserError('. '.join(filter(None, [words, advice]))) from None
+
+
+def _check_way(invitation: Invitation, role: Role) -> Iterator[Verdict]:
+    if invitation.role != role:
+        yield Verdict(
+            FAIL, 'role', f'the invitation has the role {invitation.role}, not {role}', _ASK
+        )
+    try:
+        proxy_for(Address.parse(invitation.address))
+        trusted_authorities(invitation)
+    except UserError as error:
+        yield Verdict(FAIL, 'proxy', str(error), 'Correct that variable, or unset it.')
+    yield check_transport(invitation)
+
+
+def _check_call(arena: str, invitation: Invitation | None, role: Role, site: str) -> Verdict:
+    address = arena_address(arena)
+    with open_channel(arena) as channel:
+        try:
+            if role == 'site':
+                SitesStub(channel).Lacking(Holdings(site=site), timeout=STEP_SECONDS)
+            else:
+                PoliciesStub(channel).Credits(CreditsRequest(), timeout=STEP_SECONDS)
+        except grpc.RpcError as error:
+            # A single lab has no credits, and has answered.
+            if invitation or error.code() is not StatusCode.FAILED_PRECONDITION:
+                return _refused(error, address, invitation)
+    holder = f', and knows {invitation.name} of {invitation.organisation}' if invitation else ''
+    return Verdict(OK, 'arena', f'{address} answers{holder}')
+
+
+def _refused(error: grpc.RpcError, address: Address, invitation: Invitation | None) -> Verdict:
+    code, words = error.code(), str(error.details())
+    if code is StatusCode.UNAUTHENTICATED:
+        if invitation:
+            return Verdict(FAIL, 'token', 'the arena does not know it, or has revoked it', _ASK)
+        return Verdict(FAIL, 'token', f'{address} is shared', 'Set `arena` to your invitation.')
+    if code is StatusCode.PERMISSION_DENIED:
+        return Verdict(FAIL, 'role' if 'the role' in words else 'site name', words, _ASK)
+    if code in _NO_ANSWER and not invitation:
+        mend = 'Start it with `colosseum arena run`, or correct `arena`.'
+        return Verdict(FAIL, 'arena', f'nothing answers at {address}', mend)
+    mend = 'Tell the organiser. A proxy that inspects TLS must pass gRPC streams and trailers.'
+    return Verdict(FAIL, 'gRPC', f'{code.name}: {words}', mend)
