@@ -5,7 +5,17 @@ import sys
 
 import click
 
-BENCHMARKS = ('latency', 'control', 'recording', 'loop', 'ranking')
+BENCHMARKS = (
+    'latency',
+    'control',
+    'recording',
+    'loop',
+    'ranking',
+    'integrity',
+    'arena',
+    'pages',
+    'faults',
+)
 
 
 @click.command()

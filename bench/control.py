@@ -18,17 +18,15 @@ import numpy as np
 import psutil
 from tabulate import tabulate
 
-TESTS = str(Path(__file__).parent.parent / 'test')
-sys.path.insert(0, TESTS)
-
-from bench.control_peers import EMBODIMENT, RATE  # noqa: E402
-from bench.control_recording import RecorderProbe, waiting_in_a_pair  # noqa: E402
-from bench.recording import use_local_face_model  # noqa: E402
-from harness import wait_for  # noqa: E402
-from harness.lab import COLOSSEUM, Lab, Program, node_processes  # noqa: E402
-from rc_msgs.msg import ActionChunk, DriverState, SafetyState  # noqa: E402
-from rc_runtime import qos, topics  # noqa: E402
-from rc_runtime.process import keep_time  # noqa: E402
+from bench import TESTS
+from bench.control_peers import EMBODIMENT, RATE
+from bench.control_recording import RecorderProbe, waiting_in_a_pair
+from bench.recording import use_local_face_model
+from harness import wait_for
+from harness.lab import COLOSSEUM, Lab, Program, node_processes
+from rc_msgs.msg import ActionChunk, DriverState, SafetyState
+from rc_runtime import qos, topics
+from rc_runtime.process import keep_time
 
 PERIOD = 1 / RATE
 MAX_TICK_ERROR = 0.1

@@ -80,6 +80,14 @@ def test_a_campaign_survives_a_restart_and_its_table_follows_from_the_ledger(lab
         assert row['progress'] == pytest.approx((first[2] + second[2]) / 2)
         assert row['success'] == pytest.approx((first[3] + second[3]) / 2)
 
+    pages = lab.folder / 'pages'
+    colosseum('arena', 'publish', pages, lab.ledger, '--no-videos')
+    assert json.loads((pages / 'api/fine-tune.json').read_text())['tasks'] == table
+    downloaded = colosseum('finetune', pages / 'downloads/fine-tune.csv', '--json')
+    assert json.loads(downloaded)['tasks'] == table
+    (page,) = pages.glob('boards/*/all/scores.html')
+    assert page.read_text().count('<polyline') >= len(POLICIES)
+
     ((pseudonym,),) = lab.query('select distinct operator from assignments')
     assert pseudonym.startswith('operator-')
     for path in lab.folder.glob('ledger.db*'):

@@ -22,6 +22,8 @@ def test_the_headless_demo_prints_one_json_board_that_its_ledger_reproduces(tmp_
         assert rating['low'] < rating['rating'] < rating['high']
     again = subprocess.check_output([*COLOSSEUM, 'rank', data / 'ledger.db', '--json'])
     assert json.loads(again)['boards'] == [board]
+    assert (data / 'pages/index.html').as_uri() in demo.stderr.splitlines()[-1]
+    assert json.loads((data / 'pages/api/boards.json').read_text())['boards'] == [board]
 
 
 def test_ctrl_c_in_mid_demo_leaves_no_process_behind(tmp_path):

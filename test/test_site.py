@@ -14,7 +14,7 @@ from harness import wait_for
 from harness.lab import POLICIES, node_processes
 from rc_runtime import qos, topics
 
-NODES = ('driver', 'safety_monitor', 'policy_bridge', 'trial_manager')
+NODES = ('driver', 'safety_monitor', 'policy_bridge', 'trial_manager', 'recorder')
 
 
 def call(node, kind, name, **fields):

@@ -14,10 +14,10 @@ import click
 import psutil
 from tabulate import tabulate
 
-from bench import big_ledger
 from bench.arena.load import Load
 from bench.arena.meters import Stretch, measure, peak_megabytes
 from bench.latency.link import slow_link
+from harness import big_ledger
 from harness.founded import Founded
 from harness.lab import COLOSSEUM, Program
 from rc_core.address import Address

@@ -12,7 +12,7 @@ from typing import Any
 
 import grpc
 
-from bench.big_ledger import Member
+from harness.big_ledger import Member
 from rc_core.embodiment import JointLimits, load_embodiment
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.proto.v1.policy_pb2 import FromPolicy

@@ -1,7 +1,6 @@
 """Run the latency benchmarks, section by section."""
 
 import signal
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import click
 
+from harness.lab import Lab
+
 SECTIONS = ('nodes', 'round_trip', 'pixels')
 
 
@@ -17,10 +18,6 @@ SECTIONS = ('nodes', 'round_trip', 'pixels')
 @click.argument('sections', nargs=-1, type=click.Choice(SECTIONS))
 def main(sections: tuple[str, ...]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended
-    # Arenas and sites are started as the whole-system tests start them.
-    sys.path.append(str(Path(__file__).parents[2] / 'test'))
-    from harness.lab import Lab
-
     with tempfile.TemporaryDirectory() as folder, closing(Lab(Path(folder))) as lab:
         lab.arena.start()
         for name in sections or SECTIONS:

@@ -25,6 +25,7 @@
   <exec_depend>rc_policy_sdk</exec_depend>
   <exec_depend>rc_ranking</exec_depend>
   <exec_depend>rc_rating_node</exec_depend>
+  <exec_depend>rc_recorder</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
   <exec_depend>rc_safety_monitor</exec_depend>
   <exec_depend>rc_scoring_panel</exec_depend>

@@ -45,5 +45,5 @@ class TestSite(unittest.TestCase):
 @launch_testing.post_shutdown_test()
 class TestShutdown(unittest.TestCase):
     def test_every_node_exits_cleanly(self, proc_info):
-        assert len(proc_info.process_names()) == 5
+        assert len(proc_info.process_names()) == 7
         launch_testing.asserts.assertExitCodes(proc_info)

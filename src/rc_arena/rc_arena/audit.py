@@ -59,7 +59,7 @@ def audit_ledger(db: Database) -> Audit:
 
 
 def audit_incidents(trials: Sequence[Incidents]) -> Audit:
-    sites, policies = _site_rates(trials), _policy_rates(trials)
+    sites, policies = count_incidents(trials)
     flags = (
         *_selective('selective-drops', trials),
         *_selective('selective-reruns', trials),
@@ -67,6 +67,12 @@ def audit_incidents(trials: Sequence[Incidents]) -> Audit:
         *_unrelayed(sites),
     )
     return Audit(flags, sites, policies)
+
+
+def count_incidents(
+    trials: Sequence[Incidents],
+) -> tuple[tuple[SiteRates, ...], tuple[PolicyRates, ...]]:
+    return _site_rates(trials), _policy_rates(trials)
 
 
 def _site_rates(trials: Sequence[Incidents]) -> tuple[SiteRates, ...]:

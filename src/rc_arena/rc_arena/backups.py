@@ -10,6 +10,7 @@ from pathlib import Path
 from rc_arena.schema import open_existing
 from rc_core.errors import UserError
 from rc_core.private_files import create_private
+from rc_core.recordings import put_in_place
 
 
 def back_up(ledger: Path, destination: Path) -> None:
@@ -37,7 +38,7 @@ def new_backup(destination: Path) -> Iterator[Path]:
         yield draft
         verify(draft, 'the copy')
         create_private(destination, b'')  # fails if the name was taken meanwhile
-        settle(draft, destination)
+        put_in_place(draft, destination)
 
 
 @contextmanager
@@ -59,17 +60,3 @@ def verify(path: Path, called: str) -> None:
         finding = str(error)
     if finding != 'ok':
         raise UserError(f'{called} is not a sound ledger: {" ".join(finding.split())}')
-
-
-def settle(draft: Path, path: Path) -> None:
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from rc_arena.conduct import DROPPED_BY_SITE
-from rc_arena.records import Cause
+from rc_arena.records import Cause, kind_of
 from rc_core.records import SIDES, Ending, Verdict
+from rc_ranking import Kind
 
 _RERUN_ENDINGS = {ending.value for ending in Ending if ending.verdict is Verdict.RERUN}
 # A site can bring these about at will.
@@ -31,6 +32,7 @@ class Incidents(NamedTuple):
     dropped: bool  # by the site
     redrawn: bool  # the policies of the pair that the site had just dropped
     sides: tuple[SideIncidents, ...]
+    kind: Kind = 'real'
 
 
 class _Relayed(NamedTuple):
@@ -53,11 +55,12 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
         relayed[trial, side].append(_Relayed(rollout, Cause(cause), calls))
 
     moved_on = set()
-    for trial, site, organisation, embodiment, rule, state, dropped, *policies in db.execute(
+    for trial, site, organisation, embodiment, rule, state, dropped, *rest in db.execute(
         f"""select id, site, organisation, embodiment, matchmaking, state, {DROPPED_BY_SITE},
-            policy_a, policy_b
+            policy_a, policy_b, simulated, scripted
         from states where state != 'open' and not (practice or supervised) order by seq desc"""
     ):
+        policies, kind = rest[:2], kind_of(False, *rest[2:])
         # A dropped pair is drawn again, so it is named only once its site has completed one.
         if state == 'complete':
             moved_on.add(site)
@@ -67,7 +70,7 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
             for side, policy in zip(SIDES, policies, strict=True)
             if policy
         )
-        yield Incidents(site, organisation, embodiment, bool(dropped), rule == 'again', sides)
+        yield Incidents(site, organisation, embodiment, bool(dropped), rule == 'again', sides, kind)
 
 
 def _side(policy: str, attempts: dict[str, str], relayed: list[_Relayed]) -> SideIncidents:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rc_arena.backups import copy_ledger, draft_beside, settle, verify
+from rc_arena.backups import copy_ledger, draft_beside, verify
 from rc_arena.clerk import sole_use
 from rc_core.errors import UserError
+from rc_core.recordings import put_in_place
 
 # What no site would send again, each after those that it refers to. Trials are left to the sites:
 # half of one, from a damaged file, would be worse than none.
@@ -28,6 +29,8 @@ DECISIONS = (
     'campaigns',
     'checkpoints',
     'campaign_endings',
+    'labels',
+    'reports',
 )
 
 _SUFFIXES = ('', '-wal', '-shm', '-journal')
@@ -63,7 +66,7 @@ def put_back(backup: Path, ledger: Path, *, accept_loss: bool) -> Recovery:
             recovery.set_aside = Path(tempfile.mkdtemp('', prefix, ledger.parent))
             for file in files:
                 file.rename(recovery.set_aside / file.name)
-        settle(draft, ledger)
+        put_in_place(draft, ledger)
     return recovery
 
 

@@ -198,6 +198,18 @@ def _v1(db: Database) -> None:
     _create_append_only(
         db, 'sponsorships', f'{of_organisation}, weekly integer not null, reason text not null'
     )
+    # What a language model wrote. No rating depends on it.
+    _create_append_only(
+        db,
+        'labels',
+        f'{of_assignment}, labelled_by text not null, category text, lighting text, clutter text',
+    )
+    _create_append_only(
+        db,
+        'reports',
+        f"""{of_policy}, kind text not null, model text not null, pairs integer not null,
+        claims text not null, dropped integer not null""",
+    )
     # Closed trials of a block that is not complete. Who ran them would tell who runs the rest.
     db.execute("""create view veiled as
         select id from assignments trial cross join closures on assignment_id = id

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from tabulate import tabulate
 
-from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, read_settings
+from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
 from rc_core.errors import UserError
 
 _ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
@@ -24,13 +24,38 @@ def config_here() -> Path | None:
     return Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else None
 
 
+def _config_of(path: Path) -> ArenaSettings | None:
+    return read_settings(path) if path.is_dir() or path.suffix in ('.yaml', '.yml') else None
+
+
 def find_ledger(given: Path | None) -> Path:
     path = given or config_here() or DEFAULT_LEDGER.expanduser()
-    return read_settings(path).ledger if path.is_dir() or path.suffix in ('.yaml', '.yml') else path
+    return settings.ledger if (settings := _config_of(path)) else path
+
+
+def find_settings(given: Path | None) -> ArenaSettings:
+    """A bare ledger gets the defaults, unless it is a shared one: its delay is its config's."""
+    from rc_arena.accounts import is_shared
+    from rc_arena.results import snapshot
+
+    path = given or config_here() or DEFAULT_LEDGER.expanduser()
+    if settings := _config_of(path):
+        return settings
+    with snapshot(path) as db:
+        if is_shared(db):
+            raise UserError('this arena is shared: give its folder or config, not the bare ledger')
+    return ArenaSettings(ledger=path)
 
 
 ledger_argument = click.argument(
     'ledger', type=FILE_OR_FOLDER, required=False, callback=lambda _, __, path: find_ledger(path)
+)
+arena_argument = click.argument(
+    'settings',
+    metavar='[LEDGER]',
+    type=FILE_OR_FOLDER,
+    required=False,
+    callback=lambda _, __, path: find_settings(path),
 )
 json_flag = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')

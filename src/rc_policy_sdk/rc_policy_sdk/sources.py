@@ -32,7 +32,7 @@ _OPTIONS = (
         metavar='MODULE:OBJECT',
         help='A policy or its class; repeatable.',
     ),
-    *agents.OPTIONS,
+    agents.with_options,
     click.option(
         '--profile',
         metavar='NAME|FILE',

@@ -1,12 +1,15 @@
 """Builds a snapshot: reads one moment of the ledger, fits it, and writes every page's numbers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 
 from rc_arena.accounts import is_shared
+from rc_arena.audit import count_incidents
+from rc_arena.incidents import Incidents, read_incidents
+from rc_arena.reports.assembly import reports_of
 from rc_arena.results import snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
@@ -29,7 +32,7 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
         if cutoff is None and is_shared(db):
             raise UserError('the arena has just become a shared one, so its results must wait')
         published = read_published(db)
-    builder = _Builder(published)
+        builder = _Builder(published, _rates(read_incidents(db)))
     results = Results.from_pairs(published.pairs.values())
     for _, _, part in results.by_board():
         builder.add_board(part, settings.method)
@@ -50,12 +53,13 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
 class _Builder:
     """Each document's path is that of its page."""
 
-    def __init__(self, published: Published) -> None:
-        self._published = published
+    def __init__(self, published: Published, rates: dict[str, Document]) -> None:
+        self._published, self._rates = published, rates
         self._evaluations: dict[str, list[Document]] = defaultdict(list)
         for evaluation in published.evaluations:
             self._evaluations[evaluation['board']].append(evaluation)
         self._boards = {slug: _outline(each) for slug, each in self._evaluations.items()}
+        self._guards: dict[str, Document] = {}
         self._documents: dict[str, Document] = {
             'boards': {'boards': []},
             'fine-tune': FineTuneScores((), (), (), ()).as_dict(),
@@ -82,13 +86,23 @@ class _Builder:
         for view in views:
             self._documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
         self._documents['boards']['boards'].append(main.as_dict())
-        counted = [each for each in self._evaluations[slug] if each['exclusion'] is None]
-        for policy in describe_policies(results, main, counted):
+        counted = self._published.counted(main)
+        reports = reports_of(main, counted, self._published.writings)
+        self._guards[slug] = {
+            'set_aside': [asdict(each) | {'evidence': each.evidence} for each in main.set_aside],
+            'reliance': [
+                {'policy': rating.policy, 'place': place} | asdict(rating.reliance)
+                for place, rating in enumerate(main.ratings, 1)
+                if rating.reliance
+            ],
+        }
+        for policy, report in zip(describe_policies(main, counted), reports, strict=True):
+            policy['report'] = report
             path = f'policies/{slug}/{policy_slug(policy["policy"])}'
             self._documents[path] = policy | policies[policy['policy']] | {'method': main.method}
         self._boards[slug] |= {
             'views': views,
-            'ranked': list(results.policies),
+            'ranked': [rating.policy for rating in main.ratings],
             'thin': next((note for note in main.notes if note.startswith('Thin evidence')), None),
             'leaders': [
                 {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high')}
@@ -140,10 +154,25 @@ class _Builder:
             slug = board['slug']
             evaluations = self._evaluations[slug]
             self._documents[f'integrity/{slug}'] = {
+                **self._guards.get(slug, {'set_aside': [], 'reliance': []}),
+                **self._rates[slug],
                 'exclusions': _by_reason([each['exclusion'] for each in evaluations]),
                 'corrections': _by_reason([r for each in evaluations for r in each['corrections']]),
             }
         return self._documents | {'index': about | {'boards': boards}}
+
+
+def _rates(trials: Iterable[Incidents]) -> dict[str, Document]:
+    """Drops and reruns on each board. The audit's flags are suspicions, and stay private."""
+    by_board = defaultdict(list)
+    for trial in trials:
+        track = OPEN_TRACK if len(trial.sides) == 2 else FINE_TUNE_TRACK
+        by_board[board_slug(trial.embodiment, track, trial.kind)].append(trial)
+    rates = {}
+    for slug, own in by_board.items():
+        sites, policies = count_incidents(own)
+        rates[slug] = {'sites': list(map(asdict, sites)), 'policies': list(map(asdict, policies))}
+    return rates
 
 
 def _outline(evaluations: Sequence[Document]) -> Document:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rc_arena.web.evaluations import Published
 from rc_ranking import Pair, write_rollouts
-from rc_ranking.files.export import _values, write_rows
+from rc_ranking.files.export import cells_of, write_rows
 
 # A reader would take a file with these for a binary one, or a terminal for orders.
 _CONTROLS = {code: ' ' for code in (*range(32), *range(127, 160)) if chr(code) != '\n'}
@@ -16,13 +16,19 @@ def write_downloads(published: Published, folder: Path) -> list[str]:
     names = []
     if published.pairs:
         names.append('results.csv')
-        feedback = {each['id']: each['feedback'] for each in published.evaluations}
+        header = [*(field.name for field in fields(Pair)), 'category_model', 'feedback', 'id']
         rows = (
-            (*_values(_plain(pair)), feedback[pair_id].translate(_CONTROLS), pair_id)
-            for pair_id, pair in published.pairs.items()
+            (
+                *cells_of(_plain(pair)),
+                each['category'] and each['labelled_by'],
+                each['feedback'].translate(_CONTROLS),
+                each['id'],
+            )
+            for each in published.evaluations
+            if (pair := published.pairs.get(each['id']))
         )
         with (folder / names[-1]).open('w', encoding='utf-8-sig', newline='') as stream:
-            write_rows([*(field.name for field in fields(Pair)), 'feedback', 'id'], rows, stream)
+            write_rows(header, rows, stream)
     if published.rollouts:
         names.append('fine-tune.csv')
         with (folder / names[-1]).open('w', encoding='utf-8-sig', newline='') as stream:

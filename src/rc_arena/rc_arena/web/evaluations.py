@@ -1,18 +1,20 @@
 """Reads the evaluations that may be published. What this leaves out, no page can show."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlite_utils import Database
 
 from rc_arena.card_results import ClosedTrial, closed_trials
+from rc_arena.reports.assembly import Writings, read_writings
+from rc_arena.reports.labels import UNLABELLED, read_labels
 from rc_arena.results import ClosedPair, closed_pairs
 from rc_arena.web.names import board_slug
 from rc_arena.web.snapshots import Document, Video
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Ending, Outcome, Verdict
 from rc_core.wire import policy_label
-from rc_ranking import Pair, Rollout
+from rc_ranking import Board, Pair, Rollout
 
 _VIDEO = 'rollout.mp4'
 _RERUNS = {ending.value for ending in Ending if ending.verdict is Verdict.RERUN}
@@ -26,6 +28,18 @@ class Published:
     videos: list[Video] = field(default_factory=list)
     open_source: set[tuple[str | None, str | None]] = field(default_factory=set)  # robot, label
     agents: set[tuple[str | None, str | None]] = field(default_factory=set)
+    writings: Writings = field(default_factory=dict)
+
+    def counted(self, board: Board) -> list[Document]:
+        """The evaluations behind a board. Those that its fit set aside are marked as such."""
+        slug, found = board_slug(board.embodiment, OPEN_TRACK, board.kind), []
+        outliers = {(outlier.source, outlier.policy) for outlier in board.set_aside}
+        for each in self.evaluations:
+            if each['board'] == slug and (pair := self.pairs.get(each['id'])):
+                cells = (pair.organisation, pair.policy_a), (pair.organisation, pair.policy_b)
+                each['set_aside'] = not outliers.isdisjoint(cells)
+                found += [] if each['set_aside'] else [each]
+        return found
 
 
 def read_published(db: Database) -> Published:
@@ -52,7 +66,8 @@ class _Reader:
     """Takes no operator, no site's account of a fault, and no word of a policy's own."""
 
     def __init__(self, db: Database) -> None:
-        self.published = Published()
+        self.published = Published(writings=read_writings(db))
+        self._labels = read_labels(db)
         self._feedback = dict(db.execute('select assignment_id, feedback from closures').fetchall())
         self._instructions = dict(
             db.execute(
@@ -81,15 +96,17 @@ class _Reader:
                 self._standing[pair_id, side] = ending, *rest
 
     def add_pair(self, closed: ClosedPair) -> None:
-        pair = closed.pair
+        pair, labels = closed.pair, UNLABELLED
         if not closed.excluded:
-            self.published.pairs[closed.id] = pair
+            labels = self._labels.get(closed.id, UNLABELLED)
+            category = labels['category']
+            self.published.pairs[closed.id] = replace(pair, category=category) if category else pair
         sides = [
             ('A', pair.policy_a, pair.progress_a, pair.success_a),
             ('B', pair.policy_b, pair.progress_b, pair.success_b),
         ]
         self._add(closed.id, OPEN_TRACK, pair, sides, closed.excluded, pair.instruction).update(
-            difficulty=pair.difficulty, category=pair.category, preference=pair.preference
+            labels, difficulty=pair.difficulty, preference=pair.preference
         )
 
     def add_trial(self, trial: ClosedTrial) -> None:
@@ -123,7 +140,8 @@ class _Reader:
             'site': result.site,
             'instruction': None if excluded else instruction,
             'feedback': None if excluded else self._feedback[pair_id],
-            **dict.fromkeys(('card', 'conditions', 'difficulty', 'category', 'preference')),
+            **dict.fromkeys(('card', 'conditions', 'difficulty', 'preference', *UNLABELLED)),
+            'set_aside': False,
             'exclusion': self._reasons[pair_id, 'exclude'][-1] if excluded else None,
             'corrections': self._reasons.get((pair_id, 'correct'), ()),
             'sides': [self._side(pair_id, *side, withdrawn=excluded) for side in sides],

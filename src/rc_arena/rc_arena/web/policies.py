@@ -19,10 +19,9 @@ _MOST_POINTS, _LEAST_PAIRS_BETWEEN = 6, 20
 ByPolicy = dict[str, list[Document]]
 
 
-def describe_policies(
-    results: Results, board: Board, evaluations: Iterable[Document]
-) -> Iterator[Document]:
-    """`evaluations` are those that count."""
+def describe_policies(board: Board, evaluations: Iterable[Document]) -> Iterator[Document]:
+    """In the board's order. `evaluations` are those that count."""
+    results = board.counted
     sides: ByPolicy = defaultdict(list)
     for evaluation in evaluations:
         for side in evaluation['sides']:
@@ -72,6 +71,8 @@ def _breakdown(results: Results, groups: Labels, name: str) -> ByPolicy:
 def _history(results: Results, board: Board) -> ByPolicy:
     """The rating that the first so many pairs give."""
     points = max(1, min(_MOST_POINTS, len(results) // _LEAST_PAIRS_BETWEEN))
+    # These pairs are screened already.
+    results = replace(results, organisation=Labels.blank(len(results)))
     found: ByPolicy = defaultdict(list)
     for point in range(1, points + 1):
         pairs = len(results) * point // points

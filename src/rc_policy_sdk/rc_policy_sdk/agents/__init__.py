@@ -1,54 +1,25 @@
 """Language models as policies. The providers' SDKs are the optional extra `agents`."""
 
 import hashlib
-import os
 import re
 from collections.abc import Sequence
 from functools import cache
 from threading import Event
-from typing import NamedTuple
-
-import click
 
 from rc_core.errors import UserError
-from rc_core.models import unknown
 from rc_policy_sdk.agents.agent import Agent, probe
-from rc_policy_sdk.agents.endpoint import Api, Endpoint
+from rc_policy_sdk.agents.endpoint import Endpoint
+from rc_policy_sdk.agents.providers import open_endpoint, provider_options
 from rc_policy_sdk.policy import Entry, joined_revision
 
-__all__ = ['OPTIONS', 'agent_entry']
+__all__ = ['agent_entry', 'with_options']
 
 # A 640x480 frame comes whole, and a 1280x720 one halved.
 IMAGE_SIZE = 360, 480
 
 
-class _Provider(NamedTuple):
-    key_variable: str | None
-    url: str | None
-
-
-_PROVIDERS = {
-    'anthropic': _Provider('ANTHROPIC_API_KEY', None),
-    'openai': _Provider('OPENAI_API_KEY', None),
-    'xai': _Provider('XAI_API_KEY', 'https://api.x.ai/v1'),
-    'compatible': _Provider(None, None),
-}
-
-# Decorators. `agent` is the `spec` of agent_entry, and the others are its keywords.
-OPTIONS = (
-    click.option(
-        '--agent',
-        metavar='PROVIDER:MODEL',
-        help=f'A language model. PROVIDER is one of {", ".join(_PROVIDERS)}.',
-    ),
-    click.option('--agent-url', metavar='URL', help="The API's base URL, if not the provider's."),
-    click.option(
-        '--agent-key-env',
-        metavar='VARIABLE',
-        help='The environment variable with the key. --agent-url gets no key without it.',
-    ),
-    click.option('--agent-effort', metavar='LEVEL', help="Reasoning effort, in the API's words."),
-)
+# A decorator. `agent` is the `spec` of agent_entry, and the others are its keywords.
+with_options = provider_options('--agent')
 
 
 def agent_entry(
@@ -68,18 +39,8 @@ def agent_entry(
     The effort is added to the revision, and under another name so is a hash of the model's.
     The model sees `cameras`, or all of a site's. The first load makes a small request.
     """
-    provider, _, model = spec.partition(':')
-    if not model:
-        raise UserError('--agent takes PROVIDER:MODEL, such as compatible:my-model')
-    if provider not in _PROVIDERS:
-        raise UserError(unknown('provider', provider, _PROVIDERS))
-    if provider == 'compatible' and not agent_url:
-        raise UserError('compatible needs --agent-url, such as http://127.0.0.1:8000/v1')
-    if agent_url and not re.match(r'https?://[\w\[][\w.:\[\]-]*(/|$)', agent_url):
-        raise UserError('--agent-url must start with http:// or https:// and a host, with no login')
-    known = _PROVIDERS[provider]
-    key = _key(agent_key_env or (None if agent_url else known.key_variable))
-    endpoint = Endpoint(_api(provider), model, agent_effort, agent_url or known.url, key)
+    endpoint = open_endpoint('--agent', spec, agent_url, agent_key_env, agent_effort)
+    model = endpoint.model
     probe_once = cache(lambda: _probe_tools(endpoint))
     in_doubt = Event()
 
@@ -99,32 +60,6 @@ def agent_entry(
         scripted=scripted,
         image_size=IMAGE_SIZE,
     )
-
-
-def _key(variable: str | None) -> str | None:
-    if variable is None:
-        return None
-    # Not quoted, since it may be the key itself, given by mistake.
-    if not re.fullmatch(r'[A-Z_][A-Z0-9_]*', variable):
-        raise UserError('--agent-key-env takes the name of a variable, in capitals, and not a key')
-    key = os.environ.get(variable, '').strip()
-    if not re.fullmatch(r'[!-~]+', key):
-        raise UserError(f'set the environment variable {variable} to the API key')
-    return key
-
-
-def _api(provider: str) -> Api:
-    try:
-        if provider == 'anthropic':
-            from rc_policy_sdk.agents.anthropic_api import Messages
-
-            return Messages()
-        from rc_policy_sdk.agents.openai_api import ChatCompletions, Responses
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f'--agent needs the package {error.name}: install this one with the extra `agents`'
-        ) from None
-    return Responses() if provider == 'openai' else ChatCompletions()
 
 
 def _probe_tools(endpoint: Endpoint) -> None:

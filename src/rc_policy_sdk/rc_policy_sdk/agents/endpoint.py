@@ -48,6 +48,7 @@ class Request:
     system: str
     parts: Sequence[str | Picture]  # of one message from the user
     tools: Sequence[Tool]
+    longest_reply: int = MAX_TEXT_CHARACTERS  # of a tool's arguments
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Endpoint:
         except Exception as error:  # noqa: BLE001 - an SDK does not check a reply's shape
             words = self._clean(f'{type(error).__name__}: {error}')
             raise ProviderError(f"the reply is not in this provider's format: {words}") from None
-        calls = [(self._clean(name), self._clean(arguments)) for name, arguments in reply.calls]
+        calls = [(self._clean(n), self._clean(a, request.longest_reply)) for n, a in reply.calls]
         tokens = reply.input_tokens, reply.output_tokens
         return Reply(self._clean(reply.text), calls, reply.refused, *tokens)
 
@@ -148,6 +149,6 @@ class Endpoint:
             )
             return await asyncio.wait_for(asking, deadline - time.monotonic())
 
-    def _clean(self, text: object) -> str:
+    def _clean(self, text: object, longest: int = MAX_TEXT_CHARACTERS) -> str:
         clean = str(text).replace(self.key, '[key]') if self.key else str(text)
-        return clean[:MAX_TEXT_CHARACTERS].encode(errors='replace').decode()
+        return clean[:longest].encode(errors='replace').decode()

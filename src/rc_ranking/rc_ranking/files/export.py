@@ -18,7 +18,7 @@ _NOT_TEXT = re.compile(rf"[\s']*([=+\-@#]|({'|'.join(BLANKS[1:])})\s*$)", re.IGN
 def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
     """Write pairs to a stream opened with `newline=''`. Reading them back gives the same boards."""
     pairs = results.pairs() if isinstance(results, Results) else results
-    write_rows([field.name for field in fields(Pair)], map(_values, pairs), stream)
+    write_rows([field.name for field in fields(Pair)], map(cells_of, pairs), stream)
 
 
 def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], stream: TextIO) -> None:
@@ -28,7 +28,7 @@ def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], stream: 
     writer.writerows(map(to_cell, row) for row in rows)
 
 
-def _values(pair: Pair) -> Iterable[object]:
+def cells_of(pair: Pair) -> Iterable[object]:
     values = {field.name: getattr(pair, field.name) for field in fields(Pair)}
     if (pair.preference, pair.preference) in (('A', pair.policy_b), ('B', pair.policy_a)):
         # The letter alone would also be the name of the policy that lost.

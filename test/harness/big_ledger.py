@@ -1,4 +1,4 @@
-"""A shared arena's ledger after a year of 124 sites: `python -m bench.big_ledger FILE [PAIRS]`.
+"""A shared arena's ledger after a year of 124 sites.
 
 The results are synthetic. Each pair has the rows that a running arena would have written.
 """
@@ -6,7 +6,6 @@ The results are synthetic. Each pair has the rows that a running arena would hav
 import json
 import math
 import random
-import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -57,6 +56,12 @@ class Members:
     organiser: str  # a token
 
 
+class _Backdated(Ledger):
+    def append(self, table, row):
+        then = datetime.now(timezone.utc) - timedelta(days=366)
+        super().append(table, {'recorded_at': _stamp(then), **row})
+
+
 def build(
     path: Path,
     pairs: int = PAIRS,
@@ -65,14 +70,18 @@ def build(
     policies: int = POLICIES,
     embodiments: tuple[str, ...] = ('droid',),
     seed: int = 0,
+    edit=lambda rows: None,
 ) -> Members:
-    """Sites are dealt out to the embodiments, and each of those has so many admitted policies."""
+    """Sites are dealt out to the embodiments, and each of those has so many admitted policies.
+
+    `edit` may change the rows, by table, before they are written.
+    """
     rng = random.Random(seed)
     robots = {name: load_embodiment(name) for name in embodiments}
     with writing(path, create=True) as db:
         db.execute('pragma synchronous = off')
         db.execute('pragma cache_size = -200000')
-        ledger = Ledger(db)
+        ledger = _Backdated(db)
         members = _enrol(ledger, sites, policies, embodiments)
         ability = {policy.name: rng.gauss(0, 0.7) for policy in members.policies}
         busyness = [rng.lognormvariate(0, 0.6) for _ in members.sites]
@@ -84,6 +93,7 @@ def build(
         end = datetime.now(timezone.utc) - timedelta(hours=2)
         for number, site in enumerate(rng.choices(members.sites, busyness, k=pairs)):
             history[site].add_pair(rows, end - timedelta(days=365) * (1 - number / pairs))
+        edit(rows)
         with ledger.transaction():
             for table, content in rows.items():
                 columns, marks = ', '.join(content[0]), ', '.join(f':{c}' for c in content[0])
@@ -214,7 +224,3 @@ class _History:
 
 def _stamp(when: datetime) -> str:
     return when.isoformat(timespec='milliseconds')
-
-
-if __name__ == '__main__':
-    build(Path(sys.argv[1]), *map(int, sys.argv[2:3]))

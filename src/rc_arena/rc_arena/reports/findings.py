@@ -1,0 +1,101 @@
+"""The claims that the numbers alone support. Each gives its clearest evaluations."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import NormalDist, pvariance
+
+from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, win_rate
+from rc_core.records import Ending, Verdict
+
+# For all of one policy's tests of a kind together.
+_LEVEL = 0.05
+_FEWEST_PAIRS = 10
+_MISHAPS = {
+    'Was stopped for unsafe motion or a collision': {
+        ending.value for ending in Ending if ending.verdict is Verdict.ZERO
+    },
+    'Crashed, hung or sent bad actions': {Ending.POLICY_FAULT.value},
+}
+_LABELS = {'category': 'in the category “{}”', 'lighting': 'in {} light', 'clutter': 'in {} scenes'}
+_DIRECTIONS: tuple[Direction, Direction] = 'weakness', 'strength'
+
+
+def findings(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> list[Claim]:
+    """`beats` has the chance of being better than each other policy."""
+    claims = (
+        *_rivals(meetings, beats),
+        *_finishes(meetings),
+        *_kinds_of_task(meetings),
+        *_mishaps(meetings),
+        *_widest(meetings),
+    )
+    return [claim for claim in claims if claim.evaluations]
+
+
+def _rivals(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> Iterator[Claim]:
+    for direction, word in (('strength', 'above'), ('weakness', 'below')):
+        ahead = direction == 'strength'
+        settled = [name for name, p in beats.items() if (p if ahead else 1 - p) > 1 - _LEVEL / 2]
+        nearest = (settled if ahead else settled[::-1])[:3]
+        rest = len(settled) - len(nearest)
+        names = ', '.join(nearest) + (f' and {rest} more' if rest else '')
+        met = (meeting for meeting in meetings if meeting.other['policy'] in settled)
+        yield _claim(_DIRECTIONS[ahead], f'Is clearly rated {word} {names}.', met)
+
+
+def _finishes(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+    """A sign test, on the pairs in which only one side succeeded."""
+    from scipy.special import bdtr
+
+    decided = [m for m in meetings if m.own['success'] != m.other['success']]
+    its = sum(meeting.own['success'] for meeting in decided)
+    theirs = len(decided) - its
+    if decided and 2 * bdtr(min(its, theirs), len(decided), 0.5) < _LEVEL:
+        text = f'Finished {its:,} tasks that its opponent did not; the reverse, {theirs:,}.'
+        yield _claim(_DIRECTIONS[its > theirs], text, decided)
+
+
+def _kinds_of_task(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+    groups: dict[tuple[str, bool], list[Meeting]] = defaultdict(list)
+    for meeting in meetings:
+        band = ('1 to 3', '4 to 7', '8 to 10')[meeting.evaluation['difficulty'] // 4]
+        groups[f'at difficulty {band}', False].append(meeting)
+        for key, words in _LABELS.items():
+            if label := meeting.evaluation[key]:
+                groups[words.format(label), True].append(meeting)
+    total, count = sum(m.won for m in meetings), len(meetings)
+    tested = {k: g for k, g in groups.items() if _FEWEST_PAIRS <= len(g) <= count - _FEWEST_PAIRS}
+    variance = pvariance([meeting.won for meeting in meetings])
+    for (where, labelled), group in sorted(tested.items()):
+        size, rate = len(group), win_rate(group)
+        elsewhere = (total - rate * size) / (count - size)
+        error = math.sqrt(variance * (1 / size + 1 / (count - size)))
+        if abs(rate - elsewhere) > error * NormalDist().inv_cdf(1 - _LEVEL / 2 / len(tested)):
+            text = (
+                f'Wins {"more" if rate > elsewhere else "less"} often {where}: '
+                f'{rate:.0%} of {size:,} pairs, against {elsewhere:.0%} of its others.'
+            )
+            yield _claim(_DIRECTIONS[rate > elsewhere], text, group, labelled)
+
+
+def _mishaps(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+    for words, endings in _MISHAPS.items():
+        ids = [m.evaluation['id'] for m in meetings if m.own['ending'] in endings]
+        text = f'{words} in {len(ids):,} of {len(meetings):,} trials.'
+        yield Claim('weakness', text, tuple(ids[::-1][:MOST_CITATIONS]))
+
+
+def _widest(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+    """So that even a thin report leads to something to watch."""
+    for direction, words in zip(_DIRECTIONS, ('defeats', 'wins'), strict=True):
+        yield _claim(direction, f'Its widest {words}.', (m for m in meetings if m.won != 0.5))
+
+
+def _claim(
+    direction: Direction, text: str, meetings: Iterable[Meeting], labelled: bool = False
+) -> Claim:
+    showing = [meeting for meeting in meetings if meeting.shows(direction)][::-1]
+    showing.sort(key=lambda meeting: meeting.lead, reverse=direction == 'strength')
+    ids = tuple(meeting.evaluation['id'] for meeting in showing[:MOST_CITATIONS])
+    return Claim(direction, text, ids, model_labelled=labelled)

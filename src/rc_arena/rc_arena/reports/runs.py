@@ -1,0 +1,102 @@
+"""What `colosseum arena report` does to a whole ledger."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
+
+from rc_arena.ledger import Ledger
+from rc_arena.reports.assembly import reports_of
+from rc_arena.reports.checking import FEWEST_PAIRS
+from rc_arena.reports.evidence import meetings_by_policy
+from rc_arena.reports.writing import Writer, label_pair, write_report
+from rc_arena.results import snapshot
+from rc_arena.schema import writing
+from rc_arena.settings import ArenaSettings
+from rc_arena.web.evaluations import Published, read_published
+from rc_arena.web.snapshots import Video
+from rc_arena.web.videos import Videos, open_videos
+from rc_core.errors import UserError
+from rc_core.models import unknown
+from rc_core.wire import encode_frame
+from rc_ranking import Board, Results, rank
+
+Tell = Callable[[str], None]
+
+
+def read_reports(settings: ArenaSettings, policy: str | None) -> Iterator[dict[str, Any]]:
+    published = _read(settings, policy)
+    for board in _boards(settings, published):
+        for report in reports_of(board, published.counted(board), published.writings):
+            if policy in (None, report['policy']):
+                yield {'embodiment': board.embodiment, 'kind': board.kind} | report
+
+
+def sort_tasks(
+    settings: ArenaSettings, policy: str | None, writer: Writer, limit: int, tell: Tell
+) -> None:
+    """The newest pairs that have no label. Each is stored as it comes."""
+    published, store = _read(settings, policy), open_videos(settings)
+    videos = {f'videos/{video.name}': video for video in published.videos}
+    due = [
+        each
+        for each in reversed(published.evaluations)
+        if each['id'] in published.pairs
+        and not each['labelled_by']
+        and policy in (None, *(side['policy'] for side in each['sides']))
+    ]
+    asked, unsorted = due[:limit], 0
+    if asked:
+        tell(f'Asking {writer.name} to sort {len(asked):,} of {len(due):,} unsorted tasks')
+    with writing(settings.ledger) as db:
+        for evaluation in asked:
+            video = videos.get(evaluation['sides'][0]['video'])
+            picture = _first_frame(store, video, tell) if video else None
+            unsorted += not label_pair(Ledger(db), writer, evaluation, picture)
+    if unsorted:
+        tell(f'It gave no valid category for {unsorted:,}')
+
+
+def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, tell: Tell) -> None:
+    """For one policy; or for each whose pairs or model are not those of its last report."""
+    published = _read(settings, policy)
+    with writing(settings.ledger) as db:
+        for board in _boards(settings, published):
+            for name, meetings in meetings_by_policy(published.counted(board)).items():
+                last = published.writings.get((board.embodiment, board.kind, name))
+                stale = not last or (last.model, last.pairs) != (writer.name, len(meetings))
+                if (name == policy or (stale and not policy)) and len(meetings) >= FEWEST_PAIRS:
+                    tell(f'Asking {writer.name} about {name}')
+                    for objection in write_report(Ledger(db), writer, board, name, meetings):
+                        tell(f'  Dropped a claim: {objection}')
+
+
+def _read(settings: ArenaSettings, policy: str | None) -> Published:
+    with snapshot(settings.ledger) as db:
+        published = read_published(db)
+    known = {name for pair in published.pairs.values() for name in (pair.policy_a, pair.policy_b)}
+    if known and policy not in (None, *known):
+        raise UserError(unknown('policy', policy or '', sorted(known)))
+    return published
+
+
+def _boards(settings: ArenaSettings, published: Published) -> list[Board]:
+    return rank(Results.from_pairs(published.pairs.values()), settings.method)
+
+
+def _first_frame(store: Videos, video: Video, tell: Tell) -> bytes | None:
+    """Its faces were blurred at the site."""
+    import av
+
+    try:
+        with closing(store.open(video.key, 0, video.size)) as stream:
+            content = io.BytesIO(stream.read())
+    except OSError as error:
+        raise UserError(f'cannot read the video {video.key}: {error}') from None
+    try:
+        with av.open(content, 'r', 'mp4') as container:
+            frame = next(container.decode(video=0)).to_ndarray(format='rgb24')
+            return encode_frame(frame.astype('uint8'))
+    except (av.FFmpegError, IndexError, StopIteration):
+        tell(f'The video {video.key} is damaged, so its scene is not sorted')
+        return None

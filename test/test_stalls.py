@@ -1,0 +1,106 @@
+"""A network that stands still in mid-rollout, for longer than a policy may take for a call."""
+
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+
+import pytest
+
+from harness import wait_for
+from harness.founded import Founded
+from harness.proxy import Proxy
+from harness.scripted_site import SO101, TASK, ScriptedSite, counting_policy
+from rc_arena.accounts import read_tokens, revoke_token
+from rc_arena.arena import Arena
+from rc_arena.ledger import Ledger
+from rc_arena.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, Witness
+from rc_arena.results import snapshot
+from rc_arena.schema import writing
+from rc_core.errors import UserError
+from rc_policy_sdk import serve
+from rc_trial_manager import trial as phases
+
+CALL_DEADLINE = 2.5
+STALL = CALL_DEADLINE + 1
+
+
+@pytest.mark.parametrize('whose', ['the site', 'the arena'])
+def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(tmp_path, whose):
+    founded = Founded(tmp_path / 'arena', call_deadline=CALL_DEADLINE)
+    asked, stalled = threading.Event(), threading.Event()
+
+    def policy(observation):
+        if observation.step == 3:
+            asked.set()
+            stalled.wait()
+        return counting_policy(0, observation)
+
+    def offer(name, invitation):
+        with suppress(UserError):  # its token is revoked at the end
+            serve(policy, name=name, embodiment=SO101.name, arena=invitation)
+
+    def dismiss():
+        with writing(founded.settings.ledger) as db:
+            for token in read_tokens(Ledger(db)):
+                revoke_token(Ledger(db), token['id'], 'the test is over')
+        for thread in threads:
+            thread.join()
+
+    def until(condition):
+        wait_for(lambda: site.turn() or condition(), lambda: site.trial.notice)
+
+    with ExitStack() as stack:
+        near, far = (stack.enter_context(closing(Proxy(founded.address))) for _ in range(2))
+        stack.enter_context(closing(Arena(founded.settings)))
+        threads = [
+            threading.Thread(target=offer, args=(name, founded.invite('policy', name, far)))
+            for name in ('one', 'two')
+        ]
+        for thread in threads:
+            thread.start()
+        stack.callback(dismiss)
+        site = ScriptedSite(tmp_path / 'site', 'north', founded.invite('site', 'north', near))
+        stack.callback(site.close)
+        until(lambda: site.uplink.pairs_available)
+        site.uplink.claim(TASK, False, 'operator')
+        until(lambda: site.trial.phase == phases.PREPARING)
+        site.trial.confirm_scene()
+        until(lambda: site.trial.phase == phases.READY)
+        site.trial.start()
+        until(asked.is_set)
+        with ExitStack() as stalls:
+            for proxy in [near] if whose == 'the site' else [near, far]:
+                stalls.enter_context(proxy.stalled())
+            stalled.set()
+            end = time.monotonic() + STALL
+            until(lambda: time.monotonic() > end)
+            assert len(site.robot.rows) == 3
+        until(lambda: site.trial.phase == phases.SCORING)
+        assert [row[1] for row in site.robot.rows] == list(range(TASK.timeout_steps))
+        assert [attempt.ending for attempt in site.trial.assignment.attempts] == ['budget']
+
+        def relayed():
+            with snapshot(founded.settings.ledger) as db:
+                return db.execute('select calls, late_calls, wait_seconds from rollouts').fetchall()
+
+        until(relayed)
+        ((calls, late, charged),) = relayed()
+        assert (calls, late) == (3, 0)
+        assert charged < CALL_DEADLINE
+
+
+def test_a_policys_clock_stands_while_its_site_is_not_heard():
+    now = 0.0
+    witness = Witness(lambda: now)
+    witness.hear(pulse=True)
+    now = 5.0
+    assert (witness.now(), witness.lost_touch) == (PULSE_OVERDUE, False)
+    witness.hear(pulse=True)
+    now += 1
+    assert witness.now() == PULSE_OVERDUE + 1
+    now += LONG_SILENCE + 1
+    assert witness.lost_touch
+    for _ in range(int(AFTERMATH) + 1):
+        witness.hear(pulse=True)
+        now += 1
+    assert not witness.lost_touch
