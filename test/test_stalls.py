@@ -10,7 +10,7 @@ from harness import wait_for
 from harness.founded import Founded
 from harness.proxy import Proxy
 from harness.scripted_site import SO101, TASK, ScriptedSite, counting_policy
-from rc_arena.accounts import read_tokens, revoke_token
+from rc_arena.accounts import list_invitations, revoke_token
 from rc_arena.arena import Arena
 from rc_arena.ledger import Ledger
 from rc_arena.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, Witness
@@ -41,7 +41,7 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
 
     def dismiss():
         with writing(founded.settings.ledger) as db:
-            for token in read_tokens(Ledger(db)):
+            for token in list_invitations(db):
                 revoke_token(Ledger(db), token['id'], 'the test is over')
         for thread in threads:
             thread.join()
@@ -61,7 +61,7 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
         stack.callback(dismiss)
         site = ScriptedSite(tmp_path / 'site', 'north', founded.invite('site', 'north', near))
         stack.callback(site.close)
-        until(lambda: site.uplink.pairs_available)
+        until(lambda: site.uplink.demand and site.uplink.demand.pairs)
         site.uplink.claim(TASK, False, 'operator')
         until(lambda: site.trial.phase == phases.PREPARING)
         site.trial.confirm_scene()

@@ -1,59 +1,31 @@
 """Load an arena that `colosseum arena run` started on a big ledger, and then its peer."""
 
 import asyncio
-import gc
 import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any
 
 import click
 import psutil
-from tabulate import tabulate
 
 from bench.arena.load import Load
 from bench.arena.meters import Stretch, measure, peak_megabytes
+from bench.arena.running import LIMIT_MS, online, running, settle, show, started
 from bench.latency.link import slow_link
 from harness import big_ledger
 from harness.founded import Founded
-from harness.lab import COLOSSEUM, Program
+from harness.lab import COLOSSEUM
 from rc_core.address import Address
 
-LIMIT_MS, LIMIT_MB = 50, 1000
+LIMIT_MB = 1000
 SLOW_SITES, SLOW_POLICIES, SLOW_BITS_A_SECOND = 8, 3, 250e3
-SETTLING_SECONDS, STEP_SECONDS = 8.0, 5.0
+STEP_SECONDS = 5.0
 RATES = (3, 4, 5, 6, 8, 11, 16, 24)
 # A server that delivers less of what is asked is saturated.
 KEEPING_UP = 0.9
 
 USUAL, SLOW, PEER = 'arena', 'arena, with slow sites and policies', 'bare gRPC echo'
-
-
-@contextmanager
-def started(command: list[object], log: Path) -> Iterator[psutil.Process]:
-    program = Program(command, log).start()
-    try:
-        yield psutil.Process(program.process.pid)
-    finally:
-        program.stop()
-
-
-@asynccontextmanager
-async def running(work: Iterable[Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
-    """Any failure among them ends the benchmark."""
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(each) for each in work]
-        yield
-        for task in tasks:
-            task.cancel()
-
-
-async def settle() -> None:
-    await asyncio.sleep(SETTLING_SECONDS)
-    gc.freeze()  # or the generator's own collections would be timed
 
 
 async def climb(load: Load, server: psutil.Process) -> dict[int, Stretch]:
@@ -72,19 +44,16 @@ async def load_arena(
     load: Load, server: psutil.Process, members: big_ledger.Members, port: int, seconds: float
 ) -> tuple[dict[str, Stretch], dict[int, Stretch]]:
     sites, slow_sites = members.sites[: big_ledger.SITES], members.sites[big_ledger.SITES :]
-    online = {member: asyncio.Event() for member in members.policies}
-    async with running(load.policy(*each) for each in online.items()):
-        await asyncio.wait_for(asyncio.gather(*(event.wait() for event in online.values())), 120)
-        async with running(map(load.site, sites)):
-            await settle()
-            stretches = {USUAL: await measure(load, server, seconds)}
-            load.slow_policies = {member.name for member in members.policies[:SLOW_POLICIES]}
-            with slow_link(port, SLOW_BITS_A_SECOND) as slow_port:
-                async with running(load.site(s, f'127.0.0.1:{slow_port}') for s in slow_sites):
-                    stretches[SLOW] = await measure(load, server, seconds)
-            load.slow_policies = set()
-            await asyncio.sleep(3)
-            return stretches, await climb(load, server)
+    async with online(load, members.policies), running(map(load.site, sites)):
+        await settle()
+        stretches = {USUAL: await measure(load, server, seconds)}
+        load.slow_policies = {member.name for member in members.policies[:SLOW_POLICIES]}
+        with slow_link(port, SLOW_BITS_A_SECOND) as slow_port:
+            async with running(load.site(s, f'127.0.0.1:{slow_port}') for s in slow_sites):
+                stretches[SLOW] = await measure(load, server, seconds)
+        load.slow_policies = set()
+        await asyncio.sleep(3)
+        return stretches, await climb(load, server)
 
 
 async def load_peer(
@@ -142,10 +111,6 @@ async def compare(arena: Founded, members: big_ledger.Members, seconds: float) -
         if p99 >= LIMIT_MS and name != PEER
     ]
     return missed + ['memory'] * (memory['together'] >= LIMIT_MB)
-
-
-def show(rows: Iterable[Iterable[object]], headers: list[str], numbers: str) -> None:
-    click.echo(tabulate(rows, headers, 'github', numbers) + '\n')
 
 
 @click.command()

@@ -1,7 +1,6 @@
 """`colosseum site check`: everything that can be known of a site without moving it."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -18,8 +17,8 @@ from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.findings import Findings
+from rc_recorder import disk, faces
 
-MIN_FREE_BYTES = 10**9
 PROBE_TIMEOUT = 60.0
 
 
@@ -34,6 +33,8 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
         yield Verdict(FAIL, 'disk', f'cannot write to {config.folder}: {error.strerror}', mend)
         return
     yield _check_disk(config.folder)
+    if config.cameras:
+        yield _check_face_model()
     yield from check_connection(config.arena, 'site', config.name)
 
     running = _is_running(config)
@@ -70,11 +71,20 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
 
 
 def _check_disk(folder: Path) -> Verdict:
-    free = shutil.disk_usage(folder).free
+    free = disk.free_bytes(folder)
     text = f'{free / 1e9:.1f} GB free in {folder}'
-    if free < MIN_FREE_BYTES:
-        return Verdict(FAIL, 'disk', text, 'Free at least 1 GB, or set `data` to another disk.')
+    if free < disk.RESERVE:
+        mend = f'No trial begins under {disk.RESERVE / 1e9:g} GB: make room, or set `data`.'
+        return Verdict(FAIL, 'disk', text, mend)
     return Verdict(OK, 'disk', text)
+
+
+def _check_face_model() -> Verdict:
+    try:
+        faces.model_file()
+    except UserError as error:
+        return Verdict(WARN, 'blurring', str(error), 'Until then, videos stay at the site.')
+    return Verdict(OK, 'blurring', 'the face detector is here')
 
 
 def _is_running(config: SiteConfig) -> bool:

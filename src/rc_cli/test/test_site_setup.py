@@ -184,7 +184,7 @@ def test_a_check_with_nothing_there_reports_every_failure(path, monkeypatch):
         closed = f'127.0.0.1:{probe.getsockname()[1]}'
     text = re.sub(r'arena: .*', f'arena: {closed}', path.read_text())
     path.write_text(re.sub(r'(port|calibration): .*', rf'\1: {path.parent}/absent', text))
-    monkeypatch.setattr(site_check.shutil, 'disk_usage', lambda _: SimpleNamespace(free=10**8))
+    monkeypatch.setattr(site_check.disk, 'free_bytes', lambda _: 1.5e9)
     result = site('check', path)
     assert result.exit_code == 1
     failed = re.findall(r'^FAIL  ([\w ]+):', result.output, re.MULTILINE)
