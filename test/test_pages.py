@@ -17,7 +17,7 @@ from harness.published import PastArena, colosseum, completed, rows_of, visible
 from rc_arena.results import snapshot
 from rc_arena.schema import writing
 from rc_arena.settings import ArenaSettings
-from rc_arena.web.schedule import cutoff_at
+from rc_arena.web.schedule import cutoff_at, due_edition
 
 MARKUP = '<script>document.title="taken"</script><img src=//elsewhere.test/x> {{ 7*7 }} & "so"'
 FORMULA = '=HYPERLINK("http://elsewhere.test","x")'
@@ -75,6 +75,20 @@ def test_an_open_pair_never_shows_and_a_finished_one_only_after_the_delay(arena,
         assert pages.get(f'/videos/{key}-b.mp4').status_code == 404
     later = arena.pages(delayed=False)
     assert [later.get(f'/evaluation/{key}.html').status_code for key in hidden] == [200, 404]
+
+
+def test_an_exclusion_takes_words_and_videos_down_without_the_delay(arena, pages):
+    key, edition = arena.ids['markup'], due_edition(arena.settings)
+    colosseum('arena', 'exclude', key, arena.folder, '--reason', 'a face was missed')
+    after = arena.pages()
+    assert due_edition(arena.settings) != edition
+    colosseum('arena', 'restore', key, arena.folder, '--reason', 'it was a poster')
+    assert after.get(f'/videos/{key}-b.mp4').status_code == 404
+    assert after.get(f'/api/evaluation/{key}.json').json['instruction'] is None
+    assert after.get('/downloads/results.csv').text.count('<script>') == 1
+    assert (
+        after.get('/api/boards.json').json['boards'] == pages.get('/api/boards.json').json['boards']
+    )
 
 
 def test_results_appear_in_batches_so_that_no_single_pair_can_be_told_apart():

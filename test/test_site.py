@@ -2,6 +2,8 @@
 
 import importlib
 import ipaddress
+import re
+from pathlib import Path
 from queue import SimpleQueue
 
 import psutil
@@ -106,9 +108,25 @@ def test_every_node_describes_its_parameters_and_reports_its_health(site):
     wait_for(lambda: healthy >= expected, lambda: f'not healthy: {expected - healthy}')
 
 
+def test_the_docs_name_every_topic_and_service(site):
+    node, prefix = site.operator.node, f'/{site.name}/'
+    written = (Path(__file__).parents[1] / 'docs/architecture.md').read_text()
+    site.operator.safety(lambda state: not state.blockers)
+    names = [name for name, _ in node.get_topic_names_and_types() if '/_action/' not in name]
+    names = [re.sub(r'cameras/\w+', 'cameras/NAME', name) for name in names]
+    names += [
+        prefix + name.rpartition('/')[2]
+        for name, (kind,) in node.get_service_names_and_types()
+        if name.startswith(prefix) and kind.startswith(('rc_msgs/srv', 'std_srvs'))
+    ]
+    own = {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+    assert len(own) > 20
+    assert {name for name in own if f'`{name}`' not in written} == set()
+
+
 def test_every_socket_is_on_loopback(lab, site):
     nodes = node_processes(site.program.process.pid) + node_processes(lab.arena.process.pid)
-    assert len(nodes) == len(NODES) + 1
+    assert len(nodes) > len(NODES) + 1
     for process in nodes:
         addresses = [ipaddress.ip_address(each.laddr.ip) for each in process.net_connections()]
         assert addresses

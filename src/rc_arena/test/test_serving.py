@@ -1,9 +1,11 @@
 """Revisions, capacity, one GPU and agents: the SDK against the real arena."""
 
+import asyncio
 import signal
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -73,8 +75,9 @@ def team(lab, tmp_path, monkeypatch):
 
 
 def test_one_gpu_serves_several_policies_and_tells_nothing(lab, team, tmp_path, monkeypatch):
-    held, sleep = [], rollout_module.asyncio.sleep
-    monkeypatch.setattr(rollout_module.asyncio, 'sleep', lambda s: held.append(s) or sleep(s))
+    held = []
+    watched = vars(asyncio) | {'sleep': lambda s: held.append(s) or asyncio.sleep(s)}
+    monkeypatch.setattr(rollout_module, 'asyncio', SimpleNamespace(**watched))
     lab.start()
     names = ['small', 'large']
     terminal = team(1, *names)

@@ -41,8 +41,7 @@ def plugs(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def path(tmp_path, plugs, monkeypatch):
-    monkeypatch.setattr(site_check, 'ARENA_TIMEOUT', 0.1)
+def path(tmp_path, plugs):
     return tmp_path / 'site.yaml'
 
 

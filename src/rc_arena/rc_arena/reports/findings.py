@@ -28,9 +28,10 @@ def findings(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> list[Cl
         *_finishes(meetings),
         *_kinds_of_task(meetings),
         *_mishaps(meetings),
-        *_widest(meetings),
     )
-    return [claim for claim in claims if claim.evaluations]
+    found = [claim for claim in claims if claim.evaluations]
+    covered = {claim.direction for claim in found}
+    return found + [c for c in _widest(meetings) if c.evaluations and c.direction not in covered]
 
 
 def _rivals(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> Iterator[Claim]:

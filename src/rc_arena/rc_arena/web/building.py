@@ -10,7 +10,7 @@ from rc_arena.accounts import is_shared
 from rc_arena.audit import count_incidents
 from rc_arena.incidents import Incidents, read_incidents
 from rc_arena.reports.assembly import reports_of
-from rc_arena.results import snapshot
+from rc_arena.results import excluded_ids, snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
 from rc_arena.web.evaluations import Published, read_published
@@ -28,10 +28,12 @@ _MOST_REASONS = 100
 
 
 def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Path) -> None:
+    with snapshot(settings.ledger) as db:
+        taken_down = excluded_ids(db)
     with snapshot(settings.ledger, cutoff) as db:
         if cutoff is None and is_shared(db):
             raise UserError('the arena has just become a shared one, so its results must wait')
-        published = read_published(db)
+        published = read_published(db, taken_down)
         builder = _Builder(published, _rates(read_incidents(db)))
     results = Results.from_pairs(published.pairs.values())
     for _, _, part in results.by_board():

@@ -19,9 +19,9 @@ def write_downloads(published: Published, folder: Path) -> list[str]:
         header = [*(field.name for field in fields(Pair)), 'category_model', 'feedback', 'id']
         rows = (
             (
-                *cells_of(_plain(pair)),
+                *cells_of(replace(pair, instruction=_plain(each['instruction']))),
                 each['category'] and each['labelled_by'],
-                each['feedback'].translate(_CONTROLS),
+                _plain(each['feedback']),
                 each['id'],
             )
             for each in published.evaluations
@@ -36,6 +36,5 @@ def write_downloads(published: Published, folder: Path) -> list[str]:
     return names
 
 
-def _plain(pair: Pair) -> Pair:
-    text = pair.instruction or ''
-    return pair if text.isprintable() else replace(pair, instruction=text.translate(_CONTROLS))
+def _plain(text: str | None) -> str | None:
+    return text and text.translate(_CONTROLS)

@@ -1,6 +1,7 @@
 """Reads the evaluations that may be published. What this leaves out, no page can show."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,9 +43,12 @@ class Published:
         return found
 
 
-def read_published(db: Database) -> Published:
-    """Not practice, supervised pairs or veiled blocks; nor what is open, void or abandoned."""
-    reader = _Reader(db)
+def read_published(db: Database, taken_down: Container[str] = ()) -> Published:
+    """Not practice, supervised pairs or veiled blocks; nor what is open, void or abandoned.
+
+    `taken_down` has those that were excluded after this moment of the ledger.
+    """
+    reader = _Reader(db, taken_down)
     for closed in closed_pairs(db):
         if closed.outcome == Outcome.COMPLETE and closed.pair.kind != 'practice':
             reader.add_pair(closed)
@@ -65,7 +69,8 @@ def read_published(db: Database) -> Published:
 class _Reader:
     """Takes no operator, no site's account of a fault, and no word of a policy's own."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, taken_down: Container[str]) -> None:
+        self._taken_down = taken_down
         self.published = Published(writings=read_writings(db))
         self._labels = read_labels(db)
         self._feedback = dict(db.execute('select assignment_id, feedback from closures').fetchall())
@@ -130,6 +135,7 @@ class _Reader:
         instruction: str | None,
     ) -> Document:
         """An exclusion also withdraws the words and the videos: it is how they are taken down."""
+        withdrawn = excluded or pair_id in self._taken_down
         evaluation = {
             'id': pair_id,
             'board': board_slug(result.embodiment, track, result.kind),
@@ -138,13 +144,13 @@ class _Reader:
             'kind': result.kind,
             'date': result.date and result.date.isoformat(timespec='seconds'),
             'site': result.site,
-            'instruction': None if excluded else instruction,
-            'feedback': None if excluded else self._feedback[pair_id],
+            'instruction': None if withdrawn else instruction,
+            'feedback': None if withdrawn else self._feedback[pair_id],
             **dict.fromkeys(('card', 'conditions', 'difficulty', 'preference', *UNLABELLED)),
             'set_aside': False,
             'exclusion': self._reasons[pair_id, 'exclude'][-1] if excluded else None,
             'corrections': self._reasons.get((pair_id, 'correct'), ()),
-            'sides': [self._side(pair_id, *side, withdrawn=excluded) for side in sides],
+            'sides': [self._side(pair_id, *side, withdrawn) for side in sides],
         }
         self.published.evaluations.append(evaluation)
         return evaluation

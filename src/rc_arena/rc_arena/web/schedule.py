@@ -28,6 +28,7 @@ def cutoff_at(now: datetime, settings: ArenaSettings) -> datetime:
 def due_edition(settings: ArenaSettings) -> Edition:
     with snapshot(settings.ledger) as db:
         if is_shared(db):
-            # Nothing newer than the cutoff may matter, not even to when a snapshot is built.
-            return Edition(cutoff_at(datetime.now(timezone.utc), settings))
+            # No newer trial may matter, not even to when a snapshot is built. A takedown does.
+            cutoff = cutoff_at(datetime.now(timezone.utc), settings)
+            return Edition(cutoff, (Ledger(db).newest('amendments'),))
         return Edition(None, tuple(map(Ledger(db).newest, _PUBLISHED_TABLES)))

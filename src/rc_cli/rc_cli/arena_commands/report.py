@@ -62,7 +62,7 @@ def report(
     for each in reports:
         kind = '' if each['kind'] == 'real' else f' ({each["kind"]})'
         show_heading(f'{each["policy"]} on {each["embodiment"]}{kind}')
-        show_notes(list(map(_described, each['claims'])) or ['Nothing stands out yet.'])
+        show_notes(sorted(map(_described, each['claims'])) or ['Nothing stands out yet.'])
     if not reports:
         click.echo('No pair that counts is complete yet.')
 
