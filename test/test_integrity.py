@@ -48,6 +48,8 @@ def test_the_cheat_is_flagged_set_aside_and_shown(gamed):
         pages.get('/integrity/droid.html').text
     )
     assert 'Largest share' in pages.get('/boards/droid/all/dcr-graded.html').text
+    for method in ('dcr', 'btd'):
+        assert pages.get(f'/api/boards/droid/all/{method}.json').json['set_aside'] == [outlier]
     policy = pages.get(f'/api/policies/droid/{FAVOURED}.json').json
     assert sum(policy['endings'].values()) == policy['trials']
     won = pages.get(f'/api/evaluations/droid/of-{FAVOURED}/1.json?result=won').json

@@ -21,7 +21,6 @@ class Window:
         self._node = rclpy.create_node(NODE_NAME, namespace=self._site.name, context=context)
         self._link = Link(self._node)
         self._panel = Panel(self._link)
-        self._qtbot.addWidget(self._panel)
         self._panel.resize(1280, 680)
         self._panel.show()
         self._panel.activateWindow()

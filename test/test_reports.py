@@ -158,6 +158,8 @@ def test_tasks_are_sorted_once_from_their_words_and_first_frame(arena, provider)
         ('Grasps firmly.', {}, None),
         ('Uses tools well.', {'category': 'Tool Use'}, None),
         ('Outperforms the rest.', {}, 'the win rates contradict it'),
+        ('Is the top policy.', {}, 'the win rates contradict it'),
+        ('Almost always finishes.', {}, 'the win rates contradict it'),
         ('Is smoother than other.', {}, 'it names a policy'),
         ('Is good at Find / Search.', {}, 'it names a policy or a category'),
         ('Succeeds 90% of the time.', {}, 'figures of its own'),

@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 from harness import big_ledger
 from rc_arena.settings import CONFIG_NAME, read_settings
+from rc_arena.stores import open_store
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import due_edition
-from rc_arena.web.videos import open_videos
 from rc_cli.main import main
 
 
@@ -42,7 +42,9 @@ class PastArena:
     def __init__(self, folder, pairs, edit=lambda rows: None, sites=12, policies=5):
         folder.mkdir(exist_ok=True)
         self.folder, self._snapshots = folder, 0
-        (folder / CONFIG_NAME).write_text('ledger: ledger.db\npages: 127.0.0.1:0\n')
+        (folder / CONFIG_NAME).write_text(
+            'ledger: ledger.db\naddress: localhost:1\npages: 127.0.0.1:0\n'
+        )
         self.settings = read_settings(folder)
         self.members = big_ledger.build(
             self.settings.ledger, pairs, sites=sites, policies=policies, edit=edit
@@ -54,4 +56,4 @@ class PastArena:
         snapshot = self.folder / f'snapshot{self._snapshots}'
         cutoff = due_edition(self.settings).cutoff if delayed else datetime.now(timezone.utc)
         build_snapshot(self.settings, cutoff, snapshot)
-        return create_app(snapshot, open_videos(self.settings), local_only=True).test_client()
+        return create_app(snapshot, open_store(self.settings), local_only=True).test_client()

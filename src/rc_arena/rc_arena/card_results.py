@@ -14,10 +14,8 @@ from rc_arena.results import excluded_ids
 from rc_core.cards import Card
 from rc_core.errors import UserError
 from rc_core.models import unknown
-from rc_core.records import Ending, Outcome, Verdict
+from rc_core.records import Outcome, Verdict
 from rc_ranking import CardRollouts, Rollout, rollouts_of
-
-_SAFETY_STOPS = ', '.join(f"'{e.value}'" for e in Ending if e.verdict is Verdict.ZERO)
 
 
 class ClosedTrial(NamedTuple):
@@ -58,7 +56,7 @@ def closed_trials(db: Database, campaign: str | None = None) -> list[ClosedTrial
         f"""select trial.*, outcome, policy, progress, success, conditions_met,
             trial.id in veiled as veiled,
             exists (select 1 from attempts where attempts.assignment_id = trial.id
-                and ending in ({_SAFETY_STOPS})) as safety_stop
+                and ending in {Verdict.ZERO.endings}) as safety_stop
         from assignments trial cross join closures on closures.assignment_id = trial.id
         left join last_scores score on score.assignment_id = trial.id
         left join checkpoints c on (c.campaign, c.card_version, c.checkpoint)

@@ -1,10 +1,13 @@
 """Sites that drop pairs: whose doing it was, and when a site is paused for it."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
+from sqlite_utils import Database
+
 from rc_arena.ledger import Ledger
-from rc_arena.records import Cause
+from rc_arena.records import Cause, Draw, KnownSite
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Line, Model, parse, unknown
 
@@ -21,6 +24,19 @@ _GIVEN_UP = f"""state in ('void', 'abandoned', 'expired') and not coalesce((
     from rollouts where assignment_id = id order by rollouts.seq desc limit 1), 0)"""
 DROPPED_BY_SITE = f'{_GIVEN_UP} and id not in (select assignment_id from excuses)'
 
+# A site's trials of one robot, kind and track. Those of another neither pay a debt nor dilute it.
+_SERIES = (
+    '({0}site, {0}embodiment, {0}simulated, {0}scripted > {0}simulated, {0}card_version is null)'
+)
+_COUNTS = 'not ({0}practice or {0}supervised)'
+# Dropped pairs whose policies the site is still to get again, and which must not be named.
+OWED = f"""select id from states dropped
+    where state in ('void', 'abandoned', 'expired') and organisation != ''
+    and card_version is null and {_COUNTS.format('')} and not exists (
+        select 1 from assignments later cross join closures on assignment_id = later.id
+        where {_SERIES.format('later.')} = {_SERIES.format('dropped.')} and later.seq > dropped.seq
+        and {_COUNTS.format('later.')} and outcome = 'complete')"""
+
 
 class _Pause(Model):
     site: Identifier
@@ -28,28 +44,43 @@ class _Pause(Model):
     reason: Line
 
 
-def newest_assignments(ledger: Ledger, site: str, count: int) -> list[dict[str, Any]]:
-    """Those that would have counted, newest first."""
+def owed_ids(db: Database) -> set[str]:
+    return {pair_id for (pair_id,) in db.execute(OWED)}
+
+
+def newest_assignments(
+    ledger: Ledger, site: KnownSite, count: int, *, scripted: bool, card: bool = False
+) -> list[dict[str, Any]]:
+    """Those of one series that would have counted, newest first."""
     return list(
         ledger.db.query(
             f"""select seq, policy_a, policy_b, ordered_for,
                 {_GIVEN_UP} as given_up, {DROPPED_BY_SITE} as dropped
-            from states where site = ? and not (practice or supervised)
+            from states where {_SERIES.format('')} = (?, ?, ?, ?, ?) and {_COUNTS.format('')}
             order by seq desc limit ?""",
-            [site, count],
+            [
+                site.name,
+                site.embodiment,
+                site.simulated,
+                scripted > site.simulated,
+                not card,
+                count,
+            ],
         )
     )
 
 
-def pause_if_due(ledger: Ledger, site: str, ended: str) -> None:
-    """Called when the site's assignment of that id has ended."""
-    if ledger.rows('closures', assignment_id=ended, outcome='complete'):
+def pause_if_due(ledger: Ledger, ended: Draw) -> None:
+    site, card = ended.site.name, bool(ended.assignment.task.card)
+    if ledger.rows('closures', assignment_id=ended.assignment.id, outcome='complete'):
         return
     standing = ledger.rows('pauses', site=site)[-1:]
     if any(row['paused'] for row in standing):
         return
     forgiven = standing[0]['last_assignment'] if standing else 0
-    newest = newest_assignments(ledger, site, PAUSE_AT[-1][1])
+    newest = newest_assignments(
+        ledger, ended.site, PAUSE_AT[-1][1], scripted=ended.scripted, card=card
+    )
     dropped = [row['dropped'] for row in newest if row['seq'] > forgiven]
     for limit, window in PAUSE_AT:
         if sum(dropped[:window]) >= limit:
@@ -58,6 +89,23 @@ def pause_if_due(ledger: Ledger, site: str, ended: str) -> None:
             )
             _append(ledger, _Pause(site=site, paused=True, reason=reason))
             return
+
+
+def exclude_if_unblinded(ledger: Ledger, closed: Draw, delay: timedelta) -> None:
+    """An expired pair is drawn again, and the pages name the policies of that one in time."""
+    public = (datetime.now(timezone.utc) - delay).isoformat(timespec='milliseconds')
+    shown = ledger.db.execute(
+        """select 1 from expiries cross join assignments late on late.id = expiries.assignment_id
+        cross join closures own on own.assignment_id = late.id and own.outcome = 'complete'
+        cross join assignments later on later.site = late.site and later.seq > late.seq
+        cross join closures on closures.assignment_id = later.id
+        where late.id = ? and closures.recorded_at <= ?""",
+        [closed.assignment.id, public],
+    )
+    if shown.fetchone():
+        reason = "It had expired, and was completed after its site's later results were public"
+        row = {'assignment_id': closed.assignment.id, 'action': 'exclude', 'reason': reason}
+        ledger.append('amendments', row)
 
 
 def excuse(ledger: Ledger, assignment_ids: Iterable[str], reason: str) -> None:

@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 
 from rc_arena import admission, conduct
@@ -199,7 +200,9 @@ class Desk:
             before = ledger.newest('admissions'), ledger.newest('pauses')
             if draw.assignment.supervised:
                 admission.judge(ledger, draw, self._settings.supervised_pairs)
-            conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
+            conduct.pause_if_due(ledger, draw)
+            delay = timedelta(hours=self._settings.pages_delay_hours)
+            conduct.exclude_if_unblinded(ledger, draw, delay)
             changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
         return draw, Standings.read(ledger) if changed else None
 
@@ -227,7 +230,7 @@ class Desk:
         def enter(ledger: Ledger) -> None:
             with ledger.transaction():
                 ledger.append('expiries', {'assignment_id': draw.assignment.id})
-                conduct.pause_if_due(ledger, draw.site.name, draw.assignment.id)
+                conduct.pause_if_due(ledger, draw)
 
         await self._clerk.run(enter)
         self._expired[draw.site.name] = draw.assignment.id

@@ -13,7 +13,7 @@ from rc_arena.errors import ConflictError
 from rc_arena.fitter import Fitter
 from rc_arena.ledger import Ledger
 from rc_arena.programme import Programme
-from rc_arena.records import Budget, Claim, Draw, Entry, KnownSite, PolicyKey, kind_of
+from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
 from rc_arena.roster import Roster
 from rc_arena.seals import new_id, read_key
 from rc_arena.settings import ArenaSettings
@@ -69,7 +69,7 @@ class Lottery:
             if draw.policy_b and (draw.site.embodiment, draw.kind) == board
         ]
         counts = standings.shared and not claim.task.practice
-        owed, orders = await self._clerk.run(partial(_debts, site)) if counts else (None, {})
+        owed, orders = await self._clerk.run(partial(_debts, claim)) if counts else (None, {})
         pool = {entry.label: entry for entry in self._roster.eligible(site)}
         if len(pool) < 2:
             raise ConflictError('fewer than two policies that this site can run are online')
@@ -167,7 +167,8 @@ def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
     return row is not None and datetime.fromisoformat(row[0]) > hour_ago
 
 
-def _debts(site: KnownSite, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
+def _debts(claim: Claim, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
     """The pair that the site has just dropped, and so gets again; and the orders that wait."""
-    dropped = [row for row in newest_assignments(ledger, site.name, 1) if row['given_up']]
+    newest = newest_assignments(ledger, claim.site, 1, scripted=claim.scripted)
+    dropped = [row for row in newest if row['given_up']]
     return next(iter(dropped), None), read_outstanding(ledger)

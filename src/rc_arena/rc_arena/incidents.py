@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from rc_arena.conduct import DROPPED_BY_SITE
+from rc_arena.conduct import DROPPED_BY_SITE, owed_ids
 from rc_arena.records import Cause, kind_of
 from rc_core.records import SIDES, Ending, Verdict
 from rc_ranking import Kind
 
-_RERUN_ENDINGS = {ending.value for ending in Ending if ending.verdict is Verdict.RERUN}
+_RERUN_ENDINGS = Verdict.RERUN.endings
 # A site can bring these about at will.
 _SITES_CAUSES = {Cause.SITE_CLOSED, Cause.SITE_SILENT, Cause.SITE_ERROR, Cause.REPLACED}
 _ARENAS_CAUSES = {Cause.SHUTDOWN, Cause.ARENA_ERROR}
@@ -54,17 +54,14 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
     ):
         relayed[trial, side].append(_Relayed(rollout, Cause(cause), calls))
 
-    moved_on = set()
-    for trial, site, organisation, embodiment, rule, state, dropped, *rest in db.execute(
-        f"""select id, site, organisation, embodiment, matchmaking, state, {DROPPED_BY_SITE},
+    owed = owed_ids(db)
+    for trial, site, organisation, embodiment, rule, dropped, *rest in db.execute(
+        f"""select id, site, organisation, embodiment, matchmaking, {DROPPED_BY_SITE},
             policy_a, policy_b, simulated, scripted
         from states where state != 'open' and not (practice or supervised) order by seq desc"""
     ):
         policies, kind = rest[:2], kind_of(False, *rest[2:])
-        # A dropped pair is drawn again, so it is named only once its site has completed one.
-        if state == 'complete':
-            moved_on.add(site)
-        named = all(policies) and site in moved_on
+        named = all(policies) and trial not in owed
         sides = tuple(
             _side(policy if named else '', attempts[trial, side], relayed[trial, side])
             for side, policy in zip(SIDES, policies, strict=True)

@@ -20,7 +20,7 @@ from rc_arena.guard import calling_site
 from rc_arena.ledger import Ledger
 from rc_arena.services import Context, statuses
 from rc_arena.settings import ArenaSettings
-from rc_arena.stores import FolderStore, S3Store, Store
+from rc_arena.stores import open_store
 from rc_core.errors import UserError
 from rc_core.models import Model, parse, unknown
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
@@ -58,12 +58,11 @@ class Intake:
     """The Recordings service. Its disk and its store are kept off the event loop."""
 
     def __init__(self, settings: ArenaSettings, clerk: Clerk, stored: int) -> None:
-        folder, bucket = settings.recordings_folder, settings.recordings_bucket
-        self._store: Store = S3Store(bucket) if bucket else FolderStore(folder)
+        self._store = open_store(settings)
         self._quota = settings.recordings_quota_gb * GIGABYTE
         self._clerk = clerk
         # A file here is named rollout_name_hash_size, so that it is resumed only by itself.
-        self._incoming = folder / '.incoming'
+        self._incoming = settings.recordings_folder / '.incoming'
         self._sizes = {
             path: int(path.name.split('_')[3]) for path in self._incoming.glob('*_*_*_*')
         }

@@ -55,9 +55,11 @@ class Ledger:
             count = policies.count_where('organisation = :owner', owner)
             if entry.organisation and count >= MAX_POLICIES_OF_AN_ORGANISATION:
                 raise ConflictError(f'an organisation may enter {count} policies at most')
-            # The ranking takes such names for one policy, which could then meet itself.
+            # The ranking takes such names for one policy, on whichever robot.
             alike = 'name = :name collate nocase and revision = :revision collate nocase'
-            if policies.count_where(f'{alike} and embodiment = :embodiment', identity):
+            if policies.count_where(
+                f'{alike} and (name, revision) != (:name, :revision)', identity
+            ):
                 raise ConflictError('the ledger has an offered name in other letter case: use that')
             self.append(
                 'policies',

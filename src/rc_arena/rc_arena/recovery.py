@@ -29,6 +29,7 @@ DECISIONS = (
     'campaigns',
     'checkpoints',
     'campaign_endings',
+    'recordings',
     'labels',
     'reports',
 )

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
+from rc_arena.conduct import OWED
 from rc_arena.records import kind_of
 from rc_arena.schema import open_existing
 from rc_core.errors import UserError
-from rc_core.records import SIDES, Ending, Outcome, Verdict
+from rc_core.records import SIDES, Outcome, Verdict
 from rc_core.wire import policy_label
 from rc_ranking import Pair, Results, ResultsError
-
-_RERUNS = ', '.join(f"'{e.value}'" for e in Ending if e.verdict is Verdict.RERUN)
 
 
 class ClosedPair(NamedTuple):
@@ -130,12 +129,12 @@ def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
     outcomes = """sum(state = 'complete') as completed, sum(state = 'void') as void,
         sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"""
     reruns = f"""select count(*) from attempts
-        where attempts.assignment_id = states.id and ending in ({_RERUNS})"""
+        where attempts.assignment_id = states.id and ending in {Verdict.RERUN.endings}"""
     sides = ' union all '.join(
         f"""select policy_{side.lower()} as policy, embodiment, state,
             ({reruns} and side = '{side}') as reruns
-        from states where policy_{side.lower()} != '' and id not in veiled and (state != 'open'
-            and (state != 'expired' or campaign is null))"""
+        from states where policy_{side.lower()} != '' and id not in veiled and id not in ({OWED})
+            and state != 'open' and (state != 'expired' or campaign is null)"""
         for side in SIDES
     )
     with snapshot(path) as db:

@@ -1,9 +1,12 @@
 """Where the arena keeps recordings: a folder, or an S3-compatible store."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 from urllib.parse import urlsplit
 
+from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.recordings import put_in_place, sync
 
@@ -11,6 +14,9 @@ from rc_core.recordings import put_in_place, sync
 class Store(Protocol):
     def put(self, file: Path, key: str) -> None:
         """Takes the file away once it is safely stored, or raises an OSError."""
+
+    def open(self, key: str, start: int, stop: int) -> IO[bytes]:
+        """A stream from `start` that reaches `stop` at least, or an OSError."""
 
 
 class FolderStore:
@@ -22,6 +28,11 @@ class FolderStore:
         path.parent.mkdir(exist_ok=True)
         sync(self._folder)
         put_in_place(file, path)
+
+    def open(self, key: str, start: int, stop: int) -> IO[bytes]:
+        stream = (self._folder / key).open('rb')
+        stream.seek(start)
+        return stream
 
 
 class S3Store:
@@ -42,13 +53,29 @@ class S3Store:
             raise UserError(f'cannot use {url}: {error}') from None
 
     def put(self, file: Path, key: str) -> None:
-        key = f'{self._prefix}/{key}'.lstrip('/')
-        try:
+        with self._using(key) as key:
             # boto3 sends a checksum with each part, and the store refuses a part that differs.
             self._client.upload_file(str(file), self._bucket, key)
             size = self._client.head_object(Bucket=self._bucket, Key=key)['ContentLength']
-        except Exception as error:
-            raise OSError(f'the bucket {self._bucket} failed: {error}') from error
         if size != file.stat().st_size:
             raise OSError(f'the bucket {self._bucket} kept only part of {key}')
         file.unlink()
+
+    def open(self, key: str, start: int, stop: int) -> IO[bytes]:
+        with self._using(key) as key:
+            stream: IO[bytes] = self._client.get_object(
+                Bucket=self._bucket, Key=key, Range=f'bytes={start}-{stop - 1}'
+            )['Body']
+        return stream
+
+    @contextmanager
+    def _using(self, key: str) -> Iterator[str]:
+        try:
+            yield f'{self._prefix}/{key}'.lstrip('/')
+        except Exception as error:
+            raise OSError(f'the bucket {self._bucket} failed: {error}') from error
+
+
+def open_store(settings: ArenaSettings) -> Store:
+    bucket = settings.recordings_bucket
+    return S3Store(bucket) if bucket else FolderStore(settings.recordings_folder)

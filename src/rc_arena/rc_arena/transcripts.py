@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from rc_arena.conduct import OWED
 from rc_arena.ledger import Ledger
 from rc_arena.results import snapshot
 from rc_core.errors import UserError
 
-_CLOSED_NOTES = """
+_BLIND = f'(id in veiled or id in ({OWED}))'
+_CLOSED_NOTES = f"""
     select notes.*, iif(side = 'A', policy_a, policy_b) as policy, embodiment
     from notes join closures using (assignment_id) join assignments on id = assignment_id
-    where id not in veiled"""
+    where not {_BLIND}"""
 
 
 def read_token_use(path: Path) -> list[dict[str, Any]]:
@@ -28,10 +30,10 @@ def read_transcript(path: Path, pair: str) -> list[dict[str, Any]]:
         ledger = Ledger(db)
         pair_id = ledger.find(pair)
         if ledger.closure(pair_id) is None or db.table('assignments').count_where(
-            'id = ? and id in veiled', [pair_id]
+            f'id = ? and {_BLIND}', [pair_id]
         ):
             raise UserError(
-                f'pair {pair} is still open, or its block is, and its transcript would unblind it'
+                f'pair {pair} is still open, or its block or redraw is: its transcript would unblind'
             )
         return list(
             db.query(

@@ -143,7 +143,8 @@ def test_the_last_score_counts_and_all_are_kept(lab, refusal):
     ('changes', 'words'),
     [
         ({'name': 'spring'}, 'resumes by itself'),
-        ({'checkpoints': {'PI': 'pi-cube@2'}}, 'has pi-cube as PI on cube_on_target'),
+        ({'checkpoints': {'pi': 'pi-cube@2'}}, 'has pi-cube as pi on cube_on_target'),
+        ({'checkpoints': {'PI': 'pi-cube'}}, 'PI is spelt pi in campaign spring'),
         ({'checkpoints': {'a': 'same', 'b': 'same'}}, 'the same checkpoint'),
         ({'checkpoints': {'a': 'one', 'A': 'two'}}, 'spelt both a and A'),
         ({'card': 'so101/cube_on_tagret'}, "did you mean 'so101/cube_on_target'"),

@@ -10,6 +10,8 @@ from rc_arena import balances
 from rc_arena.admission import Stage, read_stages, set_stage
 from rc_arena.amendments import set_excluded
 from rc_arena.conduct import set_paused
+from rc_arena.errors import ConflictError
+from rc_arena.records import Entry
 from rc_arena.results import read_results, read_status
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, site_pb2
@@ -132,6 +134,47 @@ def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab
     host.claim()
     host.close_pair()
     host.claim()
+
+
+def test_scripted_pairs_neither_pay_for_a_dropped_one_nor_put_a_pause_off(lab, shared, refusal):
+    host, drawn = shared.host, set()
+    for _ in range(8):
+        for _ in range(2):
+            host.claim(scripted=True)
+            host.complete()
+        host.claim()
+        drawn.add(frozenset(host.policies()))
+        host.close_pair()
+    assert len(drawn) == 1
+    assert 'dropped 8 of its last 8' in refusal(host.claim)[1]
+
+
+def test_a_dropped_pair_is_not_named_until_it_has_been_run_again(lab, shared):
+    def voids():
+        return sum(policy['void'] for policy in read_status(lab.ledger)['policies'])
+
+    shared.host.claim()
+    shared.host.close_pair()
+    shared.host.claim()
+    assert voids() == 0
+    shared.host.complete()
+    assert voids() == 2
+
+
+def test_an_expired_pair_does_not_count_once_the_pages_have_named_its_policies(lab):
+    host = Shared(lab, expiry=0.2, pages_delay_hours=0).host
+    late = host.claim()
+    demand(host, lambda told: told.expired)
+    play(host)
+    host.pair = late
+    host.complete()
+    assert [row['assignment_id'] for row in lab.rows('select * from amendments')] == [late.id]
+    assert len(read_results(lab.ledger)) == 1
+
+
+def test_a_name_has_one_spelling_on_every_robot(lab, shared):
+    with lab.organising() as ledger, pytest.raises(ConflictError, match='letter case'):
+        ledger.register(Entry(name='North-1', embodiment='droid', organisation='north'))
 
 
 def test_a_pair_that_the_arena_could_not_serve_is_not_held_against_the_site(lab):

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
 from rc_core.errors import UserError
+from rc_core.models import parse
 
 _ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
 
@@ -24,27 +25,15 @@ def config_here() -> Path | None:
     return Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else None
 
 
-def _config_of(path: Path) -> ArenaSettings | None:
-    return read_settings(path) if path.is_dir() or path.suffix in ('.yaml', '.yml') else None
-
-
 def find_ledger(given: Path | None) -> Path:
-    path = given or config_here() or DEFAULT_LEDGER.expanduser()
-    return settings.ledger if (settings := _config_of(path)) else path
+    return find_settings(given).ledger
 
 
 def find_settings(given: Path | None) -> ArenaSettings:
-    """A bare ledger gets the defaults, unless it is a shared one: its delay is its config's."""
-    from rc_arena.accounts import is_shared
-    from rc_arena.results import snapshot
-
-    path = given or config_here() or DEFAULT_LEDGER.expanduser()
-    if settings := _config_of(path):
-        return settings
-    with snapshot(path) as db:
-        if is_shared(db):
-            raise UserError('this arena is shared: give its folder or config, not the bare ledger')
-    return ArenaSettings(ledger=path)
+    """A bare ledger gets the defaults."""
+    path = given or config_here() or DEFAULT_LEDGER
+    is_config = path.is_dir() or path.suffix in ('.yaml', '.yml')
+    return read_settings(path) if is_config else parse(ArenaSettings, {'ledger': path})
 
 
 ledger_argument = click.argument(

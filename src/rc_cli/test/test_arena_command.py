@@ -90,7 +90,7 @@ def test_no_command_tells_who_is_in_an_open_pair(arena, arguments):
 def test_transcripts_and_tokens_are_of_closed_pairs_only(arena):
     assert arena('transcript', VOID).splitlines() == [
         'Side A, poor, call 1: 100 tokens in, 7 out',
-        '  I see [2J',
+        '  I see?[2J',
         '  a cube',
     ]
     assert 'still open' in arena('transcript', OPEN, fails=True)
@@ -103,7 +103,7 @@ def test_list_shows_ids_and_a_sites_text_as_text(arena):
     assert [pair['id'] for pair in json.loads(output)['pairs']] == [PLAIN, TICKED, VOID]
     output = arena('list')
     assert PLAIN[:12] in output
-    assert 'tidy up [2J' in output
+    assert 'tidy up?[2J' in output
 
 
 def test_export_ranks_as_the_ledger_does_and_overwrites_nothing(arena, path, tmp_path):

@@ -38,6 +38,11 @@ class Verdict(Enum):
     ZERO = 'zero'  # a failure, with zero progress
     RERUN = 'rerun'  # the side runs again, on the same ticket
 
+    @property
+    def endings(self) -> tuple[str, ...]:
+        """As they are stored."""
+        return tuple(ending.value for ending, verdict in _BLAME.items() if verdict is self)
+
 
 class Ending(str, Enum):
     FINISHED = 'finished'

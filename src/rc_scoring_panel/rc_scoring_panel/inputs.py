@@ -27,7 +27,7 @@ class InputWatcher(QObject):
         on_click: Callable[[], None],
         on_key: Callable[[str, bool], bool],
     ) -> None:
-        super().__init__()
+        super().__init__(panel)  # so that it never outlives it
         self._panel = panel
         self._on_escape = on_escape
         self._on_click = on_click

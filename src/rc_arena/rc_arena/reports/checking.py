@@ -21,7 +21,8 @@ FEWEST_CITATIONS, FEWEST_PAIRS = 2, 5
 
 _COMPARES = re.compile(
     r'\b(\w+perform\w*|beat\w*|wins?|winning|won|los(es|ing|t)|prefer\w*|than|best|worst|ahead'
-    r'|behind|superior|inferior|strongest|weakest|rivals?|opponents?|other policies)\b'
+    r'|behind|superior|inferior|strongest|weakest|rivals?|opponents?|other policies|better|worse'
+    r'|top|defeat\w*|stronger|weaker|always|never|usually|mostly|consistent\w*|reliabl\w*)\b'
 )
 
 

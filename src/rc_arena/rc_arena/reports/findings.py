@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist, pvariance
 
 from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, win_rate
-from rc_core.records import Ending, Verdict
+from rc_core.records import Verdict
 
 # For all of one policy's tests of a kind together.
 _LEVEL = 0.05
 _FEWEST_PAIRS = 10
 _MISHAPS = {
-    'Was stopped for unsafe motion or a collision': {
-        ending.value for ending in Ending if ending.verdict is Verdict.ZERO
-    },
-    'Crashed, hung or sent bad actions': {Ending.POLICY_FAULT.value},
+    'Was stopped for unsafe motion or a collision': Verdict.ZERO.endings,
+    'Crashed, hung or sent bad actions': Verdict.FAILED.endings,
 }
 _LABELS = {'category': 'in the category “{}”', 'lighting': 'in {} light', 'clutter': 'in {} scenes'}
 _DIRECTIONS: tuple[Direction, Direction] = 'weakness', 'strength'

@@ -13,9 +13,9 @@ from rc_arena.reports.writing import Writer, label_pair, write_report
 from rc_arena.results import snapshot
 from rc_arena.schema import writing
 from rc_arena.settings import ArenaSettings
+from rc_arena.stores import Store, open_store
 from rc_arena.web.evaluations import Published, read_published
 from rc_arena.web.snapshots import Video
-from rc_arena.web.videos import Videos, open_videos
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.wire import encode_frame
@@ -36,7 +36,7 @@ def sort_tasks(
     settings: ArenaSettings, policy: str | None, writer: Writer, limit: int, tell: Tell
 ) -> None:
     """The newest pairs that have no label. Each is stored as it comes."""
-    published, store = _read(settings, policy), open_videos(settings)
+    published, store = _read(settings, policy), open_store(settings)
     videos = {f'videos/{video.name}': video for video in published.videos}
     due = [
         each
@@ -84,7 +84,7 @@ def _boards(settings: ArenaSettings, published: Published) -> list[Board]:
     return rank(Results.from_pairs(published.pairs.values()), settings.method)
 
 
-def _first_frame(store: Videos, video: Video, tell: Tell) -> bytes | None:
+def _first_frame(store: Store, video: Video, tell: Tell) -> bytes | None:
     """Its faces were blurred at the site."""
     import av
 

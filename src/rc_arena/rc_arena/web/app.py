@@ -9,11 +9,11 @@ from flask import Flask, Response, abort, g, jsonify, make_response, render_temp
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from rc_arena.stores import Store
 from rc_arena.web import plots, wording
 from rc_arena.web.names import policy_slug
 from rc_arena.web.routes import routes
 from rc_arena.web.snapshots import Snapshot
-from rc_arena.web.videos import Videos
 from rc_core.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.
@@ -36,7 +36,7 @@ _EXPLANATIONS = {
 
 def create_app(
     folder: Path,
-    videos: Videos,
+    videos: Store,
     *,
     local_only: bool = False,
     on_link: Callable[[str], None] | None = None,

@@ -45,6 +45,7 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
     delay = {'hours': settings.pages_delay_hours, 'batch_hours': settings.pages_batch_hours}
     about = {
         'as_of': (cutoff or now).isoformat(timespec='seconds'),
+        'method': settings.method,
         'fitted_at': now.isoformat(timespec='seconds'),
         'delay': delay if cutoff else None,
         'downloads': write_downloads(published, folder),
@@ -68,8 +69,7 @@ class _Builder:
         }
 
     def add_board(self, results: Results, method: str) -> None:
-        fits = {name: rank(results, name)[0] for name in {method, *_METHODS} - {'dcr'}}
-        fits['dcr'] = fits['dcr-graded'].dcr or rank(results, 'dcr')[0]
+        fits = {name: rank(results, name)[0] for name in {method, *_METHODS}}
         main = fits[method]
         slug = board_slug(main.embodiment, OPEN_TRACK, main.kind)
         views = list(dict.fromkeys([method, *_METHODS]))

@@ -13,12 +13,12 @@ from rc_arena.reports.labels import UNLABELLED, read_labels
 from rc_arena.results import ClosedPair, closed_pairs
 from rc_arena.web.names import board_slug
 from rc_arena.web.snapshots import Document, Video
-from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Ending, Outcome, Verdict
+from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Outcome, Verdict
 from rc_core.wire import policy_label
 from rc_ranking import Board, Pair, Rollout
 
 _VIDEO = 'rollout.mp4'
-_RERUNS = {ending.value for ending in Ending if ending.verdict is Verdict.RERUN}
+_RERUNS = Verdict.RERUN.endings
 
 
 @dataclass

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from rc_arena.settings import ArenaSettings
+from rc_arena.stores import open_store
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import Edition, due_edition
-from rc_arena.web.videos import open_videos
 from rc_core.errors import UserError
 
 _MARK = '.colosseum-pages'
@@ -48,7 +48,7 @@ def _crawl(settings: ArenaSettings, snapshot: Path, site: Path, videos: bool) ->
             seen.add(path)
             due.append(path)
 
-    app = create_app(snapshot, open_videos(settings), on_link=note)
+    app = create_app(snapshot, open_store(settings), on_link=note)
     app.jinja_env.globals['with_videos'] = videos
     client = app.test_client(use_cookies=False)
     while due:

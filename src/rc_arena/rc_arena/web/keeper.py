@@ -27,10 +27,10 @@ import waitress
 
 from rc_arena.errors import describe
 from rc_arena.settings import ArenaSettings
+from rc_arena.stores import open_store
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import Edition, due_edition
-from rc_arena.web.videos import open_videos
 from rc_core.address import Address
 from rc_core.errors import UserError
 
@@ -48,7 +48,7 @@ def keep_pages(settings: ArenaSettings) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='colosseum-pages-')))
         stack.callback(_end_children)
         app = create_app(
-            folder / 'newest', open_videos(settings), local_only=settings.pages == 'auto'
+            folder / 'newest', open_store(settings), local_only=settings.pages == 'auto'
         )
         serve = partial(
             waitress.serve,

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 import numpy as np
 
 from rc_arena.web.snapshots import Document
-from rc_core.records import Ending, Verdict
+from rc_core.records import Verdict
 from rc_ranking import Board, Results, rank
 from rc_ranking.breakdowns import by_category
 from rc_ranking.labels import Labels
@@ -99,6 +99,6 @@ def _conduct(sides: Sequence[Document]) -> Document:
         'success': float(np.mean([side['success'] for side in sides])),
         'latency': latency,
         'endings': dict(endings.most_common()),
-        'safety_stops': sum(n for e, n in endings.items() if Ending(e).verdict is Verdict.ZERO),
+        'safety_stops': sum(endings[ending] for ending in Verdict.ZERO.endings),
         'reruns': sum(side['reruns'] for side in sides),
     }

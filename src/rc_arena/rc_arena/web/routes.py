@@ -1,7 +1,8 @@
 """Every page is at PATH.html, and the document that it is drawn from at api/PATH.json."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import IO, Any, NamedTuple
 
 from flask import (
@@ -18,10 +19,10 @@ from flask import (
 
 from rc_arena.web.names import policy_slug
 from rc_arena.web.snapshots import PAGE_SIZE, Document, Filter
-from rc_arena.web.videos import blocks
 from rc_core.records import OPEN_TRACK
 
 MAX_SEARCH_CHARACTERS, MAX_SEARCH_WORDS = 200, 8
+_BLOCK_BYTES = 256 * 1024
 
 routes = Blueprint('pages', __name__)
 
@@ -172,5 +173,12 @@ def video(name: str) -> Response:
         except OSError as error:
             current_app.logger.error('A video cannot be read: %s', error)
             abort(503, 'This video cannot be read from the store just now.')
-        response.response = blocks(stream, size)
+        response.response = _blocks(stream, size)
     return response
+
+
+def _blocks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    with closing(stream):
+        while size and (block := stream.read(min(size, _BLOCK_BYTES))):
+            size -= len(block)
+            yield block

@@ -9,7 +9,15 @@ from rc_arena.results import snapshot
 from rc_arena.settings import ArenaSettings
 
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
-_PUBLISHED_TABLES = ('closures', 'amendments', 'recordings', 'labels', 'reports')
+_PUBLISHED_TABLES = (
+    'closures',
+    'amendments',
+    'campaigns',
+    'campaign_endings',
+    'recordings',
+    'labels',
+    'reports',
+)
 
 
 class Edition(NamedTuple):

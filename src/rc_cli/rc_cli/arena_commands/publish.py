@@ -6,6 +6,7 @@ import click
 
 from rc_arena.settings import ArenaSettings
 from rc_cli.ledger_options import arena_argument
+from rc_core.errors import UserError
 
 
 @click.command()
@@ -15,7 +16,10 @@ from rc_cli.ledger_options import arena_argument
 def publish(folder: Path, settings: ArenaSettings, no_videos: bool) -> None:
     """Write the public pages to FOLDER, as a site that needs no server."""
     from rc_arena.web.export import export_pages
+    from rc_arena.web.schedule import due_edition
 
+    if due_edition(settings).cutoff and not settings.address:
+        raise UserError('this arena is shared: give its folder or config, so that its delay holds')
     if cutoff := export_pages(settings, folder, videos=not no_videos).cutoff:
         click.echo(f'Results after {cutoff:%Y-%m-%d %H:%M} UTC are held back.')
     click.echo(f'The pages are at {(folder / "index.html").absolute().as_uri()}')

@@ -5,17 +5,20 @@ import io
 import json
 import pkgutil
 import re
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from rc_arena.settings import ArenaSettings
 from rc_cli import arena_commands
 from rc_cli.ledger_options import (
     FILE,
     FILE_OR_FOLDER,
     LEDGER_DEFAULT,
+    arena_argument,
     at_option,
     config_here,
     create_file,
@@ -24,9 +27,10 @@ from rc_cli.ledger_options import (
     reason_option,
     table,
 )
+from rc_cli.results.tables import printable
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
-from rc_ranking import DEFAULT_METHOD, METHODS, rank, write_csv
+from rc_ranking import METHODS, rank, write_csv
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
 if TYPE_CHECKING:
@@ -77,18 +81,16 @@ def status(ledger: Path, as_json: bool) -> None:
 
 
 @command.command()
-@ledger_argument
+@arena_argument
 @at_option
-@click.option(
-    '--method', type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True
-)
+@click.option('--method', type=click.Choice(list(METHODS)), help="By default, the config's.")
 @json_flag
-def board(ledger: Path, at: datetime | None, method: str, as_json: bool) -> None:
+def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_json: bool) -> None:
     """Compute the leaderboard, as it is or as it once was."""
     from rc_arena.results import read_results
     from rc_cli.results import show_boards
 
-    show_boards(rank(read_results(ledger, at), method), as_json)
+    show_boards(rank(read_results(settings.ledger, at), method or settings.method), as_json)
 
 
 @command.command('list')
@@ -96,10 +98,12 @@ def board(ledger: Path, at: datetime | None, method: str, as_json: bool) -> None
 @json_flag
 def list_pairs(ledger: Path, as_json: bool) -> None:
     """List the closed pairs with their ids, oldest first."""
+    from rc_arena.conduct import owed_ids
     from rc_arena.results import closed_pairs, snapshot
 
     with snapshot(ledger) as db:
-        pairs = list(closed_pairs(db))
+        owed = owed_ids(db)
+        pairs = [_unnamed(each) if each.id in owed else each for each in closed_pairs(db)]
     if as_json:
         documents = [closed._asdict() | vars(closed.pair) for closed in pairs]
         for document in documents:
@@ -139,7 +143,7 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
         return
     heading = 'Side {side}, {policy}, call {call}: {input_tokens} tokens in, {output_tokens} out'
     blocks = [
-        '\n  '.join([heading.format(**note), *map(_printable, note['text'].splitlines())])
+        '\n  '.join([heading.format(**note), *map(printable, note['text'].splitlines())])
         for note in notes
     ]
     click.echo('\n\n'.join(blocks) or 'Neither policy of this pair kept a transcript.')
@@ -236,13 +240,13 @@ def _row(closed: 'ClosedPair') -> dict[str, Any]:
         'A': _side(pair.policy_a, pair.progress_a, pair.success_a),
         'B': _side(pair.policy_b, pair.progress_b, pair.success_b),
         'preferred': pair.preference,
-        'instruction': _printable(pair.instruction or ''),
+        'instruction': printable(pair.instruction or ''),
     }
 
 
-def _printable(text: str) -> str:
-    """A site's or a model's text must not steer the organiser's terminal."""
-    return ''.join(c if c.isprintable() else ' ' for c in text)
+def _unnamed(closed: 'ClosedPair') -> 'ClosedPair':
+    pair = replace(closed.pair, policy_a='?', policy_b='?', agent_a=None, agent_b=None)
+    return closed._replace(pair=pair)
 
 
 def _side(policy: str, progress: float | None, success: bool | None) -> str:

@@ -24,21 +24,21 @@ def show_table(
     The first column is folded at `wrap` characters, if that is given.
     """
     align = ['left'] * names + ['right'] * (len(headers) - names)
-    cells = [[_printable(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     if wrap:
         cells = [[textwrap.fill(first, wrap, subsequent_indent='   '), *r] for first, *r in cells]
-    titles = list(map(_printable, headers))
+    titles = list(map(printable, headers))
     click.echo(tabulate(cells, titles, disable_numparse=True, colalign=align if cells else None))
     click.echo()
 
 
 def show_heading(text: str) -> None:
-    click.secho(f'{_printable(text)}\n', bold=True)
+    click.secho(f'{printable(text)}\n', bold=True)
 
 
 def show_notes(notes: Iterable[str]) -> None:
     width = min(100, shutil.get_terminal_size().columns)
-    for note in map(_printable, notes):
+    for note in map(printable, notes):
         click.echo(
             textwrap.fill(f'- {note}', width, subsequent_indent='  ', break_on_hyphens=False)
         )
@@ -112,6 +112,6 @@ def _companion_notes(board: Board) -> list[str]:
     return [f"The dcr column is the paper's model, from success alone.{doubt}"]
 
 
-def _printable(cell: object) -> str:
-    """Names come from files, and must not carry escape codes to the terminal."""
+def printable(cell: object) -> str:
+    """Names and texts come from others, and must not carry escape codes to the terminal."""
     return ''.join(char if char.isprintable() else '?' for char in str(cell))
