@@ -51,15 +51,16 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
 
     with ExitStack() as stack:
         near, far = (stack.enter_context(closing(Proxy(founded.address))) for _ in range(2))
-        stack.enter_context(closing(Arena(founded.settings)))
         threads = [
             threading.Thread(target=offer, args=(name, founded.invite('policy', name, far)))
             for name in ('one', 'two')
         ]
+        invitation = founded.invite('site', 'north', near)
+        stack.enter_context(closing(Arena(founded.settings)))
         for thread in threads:
             thread.start()
         stack.callback(dismiss)
-        site = ScriptedSite(tmp_path / 'site', 'north', founded.invite('site', 'north', near))
+        site = ScriptedSite(tmp_path / 'site', 'north', invitation)
         stack.callback(site.close)
         until(lambda: site.uplink.demand and site.uplink.demand.pairs)
         site.uplink.claim(TASK, False, 'operator')

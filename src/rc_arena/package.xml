@@ -17,6 +17,7 @@
   <exec_depend>python3-protobuf</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-werkzeug</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_ranking</exec_depend>
 

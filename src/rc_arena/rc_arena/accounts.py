@@ -85,5 +85,5 @@ def require_shared(ledger: Ledger) -> list[str]:
     """The organisations' names."""
     names = [row['name'] for row in ledger.db.query('select name from organisations')]
     if not names:
-        raise UserError("this is a single lab's ledger, and only a shared arena has that")
+        raise UserError("this is a single lab's ledger: give a shared arena's folder last")
     return names

@@ -194,6 +194,5 @@ def _unrelayed(sites: Sequence[SiteRates]) -> Iterator[Flag]:
             expected=_UNRELAYED_SHARE,
             p_value=p_value,
             words=f'{rates.site} reported {rates.finished} finished sides, and the relay has no '
-            f'record of a policy running in {share:.0%} of them. A crash of the arena or a restore '
-            'from a backup loses such records too; if there was none, ask for the recordings.',
+            f'record of a policy running in {share:.0%} of them. Ask for the recordings.',
         )

@@ -45,7 +45,8 @@ async def _warm_up(
         seat.slot.outbox.put_nowait(message)
         reply = await replies.get()
         if reply is not None and reply.HasField('failure'):
-            raise traffic.BadChunkError(reply.failure.message.strip()[-200:] or 'it failed')
+            last_line = reply.failure.message.strip().rpartition('\n')[2]
+            raise traffic.BadChunkError(last_line[:300] or 'it failed')
         if reply is None or reply.WhichOneof('body') != due:
             raise traffic.BadChunkError(f'its answer was no {due}')
         return reply

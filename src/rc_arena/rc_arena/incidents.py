@@ -55,9 +55,9 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
         relayed[trial, side].append(_Relayed(rollout, Cause(cause), calls))
 
     owed = owed_ids(db)
-    for trial, site, organisation, embodiment, rule, dropped, *rest in db.execute(
+    for trial, site, organisation, embodiment, rule, dropped, excused, *rest in db.execute(
         f"""select id, site, organisation, embodiment, matchmaking, {DROPPED_BY_SITE},
-            policy_a, policy_b, simulated, scripted
+            id in (select assignment_id from excuses), policy_a, policy_b, simulated, scripted
         from states where state != 'open' and not (practice or supervised) order by seq desc"""
     ):
         policies, kind = rest[:2], kind_of(False, *rest[2:])
@@ -67,6 +67,8 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
             for side, policy in zip(SIDES, policies, strict=True)
             if policy
         )
+        if excused:  # a crash or a restore may have lost the relay's records
+            sides = tuple(side._replace(unrelayed=False) for side in sides)
         yield Incidents(site, organisation, embodiment, bool(dropped), rule == 'again', sides, kind)
 
 

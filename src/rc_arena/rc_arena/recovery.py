@@ -29,6 +29,8 @@ DECISIONS = (
     'campaigns',
     'checkpoints',
     'campaign_endings',
+    'rollouts',
+    'notes',
     'recordings',
     'labels',
     'reports',

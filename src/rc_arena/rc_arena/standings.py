@@ -42,6 +42,8 @@ class Standings:
         stage = self.stages.get(entry.key)
         if stage is Stage.HELD:
             return f"{entry.label} is held back, and is not drawn: ask the arena's organiser"
+        if stage is Stage.SIMULATED and not entry.scripted:
+            return f'{entry.label} is ranked in simulation; real robots need supervised pairs first'
         if not entry.tuned_on and self.is_new(entry, entry.scripted):
-            return f'{entry.label} is new here: it is ranked after a few supervised pairs'
+            return f'{entry.label} is new here: it needs a format check and a few supervised pairs'
         return ''

@@ -33,7 +33,7 @@ def read_transcript(path: Path, pair: str) -> list[dict[str, Any]]:
             f'id = ? and {_BLIND}', [pair_id]
         ):
             raise UserError(
-                f'pair {pair} is still open, or its block or redraw is: its transcript would unblind'
+                f'pair {pair} is still open, or its block or redraw is, so it stays blind'
             )
         return list(
             db.query(

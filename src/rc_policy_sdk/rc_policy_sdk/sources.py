@@ -82,7 +82,8 @@ class Source:
         if len(kinds) != 1:
             raise UserError('give one of ' + ', '.join(f'--{kind}' for kind in _KINDS))
         if self.more_checkpoints and not self.lerobot:
-            raise UserError(f'unexpected argument {self.more_checkpoints[0]!r}')
+            hint = ': repeat --python for each policy' if self.python else ''
+            raise UserError(f'unexpected argument {self.more_checkpoints[0]!r}{hint}')
         if not self.agent and (self.agent_url or self.agent_key_env or self.agent_effort):
             raise UserError('--agent-url, --agent-key-env and --agent-effort go with --agent')
         if self.agent:

@@ -224,6 +224,9 @@ class Monitor:
             self._last_step = now
         if not motion.cause:
             motion.advance(self.watchdog.measured)
+            # In the same tick, or the bridge would call the policy once more.
+            if motion.steps >= motion.max_steps:
+                self._end(BUDGET)
         elif self._driver_holds or motion.limiter.at_rest:
             self._held_at = now
             return Command(motion.name, None)
@@ -242,8 +245,6 @@ class Monitor:
         elif not motion.cause and (blocked := motion.blocked_joints(self.watchdog.measured)):
             # Only the operator can tell a policy that pushed from a cable that came loose.
             self._latch(STOPPED, f'{", ".join(blocked)} did not follow: blocked, or unplugged')
-        elif motion.steps >= motion.max_steps:
-            self._end(BUDGET)
 
     def _require_ready(self, *, freeing: bool = False) -> None:
         if self.stop_reason and not freeing:

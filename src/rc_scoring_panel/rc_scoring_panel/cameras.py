@@ -39,6 +39,7 @@ class Cameras(QWidget):
         column(self, self._tiles, self._controls).setStretch(0, 1)
 
     def refresh(self, trial: Trial | None, recorder: Recorder | None) -> None:
+        """Without a recorder, every picture is live alone."""
         if trial:
             self._watch(tuple(trial.cameras))
         resetting = recorder if trial and recorder and resets_scene(trial, recorder) else None

@@ -27,7 +27,11 @@ def bind(button: QAbstractButton, key: str) -> None:
 
 def bound_button(root: QWidget, key: str) -> QAbstractButton | None:
     buttons = root.findChildren(QAbstractButton)
-    return next((b for b in buttons if b.isVisible() and b.property('key') == key), None)
+    return next((b for b in buttons if b.isVisible() and key in _keys(b)), None)
+
+
+def _keys(button: QAbstractButton) -> tuple[object, object]:
+    return button.property('key'), button.property('other_key')
 
 
 def key_name(event: QKeyEvent) -> str:

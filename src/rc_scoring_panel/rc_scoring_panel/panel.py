@@ -97,7 +97,7 @@ class Panel(QWidget):
         self._safety.refresh(safety, has_keyboard=QApplication.focusWindow() is not None)
         self._steps.refresh(trial, safety, recorder, scene.task if scene else None)
         wishes = self._steps.wishes
-        self._stage.refresh(trial, recorder, wishes.chosen)
+        self._stage.refresh(trial, recorder, wishes.chosen, self._steps.page)
         self._site.setText(status.site_line(trial, wishes.operator))
         self._uploads.say(status.uploads_line(trial, recorder))
         self._kept_back.say(status.kept_back_line(recorder))

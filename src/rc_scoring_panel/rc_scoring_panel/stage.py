@@ -12,6 +12,7 @@ from rc_scoring_panel.offers import Brief, Offer, open_brief
 from rc_scoring_panel.replay import Replay
 from rc_scoring_panel.states import Recorder, Trial
 from rc_scoring_panel.status import Tone
+from rc_scoring_panel.steps import Page
 from rc_scoring_panel.widgets import Callout, Label, column
 
 
@@ -36,7 +37,9 @@ class Stage(QWidget):
         layout.setStretchFactor(self._cameras, 1)
         layout.setStretchFactor(self._replay, 1)
 
-    def refresh(self, trial: Trial | None, recorder: Recorder | None, chosen: Offer | None) -> None:
+    def refresh(
+        self, trial: Trial | None, recorder: Recorder | None, chosen: Offer | None, page: Page
+    ) -> None:
         brief = chosen.brief if chosen else Brief()
         if trial and trial.assignment_id:
             brief = open_brief(trial)
@@ -51,7 +54,8 @@ class Stage(QWidget):
             shown, hidden = self._replay, self._cameras
         else:
             self._replay.unload()
-            self._cameras.refresh(trial, recorder)
+            # Only while the arm holds and hands may go in: never over a picture of it moving.
+            self._cameras.refresh(trial, recorder if page is Page.SETUP else None)
             shown, hidden = self._cameras, self._replay
         hidden.hide()
         shown.show()

@@ -60,6 +60,8 @@ class StepButtons:
 
     def show_next(self, action: Action | None, answer: str, enabled: bool) -> None:
         self._actions['next'] = action
+        # Reset and Home keep their own keys when they become the next step.
+        self.next.setProperty('other_key', _OTHER_KEYS.get(action.command) if action else None)
         moves_arm = action is not None and action.command in MOTIONS
         if action:
             label = f'{action.label}: {answer}' if answer else action.label

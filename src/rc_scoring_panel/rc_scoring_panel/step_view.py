@@ -87,6 +87,10 @@ class StepView(QWidget):
         self._show_page(trial is not None)
         self._refresh_buttons()
 
+    @property
+    def page(self) -> Page:
+        return self._step.page
+
     def take_key(self, key: str) -> bool:
         """A key that pressed no button."""
         if key not in (NEXT_KEY, MOTION_KEY):

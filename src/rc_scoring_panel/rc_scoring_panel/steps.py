@@ -133,7 +133,8 @@ def _trial_step(
 def _idle(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes) -> Step:
     chosen = wishes.chosen
     if chosen is None:
-        action = Action('define_task', 'Get a trial', _why_no_claim(trial, recorder))
+        noun = 'trial' if trial.cards else 'pair'
+        action = Action('define_task', f'Get a {noun}', _why_no_claim(trial, recorder))
     else:
         action = _claim(trial, recorder, wishes, chosen.obstacle, card=bool(chosen.version))
     side_actions = (

@@ -59,6 +59,11 @@ def test_the_first_frame_lies_over_the_live_one_until_the_arm_may_move(operator,
     for colour in ((127, 0, 127), BLUE, RED, (127, 0, 127)):
         operator.until(lambda colour=colour: looks(view, colour))
         operator.hit('O')
+    peer.safety.mode = 'homing'
+    operator.sees('step_title', 'going home')
+    assert looks(view, RED)
+    assert not operator.shows('overlay_caption')
+    peer.safety.mode = 'disarmed'
     for phase, pair, title in (('running', '1', 'running'), ('preparing', '2', 'Set the scene')):
         peer.enter(phase, pair=pair)
         operator.sees('step_title', title)

@@ -88,7 +88,11 @@ def _mishaps(meetings: Sequence[Meeting]) -> Iterator[Claim]:
 def _widest(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     """So that even a thin report leads to something to watch."""
     for direction, words in zip(_DIRECTIONS, ('defeats', 'wins'), strict=True):
-        yield _claim(direction, f'Its widest {words}.', (m for m in meetings if m.won != 0.5))
+        yield _claim(
+            direction,
+            f'No pattern is clear yet. These are its widest {words}.',
+            (m for m in meetings if m.won != 0.5),
+        )
 
 
 def _claim(

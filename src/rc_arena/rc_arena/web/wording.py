@@ -19,7 +19,7 @@ METHODS = {
 ENDINGS = {
     'finished': 'Ended by the operator',
     'done': 'Ended by the policy',
-    'budget': 'Ran out of time',
+    'budget': 'Ran to its timeout',
     'policy_fault': 'Policy crashed, hung or sent bad actions',
     'unsafe_motion': 'Stopped for unsafe motion',
     'collision': 'Stopped by a collision',

@@ -32,6 +32,7 @@ def recover(source: Path, ledger: Path, accept_loss: bool) -> None:
 
     recovery = put_back(source, ledger, accept_loss=accept_loss)
     click.echo(f'Put {source} in the place of {ledger}')
+    click.echo('Trials since the backup return as their sites connect to the running arena.')
     if recovery.set_aside:
         click.echo(f'The earlier files are in {recovery.set_aside}')
     if recovery.carried:
