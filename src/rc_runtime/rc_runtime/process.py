@@ -1,5 +1,6 @@
 """Runs one node as one process, from a confined start to a clean shutdown."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -38,6 +39,8 @@ class ExitRequest:
         self.made = False
         for number in exit_signals():
             signal.signal(number, self._make)
+            # Python puts the default back as it ends, and a late signal would then kill it.
+            atexit.register(signal.signal, number, signal.SIG_IGN)
 
     def _make(self, *_: object) -> None:
         self.made = True

@@ -103,6 +103,14 @@ def test_the_budget_counts_executed_steps_and_not_waiting():
     assert rig.monitor.mode == 'disarmed'
 
 
+def test_the_last_step_is_never_reported_as_armed_or_the_policy_would_be_called_again():
+    rig = Rig()
+    rig.monitor.arm('r', 3)
+    rig.send([pan(0.1)] * 3)
+    rig.tick(3)
+    assert (rig.monitor.report()['cause'], rig.monitor.report()['steps']) == ('budget', 3)
+
+
 def test_steps_count_from_the_measured_position_and_the_gripper_stays_absolute():
     rig = Rig()
     rig.monitor.arm('r', 100)
