@@ -24,6 +24,8 @@ class ScoringPanelPlugin(Plugin):  # type: ignore[misc]
         self._node = rclpy.create_node(NODE_NAME, namespace=context.node.get_namespace())
         self._link = Link(self._node)
         self._panel = Panel(self._link)
+        # rqt's first window is 600 by 450, which leaves no room to read the safety state.
+        self._panel.setMinimumSize(1100, 600)
         context.add_widget(self._panel)
 
     def shutdown_plugin(self) -> None:

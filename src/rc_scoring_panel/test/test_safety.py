@@ -50,6 +50,17 @@ def test_warns_while_armed_without_the_keyboard(monkeypatch, operator, peer):
     operator.sees('focus_warning', 'Esc will NOT stop')
 
 
+def test_reset_and_home_keep_their_own_keys_as_the_next_step(operator, peer):
+    peer.enter('preparing')
+    peer.safety = SafetyState(mode='stopped', stop_reason='the operator pressed Stop')
+    operator.sees('next', 'Reset')
+    operator.enter('Ctrl+R')
+    peer.safety.mode = 'disarmed'
+    operator.sees('next', 'Home the arm')
+    operator.enter('Ctrl+H')
+    assert peer.commands == ['reset', 'home']
+
+
 def test_repeated_clicks_never_run_on_into_home(operator, peer):
     peer.enter('preparing')
     peer.safety = SafetyState(mode='stopped', stop_reason='the operator pressed Stop')
