@@ -67,10 +67,12 @@ async def load_peer(
 async def compare(arena: Founded, members: big_ledger.Members, seconds: float) -> list[str]:
     """Prints the figures, and returns the limits that they miss."""
     authority, log = Path(arena.settings.authority).read_bytes(), arena.folder / 'output'
-    with started([*COLOSSEUM, 'arena', 'run', arena.folder], log) as server:
+    with (
+        started([*COLOSSEUM, 'arena', 'run', arena.folder], log) as server,
+        peak_megabytes(server) as memory,
+    ):
         load, port = Load(arena.address, authority), Address.parse(arena.address).port
         stretches, steps = await load_arena(load, server, members, port, seconds)
-        memory = peak_megabytes(server)
     with started([sys.executable, '-m', 'bench.arena.echo', arena.folder], log) as server:
         stretches[PEER], peers_steps = await load_peer(
             Load(arena.address, authority), server, seconds
@@ -103,7 +105,6 @@ async def compare(arena: Founded, members: big_ledger.Members, seconds: float) -
         ['server', 'calls/s asked', 'served', 'p99 ms', *(f'cores: {p}' for p in parts)],
         '.2f',
     )
-    memory['together'] = sum(memory.values())
     show(memory.items(), ["the arena's processes", 'peak MB'], '.0f')
     missed = [
         f'{kind} in {name}'

@@ -1,12 +1,12 @@
 """What one stretch of a load cost, and how long its calls took."""
 
 import asyncio
-import re
+import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -40,13 +40,28 @@ async def measure(load: Load, server: psutil.Process, duration: float) -> Stretc
     return Stretch(duration, seconds, {str(key): cpu / duration for key, cpu in used.items()})
 
 
-def peak_megabytes(server: psutil.Process) -> dict[str, float]:
-    """Each process's own peak, whenever that was."""
+@contextmanager
+def peak_megabytes(server: psutil.Process) -> Iterator[Counter[str]]:
+    """Filled with the most that was held at once. Pages that processes share count once."""
     peaks: Counter[str] = Counter()
-    for process in _family(server):
-        status = Path(f'/proc/{process.pid}/status').read_text()
-        peaks[_part(process)] += int(re.findall(r'VmHWM:\s+(\d+)', status)[0]) * 1024 / 1e6
-    return peaks
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(1):
+            now: Counter[str] = Counter()
+            for process in _family(server):
+                with suppress(psutil.NoSuchProcess):
+                    now[_part(process)] += process.memory_full_info().pss // 10**6
+            now['together'] = now.total()
+            peaks.update(now - peaks)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        watcher.join()
 
 
 def _cpu_seconds(server: psutil.Process) -> Counter[str | int]:

@@ -162,4 +162,4 @@ class Arena:
         while True:
             if (demand := self._desk.requests()) != told:
                 self._on_demand(told := demand)
-            await self._roster.changes.wait()
+            await self._roster.changes.supply.wait()

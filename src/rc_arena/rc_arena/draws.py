@@ -1,7 +1,8 @@
 """Draws who runs next: a pair in the open track, or one checkpoint on a card."""
 
 import secrets
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
@@ -89,11 +90,23 @@ class Lottery:
             rule, pair = 'ordered', self._with_opponent(ordered_for, pool)
         else:
             rule, state = self._settings.matchmaking, fit.match_state(*board)
-            pair = list(draw_pair(state, sorted(pool), unseen, self._random, rule))
+            pair = list(
+                draw_pair(state, self._with_room(pool, open_draws), unseen, self._random, rule)
+            )
         a, b = self._random.sample(pair, 2)
         draw = self._blinded(claim, pool.values(), pool[a], pool[b], supervised=bool(new))
         await self._clerk.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
         return draw
+
+    def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
+        """The rule may favour two policies, for whose few slots many sites would then queue."""
+        taken = Counter(
+            (d.site.embodiment, p) for d in open_draws for p in (d.policy_a, d.policy_b)
+        )
+        free = [
+            p for p, entry in pool.items() if taken[entry.key] < len(self._roster.seats(entry.key))
+        ]
+        return sorted(free if len(free) > 1 else pool)
 
     def _with_opponent(self, label: str, pool: Collection[str]) -> list[str]:
         return [label, self._random.choice([other for other in pool if other != label])]

@@ -26,7 +26,8 @@ class Programme:
         self._roster.changes.announce()
 
     def requests(self, site: KnownSite) -> list[CardRequest]:
-        online = self._roster.runnable(site)
+        schedules = self._at(site)
+        online = self._roster.runnable(site) if schedules else []
         return [
             CardRequest(
                 campaign=schedule.campaign,
@@ -35,7 +36,7 @@ class Programme:
                 left=schedule.left(site.simulated),
                 waiting=schedule.obstacle(online) if schedule.left(site.simulated) else '',
             )
-            for schedule in self._at(site)
+            for schedule in schedules
         ]
 
     def due(self, site: KnownSite, card: Card) -> Schedule:

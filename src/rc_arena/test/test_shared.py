@@ -2,8 +2,10 @@
 
 import shutil
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
+import grpc
 import pytest
 
 from rc_arena import balances
@@ -50,6 +52,11 @@ class Shared:
         policy.say(ended={})
         demand(self.host, lambda told: told.pairs == 10)
         return policy
+
+
+def accepts(site):
+    with suppress(grpc.RpcError):
+        return demand(site, lambda _: True)
 
 
 def demand(site, condition):
@@ -211,6 +218,19 @@ def test_a_stale_assignment_expires_and_its_scores_still_count_however_late(lab,
     (counts,) = read_status(lab.ledger)['sites']
     assert (counts['expired'], counts['completed'], len(read_results(lab.ledger))) == (0, 1, 1)
     assert not demand(host, lambda _: True).expired
+
+
+def test_policies_whose_slots_are_spoken_for_are_passed_over(lab, shared):
+    other = lab.site('other', token=lab.invite('site', 'other', 'other'))
+    lab.until(lambda: accepts(other))
+    for _ in range(12):
+        play(shared.host)
+    for _ in range(12):
+        shared.host.claim()
+        other.claim()
+        assert set(other.policies()).isdisjoint(shared.host.policies())
+        other.complete()
+        shared.host.complete()
 
 
 def test_a_site_may_draw_only_so_fast(lab, refusal):

@@ -108,8 +108,10 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
 def arena_processes(settings: ArenaSettings, namespace: str = 'arena') -> list[Process]:
     """The rating node comes first."""
     namespace, parameters = _absolute(namespace), settings.model_dump(mode='json')
+    # A draw solves a small system, for which BLAS's threads would spin beside the relay.
+    environment = dds.environment() | {'OPENBLAS_NUM_THREADS': '1'}
     node = Process(
-        'rc_rating_node', 'rating_node', namespace, dds.environment(), parameters, stops_last=True
+        'rc_rating_node', 'rating_node', namespace, environment, parameters, stops_last=True
     )
     pages = Process('rc_arena', 'pages', namespace, {}, arguments=(json.dumps(parameters),))
     return [node] if settings.pages == 'off' else [node, pages]

@@ -1,5 +1,6 @@
 """Hosts the arena, and publishes its leaderboard and pair requests."""
 
+import gc
 import logging
 from dataclasses import asdict
 from typing import Any
@@ -32,6 +33,7 @@ class RatingNode:
             on_fit=lambda fit: inbox.post(self._publish_fit, fit),
             on_demand=lambda demand: inbox.post(self._publish_demand, demand),
         )
+        gc.freeze()  # or each full collection would walk every module, and stall the relay
         publish_diagnostics(node, self._health)
         node.get_logger().info(f'Listening on {self._arena.address}, with {settings.ledger}')
 

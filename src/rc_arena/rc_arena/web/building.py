@@ -33,8 +33,9 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
     with snapshot(settings.ledger, cutoff) as db:
         if cutoff is None and is_shared(db):
             raise UserError('the arena has just become a shared one, so its results must wait')
+        rates = _rates(read_incidents(db))
         published = read_published(db, taken_down)
-        builder = _Builder(published, _rates(read_incidents(db)))
+    builder = _Builder(published, rates)
     results = Results.from_pairs(published.pairs.values())
     for _, _, part in results.by_board():
         builder.add_board(part, settings.method)
