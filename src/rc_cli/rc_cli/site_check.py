@@ -17,7 +17,7 @@ from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.findings import Findings
-from rc_recorder import disk, faces
+from rc_recorder import disk, face_model
 
 PROBE_TIMEOUT = 60.0
 
@@ -81,7 +81,7 @@ def _check_disk(folder: Path) -> Verdict:
 
 def _check_face_model() -> Verdict:
     try:
-        faces.model_file()
+        face_model.model_file()
     except UserError as error:
         return Verdict(WARN, 'blurring', str(error), 'Until then, videos stay at the site.')
     return Verdict(OK, 'blurring', 'the face detector is here')

@@ -1,26 +1,15 @@
 """Finds faces with OpenCV's YuNet, and covers them."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import pooch
 from numpy.typing import NDArray
 
 from rc_core.backend import Frame
-from rc_core.errors import UserError
-from rc_core.recordings import sha256
+from rc_recorder.face_model import model_file
 from rc_runtime.recordings import NANOSECONDS
-
-MODEL_VARIABLE = 'ROBOCOLOSSEUM_FACE_MODEL'
-MODEL_URL = (
-    'https://huggingface.co/opencv/face_detection_yunet/resolve/main/'
-    'face_detection_yunet_2023mar.onnx'
-)
-MODEL_SHA256 = '8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4'
 
 # Well under OpenCV's 0.9: a covered cup costs less than a missed face.
 MIN_SCORE = 0.6
@@ -50,21 +39,6 @@ VIEWS = (
 )
 
 Boxes = NDArray[np.float64]  # a row a face: left, top, right, bottom
-
-
-def model_file() -> Path:
-    if given := os.environ.get(MODEL_VARIABLE):
-        path = Path(given).expanduser()
-        if not path.is_file() or sha256(path) != MODEL_SHA256:
-            raise UserError(f'{MODEL_VARIABLE} is {path}, which is not a copy of {MODEL_URL}')
-        return path
-    try:
-        return Path(pooch.retrieve(MODEL_URL, MODEL_SHA256, path=pooch.os_cache('robocolosseum')))
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f'the face detector cannot be downloaded ({error}): connect this computer, '
-            f'or set {MODEL_VARIABLE} to a copy of {MODEL_URL}'
-        ) from None
 
 
 class Detector:

@@ -14,7 +14,7 @@ from skimage import data
 
 from harness import wait_for
 from rc_core.errors import UserError
-from rc_recorder import faces
+from rc_recorder import face_model, faces
 from rc_recorder.backlog import Backlog
 from rc_recorder.finisher import advance
 from rc_runtime.recording_files import BLURRED, KEPT_BACK, RENDERED, UNBLURRED, VIDEO, Stage, stage
@@ -107,27 +107,27 @@ def test_without_its_detector_a_recording_stays_until_it_is_retried(set_, scener
             backlog.close()
 
     with monkeypatch.context() as patch:
-        patch.setenv(faces.MODEL_VARIABLE, str(wrong))
-        assert f'{faces.MODEL_VARIABLE} is {wrong}' in run_until(Stage.KEPT_BACK)
+        patch.setenv(face_model.MODEL_VARIABLE, str(wrong))
+        assert f'{face_model.MODEL_VARIABLE} is {wrong}' in run_until(Stage.KEPT_BACK)
     assert sorted(file.name for file in path.iterdir()) == [KEPT_BACK, UNBLURRED]
     run_until(Stage.TO_UPLOAD)
 
 
 def test_the_model_is_downloaded_once_and_only_if_its_hash_is_right(tmp_path, monkeypatch):
-    model = faces.model_file().read_bytes()
-    monkeypatch.delenv(faces.MODEL_VARIABLE)
+    model = face_model.model_file().read_bytes()
+    monkeypatch.delenv(face_model.MODEL_VARIABLE)
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path / 'cache'))
     monkeypatch.setenv('no_proxy', '127.0.0.1')
     with HTTPServer(('127.0.0.1', 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as hub:
         threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(faces, 'MODEL_URL', f'http://127.0.0.1:{hub.server_port}/model')
+        monkeypatch.setattr(face_model, 'MODEL_URL', f'http://127.0.0.1:{hub.server_port}/model')
         (tmp_path / 'model').write_bytes(model[:-1])
         with pytest.raises(UserError, match='cannot be downloaded'):
-            faces.model_file()
+            face_model.model_file()
         (tmp_path / 'model').write_bytes(model)
-        faces.model_file()
+        face_model.model_file()
         hub.shutdown()
-    assert faces.model_file().read_bytes() == model
+    assert face_model.model_file().read_bytes() == model
 
 
 def test_a_recording_stays_if_the_blurring_process_dies(set_, scenery):
