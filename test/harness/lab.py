@@ -15,6 +15,7 @@ import yaml
 
 from harness import wait_for
 from harness.operator import Operator
+from rc_cli.processes import STOP_SECONDS
 
 COLOSSEUM = [sys.executable, '-c', 'from rc_cli.main import main; main()']
 POLICIES = ('zanzibar', 'quokka')
@@ -53,7 +54,7 @@ class Program:
         """Ctrl-C, which a terminal sends to the whole foreground group."""
         if self.running:
             os.killpg(self.process.pid, signal.SIGINT)
-            self.process.wait(30)
+            self.process.wait(STOP_SECONDS + 15)
 
     def kill(self):
         """A power cut."""

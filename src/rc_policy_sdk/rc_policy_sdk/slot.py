@@ -143,7 +143,7 @@ class Slot:
         if self._show_errors:
             _log.error('An episode of %s failed:\n%s', label, fault)
         else:
-            words = 'An earlier episode of %s failed:\n%s'
+            words = 'An episode of %s failed, and is now over:\n%s'
             # As news, or another pair that is left open would hold it back for good.
             self._after_closure(begin.pair, partial(news.error, words, label, fault))
 

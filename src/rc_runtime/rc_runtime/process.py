@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import faulthandler
 import gc
 import os
 import signal
@@ -22,6 +23,8 @@ from rc_runtime.signals import exit_signals
 
 # Below the 50 of ros2_control's own loop.
 PRIORITY = 20
+# A node that hangs on its way out is killed after 30 s. By then it has said where it hung.
+_SLOW_EXIT = 25
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -95,3 +98,4 @@ def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
         executor.add_node(node)
         while not exit_request.made:
             executor.spin_once(timeout_sec=0.1)
+        faulthandler.dump_traceback_later(_SLOW_EXIT)

@@ -108,7 +108,7 @@ def test_the_last_step_is_never_reported_as_armed_or_the_policy_would_be_called_
     rig.monitor.arm('r', 3)
     rig.send([pan(0.1)] * 3)
     rig.tick(3)
-    assert (rig.monitor.report()['cause'], rig.monitor.report()['steps']) == ('budget', 3)
+    assert (rig.monitor.mode, rig.monitor.report()['steps']) == ('braking', 3)
 
 
 def test_steps_count_from_the_measured_position_and_the_gripper_stays_absolute():
