@@ -81,8 +81,9 @@ def waiting_in_a_pair(probe, pairs):
         for side in 'AB':
             # The arm's way home is not the software's time.
             operator.do('reset')
-            operator.do('home')
-            operator.safety(lambda state: state.at_home and state.mode == 'disarmed')
+            if not operator.safety(lambda state: state.mode == 'disarmed').at_home:
+                operator.do('home')
+                operator.safety(lambda state: state.at_home and state.mode == 'disarmed')
             timed('loading and warm-up', 'confirm_scene', reaches('ready'))
             timed('Start, to the first step', 'start', first_step)
             time.sleep(1)

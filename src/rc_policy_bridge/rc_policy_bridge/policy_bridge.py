@@ -29,6 +29,9 @@ CAMERA_DELAY = 0.15
 # Frames are compressed this long before a chunk's last step, so that the observation need not wait.
 HEAD_START = 0.009
 
+# While an operator waits for Start.
+LOADING_PERIOD = 0.025
+
 _MODES = {
     robot_pb2.Chunk.MODE_POSITION: ActionChunk.POSITION,
     robot_pb2.Chunk.MODE_STEP: ActionChunk.STEP,
@@ -116,6 +119,7 @@ class PolicyBridgeNode:
         )
         self._head_start.cancel()
         every(node, topics.HEARTBEAT_PERIOD, self._supervise)
+        self._loading = every(node, LOADING_PERIOD, self._tell_once_ready)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
@@ -128,6 +132,7 @@ class PolicyBridgeNode:
         if self.run:
             self.run.exchange.end(Ending.SITE_FAULT, 'a newer rollout took its place')
         self.run = run = _Run(self, goal)
+        self._loading.reset()
         run.open()
         result = await run.result
         if goal.is_cancel_requested:
@@ -157,6 +162,14 @@ class PolicyBridgeNode:
             with suppress(ValueError):  # the observation itself will say so
                 self.senses.images(self.run.exchange.image_size)
 
+    def _is_ready(self, run: _Run) -> bool:
+        return run.exchange.ready and self.senses.has_frames_since(run.scene_set_at)
+
+    def _tell_once_ready(self) -> None:
+        if not self.run or self._is_ready(self.run):
+            self._loading.cancel()
+            self._supervise()
+
     def _supervise(self) -> None:
         if not self.run:
             return
@@ -164,7 +177,7 @@ class PolicyBridgeNode:
         if goal.is_cancel_requested:
             exchange.end(None)
             return
-        ready = exchange.ready and self.senses.has_frames_since(self.run.scene_set_at)
+        ready = self._is_ready(self.run)
         goal.publish_feedback(RunRollout.Feedback(ready=ready, calls=exchange.calls))
         exchange.check_deadlines()
 
