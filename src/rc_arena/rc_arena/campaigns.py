@@ -97,8 +97,10 @@ def end_campaign(ledger_path: Path, name: str, reason: str) -> None:
 def _check_unchanged(ledger: Ledger, card: Card, policy: str, checkpoint: str) -> None:
     """Campaigns on one card add up, which is right only for the same weights."""
     alike = 'policy = :name collate nocase and policy != :name'
-    for earlier in ledger.db.table('checkpoints').rows_where(alike, {'name': policy}, limit=1):
-        raise UserError(f'{policy} is spelt {earlier["policy"]} in campaign {earlier["campaign"]}')
+    if other := next(
+        ledger.db.table('checkpoints').rows_where(alike, {'name': policy}, limit=1), None
+    ):
+        raise UserError(f'{policy} is spelt {other["policy"]} in campaign {other["campaign"]}')
     for earlier in ledger.rows('checkpoints', card_version=card.version):
         if earlier['policy'] == policy and earlier['checkpoint'] != checkpoint:
             raise UserError(
