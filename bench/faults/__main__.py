@@ -38,7 +38,7 @@ def run(world: World, count: int, seed: int) -> dict[str, Any]:
         if number % BACKUP_EVERY == 0:
             await_a_score()
             faults.back_up()
-        if rng.random() < AFTER_RECOVERY or fault == faults.restore_an_old_backup:
+        if rng.random() < AFTER_RECOVERY:
             await_a_score()
         time.sleep(rng.uniform(0, 0.4))
         fault()

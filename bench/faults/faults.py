@@ -94,11 +94,14 @@ class Faults:
     def restore_an_old_backup(self) -> None:
         """One of the last three, which may be from before or after another restore."""
         ledger, count = self._world.ledger, 'select count(*) from scores'
+        backup = self.random.choice(self._backups[-3:])
+        # A site confirms a score before it has sent it, and the restore is to lose some.
+        wait_for(lambda: query(ledger, count) > query(backup, count), 'a score since the backup')
         with self._world.actors['arena'].dead():
             [(before,)] = query(ledger, count)
-            put_back(self.random.choice(self._backups[-3:]), ledger, accept_loss=False)
+            put_back(backup, ledger, accept_loss=False)
             [(after,)] = query(ledger, count)
-        self.rolled_back += max(0, before - after)
+        self.rolled_back += before - after
 
     def _kill(self, name: str) -> None:
         with self._world.actors[name].dead():
