@@ -133,6 +133,25 @@ def test_every_socket_is_on_loopback(lab, site):
         assert all((getattr(a, 'ipv4_mapped', None) or a).is_loopback for a in addresses)
 
 
+def test_only_frames_go_by_shared_memory_whose_locks_a_dead_node_would_keep(site):
+    def ports(files):
+        return {int(n) for file in files for n in re.findall(r'fastrtps_port(\d+)', file.path)}
+
+    site.operator.safety(lambda state: not state.blockers)
+    nodes = {name: site.node(name) for name in NODES}
+    # A node keeps the lock file of each port that it listens on, and maps those it sends to.
+    # The highest is for its topics, and the other for news of the ROS graph.
+    port = {name: max(ports(node.open_files())) for name, node in nodes.items()}
+
+    def receivers(name):
+        mapped = ports(nodes[name].memory_maps())
+        return {other for other in NODES if other != name and port[other] in mapped}
+
+    watching = {'safety_monitor', 'policy_bridge', 'recorder'}
+    wait_for(lambda: receivers('driver') == watching, lambda: str(receivers('driver')))
+    assert receivers('safety_monitor') == receivers('recorder') == set()
+
+
 def test_a_second_source_of_joint_states_latches_a_stop(site):
     operator = site.operator
     operator.claim('swing')

@@ -90,8 +90,10 @@ class SiteConfig(Model):
         return self.data or site_folder(self.name)
 
     def dds_environment(self) -> dict[str, str]:
+        """Writes the site's DDS profile into its folder."""
         domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
-        return dds.environment(self._dds_address()) | domain
+        profile = self.folder / 'dds.xml'
+        return dds.site_environment(self.ros_namespace, profile, self._dds_address()) | domain
 
     def _dds_address(self) -> str | None:
         if self.dds_interface is None:
@@ -165,7 +167,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         _check_cameras(config, robot)
         if check_arena:
             _check_invitation(config)
-        config.dds_environment()
+        config._dds_address()
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
     config._path = path

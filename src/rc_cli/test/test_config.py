@@ -13,6 +13,11 @@ DROID = (CONFIG / 'droid.yaml').read_text()
 WRIST = '{topic: /wrist/zed_node/left/image_rect_color}'
 
 
+@pytest.fixture(autouse=True)
+def _home(tmp_path, monkeypatch):
+    monkeypatch.setenv('HOME', str(tmp_path))
+
+
 @pytest.mark.parametrize(
     ('text', 'why'),
     [
@@ -80,6 +85,14 @@ def test_a_config_reaches_the_nodes(tmp_path, encoding):
 def test_a_shipped_config_starts_a_camera_node_unless_it_is_simulated(file, cameras):
     processes = site_processes(read_site_config(CONFIG / file), panel=False)
     assert ('camera' in [process.executable for process in processes]) == cameras
+
+
+def test_a_folder_that_cannot_hold_the_dds_profile_is_named(tmp_path):
+    path = tmp_path / 'site.yaml'
+    path.write_text(SITE + 'data: site.yaml/data')
+    result = CliRunner().invoke(main, ['site', 'env', str(path)])
+    assert result.exit_code
+    assert f'cannot write {path}/data/dds.xml: Not a directory' in result.output
 
 
 def test_the_domain_reaches_every_node_and_a_terminal(tmp_path):

@@ -13,6 +13,8 @@
       <type>SHM</type>
       <!-- The default, 512 KiB, is smaller than one VGA frame. -->
       <segment_size>33554432</segment_size>
+      <!-- A publisher may sleep for a third of this, by default 1 s, when a subscriber joins. -->
+      <healthy_check_timeout_ms>300</healthy_check_timeout_ms>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="loopback" is_default_profile="true">
