@@ -1,6 +1,7 @@
 """The `colosseum` command."""
 
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -46,6 +47,9 @@ class LazyGroup(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        # Before NumPy loads. Our matrices are small, and on a busy computer BLAS's threads wait
+        # for each other, which more than doubles a large fit's time.
+        os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
         command: click.Command = importlib.import_module(f'{commands.__name__}.{cmd_name}').command
         return command
 
