@@ -13,7 +13,7 @@ from rc_ranking.results import Results
 
 RULES = ('order-aware', 'paper', 'uniform')
 DEFAULT_RULE = RULES[0]
-_UNIFORM_SHARE = 0.2
+_UNIFORM_SHARE = 0.1
 _PLACEMENT_TRIALS = 5
 _ROLLOUT_INFORMATION = 0.2
 """About what one graded rollout tells of an ability, in 1 / logit^2."""
@@ -134,10 +134,10 @@ def _order_gain(state: MatchState, pending: Floats) -> Floats:
         coming = _ROLLOUT_INFORMATION * pending.sum(axis=1)
         information = np.diag(coming) - np.outer(coming, coming) / coming.sum()
         covariance = np.linalg.solve(np.eye(count) + covariance @ information, covariance)
-    # The chance that two policies are still misordered once their gap's variance has halved
-    # has this slope in the variance that is left.
+    # The chance that two policies are still misordered once their gap's variance has fallen
+    # by a quarter has this slope in the variance that is left.
     variance = difference_variance(covariance) + np.eye(count)
-    stake = np.exp(-((ability[:, None] - ability) ** 2) / variance) / variance
+    stake = np.exp(-2 * (ability[:, None] - ability) ** 2 / variance) / variance
     relief = difference_variance(covariance @ laplacian(stake) @ covariance)
     gain: Floats = relief / (2 / _ROLLOUT_INFORMATION + variance)
     return (gain + gain.T) / 2

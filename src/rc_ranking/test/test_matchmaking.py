@@ -54,8 +54,8 @@ def test_the_papers_weights():
 def test_order_aware_goes_for_the_close_pair_but_keeps_a_floor(simulate):
     state = MatchState.from_results(simulate((2, 0, 0, -2), 600))
     chances = 2 * pair_chances(state, state.policies, [], 'order-aware')
-    assert chances[1, 2] == pytest.approx(0.8 + 0.2 / 6)
-    assert chances[0, 3] == pytest.approx(0.2 / 6)
+    assert chances[1, 2] == pytest.approx(0.9 + 0.1 / 6)
+    assert chances[0, 3] == pytest.approx(0.1 / 6)
 
 
 def test_order_aware_moves_on_once_a_pair_has_enough_open():
