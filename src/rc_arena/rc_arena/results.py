@@ -91,7 +91,8 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
         select id, outcome, preference, policy_a, policy_b,
             a.progress, a.success, b.progress, b.success,
             site, organisation, embodiment, pool, instruction, difficulty,
-            assignments.recorded_at, practice or supervised, simulated, scripted
+            json_array_length(conditions), assignments.recorded_at,
+            practice or supervised, simulated, scripted
         from assignments cross join closures on closures.assignment_id = id
         left join last_scores a on a.assignment_id = id and a.side = 'A'
         left join last_scores b on b.assignment_id = id and b.side = 'B'
@@ -100,7 +101,8 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
         pair_id, outcome, preference, policy_a, policy_b = row[:5]
         progress_a, success_a = corrections.get((pair_id, 'A'), row[5:7])
         progress_b, success_b = corrections.get((pair_id, 'B'), row[7:9])
-        site, organisation, embodiment, pool, instruction, difficulty, drawn, *marks = row[9:]
+        site, organisation, embodiment, pool, instruction, difficulty = row[9:15]
+        conditions, drawn, *marks = row[15:]
         pair = Pair(
             policy_a=policy_a,
             policy_b=policy_b,
@@ -112,6 +114,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
             agent_b=agents[policy_b, embodiment],
             preference=preference or None,
             difficulty=difficulty,
+            condition_count=conditions or None,
             date=datetime.fromisoformat(drawn),
             site=site,
             organisation=organisation or None,

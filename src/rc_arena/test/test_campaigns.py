@@ -124,6 +124,18 @@ def test_an_ended_campaign_offers_nothing(lab, site, refusal):
         end_campaign(lab.ledger, 'sprint', 'typed wrongly')
 
 
+def test_the_ranking_is_told_how_many_conditions_each_task_had(lab):
+    lab.start().raw('one')
+    site, _ = lab.versus('one')
+    site.complete()
+    site.claim(conditions=['reaches', 'lifts'])
+    for side in 'AB':
+        site.attempt(side)
+        site.score(side, 0.5, conditions_met=[True, False])
+    site.close_pair('complete', 'tie')
+    assert [pair.condition_count for pair in read_results(lab.ledger).pairs()] == [None, 2]
+
+
 def test_the_last_score_counts_and_all_are_kept(lab, refusal):
     lab.start().raw('one')
     site, _ = lab.versus('one')

@@ -16,7 +16,6 @@ from rc_ranking.methods import DEFAULT_METHOD, fit
 from rc_ranking.results import Results
 from rc_ranking.simulation import SimulatedArena, balanced_sides
 
-_REFIT_GROWTH = 1.25
 _DRAWS_PER_UPDATE = 200
 
 
@@ -96,6 +95,7 @@ def _unrecorded(results: Results) -> tuple[str, ...]:
         'success': results.successes(),
         'preference': results.preference,
         'difficulty': results.difficulty,
+        'condition_count': results.condition_count,
     }
     return tuple(name for name, values in columns.items() if np.isnan(values).mean() > 0.5)
 
@@ -189,11 +189,13 @@ def matched_run(
     rule: str,
     rng: np.random.Generator,
     supply: Floats | None = None,
+    refit_share: float = 0.25,
 ) -> Iterator[tuple[Results, Estimate]]:
     """Draw pairs by a rule, and yield the results and their fit at each size.
 
     `run` gives the results of all sides so far. `supply` limits how often each two can meet.
-    The rule sees new results whenever they have grown by a quarter; until then they are open.
+    An arena refits after each result. To save time, the rule here sees new results only when they
+    have grown by `refit_share`, and by ten; until then they are open.
     """
     if rule == 'uniform' and supply is None:
         schedule = balanced_sides(len(policies), sizes[-1], rng)
@@ -205,7 +207,7 @@ def matched_run(
     state = MatchState()
     for size in sizes:
         while len(sides) < size:
-            batch = max(10, round(len(sides) * (_REFIT_GROWTH - 1)))
+            batch = max(10, round(len(sides) * refit_share))
             batch = size - len(sides) if len(sides) + 1.5 * batch > size else batch
             open_pairs: list[tuple[str, str]] = []
             for turn in range(batch):

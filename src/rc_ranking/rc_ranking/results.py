@@ -18,6 +18,9 @@ Kind = Literal['real', 'simulated', 'scripted', 'practice']
 KINDS: tuple[Kind, ...] = get_args(Kind)
 PREFERENCE_VALUES: dict[Preference, float] = {'A': 1.0, 'B': 0.0, 'tie': 0.5}
 TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool', 'organisation')
+MOST_CONDITIONS = 20
+_ROUNDING = 0.01
+"""Two of three conditions may be written as 0.66 or 0.67."""
 _ROWS_NAMED = 5
 
 
@@ -48,6 +51,8 @@ class Pair:
     agent_a: bool | None = None
     """True for an agent, False for a VLA."""
     agent_b: bool | None = None
+    condition_count: int | None = None
+    """How many progress conditions the task has, if progress is the share of them that was met."""
 
 
 def _pair_number(row: int) -> str:
@@ -74,6 +79,7 @@ class Results:
     preference: Floats
     """1 for A, 0 for B, 0.5 for a tie."""
     difficulty: Floats
+    condition_count: Floats
     time: Floats
     """Seconds since 1970."""
     kind: Ints
@@ -96,7 +102,10 @@ class Results:
         rows = len(policy.codes)
         blank: dict[str, Any] = {
             **{name: np.full((rows, 2), np.nan) for name in ('progress', 'success', 'agent')},
-            **{name: np.full(rows, np.nan) for name in ('preference', 'difficulty', 'time')},
+            **{
+                name: np.full(rows, np.nan)
+                for name in ('preference', 'difficulty', 'condition_count', 'time')
+            },
             **dict.fromkeys(TEXT_COLUMNS, Labels.blank(rows)),
             'kind': np.zeros(rows, dtype=np.int64),
         }
@@ -124,6 +133,7 @@ class Results:
             agent=numbers((p.agent_a, p.agent_b) for p in rows).reshape(-1, 2),
             preference=numbers(p.preference and PREFERENCE_VALUES[p.preference] for p in rows),
             difficulty=numbers(p.difficulty for p in rows),
+            condition_count=numbers(p.condition_count for p in rows),
             time=numbers(p.date and seconds(p.date) for p in rows),
             kind=np.array([KINDS.index(p.kind) for p in rows], dtype=np.int64),
             **{name: Labels.of(getattr(p, name) for p in rows) for name in TEXT_COLUMNS},
@@ -141,6 +151,8 @@ class Results:
         sides = self.policy.codes
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
+        count = self.condition_count[:, None]
+        met = self.progress * count
         problems = {
             'a policy name is missing': (sides < 0).any(axis=1),
             'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
@@ -150,6 +162,12 @@ class Results:
                 (self.success == 1) & (self.progress < 1)
             ).any(axis=1),
             'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
+            f'condition_count is not a whole number from 1 to {MOST_CONDITIONS}': ~np.isin(
+                np.nan_to_num(self.condition_count, nan=1), np.arange(1, MOST_CONDITIONS + 1)
+            ),
+            'progress is not a whole number of conditions out of condition_count': (
+                np.abs(met - met.round()) > _ROUNDING * count
+            ).any(axis=1),
             'only one side has a score': scored[:, 0] != scored[:, 1],
             'there is no progress, success or preference': ~scored[:, 0]
             & np.isnan(self.preference),
@@ -216,6 +234,7 @@ class Results:
                 **values,
                 preference=preferences.get(self.preference[row]),
                 difficulty=known(self.difficulty[row], int),
+                condition_count=known(self.condition_count[row], int),
                 date=known(self.time[row], lambda t: datetime.fromtimestamp(t, timezone.utc)),
                 kind=KINDS[self.kind[row]],
             )

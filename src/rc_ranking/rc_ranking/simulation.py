@@ -111,6 +111,7 @@ class SimulatedArena:
             success=(met == conditions).astype(float),
             preference=preference,
             difficulty=self._rating[first],
+            condition_count=conditions[:, 0].astype(float),
             time=self._time[first],
             site=Labels(site, self._site_names),
             category=Labels(category, _names('category', _CATEGORIES)),

@@ -33,7 +33,7 @@ def test_likelihood_is_the_ordinal_model_integrated_on_a_fine_grid(simulate, gra
     setting = effects[at.difficulty][seen.rating] + effects[at.site][seen.site]
     logit = (effects[seen.policy] - setting[:, None])[..., None] - effects[at.tau] * z
     cuts = np.concatenate([[np.inf], effects[at.cut], [-np.inf]])
-    chance = expit(logit + cuts[seen.level, None]) - expit(logit + cuts[seen.level + 1, None])
+    chance = expit(logit + cuts[seen.level, None]) - expit(logit + cuts[seen.ceiling + 1, None])
     by_task = np.log(chance).reshape(-1, 2 * repeats, len(z)).sum(axis=1)
     expected = logsumexp(by_task - z**2 / 2 - logsumexp(-(z**2) / 2), axis=1).sum()
     lead = effects[at.ability, None] - effects[at.ability]
@@ -112,6 +112,48 @@ def test_preferences_count_only_where_scores_tie(simulate):
 
     assert reversed_where(~tied) == pytest.approx(fit(results).mean)
     assert reversed_where(tied) != pytest.approx(fit(results).mean, abs=0.01)
+
+
+def spans(*pairs):
+    """The range of progress that the model takes each rollout to have made."""
+    seen = observe(Results.from_pairs(pairs), graded=True)
+    edges = np.array([0, *seen.cuts, np.inf])
+    return np.stack([edges[seen.level], edges[seen.ceiling + 1]], axis=2).reshape(-1, 2).tolist()
+
+
+def test_a_score_rules_out_only_what_its_own_task_could_have_shown():
+    assert spans(
+        Pair('a', 'b', 0, 0.5, condition_count=2),
+        Pair('a', 'b', 0, 1, condition_count=5),
+        Pair('a', 'b', 0.33, 0.66, condition_count=3),
+        Pair('a', 'b', 0, 0.5),
+        Pair('a', 'b', success_a=False, success_b=True, condition_count=2),
+    ) == [
+        *([0, 0.5], [0.5, 1]),
+        *([0, 0.2], [1, np.inf]),
+        *([0.3333, 0.6667], [0.6667, 1]),
+        *([0, 0.2], [0.5, 0.6]),
+        *([0, 1], [1, np.inf]),
+    ]
+
+
+def test_shares_that_are_too_many_for_a_level_each_still_split_every_task_into_spans():
+    counts = [(count, met) for count in (2, 7, 9, 20) for met in range(count + 1)]
+    pairs = [Pair('a', 'b', m / k, 1, False, True, condition_count=k) for k, m in counts]
+    seen = observe(Results.from_pairs(pairs), graded=True)
+    assert len(seen.cuts) <= 13
+    for count in (2, 7, 9, 20):
+        rows = np.array(counts)[:, 0] == count
+        low, high = np.unique([seen.level[rows, 0], seen.ceiling[rows, 0]], axis=1)
+        assert [*low, len(seen.cuts)] == [0, *(high + 1)]
+
+
+def test_counted_conditions_keep_coarse_tasks_from_flattening_the_ratings(simulate):
+    results = simulate(ABILITY, 30_000)
+    uncounted = replace(results, condition_count=results.condition_count * np.nan)
+    counted, flattened = (fit(r).mean @ ABILITY / (ABILITY @ ABILITY) for r in (results, uncounted))
+    assert counted == pytest.approx(1, abs=0.025)
+    assert flattened < counted - 0.03
 
 
 def test_full_progress_without_success_lies_between():

@@ -70,7 +70,20 @@ def test_files_as_people_save_them_read_alike(saved, content):
     assert list(read_results(saved(content)).pairs()) == EXPECTED
 
 
+COUNTED = 'policy_a,policy_b,progress_a,progress_b,Condition count\na,b,67%,0.33,3\na,b,0.1,0,\n'
+
+
+def test_a_count_of_conditions_is_read_and_written(saved):
+    stream = io.StringIO()
+    write_csv(read_results(saved(COUNTED)), stream)
+    pairs = read_results(saved(stream.getvalue())).pairs()
+    assert [pair.condition_count for pair in pairs] == [3, None]
+
+
 REFUSED = {
+    'line 2: progress is not a whole number of conditions': COUNTED.replace('67%', '50%'),
+    'line 2: condition_count is not a whole number': COUNTED.replace(',3', ',2.5'),
+    "line 2: condition_count is 'lift'": COUNTED.replace(',3', ',lift'),
     "line 3: progress_a is '-0.5'": retyped('progress_a', '1', '-0.5'),
     "line 3: progress_a is '120'": retyped('progress_a', '1', '120'),
     'line 3: progress is above 1': retyped('progress_a', '1', '1.5'),

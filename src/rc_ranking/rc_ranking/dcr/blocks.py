@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from rc_ranking.arrays import Floats, Ints, tally
-from rc_ranking.dcr.observations import RATINGS, UNSCORED, Observations
+from rc_ranking.dcr.levels import UNSCORED
+from rc_ranking.dcr.observations import RATINGS, Observations
 from rc_ranking.dcr.priors import Effects
 
 Scalar = TypeVar('Scalar', bound=np.generic)
@@ -71,14 +72,14 @@ def pack(seen: Observations, at: Effects) -> list[Block]:
     repeated = (task >= 0) & (np.bincount(task + 1)[task + 1] > 1)
     setting = (seen.site * (seen.pool.max() + 1) + seen.pool) * (RATINGS + 1) + seen.rating
 
-    levels = len(seen.cuts) - UNSCORED + 1
-    outcomes = len(seen.group) * levels
+    levels = len(seen.cuts) + 1
+    outcomes = len(seen.group) * levels**2
     single = pairs[~repeated]
-    first, second = (seen.policy[single] * levels + seen.level[single] - UNSCORED).T
+    first, second = ((seen.policy * levels + seen.level) * levels + seen.ceiling)[single].T
     key = (setting[single] * outcomes + np.minimum(first, second)) * outcomes
     key += np.maximum(first, second)
 
-    blocks = []
+    blocks, steps = [], np.stack(seen.steps()[::-1])
     for rows, keys, shared in ((single, key, False), (pairs[repeated], task[repeated], True)):
         if not len(rows):
             continue
@@ -91,16 +92,22 @@ def pack(seen: Observations, at: Effects) -> list[Block]:
             np.arange(len(rows)), np.flatnonzero(np.diff(work // _PAIRS_PER_BLOCK)) + 1
         ):
             local = unit[part] - unit[part[0]]
-            blocks.append(_block(seen, at, setting, rows[part], local, shared))
+            blocks.append(_block(seen, at, setting, steps, rows[part], local, shared))
     return blocks
 
 
 def _block(
-    seen: Observations, at: Effects, setting: Ints, pairs: Ints, task: Ints, shared: bool
+    seen: Observations,
+    at: Effects,
+    setting: Ints,
+    steps: Ints,
+    pairs: Ints,
+    task: Ints,
+    shared: bool,
 ) -> Block:
     tasks = int(task[-1]) + 1
     kept = np.arange(len(pairs)) if shared else np.flatnonzero(np.diff(task, prepend=-1))
-    cuts = np.stack(seen.steps(seen.level[pairs[kept]])[::-1])
+    cuts = steps[:, pairs[kept]]
     passed, index, side = np.nonzero(cuts >= 0)
     cut, pair, unit = cuts[passed, index, side], pairs[kept[index]], task[kept[index]]
     policy = seen.policy[pair, side]

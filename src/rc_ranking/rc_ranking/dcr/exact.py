@@ -76,14 +76,15 @@ def _declare(pymc: Any, seen: Observations, prior: Prior) -> list[str]:
         + effects[at.site.start + seen.site]
         + effects[at.tau] * pymc.Normal('task', shape=int(task.max()) + 1)[task]
     )
-    cuts = np.stack(seen.steps(seen.level))
+    cuts = np.stack(seen.steps())
     missed, pair, side = np.nonzero(cuts >= 0)
     cut = effects[at.cut.start + cuts[missed, pair, side]]
     logit = ability[seen.policy[pair, side]] - difficulty[pair] + cut
     pymc.Bernoulli('passed', logit_p=logit, observed=1 - missed)
-    if len(seen.cuts) > 1:
-        gap = effects[at.cut][:-1] - effects[at.cut][1:]
-        pymc.Potential('between_cuts', math.sum(seen.between_cuts() * math.log(1 - math.exp(-gap))))
+    to_gaps, between = seen.between_cuts
+    if len(between):
+        gap = math.dot(to_gaps, effects[at.cut])
+        pymc.Potential('between_cuts', math.sum(between * math.log(1 - math.exp(-gap))))
     if seen.tie_wins.any():
         lead = effects[at.gamma] * (ability[:, None] - ability[None, :])
         pymc.Potential('preferences', -math.sum(seen.tie_wins * math.log1pexp(-lead)))

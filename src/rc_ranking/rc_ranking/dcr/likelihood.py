@@ -55,7 +55,7 @@ def evaluate(seen: Observations, blocks: list[Block], at: Effects, effects: Floa
     for block in blocks:
         _add_steps(total, block, at, effects)
     total.step_information += total.information[at.ability]
-    _add_gaps(total, seen.between_cuts(), at, effects)
+    _add_gaps(total, *seen.between_cuts, at, effects)
     _add_preferences(total, seen.tie_wins, at, effects)
     return total
 
@@ -159,8 +159,9 @@ def _projectors(task: TaskPosterior, degree: int) -> list[Floats]:
     return [weight * polynomial for polynomial in polynomials[1:]]
 
 
-def _add_gaps(total: Likelihood, between: Ints, at: Effects, effects: Floats) -> None:
-    to_gaps = -np.diff(np.eye(len(between) + 1), axis=0)
+def _add_gaps(
+    total: Likelihood, to_gaps: Floats, between: Floats, at: Effects, effects: Floats
+) -> None:
     gap = to_gaps @ effects[at.cut]
     slope = 1 / np.expm1(gap)
     total.value += float(between @ np.log(-np.expm1(-gap)))

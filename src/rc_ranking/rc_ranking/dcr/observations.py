@@ -1,26 +1,27 @@
 """Results as the DCR models see them: a level for each rollout, and each pair's setting."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rc_ranking import confounds
 from rc_ranking.arrays import Floats, Ints, tally
+from rc_ranking.dcr.levels import UNSCORED, find_levels
 from rc_ranking.results import Results
 
 RATINGS = 10
 UNRATED = RATINGS
-UNSCORED = -2
-UNGRADED_FAILURE = -1
-_PARTIAL_LEVELS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
     policy: Ints
-    """Shape (pairs, 2), like `level`."""
+    """Shape (pairs, 2), like `level` and `ceiling`."""
     level: Ints
-    """From 0 up to `len(cuts)`, a success; or UNSCORED, or UNGRADED_FAILURE."""
+    """The level that a rollout reached, from 0 up to `len(cuts)`, a success; or UNSCORED."""
+    ceiling: Ints
+    """The highest level that its score does not rule out."""
     cuts: Floats
     """The least progress of each level above 0."""
     tie_wins: Floats
@@ -35,22 +36,23 @@ class Observations:
     group: Ints
     notes: tuple[str, ...]
 
-    def steps(self, level: Ints) -> tuple[Ints, Ints]:
+    def steps(self) -> tuple[Ints, Ints]:
         """The cut that each rollout passed and the cut that it missed; -1 where there is none."""
-        top = len(self.cuts)
-        passed = np.where(level > 0, level - 1, -1)
-        missed = np.where((level >= 0) & (level < top), level, -1)
-        return passed, np.where(level == UNGRADED_FAILURE, top - 1, missed)
+        missed = (self.level != UNSCORED) & (self.ceiling < len(self.cuts))
+        return np.maximum(self.level - 1, -1), np.where(missed, self.ceiling, -1)
 
-    def between_cuts(self) -> Ints:
-        """How many rollouts ended between each cut and the next."""
-        return np.bincount(self.level[self.level >= 0], minlength=len(self.cuts) + 1)[1:-1]
+    @cached_property
+    def between_cuts(self) -> tuple[Floats, Floats]:
+        """Rows that turn the cuts into each gap that rollouts ended in, and how many did."""
+        passed, missed = self.steps()
+        both, cuts = (passed >= 0) & (missed >= 0), np.eye(len(self.cuts))
+        count = tally(passed[both], missed[both], (len(cuts), len(cuts)))
+        lower, upper = np.nonzero(count)
+        return cuts[lower] - cuts[upper], count[lower, upper]
 
 
 def observe(results: Results, graded: bool) -> Observations:
-    success = results.successes()
-    progress = results.progresses() if graded else np.where(np.isnan(success), np.nan, 0)
-    level, cuts = _levels(progress, success)
+    level, ceiling, cuts = find_levels(results, graded)
     scored = level[:, 0] != UNSCORED
     used = scored | np.isin(results.preference, (0, 1)) if graded else scored
     group = confounds.connected_groups(results, used, through_tasks=scored)
@@ -60,8 +62,9 @@ def observe(results: Results, graded: bool) -> Observations:
     return Observations(
         policy=results.policy.codes,
         level=level,
+        ceiling=ceiling,
         cuts=cuts,
-        tie_wins=_tie_wins(results, level) if graded else np.zeros((count, count)),
+        tie_wins=_tie_wins(results, level, ceiling) if graded else np.zeros((count, count)),
         task=results.task.codes,
         rating=rating,
         pool=confounds.pools(results, group),
@@ -72,27 +75,10 @@ def observe(results: Results, graded: bool) -> Observations:
     )
 
 
-def _levels(progress: Floats, success: Floats) -> tuple[Ints, Floats]:
-    """The least progress seen, then up to six levels of about equal size, then success."""
-    partial = (success == 0) & ~np.isnan(progress)
-    # Rounding makes 1/3 and 33.333% one value.
-    values, which, counts = np.unique(
-        progress[partial].round(4), return_inverse=True, return_counts=True
-    )
-    starts = np.arange(1, len(values))
-    if len(starts) > _PARTIAL_LEVELS:
-        middle = (np.cumsum(counts[1:]) - counts[1:] / 2) / counts[1:].sum()
-        starts = 1 + np.unique((middle * _PARTIAL_LEVELS).astype(int), return_index=True)[1]
-    level = np.where(np.isnan(success), UNSCORED, UNGRADED_FAILURE if len(starts) else 0)
-    level[partial] = np.searchsorted(starts, which, side='right')
-    level[success == 1] = len(starts) + 1
-    return level, np.append(values[starts], 1.0)
-
-
-def _tie_wins(results: Results, level: Ints) -> Floats:
+def _tie_wins(results: Results, level: Ints, ceiling: Ints) -> Floats:
     """Elsewhere a preference repeats what the scores said, and would count the evidence twice."""
     progress = np.nan_to_num(results.progresses())
-    tied = (level[:, 0] == level[:, 1]) & (progress[:, 0] == progress[:, 1])
+    tied = np.all([score[:, 0] == score[:, 1] for score in (level, ceiling, progress)], axis=0)
     sides = results.policy.codes
     won = np.concatenate(
         [sides[tied & (results.preference == 1)], sides[tied & (results.preference == 0), ::-1]]

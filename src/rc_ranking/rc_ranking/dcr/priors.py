@@ -116,7 +116,7 @@ def _cut_gaps(cuts: Floats) -> tuple[Floats, Floats]:
 
     Cuts lie near w1 u + w2 u^2, with u = 1 - progress and w ~ LogNormal(log 2, 1), taken to
     first order in log w. Each gap may also leave that curve, because real scores heap at round
-    numbers and tasks have different numbers of conditions.
+    numbers.
     """
     left = 1 - cuts
     linear = 2 * np.maximum(left[:-1] - left[1:], _SMALLEST_STEP)

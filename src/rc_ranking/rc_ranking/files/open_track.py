@@ -45,6 +45,7 @@ def to_results(table: Table) -> Results:
         progress=progress,
         preference=preference,
         difficulty=cells.parse(table, 'difficulty', _difficulty, 'a whole number from 1 to 10'),
+        condition_count=cells.parse(table, 'condition_count', cells.number, 'a whole number'),
         time=read_dates(table, 'date'),
         kind=cells.kinds(table),
         agent=np.column_stack(
