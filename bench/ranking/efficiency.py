@@ -1,36 +1,55 @@
 """Pairs until 90% of policy pairs are in true order, and how often 95% intervals cover."""
 
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from bench.ranking.common import Settings, abilities, show, with_error
 from rc_ranking import Estimate, Results, fit
-from rc_ranking.arrays import Floats
+from rc_ranking.arrays import Floats, Ints
 from rc_ranking.concordance import share_in_order
 from rc_ranking.planning import matched_run
 from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena
 from rc_ranking.two_models import find_anchor
 
-Contender = tuple[str, str]
-TARGET = 0.9
-# Sizes on both sides of where each reaches the target. The order-aware rule refits at each anyway.
-SIZES = {
-    ('dcr-graded', 'order-aware'): (200, 252, 317, 400, 504, 635, 800),
-    ('dcr-graded', 'uniform'): (250, 500, 1000),
-    ('dcr', 'uniform'): (800, 1600, 3200),
-    ('dcr', 'paper'): (800, 1600, 3200),
-    ('btd', 'uniform'): (500, 1000, 2000),
-    ('progress', 'uniform'): (350, 700, 1400),
-    ('elo', 'uniform'): (1600, 3200),
-}
-SAVINGS = (
-    (('dcr-graded', 'uniform'), ('dcr', 'uniform')),
-    (('dcr-graded', 'order-aware'), ('dcr', 'paper')),
-    (('dcr-graded', 'order-aware'), ('dcr-graded', 'uniform')),
-    (('dcr', 'paper'), ('dcr', 'uniform')),
+
+@dataclass(frozen=True)
+class Contender:
+    method: str
+    rule: str
+    sizes: tuple[int, ...]
+    """On both sides of where it reaches the target."""
+    without: tuple[str, ...] = ()
+    """Columns that it is not shown."""
+
+    def __str__(self) -> str:
+        return ', '.join([self.method, self.rule, *(f'no {name}' for name in self.without)])
+
+
+OURS = Contender('dcr-graded', 'order-aware', (200, 252, 317, 400, 504, 635, 800))
+GRADED = Contender('dcr-graded', 'uniform', (250, 500, 1000))
+UNCOUNTED = replace(GRADED, without=('condition_count',))
+DCR = Contender('dcr', 'uniform', (800, 1600, 3200))
+# The paper's model has no offsets for sites or eras.
+PAPER = Contender('dcr', 'paper', (800, 1131, 1600, 2263, 3200), without=('site', 'time'))
+CONTENDERS = (
+    OURS,
+    GRADED,
+    DCR,
+    PAPER,
+    Contender('btd', 'uniform', (500, 1000, 2000)),
+    Contender('progress', 'uniform', (350, 700, 1400)),
+    Contender('elo', 'uniform', (1600, 3200)),
+    UNCOUNTED,
 )
-VARIANTS = (('model holds', NO_FLAWS, 400), ('model wrong', MODEL_WRONG, 240))
+SAVINGS = ((GRADED, DCR), (UNCOUNTED, DCR), (OURS, PAPER), (OURS, GRADED), (PAPER, DCR))
+VARIANTS = (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG))
+ARENAS = 640
+TARGET = 0.9
+REFIT_SHARE = 0.04
 COVERAGE_AT = (400, 1600)
 COVERAGE_ARENAS = 120
 
@@ -38,35 +57,44 @@ COVERAGE_ARENAS = 120
 @dataclass(frozen=True)
 class Run:
     in_order: list[float]
-    """At the contender's SIZES."""
+    """At the contender's sizes."""
     covered: list[float]
     """At COVERAGE_AT, or empty."""
 
 
 def run(settings: Settings) -> None:
-    for variant, flaws, count in VARIANTS:
-        arenas = [
-            contest(flaws, rng, with_coverage=index < COVERAGE_ARENAS)
-            for index, rng in enumerate(settings.rngs(variant, count))
-        ]
-        report(f'{variant}, {len(arenas)} arenas', arenas)
+    with ProcessPoolExecutor() as pool:
+        for variant, flaws in VARIANTS:
+            rngs = settings.rngs(variant, ARENAS)
+            with_coverage = [index < COVERAGE_ARENAS for index in range(len(rngs))]
+            arenas = list(pool.map(partial(contest, flaws), rngs, with_coverage))
+            report(f'{variant}, {len(arenas)} arenas', arenas)
 
 
 def contest(flaws: Flaws, rng: np.random.Generator, with_coverage: bool) -> dict[Contender, Run]:
     """Every contender on one arena: the same policies, sites and tasks."""
-    arena = SimulatedArena(abilities(rng), max(map(max, SIZES.values())), rng, flaws=flaws)
+    arena = SimulatedArena(abilities(rng), max(DCR.sizes), rng, flaws=flaws)
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
     runs = {}
-    for ((method, rule), sizes), draws in zip(SIZES.items(), rng.spawn(len(SIZES)), strict=True):
+    for contender, draws in zip(CONTENDERS, rng.spawn(len(CONTENDERS)), strict=True):
+        method, rule = contender.method, contender.rule
         intervals = COVERAGE_AT if with_coverage and method.startswith('dcr') else ()
-        stops = sorted({*sizes, *intervals})
-        found = matched_run(arena.policies, arena.run, stops, method, rule, draws)
+        stops = sorted({*contender.sizes, *intervals})
+        shown = partial(_shown, arena, contender.without)
+        found = matched_run(arena.policies, shown, stops, method, rule, draws, None, REFIT_SHARE)
         fits = dict(zip(stops, found, strict=True))
-        runs[method, rule] = Run(
-            [share_in_order(fits[size][1], truth) for size in sizes],
+        runs[contender] = Run(
+            [share_in_order(fits[size][1], truth) for size in contender.sizes],
             [_coverage(*fits[size], method, arena.ability) for size in intervals],
         )
     return runs
+
+
+def _shown(arena: SimulatedArena, without: tuple[str, ...], sides: Ints) -> Results:
+    results = arena.run(sides)
+    blank = Results.from_columns(results.policy)
+    hidden: dict[str, Any] = {name: getattr(blank, name) for name in without}
+    return replace(results, **hidden)
 
 
 def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
@@ -74,7 +102,8 @@ def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
     resamples = np.random.default_rng(0).integers(len(arenas), size=(1000, len(arenas)))
     picks = np.vstack([np.arange(len(arenas)), resamples])
     needed, rows = {}, []
-    for contender, sizes in SIZES.items():
+    for contender in CONTENDERS:
+        sizes = contender.sizes
         runs = [arena[contender] for arena in arenas]
         curves = np.array([one.in_order for one in runs])[picks].mean(axis=1)
         count = f'over {sizes[-1]}'
@@ -82,10 +111,10 @@ def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
             needed[contender] = _pairs_needed(sizes, curves)
             count = _with_spread(needed[contender], 0)
         covered = np.transpose([one.covered for one in runs if one.covered])
-        rows.append([', '.join(contender), count, *map(with_error, covered)])
+        rows.append([contender, count, *map(with_error, covered)])
     show([title, 'pairs to 90%', *(f'cover % at {size}' for size in COVERAGE_AT)], rows)
     rows = [
-        [', '.join(ours), ', '.join(theirs), _with_spread(needed[theirs] / needed[ours], 2)]
+        [ours, theirs, _with_spread(needed[theirs] / needed[ours], 2)]
         for ours, theirs in SAVINGS
         if ours in needed and theirs in needed
     ]
