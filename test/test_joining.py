@@ -4,7 +4,7 @@ import os
 import socket
 import sqlite3
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
@@ -56,12 +56,10 @@ def test_strangers_join_by_invitation_and_run_a_pair(tmp_path, monkeypatch):
         closed = db.execute('select id, organisation, supervised, state from states').fetchall()
         assert closed == [(pair, 'north', 1, 'complete')]
         wait_for(lambda: db.execute('select * from recordings').fetchall(), 'a recording')
-        family = psutil.Process().children(recursive=True)
-        seen = [
-            repr(process.as_dict(['cmdline', 'environ'])).encode()
-            for process in family
-            if process.is_running()
-        ]
+        seen = []
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                seen.append(repr(process.as_dict(['cmdline', 'environ'])).encode())
 
         secrets = {
             who: read_invitation(Path(who)).token.get_secret_value() for who in (name, *POLICIES)

@@ -6,7 +6,7 @@ import pytest
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool
 
-from harness import wait_for
+from harness import destroy, wait_for
 from rc_msgs.msg import ActionChunk
 from rc_runtime import qos, topics
 
@@ -33,7 +33,7 @@ def test_an_external_stop_latches_and_the_arm_can_then_be_freed(lab, site, profi
     assert freed[5] > 0.95
     operator.do('explain_stop', unsafe_motion=False)
     operator.drop()
-    operator.node.destroy_publisher(button)
+    destroy(operator.node, button)
     assert lab.endings(pair) == [('A', 'outside_stop')]
 
 
@@ -52,7 +52,7 @@ def test_the_driver_refuses_a_second_publisher_of_commands(site):
     assert not operator.ask('home').success
     assert abs(operator.held_pose() - before).max() < 0.01
     timer.cancel()
-    operator.node.destroy_publisher(intruder)
+    destroy(operator.node, intruder)
     operator.safety(lambda state: not state.blockers)
 
 

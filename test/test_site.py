@@ -12,7 +12,7 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
-from harness import wait_for
+from harness import destroy, wait_for
 from harness.lab import POLICIES, node_processes
 from rc_runtime import qos, topics
 
@@ -158,7 +158,7 @@ def test_a_second_source_of_joint_states_latches_a_stop(site):
     operator.start()
     intruder = operator.node.create_publisher(JointState, topics.JOINT_STATES, qos.COMMAND)
     assert 'more than one' in operator.safety(lambda state: state.stop_reason).stop_reason
-    operator.node.destroy_publisher(intruder)
+    destroy(operator.node, intruder)
     operator.drop()
 
 

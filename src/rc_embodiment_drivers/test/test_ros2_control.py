@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from harness import destroy
 from harness.controller import rejection
 from rc_core.backend import RobotError
 from rc_core.errors import UserError
@@ -63,7 +64,7 @@ def test_any_split_of_the_joints_among_controllers_reaches_the_pose(trajectory, 
 def test_a_controller_that_is_not_listening_is_named_and_the_others_still_hold(droid):
     backend = connected(droid)
     arm, gripper = droid.robot.controllers.values()
-    gripper.node.destroy_subscription(gripper.subscription)
+    destroy(gripper.node, gripper.subscription)
     comes_to_say(droid, backend, 'gripper_controller is not listening')
     with pytest.raises(RobotError, match='not listening'):
         backend.command(droid.pose())
