@@ -265,9 +265,9 @@ def _bare(results: Results) -> Results:
 
 
 def _random(results: Results, theirs: Bools, rng: Rng) -> Results:
-    progress = np.where(
-        theirs[:, None], rng.integers(5, size=(len(results), 2)) / 4, results.progress
-    )
+    count = results.condition_count[:, None]
+    met = np.floor(rng.random((len(results), 2)) * (count + 1))
+    progress = np.where(theirs[:, None], met / count, results.progress)
     preference = np.where(
         theirs, (1 + np.sign(progress[:, 0] - progress[:, 1])) / 2, results.preference
     )

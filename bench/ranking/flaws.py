@@ -67,5 +67,6 @@ def _alarm(fumbles: float, rng: np.random.Generator) -> bool:
     results = simulate(ability, PAIRS, rng)
     lost = (results.policy.codes == ability.argmax()) & (rng.random((PAIRS, 2)) < fumbles)
     lost &= results.success == 1
-    progress, success = np.where(lost, 0.8, results.progress), np.where(lost, 0, results.success)
+    progress = results.progress - lost / results.condition_count[:, None]
+    success = np.where(lost, 0, results.success)
     return rank(replace(results, progress=progress, success=success))[0].models_disagree

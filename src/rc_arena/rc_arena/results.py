@@ -114,7 +114,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
             agent_b=agents[policy_b, embodiment],
             preference=preference or None,
             difficulty=difficulty,
-            condition_count=conditions or None,
+            condition_count=conditions,
             date=datetime.fromisoformat(drawn),
             site=site,
             organisation=organisation or None,

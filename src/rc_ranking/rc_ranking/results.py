@@ -19,7 +19,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 PREFERENCE_VALUES: dict[Preference, float] = {'A': 1.0, 'B': 0.0, 'tie': 0.5}
 TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool', 'organisation')
 MOST_CONDITIONS = 20
-_ROUNDING = 0.01
+_ROUNDING = 0.009
 """Two of three conditions may be written as 0.66 or 0.67."""
 _ROWS_NAMED = 5
 
@@ -147,12 +147,12 @@ class Results:
         return self.policy.names
 
     def checked(self) -> 'Results':
-        """These results, or a ResultsError that names the bad rows."""
+        """These results with shares of conditions exact, or a ResultsError that names bad rows."""
         sides = self.policy.codes
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
-        count = self.condition_count[:, None]
-        met = self.progress * count
+        count = np.where(self.condition_count == 0, np.nan, self.condition_count)
+        share = np.round(self.progress * count[:, None]) / count[:, None]
         problems = {
             'a policy name is missing': (sides < 0).any(axis=1),
             'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
@@ -162,11 +162,11 @@ class Results:
                 (self.success == 1) & (self.progress < 1)
             ).any(axis=1),
             'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
-            f'condition_count is not a whole number from 1 to {MOST_CONDITIONS}': ~np.isin(
-                np.nan_to_num(self.condition_count, nan=1), np.arange(1, MOST_CONDITIONS + 1)
+            f'condition_count is not a whole number from 0 to {MOST_CONDITIONS}': ~np.isin(
+                np.nan_to_num(count), np.arange(MOST_CONDITIONS + 1)
             ),
             'progress is not a whole number of conditions out of condition_count': (
-                np.abs(met - met.round()) > _ROUNDING * count
+                np.abs(self.progress - share) > _ROUNDING
             ).any(axis=1),
             'only one side has a score': scored[:, 0] != scored[:, 1],
             'there is no progress, success or preference': ~scored[:, 0]
@@ -174,7 +174,8 @@ class Results:
         }
         for problem, bad in problems.items():
             refuse(bad, self.place, problem)
-        return self
+        progress = np.where(np.isnan(share), self.progress, share)
+        return replace(self, progress=progress, condition_count=count)
 
     def successes(self) -> Floats:
         """Success, or where it is blank, whether progress is full."""

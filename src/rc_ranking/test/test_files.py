@@ -70,14 +70,14 @@ def test_files_as_people_save_them_read_alike(saved, content):
     assert list(read_results(saved(content)).pairs()) == EXPECTED
 
 
-COUNTED = 'policy_a,policy_b,progress_a,progress_b,Condition count\na,b,67%,0.33,3\na,b,0.1,0,\n'
+COUNTED = 'policy_a,policy_b,progress_a,progress_b,Condition count\na,b,67%,0.33,3\na,b,0.1,0,0\n'
 
 
 def test_a_count_of_conditions_is_read_and_written(saved):
     stream = io.StringIO()
     write_csv(read_results(saved(COUNTED)), stream)
     pairs = read_results(saved(stream.getvalue())).pairs()
-    assert [pair.condition_count for pair in pairs] == [3, None]
+    assert [(p.progress_a, p.condition_count) for p in pairs] == [(2 / 3, 3), (0.1, None)]
 
 
 REFUSED = {

@@ -14,21 +14,6 @@ STOP = 'stop'
 EXTERNAL_STOP = 'external_stop'
 PANEL_HEARTBEAT = 'heartbeats/panel'
 MANAGER_HEARTBEAT = 'heartbeats/trial_manager'
-# All of a site's topics but its cameras.
-SMALL = (
-    JOINT_STATES,
-    POLICY_CHUNKS,
-    DRIVER_COMMANDS,
-    DRIVER_STATE,
-    SAFETY_STATE,
-    TRIAL_STATE,
-    RECORDER_STATE,
-    SCENE_STATE,
-    STOP,
-    EXTERNAL_STOP,
-    PANEL_HEARTBEAT,
-    MANAGER_HEARTBEAT,
-)
 
 LEADERBOARD = 'leaderboard'
 PAIR_REQUESTS = 'pair_requests'

@@ -23,9 +23,7 @@ def find_levels(results: Results, graded: bool) -> tuple[Ints, Ints, Floats]:
     progress = results.progresses() if graded else np.where(np.isnan(success), np.nan, 0)
     partial = (success == 0) & ~np.isnan(progress)
     count = np.nan_to_num(results.condition_count * graded)[partial.nonzero()[0]]
-    score = progress[partial]
-    np.divide(np.round(score * count), count, out=score, where=count > 0)
-    score = score.round(_DIGITS)
+    score = progress[partial].round(_DIGITS)
 
     # The last condition is a step of its own only if some rollout met it and still failed.
     last = int((score[count > 0] == 1).any())
