@@ -149,7 +149,7 @@ def test_only_frames_go_by_shared_memory_whose_locks_a_dead_node_would_keep(site
 
     watching = {'safety_monitor', 'policy_bridge', 'recorder'}
     wait_for(lambda: receivers('driver') == watching, lambda: str(receivers('driver')))
-    assert receivers('safety_monitor') == receivers('recorder') == set()
+    assert not any(receivers(name) for name in NODES if name != 'driver')
 
 
 def test_a_second_source_of_joint_states_latches_a_stop(site):

@@ -92,8 +92,9 @@ class SiteConfig(Model):
     def dds_environment(self) -> dict[str, str]:
         """Writes the site's DDS profile into its folder."""
         domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
-        profile = self.folder / 'dds.xml'
-        return dds.site_environment(self.ros_namespace, profile, self._dds_address()) | domain
+        frames = _camera_topics(self, load_embodiment(self.embodiment))
+        frames += [source.topic for source in self.cameras.values() if source.topic]
+        return dds.site_environment(self.folder / 'dds', frames, self._dds_address()) | domain
 
     def _dds_address(self) -> str | None:
         if self.dds_interface is None:
@@ -119,12 +120,16 @@ def check_backend_suits(backend: str, embodiment: Embodiment) -> None:
         raise UserError(f'the {backend} backend is for {", ".join(suited)}, not {embodiment.name}')
 
 
+def _camera_topics(config: SiteConfig, embodiment: Embodiment) -> list[str]:
+    return [f'{config.ros_namespace}/{topics.camera(name)}' for name in embodiment.cameras]
+
+
 def _check_cameras(config: SiteConfig, embodiment: Embodiment) -> None:
     if config.backend == SIM_BACKEND:
         if config.cameras:
             raise UserError('cameras: the simulator has its own, so leave this section out')
         return
-    own = {f'{config.ros_namespace}/{topics.camera(name)}' for name in embodiment.cameras}
+    own = _camera_topics(config, embodiment)
     users: dict[object, str] = {}
     for name, source in config.cameras.items():
         if name not in embodiment.cameras:

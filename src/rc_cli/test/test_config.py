@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from rc_cli.config import read_site_config
 from rc_cli.main import main
 from rc_cli.processes import site_processes
+from rc_runtime.dds import PROFILE_VARIABLE
 
 SITE = 'name: bench\nembodiment: so101\nbackend: sim\n'
 CONFIG = Path(__file__).parents[3] / 'config'
@@ -92,7 +93,17 @@ def test_a_folder_that_cannot_hold_the_dds_profile_is_named(tmp_path):
     path.write_text(SITE + 'data: site.yaml/data')
     result = CliRunner().invoke(main, ['site', 'env', str(path)])
     assert result.exit_code
-    assert f'cannot write {path}/data/dds.xml: Not a directory' in result.output
+    assert f'cannot write in {path}/data/dds: Not a directory' in result.output
+
+
+def test_an_edited_config_leaves_a_running_sites_dds_profile_alone(tmp_path):
+    path, profiles = tmp_path / 'site.yaml', []
+    for text in (DROID, DROID + '\ndds_interface: lo'):
+        path.write_text(text)
+        profiles.append(Path(read_site_config(path).dds_environment()[PROFILE_VARIABLE]))
+    running, edited = (profile.read_text() for profile in profiles)
+    assert ('"loopback"' in running, '"loopback"' in edited) == (True, False)
+    assert '<data_reader profile_name="/wrist/zed_node/left/image_rect_color"/>' in running
 
 
 def test_the_domain_reaches_every_node_and_a_terminal(tmp_path):
