@@ -59,6 +59,14 @@ class Labels:
         recode[used] = np.arange(len(used))
         return Labels(recode[codes], tuple(self.names[index] for index in used.tolist()))
 
+    def lookalikes(self) -> list[list[str]]:
+        """Groups of names that differ only in punctuation, spaces or the width of letters."""
+        groups: dict[str, list[str]] = {}
+        for name in self.names:
+            letters = filter(str.isalnum, name_key(unicodedata.normalize('NFKC', name)))
+            groups.setdefault(''.join(letters), []).append(name)
+        return [names for names in groups.values() if len(names) > 1]
+
     def name(self, code: int) -> str | None:
         return self.names[code] if code >= 0 else None
 

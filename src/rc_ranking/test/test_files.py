@@ -70,6 +70,18 @@ def test_files_as_people_save_them_read_alike(saved, content):
     assert list(read_results(saved(content)).pairs()) == EXPECTED
 
 
+@pytest.mark.parametrize('slip', ['pi0.', 'pi_0', 'pi 0', '\uff50\uff49\uff10'])
+def test_a_board_points_out_names_that_may_be_one_policy(saved, slip):
+    def doubts(content):
+        (board,) = rank(read_results(saved(content)))
+        return [note for note in board.notes if 'different policies' in note]
+
+    (doubt,) = doubts(retyped('policy_a', slip))
+    assert repr(slip) in doubt
+    assert "'pi0'" in doubt
+    assert not doubts(retyped('policy_a', 'pi05'))
+
+
 COUNTED = 'policy_a,policy_b,progress_a,progress_b,Condition count\na,b,67%,0.33,3\na,b,0.1,0,0\n'
 
 
@@ -270,7 +282,9 @@ def test_limits_of_size(saved, tmp_path, monkeypatch):
 def test_the_export_reads_back_and_holds_no_formula(saved, simulate):
     texts = ['=1+1', '@sum', "'-x", '+a;=b', "it's", 'a, "b"\nc', 'None']
     pairs = [
-        replace(pair, policy_a=f'={pair.policy_a}', instruction=texts[row % 7], task=texts[row % 7])
+        replace(
+            pair, policy_a=f'=1+{pair.policy_a}', instruction=texts[row % 7], task=texts[row % 7]
+        )
         for row, pair in enumerate(simulate(pairs=60, sites=3).pairs())
     ]
     pairs.append(Pair('#a', 'b', 1, 1 / 3, False, pool='p', kind='scripted', agent_a=True))

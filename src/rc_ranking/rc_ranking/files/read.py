@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,14 @@ def read_trials(path: str | Path) -> Results | CardRollouts:
 
             return read_dump(Path(path))
         table = read_table(Path(path), {**open_track.LAYOUT, **fine_tune.LAYOUT})
-        if 'policy_a' in table.columns:
-            return open_track.to_results(table)
-        return fine_tune.to_rollouts(table)
+        convert = open_track.to_results if 'policy_a' in table.columns else fine_tune.to_rollouts
+        trials = convert(table)
+    doubts = [
+        f'{" and ".join(map(repr, names))} count as different policies. '
+        'If they are one, spell it one way.'
+        for names in trials.policy.lookalikes()
+    ]
+    return replace(trials, notes=(*trials.notes, *doubts))
 
 
 def read_results(path: str | Path) -> Results:
