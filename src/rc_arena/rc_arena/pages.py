@@ -6,8 +6,7 @@ import sys
 from collections.abc import Callable
 
 from rc_core.errors import EXIT_USER_ERROR, UserError
-
-EXIT_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP
+from rc_core.signals import exit_signals
 
 
 def main() -> None:
@@ -27,9 +26,8 @@ def main() -> None:
 
 
 def _on_exit_signal(handler: Callable[..., None]) -> None:
-    for number in EXIT_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
-            signal.signal(number, handler)
+    for number in exit_signals():
+        signal.signal(number, handler)
 
 
 def _leave(*_: object) -> None:

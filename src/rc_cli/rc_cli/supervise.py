@@ -19,7 +19,7 @@ from supervisor.states import SupervisorStates
 
 from rc_cli.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
-from rc_runtime.signals import exit_signals
+from rc_core.signals import exit_signals
 
 _PR_SET_PDEATHSIG = 1
 

@@ -18,8 +18,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from rc_core.errors import EXIT_USER_ERROR, UserError
+from rc_core.signals import exit_signals
 from rc_runtime import dds
-from rc_runtime.signals import exit_signals
 
 # Below the 50 of ros2_control's own loop.
 PRIORITY = 20
