@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from rc_core.proto.v1 import policy_pb2, robot_pb2
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.wire import MAX_CHUNK_STEPS, MAX_NOTE_CHARACTERS, decode_frame
+from rc_core.wire import MAX_CHUNK_STEPS, MAX_NOTE_CHARACTERS
+from rc_policy_sdk.frames import decode_frames
 from rc_policy_sdk.policy import Chunk, Entry, Note, Observation, Robot
 
 
@@ -60,7 +61,7 @@ def read_query(
     return Observation(
         instruction=query.instruction,
         positions=np.array(observation.positions, dtype=np.float64),
-        images={image.camera: decode_frame(image.jpeg, needed) for image in observation.images},
+        images=decode_frames(observation.images, needed),
         step=observation.step,
         robot=read_robot(begin.robot),
         warm_up=begin.warm_up,
