@@ -19,6 +19,8 @@ from rc_policy_sdk.episodes import Episodes
 
 RETRY_SECONDS = 0.25
 RECOVERY_SECONDS = 10.0
+# An arena that was started along with its policies needs about this long.
+QUIET_START_SECONDS = 8.0
 
 _REFUSALS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -61,10 +63,13 @@ class Slot:
 
     def run(self) -> None:
         """Serve until closed. Raises a UserError if the arena refuses the offer or the token."""
+        quiet_until = time.monotonic() + QUIET_START_SECONDS
         try:
             while not self._stopped.is_set():
                 self._serve_connection()
-                if not self._stopped.wait(RETRY_SECONDS) and not self._outage_logged:
+                if self._stopped.wait(RETRY_SECONDS) or time.monotonic() < quiet_until:
+                    continue
+                if not self._outage_logged:
                     self._outage_logged = True
                     news.warning(_WAITING, self._arena)
         finally:

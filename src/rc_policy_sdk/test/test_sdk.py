@@ -1,5 +1,6 @@
 """The SDK alone. The arena's tests run the two together."""
 
+import socket
 import subprocess
 import sys
 
@@ -143,6 +144,23 @@ def test_an_interrupt_that_lands_in_a_finalizer_still_ends_serving():
         "serve_entries([Entry('mine', load, embodiment='so101')])"
     )
     assert subprocess.check_output([sys.executable, '-c', code], timeout=60) == b''
+
+
+def test_a_team_is_told_that_its_arena_does_not_answer():
+    with socket.socket() as closed:
+        closed.bind(('127.0.0.1', 0))
+        arena = f'127.0.0.1:{closed.getsockname()[1]}'
+        code = (
+            'from rc_policy_sdk import serve, slot\n'
+            'slot.QUIET_START_SECONDS = 0.5\n'
+            f"serve(print, name='mine', embodiment='so101', arena='{arena}')"
+        )
+        command = [sys.executable, '-c', code]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert any(f'Waiting for the arena at {arena}' in line for line in process.stderr)
+            finally:
+                process.terminate()
 
 
 def test_the_sdk_imports_nothing_heavy():
