@@ -96,6 +96,7 @@ class Controller:
         self.node, self.joints = node, list(start)
         self.accepted, self.rejected = 0, []
         self.largest_jump = 0.0
+        self._lock = threading.Lock()  # a test reads positions while the node's thread commands
         self.place(start)
         node.declare_parameter('joints', self.joints)
         if kind == 'trajectory':
@@ -109,18 +110,20 @@ class Controller:
         self._spline = Spline([pose[joint] for joint in self.joints])
 
     def positions(self):
-        return dict(zip(self.joints, self._spline.sample(time.monotonic())[0], strict=True))
+        with self._lock:
+            return dict(zip(self.joints, self._spline.sample(time.monotonic())[0], strict=True))
 
     def _on_trajectory(self, message):
         if self._accepts(rejection(message, self.joints)):
             order = [message.joint_names.index(joint) for joint in self.joints]
             self._note_jump(np.array(message.points[0].positions)[order])
-            self._spline.replace(
-                time.monotonic(),
-                [seconds(point.time_from_start) for point in message.points],
-                np.array([point.positions for point in message.points])[:, order],
-                np.array([point.velocities for point in message.points])[:, order],
-            )
+            with self._lock:
+                self._spline.replace(
+                    time.monotonic(),
+                    [seconds(point.time_from_start) for point in message.points],
+                    np.array([point.positions for point in message.points])[:, order],
+                    np.array([point.velocities for point in message.points])[:, order],
+                )
 
     def _on_commands(self, message):
         fits = len(message.data) == len(self.joints) and np.isfinite(message.data).all()
