@@ -160,7 +160,7 @@ def test_a_team_is_told_that_its_arena_does_not_answer():
             try:
                 assert any(f'Waiting for the arena at {arena}' in line for line in process.stderr)
             finally:
-                process.terminate()
+                process.kill()
 
 
 def test_the_sdk_imports_nothing_heavy():
