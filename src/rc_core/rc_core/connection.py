@@ -6,6 +6,8 @@ a parameter or a command line.
 
 import ipaddress
 import os
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from rc_core.invitations import TOKEN, Invitation, Role, holds_certificates, rea
 from rc_core.wire import CLIENT_OPTIONS
 
 PROXY_CA = 'COLOSSEUM_PROXY_CA'
+_CLOSING_SECONDS = 2.0
 
 
 def names_a_file(arena: str) -> bool:
@@ -63,6 +66,13 @@ def open_channel(arena: str) -> grpc.Channel:
     else:
         channel = grpc.insecure_channel(target, CLIENT_OPTIONS)
     return grpc.intercept_channel(channel, _Bearer(invitation))
+
+
+def close_or_abandon(close: Callable[[], None]) -> None:
+    """Ctrl-C inside gRPC can leave a half-made call, for which closing its channel never ends."""
+    closer = threading.Thread(target=close, daemon=True)
+    closer.start()
+    closer.join(_CLOSING_SECONDS)
 
 
 def trusted_authorities(invitation: Invitation) -> str:

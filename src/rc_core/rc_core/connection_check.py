@@ -9,6 +9,7 @@ from grpc import StatusCode
 from rc_core.address import Address
 from rc_core.connection import (
     arena_address,
+    close_or_abandon,
     invitation_of,
     open_channel,
     proxy_for,
@@ -48,9 +49,9 @@ def check_connection(arena: str, role: Role, site: str = '') -> Iterator[Verdict
 def connected(arena: str, role: Role, advice: str = '') -> Iterator[grpc.Channel]:
     """For a command's few calls. One that fails raises a UserError, which says where."""
     invitation = invitation_of(arena, role)
+    channel = open_channel(arena)
     try:
-        with open_channel(arena) as channel:
-            yield channel
+        yield channel
     except grpc.RpcError as error:
         cause, address = error.details(), arena_address(arena)
         if error.code() not in (*_NO_ANSWER, StatusCode.CANCELLED):
@@ -59,6 +60,8 @@ def connected(arena: str, role: Role, advice: str = '') -> Iterator[grpc.Channel
             cause = f'{verdict.subject}: {verdict.text}. {verdict.mend}'
         words = f'no connection to the arena at {address} ({cause})'
         raise UserError('. '.join(filter(None, [words, advice]))) from None
+    finally:
+        close_or_abandon(channel.close)
 
 
 def _check_way(invitation: Invitation, role: Role) -> Iterator[Verdict]:

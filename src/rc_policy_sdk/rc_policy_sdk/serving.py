@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from rc_core.connection import invitation_of
+from rc_core.connection import close_or_abandon, invitation_of
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.manifests import checked_hash
@@ -79,7 +79,7 @@ def serve_entries(
             thread.start()
             stack.callback(thread.join, CLOSING_SECONDS)
         for slot in slots:
-            stack.callback(slot.close)
+            stack.callback(close_or_abandon, slot.close)
         slots[0].run()
 
 

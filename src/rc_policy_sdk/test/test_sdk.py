@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -146,21 +147,57 @@ def test_an_interrupt_that_lands_in_a_finalizer_still_ends_serving():
     assert subprocess.check_output([sys.executable, '-c', code], timeout=60) == b''
 
 
-def test_a_team_is_told_that_its_arena_does_not_answer():
-    with socket.socket() as closed:
+SERVE = (
+    "from rc_policy_sdk import serve; serve(print, name='mine', embodiment='so101', arena=ARENA)"
+)
+INTERRUPT_INSIDE_GRPC = """
+import signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+start = threading.Thread.start
+def interrupted(thread):
+    if sys._getframe(1).f_globals['__name__'].startswith('grpc.'):
+        signal.raise_signal(signal.SIGINT)
+    start(thread)
+threading.Thread.start = interrupted
+"""
+DOWNLOAD = """
+from contextlib import suppress
+from rc_core.connection_check import connected
+with suppress(KeyboardInterrupt), connected(ARENA, 'policy') as channel:
+    next(channel.unary_stream('/any/Stream')(b''))
+"""
+
+
+@pytest.fixture
+def without_arena():
+    with socket.socket() as closed, ExitStack() as stack:
         closed.bind(('127.0.0.1', 0))
         arena = f'127.0.0.1:{closed.getsockname()[1]}'
-        code = (
-            'from rc_policy_sdk import serve, slot\n'
-            'slot.QUIET_START_SECONDS = 0.5\n'
-            f"serve(print, name='mine', embodiment='so101', arena='{arena}')"
-        )
-        command = [sys.executable, '-c', code]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert any(f'Waiting for the arena at {arena}' in line for line in process.stderr)
-            finally:
-                process.kill()
+
+        def start(*code):
+            command = [sys.executable, '-c', '\n'.join([f'ARENA = {arena!r}', *code])]
+            process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process, arena
+
+        yield start
+
+
+def test_a_team_is_told_that_its_arena_does_not_answer(without_arena):
+    process, arena = without_arena(
+        'from rc_policy_sdk import slot; slot.QUIET_START_SECONDS = 0.5', SERVE
+    )
+    assert any(f'Waiting for the arena at {arena}' in line for line in process.stderr)
+    process.terminate()
+    assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize('program', [SERVE, DOWNLOAD], ids=['serve', 'download'])
+def test_ctrl_c_ends_a_program_whose_call_is_half_made(without_arena, program):
+    process, _ = without_arena(INTERRUPT_INSIDE_GRPC, program)
+    assert process.communicate(timeout=30) == (None, '')
+    assert process.returncode == 0
 
 
 def test_the_sdk_imports_nothing_heavy():
