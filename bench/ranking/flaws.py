@@ -28,6 +28,13 @@ def drift(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
         return read_results(path)
 
 
+def ladder(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
+    """Each policy meets only the next weaker one, on tasks that get 0.5 logits harder each time."""
+    step = np.arange(PAIRS) * (len(ability) - 1) // PAIRS
+    arena = SimulatedArena(ability, PAIRS, rng, flaws=flaws, harder=0.5 * (step - step.mean()))
+    return arena.run(np.argsort(ability)[step[:, None] + [0, 1]])
+
+
 def harsh_sites(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Results:
     """Half of 124 small sites are 1.5 logits harsher, and run only the five best policies."""
     site = rng.integers(124, size=PAIRS)
@@ -38,12 +45,13 @@ def harsh_sites(ability: Floats, rng: np.random.Generator, flaws: Flaws) -> Resu
 
 def run(settings: Settings) -> None:
     rows = []
-    for design in (drift, harsh_sites):
+    for design in (drift, ladder, harsh_sites):
         for variant, flaws in (('model holds', NO_FLAWS), ('model wrong', MODEL_WRONG)):
             name = f'{design.__name__.replace("_", " ")}, {variant}'
             runs = [_orders(design, flaws, rng) for rng in settings.rngs(name, 100)]
             rows.append([name, *map(with_error, np.transpose(runs))])
-    show(['true order %', 'dcr-graded', 'dcr', 'dcr, no dates or sites', 'btd', 'progress'], rows)
+    methods = ['dcr-graded', 'the same, undated', 'dcr', "the paper's model", 'btd', 'progress']
+    show(['true order %', *methods], rows)
 
     rows = []
     for name, fumbles in (('none', 0.0), ('the best fumbles 60% of its successes', 0.6)):
@@ -56,8 +64,9 @@ def _orders(design: Design, flaws: Flaws, rng: np.random.Generator) -> list[floa
     ability = abilities(rng)
     results = design(ability, rng, flaws)
     truth = dict(zip(sorted(results.policies), ability.tolist(), strict=True))
-    bare = replace(results, time=np.full(PAIRS, np.nan), site=Labels.blank(PAIRS))
-    fits = [fit(results), fit(results, 'dcr'), fit(bare, 'dcr')]
+    undated = replace(results, time=np.full(PAIRS, np.nan))
+    no_offsets = replace(results, pool=Labels.of(['all'] * PAIRS), site=Labels.blank(PAIRS))
+    fits = [fit(results), fit(undated), fit(results, 'dcr'), fit(no_offsets, 'dcr')]
     fits += [fit(results, 'btd'), fit(results, 'progress')]
     return [share_in_order(estimate, truth) for estimate in fits]
 

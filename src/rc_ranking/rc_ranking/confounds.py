@@ -11,6 +11,8 @@ _MOST_POOLS = 250
 _MOST_SITES = 400
 _SMALLEST_POOL = 5
 _FALSE_ABSENCE = 0.01
+_TELLING_MEETINGS = 2
+"""Two policies that a random draw would match less often may be strangers by chance."""
 
 
 def connected_groups(
@@ -32,11 +34,12 @@ def connected_groups(
 
 
 def pools(results: Results, group: Ints) -> Ints:
-    """Number the pairs by the policies that were eligible: as recorded, or else as dates show."""
-    recorded = results.pool.codes
-    key = recorded + 1
-    if (recorded < 0).any():
-        key = np.where(recorded < 0, len(results.pool.names) + 1 + _eras(results), key)
+    """Number the pairs by who was eligible: as recorded, or else as dates and meetings show."""
+    key = results.pool.codes.copy()
+    if (unrecorded := key < 0).any():
+        circle = _circles(results.policy.codes[unrecorded], results.task.codes[unrecorded])
+        both = _eras(results)[unrecorded] * (circle.max() + 1) + circle
+        key[unrecorded] = key.max() + 1 + np.unique(both, return_inverse=True)[1]
     merged = _merge_rare(key, _MOST_POOLS, _SMALLEST_POOL)
     return _merge_rare(merged * (group.max() + 1) + group[results.policy.codes[:, 0]], _MOST_POOLS)
 
@@ -46,18 +49,18 @@ def sites(results: Results) -> Ints:
     return _merge_rare(results.site.codes + 1, _MOST_SITES)
 
 
-def site_mix(results: Results, site: Ints) -> Floats:
-    """How each site's share of each policy departs from the arena's, beyond chance.
+def policy_mix(results: Results, setting: Ints) -> Floats:
+    """How each site's or pool's share of each policy departs from the arena's, beyond chance.
 
-    Under one random draw for all sites this is zero. Otherwise it lets sites that run the same
-    policies share a severity, however small each is (Mundlak's device).
+    Under one random draw for all this is zero. Otherwise it lets those that run the same policies
+    share a difficulty, however small each is (Mundlak's device).
     """
-    shape = (int(site.max()) + 1, len(results.policies))
-    counts = tally(site[:, None], results.policy.codes, shape)
+    shape = (int(setting.max()) + 1, len(results.policies))
+    counts = tally(setting[:, None], results.policy.codes, shape)
     size = counts.sum(axis=1, keepdims=True)
     overall = counts.sum(axis=0) / size.sum()
     excess = counts / size - overall
-    if shape[1] < 3:
+    if shape[0] < 2 or shape[1] < 3:
         return np.zeros(shape)
     # Pearson's statistic; a pair holds two different policies, which lowers its mean.
     statistic = (size * excess**2 / overall).sum() / (shape[1] - 2)
@@ -92,6 +95,31 @@ def _eras(results: Results) -> Ints:
     stretch = np.unique(absent, axis=0, return_inverse=True)[1].ravel()
     era[dated] = 1 + stretch[np.searchsorted(edges, moment, side='right') - 1]
     return era
+
+
+def _circles(sides: Ints, task: Ints) -> Ints:
+    """Number the pairs by the policies that could meet both of theirs.
+
+    Two that never met, though a random draw would surely have matched them, were not eligible
+    together: as when each checkpoint is run against the last. A task in common counts as meeting.
+    """
+    count = int(sides.max()) + 1
+    met = tally(sides[:, 0], sides[:, 1], (count, count))
+    met += met.T
+    trials = met.sum(axis=1)
+    expected = np.outer(trials, trials) / trials.sum()
+    cells = (task[task >= 0].repeat(2), sides[task >= 0].ravel())
+    ran = coo_matrix((np.ones(len(cells[0])), cells), shape=(task.max() + 1, count)).tocsr()
+    strangers = (met + (ran.T @ ran).toarray() + np.eye(count) == 0) & (expected > 0)
+    surely = np.exp(-expected[strangers]) * count * (count - 1) / 2 < _FALSE_ABSENCE
+    # A rule that has favourites leaves strangers too, but among many that met once or twice.
+    if not surely.any() or strangers.sum() <= 3 * np.isin(met, (1, 2)).sum():
+        return np.zeros(len(sides), dtype=np.int64)
+    together = np.packbits(~strangers | (expected < _TELLING_MEETINGS), axis=1)
+    a, b = np.nonzero(met)
+    circle = np.zeros((count, count), dtype=np.int64)
+    circle[a, b] = np.unique(together[a] & together[b], axis=0, return_inverse=True)[1].ravel()
+    return np.asarray(circle[sides[:, 0], sides[:, 1]])
 
 
 def _beyond_chance(gaps: Ints, pairs: int, policies: int) -> Bools:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rc_ranking.errors import ResultsError
 from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
+from rc_ranking.integrity.outliers import screen
 from rc_ranking.methods import DCR_METHODS, DEFAULT_METHOD, usable_method
 from rc_ranking.results import Results
 
@@ -18,7 +19,7 @@ class TaskDifficulty:
     """Among the board's pairs, from 1."""
     pairs: int
     rated: int | None
-    """The operator's rating in that pair."""
+    """The operators' rating; of several, the median."""
     difficulty: float
     """The rating of a policy that would succeed half the time, with its 95% interval."""
     low: float
@@ -26,13 +27,15 @@ class TaskDifficulty:
 
 
 def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[TaskDifficulty]:
-    """The scored tasks of one board, hardest first."""
+    """The scored tasks of one board, hardest first, without the pairs that it sets aside."""
+    from rc_ranking.dcr.observations import UNRATED, task_ratings
     from rc_ranking.dcr.tasks import difficulty_by_pair
 
     if usable_method(results, method) not in DCR_METHODS:
         raise ResultsError(
             'task difficulty needs dcr or dcr-graded, and progress or success scores'
         )
+    results = screen(results)[0]
     mean, deviation = difficulty_by_pair(results, graded=method == 'dcr-graded')
     scored = np.flatnonzero(~np.isnan(mean))
     task = results.task.codes[scored]
@@ -42,14 +45,14 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
     rows = scored[first]
     logits = mean[rows, None] + deviation[rows, None] * [0, -1.96, 1.96]
     points = (CENTRE + POINTS_PER_LOGIT * logits).round(1).tolist()
-    rated = np.nan_to_num(results.difficulty).astype(int)
+    rated = task_ratings(results)[0]
     tasks = [
         TaskDifficulty(
             results.task.name(results.task.codes[row]),
             results.instruction.name(results.instruction.codes[row]),
             row + 1,
             count,
-            int(rated[row]) or None,
+            None if rated[row] == UNRATED else int(rated[row]) + 1,
             *interval,
         )
         for row, count, interval in zip(rows.tolist(), pairs.tolist(), points, strict=True)

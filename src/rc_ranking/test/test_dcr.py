@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, logsumexp
 
 from rc_ranking import Pair, Results, fit, rank, task_difficulties
-from rc_ranking.confounds import connected_groups, pools, site_mix, sites
+from rc_ranking.confounds import connected_groups, policy_mix, pools, sites
 from rc_ranking.dcr import blocks, laplace
 from rc_ranking.dcr.laplace import Model
 from rc_ranking.dcr.observations import observe
@@ -162,7 +162,7 @@ def test_full_progress_without_success_lies_between():
     assert [rating.policy for rating in board.ratings] == ['done', 'crashed', 'half']
 
 
-@pytest.mark.parametrize('clue', ['time', 'pool'])
+@pytest.mark.parametrize('clue', ['time', 'pool', 'meetings'])
 def test_drift_does_not_turn_the_order(simulate, clue):
     era = np.arange(3000) // 1000
     sides = balanced_sides(4, 3000, np.random.default_rng(0)) + 2 * era[:, None]
@@ -170,9 +170,34 @@ def test_drift_does_not_turn_the_order(simulate, clue):
     undated = replace(results, time=np.full(3000, np.nan))
     if clue == 'pool':
         results = replace(undated, pool=Labels.of(map(str, era)))
+    elif clue == 'meetings':
+        results = undated
     for method in ('dcr', 'dcr-graded'):
         assert fit(results, method).mean == pytest.approx(ABILITY, abs=0.6)
-    assert np.ptp(fit(undated, 'dcr').mean) < 0.6 * np.ptp(ABILITY)
+    blind = replace(results, pool=Labels.of(['one'] * 3000))
+    assert np.ptp(fit(blind, 'dcr').mean) < 0.6 * np.ptp(ABILITY)
+
+
+@pytest.mark.parametrize('time', [np.nan, 0, np.arange(7).repeat(150)], ids=['none', 'one', 'each'])
+def test_checkpoints_that_each_meet_the_last_on_harder_tasks_keep_their_gaps(simulate, time):
+    step = np.arange(7).repeat(150)
+    results = simulate(ABILITY, sides=step[:, None] + [0, 1], harder=0.75 * (step - 3))
+    found = fit(replace(results, time=time * np.ones(len(step))))
+    assert found.mean @ ABILITY / (ABILITY @ ABILITY) > 0.75
+
+
+def test_policies_that_share_tasks_are_compared_through_them(simulate):
+    sides = np.array([[0, 1], [2, 3]] * 200)
+    results = simulate(sides=sides, repeats=20)
+    assert not pools(results, connected_groups(results, through_tasks=np.ones(400, bool))).any()
+
+
+def test_strangers_that_an_adaptive_rule_leaves_make_no_pools(simulate):
+    everyone = np.column_stack(np.triu_indices(8, 1))
+    meetings = np.array([60, 2, 1, 1, 0, 1, 2])[np.ptp(everyone, axis=1) - 1]
+    results = simulate(ABILITY, sides=everyone.repeat(meetings, axis=0))
+    undated = replace(results, time=results.time * np.nan)
+    assert not pools(undated, connected_groups(undated)).any()
 
 
 def test_small_harsh_sites_that_run_only_the_best_do_not_sink_them(simulate):
@@ -189,7 +214,7 @@ def test_a_random_draw_shows_no_eras_and_no_site_mix(simulate):
     results = simulate(ABILITY, sides=sides, sites=50)
     results = replace(results, time=np.arange(1500.0))
     assert not pools(results, connected_groups(results)).any()
-    assert not site_mix(results, sites(results)).any()
+    assert not policy_mix(results, sites(results)).any()
 
 
 @pytest.mark.parametrize('method', ['dcr-graded', 'btd'])
@@ -208,6 +233,12 @@ def test_results_overrule_a_wrong_difficulty_rating():
     width = {one.task: one.high - one.low for one in tasks}
     assert width['even'] < width[None]
     assert sorted(one.pairs for one in tasks) == [1, 20, 20, 20]
+
+
+def test_a_task_is_listed_with_the_rating_that_the_model_used():
+    pairs = [Pair('a', 'b', 1, 0, task='t', difficulty=rating) for rating in (9, 2, 2)]
+    tasks = task_difficulties(Results.from_pairs([*pairs, Pair('a', 'b', 1, 0)]))
+    assert {task.task: task.rated for task in tasks} == {'t': 2, None: None}
 
 
 def test_a_preference_connects_policies_only_where_the_model_uses_it():

@@ -31,6 +31,7 @@ class Observations:
     rating: Ints
     """The task's rated difficulty from 0, or UNRATED."""
     pool: Ints
+    pool_mix: Floats
     site: Ints
     site_mix: Floats
     group: Ints
@@ -56,8 +57,8 @@ def observe(results: Results, graded: bool) -> Observations:
     scored = level[:, 0] != UNSCORED
     used = scored | np.isin(results.preference, (0, 1)) if graded else scored
     group = confounds.connected_groups(results, used, through_tasks=scored)
-    site = confounds.sites(results)
-    rating, notes = _task_ratings(results)
+    pool, site = confounds.pools(results, group), confounds.sites(results)
+    rating, notes = task_ratings(results)
     count = len(results.policies)
     return Observations(
         policy=results.policy.codes,
@@ -67,9 +68,10 @@ def observe(results: Results, graded: bool) -> Observations:
         tie_wins=_tie_wins(results, level, ceiling) if graded else np.zeros((count, count)),
         task=results.task.codes,
         rating=rating,
-        pool=confounds.pools(results, group),
+        pool=pool,
+        pool_mix=confounds.policy_mix(results, pool),
         site=site,
-        site_mix=confounds.site_mix(results, site) if site.any() else np.zeros((1, count)),
+        site_mix=confounds.policy_mix(results, site),
         group=group,
         notes=notes,
     )
@@ -86,7 +88,7 @@ def _tie_wins(results: Results, level: Ints, ceiling: Ints) -> Floats:
     return tally(won[:, 0], won[:, 1], (len(results.policies),) * 2)
 
 
-def _task_ratings(results: Results) -> tuple[Ints, tuple[str, ...]]:
+def task_ratings(results: Results) -> tuple[Ints, tuple[str, ...]]:
     """Each pair's rating; the pairs of a named task all take the median of theirs."""
     rating = np.nan_to_num(results.difficulty - 1, nan=UNRATED).astype(np.int64)
     task = results.task.codes

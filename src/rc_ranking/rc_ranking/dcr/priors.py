@@ -84,6 +84,7 @@ def build_prior(seen: Observations) -> Prior:
         _Term(difficulty, centred_climb, 0.75, median=0.5),
         _Term(difficulty, unrated * (seen.rating != UNRATED).any(), 1.0),
         _Term(pool, zero_sum_basis(pools), 1.0),
+        _Term(pool, seen.pool_mix if seen.pool_mix.any() else np.zeros((pools, 0)), 1.0),
         _Term(
             cut,
             np.tri(cuts - 1, cuts).T,
