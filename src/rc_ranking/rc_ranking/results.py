@@ -21,6 +21,8 @@ TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool',
 MOST_CONDITIONS = 20
 _ROUNDING = 0.009
 """Two of three conditions may be written as 0.66 or 0.67."""
+_NOISE = 1e-6
+"""Ten tenths add up to 0.9999999999999999, or to 1.0000001 in single precision."""
 _ROWS_NAMED = 5
 
 
@@ -148,25 +150,27 @@ class Results:
 
     def checked(self) -> 'Results':
         """These results with shares of conditions exact, or a ResultsError that names bad rows."""
-        sides = self.policy.codes
+        sides, progress = self.policy.codes, without_noise(self.progress)
+        tied = np.abs(progress[:, 0] - progress[:, 1]) < _NOISE
+        progress[tied, 1] = progress[tied, 0]
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
         count = np.where(self.condition_count == 0, np.nan, self.condition_count)
-        share = np.round(self.progress * count[:, None]) / count[:, None]
+        share = np.round(progress * count[:, None]) / count[:, None]
         problems = {
             'a policy name is missing': (sides < 0).any(axis=1),
             'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
-            'progress is outside 0 to 1': ((self.progress < 0) | (self.progress > 1)).any(axis=1),
+            'progress is outside 0 to 1': ((progress < 0) | (progress > 1)).any(axis=1),
             'success is neither 0 nor 1': ~np.isin(np.nan_to_num(self.success), (0, 1)).all(axis=1),
             'a side is a success, but its progress is not full': (
-                (self.success == 1) & (self.progress < 1)
+                (self.success == 1) & (progress < 1)
             ).any(axis=1),
             'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
             f'condition_count is not a whole number from 0 to {MOST_CONDITIONS}': ~np.isin(
                 np.nan_to_num(count), np.arange(MOST_CONDITIONS + 1)
             ),
             'progress is not a whole number of conditions out of condition_count': (
-                np.abs(self.progress - share) > _ROUNDING
+                np.abs(progress - share) > _ROUNDING
             ).any(axis=1),
             'only one side has a score': scored[:, 0] != scored[:, 1],
             'there is no progress, success or preference': ~scored[:, 0]
@@ -174,8 +178,17 @@ class Results:
         }
         for problem, bad in problems.items():
             refuse(bad, self.place, problem)
-        progress = np.where(np.isnan(share), self.progress, share)
+        refuse(self._mislabelled(), self.place, 'a policy is an agent in one row, a VLA in another')
+        progress = np.where(np.isnan(share), progress, share)
         return replace(self, progress=progress, condition_count=count)
+
+    def _mislabelled(self) -> Bools:
+        """Rows that call a policy what fewer of its rows on that embodiment do."""
+        row, side = np.nonzero(~np.isnan(self.agent))
+        key = self.embodiment.codes[row] * len(self.policies) + self.policy.codes[row, side]
+        policy, said = np.unique(key, return_inverse=True)[1], self.agent[row, side]
+        usual = np.bincount(policy, said - 0.5) > 0
+        return np.bincount(row[said != usual[policy]], minlength=len(self)) > 0
 
     def successes(self) -> Floats:
         """Success, or where it is blank, whether progress is full."""
@@ -208,14 +221,17 @@ class Results:
 
     def by_board(self) -> Iterator[tuple[str | None, Kind, 'Results']]:
         """The pairs of each embodiment and kind, real first. Practice belongs to no board."""
+        for rows in self.board_rows():
+            part = self if len(rows) == len(self) else self.take(rows)
+            yield part.embodiment.name(part.embodiment.codes[0]), KINDS[part.kind[0]], part
+
+    def board_rows(self) -> Iterator[Ints]:
         for index, kind in enumerate(KINDS):
             if kind == 'practice':
                 continue
             of_kind = self.kind == index
             for code in np.unique(self.embodiment.codes[of_kind]).tolist():
-                rows = np.flatnonzero(of_kind & (self.embodiment.codes == code))
-                part = self if len(rows) == len(self) else self.take(rows)
-                yield self.embodiment.name(code), kind, part
+                yield np.flatnonzero(of_kind & (self.embodiment.codes == code))
 
     def pairs(self) -> Iterator[Pair]:
         preferences = {value: name for name, value in PREFERENCE_VALUES.items()}
@@ -277,6 +293,10 @@ class CardRollouts(Rollouts):
     """The wording of each condition. Like `met`, of shape (rollouts, conditions)."""
     met: Floats
     """1, 0, or NaN where the card has no such condition or it was not recorded."""
+
+
+def without_noise(values: Floats) -> Floats:
+    return np.where(np.isclose(values, values.round(), _NOISE, _NOISE), values.round(), values)
 
 
 def seconds(moment: datetime) -> float:

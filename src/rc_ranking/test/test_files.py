@@ -143,10 +143,12 @@ def read(saved, *lines):
     [
         ([headed('(out of 20)'), 'a,b,20,1'], [1, 0.05], 'out of 20'),
         ([headed('[0-5]'), 'a,b,4,50%'], [0.8, 0.5], 'out of 5'),
+        ([headed('0-20'), 'a,b,20,1'], [1, 0.05], 'out of 20'),
+        ([PLAIN, 'a,b,99.99999999999999,100.00000000000001'], [1, 1], 'as 0-100'),
         ([headed('(%)'), 'a,b,1,0.4'], [1, 0.4], 'as 0-1'),
         ([headed('(0-100)'), 'a,b,8,4'], [0.08, 0.04], 'as 0-100'),
         ([SCORED, 'a,b,100,40,1,0', 'a,b,1,0,0,0'], [0.01, 0], '1% or less: line 3'),
-        ([SCORED, 'a,b,100,40,1,0', 'a,b,0.5,0,0,0'], [0.005, 0], '1% or less: line 3'),
+        ([SCORED, 'a,b,100,40.5,1,0', 'a,b,0.5,0,0,0'], [0.005, 0], '1% or less: line 3'),
         ([PLAIN, 'a,b,100,3', 'a,b,57,1'], [0.57, 0.01], '1% or less: line 3'),
     ],
 )
@@ -163,6 +165,13 @@ def test_the_scale_of_progress_is_read_and_noted(saved, lines, last, note):
         ([headed('(%)'), *['a,b,100,40'] * 3, 'a,b,1,0.4'], 'line 5: progress looks like 0-1'),
         ([SCORED, 'a,b,4,2,no,no', 'b,a,1,3,no,no'], 'goes up to 4, so its scale is unclear'),
         ([headed('(out of 20)'), 'a,b,21,0'], 'must be from 0 to 20'),
+        ([SCORED, 'a,b,100,40,1,0', 'a,b,0.8,60,0,0'], 'line 3: progress looks like 0-1'),
+        ([PLAIN, 'a,b,1,0', 'a,#N/A,1,0', '#REF!,b,1,0'], 'line 3, line 4: a policy name is'),
+        ([PLAIN + ',date', 'a,b,1,0,26-03-25', 'a,b,1,0,26-04-02'], 'may have the year first'),
+        (
+            [PLAIN + ',agent_a,agent_b', *['a,b,1,0,agent,VLA'] * 2, 'b,a,1,0,agent,agent'],
+            'csv: line 4: a policy is an agent in one row',
+        ),
         ([headed('(1-5)'), 'a,b,5,1'], 'must rise from 0'),
         ([PLAIN + ',kind', 'a,b,1,0,simulated', 'a,b,1,0,'], 'line 3: kind is blank'),
         ([PLAIN + ',kind,practice', 'a,b,1,0,real,yes'], 'line 2: kind and practice contradict'),
@@ -173,6 +182,15 @@ def test_the_scale_of_progress_is_read_and_noted(saved, lines, last, note):
 def test_what_could_be_read_two_ways_is_refused(saved, lines, message):
     with pytest.raises(ResultsError, match=message):
         read(saved, *lines)
+
+
+def test_scores_under_other_headings_are_read_or_named(saved):
+    found = read(
+        saved, 'Policy A,Policy B,Policy A progress,B progress', 'a,b,0.9999999999999999,0.5'
+    )
+    assert (found.progress.tolist(), found.notes) == ([[1, 0.5]], ())
+    (note,) = read(saved, 'policy_a,policy_b,preference,left progress', 'a,b,A,1').notes
+    assert note.endswith("progress_a and progress_b, so this is ignored: 'left progress'.")
 
 
 def test_yes_or_no_columns_give_the_kind(saved):
@@ -316,12 +334,14 @@ def write_session(folder, name, text=None, **sides):
 def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
     write_session(tmp_path, 'one', A=('x', 1, 1.0), B=('y', 0, 0.3), C=('z', 0, 0))
     write_session(tmp_path, 'two', C=('x', 0, 0))
+    (tmp_path / 'evaluation_sessions' / 'three').mkdir()
     results = read_results(tmp_path)
     (pair,) = results.pairs()
     moment = datetime(2025, 4, 15, 10, 0, 0, 500_000, timezone.utc)
     scored = Pair('x', 'y', 1, 0.3, True, False, 'tie', None, moment, 'lab', 'droid')
     assert pair == replace(scored, instruction='stack')
     assert 'such as two' in results.notes[0]
+    assert 'such as three' in results.notes[1]
     assert set(results.notes) < set(rank(results)[0].notes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rc_ranking.arrays import Floats, Ints
 from rc_ranking.files.export import BLANKS, unescaped
-from rc_ranking.files.table import Table
+from rc_ranking.files.table import CELL_ERROR, Table
 from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import KINDS, refuse
 
@@ -67,9 +67,11 @@ def labels(table: Table, *names: str) -> Labels:
     for name in names:
         codes.append(table.columns[name].codes + len(spellings))
         # Rows whose task is 'N/A' do not share a task; a policy may be called 'none'.
-        blanks = () if name.startswith('policy') else BLANKS
-        texts = table.columns[name].values
-        spellings += ['' if text.strip().lower() in blanks else unescaped(text) for text in texts]
+        blanks = set(BLANKS) - {'none', 'null'} if name.startswith('policy') else BLANKS
+        spellings += [
+            '' if text.strip().lower() in blanks or CELL_ERROR.fullmatch(text) else unescaped(text)
+            for text in table.columns[name].values
+        ]
     return Labels.merging(np.column_stack(codes) if len(names) > 1 else codes[0], spellings)
 
 

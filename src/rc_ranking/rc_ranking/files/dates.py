@@ -23,6 +23,9 @@ def read_dates(table: Table, name: str) -> Floats:
     column = table.columns.get(name)
     matches = [_DAY_AND_MONTH.search(text) for text in column.values] if column else []
     numeric = [match for match in matches if match]
+    if column and _year_may_be_first(numeric):
+        problem = f'{name} {numeric[0][0]!r} may have the year first: write it as YYYY-MM-DD'
+        refuse(np.array(list(map(bool, matches)))[column.codes], table.place, problem)
 
     def read(day_first: bool) -> Floats:
         return cells.parse(table, name, partial(_moment, day_first=day_first), _EXPECTED)
@@ -40,6 +43,15 @@ def read_dates(table: Table, name: str) -> Floats:
         problem = f'{name} {example!r} may have the day or the month first: write it as YYYY-MM-DD'
         refuse(differs, table.place, problem)
     return one
+
+
+def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
+    """As in 26-03-25 and 26-04-02, whose last numbers would be years far apart."""
+    if not dates:
+        return False
+    first, month, last = np.array([date.group(1, 3, 4) for date in dates], dtype=int).T
+    possible = all(len(date[1]) == 2 for date in dates) and month.max() <= 12 and last.max() <= 31
+    return bool(possible and np.ptp(last) > max(1, np.ptp(first)))
 
 
 def _moment(text: str, day_first: bool) -> float:

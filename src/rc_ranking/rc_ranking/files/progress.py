@@ -9,7 +9,7 @@ from rc_ranking.arrays import Bools, Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.cells import number, parse
 from rc_ranking.files.table import Column, Table
-from rc_ranking.results import places, refuse
+from rc_ranking.results import places, refuse, without_noise
 
 _RANGE = re.compile(
     r'(?:(?<![\w.])(\d{1,6})(?:\.0)? *(?:[-\u2013]|to|\.\.+)|/|\bof|\bmax(?:imum)?[.:]?) *(\d{1,6})'
@@ -59,9 +59,10 @@ def _declared_scale(heading: str) -> int | None:
 def _progress(text: str, most: int) -> float:
     made, slash, total = text.replace(' ', '').removesuffix('%').partition('/')
     whole = number(total) if slash else 100 if text.endswith('%') else None
-    if not 0 <= number(made) <= (most if whole is None else whole) or whole == 0:
+    value = float(without_noise(np.array(number(made))))
+    if not 0 <= value <= (most if whole is None else whole) or whole == 0:
         raise ValueError(text)
-    return number(made) / (whole or 1)
+    return value / (whole or 1)
 
 
 def _has_unit(column: Column | None, rows: int) -> Bools:
@@ -82,15 +83,14 @@ def _check_percentages(table: Table, plain: Floats, success: Floats, declared: b
             f'progress goes up to {np.nanmax(plain):g}, so its scale is unclear: write it from 0 '
             'to 1, with a % sign, or as a fraction such as 3/5, or add (out of 5) to its heading'
         )
-    # With no failure to settle it, 1 is believed only where 2, 3 or 7 are as common, and 0.4 only
-    # where others have decimals too.
+    # With no failure to settle it, 1 is believed only where 2, 3 or 7 are as common. And 0.4, which
+    # is how a spreadsheet stores 40%, only where others have decimals too.
     neighbours = (large & (plain < 10) & (plain != 5)).sum()
     decimals = (plain[large] % 1 > 0).any()
     unsettled = low & ~failed
-    doubtful = unsettled & ((success == 1) | (unsettled.sum() > neighbours) | small & ~decimals)
+    doubtful = unsettled & ((success == 1) | (unsettled.sum() > neighbours)) | small & ~decimals
     # Failures on 0-1 show as rows that hold nothing but fractions.
     alone = small & ~large.any(axis=1, keepdims=True)
-    doubtful |= alone & (alone.sum() > max(1, 0.1 * large.sum(), neighbours * decimals))
-    doubtful |= small & (small.sum(axis=1, keepdims=True) > 1) & ~decimals
+    doubtful |= alone & (alone.sum() > max(1, 0.1 * large.sum(), neighbours))
     problem = f'progress looks like 0-1 here, but 0-100 elsewhere: {_ADVICE}'
     refuse(doubtful.any(axis=1), table.place, problem)

@@ -28,7 +28,8 @@ _LOADER = getattr(yaml, 'CSafeLoader', yaml.SafeLoader)
 
 def read_dump(folder: Path) -> Results:
     sessions = folder / 'evaluation_sessions'
-    paths = sorted((sessions if sessions.is_dir() else folder).glob('*/metadata.yaml'))
+    sessions = sessions if sessions.is_dir() else folder
+    paths = sorted(sessions.glob('*/metadata.yaml'))
     if not paths:
         raise ResultsError('this folder has no evaluation_sessions/*/metadata.yaml')
     rows, names, unpaired, extra = [], [], [], 0
@@ -53,6 +54,13 @@ def read_dump(folder: Path) -> Results:
         notes.append(
             f'Sessions without both A and B are no pairs, and are left out ({len(unpaired)} in '
             f'all, such as {unpaired[0]}).'
+        )
+    if bare := sorted(
+        set(filter(Path.is_dir, sessions.glob('[!.]*'))) - {path.parent for path in paths}
+    ):
+        notes.append(
+            f'Folders without a metadata.yaml are left out ({len(bare)} in all, such as '
+            f'{bare[0].name}).'
         )
     if extra:
         notes.append(f'Rollouts beyond A and B are left out ({extra} in all).')

@@ -24,7 +24,7 @@ MOST_ROWS = 2_000_000
 _HEADER_WITHIN = 50
 _WORKBOOKS = ('.xlsx', '.xlsm', '.xls', '.ods')
 _OUTCOMES = ('progress', 'success', 'preference', 'score')
-_CELL_ERROR = re.compile(r'#(N/A|[A-Z/0]+[!?])')
+CELL_ERROR = re.compile(r'#(N/A|[A-Z/0]+[!?])')
 
 Rows = Iterator[tuple[int, Sequence[str]]]
 Layouts = Mapping[tuple[str, ...], Sequence[str]]
@@ -91,7 +91,7 @@ def collect(rows: Rows, header: Sequence[str], names: Sequence[str], unit: str) 
     }
     in_order, where = np.asarray(numbers)[order], f'{unit} {{}}'.format
     note = f'Rows that start with # are left out as comments: {places(comments.left_out, where)}.'
-    notes = (note,) if comments.left_out else ()
+    notes = *[note] * bool(comments.left_out), *_unread_outcomes(header, names, found)
     return Table(columns, len(numbers), partial(renumbered, where, in_order), notes)
 
 
@@ -108,7 +108,7 @@ class _Comments:
     def passed_over(self, rows: Rows) -> Rows:
         for number, row in rows:
             lead = (row[0] or row[self._first] if len(row) > self._first else ''.join(row)).strip()
-            if not lead.startswith('#') or _CELL_ERROR.fullmatch(lead):
+            if not lead.startswith('#') or CELL_ERROR.fullmatch(lead):
                 self._usual = self._usual or lead
                 yield number, row
             elif sum(bool(cell.strip()) for cell in row) > 1:
@@ -151,8 +151,23 @@ def _body(rows: Rows, header: Sequence[str], anchor: int, unit: str) -> Rows:
 
 
 def _key(heading: str) -> str:
-    """'Policy A', 'policy-a' and 'policy_a (name)' are one column."""
-    return re.sub(r'[(\[][^)\]]{2,}[)\]]|[\W_]', '', heading.casefold())
+    """'progress_a', 'Progress A (%)', 'progress-a 0-100' and 'Policy A progress' are one column."""
+    key = re.sub(r'[(\[][^)\]]{2,}[)\]]|\b0 ?[-\u2013] ?\d+\s*$|[\W_]', '', heading.casefold())
+    return re.sub(r'^(?:policy)?([ab])(progress|success)$', r'\2\1', key)
+
+
+def _unread_outcomes(
+    header: Sequence[str], names: Sequence[str], found: Iterable[str]
+) -> Iterator[str]:
+    """A note for each kind of outcome that no column gives, though a heading speaks of it."""
+    for word in _OUTCOMES:
+        wanted = [name for name in names if name.startswith(word)]
+        unread = [repr(heading[:60]) for heading in header if word in heading.casefold()]
+        if wanted and unread and set(wanted).isdisjoint(found):
+            yield (
+                f'{word.capitalize()} is read from {" and ".join(wanted)}, so this is ignored: '
+                f'{", ".join(unread[:4])}.'
+            )
 
 
 def _find_header(rows: Rows, layouts: Layouts) -> tuple[int, Sequence[str], Sequence[str]] | None:
