@@ -11,6 +11,7 @@ from sqlite_utils import Database
 
 from rc_arena.conduct import OWED
 from rc_arena.records import kind_of
+from rc_arena.reports.labels import UNLABELLED, read_labels
 from rc_arena.schema import open_existing
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Outcome, Verdict
@@ -73,7 +74,7 @@ def excluded_ids(db: Database) -> set[str]:
 
 def closed_pairs(db: Database) -> Iterator[ClosedPair]:
     """In the order of their draws."""
-    excluded = excluded_ids(db)
+    excluded, labels = excluded_ids(db), read_labels(db)
     corrections = {
         (pair_id, side): score
         for pair_id, side, *score in db.execute(
@@ -120,6 +121,7 @@ def closed_pairs(db: Database) -> Iterator[ClosedPair]:
             organisation=organisation or None,
             embodiment=embodiment,
             instruction=instruction,
+            category=labels.get(pair_id, UNLABELLED)['category'],
             pool=f'pool {pool}',
             kind=kind_of(*marks),
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlite_utils import Database
@@ -104,8 +104,7 @@ class _Reader:
         pair, labels = closed.pair, UNLABELLED
         if not closed.excluded:
             labels = self._labels.get(closed.id, UNLABELLED)
-            category = labels['category']
-            self.published.pairs[closed.id] = replace(pair, category=category) if category else pair
+            self.published.pairs[closed.id] = pair
         sides = [
             ('A', pair.policy_a, pair.progress_a, pair.success_a),
             ('B', pair.policy_b, pair.progress_b, pair.success_b),
