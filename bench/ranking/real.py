@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.ranking.common import Settings, show, with_error
-from rc_ranking import METHODS, agreement, fit, read_results
+from rc_ranking import DEFAULT_RULE, METHODS, RULES, Results, agreement, fit, read_results
 from rc_ranking.concordance import scores_of
+from rc_ranking.stability import agreement_by_trials
 
 # Atreya et al., 2025: all seven policies on the same tasks, 4,245 rollouts.
 REFERENCE = {
@@ -55,3 +56,17 @@ def run(settings: Settings) -> None:
             ]
         )
     show(['method', 'Pearson', 'without weakest', 'MMRV', 'Pearson, 100', 'MMRV, 100'], rows)
+    _replay(results, settings)
+
+
+def _replay(results: Results, settings: Settings) -> None:
+    """Replays of one file all share its luck, so each of these is of a resample of it."""
+    curves = [
+        agreement_by_trials(results.take(rng.integers(len(results), size=len(results))), repeats=1)
+        for rng in settings.rngs('replay', 100)
+    ]
+    rows = [
+        [point.pairs, *(with_error([one[rule][step].mean for one in curves]) for rule in RULES)]
+        for step, point in enumerate(curves[0][DEFAULT_RULE])
+    ]
+    show(['pairs replayed', *(f'{rule}, % in order' for rule in RULES)], rows)

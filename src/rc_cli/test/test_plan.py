@@ -38,3 +38,8 @@ def test_a_file_of_preferences_is_planned_as_it_is_ranked(tmp_path):
     output = ' '.join(plan(tmp_path / 'pairs.csv', '--most-pairs', 20).stdout.split())
     assert 'ranked by btd' in output
     assert 'no progress or success' in output
+
+
+def test_a_file_and_a_number_of_policies_are_refused_together(tmp_path):
+    (tmp_path / 'pairs.csv').write_text('policy_a,policy_b,preference\nx,y,A')
+    assert 'leave out --policies' in plan(tmp_path / 'pairs.csv', '--policies', 20).stderr

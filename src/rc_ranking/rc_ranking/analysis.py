@@ -46,8 +46,10 @@ def analyze(
     repeats: int = 10,
 ) -> list[Analysis]:
     """`reference` is another ranking: scores by policy, or results to rank by the same method."""
-    parts = [part for _, _, part in results.by_board()]
-    boards = [rank(part, method)[0] for part in parts]
+    if repeats < 1:
+        raise ResultsError(f'repeats must be at least 1, not {repeats}')
+    boards = rank(results, method)
+    parts = [board.counted for board in boards]
     references = [_reference_for(board, reference, method) for board in boards]
     if reference is not None and not any(references):
         raise ResultsError('the reference shares no two policies with any board')

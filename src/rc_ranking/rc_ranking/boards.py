@@ -11,7 +11,7 @@ from rc_ranking.arrays import Floats
 from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
 from rc_ranking.integrity.outliers import Outlier, screen
 from rc_ranking.integrity.reliance import Reliance, reliances
-from rc_ranking.methods import DEFAULT_METHOD, MOST_POLICIES, fit, usable_method
+from rc_ranking.methods import DEFAULT_METHOD, fit, usable_method
 from rc_ranking.results import Kind, Results
 from rc_ranking.two_models import find_anchor
 
@@ -107,8 +107,7 @@ def _guarded_board(
     exact: bool,
     progress_term: bool,
 ) -> Board:
-    # The fit refuses too many policies, and screening them first would be slow.
-    if not results.organisation.names or len(results.policies) > MOST_POLICIES:
+    if not results.organisation.names:
         return _board(embodiment, kind, results, method, exact, progress_term)[0]
     counted, set_aside = screen(results)
     board, unanchored = _board(embodiment, kind, counted, method, exact, progress_term)
@@ -134,10 +133,11 @@ def _board(
     if used == 'dcr-graded':
         companion, _ = _board(embodiment, kind, results, 'dcr', exact, progress_term)
         # The anchor magnifies sampling noise, so it always comes from the fast fits.
-        fast = (
-            (fit(results, used), fit(results, 'dcr')) if exact else (estimate, companion.estimate)
-        )
-        anchor = find_anchor(*fast)
+        plain = fit(results, 'dcr') if exact else companion.estimate
+        # A pair without scores cannot show how progress relates to success.
+        unscored = np.isnan(results.successes()[:, 0])
+        scored = replace(results, preference=np.where(unscored, np.nan, results.preference))
+        anchor = find_anchor(fit(scored, used) if exact or unscored.any() else estimate, plain)
         estimate = anchor.applied(estimate)
         disagree, statement = notes.disagreement(
             results, estimate, companion.estimate, anchor.p_value
@@ -146,6 +146,7 @@ def _board(
     remarks = [
         *notes.how_ranked(results, kind, method, used, progress_term),
         *results.notes,
+        *notes.contrary_preferences(results),
         *estimate.notes,
         *notes.how_sure(results, estimate, ratings),
         *statement,

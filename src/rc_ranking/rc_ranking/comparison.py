@@ -8,6 +8,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.betting import LogWealth, lower_bound, paired_wealth, unpaired_wealth
 from rc_ranking.errors import ResultsError
+from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.labels import Labels
 from rc_ranking.results import KINDS, Kind, Results, Rollouts, refuse
 
@@ -68,6 +69,10 @@ def compare(
         wanted = trials.embodiment.codes == _code(trials.embodiment, embodiment, 'embodiment')
     kind, rows, notes = _of_one_kind(trials, a, b, wanted)
     if isinstance(trials, Results):
+        aside = _set_aside(trials, kind)[rows]
+        rows = rows[~aside]
+        if aside.any():
+            notes.append(f'{aside.sum()} of their pairs are set aside; `colosseum rank` says why.')
         contest = _head_to_head(trials, a, rows, measure)
     else:
         contest = _same_tasks(trials, a, rows, measure)
@@ -108,6 +113,16 @@ def _of_one_kind(
     if others := int((theirs & (trials.kind != index)).sum()):
         notes.append(f'Only {kind} trials count; {others} rows of other kinds are left out.')
     return kind, np.flatnonzero(theirs & (trials.kind == index)), notes
+
+
+def _set_aside(results: Results, kind: Kind) -> Bools:
+    """The pairs that the boards of this kind do not count."""
+    aside = np.zeros(len(results), dtype=bool)
+    for rows in results.board_rows():
+        if KINDS[results.kind[rows[0]]] == kind:
+            part = results.take(rows)
+            aside[rows] = rows_of(screen(part)[1], part)
+    return aside
 
 
 def _head_to_head(results: Results, a: int, rows: Ints, measure: str | None) -> _Contest:

@@ -21,6 +21,13 @@ def usable_method(results: Results, method: str) -> str:
     return 'btd' if lacking else method
 
 
+def check_size(results: Results) -> None:
+    if len(results.policies) > MOST_POLICIES:
+        raise ResultsError(
+            f'{len(results.policies)} policies on one board; the limit is {MOST_POLICIES}'
+        )
+
+
 def fit(
     results: Results,
     method: str = DEFAULT_METHOD,
@@ -33,10 +40,11 @@ def fit(
     from rc_ranking import baselines, task_bt
     from rc_ranking.dcr.fit import fit_dcr
 
-    if len(results.policies) > MOST_POLICIES:
-        raise ResultsError(
-            f'{len(results.policies)} policies on one board; the limit is {MOST_POLICIES}'
-        )
+    if not len(results):
+        raise ResultsError('there are no pairs to fit')
+    if np.ptp(results.kind) or np.ptp(results.embodiment.codes):
+        raise ResultsError('these pairs are of several embodiments or kinds: split them by_board()')
+    check_size(results)
     used = usable_method(results, method)
     if exact and used not in DCR_METHODS:
         raise ResultsError('exact sampling needs dcr or dcr-graded, and progress or success scores')

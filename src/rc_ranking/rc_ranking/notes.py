@@ -1,6 +1,7 @@
 """What a board says about itself, in plain sentences."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import numpy as np
 from rc_ranking.estimate import Estimate
 from rc_ranking.integrity.outliers import Outlier
 from rc_ranking.methods import DCR_METHODS
-from rc_ranking.results import Kind, Results
+from rc_ranking.results import Kind, Results, places
 
 if TYPE_CHECKING:
     from rc_ranking.boards import Rating
@@ -19,6 +20,7 @@ _SEPARATED = 0.975
 _DISAGREEMENT_LEVEL = 0.05
 _NOTABLE_WIDENING = 0.2
 _NAMES_SHOWN = 8
+_FEWEST_CONTRARY = 5
 
 
 def how_ranked(
@@ -37,6 +39,8 @@ def how_ranked(
         scores = 'progress and success' if has_progress else 'success, as there is no progress'
         ties = ', and from preferences where scores tie' if unjudged < len(results) else ''
         yield f'Ranked from {scores}{ties}.'
+        if unscored:
+            yield f'{unscored} of the {len(results)} pairs have no score, only a preference.'
         if has_progress and (blank := int((np.isnan(results.progress) & (success == 0)).sum())):
             yield f'A failure without its progress counts as a failure alone ({blank} in all).'
     elif used == 'dcr':
@@ -64,6 +68,18 @@ def how_ranked(
             yield 'Every rollout succeeded, so success alone cannot order these policies.'
         if unfinished := int(((success == 0) & (results.progress == 1)).sum()):
             yield f'Full progress without success counts as a failure ({unfinished} in all).'
+
+
+def contrary_preferences(results: Results) -> Iterator[str]:
+    """An operator may prefer the side that scored less, but seldom does."""
+    by_score = replace(results, preference=np.full(len(results), np.nan)).outcomes()
+    agreement = (results.preference - 0.5) * (by_score - 0.5)
+    contrary = np.flatnonzero(agreement < 0).tolist()
+    if len(contrary) >= max(_FEWEST_CONTRARY, (agreement > 0).sum() / 2):
+        yield (
+            f'In {len(contrary)} pairs the side that scored less is preferred, so check whether A '
+            f'and B are swapped: {places(contrary, results.place)}.'
+        )
 
 
 def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) -> Iterator[str]:
@@ -135,8 +151,8 @@ def disagreement(
     if len(np.unique(np.nan_to_num(results.successes()))) < 2:
         return False, []
     gap = graded.mean - plain.mean
-    places = [np.argsort(np.argsort(-fit.mean.round(5), kind='stable')) for fit in (graded, plain)]
-    moved = np.flatnonzero(places[0] != places[1])
+    ranks = [np.argsort(np.argsort(-fit.mean.round(5), kind='stable')) for fit in (graded, plain)]
+    moved = np.flatnonzero(ranks[0] != ranks[1])
     if chance >= _DISAGREEMENT_LEVEL:
         within_chance = 'dcr orders the policies differently, but by no more than chance explains.'
         return False, [within_chance] if len(moved) else []
@@ -144,9 +160,10 @@ def disagreement(
     if not len(moved):
         return False, [f'dcr gives the same order, but different gaps ({p_value}).']
     worst = moved[np.abs(gap / np.sqrt(np.diag(plain.covariance)))[moved].argmax()]
+    by = 'with preferences' if np.isnan(results.progress).all() else 'by progress'
     return True, [
         f'dcr-graded and dcr disagree ({p_value}): {graded.policies[worst]} is number '
-        f'{places[0][worst] + 1} by progress and number {places[1][worst] + 1} by success. '
+        f'{ranks[0][worst] + 1} {by} and number {ranks[1][worst] + 1} by success. '
         'If only finishing matters, go by dcr.'
     ]
 

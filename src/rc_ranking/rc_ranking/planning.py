@@ -10,6 +10,7 @@ from rc_ranking.arrays import Floats, Ints
 from rc_ranking.concordance import share_in_order
 from rc_ranking.errors import ResultsError
 from rc_ranking.estimate import POINTS_PER_LOGIT, Estimate
+from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import name_key
 from rc_ranking.matchmaking import DEFAULT_RULE, MatchState, draw_cell, pair_chances
 from rc_ranking.methods import DEFAULT_METHOD, fit
@@ -65,7 +66,7 @@ class Field:
         if len({name for name, _ in boards}) != 1:
             names = ', '.join(results.embodiment.names) or 'none'
             raise ResultsError(f'name one embodiment with ranked pairs; the results have: {names}')
-        part = boards[0][1]
+        part = screen(boards[0][1])[0]
         estimate, unrecorded = fit(part), _unrecorded(part)
         graded = 'progress' not in unrecorded and not np.isnan(part.progresses()).any()
         measure = 'progress' if graded else 'success'
@@ -110,6 +111,10 @@ def plan(
     most_pairs: int = 5000,
 ) -> Plan:
     """Simulate arenas until, on average, `target` of the policy pairs are in true order."""
+    if field.policies < 2 or runs < 2 or most_pairs < 1:
+        raise ResultsError('a plan needs two policies, two runs and a pair')
+    if not 0.5 < target < 1:
+        raise ResultsError(f'the target is a share between 0.5 and 1, not {target}')
     sizes = checkpoints(min(field.policies, most_pairs), most_pairs)
     arenas = []
     for rng in np.random.default_rng(0).spawn(runs):

@@ -115,3 +115,12 @@ def test_a_plan_simulates_only_what_the_file_records(simulate):
         for method in ('dcr-graded', 'dcr')
     )
     assert graded == plain
+
+
+def test_settings_out_of_range_are_refused(simulate):
+    with pytest.raises(ResultsError, match=r'is a share .* not 90'):
+        plan(Field.normal(), 90)
+    with pytest.raises(ResultsError, match='two policies'):
+        plan(Field.normal(1))
+    with pytest.raises(ResultsError, match='repeats'):
+        analyze(simulate(), repeats=0)

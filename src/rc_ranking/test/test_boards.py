@@ -134,6 +134,40 @@ def test_a_good_starter_that_cannot_finish_is_named(simulate):
     assert said(board, 'policy_1 is number 1 by progress and number 4 by success')
 
 
+def test_a_few_scores_among_many_preferences_raise_no_alarm(simulate):
+    for seed in range(4):
+        results = simulate(np.linspace(-1, 1, 8), 600, seed)
+        kept = np.where(np.arange(600) < 10, 1, np.nan)[:, None]
+        scores = {'progress': results.progress * kept, 'success': results.success * kept}
+        (board,) = rank(replace(results, preference=results.outcomes(), **scores))
+        assert not board.models_disagree
+        assert said(board, '590 of the 600 pairs have no score')
+
+
+def test_preferences_that_mostly_go_against_the_scores_are_named(simulate):
+    results = simulate()
+    assert not said(rank(results, 'btd')[0], 'swapped')
+    assert said(
+        rank(replace(results, preference=1 - results.preference), 'btd')[0], 'swapped: pair'
+    )
+
+
+def test_rounding_noise_makes_neither_a_failure_nor_a_win():
+    pairs = [Pair('a', 'b', sum([0.1] * 10), 1 + 2e-16), Pair('a', 'b', 0.1 * 3, 0.3)]
+    results = Results.from_pairs([*pairs, Pair('a', 'b', 1 - 1e-7, 0, True, False)])
+    assert results.successes().tolist() == [[1, 1], [0, 0], [1, 0]]
+    assert results.outcomes().tolist() == [0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize('other', [{'kind': 'simulated'}, {'embodiment': 'g1'}])
+def test_a_fit_is_of_one_board(other):
+    pair = Pair('a', 'b', 1, 0)
+    with pytest.raises(ResultsError, match='several embodiments or kinds'):
+        fit(Results.from_pairs([pair, replace(pair, **other)]))
+    with pytest.raises(ResultsError, match='no pairs'):
+        fit(Results.from_pairs([]))
+
+
 def test_bradley_terry_matches_choix(simulate):
     results = simulate((0.9, 0.2, 0, -0.3, -0.8), 600)
     results = results.take(np.flatnonzero(results.preference != 0.5))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from rc_cli.results import load
 from rc_cli.results.loading import user_errors
@@ -63,6 +64,9 @@ def command(
 
     With a FILE of results so far, simulate policies and tasks like its own.
     """
+    source_of = click.get_current_context().get_parameter_source
+    if file and ParameterSource.COMMANDLINE in map(source_of, ('policies', 'spread')):
+        raise click.UsageError('FILE gives the policies, so leave out --policies and --spread')
     agreement *= 100 if agreement < 1 else 1
     if agreement <= 50:
         raise click.ClickException('--agreement must be above 50% (chance) and below 100%')

@@ -71,6 +71,8 @@ def show_analysis(analysis: Analysis, reference: str) -> None:
         ],
         needs='20 pairs',
     )
+    if analysis.by_trials:
+        show_notes(["A rule's lead may be this file's luck; `colosseum plan` compares them."])
     _section(
         f'Each method against {reference}',
         ['method', 'Spearman', 'pairs preserved', 'Pearson', 'MMRV'],
@@ -83,6 +85,8 @@ def show_analysis(analysis: Analysis, reference: str) -> None:
         ],
         needs='two policies that are in both rankings',
     )
+    if analysis.board.estimate.group.any():
+        show_notes(['These agreements include the order between groups, which is not known.'])
 
 
 def _section(

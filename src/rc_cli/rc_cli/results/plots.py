@@ -71,6 +71,10 @@ def _shares(x_label: str, y_label: str) -> tuple[Figure, Axes]:
 def _ratings(analysis: Analysis) -> Figure:
     names = [rating.policy for rating in analysis.board.ratings]
     figure, axes = _named_rows(names)
+    if analysis.board.estimate.group.any():
+        groups = [f'group {rating.group}' for rating in analysis.board.ratings]
+        axes.secondary_yaxis('right').set_ticks(range(len(names)), groups)
+        axes.set_title('No result connects the groups: compare within each.', fontsize='medium')
     for index, board in enumerate(filter(None, (analysis.board, analysis.board.dcr))):
         rows = [names.index(rating.policy) + 0.25 * index for rating in board.ratings]
         low, middle, high = np.transpose([(r.low, r.rating, r.high) for r in board.ratings])

@@ -109,7 +109,7 @@ def _companion_notes(board: Board) -> list[str]:
         return []
     run = board.dcr.convergence
     doubt = ' Its sampler did NOT converge.' if run and not run.converged else ''
-    return [f"The dcr column is the paper's model, from success alone.{doubt}"]
+    return [f'The dcr column is from success alone, as in the paper.{doubt}']
 
 
 def printable(cell: object) -> str:

@@ -1,7 +1,7 @@
 """Find an organisation's, or a site's, pairs of one policy that are far out of line."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
@@ -11,6 +11,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats, Ints, tally
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.measures import Measure, MeasureName, measures
+from rc_ranking.methods import check_size
 from rc_ranking.results import Results
 
 LEVEL = 0.05
@@ -57,13 +58,17 @@ def screen(
         raise ResultsError(f'{count} {by}s on one board; the limit is {_MOST_SOURCES}')
     found: list[Outlier] = []
     while outliers := _clearest(results, by):
-        source, kept = getattr(results, by), np.ones(len(results), dtype=bool)
-        for outlier in outliers:
-            involved = (results.policy.codes == results.policy.find(outlier.policy)).any(axis=1)
-            kept &= ~involved | (source.codes != source.find(outlier.source))
-        results = results.take(np.flatnonzero(kept))
+        results = results.take(np.flatnonzero(~rows_of(outliers, results, by)))
         found += outliers
     return results, tuple(found)
+
+
+def rows_of(outliers: Iterable[Outlier], results: Results, by: str = 'organisation') -> Bools:
+    source, rows = getattr(results, by), np.zeros(len(results), dtype=bool)
+    for outlier in outliers:
+        involved = (results.policy.codes == results.policy.find(outlier.policy)).any(axis=1)
+        rows |= involved & (source.codes == source.find(outlier.source))
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +157,7 @@ def _clearest(results: Results, by: str) -> list[Outlier]:
     source = getattr(results, by)
     if len(source.names) < _FEWEST_SOURCES:
         return []
+    check_size(results)
     shape = len(source.names) + 1, len(results.policies)
     tables = [
         _Cells.of(m, source.codes + 1, results.policy.codes, shape) for m in measures(results)
