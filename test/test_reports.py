@@ -14,7 +14,6 @@ from harness.provider import Fail, Provider, Say, call
 from harness.published import PastArena, colosseum, completed, rows_of, visible
 from rc_arena.reports.checking import Checker, Draft
 from rc_arena.reports.evidence import meetings_by_policy
-from rc_arena.results import read_results
 
 POLICY, RIVAL = 'droid_vla_00', 'droid_vla_01'
 LABEL = call('label', category='Tool Use', lighting='dim', clutter='tidy')
@@ -142,7 +141,9 @@ def test_tasks_are_sorted_once_from_their_words_and_first_frame(arena, provider)
         pages.get(f'/evaluation/{filmed["id"]}.html').text
     )
     assert pages.get('/downloads/results.csv').text.count('"writer-1"') == 2
-    assert read_results(arena.folder / 'ledger.db').category.names == ('Tool Use',)
+    assert colosseum('arena', 'export', arena.folder).count('"writer-1"') == 2
+    analysis = colosseum('analyze', arena.folder / 'ledger.db', '--repeats', 1)
+    assert 'Tool Use' in analysis.partition('By task category (model-labelled)')[2]
 
     provider.requests.clear()
     provider.script += [LABEL]

@@ -3,9 +3,10 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import fields
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from sqlite_utils import Database
 
@@ -17,6 +18,7 @@ from rc_core.errors import UserError
 from rc_core.records import SIDES, Outcome, Verdict
 from rc_core.wire import policy_label
 from rc_ranking import Pair, Results, ResultsError
+from rc_ranking.files.export import cells_of, write_rows
 
 
 class ClosedPair(NamedTuple):
@@ -58,11 +60,23 @@ def read_results(path: Path, at: datetime | None = None) -> Results:
 
 
 def results_in(db: Database) -> Results:
-    return Results.from_pairs(
-        closed.pair
-        for closed in closed_pairs(db)
-        if closed.outcome == Outcome.COMPLETE and not closed.excluded
+    return Results.from_pairs(closed.pair for closed in _standing(db))
+
+
+def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
+    """What `read_results` gives as an open-track file, with the model behind each category."""
+    with snapshot(path, at) as db:
+        standing, labels = _standing(db), read_labels(db)
+        pairs = Results.from_pairs(closed.pair for closed in standing).pairs()
+    rows = (
+        (*cells_of(pair), pair.category and labels[closed.id]['labelled_by'])
+        for closed, pair in zip(standing, pairs, strict=True)
     )
+    write_rows([*(field.name for field in fields(Pair)), 'category_model'], rows, stream)
+
+
+def _standing(db: Database) -> list[ClosedPair]:
+    return [c for c in closed_pairs(db) if c.outcome == Outcome.COMPLETE and not c.excluded]
 
 
 def excluded_ids(db: Database) -> set[str]:

@@ -40,7 +40,7 @@ def how_ranked(
         ties = ', and from preferences where scores tie' if unjudged < len(results) else ''
         yield f'Ranked from {scores}{ties}.'
         if unscored:
-            yield f'{unscored} of the {len(results)} pairs have no score, only a preference.'
+            yield f'Some pairs have a preference but no score ({unscored} of {len(results)}).'
         if has_progress and (blank := int((np.isnan(results.progress) & (success == 0)).sum())):
             yield f'A failure without its progress counts as a failure alone ({blank} in all).'
     elif used == 'dcr':

@@ -141,7 +141,7 @@ def test_a_few_scores_among_many_preferences_raise_no_alarm(simulate):
         scores = {'progress': results.progress * kept, 'success': results.success * kept}
         (board,) = rank(replace(results, preference=results.outcomes(), **scores))
         assert not board.models_disagree
-        assert said(board, '590 of the 600 pairs have no score')
+        assert said(board, 'but no score (590 of 600)')
 
 
 def test_preferences_that_mostly_go_against_the_scores_are_named(simulate):

@@ -6,7 +6,7 @@ import click
 
 from rc_cli.results import load, show_boards
 from rc_cli.results.analysis_tables import show_analysis
-from rc_cli.results.loading import load_with, user_errors
+from rc_cli.results.loading import is_ledger, load_with, user_errors
 from rc_cli.results.options import (
     EXISTING,
     json_flag,
@@ -56,4 +56,5 @@ def command(
     if not analyses:
         show_boards([], as_json=False)
     for analysis in analyses:
-        show_analysis(analysis, str(against) if against else analysis.board.method)
+        reference_name = str(against) if against else analysis.board.method
+        show_analysis(analysis, reference_name, model_labelled=is_ledger(file))

@@ -30,7 +30,7 @@ from rc_cli.ledger_options import (
 from rc_cli.results.tables import printable
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
-from rc_ranking import METHODS, rank, write_csv
+from rc_ranking import METHODS, rank
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
 if TYPE_CHECKING:
@@ -119,10 +119,10 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
 @at_option
 def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
-    from rc_arena.results import read_results
+    from rc_arena.results import export_results
 
     text = io.StringIO(newline='')
-    write_csv(read_results(ledger, at), text)
+    export_results(ledger, text, at)
     if output is None:
         click.echo(text.getvalue().encode(), nl=False)
     else:

@@ -6,7 +6,7 @@ from rc_cli.results.tables import percent, show_boards, show_heading, show_notes
 from rc_ranking import Analysis
 
 
-def show_analysis(analysis: Analysis, reference: str) -> None:
+def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> None:
     show_boards([analysis.board], as_json=False)
     _section(
         'By rated difficulty',
@@ -18,7 +18,7 @@ def show_analysis(analysis: Analysis, reference: str) -> None:
         needs='the column difficulty',
     )
     _section(
-        'By task category',
+        'By task category' + ' (model-labelled)' * model_labelled,
         ['category', 'policy', 'trials', 'relative score', 'progress', 'success'],
         [
             [
@@ -29,7 +29,7 @@ def show_analysis(analysis: Analysis, reference: str) -> None:
             ]
             for r in analysis.by_category
         ],
-        needs='the column category',
+        needs='`colosseum arena report` with a model' if model_labelled else 'the column category',
         names=2,
     )
     _section(

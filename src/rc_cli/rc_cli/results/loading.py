@@ -46,7 +46,7 @@ def load(path: str | Path) -> Results:
 def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
     """A ledger's pairs, or what `read` makes of any other file."""
     with user_errors():
-        return _read_ledger(path) if _is_ledger(path) else read(path)
+        return _read_ledger(path) if is_ledger(path) else read(path)
 
 
 def load_fine_tune(
@@ -56,7 +56,7 @@ def load_fine_tune(
     with user_errors():
         pairs, rollouts = (
             _read_tracks(path, campaign)
-            if campaign is not None or _is_ledger(path)
+            if campaign is not None or is_ledger(path)
             else (None, read_rollouts(path))
         )
         return score_fine_tune(rollouts, load_with(read_reference, against) if against else pairs)
@@ -75,7 +75,7 @@ def load_contest(
     path: Path, policies: tuple[str, str], track: str | None
 ) -> Results | CardRollouts:
     """The trials to compare on. Of a ledger's two tracks, the one that has both policies."""
-    if track is None and not _is_ledger(path):
+    if track is None and not is_ledger(path):
         return read_trials(path)
     pairs, rollouts = _read_tracks(path)
     if track is not None:
@@ -100,11 +100,11 @@ def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, Ca
 
 
 def _need_ledger(path: Path) -> None:
-    if not _is_ledger(path):
+    if not is_ledger(path):
         raise UserError(f"{path} is not an arena's ledger, and this option is for ledgers only")
 
 
-def _is_ledger(path: Path) -> bool:
+def is_ledger(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open('rb') as stream:
