@@ -70,10 +70,11 @@ def compare(
     kind, rows, notes = _of_one_kind(trials, a, b, wanted)
     if isinstance(trials, Results):
         aside = _set_aside(trials, kind)[rows]
-        rows = rows[~aside]
         if aside.any():
             notes.append(f'{aside.sum()} of their pairs are set aside; `colosseum rank` says why.')
-        contest = _head_to_head(trials, a, rows, measure)
+        if not len(rows):
+            notes.append('These two have not met. `colosseum rank` compares them through others.')
+        contest = _head_to_head(trials, a, rows[~aside], measure)
     else:
         contest = _same_tasks(trials, a, rows, measure)
     notes += [*contest.notes, *trials.notes]
@@ -138,8 +139,6 @@ def _head_to_head(results: Results, a: int, rows: Ints, measure: str | None) -> 
     scores = np.where(results.policy.codes[rows, :1] == a, scores[rows], scores[rows, ::-1])
     lead = scores[:, 0] - scores[:, 1]
     notes = _scope(results, rows)
-    if not len(rows):
-        notes.append('These two have not met. `colosseum rank` compares them through others.')
     if not lead.any() and np.isin(preference[rows], (0, 1)).any():
         notes.append(f'Every pair ties on {measure}, though not on preference.')
     wealth = paired_wealth(lead), paired_wealth(-lead)

@@ -1,7 +1,7 @@
 """Who could meet whom, when and where: the ways in which a design can mislead a ranking."""
 
 import numpy as np
-from scipy.sparse import coo_matrix
+from scipy.sparse import coo_matrix, csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from rc_ranking.arrays import Bools, Floats, Ints, tally
@@ -11,6 +11,8 @@ _MOST_POOLS = 250
 _MOST_SITES = 400
 _SMALLEST_POOL = 5
 _FALSE_ABSENCE = 0.01
+_MOSTLY = 0.7
+"""The Bhattacharyya overlap of two policies' eras, when one ran for half the other's time."""
 _TELLING_MEETINGS = 2
 """Two policies that a random draw would match less often may be strangers by chance."""
 
@@ -37,8 +39,9 @@ def pools(results: Results, group: Ints) -> Ints:
     """Number the pairs by who was eligible: as recorded, or else as dates and meetings show."""
     key = results.pool.codes.copy()
     if (unrecorded := key < 0).any():
-        circle = _circles(results.policy.codes[unrecorded], results.task.codes[unrecorded])
-        both = _eras(results)[unrecorded] * (circle.max() + 1) + circle
+        era = _eras(results)[unrecorded]
+        circle = _circles(results.take(np.flatnonzero(unrecorded)), era)
+        both = era * (circle.max() + 1) + circle
         key[unrecorded] = key.max() + 1 + np.unique(both, return_inverse=True)[1]
     merged = _merge_rare(key, _MOST_POOLS, _SMALLEST_POOL)
     return _merge_rare(merged * (group.max() + 1) + group[results.policy.codes[:, 0]], _MOST_POOLS)
@@ -73,12 +76,12 @@ def policy_mix(results: Results, setting: Ints) -> Floats:
 
 
 def _eras(results: Results) -> Ints:
-    """Number the stretches of time with the same policies present. Undated pairs get 0."""
+    """Number the stretches of time with the same policies present. 0 where dates cannot tell."""
     era = np.zeros(len(results), dtype=np.int64)
     dated = ~np.isnan(results.time)
-    if not dated.any():
-        return era
     _, moment, size = np.unique(results.time[dated], return_inverse=True, return_counts=True)
+    if len(size) < 2:
+        return era
     before = np.concatenate([[0], np.cumsum(size)])
     policy = results.policy.codes[dated].ravel()
     order = np.lexsort((moment.repeat(2), policy))
@@ -97,20 +100,18 @@ def _eras(results: Results) -> Ints:
     return era
 
 
-def _circles(sides: Ints, task: Ints) -> Ints:
+def _circles(results: Results, era: Ints) -> Ints:
     """Number the pairs by the policies that could meet both of theirs.
 
     Two that never met, though a random draw would surely have matched them, were not eligible
-    together: as when each checkpoint is run against the last. A task in common counts as meeting.
+    together: as when each checkpoint is run against the last.
     """
-    count = int(sides.max()) + 1
+    count, sides = len(results.policies), results.policy.codes
     met = tally(sides[:, 0], sides[:, 1], (count, count))
     met += met.T
     trials = met.sum(axis=1)
     expected = np.outer(trials, trials) / trials.sum()
-    cells = (task[task >= 0].repeat(2), sides[task >= 0].ravel())
-    ran = coo_matrix((np.ones(len(cells[0])), cells), shape=(task.max() + 1, count)).tocsr()
-    strangers = (met + (ran.T @ ran).toarray() + np.eye(count) == 0) & (expected > 0)
+    strangers = (met + np.eye(count) == 0) & ~_ran_alongside(results, era)
     surely = np.exp(-expected[strangers]) * count * (count - 1) / 2 < _FALSE_ABSENCE
     # A rule that has favourites leaves strangers too, but among many that met once or twice.
     if not surely.any() or strangers.sum() <= 3 * np.isin(met, (1, 2)).sum():
@@ -120,6 +121,20 @@ def _circles(sides: Ints, task: Ints) -> Ints:
     circle = np.zeros((count, count), dtype=np.int64)
     circle[a, b] = np.unique(together[a] & together[b], axis=0, return_inverse=True)[1].ravel()
     return np.asarray(circle[sides[:, 0], sides[:, 1]])
+
+
+def _ran_alongside(results: Results, era: Ints) -> Bools:
+    """Which two policies share a task, or had most of their trials in the same eras."""
+
+    def trials_by(setting: Ints) -> csr_matrix:
+        cells = setting[setting >= 0].repeat(2), results.policy.codes[setting >= 0].ravel()
+        shape = setting.max() + 1, len(results.policies)
+        return csr_matrix((np.ones(len(cells[0])), cells), shape)
+
+    by_task, by_era = trials_by(results.task.codes), trials_by(era - 1).sqrt()
+    overlap = (by_era.T @ by_era).toarray() / np.sqrt(np.outer(*[results.trials()] * 2))
+    alongside: Bools = ((by_task.T @ by_task).toarray() > 0) | (overlap > _MOSTLY)
+    return alongside
 
 
 def _beyond_chance(gaps: Ints, pairs: int, policies: int) -> Bools:

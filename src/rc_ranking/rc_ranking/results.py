@@ -21,7 +21,7 @@ TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool',
 MOST_CONDITIONS = 20
 _ROUNDING = 0.009
 """Two of three conditions may be written as 0.66 or 0.67."""
-_NOISE = 1e-6
+NOISE = 1e-6
 """Ten tenths add up to 0.9999999999999999, or to 1.0000001 in single precision."""
 _ROWS_NAMED = 5
 
@@ -150,8 +150,9 @@ class Results:
 
     def checked(self) -> 'Results':
         """These results with shares of conditions exact, or a ResultsError that names bad rows."""
-        sides, progress = self.policy.codes, without_noise(self.progress)
-        tied = np.abs(progress[:, 0] - progress[:, 1]) < _NOISE
+        sides, whole = self.policy.codes, self.progress.round()
+        progress = np.where(np.isclose(self.progress, whole, 0, NOISE), whole, self.progress)
+        tied = np.abs(progress[:, 0] - progress[:, 1]) < NOISE
         progress[tied, 1] = progress[tied, 0]
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
@@ -293,10 +294,6 @@ class CardRollouts(Rollouts):
     """The wording of each condition. Like `met`, of shape (rollouts, conditions)."""
     met: Floats
     """1, 0, or NaN where the card has no such condition or it was not recorded."""
-
-
-def without_noise(values: Floats) -> Floats:
-    return np.where(np.isclose(values, values.round(), _NOISE, _NOISE), values.round(), values)
 
 
 def seconds(moment: datetime) -> float:

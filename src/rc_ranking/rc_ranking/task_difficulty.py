@@ -6,7 +6,7 @@ import numpy as np
 
 from rc_ranking.errors import ResultsError
 from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
-from rc_ranking.integrity.outliers import screen
+from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.methods import DCR_METHODS, DEFAULT_METHOD, usable_method
 from rc_ranking.results import Results
 
@@ -35,7 +35,8 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
         raise ResultsError(
             'task difficulty needs dcr or dcr-graded, and progress or success scores'
         )
-    results = screen(results)[0]
+    counted = np.flatnonzero(~rows_of(screen(results)[1], results))
+    results = results.take(counted)
     mean, deviation = difficulty_by_pair(results, graded=method == 'dcr-graded')
     scored = np.flatnonzero(~np.isnan(mean))
     task = results.task.codes[scored]
@@ -50,7 +51,7 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
         TaskDifficulty(
             results.task.name(results.task.codes[row]),
             results.instruction.name(results.instruction.codes[row]),
-            row + 1,
+            int(counted[row]) + 1,
             count,
             None if rated[row] == UNRATED else int(rated[row]) + 1,
             *interval,

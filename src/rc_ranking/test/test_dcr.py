@@ -192,6 +192,12 @@ def test_policies_that_share_tasks_are_compared_through_them(simulate):
     assert not pools(results, connected_groups(results, through_tasks=np.ones(400, bool))).any()
 
 
+def test_policies_that_face_one_baseline_on_the_same_days_are_one_pool(simulate):
+    results = simulate(ABILITY, sides=np.array([[0, rival] for rival in range(1, 8)] * 200))
+    undated = replace(results, time=results.time * np.nan)
+    assert [pools(r, connected_groups(r)).max() + 1 for r in (results, undated)] == [1, 7]
+
+
 def test_strangers_that_an_adaptive_rule_leaves_make_no_pools(simulate):
     everyone = np.column_stack(np.triu_indices(8, 1))
     meetings = np.array([60, 2, 1, 1, 0, 1, 2])[np.ptp(everyone, axis=1) - 1]

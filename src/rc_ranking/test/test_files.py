@@ -166,7 +166,9 @@ def test_the_scale_of_progress_is_read_and_noted(saved, lines, last, note):
         ([SCORED, 'a,b,4,2,no,no', 'b,a,1,3,no,no'], 'goes up to 4, so its scale is unclear'),
         ([headed('(out of 20)'), 'a,b,21,0'], 'must be from 0 to 20'),
         ([SCORED, 'a,b,100,40,1,0', 'a,b,0.8,60,0,0'], 'line 3: progress looks like 0-1'),
-        ([PLAIN, 'a,b,1,0', 'a,#N/A,1,0', '#REF!,b,1,0'], 'line 3, line 4: a policy name is'),
+        ([PLAIN, 'a,b,1,0', 'a,#N/A,1,0', '-,b,1,0'], 'line 3, line 4: a policy name is'),
+        ([PLAIN + ',site', 'a,b,1,0,x', 'a,b,1,0,#REF!'], "line 3: site holds a spreadsheet's"),
+        ([PLAIN + ',date', 'a,b,1,0,25-12-01', 'a,b,1,0,26-01-02'], 'may have the year first'),
         ([PLAIN + ',date', 'a,b,1,0,26-03-25', 'a,b,1,0,26-04-02'], 'may have the year first'),
         (
             [PLAIN + ',agent_a,agent_b', *['a,b,1,0,agent,VLA'] * 2, 'b,a,1,0,agent,agent'],
@@ -191,6 +193,13 @@ def test_scores_under_other_headings_are_read_or_named(saved):
     assert (found.progress.tolist(), found.notes) == ([[1, 0.5]], ())
     (note,) = read(saved, 'policy_a,policy_b,preference,left progress', 'a,b,A,1').notes
     assert note.endswith("progress_a and progress_b, so this is ignored: 'left progress'.")
+
+
+def test_an_exact_heading_wins_and_only_the_right_scale_is_taken(saved):
+    header = PLAIN + ',progress_a 0-100,Difficulty 0-5,Difficulty 1-10,date'
+    rows = ['a,b,1,0,7,0,3,15/04/24', 'a,b,0,0,7,0,4,16/04/25', 'a,b,0,0,7,0,5,15/04/26']
+    found = [(p.progress_a, p.difficulty, p.date.year) for p in read(saved, header, *rows).pairs()]
+    assert found == [(1, 3, 2024), (0, 4, 2025), (0, 5, 2026)]
 
 
 def test_yes_or_no_columns_give_the_kind(saved):

@@ -68,10 +68,11 @@ def labels(table: Table, *names: str) -> Labels:
         codes.append(table.columns[name].codes + len(spellings))
         # Rows whose task is 'N/A' do not share a task; a policy may be called 'none'.
         blanks = set(BLANKS) - {'none', 'null'} if name.startswith('policy') else BLANKS
-        spellings += [
-            '' if text.strip().lower() in blanks or CELL_ERROR.fullmatch(text) else unescaped(text)
-            for text in table.columns[name].values
-        ]
+        column = table.columns[name]
+        texts = ['' if text.strip().lower() in blanks else text for text in column.values]
+        broken = np.array([bool(CELL_ERROR.fullmatch(text)) for text in texts])
+        refuse(broken[column.codes], table.place, f"{name} holds a spreadsheet's error")
+        spellings += map(unescaped, texts)
     return Labels.merging(np.column_stack(codes) if len(names) > 1 else codes[0], spellings)
 
 

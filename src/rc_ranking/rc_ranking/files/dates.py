@@ -16,6 +16,7 @@ _EXPECTED = 'a date such as 2026-04-15'
 _DAY_AND_MONTH = re.compile(r'(?<![\d:./-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])')
 _SPREADSHEET_1970 = 25569
 _DAY = 86400
+_RECENT_YEAR = 20
 
 
 def read_dates(table: Table, name: str) -> Floats:
@@ -46,12 +47,13 @@ def read_dates(table: Table, name: str) -> Floats:
 
 
 def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
-    """As in 26-03-25 and 26-04-02, whose last numbers would be years far apart."""
+    """As in 26-03-25 and 26-04-02, whose last numbers would be strange years."""
     if not dates:
         return False
     first, month, last = np.array([date.group(1, 3, 4) for date in dates], dtype=int).T
     possible = all(len(date[1]) == 2 for date in dates) and month.max() <= 12 and last.max() <= 31
-    return bool(possible and np.ptp(last) > max(1, np.ptp(first)))
+    strange = last.min() < _RECENT_YEAR or np.ptp(last) > max(1, np.ptp(first))
+    return bool(possible and first.min() >= _RECENT_YEAR and strange)
 
 
 def _moment(text: str, day_first: bool) -> float:

@@ -1,5 +1,6 @@
 """Progress columns, and the scale that their plain numbers are on."""
 
+import math
 import re
 from functools import partial
 
@@ -9,7 +10,7 @@ from rc_ranking.arrays import Bools, Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.cells import number, parse
 from rc_ranking.files.table import Column, Table
-from rc_ranking.results import places, refuse, without_noise
+from rc_ranking.results import NOISE, places, refuse
 
 _RANGE = re.compile(
     r'(?:(?<![\w.])(\d{1,6})(?:\.0)? *(?:[-\u2013]|to|\.\.+)|/|\bof|\bmax(?:imum)?[.:]?) *(\d{1,6})'
@@ -59,7 +60,9 @@ def _declared_scale(heading: str) -> int | None:
 def _progress(text: str, most: int) -> float:
     made, slash, total = text.replace(' ', '').removesuffix('%').partition('/')
     whole = number(total) if slash else 100 if text.endswith('%') else None
-    value = float(without_noise(np.array(number(made))))
+    value = number(made)
+    if math.isclose(value, round(value), rel_tol=NOISE, abs_tol=NOISE):
+        value = round(value)
     if not 0 <= value <= (most if whole is None else whole) or whole == 0:
         raise ValueError(text)
     return value / (whole or 1)

@@ -63,11 +63,14 @@ def read_table(path: Path, layouts: Layouts) -> Table:
 
 def collect(rows: Rows, header: Sequence[str], names: Sequence[str], unit: str) -> Table:
     """The named columns of the rows under a header. `unit` is the word for a row."""
-    keys = [_key(heading) for heading in header]
-    for name in names:
-        if keys.count(_key(name)) > 1:
+    exact, loose = list(map(_key, header)), list(map(_loose_key, header))
+    found = {}
+    for name, key in zip(names, map(_key, names), strict=True):
+        keys = exact if key in exact else loose
+        if keys.count(key) > 1:
             raise ResultsError(f'the header has more than one column {name}')
-    found = {name: keys.index(_key(name)) for name in names if _key(name) in keys}
+        if key in keys:
+            found[name] = keys.index(key)
     seen: dict[str, dict[str, int]] = {name: {} for name in found}
     codes = {name: array('q') for name in found}
     numbers = array('q')
@@ -151,9 +154,17 @@ def _body(rows: Rows, header: Sequence[str], anchor: int, unit: str) -> Rows:
 
 
 def _key(heading: str) -> str:
-    """'progress_a', 'Progress A (%)', 'progress-a 0-100' and 'Policy A progress' are one column."""
-    key = re.sub(r'[(\[][^)\]]{2,}[)\]]|\b0 ?[-\u2013] ?\d+\s*$|[\W_]', '', heading.casefold())
-    return re.sub(r'^(?:policy)?([ab])(progress|success)$', r'\2\1', key)
+    """'Policy A', 'policy-a' and 'policy_a (name)' are one column."""
+    return re.sub(r'[(\[][^)\]]{2,}[)\]]|[\W_]', '', heading.casefold())
+
+
+def _loose_key(heading: str) -> str:
+    """Where no heading is exact: 'Policy A progress', 'progress_a 0-100' or 'difficulty 1-10'."""
+    key = re.sub(r'^(?:policy)?([ab])(progress|success)', r'\2\1', _key(heading))
+    scaled = (
+        r'\b0 ?[-\u2013] ?\d+ ?%?\s*$' if key.startswith('progress') else r'\b1 ?[-\u2013] ?10\s*$'
+    )
+    return key.rstrip('0123456789') if re.search(scaled, heading) else key
 
 
 def _unread_outcomes(
