@@ -76,7 +76,9 @@ def contest(flaws: Flaws, rng: np.random.Generator, with_coverage: bool) -> dict
     arena = SimulatedArena(abilities(rng), max(DCR.sizes), rng, flaws=flaws)
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
     runs = {}
-    for contender, draws in zip(CONTENDERS, rng.spawn(len(CONTENDERS)), strict=True):
+    for contender in CONTENDERS:
+        # Not spawn(): under NumPy 1, a generator loses its seed on the way to another process.
+        draws = np.random.default_rng(rng.integers(2**63))
         method, rule = contender.method, contender.rule
         intervals = COVERAGE_AT if with_coverage and method.startswith('dcr') else ()
         stops = sorted({*contender.sizes, *intervals})
