@@ -29,6 +29,9 @@ CAMERA_DELAY = 0.15
 # Frames are compressed this long before a chunk's last step, so that the observation need not wait.
 HEAD_START = 0.009
 
+# Just after a start, the other nodes may have found the driver before this one has.
+DISCOVERY_TIMEOUT = 5.0
+
 # While an operator waits for Start.
 LOADING_PERIOD = 0.025
 
@@ -44,17 +47,21 @@ class _Run:
     def __init__(self, bridge: 'PolicyBridgeNode', goal: ServerGoalHandle) -> None:
         self._bridge = bridge
         self._stream: RelayStream | None = None
+        self._open_by = clock.now() + DISCOVERY_TIMEOUT
         self.goal = goal
         self.scene_set_at = clock.now() + CAMERA_DELAY
         self.result = Future(executor=bridge.node.executor)
         self.exchange = Exchange(self, len(bridge.embodiment.joints), clock.now)
 
-    def open(self) -> None:
+    def try_to_open(self) -> None:
+        if self._stream:
+            return
         bridge, request = self._bridge, self.goal.request
         try:
             robot = bridge.senses.robot()
         except ValueError as error:
-            self.exchange.end(Ending.SITE_FAULT, str(error))
+            if clock.now() > self._open_by:
+                self.exchange.end(Ending.SITE_FAULT, str(error))
             return
         opening = site_pb2.FromSite.Open(
             ticket=request.ticket, rollout_id=request.rollout_id, robot=robot
@@ -119,7 +126,7 @@ class PolicyBridgeNode:
         )
         self._head_start.cancel()
         every(node, topics.HEARTBEAT_PERIOD, self._supervise)
-        self._loading = every(node, LOADING_PERIOD, self._tell_once_ready)
+        self._loading = every(node, LOADING_PERIOD, self._load)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
@@ -133,7 +140,7 @@ class PolicyBridgeNode:
             self.run.exchange.end(Ending.SITE_FAULT, 'a newer rollout took its place')
         self.run = run = _Run(self, goal)
         self._loading.reset()
-        run.open()
+        run.try_to_open()
         result = await run.result
         if goal.is_cancel_requested:
             goal.canceled()
@@ -165,7 +172,9 @@ class PolicyBridgeNode:
     def _is_ready(self, run: _Run) -> bool:
         return run.exchange.ready and self.senses.has_frames_since(run.scene_set_at)
 
-    def _tell_once_ready(self) -> None:
+    def _load(self) -> None:
+        if self.run:
+            self.run.try_to_open()
         if not self.run or self._is_ready(self.run):
             self._loading.cancel()
             self._supervise()
