@@ -15,6 +15,7 @@
   <exec_depend>rc_cli</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_embodiment_drivers</exec_depend>
+  <exec_depend>rc_guard</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rc_policy_bridge</exec_depend>
   <exec_depend>rc_policy_sdk</exec_depend>

@@ -21,6 +21,7 @@
   <exec_depend>rc_arena</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_embodiment_drivers</exec_depend>
+  <exec_depend>rc_guard</exec_depend>
   <exec_depend>rc_policy_bridge</exec_depend>
   <exec_depend>rc_policy_sdk</exec_depend>
   <exec_depend>rc_ranking</exec_depend>

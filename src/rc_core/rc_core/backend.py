@@ -29,6 +29,7 @@ class RobotError(Exception):
 class Reading:
     positions: Vector  # in the embodiment's order and units
     collision: str = ''  # a collision or reflex since the last reading, in words
+    overheated: tuple[str, ...] = ()  # the joints whose motors are too hot, until they have cooled
 
 
 @dataclass(frozen=True)

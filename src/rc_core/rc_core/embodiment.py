@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
+from rc_core.workspace import ShapeSource
 
 Vector = NDArray[np.float64]
 
@@ -25,6 +26,10 @@ LIMIT_UNITS = {
     'max_acceleration': 'rad/s^2',
     'max_lead': 'rad from the measured position',
 }
+
+# Limits that are tighter than these are mistakes, and would take the monitor too long to work out.
+MAX_BRAKING_TIME = 10.0  # s from full speed to rest
+MAX_TRAVEL_TIME = 1000.0  # s from one end of a joint's range to the other
 
 _Positive = Annotated[Number, Field(gt=0)]
 _SHIPPED = Path(__file__).with_name('embodiments')
@@ -42,6 +47,7 @@ class JointLimits(Model):
 
 class Joint(JointLimits):
     home: Number
+    park: Number | None = None  # where it rests when the power goes off, if not at home
     kind: Kind = 'arm'
 
     @model_validator(mode='after')
@@ -64,6 +70,7 @@ class Embodiment(Model):
     control_rate: Annotated[float, Field(ge=10, le=200)]
     cameras: Annotated[tuple[Identifier, ...], Field(min_length=1, max_length=8)]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=64)]
+    shape: ShapeSource | None = None
 
     @model_validator(mode='after')
     def _check_names(self) -> 'Embodiment':
@@ -72,6 +79,28 @@ class Embodiment(Model):
                 if names.count(name) > 1:
                     raise ValueError(f'{name!r} is listed twice')
         return self
+
+    @model_validator(mode='after')
+    def _check_limits(self) -> 'Embodiment':
+        for joint in self.joints:
+            speed = min(joint.max_speed, joint.max_step * self.control_rate)
+            if speed > joint.max_acceleration * MAX_BRAKING_TIME:
+                raise ValueError(
+                    f'{joint.name}: with a max_acceleration of {joint.max_acceleration:g}, it '
+                    f'would take over {MAX_BRAKING_TIME:g} s to brake: raise that, or lower max_speed'
+                )
+            if joint.upper - joint.lower > speed * MAX_TRAVEL_TIME:
+                raise ValueError(
+                    f'{joint.name}: at {speed:g} rad/s, it would take over {MAX_TRAVEL_TIME:g} s '
+                    'to cross its range: raise max_speed or max_step'
+                )
+        return self
+
+    @property
+    def parking_pose(self) -> Vector:
+        """As near to each joint's `park` as its limits allow."""
+        pose = [joint.home if joint.park is None else joint.park for joint in self.joints]
+        return np.clip(np.array(pose), self.vector('lower'), self.vector('upper'))
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -117,17 +146,30 @@ class Embodiment(Model):
                     )
                 joints[name][limit] = value
         checked = tuple(parse(Joint, joint, f'limits.{name}') for name, joint in joints.items())
-        return self.model_copy(update={'joints': checked})
+        return parse(Embodiment, {**dict(self), 'joints': checked}, 'limits')
 
 
 def shipped_embodiments() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob('*.yaml'))
 
 
+def _read_own_embodiment(path: Path) -> Embodiment:
+    robot = read_yaml(Embodiment, path)
+    shape = robot.shape
+    if shape and shape.urdf:
+        shape = shape.model_copy(update={'urdf': path.absolute().parent / shape.urdf.expanduser()})
+    elif shape is None and robot.name in shipped_embodiments():
+        # An edited copy of a shipped robot's file is still that robot.
+        shipped = load_embodiment(robot.name)
+        if robot.joint_names == shipped.joint_names:
+            shape = shipped.shape
+    return robot.model_copy(update={'shape': shape})
+
+
 def load_embodiment(name_or_path: str) -> Embodiment:
     """Read a shipped embodiment by its name, or any other by the path of its YAML file."""
     if name_or_path.endswith(('.yaml', '.yml')):
-        return read_yaml(Embodiment, Path(name_or_path))
+        return _read_own_embodiment(Path(name_or_path))
     if name_or_path not in shipped_embodiments():
         raise UserError(unknown('embodiment', name_or_path, shipped_embodiments()))
     return read_yaml(Embodiment, _SHIPPED / f'{name_or_path}.yaml')

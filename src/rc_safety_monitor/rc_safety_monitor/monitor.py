@@ -9,8 +9,10 @@ import numpy as np
 from rc_core.backend import COMMAND_TIMEOUT
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.workspace import Workspace
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
 from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.motions import Motions
 from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
 
@@ -39,8 +41,15 @@ class Command:
 class Monitor:
     """Call `tick` once a control period, and send the driver what it returns."""
 
-    def __init__(self, robot: Embodiment, limited: Embodiment, now: Callable[[], float]) -> None:
-        """`limited` is `robot` under the site's tighter limits."""
+    def __init__(
+        self,
+        robot: Embodiment,
+        limited: Embodiment,
+        now: Callable[[], float],
+        workspace: Workspace | None = None,
+    ) -> None:
+        """`limited` is `robot` under the site's limits. The workspace defaults to the sim's."""
+        self.motions = Motions(robot, limited, workspace)
         self._robot = robot
         self._limited = limited
         self._now = now
@@ -72,7 +81,7 @@ class Monitor:
             return DISARMED
         if self._motion.cause:
             return BRAKING
-        return ARMED if self._motion is self._rollout else HOMING
+        return ARMED if self._motion is self._rollout else self._motion.purpose
 
     @property
     def moving(self) -> bool:
@@ -98,6 +107,7 @@ class Monitor:
         outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))
         return [
             *([_EXTERNAL_STOP] if self._external_stop else []),
+            *self.motions.problems(),
             *self.watchdog.problems(freeing=freeing),
             *(f'{self._robot.joint_names[i]} reads far outside its limits' for i in outside),
         ]
@@ -127,26 +137,27 @@ class Monitor:
             raise UserError('that rollout has already run')
         if not self.at_home:
             raise UserError('the arm is not at its home pose')
-        self._rollout = Motion(rollout_id, self._limited, self.watchdog.measured, max_steps)
+        self._rollout = self.motions.rollout(rollout_id, self.watchdog.measured, max_steps)
         self._begin(self._rollout)
 
     def home(self) -> None:
         self._require_ready()
-        self._begin(Motion.slow('homing', self._limited, [self.watchdog.measured, self._home]))
+        self._begin(self.motions.home(self.watchdog.measured))
+
+    def park(self) -> None:
+        self._require_ready()
+        self._begin(self.motions.park(self.watchdog.measured))
 
     def open_gripper(self) -> None:
-        self._require_ready(freeing=True)
-        start = self.watchdog.measured
-        opened = np.where(self._robot.mask('gripper'), self._limited.vector('upper'), self._home)
-        path = [start, np.where(self._grips, opened, start)]
-        self._begin(Motion.slow('opening', self._limited, path))
+        self._require_ready(freeing=bool(self.stop_reason))
+        self._begin(self.motions.open_gripper(self.watchdog.measured))
 
     def back_off(self) -> None:
         self._require_ready(freeing=True)
         if not self.can_back_off:
             raise UserError('there is no path to retrace')
         start = np.where(self._grips, self._last_command, self.watchdog.measured)
-        self._begin(Motion.slow('backing-off', self._limited, self._trail.way_back(start)))
+        self._begin(self.motions.back_off(self._trail.way_back(start)))
         self._trail.clear()
 
     def disarm(self, rollout_id: str) -> None:
@@ -225,8 +236,10 @@ class Monitor:
         if not motion.cause:
             motion.advance(self.watchdog.measured)
             # In the same tick, or the bridge would call the policy once more.
-            if motion.steps >= motion.max_steps:
+            if motion.finished:
                 self._end(BUDGET)
+            elif motion.obstacle:
+                self._latch(FAULT, f'there is no clear path: {motion.obstacle}')
         elif self._driver_holds or motion.limiter.at_rest:
             self._held_at = now
             return Command(motion.name, None)
@@ -261,6 +274,8 @@ class Monitor:
         if not self._freeing:
             self._trail.clear()
         self._held_at = None
+        # Looking for a clear path takes time, which is no missed tick.
+        self._last_tick = self._now()
         self._motion = motion
         self._driver_holds = False
         self._last_step = -math.inf

@@ -22,6 +22,8 @@ GENTLE_SHARE = 0.25
 class Motion:
     def __init__(self, name: str, embodiment: Embodiment, start: Vector, max_steps: int) -> None:
         self.name = name
+        self.purpose = ''
+        self.obstacle = ''
         self.max_steps = max_steps
         self.limiter = Limiter(embodiment, start)
         self.steps = 0
@@ -53,8 +55,13 @@ class Motion:
         times = np.arange(1, math.ceil((arrivals[-1] + SETTLING_TIME) * rate) + 1) / rate
         rows = np.column_stack([np.interp(times, arrivals, joint) for joint in poses.T])
         motion = cls(f'{purpose}-{uuid.uuid4().hex}', embodiment, poses[0], len(rows))
+        motion.purpose = purpose
         motion.enqueue(rows, relative=False)
         return motion
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.max_steps
 
     @property
     def queued(self) -> int:

@@ -7,6 +7,7 @@ format: 1
 name: droid
 control_rate: 15
 cameras: [exterior_1, exterior_2, wrist]
+shape: {surface: {height: 0.0}}
 joints:
   - name: joint1
     lower: -2.65

@@ -7,6 +7,8 @@ format: 1
 name: g1
 control_rate: 30
 cameras: [ego]
+# From the pelvis.
+shape: {surface: {height: -0.03, edge: 0.12}}
 joints:
   - name: left_shoulder_pitch
     lower: -3.089

@@ -6,6 +6,7 @@ format: 1
 name: so101
 control_rate: 30
 cameras: [front, wrist]
+shape: {stands_on_surface: true}
 joints:
   - name: shoulder_pan
     lower: -1.920

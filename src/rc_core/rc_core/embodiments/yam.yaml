@@ -4,6 +4,7 @@ format: 1
 name: yam
 control_rate: 30
 cameras: [top, left, right]
+shape: {stands_on_surface: true}
 joints:
   - name: left_joint1
     lower: -2.618

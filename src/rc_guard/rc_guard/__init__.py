@@ -1,0 +1,1 @@
+"""Keeps a robot from hitting itself, its work surface and keep-out boxes."""
