@@ -32,6 +32,11 @@ class Reading:
     overheated: tuple[str, ...] = ()  # the joints whose motors are too hot, until they have cooled
 
 
+def straight_path(start: Vector, goal: Vector) -> list[Vector]:
+    """The waypoints of the straight line in joint space, whatever is in its way."""
+    return [start, goal]
+
+
 @dataclass(frozen=True)
 class Connection:
     embodiment: Embodiment
@@ -40,6 +45,9 @@ class Connection:
     read_only: bool = False  # for a check: never command the robot, nor change its state
     # For a backend that must move its robot when it is closed.
     external_stop_on: Callable[[], bool] = bool
+    # Likewise: waypoints of the whole robot from a start to a goal, to be joined by straight lines
+    # in joint space. Raises UserError if no path is clear.
+    clear_path: Callable[[Vector, Vector], list[Vector]] = straight_path
 
 
 class Backend(Protocol):
