@@ -153,6 +153,10 @@ class Clamps(Model):
     speed: NonNegativeInt = 0
     acceleration: NonNegativeInt = 0
     lead: NonNegativeInt = 0
+    # The guard's changes, which keep the robot from what each one names.
+    body: NonNegativeInt = 0
+    surface: NonNegativeInt = 0
+    keep_out: NonNegativeInt = 0
 
 
 class Attempt(Model):

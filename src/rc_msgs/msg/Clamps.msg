@@ -4,3 +4,7 @@ uint32 step
 uint32 speed
 uint32 acceleration
 uint32 lead
+# The guard's changes, which keep the robot from what each one names.
+uint32 body
+uint32 surface
+uint32 keep_out

@@ -3,6 +3,8 @@
 string DISARMED=disarmed  # holding
 string ARMED=armed        # may move at any moment
 string HOMING=homing
+string PARKING=parking
+string OPENING=opening    # the gripper, without a stop
 string BRAKING=braking    # on the way to disarmed
 string STOPPED=stopped    # latched until a reset; brakes, then holds
 string FREEING=freeing    # still latched; opening the gripper or backing off, slowly
@@ -12,5 +14,8 @@ string stop_reason        # why it is latched
 string[] blockers         # why it would now refuse to arm, home or reset
 bool at_home
 bool can_back_off         # latched, and there is a path to retrace
+bool guarded              # the robot has a shape, so more than its joint limits are checked
+bool surface_adjustable   # the robot does not stand on its surface, so set_surface may move it
+float64 surface_height    # metres above the robot's base frame; NaN while there is none
 RolloutReport rollout     # the current rollout, or the last one
 float64 clock             # seconds on the monitor's own clock

@@ -9,6 +9,7 @@ string RUNNING=running        # next: finish, or wait for the end
 string EXPLAINING=explaining  # a stop whose cause only the operator knows; next: explain_stop
 string SCORING=scoring        # next: score
 string COMPARING=comparing    # all is scored; next: submit. A card's trial takes no preference
+string VOIDING=voiding        # a side was cut short too often; next: drop_pair, or mark_unsafe
 
 string phase
 string notice                 # what last happened, in words for the operator
@@ -21,6 +22,10 @@ string rollout_id             # from loading until the attempt is on record
 uint32 steps                  # executed in the current rollout
 float64 seconds_left          # of motion; it does not fall while the policy thinks
 FinishedSide[] finished       # in order
+EndedRollout[] rollouts       # in order, with those that were cut short
+string late_stop              # while explaining: the rollout that had just ended, if it had
+bool surface_fixed            # a side has run, so the others need the same surface_height
+float64 surface_height        # metres above the robot's base frame, if surface_fixed
 SideScore[] scores            # the last of each side that has one
 string pseudonym              # of the operator who claimed the open assignment
 

@@ -1,0 +1,5 @@
+# A rollout of the open trial that was started and has ended. mark_unsafe takes its id.
+string rollout_id
+string side
+string ending             # how it first ended, in words for the operator
+bool unsafe               # it already counts as unsafe motion, or as a collision
