@@ -11,3 +11,12 @@ backend_options:
 # Put in the topic that the head camera's driver publishes.
 cameras:
   ego: {topic: /ego/camera/color/image_raw}
+
+# Measure these from the pelvis, in metres: the robot does not move without a height. `height` is
+# that of the table's top, negative if it is lower. `edge` is how far ahead the table begins.
+# surface: {height: YOUR_HEIGHT, edge: YOUR_DISTANCE}
+
+# Boxes to keep out of, by two opposite corners: [x, y, z] in metres, with x forward and z up.
+# They cannot be used with `walking: true`.
+# keep_out:
+#   camera_post: {lower: [0.5, 0.4, 0.0], upper: [0.6, 0.5, 0.6]}

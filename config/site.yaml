@@ -11,3 +11,7 @@ arena: 127.0.0.1:17710
 # A site may tighten a joint's limits, and never loosen them. Units are radians and seconds.
 # limits:
 #   shoulder_pan: {lower: -1.0, upper: 1.0, max_speed: 1.5}
+
+# Boxes to keep out of, by two opposite corners: [x, y, z] in metres, with x forward and z up.
+# keep_out:
+#   camera_post: {lower: [0.2, 0.4, 0.0], upper: [0.3, 0.5, 0.6]}

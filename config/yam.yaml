@@ -17,3 +17,11 @@ cameras:
   top: {topic: /top/camera/color/image_raw}
   left: {topic: /left/camera/color/image_raw}
   right: {topic: /right/camera/color/image_raw}
+
+# The arms stand on their table. If they stand on risers, give the table's height, in metres
+# above the base: a riser of 3 cm makes it -0.03.
+# surface: {height: YOUR_HEIGHT}
+
+# Boxes to keep out of, by two opposite corners: [x, y, z] in metres, with x forward and z up.
+# keep_out:
+#   camera_post: {lower: [0.5, 0.6, 0.0], upper: [0.6, 0.7, 0.6]}

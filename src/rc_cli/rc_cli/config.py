@@ -15,6 +15,7 @@ from rc_core.errors import UserError
 from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
+from rc_core.workspace import MAX_BOXES, Box, Surface, Workspace
 from rc_embodiment_drivers.cameras.sources import CameraSource
 from rc_runtime import dds, topics
 
@@ -69,9 +70,21 @@ class SiteConfig(Model):
         description="A site may tighten a joint's lower, upper, max_step, max_speed, "
         'max_acceleration and max_lead, and never loosen them. Units are radians and seconds.',
     )
+    surface: Surface | None = Field(
+        default=None,
+        description="The height of the table's top, in metres above the robot's base frame. It is "
+        'negative if the table is lower. The operator can set another height in the panel.',
+    )
+    keep_out: dict[Identifier, Box] = Field(
+        default={},
+        max_length=MAX_BOXES,
+        description='Boxes that the robot keeps out of, each by its name and two opposite corners. '
+        "A corner is [x, y, z] in metres in the robot's base frame: x forward, y left and z up.",
+        examples=[{'camera_post': {'lower': [0.2, 0.4, 0.0], 'upper': [0.3, 0.5, 0.6]}}],
+    )
     _path: Path = PrivateAttr(Path('site.yaml'))
 
-    @field_validator('limits', 'backend_options', 'cameras', mode='before')
+    @field_validator('limits', 'backend_options', 'cameras', 'keep_out', mode='before')
     @classmethod
     def _may_be_left_blank(cls, section: object) -> object:
         return {} if section is None else section
@@ -88,6 +101,18 @@ class SiteConfig(Model):
     @property
     def folder(self) -> Path:
         return self.data or site_folder(self.name)
+
+    def workspace(self) -> Workspace:
+        """What the robot must not hit, before any height that the operator has set."""
+        shape = load_embodiment(self.embodiment).shape
+        if shape is None:
+            return Workspace()
+        surface = None
+        if self.surface:
+            surface = shape.fitted(self.surface)
+        elif shape.stands_on_surface or self.backend == SIM_BACKEND:
+            surface = shape.surface
+        return Workspace(surface=surface, keep_out=self.keep_out)
 
     def dds_environment(self) -> dict[str, str]:
         """Writes the site's DDS profile into its folder."""
@@ -143,6 +168,21 @@ def _check_cameras(config: SiteConfig, embodiment: Embodiment) -> None:
         raise UserError(f'cameras: give a topic or a device for {", ".join(missing)}')
 
 
+def _check_workspace(config: SiteConfig, embodiment: Embodiment) -> None:
+    for key in ('surface', 'keep_out'):
+        if getattr(config, key) and embodiment.shape is None:
+            raise UserError(
+                f'{key}: {embodiment.name} has no shape, so nothing could keep it from there: '
+                f'add `shape: {{urdf: PATH}}` to {config.embodiment}'
+            )
+    if config.keep_out and config.walking:
+        raise UserError(
+            "keep_out: the boxes are fixed to the robot's base, so they would walk along with it: "
+            'remove them, or set `walking: false`'
+        )
+    config.workspace()
+
+
 def _check_invitation(config: SiteConfig) -> None:
     invitation = invitation_of(config.arena, 'site')
     if invitation and invitation.name != config.name:
@@ -170,6 +210,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         if isinstance(options, _Fitted):
             options.check_fit(robot)
         _check_cameras(config, robot)
+        _check_workspace(config, robot)
         if check_arena:
             _check_invitation(config)
         config._dds_address()

@@ -68,9 +68,24 @@ def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
     return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
 
 
+def _workspace_parameters(config: SiteConfig) -> dict[str, object]:
+    return {'workspace': config.workspace().model_dump_json(), 'data': str(config.folder)}
+
+
 def driver_parameters(config: SiteConfig) -> dict[str, object]:
-    options = json.dumps(config.backend_options)
-    return {'embodiment': config.embodiment, 'backend': config.backend, 'backend_options': options}
+    return {
+        'embodiment': config.embodiment,
+        'backend': config.backend,
+        'backend_options': json.dumps(config.backend_options),
+        **_workspace_parameters(config),
+    }
+
+
+def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Process:
+    values = {'embodiment': config.embodiment, **limits, **_workspace_parameters(config)}
+    monitor = site_process(config, 'rc_safety_monitor', 'safety_monitor', **values)
+    # The guard draws nothing, so it must not depend on a graphics library.
+    return replace(monitor, environment={**monitor.environment, 'MUJOCO_GL': 'disabled'})
 
 
 def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) -> dict[str, object]:
@@ -83,8 +98,7 @@ def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) ->
 
 
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
-    robot = {'embodiment': config.embodiment}
-    connected = {**robot, 'arena': config.arena}
+    connected = {'embodiment': config.embodiment, 'arena': config.arena}
     limits = {
         f'limits.{joint}.{limit}': value
         for joint, changes in config.limits.items()
@@ -97,7 +111,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
     return [
         replace(driver, stops_last=True),
         *([site_process(config, DRIVERS, 'camera', **cameras)] if config.cameras else []),
-        site_process(config, 'rc_safety_monitor', 'safety_monitor', **robot, **limits),
+        _monitor_process(config, limits),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
         site_process(config, 'rc_recorder', 'recorder', **connected, **recording),

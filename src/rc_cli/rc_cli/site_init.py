@@ -15,6 +15,7 @@ from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
+from rc_core.workspace import ShapeSource
 from rc_embodiment_drivers.cameras import devices
 
 
@@ -76,6 +77,8 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
             yield from _optional(key, field, '  ')
     if site.backend != SIM_BACKEND:
         yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
+    if robot.shape:
+        yield from _workspace(site, robot.shape)
     joint = robot.joints[0]
     yield from [
         '',
@@ -85,6 +88,23 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
     walking = ['walking'] if robot.mask('base').any() else []
     for key in (*walking, 'data', 'namespace', 'ros_domain_id', 'dds_interface'):
         yield from ['', *_optional(key, fields[key])]
+
+
+def _workspace(site: SiteConfig, shape: ShapeSource) -> Iterator[str]:
+    fields = SiteConfig.model_fields
+    if site.backend == SIM_BACKEND:
+        need = 'The simulator needs no setting.'
+    elif shape.stands_on_surface:
+        need = 'Set it only if the robot stands on a riser, and not on the table itself.'
+    else:
+        need = 'Measure it: the robot does not move without a height.'
+    yield from ['', *_comment(f'{fields["surface"].description} {need}')]
+    if shape.surface.edge is None:
+        yield '# surface: {height: YOUR_HEIGHT}'
+    else:
+        yield "# `edge` is how far the table's near edge is in front of the base frame, in metres."
+        yield '# surface: {height: YOUR_HEIGHT, edge: YOUR_DISTANCE}'
+    yield from ['', *_optional('keep_out', fields['keep_out'])]
 
 
 def _cameras(robot: Embodiment) -> Iterator[str]:

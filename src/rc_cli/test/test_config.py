@@ -6,9 +6,12 @@ from click.testing import CliRunner
 from rc_cli.config import read_site_config
 from rc_cli.main import main
 from rc_cli.processes import site_processes
+from rc_core.workspace import Surface, Workspace
 from rc_runtime.dds import PROFILE_VARIABLE
 
 SITE = 'name: bench\nembodiment: so101\nbackend: sim\n'
+G1 = SITE.replace('so101', 'g1')
+BOX = 'keep_out: {post: {lower: [0.2, 0.4, 0], upper: [0.3, 0.5, 0.6]}}\n'
 CONFIG = Path(__file__).parents[3] / 'config'
 DROID = (CONFIG / 'droid.yaml').read_text()
 WRIST = '{topic: /wrist/zed_node/left/image_rect_color}'
@@ -38,6 +41,17 @@ def _home(tmp_path, monkeypatch):
         (SITE + 'limits: {elbow_flex: {max_speed: 99}}', 'looser'),
         (SITE + 'limits: {elbow: {max_speed: 1}}', "did you mean 'elbow_flex'"),
         (SITE + 'limits: {elbow_flex: {max_sped: 1}}', "did you mean 'max_speed'"),
+        (SITE + 'limits: {elbow_flex: {max_acceleration: 0.001}}', 'over 10 s to brake'),
+        (SITE + 'limits: {elbow_flex: {max_acceleration: 1.0e-9}}', 'over 10 s to brake'),
+        (SITE + 'surface: -0.02', 'surface: write {height: ...}'),
+        (SITE + 'surface: {heigth: 0}', "did you mean 'height'"),
+        (SITE + 'surface: {height: .nan}', 'finite'),
+        (SITE + 'surface: {height: -2}', 'not in centimetres'),
+        (G1 + 'surface: {height: -3}', 'not in centimetres'),
+        (G1 + 'surface: {height: 0, edge: 12}', 'not in centimetres'),
+        (SITE + BOX.replace('0.6', '60'), 'keep_out.post.upper.2: 60 m is over 5 m'),
+        (SITE + BOX.replace('0.6', '-0.6'), 'lower must be below upper, and is not in z'),
+        (G1 + BOX + 'walking: true', 'would walk along'),
         (SITE + 'cameras: {front: {topic: /a}}', 'the simulator has its own'),
         (SITE.replace('so101', 'yam').replace('sim', 'feetech'), 'is for so101, not yam'),
         (DROID.replace('joint_names', 'joint_name'), "did you mean 'joint_names'"),
@@ -112,3 +126,28 @@ def test_the_domain_reaches_every_node_and_a_terminal(tmp_path):
     nodes = site_processes(read_site_config(path), panel=True)
     assert {node.environment['ROS_DOMAIN_ID'] for node in nodes} == {'7'}
     assert 'export ROS_DOMAIN_ID=7' in CliRunner().invoke(main, ['site', 'env', str(path)]).output
+
+
+@pytest.mark.parametrize(
+    ('text', 'surface'),
+    [
+        ((CONFIG / 'yam.yaml').read_text(), Surface(height=0)),
+        (SITE + 'surface: {height: -0.03}', Surface(height=-0.03)),
+        (G1, Surface(height=-0.03, edge=0.12)),
+        (G1 + 'surface: {height: 0.1}', Surface(height=0.1, edge=0.12)),
+        (G1 + 'surface: {height: 0.1, edge: 0}', Surface(height=0.1, edge=0)),
+        ((CONFIG / 'g1.yaml').read_text(), None),
+    ],
+    ids=['standing', 'riser', 'simulated', 'own edge', 'given edge', 'real and unmeasured'],
+)
+def test_the_workspace_reaches_the_monitor_and_the_driver(tmp_path, text, surface):
+    path = tmp_path / 'site.yaml'
+    path.write_text(f'{text}\n{BOX}data: kept')
+    nodes = {p.executable: p for p in site_processes(read_site_config(path), panel=False)}
+    for node in (nodes['safety_monitor'], nodes['driver']):
+        workspace = Workspace.model_validate_json(node.parameters['workspace'])
+        assert workspace.surface == surface
+        assert workspace.keep_out['post'].upper == (0.3, 0.5, 0.6)
+        assert node.parameters['data'] == str(tmp_path / 'kept')
+    assert nodes['safety_monitor'].environment['MUJOCO_GL'] == 'disabled'
+    assert 'MUJOCO_GL' not in nodes['driver'].environment

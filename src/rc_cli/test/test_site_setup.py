@@ -45,7 +45,7 @@ def path(tmp_path, plugs):
     return tmp_path / 'site.yaml'
 
 
-def fill_in(path, left_out=('dds_interface',)):
+def fill_in(path, left_out=('dds_interface', 'surface', 'keep_out')):
     """Take up each example, as a user would."""
     keys = rf'^( *)# (?!{"|".join(left_out)})([a-z_0-9]+: )'
     path.write_text(re.sub(keys, r'\1\2', path.read_text(), flags=re.MULTILINE))

@@ -3,23 +3,44 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number
 
 MAX_BOXES = 32
+MAX_RISER = 0.5  # m between the table and the base of a robot that stands on it
 
-# No robot reaches further, so a larger number is in centimetres or millimetres.
-_Metres = Annotated[Number, Field(ge=-5, le=5)]
+
+def _within(limit: float) -> AfterValidator:
+    def check(length: float) -> float:
+        if abs(length) > limit:
+            raise ValueError(
+                f"{length:g} m is over {limit:g} m from the robot's base: give lengths in metres, "
+                'not in centimetres or millimetres'
+            )
+        return length
+
+    return AfterValidator(check)
+
+
+_Metres = Annotated[Number, _within(5)]
 _Point = tuple[_Metres, _Metres, _Metres]
 
 
 class Surface(Model):
     """The level top of the table, with everything beneath it."""
 
-    height: Annotated[Number, Field(ge=-2, le=2)]
+    height: Annotated[Number, _within(2)]
     # The x at which the table begins, for a robot that stands before it.
-    edge: _Metres | None = None
+    edge: Annotated[Number, _within(2)] | None = None
+
+    @model_validator(mode='before')
+    @classmethod
+    def _check_form(cls, data: object) -> object:
+        if isinstance(data, str | int | float | list):
+            raise ValueError('write {height: ...}, in metres')
+        return data
 
 
 class Box(Model):
@@ -50,3 +71,14 @@ class ShapeSource(Model):
     # The simulator's table, and a real one too if the robot stands on it.
     surface: Surface = Surface(height=0)
     stands_on_surface: bool = False
+
+    def fitted(self, surface: Surface) -> Surface:
+        """Check a site's surface against this robot, and fill in a missing edge."""
+        if self.stands_on_surface and abs(surface.height - self.surface.height) > MAX_RISER:
+            raise UserError(
+                f'surface.height: {surface.height:g} m is over {MAX_RISER:g} m from the base of a '
+                'robot that stands on its table: give it in metres, not in centimetres'
+            )
+        if surface.edge is None:
+            return Surface(height=surface.height, edge=self.surface.edge)
+        return surface
