@@ -5,8 +5,20 @@ import pytest
 
 from rc_core.backend import Calibrated, RobotError
 from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.feetech import READINGS_PER_TEMPERATURE
+from rc_embodiment_drivers.backends.median_filter import WINDOW
 from wire_fakes.rig import Rig, problem
-from wire_fakes.so101 import GOAL, HOMING, MODE, MODEL, POSITION, TORQUE, TORQUE_LIMIT
+from wire_fakes.so101 import (
+    GOAL,
+    HOMING,
+    MODE,
+    MODEL,
+    POSITION,
+    TEMPERATURE,
+    TEMPERATURE_LIMIT,
+    TORQUE,
+    TORQUE_LIMIT,
+)
 
 
 @pytest.fixture
@@ -41,7 +53,7 @@ def test_a_reversed_gripper_opens_the_other_way(arm):
         ({'homing_offset': 36}, 'wrist_flex servo does not match .*my_arm.json.* is -36, not 36'),
         ({'range_min': 839}, 'wrist_flex servo does not match'),
         ({'range_max': 3191}, 'wrist_flex servo does not match'),
-        ({'range_max': 838}, 'wrist_flex: range_min must be below'),
+        ({'range_max': 838}, 'travel of wrist_flex .* is 0 degrees'),
         ({'drive_mode': 1}, 'wrist_flex.drive_mode'),
     ],
 )
@@ -107,3 +119,30 @@ def test_one_silent_servo_stops_the_rest(arm):
         rig.tick()
     # On its last command: with no reading, there is no measured pose to hold.
     assert 0 <= arm.pose()[0] - rig.measured[0] <= 0.1
+
+
+def overheated(backend, temperature_readings=WINDOW):
+    readings = [backend.read() for _ in range(temperature_readings * READINGS_PER_TEMPERATURE)]
+    return readings[-1].overheated
+
+
+@pytest.mark.parametrize(('own_limit', 'hot'), [(70, 65), (55, 50), (100, 65)])
+def test_a_servo_is_overheated_before_it_cuts_its_torque_and_until_it_cools(arm, own_limit, hot):
+    memory = arm.servos[2].memory
+    memory[TEMPERATURE_LIMIT] = own_limit
+    backend = arm.connect()
+    found = []
+    for degrees in (hot - 1, hot, hot - 9, hot - 10):
+        memory[TEMPERATURE] = degrees
+        found.append(overheated(backend))
+    assert found == [(), ('shoulder_lift',), ('shoulder_lift',), ()]
+
+
+def test_a_garbled_temperature_is_ignored_and_few_readings_wait_for_one(arm):
+    backend = arm.connect()
+    overheated(backend)
+    arm.servos[6].memory[TEMPERATURE] = 150
+    assert overheated(backend, 1) == ()
+    arm.servos[6].memory[TEMPERATURE] = 30
+    assert not any(overheated(backend, 1) for _ in range(WINDOW))
+    assert arm.reads[POSITION] == 10 * arm.reads[TEMPERATURE]

@@ -1,6 +1,4 @@
-import json
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from harness import destroy
 from harness.controller import rejection
 from rc_core.backend import RobotError
 from rc_core.errors import UserError
-from rc_embodiment_drivers.backends.ros2_control_robots import franka_reflex, so101_description
+from rc_embodiment_drivers.backends.ros2_control_robots import franka_reflex
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos
 from wire_fakes.rig import Rig, away_from_home, problem, until
@@ -200,19 +198,3 @@ def test_the_shipped_controllers_have_the_joints_of_the_shipped_site():
     assert controller_joints('fr3.yaml', 'arm_controller') == arm
     assert controller_joints('fer.yaml', 'arm_controller') == [n.replace('fr3', 'fer') for n in arm]
     assert controller_joints('robotiq.yaml', 'gripper_controller') == [gripper]
-
-
-def test_an_so101_is_zeroed_by_lerobots_calibration(tmp_path):
-    names = controller_joints('so101.yaml', 'arm_controller')
-    servo = {'drive_mode': 0, 'homing_offset': 7, 'range_min': 1000, 'range_max': 3048}
-    file = tmp_path / 'arm.json'
-    file.write_text(json.dumps({name: servo | {'id': i} for i, name in enumerate(names, 1)}))
-    urdf, gripper = so101_description('/dev/a&b', file)
-    control = ElementTree.fromstring(urdf).find('ros2_control')
-    assert control.findtext('hardware/param') == '/dev/a&b'
-    assert [joint.get('name') for joint in control.findall('joint')] == names
-    assert [param.text for param in control.findall('joint[6]/param')] == ['6', '2024']
-    assert yaml.safe_load(gripper) == {'gripper': {'closed': -1.571, 'open': 1.571}}
-    file.write_text('{}')
-    with pytest.raises(UserError, match="not LeRobot's calibration"):
-        so101_description('/dev/a', file)

@@ -4,56 +4,38 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from rc_core.backend import COMMAND_TIMEOUT, Connection, Reading, RobotError
 from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
-from rc_core.models import Model, read_yaml
+from rc_core.models import Model
+from rc_embodiment_drivers.backends.overheating import OverheatWatch
+from rc_embodiment_drivers.backends.so101_calibration import LAST_TICK, read_calibration
 from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imports
 
 INSTALL = "'rustypot>=1.16,<2'"
 BAUD_RATE = 1_000_000
 REPLY_TIMEOUT = 0.025
 STS3215 = 777
-LAST_TICK = 4095
 # LeRobot's settings, so that the arm answers as it did when a policy's data was recorded.
 ACCELERATION = 254
 GRIPPER_TORQUE = 500  # of 1000: a gripper is stalled for as long as it holds something
-
-_Tick = Annotated[int, Field(ge=0, le=LAST_TICK)]
-
-
-class _Servo(Model):
-    id: Annotated[int, Field(ge=0, le=253)]
-    drive_mode: Literal[0, 1]
-    homing_offset: int
-    range_min: _Tick
-    range_max: _Tick
-
-    @model_validator(mode='after')
-    def _check_range(self) -> '_Servo':
-        if self.range_min >= self.range_max:
-            raise ValueError('range_min must be below range_max: calibrate the arm again')
-        return self
+# In degrees Celsius. A servo cuts its own torque above its max_temperature_limit.
+FACTORY_TEMPERATURE_LIMIT = 70
+TEMPERATURE_MARGIN = 5
+# Temperatures take an exchange of their own, and change slowly.
+READINGS_PER_TEMPERATURE = 10
 
 
-class _ArmServo(_Servo):
-    # LeRobot never reverses these, and its two units would disagree on what that means.
-    drive_mode: Literal[0]
-
-
-class _Calibration(Model):
-    shoulder_pan: _ArmServo
-    shoulder_lift: _ArmServo
-    elbow_flex: _ArmServo
-    wrist_flex: _ArmServo
-    wrist_roll: _ArmServo
-    gripper: _Servo
+def _temperature_limit(servos_own: int) -> int:
+    """Where a servo counts as too hot. Its own limit may lower that, and never raises it."""
+    if 0 < servos_own < FACTORY_TEMPERATURE_LIMIT:
+        return servos_own - TEMPERATURE_MARGIN
+    return FACTORY_TEMPERATURE_LIMIT - TEMPERATURE_MARGIN
 
 
 class FeetechBackend:
@@ -82,13 +64,7 @@ class FeetechBackend:
         self._port: str = connection.options.port
         self._read_only = connection.read_only
         self._file = Path(connection.options.calibration).expanduser()
-        if not self._file.is_file():
-            raise UserError(
-                f'{self._file}: no such file. Run lerobot-calibrate, and set '
-                'backend_options.calibration to the file that it saves'
-            )
-        calibration = read_yaml(_Calibration, self._file)
-        self._servos: dict[str, _Servo] = dict(calibration)
+        self._servos = read_calibration(self._file)
         self._ids = [servo.id for servo in self._servos.values()]
         self._lowest = np.array([servo.range_min for servo in self._servos.values()])
         self._highest = np.array([servo.range_max for servo in self._servos.values()])
@@ -96,11 +72,14 @@ class FeetechBackend:
         # An angle counts from the middle of its travel; the gripper runs from one end to the other.
         self._zero = (self._lowest + self._highest) / 2
         self._ticks_per_unit = np.full(len(self._ids), LAST_TICK / math.tau)
-        closed, opened = calibration.gripper.range_min, calibration.gripper.range_max
-        if calibration.gripper.drive_mode:
+        gripper = self._servos['gripper']
+        closed, opened = gripper.range_min, gripper.range_max
+        if gripper.drive_mode:
             closed, opened = opened, closed
         self._zero[-1], self._ticks_per_unit[-1] = closed, opened - closed
 
+        self._heat = OverheatWatch(list(self._servos))
+        self._readings = 0
         self._read_at = -math.inf
         self._in_motion = False
         self._bus: Sts3215PyController | None = None
@@ -117,9 +96,14 @@ class FeetechBackend:
     def read(self) -> Reading:
         if not self._connected:
             self._connect()
+        if self._readings % READINGS_PER_TEMPERATURE == 0:
+            temperatures = [[degrees] for degrees in self._read('present_temperature')]
+            self._heat.add(temperatures, self._temperature_limits)
+        self._readings += 1
         ticks = np.array(self._read('present_position'))
         self._read_at = now()
-        return Reading((ticks - self._zero) / self._ticks_per_unit)
+        positions = (ticks - self._zero) / self._ticks_per_unit
+        return Reading(positions, overheated=self._heat.overheated)
 
     def command(self, positions: Vector) -> None:
         # The goal goes first: with torque, a servo would rush to whichever goal it had before.
@@ -159,6 +143,9 @@ class FeetechBackend:
         self._expect('homing_offset', [servo.homing_offset for servo in servos], mismatch)
         self._expect('min_position_limit', self._lowest.tolist(), mismatch)
         self._expect('max_position_limit', self._highest.tolist(), mismatch)
+        self._temperature_limits = [
+            [_temperature_limit(own)] for own in self._read('max_temperature_limit')
+        ]
         self._connected = True
 
     def _expect(self, register: str, values: Sequence[int], problem: str) -> None:

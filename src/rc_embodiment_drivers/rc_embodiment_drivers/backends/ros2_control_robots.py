@@ -5,10 +5,7 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
-
-from rc_core.embodiment import load_embodiment
-from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.so101_calibration import read_calibration
 
 _FRANKA_REFLEX = re.compile(r'aborted by reflex! \[([^\]]*)\]')
 _RADIANS_PER_TICK = math.tau / 4096
@@ -27,24 +24,9 @@ def franka_reflex(output: str) -> str:
     return f'the arm stopped itself with a reflex: {", ".join(errors)}'
 
 
-class _Servo(BaseModel):
-    id: int
-    drive_mode: int
-    range_min: int
-    range_max: int
-
-
 def so101_description(usb_port: str, calibration: Path) -> tuple[str, str]:
     """A URDF with no geometry, zeroed by LeRobot's calibration; and the gripper's site config."""
-    joints = load_embodiment('so101').joint_names
-    try:
-        found = TypeAdapter(dict[str, _Servo]).validate_json(calibration.read_bytes())
-        servos = {name: found[name] for name in joints}
-    except OSError as error:
-        raise UserError(f'{calibration}: {error.strerror}') from None
-    except (ValidationError, KeyError):
-        raise UserError(f"{calibration} is not LeRobot's calibration of an SO-101") from None
-
+    servos = read_calibration(calibration)
     robot = Element('robot', name='so101')
     SubElement(robot, 'link', name='base')
     control = SubElement(robot, 'ros2_control', name='so101', type='system')

@@ -6,6 +6,7 @@ import os
 import select
 import threading
 import tty
+from collections import Counter
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MODEL, MIN, MAX, HOMING, MODE, TORQUE, GOAL, TORQUE_LIMIT, POSITION = (
     48,
     56,
 )
+TEMPERATURE_LIMIT, TEMPERATURE = 13, 63  # a byte each
 SYNC_READ, SYNC_WRITE = 0x82, 0x83
 # Homing offset, then the two ends of the travel.
 TRAVEL = {
@@ -41,6 +43,7 @@ class Servo:
         for address, value in ((MODEL, 777), (MIN, lowest), (MAX, highest), (TORQUE_LIMIT, 1000)):
             self[address] = value
         self[HOMING] = abs(homing) | (homing < 0) << 11
+        self.memory[TEMPERATURE_LIMIT], self.memory[TEMPERATURE] = 70, 30
 
     def __getitem__(self, address):
         return int.from_bytes(self.memory[address : address + 2], 'little')
@@ -64,6 +67,7 @@ class FakeSo101(Device):
         self.save_calibration()
         self.servos = {i: Servo(*travel) for i, travel in enumerate(TRAVEL.values(), 1)}
         self.silent = set()
+        self.reads = Counter()  # by address
         self.changes, self.largest_jump = 0, 0.0
         _, lowest, highest = np.array(list(TRAVEL.values())).T
         self._zero = np.append((lowest + highest)[:5] / 2, lowest[5])
@@ -113,6 +117,7 @@ class FakeSo101(Device):
                 handle(packet[5], packet[6], packet[7:-1])
 
     def _sync_read(self, address, size, ids):
+        self.reads[address] += 1
         replies = b''
         for i in ids:
             if i not in self.silent:
