@@ -8,7 +8,9 @@ from i2rt.robots.utils import ArmType
 from rc_core.backend import Connection, RobotError, backend_options
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
-from rc_embodiment_drivers.backends import i2rt
+from rc_embodiment_drivers.backends import i2rt, i2rt_folding
+from rc_embodiment_drivers.backends.median_filter import WINDOW
+from rc_embodiment_drivers.backends.stream import Stream
 from wire_fakes.rig import problem, until
 from wire_fakes.yam import DISABLED, ENABLED, OVERLOAD
 
@@ -51,7 +53,7 @@ def test_an_exit_parks_slowly_and_only_then_lets_go(yam):
     holding(yam, RAISED)
     started = time.monotonic()
     yam.disconnect()
-    assert time.monotonic() - started >= 0.9 * 0.4 / i2rt.PARKING_SPEED
+    assert time.monotonic() - started >= 0.9 * 0.4 / i2rt_folding.SPEED
     assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
     assert all(motor.status == DISABLED for motor in yam.motors)
     assert yam.largest_jump < 0.05
@@ -74,13 +76,14 @@ def test_parked_arms_are_not_moved(yam):
 
 
 def test_a_blocked_arm_is_neither_forced_nor_switched_off_and_the_other_parks(yam, monkeypatch):
-    monkeypatch.setattr(i2rt, 'PARKING_SPEED', 2.0)
-    monkeypatch.setattr(i2rt, 'PARKING_TIMEOUT', 1.5)
+    monkeypatch.setattr(i2rt_folding, 'SPEED', 2.0)
+    monkeypatch.setattr(i2rt_folding, 'BLOCKED_TIME', 0.3)
+    monkeypatch.setattr(i2rt, 'PARKING_TIMEOUT', 4.0)
     holding(yam, RAISED)
     shoulder = yam.motors[1]
     shoulder.blocked = True
     yam.disconnect()
-    assert 0.1 < shoulder.angle - shoulder.target < i2rt.PARKING_LEAD + 0.01
+    assert 0.1 < shoulder.angle - shoulder.target < i2rt_folding.MAX_LEAD + 0.01
     assert [motor.status for motor in yam.motors] == [ENABLED] * 7 + [DISABLED] * 7
 
 
@@ -196,3 +199,158 @@ def test_the_external_stop_holds_up_parking(yam, monkeypatch):
     options = backend_options('i2rt', yam.options)
     i2rt.I2rtBackend(Connection(yam.embodiment, options, external_stop_on=lambda: True)).close()
     assert yam.pose() == pytest.approx(RAISED, abs=0.002)
+
+
+def after_replies(motor, count=3 * WINDOW):
+    """Wait until the motor has sent all its glitches, and then this many true replies."""
+    until(lambda: not motor.glitches)
+    enough = motor.replies + count
+    until(lambda: motor.replies > enough)
+
+
+@pytest.mark.parametrize(
+    ('warm', 'hot', 'cooling', 'cool'),
+    [((109, 30), (110, 30), (101, 30), (100, 30)), ((30, 89), (30, 90), (30, 81), (30, 80))],
+)
+def test_a_motor_is_overheated_before_it_switches_off_and_until_it_cools(
+    yam, warm, hot, cooling, cool
+):
+    backend, motor, found = holding(yam, FOLDED), yam.motors[8], []
+    for motor.temperatures in (warm, hot, cooling, cool):
+        after_replies(motor)
+        found.append(backend.read().overheated)
+    assert found == [(), ('right_joint2',), ('right_joint2',), ()]
+
+
+def test_a_garbled_temperature_is_ignored(yam):
+    # So warm that it would not count as cooled, had the garbled one been believed.
+    motor = yam.motors[1]
+    motor.temperatures = 105, 85
+    backend = holding(yam, FOLDED)
+    after_replies(motor)
+    motor.glitches = [{'temperatures': (255, 255)}]
+    after_replies(motor)
+    assert backend.read().overheated == ()
+
+
+@pytest.mark.parametrize('nth', range(WINDOW + 1))
+@pytest.mark.parametrize(('number', 'error'), [(1, 1.0), (2, -4.0), (6, 1.5)])
+def test_a_wrong_reading_at_the_start_moves_nothing(yam, number, error, nth):
+    motor = yam.motors[number]
+    motor.glitches = [{}] * nth + [{'error': error}]
+    backend = holding(yam, RAISED)
+    after_replies(motor)
+    assert backend.read().positions == pytest.approx(RAISED, abs=0.002)
+    assert yam.largest_jump < 0.002
+
+
+def test_a_wrong_reading_from_a_motor_that_is_back_moves_nothing(yam):
+    backend, wrist = holding(yam, RAISED), yam.motors[3]
+    wrist.silent = True
+    until(lambda: problem(backend))
+    wrist.glitches = [{'error': 1.0}]
+    wrist.silent = False
+    after_replies(wrist)
+    until(lambda: not problem(backend))
+    assert yam.largest_jump < 0.002
+
+
+def test_a_wrong_reading_is_passed_on_but_changes_no_gravity_torque(yam):
+    backend, elbow = holding(yam, RAISED), yam.motors[2]
+    after_replies(elbow)
+    torques = [motor.largest_feed_forward for motor in yam.motors]
+    elbow.glitches = [{'error': 2.0}, {}, {}] * 2000
+    until(lambda: backend.read().positions[2] > 2)
+    elbow.glitches = []
+    after_replies(elbow)
+    assert [motor.largest_feed_forward for motor in yam.motors] == pytest.approx(torques, abs=0.05)
+
+
+def test_wrong_readings_do_not_disturb_the_fold(yam):
+    holding(yam, RAISED)
+    yam.motors[1].glitches = [{'error': 1.5}, {}, {}] * 5000
+    yam.disconnect()
+    assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
+    assert yam.largest_jump < 0.05
+
+
+def with_planner(yam, clear_path):
+    yam.place(RAISED)
+    options = backend_options('i2rt', yam.options)
+    return i2rt.I2rtBackend(Connection(yam.embodiment, options, clear_path=clear_path))
+
+
+def test_both_arms_fold_in_step_along_the_clear_path(yam, monkeypatch):
+    detour = RAISED.copy()
+    detour[[1, 8]] += 0.3, 0.1
+    asked, goals = [], []
+
+    def clear_path(start, goal):
+        asked.append((start, goal))
+        return [start, detour, goal]
+
+    backend = with_planner(yam, clear_path)
+    move = Stream.move
+    monkeypatch.setattr(Stream, 'move', lambda self, goal: (goals.append(goal), move(self, goal)))
+    backend.close()
+
+    assert np.array(asked) == pytest.approx(np.array([[RAISED, FOLDED]]), abs=0.002)
+    poses = np.reshape(goals, (-1, 14))
+    turn = poses[:, 1].argmax()
+    assert poses[turn] == pytest.approx(detour)
+    for leg, start, end in ((poses[:turn], RAISED, detour), (poses[turn:], detour, FOLDED)):
+        shares = (leg[:, [1]] - start[1]) / (end[1] - start[1])
+        assert leg == pytest.approx(start + shares * (end - start), abs=0.003)
+    assert np.abs(np.diff(poses, axis=0)).max() <= i2rt_folding.SPEED / 30 + 1e-9
+    assert all(motor.status == DISABLED for motor in yam.motors)
+
+
+def test_without_a_clear_path_the_arms_hold_and_say_so(yam, monkeypatch, caplog):
+    def clear_path(start, goal):
+        raise UserError('the table is in the way')
+
+    monkeypatch.setattr(i2rt, 'PARKING_TIMEOUT', 1.0)
+    with_planner(yam, clear_path).close()
+    assert yam.largest_jump < 0.002
+    assert all(motor.status == ENABLED for motor in yam.motors)
+    assert caplog.text.count('cannot fold, and hold for now: the table is in the way') == 1
+    assert 'The right arm is not folded' in caplog.text
+
+
+@pytest.mark.parametrize('needs_the_lost_arm', [False, True])
+def test_an_arm_folds_alone_only_on_a_path_that_leaves_the_lost_one_still(
+    yam, monkeypatch, needs_the_lost_arm
+):
+    goals = []
+
+    def clear_path(start, goal):
+        goals.append(goal)
+        return [start, start + 0.1 * needs_the_lost_arm, goal]
+
+    if needs_the_lost_arm:
+        monkeypatch.setattr(i2rt, 'PARKING_TIMEOUT', 1.0)
+    backend = with_planner(yam, clear_path)
+    yam.motors[0].silent = True
+    until(lambda: problem(backend))
+    backend.close()
+    alone = np.append(RAISED[:7], FOLDED[7:])
+    assert goals[0] == pytest.approx(alone, abs=0.002)
+    assert yam.pose() == pytest.approx(RAISED if needs_the_lost_arm else alone, abs=0.02)
+
+
+def test_an_arm_that_sagged_while_it_was_lost_gets_a_new_path(yam):
+    sagged, starts = (RAISED + FOLDED) / 2, []
+
+    def clear_path(start, goal):
+        starts.append(start)
+        if len(starts) == 1:
+            yam.unplug()
+            yam.place(sagged)
+            yam.plug()
+            until(lambda: all(motor.kp for motor in yam.motors))
+        return [start, goal]
+
+    with_planner(yam, clear_path).close()
+    assert starts[-1] == pytest.approx(sagged, abs=0.002)
+    assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
+    assert yam.largest_jump < 0.05

@@ -132,6 +132,59 @@ def test_a_wrong_network_is_refused_before_it_is_joined(g1, monkeypatch):
         g1.connect()
 
 
+def after_states(g1, part, count=25):
+    """Wait until the part has sent all its glitches, and then this many true states."""
+    until(lambda: not g1.glitches[part])
+    enough = g1.sent[part] + count
+    until(lambda: g1.sent[part] > enough)
+
+
+@pytest.mark.parametrize(
+    ('part', 'number', 'joint', 'hot', 'cooling', 'cool'),
+    [
+        ('body', 18, 'left_elbow', [80, 30], [71, 30], [70, 30]),
+        ('body', 12, 'waist_yaw', [30, 110], [30, 101], [30, 100]),
+        ('right', 0, 'right_thumb_0', [80, 30], [71, 30], [70, 30]),
+    ],
+)
+def test_a_motor_is_overheated_until_it_cools(g1, part, number, joint, hot, cooling, cool):
+    backend, motor = g1.connect(read_only=True), g1.states[part].motor_state[number]
+    motor.temperature = [79, 109]
+    g1.glitches[part] = [(number, {'temperature': [255, 255]})]
+    after_states(g1, part)
+    assert backend.read().overheated == ()
+    motor.temperature = hot
+    until(lambda: backend.read().overheated == (joint,))
+    motor.temperature = cooling
+    after_states(g1, part)
+    assert backend.read().overheated == (joint,)
+    motor.temperature = cool
+    until(lambda: backend.read().overheated == ())
+
+
+@pytest.mark.parametrize('wrong', [1.5, float('nan')])
+def test_a_wrong_first_reading_from_a_part_that_is_back_moves_nothing(g1, wrong):
+    backend, pose = g1.connect(), g1.pose()
+    until(lambda: g1.weights, keep_commanding(backend, pose))
+    g1.silent = {'body'}
+    until(lambda: problem(backend) == 'no signal from the G1')
+    g1.glitches['body'] = [(15, {'q': wrong})] * 2
+    commands = len(g1.weights)
+    g1.plug()
+    until(lambda: len(g1.weights) > commands + 10)
+    assert g1.pose() == pytest.approx(pose, abs=0.002)
+    assert g1.largest_jump < 0.002
+
+
+def test_the_arms_are_not_taken_over_at_a_wrong_reading(g1):
+    backend, pose = g1.connect(), g1.pose()
+    g1.glitches['body'] = [(15, {'q': 1.5}), *[(15, {})] * 5] * 1000
+    until(lambda: backend.read().positions[0] == 1.5, lambda: time.sleep(0.002))
+    backend.command(pose)
+    until(lambda: len(g1.weights) > 5)
+    assert g1.largest_jump < 0.002
+
+
 class RemoteGate:
     """The gate inside a driver process, as the safety monitor's node reaches it."""
 

@@ -1,32 +1,27 @@
 """Two I2RT YAM arms, each on its own CAN bus."""
 
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from rc_core.backend import Connection, Reading, RobotError
-from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.models import Model, Number
+from rc_embodiment_drivers.backends.i2rt_folding import Folding
 from rc_embodiment_drivers.backends.vendor import claim_device, require_embodiment, vendor_imports
 
 if TYPE_CHECKING:
-    from rc_embodiment_drivers.backends.i2rt_arm import Arm
+    pass
 
 INSTALL = (
     "'python-can>=4.5,<5' 'crcmod-plus>=2.3.1' 'tyro>=1' packaging",
     # Its own requirements would replace NumPy with a version that ROS 2 Jazzy cannot use.
     '--no-deps git+https://github.com/i2rt-robotics/i2rt@5d47b358bafb30c65e397f2ece506550a0db4594',
 )
-PARKING_SPEED = 0.4  # rad/s, so the longest way takes 9 s
-PARKING_TIMEOUT = 20.0
-RECONNECT_TIMEOUT = 2.0  # how long parking waits for an arm that is out of reach
-# Parking waits for a joint that is this many radians behind, rather than push harder.
-PARKING_LEAD = 0.2
+PARKING_TIMEOUT = 20.0  # seconds
 
 
 def _check_stroke(ends: tuple[float, float]) -> tuple[float, float]:
@@ -68,8 +63,7 @@ class I2rtBackend:
             from rc_embodiment_drivers.backends.i2rt_arm import Arm
         options = connection.options
         self._read_only = connection.read_only
-        self._period = 1 / connection.embodiment.control_rate
-        self._external_stop_on = connection.external_stop_on
+        self._connection = connection
         arms = [
             Arm('left', options.left_channel, options.left_gripper, connection),
             Arm('right', options.right_channel, options.right_gripper, connection),
@@ -99,7 +93,8 @@ class I2rtBackend:
                 problems.append(str(error))
         if problems:
             raise RobotError('; '.join(problems))
-        return Reading(np.concatenate(poses))
+        overheated = tuple(joint for arm in self._arms for joint in arm.heat.overheated)
+        return Reading(np.concatenate(poses), overheated=overheated)
 
     def command(self, positions: Vector) -> None:
         if self._read_only:
@@ -115,23 +110,9 @@ class I2rtBackend:
         self._exit.close()
 
     def _park(self) -> None:
-        started = reached_at = now()
-        while not self._read_only and (unparked := [arm for arm in self._arms if not arm.parked]):
-            if now() > min(started + PARKING_TIMEOUT, reached_at + RECONNECT_TIMEOUT):
-                break
-            for arm in unparked:
-                with suppress(RobotError):
-                    if not self._external_stop_on():
-                        self._step_towards_rest(arm)
-                    reached_at = now()
-            time.sleep(self._period)
-        for arm in self._arms:
-            arm.close()
-
-    def _step_towards_rest(self, arm: 'Arm') -> None:
-        measured, target = arm.stream.read(), arm.stream.target()
-        way = arm.resting_pose() - target
-        step = way / max(np.abs(way).max() / (PARKING_SPEED * self._period), 1)
-        lead = np.abs(target + step - measured)
-        if (lead <= np.maximum(PARKING_LEAD, np.abs(target - measured)))[:-1].all():
-            arm.stream.move(target + step)
+        try:
+            if not self._read_only:
+                Folding(self._arms, self._connection).run(PARKING_TIMEOUT)
+        finally:
+            for arm in self._arms:
+                arm.close()

@@ -26,6 +26,8 @@ from i2rt.utils.mujoco_utils import MuJoCoKDL
 from rc_core.backend import Connection, RobotError
 from rc_core.clock import now
 from rc_core.embodiment import Vector, load_embodiment
+from rc_embodiment_drivers.backends.median_filter import WINDOW, MedianFilter
+from rc_embodiment_drivers.backends.overheating import OverheatWatch
 from rc_embodiment_drivers.backends.stream import Stream
 
 MOTORS = 7  # the gripper's is the last
@@ -36,6 +38,8 @@ GRIPPER_FORCE = 50.0  # newtons, as in i2rt
 ZERO_TOLERANCE = 0.25
 GRIPPER_TOLERANCE = 0.1  # radians at its motor
 PARKED_TOLERANCE = 0.1
+# In degrees Celsius, for a motor's driver and its winding. It switches itself off at 120 and 100.
+TEMPERATURE_LIMITS = (110, 90)
 # Damiao's request for a motor's state, which leaves the motor as it is.
 _QUERY_ID, _REFRESH = 0x7FF, 0xCC
 _ENABLE = [0xFF] * 7 + [0xFC]
@@ -44,12 +48,16 @@ _BUS_ERRORS = (AssertionError, RuntimeError, OSError, can.CanError)
 
 
 class Arm:
+    """Passes on each reading as it came, but acts only on the median of a motor's latest ones."""
+
     def __init__(
         self, side: str, channel: str, gripper_ends: tuple[float, float], connection: Connection
     ) -> None:
-        self._side, self._channel = side, channel
+        self.side, self._channel = side, channel
         self._read_only = connection.read_only
         self.stream = Stream(f'the {side} arm', MOTORS, 1 / connection.embodiment.control_rate)
+        names = connection.embodiment.joint_names
+        self.heat = OverheatWatch([name for name in names if name.startswith(side)])
 
         arm, gripper = _load_arm_config(ArmType.YAM), GripperType(connection.options.gripper_type)
         grip_kp, grip_kd = gripper.get_motor_kp_kd(ArmType.YAM)
@@ -71,6 +79,8 @@ class Arm:
 
         self._bus: Any = None
         self._feedback: list[Any] = [None] * MOTORS
+        self._filters = [MedianFilter() for _ in range(MOTORS)]
+        self._trusted = np.zeros((MOTORS, 3))  # each motor's position, velocity and torque
         self._turns = np.zeros(MOTORS)  # radians to take from each motor's own reading
         self._awake = 0  # how many motors, from the base on, are under control
         self._gripper_known = False
@@ -87,7 +97,7 @@ class Arm:
         known, pose = self._gripper_known, self.stream.read()
         if not known:
             raise RobotError(
-                f'the {self._side} gripper reads the same fully open as fully closed: '
+                f'the {self.side} gripper reads the same fully open as fully closed: '
                 'slide it about half way by hand'
             )
         return pose
@@ -95,7 +105,7 @@ class Arm:
     def resting_pose(self) -> Vector:
         """Folded, with the gripper clear of its ends, so that the next start can place it."""
         pose = np.zeros(MOTORS)
-        pose[-1] = self.stream.target()[-1]
+        pose[-1] = self.stream.goal()[-1]
         if self._gripper_known:
             margin = (self._unambiguous - 2 * GRIPPER_TOLERANCE) / abs(self._stroke)
             pose[-1] = np.clip(pose[-1], 0.5 - margin, 0.5 + margin)
@@ -138,6 +148,8 @@ class Arm:
             return
         if not self._gripper_known:
             self._place_gripper()
+        sensors = [(motor.temperature_mos, motor.temperature_rotor) for motor in self._feedback]
+        self.heat.add(sensors, TEMPERATURE_LIMITS)
         self._report(started)
 
     def _drive(self) -> None:
@@ -151,7 +163,7 @@ class Arm:
         gains[-1] *= self._gripper_known
         for i, motor in enumerate(self._motors[: self._awake]):
             try:
-                self._feedback[i] = (
+                feedback = (
                     self._query(*motor)
                     if self._read_only
                     else self._bus.set_control(*motor, target[i], 0, *gains[i], torques[i])
@@ -159,6 +171,14 @@ class Arm:
             except _BUS_ERRORS as error:
                 self._awake = i
                 raise self._failure(i, error) from None
+            self._take(i, feedback)
+
+    def _take(self, index: int, feedback: Any) -> None:
+        self._feedback[index] = feedback
+        readings = self._filters[index]
+        readings.add(np.array([feedback.position, feedback.velocity, feedback.torque]))
+        if readings.value is not None:
+            self._trusted[index] = readings.value * self._directions[index]
 
     def _wake(self) -> None:
         """Find where each motor that is not under control has got to, and enable it there."""
@@ -166,8 +186,11 @@ class Arm:
             self._open()
         for i in range(self._awake, MOTORS):
             enable = self._query if self._read_only else self._enable
+            self._filters[i].clear()
             try:
-                self._feedback[i] = enable(*self._motors[i])
+                # Each answer holds a reading, and one alone is not trusted.
+                for _ in range(WINDOW):
+                    self._take(i, enable(*self._motors[i]))
             except _BUS_ERRORS as error:
                 raise self._failure(i, error) from None
         # After a power cut a motor knows its angle only within a turn.
@@ -176,7 +199,7 @@ class Arm:
         if outside[:-1].any():
             self._awake = 0
             raise RobotError(
-                f'joint {outside.argmax() + 1} of the {self._side} arm reads far outside its '
+                f'joint {outside.argmax() + 1} of the {self.side} arm reads far outside its '
                 "range: set that motor's zero again, as i2rt's README describes"
             )
         self._gripper_known = False
@@ -197,12 +220,12 @@ class Arm:
             self._gripper_known = True
 
     def _limit_grip(self, opening: float, angle: float) -> float:
-        feedback, direction = self._feedback[-1], self._directions[-1]
+        _, velocity, torque = self._trusted[-1]
         state = {
             'target_qpos': self._closed + opening * self._stroke,
             'current_qpos': angle,
-            'current_qvel': feedback.velocity * direction / self._stroke,
-            'current_eff': feedback.torque * direction,
+            'current_qvel': velocity / self._stroke,
+            'current_eff': torque,
             'current_normalized_qpos': (angle - self._closed) / self._stroke,
             'target_normalized_qpos': opening,
             'last_command_qpos': self._gripper_aim,
@@ -212,15 +235,18 @@ class Arm:
         return self._gripper_aim
 
     def _report(self, taken_at: float) -> None:
-        pose = self._angles()
+        trusted = self._angles()
         if self._gripper_known:
-            self._gripper_angle = pose[-1]
-        pose[-1] = (pose[-1] - self._closed) / self._stroke
-        self.stream.report(pose, taken_at)
+            self._gripper_angle = trusted[-1]
+        positions = np.array([motor.position for motor in self._feedback])
+        latest = positions * self._directions - self._turns
+        self.stream.report(self._as_pose(latest), self._as_pose(trusted), taken_at)
+
+    def _as_pose(self, angles: Vector) -> Vector:
+        return np.append(angles[:-1], (angles[-1] - self._closed) / self._stroke)
 
     def _angles(self) -> Vector:
-        angles: Vector = np.array([motor.position for motor in self._feedback]) * self._directions
-        return angles - self._turns
+        return self._trusted[:, 0] - self._turns
 
     @staticmethod
     def _whole_turns(angle: Vector) -> Vector:
@@ -235,7 +261,7 @@ class Arm:
             self._bus = DMSingleMotorCanInterface(channel=self._channel)
         except _BUS_ERRORS as error:
             raise RobotError(
-                f"cannot open the {self._side} arm's {self._channel} ({error}). Plug its adapter "
+                f"cannot open the {self.side} arm's {self._channel} ({error}). Plug its adapter "
                 f'in, and run: sudo ip link set {self._channel} up type can bitrate 1000000'
             ) from None
 
@@ -257,7 +283,7 @@ class Arm:
         return self._bus.parse_recv_message(reply, motor_type, ignore_error=True)
 
     def _failure(self, index: int, error: Exception) -> RobotError:
-        motor = f'motor {index + 1} of the {self._side} arm'
+        motor = f'motor {index + 1} of the {self.side} arm'
         if isinstance(error, RuntimeError):
             return RobotError(f'{motor} has a fault ({error})')
         return RobotError(

@@ -18,22 +18,25 @@ class Stream:
 
     A device that was lost may have sagged. So its target restarts from where it is found, and it
     takes no command until the caller has been told of the loss and has read the new pose.
+
+    The caller gets each reading as it came, so that it can stop at a wrong one. The target only
+    ever restarts from the trusted pose, on which several readings agree.
     """
 
     def __init__(self, name: str, joints: int, period: float) -> None:
         self._name = name
         self._period = period
         self._lock = threading.Lock()
-        self._measured = self._start = self._goal = np.zeros(joints)
+        self._measured = self._trusted = self._start = self._goal = np.zeros(joints)
         self._measured_at = self._started_at = self._read_at = -math.inf
         self._lost = f'no signal from {name}'
         self._untold = ''
 
-    def report(self, measured: Vector, taken_at: float) -> None:
+    def report(self, measured: Vector, trusted: Vector, taken_at: float) -> None:
         with self._lock:
-            self._measured, self._measured_at = measured, taken_at
+            self._measured, self._trusted, self._measured_at = measured, trusted, taken_at
             if self._lost:
-                self._start = self._goal = measured
+                self._start = self._goal = trusted
                 self._lost = ''
 
     def lose(self, reason: str) -> None:
@@ -45,13 +48,21 @@ class Stream:
             self._start = self._goal = self._target()
 
     def settle(self) -> None:
-        """Aim at the measured pose."""
+        """Aim at the trusted pose."""
         with self._lock:
-            self._start = self._goal = self._measured
+            self._start = self._goal = self._trusted
 
     def target(self) -> Vector:
         with self._lock:
             return self._target()
+
+    def goal(self) -> Vector:
+        """Where the target comes to rest."""
+        return self._goal.copy()
+
+    def trusted(self) -> Vector:
+        """The last trusted pose, even of a device that has since been lost."""
+        return self._trusted.copy()
 
     @property
     def fresh(self) -> bool:

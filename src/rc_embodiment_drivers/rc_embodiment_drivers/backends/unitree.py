@@ -84,7 +84,8 @@ class UnitreeBackend:
         with ExitStack() as each_even_if_one_fails:
             for part in reversed(self._parts):
                 each_even_if_one_fails.callback(part.read_into, positions)
-        return Reading(positions)
+        overheated = tuple(joint for part in self._parts for joint in part.heat.overheated)
+        return Reading(positions, overheated=overheated)
 
     def command(self, positions: Vector) -> None:
         self._move(positions)

@@ -22,11 +22,17 @@ from rc_core.backend import COMMAND_TIMEOUT, Connection, RobotError
 from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.median_filter import MedianFilter
+from rc_embodiment_drivers.backends.overheating import OverheatWatch
 from rc_embodiment_drivers.backends.stream import Stream
 
 # The robot drops a base velocity this many seconds after it got it, whatever happens to us.
 VELOCITY_EXPIRY = 0.3
 CALL_TIMEOUT = 0.2
+MAX_STATE_GAP = 0.5  # seconds between two states that still count as a series
+# In degrees Celsius, for a motor's casing and its winding. Unitree's SDK advises to make the motors
+# passive above 85 and 120.
+TEMPERATURE_LIMITS = (80, 110)
 
 _ARM = (
     *('shoulder_pitch', 'shoulder_roll', 'shoulder_yaw', 'elbow'),
@@ -72,11 +78,13 @@ class Part:
         self.name = name
         self.joints = [embodiment.joint_names.index(joint) for joint in motors]
         self.stream = Stream(name, len(motors), 1 / embodiment.control_rate)
+        self.heat = OverheatWatch(list(motors))
+        self._poses = MedianFilter()
         self._motors = list(motors.values())
         self._reader = DataReader(participant, Topic(participant, *state))
         self._state_type = state[1]
         self._state: Any = None
-        self._listened_at = now()
+        self._listened_at = self._heard_at = now()
         topic, self._command = command
         if not connection.read_only:
             self._writer = DataWriter(participant, Topic(participant, topic, type(self._command)))
@@ -87,12 +95,23 @@ class Part:
         since, self._listened_at = self._listened_at, now()
         for state in self._reader.take():
             if isinstance(state, self._state_type) and len(state.motor_state) > max(self._motors):
-                self._state = state
-                self.stream.report(np.array([state.motor_state[i].q for i in self._motors]), since)
+                self._take(state, since)
         if self.stream.fresh:
             return True
+        if self._poses.value is not None or self._listened_at - self._heard_at > MAX_STATE_GAP:
+            # The part may come back anywhere, so its earlier poses say nothing of the next.
+            self._poses.clear()
         self.stream.lose(f'no signal from {self.name}')
         return False
+
+    def _take(self, state: Any, taken_at: float) -> None:
+        self._state, self._heard_at = state, taken_at
+        motors = [state.motor_state[i] for i in self._motors]
+        self.heat.add([motor.temperature for motor in motors], TEMPERATURE_LIMITS)
+        pose = np.array([motor.q for motor in motors])
+        self._poses.add(pose)
+        if self._poses.value is not None:
+            self.stream.report(pose, self._poses.value, taken_at)
 
     def read_into(self, positions: Vector) -> None:
         positions[self.joints] = self.stream.read()

@@ -1,5 +1,6 @@
 """A G1 on loopback DDS, made of the SDK's own message types and its RPC server."""
 
+import copy
 import functools
 import json
 import os
@@ -75,6 +76,9 @@ class FakeG1(Device):
             self._readers[part] = DataReader(participant, Topic(participant, *into), every_one)
         self.silent, self.weights, self.malformed = set(), [], []
         self.changes, self.largest_jump = 0, 0.0
+        # By part: what its coming states get wrong, as a motor's number and its false fields.
+        self.glitches = {part: [] for part in self.states}
+        self.sent = dict.fromkeys(self.states, 0)
         self.place(self.embodiment.vector('home'))
         self._off = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -107,7 +111,15 @@ class FakeG1(Device):
                     for command in commands:
                         if isinstance(command, LowCmd_ | HandCmd_):
                             self._obey(part, command)
-                    self._writers[part].write(state)
+                    self._send(part, state)
+
+    def _send(self, part, state):
+        if self.glitches[part]:
+            number, fields = self.glitches[part].pop(0)
+            state = copy.deepcopy(state)
+            vars(state.motor_state[number]).update(fields)
+        self._writers[part].write(state)
+        self.sent[part] += 1
 
     def _obey(self, part, command):
         self.changes += 1

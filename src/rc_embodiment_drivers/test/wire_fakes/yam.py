@@ -2,7 +2,7 @@
 
 import errno
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import can
 import numpy as np
@@ -34,12 +34,21 @@ class Motor:
     target: float = 0.0
     kp: float = 0.0
     feed_forward: float = 0.0
+    temperatures: tuple[int, int] = (30, 30)  # of its driver and its winding
+    # What the next replies get wrong, one each: `error` in radians, or `temperatures`.
+    glitches: list[dict] = field(default_factory=list)
+    replies: int = 0
+    largest_feed_forward: float = 0.0
 
     def reply(self, number):
+        glitch = self.glitches.pop(0) if self.glitches else {}
+        self.replies += 1
+        position = self.angle - self.zero + glitch.get('error', 0)
+        temperatures = glitch.get('temperatures', self.temperatures)
         torque = self.kp * (self.target - self.angle) if self.status == ENABLED else 0
         torque = _whole(np.clip(torque, -self.max_torque, self.max_torque), 12, self.max_torque)
-        fields = _whole(self.angle - self.zero, 16, 12.5) << 24 | 2047 << 12 | torque
-        data = [self.status << 4 | number, *fields.to_bytes(5, 'big'), 30, 30]
+        fields = _whole(position, 16, 12.5) << 24 | 2047 << 12 | torque
+        data = [self.status << 4 | number, *fields.to_bytes(5, 'big'), *temperatures]
         return can.Message(arbitration_id=number + 16, data=data, is_extended_id=False)
 
 
@@ -116,6 +125,7 @@ class FakeYam(Device):
             motor.target = _real(fields >> 48, 16, 12.5) + motor.zero
             motor.kp = (fields >> 24 & 0xFFF) * 500 / 4095
             motor.feed_forward = _real(fields & 0xFFF, 12, motor.max_torque)
+            motor.largest_feed_forward = max(motor.largest_feed_forward, abs(motor.feed_forward))
             if motor.kp and not motor.blocked:
                 jump = abs((motor.target - motor.angle) / self._scale[number - 1])
                 self.largest_jump = max(self.largest_jump, jump)
