@@ -74,10 +74,16 @@ def judge(ledger: Ledger, draw: Draw, needed: int) -> None:
 
 
 def _clean_runs(ledger: Ledger, policy: PolicyKey, simulated: bool) -> int:
+    """Count in closed pairs only, since a run in an open one may yet be marked unsafe."""
     (count,) = ledger.db.execute(
-        """select count(*) from assignments cross join attempts on assignment_id = assignments.id
+        f"""select count(*) from assignments
+        cross join closures on closures.assignment_id = assignments.id
+        cross join counted_attempts run on run.assignment_id = assignments.id
         where supervised and (embodiment, iif(side = 'A', policy_a, policy_b)) = (?, ?)
-            and simulated = ? and ending in ('finished', 'done', 'budget')""",
+            and simulated = ? and ending in {Verdict.SCORED.endings}
+            and not exists (select 1 from counted_attempts other
+                where (other.assignment_id, other.side) = (run.assignment_id, run.side)
+                and other.ending in {Verdict.ZERO.endings})""",
         [*policy, simulated],
     ).fetchone()
     return int(count)

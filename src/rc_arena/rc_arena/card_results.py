@@ -55,7 +55,7 @@ def closed_trials(db: Database, campaign: str | None = None) -> list[ClosedTrial
     rows = db.query(
         f"""select trial.*, outcome, policy, progress, success, conditions_met,
             trial.id in veiled as veiled,
-            exists (select 1 from attempts where attempts.assignment_id = trial.id
+            exists (select 1 from counted_attempts run where run.assignment_id = trial.id
                 and ending in {Verdict.ZERO.endings}) as safety_stop
         from assignments trial cross join closures on closures.assignment_id = trial.id
         left join last_scores score on score.assignment_id = trial.id

@@ -45,7 +45,7 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
     """Newest first, without practice and supervised trials."""
     attempts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for trial, side, attempt, ending in db.execute(
-        'select assignment_id, side, id, ending from attempts'
+        'select assignment_id, side, id, ending from counted_attempts'
     ):
         attempts[trial, side][attempt] = ending
     relayed: dict[tuple[str, str], list[_Relayed]] = defaultdict(list)

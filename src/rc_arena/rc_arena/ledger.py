@@ -14,7 +14,7 @@ from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord, Rollout
 from rc_core.cards import Card
 from rc_core.errors import UserError
 from rc_core.models import M
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, Task
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, Task, UnsafeMark
 from rc_ranking import Kind
 
 # Bounds a claim's work while no fit has succeeded.
@@ -22,7 +22,12 @@ MAX_UNSEEN_RESULTS = 1000
 MAX_POLICIES_OF_AN_ORGANISATION = 1000
 
 _JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps', 'scene_difference'}
-_REPORT_TABLES = {Attempt: 'attempts', Score: 'scores', Closure: 'closures'}
+_REPORT_TABLES = {
+    Attempt: 'attempts',
+    UnsafeMark: 'unsafe_marks',
+    Score: 'scores',
+    Closure: 'closures',
+}
 
 
 class Ledger:
@@ -145,12 +150,12 @@ class Ledger:
         """Append a site's report unless it is there already, and return its assignment after it."""
         draw = self.draw(report.assignment_id)
         closure = self.closure(report.assignment_id)
-        if report in (*draw.assignment.attempts, *draw.assignment.scores, closure):
+        if report in (*draw.assignment.reports, closure):
             return draw
         if closure:
             raise ConflictError('the pair is closed, and this report was not part of it')
         # After a restore. Taken out of turn, it could shut the earlier ones out for good.
-        if len(draw.assignment.attempts) + len(draw.assignment.scores) < reports_before:
+        if len(draw.assignment.reports) < reports_before:
             raise ConflictError('the ledger lacks earlier reports of this trial')
         if isinstance(report, Attempt) and self.rows('attempts', id=report.id):
             raise ConflictError('the ledger has a different attempt with this id')
@@ -186,12 +191,15 @@ class Ledger:
             raise NotFoundError('the ledger has no such assignment')
         row = rows[0]
         attempts = self.rows('attempts', assignment_id=assignment_id)
+        marks = self.rows('unsafe_marks', assignment_id=assignment_id)
         scores = self.rows('scores', assignment_id=assignment_id)
         parts = {
             'task': _read(
                 Task, row | {'card': row['card_version'] and self.card(row['card_version'])}
             ),
-            'attempts': [_read(Attempt, attempt) for attempt in attempts],
+            # A v1 ledger that is only read has no column for the height.
+            'attempts': [_read(Attempt, {'surface_height': None} | each) for each in attempts],
+            'marks': [_read(UnsafeMark, mark) for mark in marks],
             'scores': [_read(Score, score) for score in scores],
         }
         return Draw(

@@ -147,8 +147,8 @@ def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
     """Counts per site and per policy. A policy's leave out open pairs and blocks, for the blind."""
     outcomes = """sum(state = 'complete') as completed, sum(state = 'void') as void,
         sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"""
-    reruns = f"""select count(*) from attempts
-        where attempts.assignment_id = states.id and ending in {Verdict.RERUN.endings}"""
+    reruns = f"""select count(*) from counted_attempts
+        where assignment_id = states.id and ending in {Verdict.RERUN.endings}"""
     sides = ' union all '.join(
         f"""select policy_{side.lower()} as policy, embodiment, state,
             ({reruns} and side = '{side}') as reruns

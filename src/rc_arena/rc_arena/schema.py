@@ -13,13 +13,27 @@ from rc_core.storage import open_database
 
 migrations = Migrations('ledger')
 
+# The attempts with the endings that count. Whatever judges a policy or a site reads this.
+_COUNTED_ATTEMPTS = """view counted_attempts as select seq, id, assignment_id, side, steps,
+    iif(id in (select rollout_id from unsafe_marks), 'unsafe_motion', ending) as ending
+    from attempts"""
+
 
 def open_existing(path: Path, *, read_only: bool = True) -> Database:
     if not path.is_file():
         raise UserError(f'there is no ledger at {path}')
     if not read_only:
         open_existing(path).close()  # a writer would make a ledger of an empty file
-    return open_database(path, migrations, read_only=read_only)
+    db = open_database(path, migrations, read_only=read_only)
+    if not db.table('unsafe_marks').exists():
+        _read_v1_as_v2(db)
+    return db
+
+
+def _read_v1_as_v2(db: Database) -> None:
+    """Give this connection what v2 adds, since a reader may not change the file."""
+    db.execute('create temp table unsafe_marks (seq, recorded_at, assignment_id, rollout_id)')
+    db.execute(f'create temp {_COUNTED_ATTEMPTS}')
 
 
 @contextmanager
@@ -228,3 +242,17 @@ def _v1(db: Database) -> None:
     db.table('rollouts').create_index(['assignment_id'])
     db.table('notes').create_index(['assignment_id'])
     db.table('amendments').create_index(['assignment_id'])
+
+
+@migrations(name='v2')
+def _v2(db: Database) -> None:
+    db.execute('alter table attempts add column surface_height real')
+    _create_append_only(
+        db,
+        'unsafe_marks',
+        """assignment_id text not null references assignments (id),
+        rollout_id text not null references attempts (id)""",
+        'rollout_id',
+    )
+    db.table('unsafe_marks').create_index(['assignment_id'])
+    db.execute(f'create {_COUNTED_ATTEMPTS}')

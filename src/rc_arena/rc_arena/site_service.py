@@ -23,7 +23,7 @@ from rc_arena.services import Context, first_message, statuses, write
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
-from rc_core.records import Assignment, Attempt, Closure, Report, Score
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, UnsafeMark
 from rc_core.wire import MAX_HOLDINGS
 
 MAX_JOINTS = 64
@@ -64,6 +64,13 @@ class SiteService:
             if len(request.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
             await self._report(parse(Attempt, request), context)
+        return site_pb2.Receipt()
+
+    async def ReportUnsafe(
+        self, request: site_pb2.UnsafeMark, context: Context
+    ) -> site_pb2.Receipt:
+        async with statuses(context):
+            await self._report(parse(UnsafeMark, request), context)
         return site_pb2.Receipt()
 
     async def ReportScore(self, request: site_pb2.Score, context: Context) -> site_pb2.Receipt:

@@ -163,6 +163,11 @@ class Site:
         self.stub.ReportAttempt(report)
         return report
 
+    def mark(self, attempt):
+        self.stub.ReportUnsafe(
+            site_pb2.UnsafeMark(assignment_id=self.pair.id, rollout_id=attempt.id)
+        )
+
     def score(self, side, progress, **fields):
         report = site_pb2.Score(
             assignment_id=self.pair.id,

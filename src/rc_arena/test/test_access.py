@@ -88,7 +88,7 @@ class World:
         self.closed = self.site.claim()
         self.site.complete()
         self.site.claim()
-        self.attempt = self.site.attempt('A')
+        self.attempt = self.site.attempt('A', steps=5)
 
     def table(self):
         """For each RPC: its role, a request about the owner's things, and a stranger's answer."""
@@ -113,7 +113,10 @@ class World:
             'Sites.Reinstate': site_pb2.SealedDraw(site='main', seal=pair.seal),
             'Sites.Rollout': site_pb2.FromSite(open=opening),
             'Recordings.Upload': recordings_pb2.RecordingPiece(rollout_id=self.attempt.id, **piece),
-            'Sites.ReportScore': site_pb2.Score(assignment_id=pair.id, side='A', progress=0.5),
+            'Sites.ReportScore': site_pb2.Score(assignment_id=pair.id, side='A', progress=0),
+            'Sites.ReportUnsafe': site_pb2.UnsafeMark(
+                assignment_id=pair.id, rollout_id=self.attempt.id
+            ),
             'Sites.ReportAttempt': site_pb2.Attempt(assignment_id=pair.id, **attempt),
             'Sites.ReportClosure': site_pb2.Closure(assignment_id=pair.id, outcome='void'),
         }

@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 
 from rc_arena.campaigns import CampaignFile, end_campaign, start_campaign
+from rc_arena.card_results import closed_trials
 from rc_arena.ledger import Ledger
-from rc_arena.results import read_results, read_status
+from rc_arena.results import read_results, read_status, snapshot
 from rc_arena.schema import writing
 from rc_core.cards import load_card
 from rc_core.errors import UserError
@@ -58,6 +59,18 @@ def offer(site, condition=lambda request: True):
         return next(d.cards[0] for d in stream if d.cards and condition(d.cards[0]))
     finally:
         stream.cancel()
+
+
+def test_a_marked_trial_is_a_safety_stop_that_cannot_be_voided(lab, site, refusal):
+    claim(site)
+    attempts = [site.attempt('A', 'site_fault', steps=5) for _ in range(3)]
+    site.mark(attempts[-1])
+    assert 'must be scored' in refusal(site.close_pair, 'void')[1]
+    site.score('A', 0, conditions_met=[False] * 4)
+    site.close_pair('complete')
+    with snapshot(lab.ledger) as db:
+        (trial,) = closed_trials(db)
+    assert (trial.rollout.safety_stop, trial.rollout.progress) == (True, 0)
 
 
 def test_each_block_runs_every_checkpoint_once_in_an_order_of_its_own(lab, site, refusal):

@@ -124,6 +124,36 @@ def test_unsafe_motion_under_supervision_holds_the_newcomer(shared):
     assert demand(host, lambda _: True).pairs == 6
 
 
+@pytest.mark.parametrize('ending', ['done', 'policy_fault', 'site_fault'])
+def test_a_mark_under_supervision_holds_the_newcomer_on_its_last_pair(shared, ending):
+    shared.newcomer()
+    host = shared.host
+    play(host)
+    play(host)
+    host.claim()
+    side = host.side_of('north-2')
+    first = host.attempt(side, ending, steps=5)
+    if ending == 'site_fault':
+        host.attempt(side, 'done', steps=5)
+    host.mark(first)
+    host.close_pair()
+    assert shared.stage('north-2') is Stage.HELD
+
+
+def test_a_run_that_may_yet_be_marked_admits_nobody(lab):
+    token = lab.invite('site', 'host', 'annex', supervises=True)
+    shared = Shared(lab, supervised_pairs=2)
+    annex = lab.site('annex', token=token)
+    shared.newcomer()
+    annex.claim()
+    run = annex.attempt(annex.side_of('north-2'), 'done', steps=5)
+    play(shared.host)
+    assert shared.stage('north-2') is Stage.CHECKED
+    annex.mark(run)
+    annex.close_pair()
+    assert shared.stage('north-2') is Stage.HELD
+
+
 def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab, shared, refusal):
     host, drawn = shared.host, set()
     for outcome in ['void', 'abandoned'] * 4:

@@ -1,7 +1,7 @@
 """What a trial leaves behind. The site's journal and the arena's ledger keep the same records."""
 
 from enum import Enum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AwareDatetime,
@@ -22,6 +22,8 @@ MAX_TIMEOUT_STEPS = 800  # in the open track
 MAX_REVISIONS = 100
 # After this many attempts at one side that must be run again, the pair is void.
 MAX_RERUNS = 3
+# Two heights of the surface that differ by less than this, in metres, are the same.
+SURFACE_TOLERANCE = 1e-4
 
 Side = Literal['A', 'B']
 SIDES: tuple[Side, Side] = ('A', 'B')
@@ -30,6 +32,13 @@ Key = Annotated[str, StringConstraints(pattern=r'^[0-9a-f]{32}$')]
 Pseudonym = Annotated[str, StringConstraints(pattern=r'^(operator-[0-9a-f]{8})?$')]
 Share = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=5000)]
+
+
+def same_height(one: float | None, other: float | None) -> bool:
+    """Compare two heights of the surface, in metres. None stands for no surface."""
+    if one is None or other is None:
+        return one is other
+    return abs(one - other) < SURFACE_TOLERANCE
 
 
 class Verdict(Enum):
@@ -172,6 +181,28 @@ class Attempt(Model):
     # At Start, how far the scene was from side A's first frame. Empty, or a value for each camera.
     scene_difference: Annotated[tuple[Share, ...], Field(max_length=8)] = ()
     ended_at: AwareDatetime
+    surface_height: float | None = None  # metres above the robot's base frame
+
+    @property
+    def started(self) -> bool:
+        """Whether the robot may have moved. A crash can lose the counts, but not the limits."""
+        return bool(self.limits or self.steps or self.calls)
+
+    @model_validator(mode='before')
+    @classmethod
+    def _read_an_unset_height_as_none(cls, data: Any) -> Any:
+        """Protobuf would give zero, which is a height."""
+        if hasattr(data, 'HasField') and not data.HasField('surface_height'):
+            fields = {name: getattr(data, name) for name in cls.model_fields}
+            return fields | {'surface_height': None}
+        return data
+
+
+class UnsafeMark(Model):
+    """The operator's word that a rollout moved unsafely. Its attempt keeps its first ending."""
+
+    assignment_id: Key
+    rollout_id: Key
 
 
 class Score(Model):
@@ -181,7 +212,7 @@ class Score(Model):
     success: bool
     conditions_met: tuple[bool, ...] = ()
     # Until the trial is submitted a score can be changed. All are kept, and the last counts.
-    revision: Annotated[int, Field(ge=0, lt=MAX_REVISIONS)] = 0
+    revision: Annotated[int, Field(ge=0, le=MAX_REVISIONS)] = 0
 
     @model_validator(mode='after')
     def _success_is_full_progress(self) -> 'Score':
@@ -197,7 +228,7 @@ class Closure(Model):
     feedback: Text = ''  # or, for a pair that is not complete, the reason
 
 
-Report = Attempt | Score | Closure
+Report = Attempt | UnsafeMark | Score | Closure
 
 
 class Assignment(Model):
@@ -210,24 +241,55 @@ class Assignment(Model):
     operator: Pseudonym = ''
     supervised: bool = False  # a new policy is in it, and it is not ranked
     attempts: tuple[Attempt, ...] = ()
+    marks: tuple[UnsafeMark, ...] = ()
     scores: tuple[Score, ...] = ()
 
     @property
     def sides(self) -> tuple[Side, ...]:
         return SIDES[:1] if self.task.card else SIDES
 
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        """Return all that has been reported so far, kind by kind."""
+        return *self.attempts, *self.marks, *self.scores
+
+    @property
+    def surface_height(self) -> float | None:
+        """Return the height under which the first rollout ran, which every other one needs."""
+        heights = (attempt.surface_height for attempt in self.attempts if attempt.started)
+        return next((height for height in heights if height is not None), None)
+
+    def attempt(self, rollout_id: str) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.id == rollout_id), None)
+
+    def counted_ending(self, attempt: Attempt) -> Ending:
+        """Return the ending that counts: unsafe motion if the attempt is marked, or its own."""
+        marked = any(mark.rollout_id == attempt.id for mark in self.marks)
+        return Ending.UNSAFE_MOTION if marked else attempt.ending
+
+    def is_unsafe(self, attempt: Attempt) -> bool:
+        return self.counted_ending(attempt).verdict is Verdict.ZERO
+
+    def can_mark(self, attempt: Attempt) -> bool:
+        return attempt.started and not self.is_unsafe(attempt)
+
     def ticket(self, side: Side) -> str:
         return self.ticket_a if side == 'A' else self.ticket_b
 
     def standing(self, side: Side) -> Attempt | None:
-        """The attempt that finished this side. It is never run again."""
+        """Return the attempt that finished this side, with the ending that counts.
+
+        The side is never run again. A marked attempt stands in place of any rerun that followed.
+        """
         for attempt in self.attempts:
-            if attempt.side == side and attempt.ending.verdict is not Verdict.RERUN:
-                return attempt
+            ending = self.counted_ending(attempt)
+            if attempt.side == side and ending.verdict is not Verdict.RERUN:
+                return attempt.model_copy(update={'ending': ending})
         return None
 
     def reruns(self, side: Side) -> int:
-        return sum(a.side == side and a.ending.verdict is Verdict.RERUN for a in self.attempts)
+        endings = [self.counted_ending(each) for each in self.attempts if each.side == side]
+        return sum(ending.verdict is Verdict.RERUN for ending in endings)
 
     def score(self, side: Side) -> Score | None:
         return next((score for score in reversed(self.scores) if score.side == side), None)
@@ -236,6 +298,8 @@ class Assignment(Model):
         """Raise a UserError if the trial rules forbid this as the next record."""
         if isinstance(report, Closure):
             self._check_closure(report)
+        elif isinstance(report, UnsafeMark):
+            self._check_mark(report)
         elif report.side not in self.sides:
             raise UserError(f"a card's trial has no side {report.side}")
         elif isinstance(report, Score):
@@ -246,7 +310,20 @@ class Assignment(Model):
     def next_revision(self, side: str) -> int:
         return sum(score.side == side for score in self.scores)
 
+    def _check_mark(self, mark: UnsafeMark) -> None:
+        attempt = self.attempt(mark.rollout_id)
+        if attempt is None:
+            raise UserError('no rollout of this trial has ended with that id')
+        if not attempt.started:
+            raise UserError('that rollout was never started, so its policy did not move the robot')
+        if self.is_unsafe(attempt):
+            raise UserError('that rollout already counts as unsafe')
+
     def _check_closure(self, closure: Closure) -> None:
+        for side in self.sides:
+            attempt, score = self.standing(side), self.score(side)
+            if attempt and self.is_unsafe(attempt) and score and score.progress:
+                raise UserError(f'side {side} moved unsafely, so it must first be scored zero')
         complete = closure.outcome is Outcome.COMPLETE
         if complete and not all(map(self.score, self.sides)):
             raise UserError('each side must be scored before the trial is submitted')
@@ -261,6 +338,9 @@ class Assignment(Model):
             raise UserError(f'side {score.side} has not finished')
         if score.revision != (due := self.next_revision(score.side)):
             raise UserError(f'the next score of side {score.side} must be revision {due}')
+        # The last revision is kept for the zero that follows a mark.
+        if score.revision == MAX_REVISIONS and not self.is_unsafe(attempt):
+            raise UserError(f'a side can be scored {MAX_REVISIONS} times at most')
         met = score.conditions_met
         if len(met) != len(self.task.conditions):
             raise UserError(f'the task has {len(self.task.conditions)} conditions, not {len(met)}')

@@ -84,6 +84,8 @@ class ScriptedOperator:
                     return 'start' if trial.phase == TrialState.READY else 'confirm_scene', {}
             case TrialState.EXPLAINING:
                 return 'explain_stop', {'unsafe_motion': False}
+            case TrialState.VOIDING:
+                return 'drop_pair', {}
             case TrialState.SCORING if clock.now() - self._stage_since > SETTLING:
                 met = list(scene.conditions_met)
                 success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED

@@ -10,7 +10,18 @@ from sqlite_utils import Database, Migrations
 
 from rc_core.errors import UserError
 from rc_core.models import Model
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, Site, Task
+from rc_core.records import (
+    MAX_REVISIONS,
+    Assignment,
+    Attempt,
+    Closure,
+    Report,
+    Score,
+    Site,
+    Task,
+    UnsafeMark,
+    Verdict,
+)
 from rc_core.storage import open_database
 from rc_trial_manager.rollout import Rollout
 
@@ -49,7 +60,7 @@ class Seal(Model):
 Upload = Seal | Report
 
 _KINDS: dict[str, type[Upload]] = {
-    kind.__name__.lower(): kind for kind in (Seal, Attempt, Score, Closure)
+    kind.__name__.lower(): kind for kind in (Seal, Attempt, UnsafeMark, Score, Closure)
 }
 
 
@@ -94,13 +105,12 @@ class Journal:
         return bool(self._db.table('assignments').count_where('id = ?', [assignment_id]))
 
     def begin(self, site: Site, assignment: Assignment, seal: str) -> None:
-        drawn = assignment.model_dump_json(exclude={'attempts', 'scores'})
+        drawn = assignment.model_dump_json(exclude={'attempts', 'marks', 'scores'})
         row = {'id': assignment.id, 'site': site.model_dump_json(), 'assignment': drawn}
         with self._db.atomic():
             self._db.table('assignments').insert(row)
             self._append(Seal(assignment_id=assignment.id, seal=seal), delivered=True)
-            reports: list[Report] = [*assignment.attempts, *assignment.scores]
-            for report in reports:
+            for report in _in_accepted_order(assignment):
                 self._append(report, delivered=True)
 
     def open_trial(self) -> OpenTrial | None:
@@ -112,6 +122,7 @@ class Journal:
         reports = [_KINDS[row['kind']].model_validate_json(row['report']) for row in rows]
         so_far = {
             'attempts': tuple(r for r in reports if isinstance(r, Attempt)),
+            'marks': tuple(r for r in reports if isinstance(r, UnsafeMark)),
             'scores': tuple(r for r in reports if isinstance(r, Score)),
         }
         return OpenTrial(
@@ -120,17 +131,19 @@ class Journal:
             Rollout.model_validate_json(row['rollout']) if row['rollout'] else None,
         )
 
-    def save_rollout(self, assignment_id: str, rollout: Rollout) -> None:
-        self._db.table('assignments').update(assignment_id, {'rollout': rollout.model_dump_json()})
+    def save_rollout(self, assignment_id: str, rollout: Rollout | None) -> None:
+        saved = rollout.model_dump_json() if rollout else None
+        self._db.table('assignments').update(assignment_id, {'rollout': saved})
 
     def record(self, report: Report) -> None:
-        """Add a report to the outbox. Any report supersedes the rollout in progress."""
+        """Add a report to the outbox. An attempt or a closure ends the rollout in progress."""
         outcome = report.outcome.value if isinstance(report, Closure) else None
         with self._db.atomic():
             self._append(report, delivered=False)
-            self._db.table('assignments').update(
-                report.assignment_id, {'rollout': None, 'outcome': outcome}
-            )
+            if isinstance(report, Attempt | Closure):
+                self._db.table('assignments').update(
+                    report.assignment_id, {'rollout': None, 'outcome': outcome}
+                )
 
     def next_upload(self, skip: Collection[str]) -> tuple[int, Upload] | None:
         """The oldest undelivered report whose assignment is not among those to skip."""
@@ -180,3 +193,18 @@ class Journal:
                 'delivered': delivered,
             }
         )
+
+
+def _in_accepted_order(assignment: Assignment) -> list[Report]:
+    """Order the reports that the arena gave back, so that a restored ledger takes them again.
+
+    A score above zero must come before a mark, and a side's only score may need the mark first.
+    """
+    earlier: list[Report] = []
+    later: list[Report] = []
+    for score in assignment.scores:
+        ended = [attempt for attempt in assignment.attempts if attempt.side == score.side]
+        finished = any(attempt.ending.verdict is not Verdict.RERUN for attempt in ended)
+        needs_mark = not finished or score.revision == MAX_REVISIONS
+        (later if needs_mark else earlier).append(score)
+    return [*assignment.attempts, *earlier, *assignment.marks, *later]

@@ -1,6 +1,6 @@
 """How an attempt's ending, and a journal's trouble, are told to the operator."""
 
-from rc_core.records import Attempt, Ending, Verdict
+from rc_core.records import MAX_RERUNS, Attempt, Ending, Verdict
 
 _WHAT_HAPPENED = {
     Ending.FINISHED: 'you pressed Finish',
@@ -17,9 +17,22 @@ _WHAT_FOLLOWS = {
 }
 
 
-def describe(attempt: Attempt) -> str:
-    what = _WHAT_HAPPENED.get(attempt.ending, attempt.detail)
-    return f'Side {attempt.side} ended: {what}.{_WHAT_FOLLOWS[attempt.ending.verdict]}'
+def what_happened(attempt: Attempt) -> str:
+    return _WHAT_HAPPENED.get(attempt.ending, attempt.detail)
+
+
+def describe(attempt: Attempt, *, last_try: bool = False) -> str:
+    follows = _WHAT_FOLLOWS[attempt.ending.verdict]
+    if last_try:
+        follows = f' It was cut short {MAX_RERUNS} times, so it cannot be run again.'
+    return f'Side {attempt.side} ended: {what_happened(attempt)}.{follows}'
+
+
+def surface_moved(needed: float) -> str:
+    return (
+        f'the surface has been changed since this trial first ran, at {needed * 100:.1f} cm: '
+        'every side needs the same height, so put it back or drop the trial'
+    )
 
 
 def unwritable(error: Exception) -> str:

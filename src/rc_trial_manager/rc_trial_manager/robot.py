@@ -1,10 +1,12 @@
 """The trial's way to the safety monitor, the policy bridge and a simulator's scene."""
 
+import math
 from functools import partial
 from typing import Any
 
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from std_msgs.msg import Bool, Empty
 
 from rc_core.embodiment import JointLimits
 from rc_core.errors import UserError
@@ -20,6 +22,7 @@ from rc_trial_manager.rollout import MonitorReport
 from rc_trial_manager.trial import Trial
 
 _ARM, _DISARM, _RESET_SCENE = 'safety_monitor/arm', 'safety_monitor/disarm', 'driver/reset_scene'
+_OPERATORS_MOTIONS = (SafetyState.HOMING, SafetyState.PARKING, SafetyState.OPENING)
 
 
 class RosRobot:
@@ -33,6 +36,9 @@ class RosRobot:
         self._safety = Latest(
             node, SafetyState, topics.SAFETY_STATE, qos.STATE, 1.0, self._on_safety
         )
+        # The monitor keeps only its first reason, so its state hides a Stop that follows a fault.
+        node.create_subscription(Empty, topics.STOP, lambda _: self.trial.on_stop(), qos.EVENT)
+        node.create_subscription(Bool, topics.EXTERNAL_STOP, self._on_external_stop, qos.PULSE)
         self._wanted = ''  # the rollout that the bridge should be running
         self._goal: Any = None
 
@@ -108,5 +114,12 @@ class RosRobot:
         if result.ending:
             self.trial.on_ending(rollout_id, Ending(result.ending), result.detail)
 
+    def _on_external_stop(self, stop: Bool) -> None:
+        if stop.data:
+            self.trial.on_stop()
+
     def _on_safety(self, state: SafetyState) -> None:
         self.trial.on_monitor(parse(MonitorReport, state.rollout), state.mode == SafetyState.ARMED)
+        self.trial.on_surface(None if math.isnan(state.surface_height) else state.surface_height)
+        if state.mode in _OPERATORS_MOTIONS:
+            self.trial.on_other_motion()

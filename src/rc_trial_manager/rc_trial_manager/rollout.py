@@ -7,7 +7,7 @@ from rc_core.models import Model
 from rc_core.records import Attempt, Clamps, Ending, Key, Side, Verdict
 
 # The causes of rc_msgs/RolloutReport.
-_STOPPED = 'stopped'
+STOPPED = 'stopped'
 _POLICY_TO_BLAME = {'collision': Ending.COLLISION, 'bad_chunk': Ending.POLICY_FAULT}
 _OTHER_CAUSES = {'budget': Ending.BUDGET, 'fault': Ending.SITE_FAULT}
 
@@ -21,7 +21,10 @@ class MonitorReport(Model):
 
 
 class Rollout(Model):
-    """Journalled from before the monitor is armed until its attempt is on record."""
+    """Journalled from before the monitor is armed until its attempt is on record.
+
+    It is journalled once more if Stop is pressed just after its end, until the operator says why.
+    """
 
     id: Key
     side: Side
@@ -30,6 +33,7 @@ class Rollout(Model):
     limits: tuple[JointLimits, ...] = ()
     clamps: Clamps = Clamps()
     scene_difference: tuple[float, ...] = ()
+    surface_height: float | None = None
     ending: Ending | None = None
     detail: str = ''
     stopped: bool = False  # by the operator, who has yet to say why
@@ -52,7 +56,7 @@ class Rollout(Model):
                 # The monitor keeps its first cause, so the rollout was over before Finish.
                 rollout = rollout.model_copy(update={'ending': None})
             return rollout.ended(_OTHER_CAUSES[report.cause], report.detail)
-        if report.cause == _STOPPED and self.ending is not Ending.POLICY_FAULT:
+        if report.cause == STOPPED and self.ending is not Ending.POLICY_FAULT:
             return rollout.model_copy(update={'stopped': True})
         return rollout
 

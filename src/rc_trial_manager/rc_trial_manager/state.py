@@ -3,6 +3,7 @@
 from rc_core.cards import Card
 from rc_core.records import OPEN_TRACK, Assignment, CardRequest, Site, Task
 from rc_msgs import msg
+from rc_trial_manager.notices import what_happened
 from rc_trial_manager.trial import Trial
 from rc_trial_manager.uplink import Uplink
 
@@ -17,6 +18,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
         phase=msg.TrialState.CLAIMING if uplink.claiming else trial.phase,
         notice=trial.notice,
         side=trial.side or '',
+        late_stop=trial.late_stop.id if trial.late_stop else '',
         site=site.name,
         embodiment=site.embodiment,
         cameras=site.cameras,
@@ -57,6 +59,18 @@ def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
         )
         for attempt in filter(None, map(assignment.standing, assignment.sides))
     ]
+    state.rollouts = [
+        msg.EndedRollout(
+            rollout_id=attempt.id,
+            side=attempt.side,
+            ending=what_happened(attempt),
+            unsafe=assignment.is_unsafe(attempt),
+        )
+        for attempt in assignment.attempts
+        if attempt.started
+    ]
+    if assignment.surface_height is not None:
+        state.surface_fixed, state.surface_height = True, assignment.surface_height
     state.scores = [
         msg.SideScore(**score.model_dump(mode='json', exclude={'assignment_id', 'revision'}))
         for score in filter(None, map(assignment.score, assignment.sides))

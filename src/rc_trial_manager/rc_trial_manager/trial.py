@@ -12,6 +12,7 @@ from rc_core.models import parse
 from rc_core.records import (
     MAX_RERUNS,
     Assignment,
+    Attempt,
     Closure,
     Ending,
     Outcome,
@@ -19,21 +20,25 @@ from rc_core.records import (
     Score,
     Side,
     Site,
-    Verdict,
+    UnsafeMark,
+    same_height,
 )
 from rc_trial_manager.journal import Journal
-from rc_trial_manager.notices import describe, unwritable
-from rc_trial_manager.rollout import MonitorReport, Rollout
+from rc_trial_manager.notices import describe, surface_moved, unwritable
+from rc_trial_manager.rollout import STOPPED, MonitorReport, Rollout
 
 # The phases of rc_msgs/TrialState.
 IDLE, PREPARING, LOADING, READY = 'idle', 'preparing', 'loading', 'ready'
 RUNNING, EXPLAINING, SCORING, COMPARING = 'running', 'explaining', 'scoring', 'comparing'
+VOIDING = 'voiding'
 
 SILENCE_TIMEOUT = 3.0
 # The monitor reports ten times a second. After this long, the arm may have frozen for want of it.
 MONITOR_LATE = 0.5
 # Short of the ten minutes for which the relay keeps a policy for a silent site.
 START_TIMEOUT = 540.0
+# A Stop within this many seconds of a rollout's end may have been meant for that rollout.
+LATE_STOP_WINDOW = 10.0
 
 P = ParamSpec('P')
 
@@ -80,6 +85,10 @@ class Trial:
         self.rollout: Rollout | None = None
         self._stage = RUNNING  # of the rollout, while there is one
         self._bridge_heard = self._monitor_heard = self._ready_at = now()
+        self._surface_height: float | None = None
+        self._stop_pressed = False  # since the last Start
+        self._just_ended: Attempt | None = None  # while a Stop would raise the question about it
+        self._ended_at = now()
 
         if trial := journal.open_trial():
             if trial.site != site:
@@ -95,6 +104,8 @@ class Trial:
     def side(self) -> Side | None:
         if self.assignment is None:
             return None
+        if self.rollout:
+            return self.rollout.side
         return next(
             (side for side in self.assignment.sides if self.assignment.score(side) is None), None
         )
@@ -107,17 +118,28 @@ class Trial:
             return EXPLAINING if self.rollout.stopped else self._stage
         if self.side is None:
             return COMPARING
-        return SCORING if self.assignment.standing(self.side) else PREPARING
+        if self.assignment.standing(self.side):
+            return SCORING
+        return VOIDING if self.assignment.reruns(self.side) >= MAX_RERUNS else PREPARING
+
+    @property
+    def late_stop(self) -> Attempt | None:
+        """Return the attempt that the operator is asked about, if it ended before the Stop."""
+        if self.assignment is None or self.rollout is None:
+            return None
+        return self.assignment.attempt(self.rollout.id)
 
     def begin(self, assignment: Assignment, seal: str = '', notice: str = '') -> None:
         self._journal.begin(self._site, assignment, seal)
-        self.assignment = assignment
+        self.assignment, self._just_ended = assignment, None
         self.notice = notice
         self._apply_consequences()
 
     def confirm_scene(self) -> None:
         assignment = self.require(PREPARING)
         assert self.side is not None
+        self._require_same_surface(assignment)
+        self._just_ended = None
         self.rollout = Rollout(id=secrets.token_hex(16), side=self.side)
         self._stage, self.notice = LOADING, ''
         self._bridge_heard = self._now()
@@ -126,9 +148,14 @@ class Trial:
     def start(self, scene_difference: Sequence[float] = ()) -> None:
         assignment = self.require(READY)
         assert self.rollout is not None
+        self._require_same_surface(assignment)
+        scene = {
+            'scene_difference': tuple(scene_difference),
+            'surface_height': self._surface_height,
+        }
         # On the disk first: if this process dies now, the attempt is still accounted for.
-        self._save(self.rollout.model_copy(update={'scene_difference': tuple(scene_difference)}))
-        self._stage = RUNNING
+        self._save(self.rollout.model_copy(update=scene))
+        self._stage, self._stop_pressed = RUNNING, False
         self._monitor_heard = self._now()
         self._robot.arm(self.rollout.id, assignment.task.timeout_steps)
 
@@ -143,6 +170,13 @@ class Trial:
     def explain_stop(self, unsafe_motion: bool) -> None:
         assignment = self.require(EXPLAINING)
         assert self.rollout is not None
+        if attempt := self.late_stop:
+            if unsafe_motion and assignment.can_mark(attempt):
+                self._mark(assignment, attempt.id)
+            self._journal.save_rollout(assignment.id, None)
+            self.rollout = None
+            self._apply_consequences()
+            return
         rollout = self.rollout
         if unsafe_motion:
             rollout = rollout.model_copy(update={'ending': Ending.UNSAFE_MOTION, 'detail': ''})
@@ -150,9 +184,27 @@ class Trial:
         spent = rollout.steps >= assignment.task.timeout_steps
         self._conclude(rollout.ended(Ending.BUDGET if spent else Ending.OUTSIDE_STOP, ''))
 
+    def mark_unsafe(self, rollout_id: str) -> None:
+        """Count a rollout of the open trial as unsafe motion, however it ended."""
+        if self.assignment is None:
+            raise UserError('no trial is open: a rollout can be marked until its trial is closed')
+        if self.phase == EXPLAINING and self._current(rollout_id):
+            self.explain_stop(unsafe_motion=True)
+            return
+        if self.phase == EXPLAINING:
+            raise UserError('first say why the last rollout was stopped')
+        if self.phase == RUNNING:
+            raise UserError('a rollout is running: press Stop, or wait until it has ended')
+        self._mark(self.assignment, rollout_id)
+        if self.rollout and self.assignment.standing(self.rollout.side):
+            # The rerun that was loading is no longer due.
+            self.rollout = None
+            self._robot.unload()
+        self._apply_consequences()
+
     def score(self, side: str, progress: float, success: bool, met: Sequence[bool]) -> None:
         """Score the side that has run, or change an earlier side's score."""
-        assignment = self.require(SCORING, PREPARING, COMPARING)
+        assignment = self.require(SCORING, PREPARING, COMPARING, VOIDING)
         fields = {
             'assignment_id': assignment.id,
             'side': side,
@@ -170,7 +222,10 @@ class Trial:
         self.notice = f'The {_noun(assignment)} is saved.'
 
     def drop(self, scene_lost: bool, reason: str) -> None:
-        assignment = self.require(PREPARING, LOADING, READY)
+        assignment = self.require(PREPARING, LOADING, READY, VOIDING)
+        if self.phase == VOIDING:
+            self._void(assignment)
+            return
         outcome = Outcome.VOID if scene_lost else Outcome.ABANDONED
         self._close(assignment, outcome, reason)
         self._robot.unload()
@@ -202,7 +257,8 @@ class Trial:
     @_retried
     def on_expired(self, assignment_id: str) -> None:
         """A side that has run can still be scored, and a pair that has run submitted."""
-        if self.assignment and self.assignment.id == assignment_id and self.phase == PREPARING:
+        waits = self.phase in (PREPARING, VOIDING)
+        if self.assignment and self.assignment.id == assignment_id and waits:
             self.drop(False, 'it expired at the arena')
             self.notice = 'That trial was left for so long that the arena let it expire.'
 
@@ -225,6 +281,7 @@ class Trial:
         if rollout is None:
             return
         self._monitor_heard = self._now()
+        self._stop_pressed |= report.cause == STOPPED
         rollout = rollout.reported(report)
         self.rollout = rollout
         if rollout.stopped:
@@ -232,6 +289,24 @@ class Trial:
             self._save(rollout)
         elif report.cause:
             self._conclude(rollout)
+
+    def on_surface(self, height: float | None) -> None:
+        """Take in the height that the monitor has in force, in metres."""
+        self._surface_height = height
+        running = self.rollout if self.phase == RUNNING else None
+        if running and not same_height(running.surface_height, height):
+            self.interrupt(Ending.SITE_FAULT, 'the surface was changed as the rollout started')
+
+    @_retried
+    def on_stop(self) -> None:
+        """Take in a press of Stop, which may come too late to be what ends the rollout."""
+        self._stop_pressed = True
+        if self._now() - self._ended_at <= LATE_STOP_WINDOW:
+            self._ask_about_late_stop()
+
+    def on_other_motion(self) -> None:
+        """Note that the operator moves the robot, so that a Stop is no longer for the rollout."""
+        self._just_ended = None
 
     @_retried
     def check_deadlines(self) -> None:
@@ -262,24 +337,48 @@ class Trial:
         attempt = rollout.attempt(self.assignment.id)
         self._record(attempt)
         self._robot.unload()
-        self.notice = describe(attempt)
+        self.notice = describe(attempt, last_try=self.phase == VOIDING)
+        # The operator has already been asked about a rollout that was stopped.
+        self._just_ended, self._ended_at = None if rollout.stopped else attempt, self._now()
+        if self._stop_pressed:
+            self._ask_about_late_stop()
         self._apply_consequences()
+
+    def _ask_about_late_stop(self) -> None:
+        attempt, self._just_ended = self._just_ended, None
+        if attempt and self.assignment and self.assignment.can_mark(attempt):
+            self._save(Rollout(id=attempt.id, side=attempt.side, steps=attempt.steps, stopped=True))
+
+    def _mark(self, assignment: Assignment, rollout_id: str) -> None:
+        attempt = assignment.attempt(rollout_id)
+        if attempt is None:
+            raise UserError(f'no rollout of the open trial has ended with the id {rollout_id!r}')
+        self._record(UnsafeMark(assignment_id=assignment.id, rollout_id=attempt.id))
+        self.notice = f'Side {attempt.side} is marked unsafe. That is a failure with zero progress.'
+
+    def _require_same_surface(self, assignment: Assignment) -> None:
+        needed = assignment.surface_height
+        if needed is not None and not same_height(needed, self._surface_height):
+            raise UserError(surface_moved(needed))
 
     def _apply_consequences(self) -> None:
         """Write what the rules decide without the operator."""
-        while (assignment := self.assignment) and (side := self.side):
-            attempt = assignment.standing(side)
-            if attempt and attempt.ending.verdict is Verdict.ZERO:
-                unmet = (False,) * len(assignment.task.conditions)
-                fields = {'assignment_id': assignment.id, 'side': side, 'conditions_met': unmet}
-                self._record(parse(Score, {**fields, 'progress': 0, 'success': False}))
-            elif not attempt and assignment.reruns(side) >= MAX_RERUNS:
-                reason = f'side {side} was cut short {MAX_RERUNS} times'
-                self._close(assignment, Outcome.VOID, reason)
-                detail = assignment.attempts[-1].detail or 'a stop'
-                self.notice = f'The {_noun(assignment)} is void: {reason}, last by this: {detail}.'
-            else:
-                return
+        assignment = self.assignment
+        if assignment is None:
+            return
+        for side in assignment.sides:
+            attempt, score = assignment.standing(side), assignment.score(side)
+            if attempt and assignment.is_unsafe(attempt) and (score is None or score.progress):
+                self._record(_zero_score(assignment, side))
+        # A void cannot be undone, so it waits for the operator while there is anything to mark.
+        if self.phase == VOIDING and not any(map(assignment.can_mark, assignment.attempts)):
+            self._void(assignment)
+
+    def _void(self, assignment: Assignment) -> None:
+        reason = f'side {self.side} was cut short {MAX_RERUNS} times'
+        self._close(assignment, Outcome.VOID, reason)
+        detail = assignment.attempts[-1].detail or 'a stop'
+        self.notice = f'The {_noun(assignment)} is void: {reason}, last by this: {detail}.'
 
     def _close(self, pair: Assignment, outcome: Outcome, text: str, preference: str = '') -> None:
         fields = {'outcome': outcome, 'preference': preference, 'feedback': text}
@@ -290,7 +389,20 @@ class Trial:
         self.assignment.check(report)
         self._journal.record(report)
         trial = self._journal.open_trial()
-        self.assignment, self.rollout = trial.assignment if trial else None, None
+        self.assignment = trial.assignment if trial else None
+        if isinstance(report, Attempt | Closure):
+            self.rollout = None
+
+
+def _zero_score(assignment: Assignment, side: Side) -> Score:
+    return Score(
+        assignment_id=assignment.id,
+        side=side,
+        progress=0,
+        success=False,
+        conditions_met=(False,) * len(assignment.task.conditions),
+        revision=assignment.next_revision(side),
+    )
 
 
 def _noun(assignment: Assignment) -> str:

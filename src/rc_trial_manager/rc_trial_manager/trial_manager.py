@@ -60,6 +60,7 @@ class _Desk:
         self._serve(Trigger, 'start', self._start)
         self._serve(Trigger, 'finish', lambda _: trial.finish())
         self._serve(srv.ExplainStop, 'explain_stop', lambda r: trial.explain_stop(r.unsafe_motion))
+        self._serve(srv.MarkUnsafe, 'mark_unsafe', lambda r: trial.mark_unsafe(r.rollout_id))
         self._serve(srv.ScoreSide, 'score', self._score)
         self._serve(srv.SubmitPair, 'submit', lambda r: trial.submit(r.preference, r.feedback))
         self._serve(srv.DropPair, 'drop_pair', lambda r: trial.drop(r.scene_lost, r.reason))

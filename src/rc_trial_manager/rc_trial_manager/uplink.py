@@ -12,7 +12,7 @@ from rc_core.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
-from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task
+from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task, UnsafeMark
 from rc_core.wire import MAX_HOLDINGS
 from rc_trial_manager.journal import Journal, Seal, Upload
 from rc_trial_manager.notices import unwritable
@@ -143,6 +143,7 @@ class Uplink:
         else:
             method, kind = {
                 Attempt: (self._stub.ReportAttempt, site_pb2.Attempt),
+                UnsafeMark: (self._stub.ReportUnsafe, site_pb2.UnsafeMark),
                 Score: (self._stub.ReportScore, site_pb2.Score),
                 Closure: (self._stub.ReportClosure, site_pb2.Closure),
             }[type(upload)]

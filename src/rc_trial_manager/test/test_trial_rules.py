@@ -4,10 +4,21 @@ from contextlib import closing
 import pytest
 
 from rc_core.errors import UserError
-from rc_core.records import Assignment, Attempt, Clamps, Closure, Ending, Score, Site, Task
+from rc_core.records import (
+    MAX_REVISIONS,
+    Assignment,
+    Attempt,
+    Clamps,
+    Closure,
+    Ending,
+    Score,
+    Site,
+    Task,
+    UnsafeMark,
+)
 from rc_trial_manager.journal import Journal
 from rc_trial_manager.rollout import MonitorReport
-from rc_trial_manager.trial import Trial
+from rc_trial_manager.trial import LATE_STOP_WINDOW, Trial
 
 SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
 TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
@@ -24,7 +35,7 @@ class Rig:
         self.trial.begin(PAIR)
 
     def load(self, rollout_id, ticket, scene_seed):
-        self.id = rollout_id
+        self.id, self.loaded = rollout_id, True
         self.tickets.append((ticket[0], scene_seed))
 
     def arm(self, rollout_id, max_steps):
@@ -34,7 +45,7 @@ class Rig:
         self.disarmed.append(rollout_id)
 
     def unload(self):
-        pass
+        self.loaded = False
 
     def restart(self, site=SITE):
         self.journal.close()
@@ -49,6 +60,13 @@ class Rig:
     def monitor(self, cause):
         report = MonitorReport(rollout_id=self.id, steps=7, cause=cause, detail='', clamps=Clamps())
         self.trial.on_monitor(report, armed=not cause)
+
+    def run(self, ending):
+        """Run the side that is due until it ends so, and return the rollout's id."""
+        self.start()
+        self.trial.on_ending(self.id, ending, 'a reason')
+        self.monitor('disarmed')
+        return self.id
 
     def outbox(self):
         reports = []
@@ -117,7 +135,7 @@ def test_a_pair_survives_a_restart_between_any_two_steps(rig):
         (Ending.FINISHED, 'collision', Ending.COLLISION, 'preparing'),
         (Ending.FINISHED, 'bad_chunk', Ending.POLICY_FAULT, 'scoring'),
         (Ending.POLICY_FAULT, 'fault', Ending.POLICY_FAULT, 'scoring'),
-        (Ending.POLICY_FAULT, 'stopped', Ending.POLICY_FAULT, 'scoring'),
+        (Ending.POLICY_FAULT, 'stopped', Ending.POLICY_FAULT, 'explaining'),
         (Ending.ARENA_FAULT, 'budget', Ending.BUDGET, 'scoring'),
         (Ending.ARENA_FAULT, 'disarmed', Ending.ARENA_FAULT, 'preparing'),
     ],
@@ -154,7 +172,7 @@ def test_finish_cannot_turn_a_fault_into_a_result(rig):
     assert rig.outbox()[0].ending is Ending.ARENA_FAULT
 
 
-def test_three_faults_void_the_pair(rig):
+def test_three_faults_before_any_motion_void_the_pair(rig):
     for _ in range(3):
         rig.start()
         rig.time += 4
@@ -245,3 +263,158 @@ def test_an_ending_that_cannot_be_written_is_kept_until_it_can(rig):
     rig.trial.check_deadlines()
     attempt, score = rig.outbox()
     assert (attempt.ending, score.progress) == (Ending.COLLISION, 0)
+
+
+@pytest.mark.parametrize('ending', [e for e in Ending if e.verdict.value != 'zero'])
+def test_a_mark_fails_the_side_once_however_it_ended(rig, ending):
+    rollout = rig.run(ending)
+    rig.restart()
+    rig.trial.mark_unsafe(rollout)
+    rig.restart()
+    with pytest.raises(UserError, match='already counts'):
+        rig.trial.mark_unsafe(rollout)
+    with pytest.raises(UserError, match='progress is zero'):
+        rig.trial.score('A', 0, False, [True, False])
+    attempt, mark, score = rig.outbox()
+    assert (attempt.ending, mark.rollout_id, score.progress) == (ending, rollout, 0)
+    assert (rig.trial.phase, rig.trial.side) == ('preparing', 'B')
+
+
+def test_a_mark_outweighs_the_score_of_a_later_rerun_even_at_the_last_revision(rig):
+    first = rig.run(Ending.SITE_FAULT)
+    rig.run(Ending.DONE)
+    for _ in range(MAX_REVISIONS):
+        rig.trial.score('A', 1, True, [True, True])
+    with pytest.raises(UserError, match='at most'):
+        rig.trial.score('A', 1, True, [True, True])
+    rig.run(Ending.DONE)
+    rig.trial.score('B', 1, True, [True, True])
+    rig.trial.mark_unsafe(first)
+    assert rig.trial.assignment.standing('A').id == first
+    rig.trial.submit('B', '')
+    *_, mark, score, _ = rig.outbox()
+    assert (mark.rollout_id, score.side, score.progress, score.success) == (first, 'A', 0, False)
+    with pytest.raises(UserError, match='no trial is open'):
+        rig.trial.mark_unsafe(rig.id)
+
+
+def test_a_mark_lets_go_of_its_own_sides_rerun_and_of_no_other(rig):
+    a = rig.run(Ending.DONE)
+    rig.trial.score('A', 1, True, [True, True])
+    b = rig.run(Ending.SITE_FAULT)
+    rig.trial.confirm_scene()
+    rig.trial.mark_unsafe(a)
+    assert (rig.trial.phase, rig.loaded) == ('loading', True)
+    rig.trial.mark_unsafe(b)
+    assert (rig.trial.phase, rig.loaded) == ('comparing', False)
+
+
+def test_a_mark_is_refused_for_what_never_moved_and_while_the_robot_may_move(rig):
+    rig.trial.confirm_scene()
+    rig.trial.on_ending(rig.id, Ending.ARENA_FAULT, '')
+    for rollout, why in ((rig.id, 'never started'), ('nonsense', 'no rollout')):
+        with pytest.raises(UserError, match=why):
+            rig.trial.mark_unsafe(rollout)
+    first = rig.run(Ending.SITE_FAULT)
+    rig.start()
+    with pytest.raises(UserError, match='press Stop'):
+        rig.trial.mark_unsafe(first)
+    assert [type(report) for report in rig.outbox()] == [Attempt, Attempt]
+
+
+@pytest.mark.parametrize('unsafe', [True, False])
+def test_the_third_rerun_ending_waits_for_the_operators_word(rig, unsafe):
+    for _ in range(3):
+        last = rig.run(Ending.SITE_FAULT)
+    rig.restart()
+    rig.trial.check_deadlines()
+    with pytest.raises(UserError, match='the trial is voiding'):
+        rig.trial.confirm_scene()
+    if unsafe:
+        rig.trial.mark_unsafe(last)
+        assert (rig.trial.side, rig.trial.assignment.score('A').progress) == ('B', 0)
+    else:
+        rig.trial.drop(scene_lost=False, reason='')
+        assert rig.outbox()[-1].outcome == 'void'
+
+
+@pytest.mark.parametrize('ending', [Ending.DONE, Ending.POLICY_FAULT, Ending.SITE_FAULT])
+@pytest.mark.parametrize('while_braking', [True, False])
+@pytest.mark.parametrize('unsafe', [True, False])
+def test_a_late_stop_asks_once_and_keeps_the_first_ending(rig, ending, while_braking, unsafe):
+    rig.start()
+    rig.trial.on_ending(rig.id, ending, '')
+    if while_braking:
+        rig.trial.on_stop()
+    rig.monitor('disarmed')
+    if not while_braking:
+        rig.time += LATE_STOP_WINDOW
+        rig.trial.on_stop()
+    rig.restart()
+    assert (rig.trial.phase, rig.trial.late_stop.id) == ('explaining', rig.id)
+    rig.trial.explain_stop(unsafe)
+    rig.trial.on_stop()
+    rig.restart()
+    assert rig.trial.phase != 'explaining'
+    attempt, *rest = rig.outbox()
+    assert attempt.ending is ending
+    assert [type(report) for report in rest] == ([UnsafeMark, Score] if unsafe else [])
+
+
+@pytest.mark.parametrize('since', ['a long time', 'homing', 'an answer'])
+def test_a_stop_that_is_not_for_the_last_rollout_asks_nothing(rig, since):
+    if since == 'an answer':
+        rig.start()
+        rig.monitor('stopped')
+        rig.trial.explain_stop(unsafe_motion=False)
+    else:
+        rig.run(Ending.SITE_FAULT)
+    if since == 'homing':
+        rig.trial.on_other_motion()
+    if since == 'a long time':
+        rig.time += LATE_STOP_WINDOW + 0.1
+    rig.trial.on_stop()
+    assert rig.trial.phase == 'preparing'
+
+
+def test_every_rollout_of_a_trial_has_the_same_surface(rig):
+    rig.trial.on_surface(0.12)
+    rig.run(Ending.DONE)
+    rig.trial.score('A', 1, True, [True, True])
+    rig.restart()
+    for height in (None, 0.121):
+        rig.trial.on_surface(height)
+        with pytest.raises(UserError, match=r'12\.0 cm'):
+            rig.trial.confirm_scene()
+    rig.trial.on_surface(0.12)
+    rig.trial.confirm_scene()
+    rig.trial.on_bridge(rig.id, 0, ready=True)
+    rig.trial.on_surface(0.0)
+    with pytest.raises(UserError, match='same height'):
+        rig.trial.start()
+    rig.trial.on_surface(0.12)
+    rig.trial.start()
+    rig.trial.on_surface(0.0)
+    assert rig.disarmed[-1] == rig.id
+    rig.monitor('disarmed')
+    first, _, second = rig.outbox()
+    assert (first.surface_height, second.ending) == (0.12, Ending.SITE_FAULT)
+
+
+def test_a_journal_that_was_lost_gets_marks_back_in_an_order_that_can_be_sent_again(rig, tmp_path):
+    a = rig.run(Ending.DONE)
+    rig.trial.score('A', 1, True, [True, True])
+    rig.trial.mark_unsafe(rig.run(Ending.SITE_FAULT))
+    rig.trial.mark_unsafe(a)
+    held = rig.trial.assignment
+    rig.journal.close()
+    rig.journal = Journal(tmp_path / 'new')
+    rig.journal.begin(SITE, held, '')
+    assert rig.journal.open_trial().assignment.marks == held.marks
+    rig.journal.send_again([held.id])
+    restored, fields = PAIR, {Attempt: 'attempts', UnsafeMark: 'marks', Score: 'scores'}
+    for report in rig.outbox()[1:]:
+        restored.check(report)
+        field = fields[type(report)]
+        restored = restored.model_copy(update={field: (*getattr(restored, field), report)})
+    assert set(restored.reports) == set(held.reports)

@@ -89,16 +89,18 @@ class _Reader:
         for pair_id, side, ending, *rest in db.execute(
             """select a.assignment_id, a.side, ending, steps, median_latency, max_latency,
                 a.id, bytes, sha256
-            from attempts a
+            from counted_attempts a
             left join rollouts r on (r.assignment_id, r.side, r.rollout_id)
                 = (a.assignment_id, a.side, a.id)
-            left join recordings v on (v.rollout_id, name) = (a.id, ?)""",
+            left join recordings v on (v.rollout_id, name) = (a.id, ?)
+            order by a.seq""",
             [_VIDEO],
         ):
             if ending in _RERUNS:
                 self._reruns[pair_id, side] += 1
             else:
-                self._standing[pair_id, side] = ending, *rest
+                # A rollout that was marked unsafe stands in place of the rerun that followed it.
+                self._standing.setdefault((pair_id, side), (ending, *rest))
 
     def add_pair(self, closed: ClosedPair) -> None:
         pair, labels = closed.pair, UNLABELLED

@@ -8,9 +8,10 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Assignment(_message.Message):
-    __slots__ = ["attempts", "id", "operator", "scores", "seal", "supervised", "task", "ticket_a", "ticket_b"]
+    __slots__ = ["attempts", "id", "marks", "operator", "scores", "seal", "supervised", "task", "ticket_a", "ticket_b"]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    MARKS_FIELD_NUMBER: _ClassVar[int]
     OPERATOR_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     SEAL_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +21,7 @@ class Assignment(_message.Message):
     TICKET_B_FIELD_NUMBER: _ClassVar[int]
     attempts: _containers.RepeatedCompositeFieldContainer[Attempt]
     id: str
+    marks: _containers.RepeatedCompositeFieldContainer[UnsafeMark]
     operator: str
     scores: _containers.RepeatedCompositeFieldContainer[Score]
     seal: str
@@ -27,10 +29,10 @@ class Assignment(_message.Message):
     task: Task
     ticket_a: str
     ticket_b: str
-    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ..., marks: _Optional[_Iterable[_Union[UnsafeMark, _Mapping]]] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps"]
+    __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps", "surface_height"]
     ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     CLAMPS_FIELD_NUMBER: _ClassVar[int]
@@ -42,6 +44,7 @@ class Attempt(_message.Message):
     SCENE_DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
     SIDE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
     assignment_id: str
     calls: int
     clamps: Clamps
@@ -53,7 +56,8 @@ class Attempt(_message.Message):
     scene_difference: _containers.RepeatedScalarFieldContainer[float]
     side: str
     steps: int
-    def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ..., scene_difference: _Optional[_Iterable[float]] = ...) -> None: ...
+    surface_height: float
+    def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ..., scene_difference: _Optional[_Iterable[float]] = ..., surface_height: _Optional[float] = ...) -> None: ...
 
 class Card(_message.Message):
     __slots__ = ["conditions", "embodiment", "instruction", "name", "objects", "setup", "site", "success", "timeout"]
@@ -104,18 +108,24 @@ class ClaimRequest(_message.Message):
     def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ..., operator: _Optional[str] = ...) -> None: ...
 
 class Clamps(_message.Message):
-    __slots__ = ["acceleration", "lead", "position", "speed", "step"]
+    __slots__ = ["acceleration", "body", "keep_out", "lead", "position", "speed", "step", "surface"]
     ACCELERATION_FIELD_NUMBER: _ClassVar[int]
+    BODY_FIELD_NUMBER: _ClassVar[int]
+    KEEP_OUT_FIELD_NUMBER: _ClassVar[int]
     LEAD_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEED_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_FIELD_NUMBER: _ClassVar[int]
     acceleration: int
+    body: int
+    keep_out: int
     lead: int
     position: int
     speed: int
     step: int
-    def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ...) -> None: ...
+    surface: int
+    def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ..., body: _Optional[int] = ..., surface: _Optional[int] = ..., keep_out: _Optional[int] = ...) -> None: ...
 
 class Closure(_message.Message):
     __slots__ = ["assignment_id", "feedback", "outcome", "preference"]
@@ -282,3 +292,11 @@ class ToSite(_message.Message):
     late: ToSite.Late
     ready: ToSite.Ready
     def __init__(self, ready: _Optional[_Union[ToSite.Ready, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., late: _Optional[_Union[ToSite.Late, _Mapping]] = ..., ended: _Optional[_Union[ToSite.Ended, _Mapping]] = ...) -> None: ...
+
+class UnsafeMark(_message.Message):
+    __slots__ = ["assignment_id", "rollout_id"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    ROLLOUT_ID_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    rollout_id: str
+    def __init__(self, assignment_id: _Optional[str] = ..., rollout_id: _Optional[str] = ...) -> None: ...

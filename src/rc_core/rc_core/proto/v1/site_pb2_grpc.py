@@ -34,6 +34,11 @@ class SitesStub(object):
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
                 )
+        self.ReportUnsafe = channel.unary_unary(
+                '/robocolosseum.v1.Sites/ReportUnsafe',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+                )
         self.ReportScore = channel.unary_unary(
                 '/robocolosseum.v1.Sites/ReportScore',
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Score.SerializeToString,
@@ -96,6 +101,12 @@ class SitesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportUnsafe(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReportScore(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -151,6 +162,11 @@ def add_SitesServicer_to_server(servicer, server):
             'ReportAttempt': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportAttempt,
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
+            ),
+            'ReportUnsafe': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportUnsafe,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
             ),
             'ReportScore': grpc.unary_unary_rpc_method_handler(
@@ -252,6 +268,23 @@ class Sites(object):
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportAttempt',
             rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReportUnsafe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportUnsafe',
+            rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.SerializeToString,
             rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
