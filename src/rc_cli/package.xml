@@ -16,6 +16,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rc_arena</exec_depend>

@@ -10,7 +10,6 @@
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pooch</exec_depend>
   <exec_depend>rc_core</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
