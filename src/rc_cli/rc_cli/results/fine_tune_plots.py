@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from rc_cli.results.fine_tune_tables import suite_title
-from rc_cli.results.plots import file_stem, save_figure
+from rc_cli.results.plots import add_legend_below, file_stem, save_figure
 from rc_ranking import FineTuneScores, TaskScore
 from rc_ranking.fine_tune import Suite
 
@@ -81,13 +81,7 @@ def _scores(suite: Suite) -> Figure:
         _name_rows(axes, policies)
         axes.set_xlim(-0.03, 1.03)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(
-        handles=overall.lines,
-        title='with 95% intervals',
-        loc='outside lower center',
-        ncols=2,
-        frameon=False,
-    )
+    add_legend_below(figure, handles=overall.lines, title='with 95% intervals', ncols=2)
     return figure
 
 
@@ -109,12 +103,11 @@ def _reachability(suite: Suite) -> Figure:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.supylabel('share of trials', fontsize='medium')
-    figure.legend(
-        [lines[index] for index in sorted(lines)],
-        [policies[index][:30] for index in sorted(lines)],
-        loc='outside lower center',
+    add_legend_below(
+        figure,
+        handles=[lines[index] for index in sorted(lines)],
+        labels=[policies[index][:30] for index in sorted(lines)],
         ncols=min(5, 1 + len(panels)),
-        frameon=False,
     )
     return figure
 

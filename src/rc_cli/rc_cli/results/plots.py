@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from rc_cli.results.tables import board_title
@@ -53,6 +54,13 @@ def save_figure(draw: Callable[[Shown], Figure], shown: Shown, title: str, path:
     return path
 
 
+def add_legend_below(figure: Figure, **options: Any) -> None:
+    """Put a legend under the panels. Ubuntu 24.04's matplotlib 3.6 has no "outside" locations."""
+    legend = figure.legend(loc='lower center', frameon=False, **options)
+    top = legend.get_window_extent().y1 / figure.bbox.height
+    figure.set_layout_engine(ConstrainedLayoutEngine(rect=(0, top, 1, 1 - top)))
+
+
 def _named_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
     figure = Figure((8, 1.7 + 0.4 * len(names)), layout='constrained')
     axes = figure.add_subplot()
@@ -81,7 +89,7 @@ def _ratings(analysis: Analysis) -> Figure:
         axes.hlines(rows, low, high, color=f'C{index}')
         axes.plot(middle, rows, 'os'[index], color=f'C{index}', label=board.method)
     axes.set_xlabel('rating, with its 95% interval')
-    figure.legend(loc='outside lower center', ncols=2, frameon=False)
+    add_legend_below(figure, ncols=2)
     return figure
 
 
