@@ -155,6 +155,32 @@ def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
     assert lab.query(sql, pair) == [('complete', 'B', 'B went <all> the way')]
 
 
+def test_a_side_is_marked_unsafe_and_the_arm_is_parked_without_a_stop(lab, window):
+    pair = window.get_a_pair()
+    window.start('A')
+    window.take('Finish A')
+    window.sees('step_title', 'Score A')
+    window.click('mark')
+    window.sees('step_title', 'Mark a rollout unsafe?')
+    window.hit('1')
+    window.take('Yes, mark it unsafe: Side A')
+    window.sees('notice', 'Side A is marked unsafe')
+    for button, banner in (('open_gripper', 'Opening'), ('park', 'Parking')):
+        window.click(button)
+        window.sees('safety', banner)
+        window.sees('safety', 'Disarmed')
+    window.click('drop')
+    window.click('drop_abandon')
+    window.write('drop_reason', 'The day is over')
+    window.take('Yes, drop this pair')
+    window.until(lambda: lab.outcome(pair))
+    assert lab.endings(pair) == [('A', 'finished')]
+    assert lab.query('select side from counted_attempts where ending = ?', 'unsafe_motion') == [
+        ('A',)
+    ]
+    assert lab.scores(pair) == [('A', 0.0, 0)]
+
+
 def test_closing_the_panel_in_mid_rollout_stops_the_arm(lab, site, window):
     pair = window.get_a_pair()
     window.start('A')

@@ -85,6 +85,8 @@ def test_outside_causes_rerun_the_side_until_the_pair_is_void(lab, site):
 
     operator.start()
     lab.arena.kill()
+    assert len(operator.phase('voiding').rollouts) == 4
+    operator.do('drop_pair')
     assert 'void' in operator.phase('idle').notice
     lab.arena.start()
     operator.trial(lambda state: not state.uploads_waiting)
@@ -96,6 +98,25 @@ def test_outside_causes_rerun_the_side_until_the_pair_is_void(lab, site):
     a, *b = lab.episodes('swing until stopped')
     assert len(b) == 3
     assert set(b) == set(lab.policies) - {a}
+
+
+def test_a_late_stop_and_a_mark_on_a_scored_side_reach_the_ledger(lab, site):
+    operator = site.operator
+    pair = operator.claim('say done')
+    operator.run_side(1.0, success=True)
+    operator.start()
+    a, b = operator.phase('scoring').rollouts
+    operator.console.stop()
+    assert operator.phase('explaining').late_stop == b.rollout_id
+    operator.do('explain_stop', unsafe_motion=True)
+    operator.do('mark_unsafe', rollout_id=a.rollout_id)
+    operator.submit('tie')
+
+    assert lab.endings(pair) == [('A', 'done'), ('B', 'done')]
+    sql = 'select ending from counted_attempts where assignment_id = ?'
+    assert lab.query(sql, pair) == [('unsafe_motion',)] * 2
+    sql = 'select progress, success from last_scores where assignment_id = ?'
+    assert lab.query(sql, pair) == [(0.0, 0)] * 2
 
 
 def test_a_lost_scene_voids_the_pair_and_keeps_its_score(lab, site):

@@ -1,11 +1,13 @@
 """What the operator reads or fills in at the steps of an open trial, scoring apart."""
 
+import textwrap
+
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
 from rc_scoring_panel import status
-from rc_scoring_panel.states import Trial, is_card
+from rc_scoring_panel.states import EndedRollout, Trial, is_card
 from rc_scoring_panel.status import Tone
 from rc_scoring_panel.widgets import Callout, Choice, Items, Label, column
 
@@ -83,11 +85,14 @@ class ClockPage(StepPage):
 
 
 class ExplainPage(StepPage):
-    def __init__(self) -> None:
+    def __init__(self, trial: Trial) -> None:
         super().__init__()
+        outside = "An outside cause\nNot the policy's fault: it is run again"
+        if trial.late_stop:
+            outside = 'No unsafe motion\nThe rollout stands as it ended'
         labels = {
             'unsafe': ('Unsafe motion\nThe policy fails, with zero progress', 'U'),
-            'outside': ("An outside cause\nNot the policy's fault: it is run again", 'O'),
+            'outside': (outside, 'O'),
         }
         self._cause = Choice('cause', labels, _STACKED)
         column(self, self._cause)
@@ -96,6 +101,38 @@ class ExplainPage(StepPage):
         if self._cause.value is None:
             raise UnansweredError('Choose the cause.', self._cause)
         return {'unsafe_motion': self._cause.value == 'unsafe'}
+
+
+class MarkPage(StepPage):
+    """Asks which rollout moved unsafely. None is chosen at first, since a mark is final."""
+
+    def __init__(self, trial: Trial) -> None:
+        super().__init__()
+        self._names: dict[str, str] = {}
+        labels = {}
+        for number, rollout in enumerate(trial.rollouts, start=1):
+            if not rollout.unsafe:
+                name = self._names[rollout.rollout_id] = _rollout_name(trial, rollout)
+                ending = textwrap.shorten(status.sentence(rollout.ending), 64, placeholder='…')
+                labels[rollout.rollout_id] = f'{name}\n{ending}', str(number)
+        self._rollout = Choice('rollout', labels, _STACKED)
+        column(self, self._rollout)
+
+    def fields(self) -> Fields:
+        if self._rollout.value is None:
+            raise UnansweredError('Choose the rollout by its digit.', self._rollout)
+        return {'rollout_id': self._rollout.value}
+
+    def answer(self) -> str:
+        return self._names.get(self._rollout.value or '', '')
+
+
+def _rollout_name(trial: Trial, rollout: EndedRollout) -> str:
+    runs = [each.rollout_id for each in trial.rollouts if each.side == rollout.side]
+    run = f'run {runs.index(rollout.rollout_id) + 1}'
+    if is_card(trial):
+        return run.capitalize()
+    return f'{rollout.side}, {run}' if len(runs) > 1 else f'Side {rollout.side}'
 
 
 class ReviewPage(StepPage):

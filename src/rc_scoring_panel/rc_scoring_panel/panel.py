@@ -46,6 +46,7 @@ class Panel(QWidget):
         self._kept_back = Badge('kept_back', Tone.MOVING)
         self._simulated = Badge('simulated_mark', Tone.MARK)
         self._practice = Badge('practice_mark', Tone.MARK)
+        self._surface = Badge('surface_mark', Tone.MARK)
         self._lay_out()
 
         self._inputs = InputWatcher(self, self._stop, self._settling.note_press, self._take_key)
@@ -62,11 +63,12 @@ class Panel(QWidget):
         footer = QWidget()
         footer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         footer.setFixedHeight(self._uploads.sizeHint().height())
-        marks = self._simulated, self._practice, self._site, self._kept_back, self._uploads
+        left = self._simulated, self._practice, self._site
+        marks = *left, self._surface, self._kept_back, self._uploads
         row(footer, *marks).setStretchFactor(self._site, 1)
         scene = QVBoxLayout()
         scene.addWidget(self._stage, 1)
-        scene.addWidget(self._steps.buttons.other_row)
+        scene.addWidget(self._steps.buttons.other_rows)
         body = QHBoxLayout()
         body.addLayout(scene, 1)
         body.addWidget(self._steps)
@@ -97,9 +99,10 @@ class Panel(QWidget):
         self._safety.refresh(safety, has_keyboard=QApplication.focusWindow() is not None)
         self._steps.refresh(trial, safety, recorder, scene.task if scene else None)
         wishes = self._steps.wishes
-        self._stage.refresh(trial, recorder, wishes.chosen, self._steps.page)
+        self._stage.refresh(trial, safety, recorder, wishes.chosen, self._steps.page)
         self._site.setText(status.site_line(trial, wishes.operator))
         self._uploads.say(status.uploads_line(trial, recorder))
+        self._surface.say(status.surface_line(safety))
         self._kept_back.say(status.kept_back_line(recorder))
         self._simulated.say('SIMULATED' if trial and trial.simulated else '')
         self._practice.say('PRACTICE' if wishes.practice else '')

@@ -10,7 +10,7 @@ from rc_scoring_panel.cameras import Cameras
 from rc_scoring_panel.link import Link
 from rc_scoring_panel.offers import Brief, Offer, open_brief
 from rc_scoring_panel.replay import Replay
-from rc_scoring_panel.states import Recorder, Trial
+from rc_scoring_panel.states import Recorder, Safety, Trial
 from rc_scoring_panel.status import Tone
 from rc_scoring_panel.steps import Page
 from rc_scoring_panel.widgets import Callout, Label, column
@@ -23,13 +23,14 @@ class Stage(QWidget):
         self._disk = ThreadPoolExecutor(1, thread_name_prefix='disk')
         self._task = Label(name='task', scale=1.3)
         self._supervised = Callout('supervised', Tone.MOVING, scale=1)
+        self._unguarded = Callout('unguarded', Tone.MOVING)
         self._notice = Callout('notice', Tone.MARK)
         self._recorder = Callout('recorder_notice', Tone.MOVING)
         self._cameras = Cameras(link, self._disk)
         self._replay = Replay(self._disk)
         self._replay.hide()
         self._brief = BriefView()
-        self._words = (self._task, self._supervised, self._notice, self._recorder)
+        self._words = (self._task, self._supervised, self._unguarded, self._notice, self._recorder)
         for label in self._words:
             label.setMaximumHeight(label.fontMetrics().lineSpacing() * 6)
         layout = column(self, *self._words, self._cameras, self._replay, self._brief)
@@ -38,13 +39,19 @@ class Stage(QWidget):
         layout.setStretchFactor(self._replay, 1)
 
     def refresh(
-        self, trial: Trial | None, recorder: Recorder | None, chosen: Offer | None, page: Page
+        self,
+        trial: Trial | None,
+        safety: Safety | None,
+        recorder: Recorder | None,
+        chosen: Offer | None,
+        page: Page,
     ) -> None:
         brief = chosen.brief if chosen else Brief()
         if trial and trial.assignment_id:
             brief = open_brief(trial)
         self._task.say(brief.instruction and f'Task: {brief.instruction}')
         self._supervised.say(status.supervision_line(trial))
+        self._unguarded.say(status.guard_line(safety))
         self._notice.say(status.sentence(trial.notice) if trial else '')
         self._recorder.say(status.recorder_line(trial, recorder))
         shown: QWidget

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from rc_core.records import same_height
+
 
 class Card(Protocol):
     name: str
@@ -47,6 +49,13 @@ class FinishedSide(Protocol):
     scene_difference: Sequence[float]
 
 
+class EndedRollout(Protocol):
+    rollout_id: str
+    side: str
+    ending: str
+    unsafe: bool
+
+
 class PairRequest(Protocol):
     pairs: int
     waiting: str
@@ -63,6 +72,10 @@ class Trial(Protocol):
     steps: int
     seconds_left: float
     finished: Sequence[FinishedSide]
+    rollouts: Sequence[EndedRollout]
+    late_stop: str
+    surface_fixed: bool
+    surface_height: float
     scores: Sequence[SideScore]
     site: str
     embodiment: str
@@ -84,6 +97,9 @@ class Safety(Protocol):
     blockers: Sequence[str]
     at_home: bool
     can_back_off: bool
+    guarded: bool
+    surface_adjustable: bool
+    surface_height: float
 
 
 class Recorder(Protocol):
@@ -104,6 +120,11 @@ def is_card(trial: Trial) -> bool:
 
 def verdict(trial: Trial, side: str) -> str:
     return next((each.verdict for each in trial.finished if each.side == side), '')
+
+
+def surface_moved(trial: Trial, safety: Safety) -> bool:
+    """Say whether the surface is no longer at the height under which this trial first ran."""
+    return trial.surface_fixed and not same_height(trial.surface_height, safety.surface_height)
 
 
 def resets_scene(trial: Trial, recorder: Recorder) -> bool:

@@ -26,6 +26,8 @@ class SafetyWords:
 _MOVING = {
     'armed': 'Armed: may move at any moment',
     'homing': 'Homing: the arm is moving',
+    'parking': 'Parking: the arm is moving',
+    'opening': 'Opening: the gripper is moving',
     'freeing': 'Freeing the arm: it is moving slowly',
     'braking': 'Braking: the arm may still be moving',
 }
@@ -41,6 +43,10 @@ _ADVICE = {
     'repeats one picture': 'Unplug that camera, and plug it in again.',
     'more than one node': 'Close the other program that publishes there.',
     'stopped until a reset': 'Deal with that, then press Reset.',
+    'no clear path': (
+        "The arm has not moved. Check the surface's height and the site's keep-out boxes, "
+        "or bring the arm clear with the robot's own controls. Then try again."
+    ),
     'not at its home pose': 'Home the arm first.',
     'braking or moving': 'Wait until it holds still, then try again.',
     'not the next step': 'Follow the step that is shown now.',
@@ -127,6 +133,24 @@ def supervision_line(trial: Trial | None) -> str:
     if trial is None or not trial.supervised:
         return ''
     return 'A new policy may run: watch closely, with a hand on Stop. This pair is not ranked.'
+
+
+def guard_line(safety: Safety | None) -> str:
+    if safety is None or safety.guarded:
+        return ''
+    return 'Only joint limits protect this robot. Nothing stops it hitting the table or itself.'
+
+
+def centimetres(metres: float) -> str:
+    return f'{metres * 100:.1f} cm'
+
+
+def surface_line(safety: Safety | None) -> str:
+    if safety is None or not safety.surface_adjustable:
+        return ''
+    if math.isnan(safety.surface_height):
+        return 'Surface not set'
+    return f'Surface at {centimetres(safety.surface_height)}'
 
 
 def score_words(score: SideScore) -> str:

@@ -8,18 +8,23 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from rc_scoring_panel.keys import MOTION_KEY, NEXT_KEY
 from rc_scoring_panel.status import Tone
 from rc_scoring_panel.steps import MOTIONS, Action
-from rc_scoring_panel.widgets import CHOSEN, Button, emphasise, row, tone_style
+from rc_scoring_panel.widgets import CHOSEN, Button, column, emphasise, row, tone_style
 
 # A plain letter serves only where no text is typed.
 _PAGE_KEYS = {'back': 'Alt+Left', 'new': 'N', 'edit': 'E', 'practice': 'Ctrl+P'}
-_OTHER_KEYS = {
+_ROBOT_KEYS = {
     'home': 'Ctrl+H',
+    'park': 'Ctrl+J',  # no text field has a use for it
     'open_gripper': 'Ctrl+G',
     'back_off': 'Ctrl+B',
     'reset': 'Ctrl+R',
+    'surface': 'Ctrl+T',
+}
+_TRIAL_KEYS = {
     'rename': 'Ctrl+O',
     'change_a': 'Ctrl+1',
     'change_b': 'Ctrl+2',
+    'mark': 'Ctrl+U',
     'drop': 'Ctrl+D',
 }
 
@@ -34,7 +39,7 @@ def _style(moves_arm: bool) -> str:
 
 
 class StepButtons:
-    """`page_row` belongs under the step's page, and `other_row` where there is room."""
+    """`page_row` belongs under the step's page, and `other_rows` where there is room."""
 
     def __init__(self, take: Callable[[Action], None]) -> None:
         self._take = take
@@ -42,14 +47,16 @@ class StepButtons:
         self.next = Button('next')
         emphasise(self.next, 1.5)
         self.next.setFixedHeight(self.next.fontMetrics().lineSpacing() * 2 + 6)
-        self._keys = _PAGE_KEYS | _OTHER_KEYS
+        self._keys = _PAGE_KEYS | _ROBOT_KEYS | _TRIAL_KEYS
         self._side = {command: Button(command) for command in self._keys}
         self._all = {'next': self.next, **self._side}
         for name, button in self._all.items():
             button.clicked.connect(partial(self._press, name))
             if name in MOTIONS:
                 button.setStyleSheet(_style(moves_arm=True))
-        self.page_row, self.other_row = self._row(_PAGE_KEYS), self._row(_OTHER_KEYS)
+        self.page_row = self._row(_PAGE_KEYS)
+        self.other_rows = QWidget()
+        column(self.other_rows, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)).setSpacing(2)
 
     def _row(self, keys: dict[str, str]) -> QWidget:
         owner = QWidget()
@@ -61,7 +68,7 @@ class StepButtons:
     def show_next(self, action: Action | None, answer: str, enabled: bool) -> None:
         self._actions['next'] = action
         # Reset and Home keep their own keys when they become the next step.
-        self.next.setProperty('other_key', _OTHER_KEYS.get(action.command) if action else None)
+        self.next.setProperty('other_key', _ROBOT_KEYS.get(action.command) if action else None)
         moves_arm = action is not None and action.command in MOTIONS
         if action:
             label = f'{action.label}: {answer}' if answer else action.label

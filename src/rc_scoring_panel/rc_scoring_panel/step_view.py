@@ -1,5 +1,6 @@
 """The next step: its words, its page and its buttons."""
 
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
@@ -17,11 +18,16 @@ from rc_scoring_panel.states import Recorder, Safety, Task, Trial, resets_scene
 from rc_scoring_panel.status import Tone, sentence
 from rc_scoring_panel.step_buttons import StepButtons
 from rc_scoring_panel.steps import MOTIONS, Action, Page, Wishes, next_step
+from rc_scoring_panel.surface_pages import SurfaceBackPage, SurfacePage
 from rc_scoring_panel.task_page import TaskPage
 from rc_scoring_panel.widgets import Callout, Label, Scroll, column, emphasise
 
 # Their answers outlast a detour or a failed draw, but never the trial. Others start afresh.
 _KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.COMPARE, Page.REVIEW)
+# Once granted, these lead back to the step that is due.
+_END_DETOUR = ('score', 'mark_unsafe', 'set_surface')
+# The monitor may take two seconds to answer these.
+_PLANNED = ('home', 'park')
 
 
 class StepView(QWidget):
@@ -33,7 +39,7 @@ class StepView(QWidget):
         self._step = next_step(None, None, None, self.wishes)
         self._step_key: object = None
         self._assignment_id = ''
-        self._awaiting_reply = False
+        self._awaited = ''  # the command whose reply has not come yet
         self._asked = False  # the page has lacked an answer, since the last step or command
         self._replies: SimpleQueue[tuple[Action, Any]] = SimpleQueue()  # from the ROS thread
         self._page = pages.StepPage()
@@ -149,15 +155,20 @@ class StepView(QWidget):
             case Page.TASK:
                 chosen = wishes.chosen if wishes.detour == 'edit' else None
                 return TaskPage(wishes, chosen.task if chosen else None)
-            case Page.SETUP:
-                return pages.SetupPage(trial)
-            case Page.CLOCK:
-                return pages.ClockPage(trial)
             case Page.SCORE | Page.CHANGE:
                 return ScorePage(trial, self._step.side)
+        of_trial: dict[Page, Callable[[Trial], pages.StepPage]] = {
+            Page.SETUP: pages.SetupPage,
+            Page.CLOCK: pages.ClockPage,
+            Page.EXPLAIN: pages.ExplainPage,
+            Page.MARK: pages.MarkPage,
+            Page.SURFACE_BACK: SurfaceBackPage,
+        }
+        if build := of_trial.get(self._step.page):
+            return build(trial)
         plain = {
             Page.NAME: NamePage,
-            Page.EXPLAIN: pages.ExplainPage,
+            Page.SURFACE: SurfacePage,
             Page.COMPARE: pages.ComparePage,
             Page.REVIEW: pages.ReviewPage,
             Page.DROP: pages.DropPage,
@@ -190,9 +201,9 @@ class StepView(QWidget):
                 answer = self._page.answer()
         except UserError as error:
             obstacle, self._asked = obstacle or sentence(str(error)), True
-        settled = not (self._awaiting_reply or self._settling.active)
+        settled = not (self._awaited or self._settling.active)
         # Whoever has just answered has seen this step, and need not wait.
-        free = settled or (self._asked and not self._awaiting_reply)
+        free = settled or (self._asked and not self._awaited)
         self.buttons.show_next(step.action, answer, bool(free and step.action and not obstacle))
         self.buttons.show_side(
             step.side_actions,
@@ -201,6 +212,8 @@ class StepView(QWidget):
         for action in step.side_actions:
             if action.command == 'reset' and action.obstacle:
                 obstacle = f'{obstacle}\nReset must wait. {action.obstacle}'.strip()
+        if self._awaited in _PLANNED:
+            obstacle = 'Looking for a clear path. Keep clear: the arm moves once one is found.'
         self._obstacle.say(obstacle)
 
     def _lock(self) -> None:
@@ -220,7 +233,7 @@ class StepView(QWidget):
             self._wish(action.command, fields)
             return
         self._lock()
-        self._awaiting_reply = True
+        self._awaited = action.command
         self._console.command(
             action.command, lambda reply: self._replies.put((action, reply)), **fields
         )
@@ -239,10 +252,10 @@ class StepView(QWidget):
                 self._forget((Page.TASK, ''))
 
     def _take_reply(self, action: Action, reply: Any) -> None:
-        self._awaiting_reply = False
+        self._awaited = ''
         self._settling.restart()
         if not reply.success:
             self._refusal.say(status.refusal(action.label, reply.message))
             self._scroll.verticalScrollBar().setValue(0)
-        elif action.command == 'score':
+        elif action.command in _END_DETOUR:
             self.wishes.detour = ''

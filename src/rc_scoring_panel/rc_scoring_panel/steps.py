@@ -1,13 +1,24 @@
 """Which step is next, and with which words. A state is None while its node is silent."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from rc_core.records import MAX_RERUNS
 from rc_scoring_panel.offers import Offer, why_no_pair
-from rc_scoring_panel.states import Recorder, Safety, Trial, is_card, verdict
-from rc_scoring_panel.status import advised, sentence
+from rc_scoring_panel.states import Recorder, Safety, Trial, is_card, surface_moved, verdict
+from rc_scoring_panel.status import advised, centimetres, sentence
 
-MOTIONS = ('home', 'start', 'open_gripper', 'back_off')
+MOTIONS = ('home', 'park', 'start', 'open_gripper', 'back_off')
+
+# No side is running, or about to.
+_BETWEEN_ROLLOUTS = ('idle', 'preparing', 'explaining', 'scoring', 'comparing', 'voiding')
+_MOTION_TITLES = {
+    'freeing': 'The arm is being freed',
+    'homing': 'The arm is going home',
+    'parking': 'The arm is parking',
+    'opening': 'The gripper is opening',
+}
 
 
 class Page(Enum):
@@ -25,6 +36,9 @@ class Page(Enum):
     COMPARE = auto()
     REVIEW = auto()
     DROP = auto()
+    MARK = auto()
+    SURFACE = auto()
+    SURFACE_BACK = auto()
 
 
 @dataclass(frozen=True)
@@ -66,15 +80,18 @@ _NAME = Step(
     Page.NAME,
 )
 _SAVE = Action('score', 'Save')
-_FINAL = 'Once you submit, no score can be changed.'
+_FINAL = 'Once you submit, no score can be changed, and nothing can be marked unsafe.'
 
 
 def next_step(
     trial: Trial | None, safety: Safety | None, recorder: Recorder | None, wishes: Wishes
 ) -> Step:
     step = _trial_step(trial, safety, recorder, wishes) if trial else _SILENT_MANAGER
-    if trial and any(action.command == wishes.detour for action in step.side_actions):
-        step = _detour(trial, recorder, wishes)
+    if trial:
+        beside = *step.side_actions, *_marking(trial), *_robot_actions(trial, safety)
+        step = replace(step, side_actions=beside)
+        if any(action.command == wishes.detour for action in beside):
+            step = _detour(trial, safety, recorder, wishes)
     if safety is None or safety.mode != 'stopped':
         return step
     reset = Action('reset', 'Reset', _blockers(safety))
@@ -82,14 +99,17 @@ def next_step(
     freeing = [Action('open_gripper', 'Open gripper')]
     if safety.can_back_off:
         freeing.append(Action('back_off', 'Back off'))
-    if step.page not in (Page.BLANK, Page.CHOOSE, Page.SETUP) or trial is None:
+    needs_robot = step.page in (Page.BLANK, Page.CHOOSE, Page.SETUP)
+    if trial is None or trial.phase == 'voiding' or not needs_robot:
         return replace(step, side_actions=(*step.side_actions, reset, *freeing))
+    # Reset waits for a surface that is not set, so that action stays even between trials.
+    kept = [each for each in step.side_actions if trial.assignment_id or each.command == 'surface']
     return Step(
         'Reset the stop',
         'Deal with the cause first. Reset does not move the arm. If the arm is caught, '
         'Open gripper lets go, and Back off slowly retraces its last motion.',
         reset,
-        side_actions=(*(step.side_actions if trial.assignment_id else ()), *freeing),
+        side_actions=(*kept, *freeing),
     )
 
 
@@ -113,9 +133,21 @@ def _trial_step(
                 Action('finish', f'Finish {subject}'),
                 Page.CLOCK,
             )
+        case 'explaining' if trial.late_stop:
+            hint = 'Stop was pressed just as it ended, or just after.'
+            action = Action('explain_stop', 'Record the answer')
+            return Step(f'Did {subject} move unsafely?', hint, action, Page.EXPLAIN, side=side)
         case 'explaining':
             action = Action('explain_stop', 'Record the cause')
             return Step(f'Why was {subject} stopped?', '', action, Page.EXPLAIN, side=side)
+        case 'voiding':
+            return Step(
+                f'This {_noun(trial)} cannot go on',
+                f'One side was cut short {MAX_RERUNS} times. If a rollout moved unsafely, mark it '
+                f'now: that cannot be done once the {_noun(trial)} is void.',
+                Action('drop_pair', f'Void this {_noun(trial)}'),
+                side_actions=_changes(trial),
+            )
         case 'scoring':
             return Step(f'Score {subject}', '', _SAVE, Page.SCORE, _changes(trial), side)
         case 'comparing' if is_card(trial):
@@ -147,7 +179,7 @@ def _idle(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes
     return Step('Choose the task', '', action, Page.CHOOSE, side_actions)
 
 
-def _detour(trial: Trial, recorder: Recorder | None, wishes: Wishes) -> Step:
+def _detour(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes) -> Step:
     back = Action('back', 'Go back')
     match wishes.detour:
         case 'rename':
@@ -159,6 +191,24 @@ def _detour(trial: Trial, recorder: Recorder | None, wishes: Wishes) -> Step:
                 _claim(trial, recorder, wishes, why_no_pair(trial), card=False),
                 Page.TASK,
                 (back, _practice(wishes)),
+            )
+        case 'mark':
+            return Step(
+                'Mark a rollout unsafe?',
+                'This cannot be undone. Its side fails with zero progress, whatever its score, '
+                'and is not run again.',
+                Action('mark_unsafe', 'Yes, mark it unsafe'),
+                Page.MARK,
+                (back,),
+            )
+        case 'surface':
+            return Step(
+                "Set the surface's height",
+                f'{_surface_now(safety)} The hand slows down near this height and goes no lower. '
+                'If it is set too low, the hand can hit the table at speed.',
+                Action('set_surface', 'Set the surface'),
+                Page.SURFACE,
+                (back,),
             )
         case 'drop':
             return Step(
@@ -195,8 +245,37 @@ def _practice(wishes: Wishes) -> Action:
     return Action('practice', f'Practice: {"on" if wishes.practice else "off"}')
 
 
+def _marking(trial: Trial) -> tuple[Action, ...]:
+    if trial.phase in ('running', 'explaining') or all(each.unsafe for each in trial.rollouts):
+        return ()
+    return (Action('mark', 'Mark unsafe…'),)
+
+
+def _robot_actions(trial: Trial, safety: Safety | None) -> list[Action]:
+    """List what may be done with the robot and its surface between rollouts."""
+    if safety is None or trial.phase not in _BETWEEN_ROLLOUTS:
+        return []
+    actions = []
+    if safety.mode != 'stopped':
+        obstacle = _why_no_motion(safety)
+        actions += [
+            Action('park', 'Park', obstacle),
+            Action('open_gripper', 'Open gripper', obstacle),
+        ]
+    before_first_side = trial.phase in ('idle', 'preparing') and not trial.surface_fixed
+    if safety.surface_adjustable and before_first_side:
+        actions.append(Action('surface', 'Surface…'))
+    return actions
+
+
+def _surface_now(safety: Safety | None) -> str:
+    if safety is None or math.isnan(safety.surface_height):
+        return 'It is not set yet.'
+    return f'It is now at {centimetres(safety.surface_height)}.'
+
+
 def _changes(trial: Trial) -> tuple[Action, ...]:
-    if trial.phase not in ('preparing', 'scoring', 'comparing'):
+    if trial.phase not in ('preparing', 'scoring', 'comparing', 'voiding'):
         return ()
     return tuple(
         Action(f'change_{each.side.lower()}', f'Rescore {_subject(trial, each.side)}')
@@ -207,10 +286,17 @@ def _changes(trial: Trial) -> tuple[Action, ...]:
 
 def _before_rollout(trial: Trial, safety: Safety | None) -> Step:
     subject = _subject(trial, trial.side)
-    if safety and safety.mode == 'freeing':
-        return Step('The arm is being freed', 'Keep clear until it holds still.')
-    if safety and safety.mode == 'homing':
-        return Step('The arm is going home', 'Keep clear until it holds still.')
+    if safety and safety.mode in _MOTION_TITLES:
+        return Step(_MOTION_TITLES[safety.mode], 'Keep clear until it holds still.')
+    if safety and surface_moved(trial, safety):
+        height = centimetres(trial.surface_height)
+        return Step(
+            "Put the surface's height back",
+            f'{_surface_now(safety)} This {_noun(trial)} first ran at {height}, and every rollout '
+            f'needs the same. If the table itself has moved, drop the {_noun(trial)} instead.',
+            Action('set_surface', f'Set it to {height}'),
+            Page.SURFACE_BACK,
+        )
     if trial.phase == 'loading':
         return Step(f'Loading {subject}', 'The policy is warming up. The arm waits for Start.')
     if safety and not safety.at_home:

@@ -22,6 +22,7 @@ from rc_core.errors import UserError
 from rc_msgs.msg import (
     Card,
     CardRequest,
+    EndedRollout,
     FinishedSide,
     PairRequest,
     RecorderState,
@@ -56,7 +57,7 @@ class Peer:
             request=PairRequest(pairs=1),
             operator_name='Robin',
         )
-        self.safety = SafetyState(mode='disarmed', at_home=True)
+        self.safety = SafetyState(mode='disarmed', at_home=True, guarded=True)
         self.recorder = RecorderState()
         self.scene = self.image = None
         self.refusal = ''
@@ -88,6 +89,10 @@ class Peer:
         ran = [score.side for score in scores] + ([side] if phase == 'scoring' else [])
         trial.finished = [
             FinishedSide(side=each, rollout_id=each.lower() * 32, verdict=verdict) for each in ran
+        ]
+        trial.rollouts = [
+            EndedRollout(rollout_id=each.rollout_id, side=each.side, ending='its budget is spent')
+            for each in trial.finished
         ]
         trial.scores = list(scores)
         trial.assignment_id, trial.side, trial.phase = pair, side, phase

@@ -4,7 +4,7 @@ from qtpy.QtCore import QEvent, QPoint, Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QShortcut, QWidget
 
-from rc_msgs.msg import SafetyState
+from rc_msgs.msg import SafetyState, SideScore
 from rc_runtime.console import Console
 from rc_runtime.images import to_message
 from rc_scoring_panel.settling import SETTLE_TIME
@@ -193,3 +193,51 @@ def test_a_latched_panel_frees_the_arm(operator, peer, command, key):
     operator.until(lambda: operator.shows(command) and operator.can_press(command))
     operator.hit(key)
     operator.until(lambda: peer.commands == [command])
+
+
+def test_a_mark_needs_a_choice_and_a_confirmation(operator, peer):
+    peer.enter('scoring', side='B', scores=[SideScore(side='A', progress=1.0)])
+    operator.press('mark')
+    operator.sees('step_title', 'Mark a rollout unsafe?')
+    assert not operator.hurries()
+    operator.hit('1')
+    operator.sees('next', 'Yes, mark it unsafe: Side A')
+    assert peer.commands == []
+    command, request = operator.enter()
+    assert (command, request.rollout_id) == ('mark_unsafe', 'a' * 32)
+    operator.sees('step_title', 'Score B')
+
+
+def test_a_park_without_a_clear_path_says_what_to_do(operator, peer):
+    peer.refusal = 'there is no clear path: the elbow would meet the shelf'
+    assert operator.send('park')[0] == 'park'
+    operator.sees('refusal', 'would meet the shelf. The arm has not moved.')
+
+
+def test_a_robot_without_a_guard_is_named_as_such(operator, peer):
+    assert not operator.shows('unguarded')
+    peer.safety.guarded = False
+    operator.sees('unguarded', 'Only joint limits protect this robot')
+
+
+def test_the_surface_is_typed_in_centimetres_or_taken_from_the_hand(operator, peer):
+    peer.safety.surface_height, peer.safety.surface_adjustable = float('nan'), True
+    operator.sees('surface_mark', 'not set')
+    operator.press('surface')
+    operator.write('surface_centimetres', '1.2.3')
+    assert not operator.hurries()
+    operator.write('surface_centimetres', '-2,5')
+    command, request = operator.enter()
+    assert (command, request.height, request.from_hand) == ('set_surface', -0.025, False)
+    peer.safety.surface_height = -0.025
+    operator.sees('surface_mark', '-2.5 cm')
+    operator.press('surface')
+    operator.hit('H')
+    assert operator.enter()[1].from_hand
+
+
+def test_a_surface_that_was_changed_between_sides_is_put_back(operator, peer):
+    peer.trial.surface_height, peer.trial.surface_fixed = 0.12345, True
+    peer.enter('preparing', side='B', scores=[SideScore(side='A')])
+    operator.sees('next', 'Set it to 12.3 cm')
+    assert operator.enter()[1].height == 0.12345

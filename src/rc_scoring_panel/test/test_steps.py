@@ -51,6 +51,7 @@ def offered(step):
         ('ready', safety('stopped'), 'reset'),
         ('explaining', safety('stopped'), 'explain_stop'),
         ('scoring', safety('stopped'), 'score'),
+        ('voiding', safety('stopped'), 'drop_pair'),
         ('comparing', safety('stopped'), 'submit'),
     ],
 )
@@ -71,6 +72,10 @@ def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
         assert ('reset' in commands) == (mode == 'stopped' and not blockers)
         if commands & {'home', 'start'}:
             assert (mode, blockers) == ('disarmed', [])
+        between = phase not in (None, 'claiming', 'loading', 'ready', 'running')
+        clear = (mode, blockers) == ('disarmed', []) and step.page is not Page.DROP
+        assert ('park' in commands) == (between and clear)
+        assert ('open_gripper' in commands) == ((between and clear) or mode == 'stopped')
         if 'start' in commands:
             assert (phase, at_home) == ('ready', True)
         droppable = phase in ('preparing', 'loading', 'ready')
@@ -92,6 +97,21 @@ def test_says_why_no_pair_is_offered(fields, words):
 def test_blockers_say_why_start_must_wait():
     step = step_of(trial('ready'), safety(blockers=['no signal from the wrist camera']))
     assert step.action.obstacle.startswith('No signal from the wrist camera. Check its cable')
+
+
+def test_the_surface_is_offered_only_before_the_first_rollout_and_even_while_stopped():
+    for phase, mode, adjustable, fixed in product(
+        PHASES, ('disarmed', 'stopped'), (True, False), (True, False)
+    ):
+        monitor = safety(mode, surface_adjustable=adjustable, blockers=['it has no surface'])
+        due = phase in ('idle', 'preparing') and adjustable and not fixed
+        assert ('surface' in offered(step_of(trial(phase, surface_fixed=fixed), monitor))) == due
+
+
+@pytest.mark.parametrize('mode', ['parking', 'opening'])
+def test_parking_and_opening_are_shown_as_motion(mode):
+    assert status.safety_words(safety(mode)).tone is Tone.MOVING
+    assert step_of(trial('preparing'), safety(mode, at_home=False)).action is None
 
 
 def test_side_b_gets_the_scene_of_side_a():
@@ -121,7 +141,7 @@ def test_a_score_can_be_changed_when_the_trial_manager_allows_it():
     for phase, verdict in product(PHASES, constants(FinishedSide)):
         finished = [FinishedSide(side='A', verdict=verdict)]
         state = trial(phase, side='B', scores=[SideScore(side='A')], finished=finished)
-        allowed = phase in ('preparing', 'scoring', 'comparing') and verdict != 'zero'
+        allowed = phase in ('preparing', 'scoring', 'comparing', 'voiding') and verdict != 'zero'
         assert (step_of(state, safety(), 'change_a').page is Page.CHANGE) == allowed
 
 
