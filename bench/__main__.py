@@ -8,6 +8,7 @@ import click
 BENCHMARKS = (
     'latency',
     'control',
+    'guard',
     'recording',
     'loop',
     'simulation',

@@ -33,6 +33,20 @@ def policy(name, arena):
 
 
 @main.command()
+@click.argument('name')
+@click.argument('arena')
+@click.argument('embodiment')
+def wild(name, arena, embodiment):
+    random = np.random.default_rng(list(name.encode()))
+
+    def jump(observation):
+        robot = observation.robot
+        return np.tile(random.uniform(robot.lower, robot.upper), (RATE, 1))
+
+    serve(jump, name=name, embodiment=embodiment, arena=arena)
+
+
+@main.command()
 @click.argument('ticks', type=click.File('w'))
 def timer(ticks):
     def wire(node):

@@ -1,4 +1,4 @@
-"""Runs a policy on a simulated robot, through the monitor's own checks and limiter.
+"""Runs a policy on a simulated robot, through the monitor's own checks, limiter and guard.
 
 The world steps only when told to, so a slow model loses nothing, and no ROS is needed.
 """
@@ -20,7 +20,7 @@ from rc_policy_sdk.check.scenes import as_sent
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot, TooLateError
 from rc_safety_monitor import chunks
-from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.motions import Motions
 from rc_sim.cameras import Cameras
 from rc_sim.task import TASK
 from rc_sim.world import World
@@ -71,7 +71,8 @@ class _Rollout:
         self._world = World(embodiment)
         self._world.reset_scene(seed)
         self._reading = self._world.read()
-        self._motion = Motion('try', embodiment, self._reading.positions, steps)
+        motions = Motions(embodiment, embodiment)
+        self._motion = motions.rollout('try', self._reading.positions, steps)
         self._film: list[Image.Image] = []
         self._calls = 0
         self._late_in_a_row = 0

@@ -1,5 +1,7 @@
 """Described, read-only parameters: what a node was started with holds until it exits."""
 
+import json
+from pathlib import Path
 from typing import TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -8,7 +10,10 @@ from rclpy.node import Node
 
 from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint, load_embodiment
 from rc_core.errors import UserError
+from rc_core.folders import site_folder
+from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
+from rc_core.workspace import Workspace
 
 T = TypeVar('T', str, float, int, bool)
 
@@ -42,6 +47,16 @@ def declare_limits(node: Node, robot: Embodiment) -> Embodiment:
     )
     walking = declare(node, 'walking', False, 'Whether base velocities may be other than zero.')
     return limited if walking else limited.standing_still()
+
+
+def declare_workspace(node: Node, robot: Embodiment) -> tuple[Workspace, Path]:
+    """The workspace of the site's config, and the folder that keeps the operator's height."""
+    shape = robot.shape
+    default = Workspace(surface=shape.surface if shape and shape.stands_on_surface else None)
+    description = 'The work surface and the keep-out boxes, as a JSON object.'
+    given = declare(node, 'workspace', default.model_dump_json(), description)
+    folder = declare(node, 'data', str(site_folder('site')), "The site's folder.")
+    return parse(Workspace, json.loads(given), 'workspace'), Path(folder)
 
 
 def declare_arena(node: Node) -> str:

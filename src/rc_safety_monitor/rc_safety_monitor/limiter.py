@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_guard.steering import Proposal, Steering
 
 _ROUNDING = 1e-9
 
@@ -17,15 +18,25 @@ class Limiter:
     never faster than lets each joint stop where its targets turn back or end.
     """
 
-    def __init__(self, embodiment: Embodiment, start: Vector) -> None:
+    def __init__(
+        self,
+        embodiment: Embodiment,
+        start: Vector,
+        *,
+        robot: Embodiment | None = None,
+        steering: Steering | None = None,
+    ) -> None:
+        """`robot` is the embodiment before a site tightened it, by whose limits it brakes."""
+        self._steering = steering
         period = 1 / embodiment.control_rate
         self._lower = embodiment.vector('lower')
         self._upper = embodiment.vector('upper')
-        self._max_lead = embodiment.vector('max_lead')
+        self.max_lead = embodiment.vector('max_lead')
         self._step_limit = embodiment.vector('max_step')
         self._speed_limit = embodiment.vector('max_speed') * period
         self._max_step = np.minimum(self._step_limit, self._speed_limit)
         self._max_change = embodiment.vector('max_acceleration') * period**2
+        self._braking = (robot or embodiment).vector('max_acceleration') * period**2
         # The steps that it takes to brake from full speed.
         self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
         self._base = embodiment.mask('base')
@@ -37,28 +48,43 @@ class Limiter:
     def at_rest(self) -> bool:
         return bool(np.all(np.abs(self._step) < _ROUNDING))
 
+    @property
+    def obstacle(self) -> str:
+        """In words, what the guard last kept the robot from."""
+        return self._steering.obstacle if self._steering else ''
+
     def follow(self, targets: Vector, measured: Vector) -> Counter[str]:
         """Advance toward the first row, looking ahead at the rest. Returns the limits that bit."""
         asked = targets[np.minimum(np.arange(self.horizon), len(targets) - 1)]
         lower, upper = self._range()
         measured = np.where(self._base, self.position, measured)
         inside = np.clip(asked, lower, upper)
-        near = np.clip(inside, measured - self._max_lead, measured + self._max_lead)
+        near = np.clip(inside, measured - self.max_lead, measured + self.max_lead)
         ahead = np.clip(near, lower, upper) - self.position
         capped = np.clip(ahead[0], -self._max_step, self._max_step)
-        self._advance(np.clip(capped, -self._stoppable(-ahead), self._stoppable(ahead)))
+        unhurried = np.clip(capped, -self._stoppable(-ahead), self._stoppable(ahead))
+        step = self._reachable(unhurried)
         excess = {
             'position': np.abs(inside[0] - asked[0]),
             'lead': np.abs(near[0] - inside[0]),
             'step': np.abs(ahead[0]) - self._step_limit,
             'speed': np.abs(ahead[0]) - self._speed_limit,
-            'acceleration': np.abs(self._step - capped),
+            'acceleration': np.abs(step - capped),
         }
-        return Counter(limit for limit, over in excess.items() if np.any(over > _ROUNDING))
+        clamps = Counter(limit for limit, over in excess.items() if np.any(over > _ROUNDING))
+        if self._steering:
+            lowest, highest = self._leeway(step, measured)
+            proposal = Proposal(
+                self.position, ahead[0], unhurried, step, lowest, highest, self._braking_step()
+            )
+            step, constraints = self._steering.steer(proposal, measured)
+            clamps.update(constraints)
+        self._advance(step)
+        return clamps
 
     def brake(self) -> None:
         self.halt_base()
-        self._advance(np.zeros_like(self._step))
+        self._advance(self._braking_step())
 
     def halt_base(self) -> None:
         """At once: a base's own controller slows it, and knows how to keep its balance."""
@@ -79,8 +105,24 @@ class Limiter:
         largest: Vector = np.min(room / n + self._max_change * (n - 1) / 2, axis=0)
         return largest
 
-    def _advance(self, wanted: Vector) -> None:
+    def _reachable(self, wanted: Vector) -> Vector:
         step = np.clip(wanted, self._step - self._max_change, self._step + self._max_change)
+        lower, upper = self._range()
+        return np.clip(step, lower - self.position, upper - self.position)
+
+    def _braking_step(self) -> Vector:
+        return self._step - np.clip(self._step, -self._braking, self._braking)
+
+    def _leeway(self, step: Vector, measured: Vector) -> tuple[Vector, Vector]:
+        """The lowest and the highest step that the guard may take in place of this one."""
+        lower, upper = self._range()
+        behind = self.position - np.maximum(lower, measured - self.max_lead)
+        ahead = np.minimum(upper, measured + self.max_lead) - self.position
+        lowest = self._reachable(-np.minimum(self._stoppable(behind[None]), self._max_step))
+        highest = self._reachable(np.minimum(self._stoppable(ahead[None]), self._max_step))
+        return np.minimum(lowest, step), np.maximum(highest, step)
+
+    def _advance(self, step: Vector) -> None:
         position = np.clip(self.position + step, *self._range())
         self._step = position - self.position
         self.position = position

@@ -1,8 +1,6 @@
-"""One armed motion, a rollout or a slow move: its queue of targets and its count of steps."""
+"""One armed motion: its queue of targets and its count of steps."""
 
 import copy
-import math
-import uuid
 from collections import Counter
 
 import numpy as np
@@ -10,54 +8,42 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_safety_monitor.limiter import Limiter
 
-SLOW_SPEED_SHARE = 0.25
-SLOW_ARM_SPEED = 0.65
-# The arm lags its commands, so a slow move lasts a little longer than its path.
-SETTLING_TIME = 0.3
 BLOCKED_TIME = 0.5
 # A push this much gentler is borne this much longer.
 GENTLE_SHARE = 0.25
 
 
 class Motion:
-    def __init__(self, name: str, embodiment: Embodiment, start: Vector, max_steps: int) -> None:
+    def __init__(self, name: str, embodiment: Embodiment, limiter: Limiter, max_steps: int) -> None:
         self.name = name
-        self.purpose = ''
-        self.obstacle = ''
         self.max_steps = max_steps
-        self.limiter = Limiter(embodiment, start)
+        self.limiter = limiter
         self.steps = 0
         self.clamps: Counter[str] = Counter()
         self.cause = ''
         self.detail = ''
+        self.purpose = ''  # of a slow move, as the monitor's mode
+        self.obstacle = ''  # what keeps a slow move from its end
+        self.relative = False  # whether the rows are steps from the measured pose
         self._arm = embodiment.mask('arm')
         self._base = embodiment.mask('base')
-        self._rows = np.empty((0, len(start)))
-        self._relative = False
-        self._target = self.limiter.position
+        self._max_lead = embodiment.vector('max_lead')
+        self._rows = np.empty((0, len(embodiment.joints)))
+        self._target = limiter.position
 
         self._joint_names = embodiment.joint_names
-        self._max_lead = embodiment.vector('max_lead')
         self._patience = BLOCKED_TIME * embodiment.control_rate
-        self._stuck_at = start
-        self._stuck_for = np.zeros(len(start))
+        self._stuck_at = limiter.position
+        self._stuck_for = np.zeros(len(embodiment.joints))
 
-    @classmethod
-    def slow(cls, purpose: str, embodiment: Embodiment, path: list[Vector]) -> 'Motion':
-        """Straight lines in joint space, through each pose of the path from its first."""
-        rate = embodiment.control_rate
-        speed = SLOW_SPEED_SHARE * np.minimum(
-            embodiment.vector('max_step') * rate, embodiment.vector('max_speed')
-        )
-        speed = np.where(embodiment.mask('arm'), np.minimum(speed, SLOW_ARM_SPEED), speed)
-        poses = np.where(embodiment.mask('base'), 0.0, path)
-        arrivals = np.cumsum([0, *np.max(np.abs(np.diff(poses, axis=0)) / speed, axis=1)])
-        times = np.arange(1, math.ceil((arrivals[-1] + SETTLING_TIME) * rate) + 1) / rate
-        rows = np.column_stack([np.interp(times, arrivals, joint) for joint in poses.T])
-        motion = cls(f'{purpose}-{uuid.uuid4().hex}', embodiment, poses[0], len(rows))
-        motion.purpose = purpose
-        motion.enqueue(rows, relative=False)
-        return motion
+    @property
+    def lead_limit(self) -> Vector:
+        """How far each command may lead the measured position. Lowering it relieves a motor."""
+        return self.limiter.max_lead
+
+    @lead_limit.setter
+    def lead_limit(self, limit: Vector) -> None:
+        self.limiter.max_lead = limit
 
     @property
     def finished(self) -> bool:
@@ -69,7 +55,7 @@ class Motion:
 
     def enqueue(self, rows: Vector, *, relative: bool) -> None:
         self._rows = rows[: self.max_steps - self.steps]
-        self._relative = relative
+        self.relative = relative
 
     def advance(self, measured: Vector) -> None:
         """Run the next row. With none, keep to the last target: waiting costs no step."""
@@ -96,7 +82,7 @@ class Motion:
 
     def _targets(self, measured: Vector) -> Vector:
         targets = self._rows[: self.limiter.horizon]
-        if self._relative:
+        if self.relative:
             return np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
         return targets
 
@@ -106,7 +92,7 @@ class Motion:
         gained = (measured - self._stuck_at) * np.sign(error)
         hard = self._max_lead / 2
         # Steps from the measured position never build up an error, so a gentler push counts too.
-        push = hard * (GENTLE_SHARE if self._relative else 1)
+        push = hard * (GENTLE_SHARE if self.relative else 1)
         stuck = self._arm & (np.abs(error) > push) & (gained < push / 4)
         self._stuck_at = np.where(stuck, self._stuck_at, measured)
         self._stuck_for = stuck * (

@@ -1,34 +1,65 @@
-"""Makes each kind of motion for one robot in its workspace."""
+"""Makes each kind of motion for one robot, under its limits and its guard."""
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.workspace import Workspace
+from rc_guard.guard import Guard
+from rc_guard.paths import check_path, find_path
+from rc_guard.steering import Steering
+from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.slow_motion import SlowMotion
+
+# The first three are also modes of rc_msgs/SafetyState.
+HOMING, PARKING, OPENING, BACKING_OFF = 'homing', 'parking', 'opening', 'backing-off'
 
 
 class Motions:
-    def __init__(self, robot: Embodiment, limited: Embodiment, workspace: Workspace | None) -> None:
+    """A slow move that has no clear path raises a UserError, which says what is in the way."""
+
+    def __init__(
+        self, robot: Embodiment, limited: Embodiment, workspace: Workspace | None = None
+    ) -> None:
+        """`limited` is `robot` under the site's limits. The workspace defaults to the sim's."""
         self._robot = robot
         self._limited = limited
+        self.unconfirmed = ''  # what the user must confirm before the robot may move
+        workspace = workspace or Workspace(surface=robot.shape and robot.shape.surface)
+        self.guard = Guard(robot, workspace) if robot.shape else None
 
     def problems(self) -> list[str]:
-        return []
+        found = [self.unconfirmed] if self.unconfirmed else []
+        if self.guard and self.guard.workspace.surface is None:
+            found.append("the surface's height is not set: set it in the panel, or in the config")
+        return found
 
     def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:
-        return Motion(name, self._limited, start, max_steps)
+        return Motion(name, self._limited, self._limiter(start), max_steps)
 
     def home(self, start: Vector) -> Motion:
-        return Motion.slow('homing', self._limited, [start, self._robot.vector('home')])
+        return self._slow(HOMING, self._path(start, self._robot.vector('home')))
 
     def park(self, start: Vector) -> Motion:
-        return Motion.slow('parking', self._limited, [start, self._limited.parking_pose])
+        return self._slow(PARKING, self._path(start, self._limited.parking_pose))
 
     def open_gripper(self, start: Vector) -> Motion:
         robot = self._limited
         opened = np.where(robot.mask('gripper'), robot.vector('upper'), robot.vector('home'))
         goal = np.where(robot.mask('gripper', 'finger'), opened, start)
-        return Motion.slow('opening', robot, [start, goal])
+        return self._slow(OPENING, [start, goal])
 
     def back_off(self, path: list[Vector]) -> Motion:
-        return Motion.slow('backing-off', self._limited, path)
+        if self.guard:
+            check_path(self.guard, path)
+        return self._slow(BACKING_OFF, path)
+
+    def _path(self, start: Vector, goal: Vector) -> list[Vector]:
+        return find_path(self.guard, self._limited, start, goal) if self.guard else [start, goal]
+
+    def _slow(self, purpose: str, path: list[Vector]) -> Motion:
+        return SlowMotion(purpose, self._limited, self._limiter(path[0]), path)
+
+    def _limiter(self, start: Vector) -> Limiter:
+        steering = Steering(self.guard, start) if self.guard else None
+        return Limiter(self._limited, start, robot=self._robot, steering=steering)

@@ -1,20 +1,27 @@
 """The safety monitor node: the only way to a driver."""
 
+import math
 import time
+from collections.abc import Callable
+from functools import partial
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
-from rc_core import clock
+from rc_core import clock, saved_surface
 from rc_core.embodiment import LIMIT_UNITS
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.workspace import Surface
+from rc_guard.guard import Guard, height_of_hand
 from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
-from rc_msgs.srv import Arm, Disarm
+from rc_msgs.srv import Arm, Disarm, SetSurface
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
-from rc_runtime.parameters import declare_embodiment, declare_limits
+from rc_runtime.parameters import declare, declare_embodiment, declare_limits, declare_workspace
 from rc_runtime.polling import Polled
 from rc_runtime.process import PRIORITY, keep_time, run_node
 from rc_runtime.scheduling import every
@@ -34,9 +41,14 @@ _PIXELS = slice(256, -4)
 class SafetyMonitorNode:
     def __init__(self, node: Node) -> None:
         self._node = node
-        robot = declare_embodiment(node)
+        self._robot = robot = declare_embodiment(node)
         self._limited = declare_limits(node, robot)
-        self._monitor = monitor = Monitor(robot, self._limited, clock.now)
+        self._configured, self._folder = declare_workspace(node, robot)
+        workspace = saved_surface.in_force(self._configured, robot, self._folder)
+        self._monitor = monitor = Monitor(robot, self._limited, clock.now, workspace)
+        monitor.motions.unconfirmed = declare(
+            node, 'unconfirmed', '', 'What the user must confirm before the robot may move.'
+        )
         self._published: tuple[object, ...] = ()
         self._published_at = 0.0
         self._logged_stop = ''
@@ -61,7 +73,9 @@ class SafetyMonitorNode:
 
         serve(node, Arm, '~/arm', self._arm)
         serve(node, Disarm, '~/disarm', lambda request: monitor.disarm(request.rollout_id))
-        serve(node, Trigger, '~/home', lambda _: monitor.home())
+        serve(node, Trigger, '~/home', partial(self._plan, monitor.home))
+        serve(node, Trigger, '~/park', partial(self._plan, monitor.park))
+        serve(node, SetSurface, '~/set_surface', self._set_surface)
         serve(node, Trigger, '~/reset', lambda _: monitor.reset())
         serve(node, Trigger, '~/open_gripper', lambda _: monitor.open_gripper())
         serve(node, Trigger, '~/back_off', lambda _: monitor.back_off())
@@ -99,6 +113,34 @@ class SafetyMonitorNode:
         fields = {'name', *LIMIT_UNITS}
         limits = [JointLimits(**joint.model_dump(include=fields)) for joint in self._limited.joints]
         return {'limits': limits}
+
+    def _plan(self, begin: Callable[[], None], _: Trigger.Request) -> None:
+        begin()
+        # Or what came during a long search for a path would seem to be missing at the next tick.
+        self._take_slow_sources()
+
+    def _set_surface(self, request: SetSurface.Request) -> None:
+        monitor, shape = self._monitor, self._robot.shape
+        if shape is None:
+            raise UserError('this robot has no shape, so it cannot be kept from a surface')
+        if shape.stands_on_surface:
+            raise UserError("this robot stands on its surface: only the site's config changes that")
+        if monitor.moving:
+            raise UserError('the surface cannot be changed while the robot is armed or moving')
+        edge = (self._configured.surface or shape.surface).edge
+        height = request.height
+        if request.from_hand:
+            if problems := monitor.watchdog.problems(freeing=True):
+                raise UserError('; '.join(problems))
+            height = height_of_hand(self._robot, monitor.watchdog.measured, edge)
+        surface = parse(Surface, {'height': height, 'edge': edge}, 'surface')
+        guard = Guard(self._robot, self._configured.model_copy(update={'surface': surface}))
+        if touching := guard.touching(self._robot.vector('home')):
+            raise UserError(f'{height:.3f} m cannot be right: in the home pose, {touching[0]}')
+        saved_surface.save(self._configured, self._robot, height, self._folder)
+        monitor.motions.guard = guard
+        self._node.get_logger().info(f'The surface is now at {height:.3f} m')
+        self._published = ()
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         self._monitor.receive(
@@ -153,6 +195,8 @@ class SafetyMonitorNode:
         if news == self._published and now - self._published_at < STATE_PERIOD:
             return
         self._published, self._published_at = news, now
+        shape, guard = self._robot.shape, monitor.motions.guard
+        surface = guard and guard.workspace.surface
         self._states.publish(
             SafetyState(
                 mode=monitor.mode,
@@ -160,6 +204,9 @@ class SafetyMonitorNode:
                 blockers=monitor.blockers(),
                 at_home=monitor.at_home,
                 can_back_off=monitor.can_back_off,
+                guarded=shape is not None,
+                surface_adjustable=shape is not None and not shape.stands_on_surface,
+                surface_height=surface.height if surface else math.nan,
                 rollout=RolloutReport(**report, clamps=Clamps(**monitor.clamps())),
                 clock=now,
             )

@@ -14,7 +14,7 @@ _CUBE = 2
 _Triple = tuple[float, float, float]
 
 
-def build_model(rig: Rig) -> mujoco.MjModel:
+def build_spec(rig: Rig) -> mujoco.MjSpec:
     spec = mujoco.MjSpec.from_file(str(rig.model))
     for geom in spec.geoms:
         geom.contype, geom.conaffinity = ROBOT, 0
@@ -31,7 +31,7 @@ def build_model(rig: Rig) -> mujoco.MjModel:
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
     spec.option.noslip_iterations = 2
-    return spec.compile()
+    return spec
 
 
 def _add_furniture(spec: mujoco.MjSpec, rig: Rig) -> None:

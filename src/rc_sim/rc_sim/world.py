@@ -12,7 +12,7 @@ from rc_sim.engine import mujoco
 from rc_sim.joints import Joints
 from rc_sim.reflex import Reflex, TableContact
 from rc_sim.rigs import find_rig
-from rc_sim.scene import ROBOT, TIMESTEP, build_model
+from rc_sim.scene import ROBOT, TIMESTEP, build_spec
 from rc_sim.task import CubeState, Layout, Progress, draw_layout
 
 _STEPS_PER_CHECK = 2
@@ -31,7 +31,7 @@ class World:
 
     def __init__(self, embodiment: Embodiment) -> None:
         self.rig = find_rig(embodiment)
-        self.model = model = build_model(self.rig)
+        self.model = model = build_spec(self.rig).compile()
         self.data = mujoco.MjData(model)
         _check_names(model, embodiment)
 

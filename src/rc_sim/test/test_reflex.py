@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.motions import Motions
 from rc_sim.reflex import Reflex, TableContact
 from rc_sim.so101 import RIG
 
@@ -10,7 +10,7 @@ def run(robot, world, motion, steps):
     """Returns the first report, or nothing once the steps have run."""
     for _ in range(steps):
         reading = world.read()
-        if reading.collision:
+        if reading.collision or motion.finished:
             return reading.collision
         motion.advance(reading.positions)
         world.command(motion.limiter.position)
@@ -25,7 +25,8 @@ def dive(seed):
 
 @pytest.mark.parametrize('seed', range(20))
 def test_a_dive_is_reported_and_holding_and_homing_after_it_are_not(robot, world, seed):
-    rollout = Motion('dive', robot, robot.vector('home'), 90)
+    unguarded = Motions(robot.model_copy(update={'shape': None}), robot)
+    rollout = unguarded.rollout('dive', robot.vector('home'), 90)
     rollout.enqueue(np.tile(dive(seed), (90, 1)), relative=False)
     assert 'against the table' in run(robot, world, rollout, 90)
     while not rollout.limiter.at_rest:
@@ -38,8 +39,8 @@ def test_a_dive_is_reported_and_holding_and_homing_after_it_are_not(robot, world
     held = world.read()
     assert not held.collision
 
-    homing = Motion.slow('homing', robot, [held.positions, robot.vector('home')])
-    assert not run(robot, world, homing, homing.max_steps)
+    homing = unguarded.home(held.positions)
+    assert not run(robot, world, homing, 2 * homing.max_steps)
     assert world.read().positions == pytest.approx(robot.vector('home'), abs=0.01)
 
 

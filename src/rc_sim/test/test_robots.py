@@ -6,6 +6,7 @@ import pytest
 
 from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.motion import Motion
+from rc_safety_monitor.slow_motion import SlowMotion
 from rc_sim.engine import mujoco
 from rc_sim.roster import POLICIES
 from rc_sim.task import draw_layout
@@ -49,15 +50,20 @@ def set_angles(robot, world, angles):
 def run(robot, world, motion):
     """Runs a motion as the monitor does, up to the first collision, whose report it returns."""
     while motion.queued and not (reading := world.read()).collision:
-        assert not motion.blocked_joints(reading.positions)
+        assert not motion.obstacle
         motion.advance(reading.positions)
         world.command(motion.limiter.position)
         world.advance(1 / robot.control_rate)
     return reading.collision
 
 
+def slowly(robot, start, goal):
+    return SlowMotion('', robot, Limiter(robot, start), [start, goal])
+
+
 def chase(robot, world, pose, seconds):
-    motion = Motion('chase', robot, world.read().positions, round(seconds * robot.control_rate))
+    limiter = Limiter(robot, world.read().positions)
+    motion = Motion('chase', robot, limiter, round(seconds * robot.control_rate))
     motion.enqueue(np.tile(pose, (motion.max_steps, 1)), relative=False)
     return run(robot, world, motion)
 
@@ -129,7 +135,7 @@ def test_friction_alone_holds_the_cube(robot, world, reach):
 
     def height_after(height, width):
         pose = reach(arm, [*layout.cube, height * side], heading, width * side)
-        assert not run(robot, world, Motion.slow('', robot, [world.read().positions, pose]))
+        assert not run(robot, world, slowly(robot, world.read().positions, pose))
         return world.data.body('cube').xpos[2] / side
 
     lifted = [height_after(*move) for move in ((2, 1.9), (0.55, 1.9), (0.55, 0.2), (2, 0.2))][-1]
@@ -151,7 +157,7 @@ def test_a_dive_is_reported_and_homing_after_it_is_not(robot, world, reach, bear
     world.advance(1)
     held = world.read()
     assert not held.collision
-    assert not run(robot, world, Motion.slow('', robot, [held.positions, robot.vector('home')]))
+    assert not run(robot, world, slowly(robot, held.positions, robot.vector('home')))
     assert world.read().positions == pytest.approx(robot.vector('home'), abs=0.02)
 
 

@@ -1,0 +1,77 @@
+"""One robot in its workspace, with every pair of solids that the constraints keep apart."""
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.workspace import Workspace
+from rc_guard.constraints import CONSTRAINTS
+from rc_guard.outlines import outlines
+from rc_guard.solids import Solids
+from rc_guard.sweep import Indices, Pairs, Sweep
+
+# A gap may be this many metres short of what it should be, which absorbs rounding and curvature.
+TOLERANCE = 0.0005
+# Links that are at most this many joints apart and overlap at home are built into each other.
+_NESTED_JOINTS = 3
+
+
+class Guard:
+    """`constraint`, and each field of a Spacing, has an entry for each pair."""
+
+    def __init__(self, robot: Embodiment, workspace: Workspace) -> None:
+        self.robot, self.workspace = robot, workspace
+        self.solids = solids = Solids(robot, workspace)
+        listed = [(name, *pair) for name, pairs in CONSTRAINTS.items() for pair in pairs(solids)]
+        ends = np.array([pair[1:3] for pair in listed], dtype=np.intp).reshape(-1, 2)
+        names = np.array([pair[0] for pair in listed])
+        self.pairs = Pairs(solids, ends)
+        at_home = self.distances(robot.vector('home'))
+        joints_between = (solids.arm_joints[ends[:, 0]] ^ solids.arm_joints[ends[:, 1]]).sum(axis=1)
+        nested = (names == 'body') & (at_home <= 0) & (joints_between <= _NESTED_JOINTS)
+
+        self.pairs = Pairs(solids, ends[~nested])
+        self.constraint = names[~nested]
+        self.passing_speed = np.array([pair[3].passing_speed for pair in listed])[~nested]
+        self.sink = np.array([pair[3].sink for pair in listed])[~nested]
+        clearance = np.array([pair[3].clearance for pair in listed])
+        # Home stays within reach, unless it lies inside an obstacle.
+        reachable = np.where(names == 'body', at_home, np.maximum(at_home, 0))
+        self.clearance = np.minimum(clearance, reachable)[~nested]
+        self.least_gaps = np.minimum(self.clearance - self.sink, 0)  # of a pose that is allowed
+
+    def sweep(self, poses: Vector) -> Sweep:
+        return Sweep(self.pairs, np.atleast_2d(poses))
+
+    def distances(self, pose: Vector, pairs: Indices | None = None) -> Vector:
+        """The gaps of these pairs, or of all, in metres."""
+        pairs = np.arange(len(self.pairs)) if pairs is None else pairs
+        return self.sweep(pose).gaps(np.zeros_like(pairs), pairs).distance
+
+    def floors_at(self, pose: Vector, wanted: Vector) -> Vector:
+        """The wanted gaps, lowered to those of this pose where it has smaller ones."""
+        close = self.sweep(pose).gaps_under(wanted)
+        floors = wanted.copy()
+        floors[close.pair] = close.distance
+        return floors
+
+    def touching(self, pose: Vector) -> list[str]:
+        """Say in words what overlaps in this pose."""
+        overlaps = self.sweep(pose).gaps_under(self.least_gaps - TOLERANCE)
+        deepest_first = overlaps.pair[np.argsort(overlaps.distance)]
+        return list(dict.fromkeys(self.describe(pair, 'touches') for pair in deepest_first))
+
+    def describe(self, pair: int, verb: str) -> str:
+        first, second = int(self.pairs.first[pair]), int(self.pairs.second[pair])
+        return f'{self.solids.name(first)} {verb} {self.solids.name(second)}'
+
+
+def height_of_hand(robot: Embodiment, pose: Vector, edge: float | None) -> float:
+    """The height of the lowest point of a hand that is beyond the table's edge."""
+    solids = Solids(robot, Workspace())
+    points = outlines(solids.model, solids.joint_map(pose))
+    hands = np.vstack([points[solid] for solid in solids.robot if solids.is_hand(solid)])
+    heights = hands[:, 2] if edge is None else hands[hands[:, 0] >= edge, 2]
+    if not len(heights):
+        raise UserError('no hand is over the surface: rest one on it, or type the height')
+    return float(heights.min())

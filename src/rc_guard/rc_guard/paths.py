@@ -1,0 +1,194 @@
+"""Finds a clear path between two poses, as straight lines in joint space."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_guard.guard import TOLERANCE, Guard
+
+# A path keeps this many metres more than each clearance, so that the guard lets it be followed.
+EXTRA_CLEARANCE = 0.008
+_RESOLUTION = 0.03  # rad between the poses that are checked
+_BATCH = 12
+_MOST_BATCHES = 1500  # about a second
+_RETREAT_STEPS = 20
+_RETREAT_STEP = 0.03  # rad
+_RETREAT_DAMPING = 0.02  # m of shortfall that count as much as a radian of movement
+_BRANCH_LENGTH = 0.8  # rad
+
+
+class NoPathError(UserError):
+    def __init__(self, obstacle: str) -> None:
+        super().__init__(f'there is no clear path: {obstacle}')
+
+
+def find_path(guard: Guard, limited: Embodiment, start: Vector, goal: Vector) -> list[Vector]:
+    """The poses from start to goal, within the limits. The same question gets the same path."""
+    if touching := guard.touching(goal):
+        raise NoPathError(f'at its end, {touching[0]}')
+    return _Search(guard, limited, start, goal).path()
+
+
+def check_path(guard: Guard, path: list[Vector]) -> None:
+    """Raise NoPathError if the path leads into something, or deeper in than it starts."""
+    floors = guard.floors_at(path[0], guard.least_gaps) - 4 * TOLERANCE
+    for start, end in pairwise(path):
+        if obstacle := _obstacle(guard, _line(start, end), floors):
+            raise NoPathError(obstacle)
+
+
+def _line(start: Vector, end: Vector) -> Vector:
+    count = max(math.ceil(np.max(np.abs(end - start)) / _RESOLUTION), 1)
+    return np.linspace(start, end, count + 1)[1:]
+
+
+def _obstacle(guard: Guard, poses: Vector, floors: Vector) -> str:
+    gaps = guard.sweep(poses).gaps_under(floors)
+    return guard.describe(gaps.pair[0], 'would hit') if len(gaps.pair) else ''
+
+
+class _Tree:
+    def __init__(self, root: Vector) -> None:
+        self.poses = [root]
+        self._parents = [-1]
+
+    def nearest(self, pose: Vector, weights: Vector) -> int:
+        return int(np.argmin((np.array(self.poses) - pose) ** 2 @ weights))
+
+    def add(self, pose: Vector, parent: int) -> int:
+        self.poses.append(pose)
+        self._parents.append(parent)
+        return len(self.poses) - 1
+
+    def way_to_root(self, node: int) -> list[Vector]:
+        way = []
+        while node >= 0:
+            way.append(self.poses[node])
+            node = self._parents[node]
+        return way
+
+
+class _Search:
+    """Tries the straight line, and then RRT-Connect (Kuffner and LaValle, 2000)."""
+
+    def __init__(self, guard: Guard, limited: Embodiment, start: Vector, goal: Vector) -> None:
+        self._guard = guard
+        self._start, self._goal = start, goal
+        # A joint found outside its limits may come back, and go no further out.
+        self._lower = np.minimum(limited.vector('lower'), start)
+        self._upper = np.maximum(limited.vector('upper'), start)
+        self._arm = limited.mask('arm')
+        self._roomy = guard.clearance + EXTRA_CLEARANCE
+        self._floors = self._roomy
+        self._random = np.random.default_rng(0)
+        self._batches = 0
+
+    def path(self) -> list[Vector]:
+        # First away from whatever it is close to, so that nothing is scraped along.
+        way_out = self._retreat(self._start, self._guard.floors_at(self._goal, self._roomy))
+        self._keep_gaps_of(way_out[-1], self._goal)
+        obstacle = self._obstacle(way_out[-1], self._goal)
+        if not obstacle:
+            return [*way_out, self._goal]
+        way_in = self._retreat(self._goal, self._roomy)[::-1]
+        self._keep_gaps_of(way_out[-1], way_in[0])
+        if detour := self._connect(way_out[-1], way_in[0]):
+            return [*way_out[:-1], *self._shortened(detour), *way_in[1:]]
+        raise NoPathError(f'{obstacle}, and no way round was found')
+
+    def _keep_gaps_of(self, start: Vector, goal: Vector) -> None:
+        floors = self._guard.floors_at(goal, self._guard.floors_at(start, self._roomy))
+        self._floors = floors - TOLERANCE
+
+    def _retreat(self, pose: Vector, wanted: Vector) -> list[Vector]:
+        """Small moves that open the gaps to the wanted ones, as far as that can be done."""
+        guard, way = self._guard, [pose]
+        for _ in range(_RETREAT_STEPS):
+            sweep = guard.sweep(pose)
+            gaps = sweep.gaps_under(wanted + EXTRA_CLEARANCE / 2)
+            lacking = wanted[gaps.pair] - gaps.distance
+            if not (lacking > 2 * TOLERANCE).any():
+                break
+            opening = (gaps.normal[:, None] @ sweep.jacobians(gaps)[0])[:, 0]
+            move = self._opening_move(pose, opening, lacking)
+            floors = guard.floors_at(pose, guard.clearance) - TOLERANCE
+            if np.abs(move).max() < 1e-3 or _obstacle(guard, pose + move, floors):
+                break
+            pose = pose + move
+            way.append(pose)
+        return way
+
+    def _opening_move(self, pose: Vector, opening: Vector, lacking: Vector) -> Vector:
+        """The small move of the arm's joints that leaves the least shortfall, by least squares."""
+        joints, gaps = int(self._arm.sum()), len(lacking)
+        # Each gap has a free variable for what it gains beyond its shortfall.
+        system = np.block(
+            [
+                [opening[:, self._arm], -np.eye(gaps)],
+                [_RETREAT_DAMPING * np.eye(joints), np.zeros((joints, gaps))],
+            ]
+        )
+        lowest = np.maximum(self._lower - pose, -_RETREAT_STEP)[self._arm]
+        highest = np.minimum(self._upper - pose, _RETREAT_STEP)[self._arm]
+        bounds = np.r_[lowest, np.zeros(gaps)], np.r_[highest, np.full(gaps, np.inf)]
+        solution = lsq_linear(system, np.r_[lacking, np.zeros(joints)], bounds, method='bvls')
+        move = np.zeros_like(pose)
+        move[self._arm] = solution.x[:joints]
+        return move
+
+    def _obstacle(self, start: Vector, end: Vector) -> str:
+        poses = _line(start, end)
+        # Each batch is spread over the whole line, so that a blocked one is soon found out.
+        batches = math.ceil(len(poses) / _BATCH)
+        for first in range(batches):
+            self._batches += 1
+            if obstacle := _obstacle(self._guard, poses[first::batches], self._floors):
+                return obstacle
+        return ''
+
+    def _connect(self, start: Vector, goal: Vector) -> list[Vector]:
+        trees = [_Tree(start), _Tree(goal)]
+        weights = np.where(self._arm, 1.0, 0.1)
+        turn = 0
+        while self._batches < _MOST_BATCHES:
+            tree, other = trees[turn], trees[1 - turn]
+            parent, pose = self._branch(tree, other.poses[0], weights)
+            if not self._obstacle(tree.poses[parent], pose):
+                node = tree.add(pose, parent)
+                for meeting in dict.fromkeys([0, other.nearest(pose, weights)]):
+                    if not self._obstacle(pose, other.poses[meeting]):
+                        way = tree.way_to_root(node)[::-1] + other.way_to_root(meeting)
+                        return way[::-1] if turn else way
+            turn = 1 - turn
+        return []
+
+    def _branch(self, tree: _Tree, far_end: Vector, weights: Vector) -> tuple[int, Vector]:
+        """A node of the tree, and a pose to try from it. Only arm joints wander."""
+        random = self._random
+        anywhere = np.where(self._arm, random.uniform(self._lower, self._upper), far_end)
+        if random.random() < 0.5:
+            # Among many joints, moving only some finds more gaps than moving all.
+            parent = int(random.integers(len(tree.poses)))
+            aim = far_end if random.random() < 0.5 else anywhere
+            aim = np.where(
+                random.random(len(aim)) < random.uniform(0.1, 0.7), aim, tree.poses[parent]
+            )
+        else:
+            parent, aim = tree.nearest(anywhere, weights), anywhere
+        move = aim - tree.poses[parent]
+        length = _BRANCH_LENGTH * random.uniform(0.2, 1.5)
+        return parent, tree.poses[parent] + move * length / max(np.abs(move).max(), length)
+
+    def _shortened(self, path: list[Vector]) -> list[Vector]:
+        short, index = [path[0]], 0
+        while index < len(path) - 1:
+            reach = len(path) - 1
+            while reach > index + 1 and self._obstacle(path[index], path[reach]):
+                reach -= 1
+            index = reach
+            short.append(path[index])
+        return short

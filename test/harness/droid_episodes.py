@@ -1,0 +1,45 @@
+"""Replays real DROID episodes through the guard. The file is not part of this repository."""
+
+import os
+
+import numpy as np
+
+from rc_core.embodiment import load_embodiment
+from rc_core.workspace import Surface, Workspace
+from rc_guard.constraints import CONSTRAINTS
+from rc_guard.guard import height_of_hand
+from rc_safety_monitor.motions import Motions
+
+VARIABLE = 'DROID_EPISODES'
+DROID = load_embodiment('droid')
+
+
+def read_episodes():
+    """Each episode's measured and commanded poses, or none if the variable is not set."""
+    if VARIABLE not in os.environ:
+        return []
+    table = np.genfromtxt(os.environ[VARIABLE], delimiter=',', names=True)
+
+    def poses(rows, prefix):
+        arm = [rows[f'{prefix}q{joint}'] for joint in range(1, 8)]
+        return np.column_stack([*arm, 1 - rows[f'{prefix}gripper']])
+
+    episodes = [table[table['episode'] == number] for number in np.unique(table['episode'])]
+    return [(poses(rows, ''), poses(rows, 'action_')) for rows in episodes]
+
+
+def lowest_point(poses):
+    return min(height_of_hand(DROID, pose, None) for pose in poses)
+
+
+def steps_changed(targets, readings, height):
+    """How many of these targets the guard changes, over a surface at this height."""
+    motions = Motions(DROID, DROID, Workspace(surface=Surface(height=height)))
+    motion = motions.rollout('replay', readings[0], len(targets))
+    motion.enqueue(targets, relative=False)
+    changed = 0
+    for reading in readings:
+        before = motion.clamps.copy()
+        motion.advance(reading)
+        changed += any(name in motion.clamps - before for name in CONSTRAINTS)
+    return changed

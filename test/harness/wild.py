@@ -1,0 +1,191 @@
+"""Runs wild rollouts and homing through the monitor and the driver's gate, on a simulated robot."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.contacts import WatchedWorld
+from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
+from rc_core.workspace import Box, Workspace
+from rc_embodiment_drivers.gate import Gate
+from rc_safety_monitor import watchdog
+from rc_safety_monitor.chunks import Chunk
+from rc_safety_monitor.monitor import Monitor
+
+# For each robot: a post, and a shelf one centimetre thick. Both are within its reach.
+BOXES = {
+    'so101': [((0.12, 0.14, 0), (0.16, 0.18, 0.3)), ((0.05, -0.35, 0.2), (0.3, -0.12, 0.21))],
+    'droid': [((0.3, 0.3, 0), (0.36, 0.36, 0.8)), ((0.1, -0.8, 0.5), (0.7, -0.3, 0.51))],
+    'yam': [((0.38, -0.03, 0), (0.44, 0.03, 0.6)), ((-0.2, 0.48, 0.3), (0.4, 0.8, 0.31))],
+    'g1': [((0.38, -0.03, -0.03), (0.44, 0.03, 0.5)), ((-0.3, 0.42, 0.3), (0.1, 0.7, 0.31))],
+}
+
+
+def keep_out(name):
+    corners = zip(('post', 'shelf'), BOXES[name], strict=True)
+    return {label: Box(lower=lower, upper=upper) for label, (lower, upper) in corners}
+
+
+class OfflineSite:
+    """A monitor, a gate and a world on a clock that moves only when it is ticked."""
+
+    def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None):
+        self.robot = robot = load_embodiment(name)
+        boxes = keep_out(name) if boxes else {}
+        self.world = WatchedWorld(robot, boxes.values(), cube=cube)
+        self._workspace = Workspace(surface=robot.shape.surface, keep_out=boxes)
+        self._known = robot if guarded else robot.model_copy(update={'shape': None})
+        self._limited = robot.tightened(limits or {}).standing_still()
+        self.time = 100.0
+        self.restart()
+
+    def restart(self, pose=None, seed=0):
+        self.world.restart(pose, seed)
+        self.gate = Gate(self, self.robot, lambda: self.time)
+        self.monitor = Monitor(self._known, self._limited, lambda: self.time, self._workspace)
+        self.reported = ''
+        self.tick_seconds = []
+        for _ in range(5):
+            self.tick()
+
+    def read(self):
+        reading = self.world.read()
+        self.reported = self.reported or reading.collision
+        return reading
+
+    def command(self, positions):
+        self.world.command(positions)
+
+    hold = command
+
+    def tick(self):
+        period = 1 / self.robot.control_rate
+        self.time += period
+        self.world.advance(period)
+        monitor, gate = self.monitor, self.gate
+        if (positions := gate.poll()) is not None:
+            monitor.watchdog.hear_joints(self.robot.joint_names, positions)
+        cameras = map(watchdog.camera, self.robot.cameras)
+        for source in (watchdog.PANEL, watchdog.TRIAL_MANAGER, *cameras):
+            monitor.watchdog.hear(source)
+        if gate.fault:
+            monitor.driver_fault(gate.motion, gate.fault == 'collision', gate.detail)
+        started = time.thread_time()
+        command = monitor.tick()
+        self.tick_seconds.append(time.thread_time() - started)
+        if command and command.positions is None:
+            gate.hold(command.motion)
+        elif command:
+            gate.command(command.motion, self.robot.joint_names, command.positions)
+
+    def send(self, rows, mode='position'):
+        report = self.monitor.report()
+        names, values = self.robot.joint_names, np.ravel(rows)
+        self.monitor.receive(
+            Chunk(report['rollout_id'], mode, names, values, report['steps'], self.time)
+        )
+
+    @property
+    def wants_chunk(self):
+        return self.monitor.mode == 'armed' and not self.monitor.report()['queued']
+
+    def settle(self):
+        while self.monitor.moving:
+            self.tick()
+
+
+def _anywhere(robot, random):
+    return np.where(robot.mask('base'), 0, random.uniform(*map(robot.vector, ('lower', 'upper'))))
+
+
+def _jump(site, random):
+    """A pose anywhere in the limits, for a second."""
+    return np.tile(_anywhere(site.robot, random), (int(site.robot.control_rate), 1)), 'position'
+
+
+def _unnormalised(site, random):
+    """A model's output that nobody scaled."""
+    robot = site.robot
+    row = random.uniform(-1, 1, len(robot.joints))
+    return np.tile(row.clip(robot.vector('lower'), robot.vector('upper')), (16, 1)), 'position'
+
+
+def _wander(site, random):
+    """Smooth and confused."""
+    robot, here = site.robot, site.monitor.watchdog.measured
+    there = here + random.normal(0, 0.5, len(here))
+    there = there.clip(robot.vector('lower'), robot.vector('upper'))
+    return np.linspace(here, there, int(robot.control_rate)), 'position'
+
+
+def _shake(site, random):
+    """A new pose every few steps."""
+    return np.tile(_anywhere(site.robot, random), (random.integers(1, 9), 1)), 'position'
+
+
+def _steps(site, random):
+    """Steps from the measured pose, in one direction for a second."""
+    robot = site.robot
+    step = random.uniform(-0.1, 0.1, len(robot.joints))
+    row = np.where(robot.mask('arm'), step, _anywhere(robot, random))
+    return np.tile(row, (int(robot.control_rate), 1)), 'step'
+
+
+POLICIES = (_jump, _unnormalised, _wander, _shake, _steps)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    touched_itself: set
+    touched_box: bool
+    table_speed: float | None  # the fastest at which it met the table, if it did
+    reported: str  # the simulator's own collision report
+    stop: str
+    refusal: str = ''
+
+    @classmethod
+    def of(cls, site, refusal=''):
+        world = site.world
+        speed = max(world.table_speeds, default=None)
+        stop = site.monitor.stop_reason
+        return cls(world.touched_itself, world.touched_box, speed, site.reported, stop, refusal)
+
+
+def wild_rollout(site, seed, seconds):
+    """One of the policies runs from home. Every other rollout is disarmed at a random moment."""
+    random = np.random.default_rng(seed)
+    policy = POLICIES[seed % len(POLICIES)]
+    steps = round(seconds * site.robot.control_rate)
+    site.restart(seed=seed)
+    site.monitor.arm('wild', steps)
+    cut_at = random.integers(steps * 3 // 4, steps) if seed % 2 else steps
+    while site.monitor.moving:
+        if site.monitor.report()['steps'] >= cut_at:
+            site.monitor.disarm('wild')
+        elif site.wants_chunk:
+            site.send(*policy(site, random))
+        site.tick()
+    return Outcome.of(site)
+
+
+def home_from_clear_pose(site, seed):
+    """Home from a pose that touches nothing. Every other one has a hand near the table."""
+    random = np.random.default_rng(seed)
+    world = site.world
+    hands = [world.model.body(name).id for name in world.rig.fingers]
+    while True:
+        pose = _anywhere(site.robot, random)
+        world.restart(pose)
+        low = world.data.xpos[hands, 2].min() < 0.15
+        if (low or seed % 2) and not world.look():
+            break
+    site.restart(pose)
+    world.forget()
+    try:
+        site.monitor.home()
+    except UserError as error:
+        return Outcome.of(site, str(error))
+    site.settle()
+    return Outcome.of(site)
