@@ -13,7 +13,7 @@
     </default>
     <default class="band"><geom type="cylinder" rgba="0.2 0.2 0.23 1"/></default>
     <default class="gripper">
-      <joint type="slide" range="0 0.0425" armature="0.5" damping="40"/>
+      <joint range="0 0.7929" armature="0.002" damping="0.06"/>
       <geom type="box" rgba="0.13 0.13 0.15 1"/>
       <default class="pad"><geom rgba="0.55 0.57 0.6 1" condim="4" friction="1 0.005"/></default>
     </default>
@@ -21,52 +21,67 @@
   <worldbody>
     <camera name="exterior_2" pos="0.2 -0.85 0.6" xyaxes="0.95 -0.3 0 0.13 0.41 0.9" fovy="60"/>
     <body name="base">
-      <geom type="box" pos="-0.04 0 0.032" size="0.11 0.085 0.03"/>
-      <geom type="cylinder" fromto="0 0 0.06 0 0 0.14" size="0.064"/>
+      <geom type="box" pos="-0.032 0 0.024" size="0.085 0.052 0.022"/>
+      <geom type="cylinder" fromto="0 0 0.05 0 0 0.14" size="0.056"/>
       <body name="link1" pos="0 0 0.333" gravcomp="1">
         <joint name="joint1" axis="0 0 1" range="-2.7437 2.7437"/>
-        <geom class="band" fromto="0 0 -0.193 0 0 -0.183" size="0.061"/>
-        <geom fromto="0 0 -0.15 0 -0.035 0" size="0.057" mass="2.93"/>
+        <geom class="band" fromto="0 0 -0.192 0 0 -0.15" size="0.055"/>
+        <geom fromto="0 -0.008 -0.14 0 -0.06 0" size="0.053" mass="2.93"/>
         <body name="link2" gravcomp="1">
           <joint name="joint2" axis="0 1 0" range="-1.7837 1.7837"/>
-          <geom class="band" fromto="0 -0.1 0 0 0.1 0" size="0.047"/>
-          <geom fromto="0 0.035 0 0 0 0.17" size="0.057" mass="2.94"/>
+          <geom class="band" fromto="0 0 0 0 0.1 0" size="0.047"/>
+          <geom fromto="0 0.06 0 0 0.008 0.14" size="0.053" mass="2.94"/>
+          <geom class="band" fromto="0 0 0.15 0 0 0.194" size="0.054"/>
           <body name="link3" pos="0 0 0.316" gravcomp="1">
             <joint name="joint3" axis="0 0 1" range="-2.9007 2.9007"/>
-            <geom class="band" fromto="0 0 -0.128 0 0 -0.118" size="0.057"/>
-            <geom fromto="0 0 -0.1 0.0825 0.03 0" size="0.053" mass="2.25"/>
+            <geom class="band" fromto="0 0 -0.121 0 0 -0.08" size="0.053"/>
+            <geom fromto="0.008 0.008 -0.072 0.0825 0.05 0" size="0.05" mass="2.25"/>
             <body name="link4" pos="0.0825 0 0" gravcomp="1">
               <joint name="joint4" axis="0 -1 0" range="-3.0421 -0.1518"/>
-              <geom class="band" fromto="0 -0.09 0 0 0.09 0" size="0.044"/>
-              <geom fromto="0 -0.03 0 -0.0825 0 0.1" size="0.053" mass="2.62"/>
+              <geom class="band" fromto="0 -0.09 0 0 0 0" size="0.044"/>
+              <geom fromto="0 -0.05 0 -0.074 -0.008 0.074" size="0.05" mass="2.62"/>
+              <geom class="band" fromto="-0.0825 0 0.08 -0.0825 0 0.124" size="0.053"/>
               <body name="link5" pos="-0.0825 0 0.384" gravcomp="1">
                 <joint name="joint5" class="wrist" axis="0 0 1" range="-2.8065 2.8065"/>
-                <geom class="band" fromto="0 0 -0.265 0 0 -0.255" size="0.055"/>
-                <geom fromto="0 0 -0.25 0 0.01 -0.19" size="0.05"/>
-                <geom fromto="0 0.02 -0.2 0 0.07 0" size="0.036" mass="2.33"/>
+                <geom class="band" fromto="0 0 -0.259 0 0 -0.225" size="0.053"/>
+                <geom fromto="0 0.008 -0.215 0 0.015 -0.19" size="0.047"/>
+                <geom fromto="0 0.02 -0.2 0 0.06 0" size="0.036" mass="2.33"/>
                 <body name="link6" gravcomp="1">
                   <joint name="joint6" class="wrist" axis="0 -1 0" range="0.5445 4.5169"/>
-                  <geom class="band" fromto="0 -0.05 0 0 0.075 0" size="0.04"/>
-                  <geom fromto="0 0 0 0.088 0 0" size="0.046" mass="1.82"/>
+                  <geom class="band" fromto="0 -0.035 0 0 0.015 0" size="0.04"/>
+                  <geom fromto="0.01 -0.015 0 0.088 0 0" size="0.036" mass="1.82"/>
+                  <geom type="cylinder" fromto="0.088 0 -0.051 0.088 0 0.045" size="0.042"/>
                   <body name="link7" pos="0.088 0 0" gravcomp="1">
                     <joint name="joint7" class="wrist" axis="0 0 -1" range="-3.0159 3.0159"/>
-                    <geom type="cylinder" fromto="0 0 0 0 0 -0.107" size="0.043" mass="0.63"/>
+                    <geom type="cylinder" fromto="0 0 -0.052 0 0 -0.105" size="0.04" mass="0.63"/>
                     <!-- Its origin is the flange. -->
                     <body name="hand" pos="0 0 -0.107" childclass="gripper" gravcomp="1">
                       <site name="grasp" pos="0 0 -0.155" xyaxes="0 1 0 1 0 0" group="3"/>
-                      <geom type="cylinder" fromto="0 0 0 0 0 -0.06" size="0.0375" mass="0.8"/>
-                      <geom pos="0 0 -0.075" size="0.02 0.06 0.017"/>
-                      <geom pos="0.06 0 -0.025" size="0.014 0.06 0.013"/>
-                      <camera name="wrist" pos="0.07 0 -0.045" xyaxes="0 -1 0 0.94 0 -0.34" fovy="65"/>
-                      <body name="finger" gravcomp="1">
-                        <joint name="gripper" axis="0 1 0"/>
-                        <geom pos="0 0.014 -0.115" size="0.013 0.007 0.025" mass="0.05"/>
-                        <geom class="pad" pos="0 0.004 -0.151" size="0.011 0.004 0.019"/>
+                      <geom type="cylinder" fromto="0 0 0 0 0 -0.045" size="0.037" mass="0.8"/>
+                      <geom pos="0 0 -0.062" size="0.015 0.03 0.022"/>
+                      <geom pos="-0.05 0 0.006" size="0.016 0.02 0.003"/>
+                      <geom pos="-0.078 -0.009 0" size="0.013 0.062 0.015" euler="0 -0.349 0"/>
+                      <camera name="wrist" pos="-0.072 0 -0.016" xyaxes="0 1 0 -0.94 0 -0.34" fovy="65"/>
+                      <!-- Each finger swings on a parallelogram, which is closed at zero. -->
+                      <body name="knuckle" pos="0 0.0306 -0.0659" gravcomp="1">
+                        <joint name="gripper" axis="1 0 0"/>
+                        <geom fromto="0 0 0 0 0.0248 -0.0198" size="0.005 0.005" mass="0.01"/>
+                        <geom fromto="0 0.0248 -0.0198 0 -0.0049 -0.0569" size="0.005 0.005" mass="0.02"/>
+                        <body name="finger" pos="0 -0.00486 -0.05694" gravcomp="1">
+                          <joint name="fingertip" axis="-1 0 0"/>
+                          <geom pos="0 -0.011 -0.008" size="0.01 0.009 0.006" mass="0.02"/>
+                          <geom class="pad" pos="0 -0.0227 -0.032" size="0.0095 0.003 0.0187"/>
+                        </body>
                       </body>
-                      <body name="other_finger" gravcomp="1">
-                        <joint name="follower" axis="0 -1 0"/>
-                        <geom pos="0 -0.014 -0.115" size="0.013 0.007 0.025" mass="0.05"/>
-                        <geom class="pad" pos="0 -0.004 -0.151" size="0.011 0.004 0.019"/>
+                      <body name="other_knuckle" pos="0 -0.0306 -0.0659" gravcomp="1">
+                        <joint name="follower" axis="-1 0 0"/>
+                        <geom fromto="0 0 0 0 -0.0248 -0.0198" size="0.005 0.005" mass="0.01"/>
+                        <geom fromto="0 -0.0248 -0.0198 0 0.0049 -0.0569" size="0.005 0.005" mass="0.02"/>
+                        <body name="other_finger" pos="0 0.00486 -0.05694" gravcomp="1">
+                          <joint name="other_fingertip" axis="1 0 0"/>
+                          <geom pos="0 0.011 -0.008" size="0.01 0.009 0.006" mass="0.02"/>
+                          <geom class="pad" pos="0 0.0227 -0.032" size="0.0095 0.003 0.0187"/>
+                        </body>
                       </body>
                     </body>
                   </body>
@@ -80,6 +95,8 @@
   </worldbody>
   <equality>
     <joint joint1="follower" joint2="gripper" solref="0.01 1" solimp="0.98 0.995 0.001"/>
+    <joint joint1="fingertip" joint2="gripper" solref="0.01 1" solimp="0.98 0.995 0.001"/>
+    <joint joint1="other_fingertip" joint2="gripper" solref="0.01 1" solimp="0.98 0.995 0.001"/>
   </equality>
   <actuator>
     <position name="joint1" joint="joint1"/>
@@ -89,6 +106,6 @@
     <position name="joint5" joint="joint5" class="wrist"/>
     <position name="joint6" joint="joint6" class="wrist"/>
     <position name="joint7" joint="joint7" class="wrist"/>
-    <position name="gripper" joint="gripper" kp="6000" kv="50" forcerange="-40 40"/>
+    <position name="gripper" joint="gripper" kp="17" kv="0.14" forcerange="-2.2 2.2"/>
   </actuator>
 </mujoco>

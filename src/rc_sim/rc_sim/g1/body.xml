@@ -22,7 +22,10 @@
       <joint armature="0.002" damping="0.06" solreflimit="0.01 1"/>
       <position kp="1.5" kv="0" forcerange="-1.4 1.4"/>
       <geom type="box" rgba="0.26 0.27 0.3 1"/>
-      <default class="pad"><geom rgba="0.13 0.13 0.15 1" condim="4" friction="1 0.005"/></default>
+      <default class="pad">
+        <geom rgba="0.13 0.13 0.15 1" condim="4" friction="1 0.005"/>
+        <default class="tip"><geom type="capsule" size="0.0048"/></default>
+      </default>
       <!-- Twice as stiff, since it opposes two fingers. -->
       <default class="thumb"><position kp="3" kv="0.06"/></default>
     </default>
@@ -32,72 +35,78 @@
       <joint name="base_forward" type="slide" axis="1 0 0"/>
       <joint name="base_left" type="slide" axis="0 1 0"/>
       <joint name="base_turn" axis="0 0 1" armature="2"/>
-      <geom class="dark" fromto="0 -0.04 -0.07 0 0.04 -0.07" size="0.07" mass="18"/>
-      <geom fromto="0 0.11 -0.13 0.02 0.12 -0.42" size="0.055"/>
-      <geom fromto="0 -0.11 -0.13 0.02 -0.12 -0.42" size="0.055"/>
-      <geom fromto="0.02 0.12 -0.44 0 0.12 -0.73" size="0.04"/>
-      <geom fromto="0.02 -0.12 -0.44 0 -0.12 -0.73" size="0.04"/>
-      <geom class="dark" type="box" pos="0.035 0.12 -0.772" size="0.1 0.037 0.018"/>
-      <geom class="dark" type="box" pos="0.035 -0.12 -0.772" size="0.1 0.037 0.018"/>
+      <geom class="dark" fromto="0 0 -0.055 0 0 -0.09" size="0.056" mass="18"/>
+      <geom fromto="0 0.118 -0.115 0.04 0.118 -0.22" size="0.038"/>
+      <geom fromto="0.05 0.117 -0.28 0.04 0.116 -0.4" size="0.036"/>
+      <geom fromto="0 -0.118 -0.115 0.04 -0.118 -0.22" size="0.038"/>
+      <geom fromto="0.05 -0.117 -0.28 0.04 -0.116 -0.4" size="0.036"/>
+      <geom fromto="0.025 0.12 -0.44 -0.005 0.12 -0.72" size="0.028"/>
+      <geom fromto="0.025 -0.12 -0.44 -0.005 -0.12 -0.72" size="0.028"/>
+      <geom class="dark" type="box" pos="0.035 0.12 -0.78" size="0.085 0.028 0.01"/>
+      <geom class="dark" type="box" pos="0.035 -0.12 -0.78" size="0.085 0.028 0.01"/>
       <body name="waist" gravcomp="1">
         <joint name="waist_yaw" class="waist" axis="0 0 1" range="-2.618 2.618"/>
-        <geom class="dark" type="cylinder" fromto="0 0 -0.01 0 0 0.06" size="0.05" mass="0.3"/>
+        <geom class="dark" type="cylinder" fromto="0 0 0 0 0 0.04" size="0.04" mass="0.3"/>
         <body name="torso" pos="-0.00396 0 0.044" gravcomp="1">
           <joint name="waist_roll" class="waist" axis="1 0 0" range="-0.52 0.52"/>
           <joint name="waist_pitch" class="waist" axis="0 1 0" range="-0.52 0.52"/>
-          <geom type="box" pos="0 0 0.16" size="0.062 0.095 0.14" mass="7.8"/>
-          <geom class="dark" fromto="-0.01 0 0.37 -0.01 0 0.42" size="0.062"/>
+          <geom type="box" pos="0.003 0 0.155" size="0.05 0.078 0.12" mass="7.8"/>
+          <geom class="dark" fromto="0 0 0.03 0 0 0.33" size="0.036"/>
+          <geom class="dark" fromto="0 0 0.38 0 0 0.425" size="0.056"/>
           <camera name="ego" pos="0.0576 0.0175 0.4299" xyaxes="0 -1 0 0.7385 0 0.6743" fovy="58"/>
           <body name="left_shoulder_pitch" pos="0.00396 0.10022 0.24778" gravcomp="1">
             <joint name="left_shoulder_pitch" axis="0 0.96125 0.27569" range="-3.0892 2.6704"/>
-            <geom class="dark" fromto="0 0 0 0 0.04 0" size="0.04" mass="0.72"/>
+            <geom class="dark" fromto="0 0.028 0 0 0.042 0" size="0.032" mass="0.72"/>
             <body name="left_shoulder_roll" pos="0 0.04034 -0.00282" gravcomp="1">
               <joint name="left_shoulder_roll" axis="1 0 0" range="-1.5882 2.2515"/>
-              <geom fromto="0 0.006 -0.01 0 0.006 -0.1" size="0.036" mass="0.64"/>
+              <geom fromto="0 0.005 -0.005 0 0.006 -0.07" size="0.03" mass="0.64"/>
               <body name="left_shoulder_yaw" pos="0 0.00624 -0.1032" gravcomp="1">
                 <joint name="left_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
-                <geom fromto="0 0 -0.02 0.016 0 -0.08" size="0.032" mass="0.73"/>
+                <geom fromto="0 0 -0.005 0.014 0 -0.08" size="0.029" mass="0.73"/>
                 <body name="left_elbow" pos="0.01578 0 -0.08052" gravcomp="1">
                   <joint name="left_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
-                  <geom class="dark" type="cylinder" fromto="0 -0.035 0 0 0.035 0" size="0.028"/>
-                  <geom fromto="0.02 0 -0.005 0.1 0 -0.01" size="0.03" mass="0.6"/>
+                  <geom class="dark" type="cylinder" fromto="0 0.022 0 0 0.033 0" size="0.026"/>
+                  <geom fromto="0.04 0.005 -0.005 0.073 0.002 -0.01" size="0.027" mass="0.6"/>
                   <body name="left_wrist_roll" pos="0.1 0.00189 -0.01" childclass="wrist" gravcomp="1">
                     <joint name="left_wrist_roll" axis="1 0 0" range="-1.9722 1.9722"/>
-                    <geom class="dark" fromto="0.01 0 0 0.038 0 0" size="0.026" mass="0.085"/>
+                    <geom class="dark" type="cylinder" fromto="0 0 0 0.038 0 0" size="0.024" mass="0.085"/>
                     <body name="left_wrist_pitch" pos="0.038 0 0" gravcomp="1">
                       <joint name="left_wrist_pitch" axis="0 1 0" range="-1.6144 1.6144"/>
-                      <geom fromto="0 0 0 0.046 0 0" size="0.028" mass="0.48"/>
+                      <geom fromto="0 0 0 0.046 0 0" size="0.026" mass="0.48"/>
                       <body name="left_hand" pos="0.046 0 0" childclass="finger" gravcomp="1">
                         <joint name="left_wrist_yaw" class="wrist" axis="0 0 1" range="-1.6144 1.6144"/>
                         <site name="left_grasp" pos="0.1245 -0.0825 0" xyaxes="0.0547 0.0239 0 0 0 1" group="3"/>
-                        <geom class="dark" fromto="0 0 0 0.04 0 0" size="0.022"/>
-                        <geom pos="0.08 0.003 0" size="0.039 0.02 0.043" mass="0.46"/>
+                        <geom class="dark" fromto="0 0 0 0.04 0 0" size="0.019"/>
+                        <geom pos="0.08 0.003 0" size="0.039 0.018 0.034" mass="0.46"/>
                         <body name="left_thumb_0" pos="0.067 0.003 0" gravcomp="1">
                           <joint name="left_thumb_0" axis="0 1 0" range="-1.0472 1.0472"/>
                           <geom pos="0 -0.014 0" size="0.011 0.014 0.01" mass="0.086"/>
                           <body name="left_thumb_1" pos="-0.0025 -0.0193 0" gravcomp="1">
                             <joint name="left_thumb_1" axis="0 0 1" range="-0.7243 1.0472"/>
-                            <geom pos="0 -0.022 0" size="0.009 0.027 0.013" mass="0.059"/>
+                            <geom pos="0 -0.022 0" size="0.008 0.026 0.013" mass="0.059"/>
                             <body name="left_thumb_2" pos="0 -0.0458 0" gravcomp="1">
                               <joint name="left_thumb_2" axis="0 0 1" range="0 1.7453"/>
-                              <geom class="pad" pos="0 -0.026 0" size="0.0088 0.026 0.013" mass="0.02"/>
+                              <geom class="pad" pos="0 -0.021 0" size="0.0055 0.021 0.008" mass="0.02"/>
+                              <geom class="tip" fromto="-0.0005 -0.0465 -0.003 -0.0005 -0.0465 0.003"/>
                             </body>
                           </body>
                         </body>
                         <body name="left_index_0" pos="0.1192 0.0046 0.0285" gravcomp="1">
                           <joint name="left_index_0" axis="0 0 1" range="-1.5708 0"/>
-                          <geom pos="0.022 0 0" size="0.027 0.009 0.013" mass="0.059"/>
+                          <geom pos="0.023 0 0" size="0.026 0.008 0.013" mass="0.059"/>
                           <body name="left_index_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="left_index_1" axis="0 0 1" range="-1.7453 0"/>
-                            <geom class="pad" pos="0.026 0 0" size="0.026 0.0088 0.013" mass="0.02"/>
+                            <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
+                            <geom class="tip" fromto="0.0465 0.001 -0.003 0.0465 0.001 0.003"/>
                           </body>
                         </body>
                         <body name="left_middle_0" pos="0.1192 0.0046 -0.0285" gravcomp="1">
                           <joint name="left_middle_0" axis="0 0 1" range="-1.5708 0"/>
-                          <geom pos="0.022 0 0" size="0.027 0.009 0.013" mass="0.059"/>
+                          <geom pos="0.023 0 0" size="0.026 0.008 0.013" mass="0.059"/>
                           <body name="left_middle_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="left_middle_1" axis="0 0 1" range="-1.7453 0"/>
-                            <geom class="pad" pos="0.026 0 0" size="0.026 0.0088 0.013" mass="0.02"/>
+                            <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
+                            <geom class="tip" fromto="0.0465 0.001 -0.003 0.0465 0.001 0.003"/>
                           </body>
                         </body>
                       </body>
@@ -109,54 +118,57 @@
           </body>
           <body name="right_shoulder_pitch" pos="0.00396 -0.10022 0.24778" gravcomp="1">
             <joint name="right_shoulder_pitch" axis="0 0.96125 -0.27569" range="-3.0892 2.6704"/>
-            <geom class="dark" fromto="0 0 0 0 -0.04 0" size="0.04" mass="0.72"/>
+            <geom class="dark" fromto="0 -0.028 0 0 -0.042 0" size="0.032" mass="0.72"/>
             <body name="right_shoulder_roll" pos="0 -0.04034 -0.00282" gravcomp="1">
               <joint name="right_shoulder_roll" axis="1 0 0" range="-2.2515 1.5882"/>
-              <geom fromto="0 -0.006 -0.01 0 -0.006 -0.1" size="0.036" mass="0.64"/>
+              <geom fromto="0 -0.005 -0.005 0 -0.006 -0.07" size="0.03" mass="0.64"/>
               <body name="right_shoulder_yaw" pos="0 -0.00624 -0.1032" gravcomp="1">
                 <joint name="right_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
-                <geom fromto="0 0 -0.02 0.016 0 -0.08" size="0.032" mass="0.73"/>
+                <geom fromto="0 0 -0.005 0.014 0 -0.08" size="0.029" mass="0.73"/>
                 <body name="right_elbow" pos="0.01578 0 -0.08052" gravcomp="1">
                   <joint name="right_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
-                  <geom class="dark" type="cylinder" fromto="0 -0.035 0 0 0.035 0" size="0.028"/>
-                  <geom fromto="0.02 0 -0.005 0.1 0 -0.01" size="0.03" mass="0.6"/>
+                  <geom class="dark" type="cylinder" fromto="0 -0.022 0 0 -0.033 0" size="0.026"/>
+                  <geom fromto="0.04 -0.005 -0.005 0.073 -0.002 -0.01" size="0.027" mass="0.6"/>
                   <body name="right_wrist_roll" pos="0.1 -0.00189 -0.01" childclass="wrist" gravcomp="1">
                     <joint name="right_wrist_roll" axis="1 0 0" range="-1.9722 1.9722"/>
-                    <geom class="dark" fromto="0.01 0 0 0.038 0 0" size="0.026" mass="0.085"/>
+                    <geom class="dark" type="cylinder" fromto="0 0 0 0.038 0 0" size="0.024" mass="0.085"/>
                     <body name="right_wrist_pitch" pos="0.038 0 0" gravcomp="1">
                       <joint name="right_wrist_pitch" axis="0 1 0" range="-1.6144 1.6144"/>
-                      <geom fromto="0 0 0 0.046 0 0" size="0.028" mass="0.48"/>
+                      <geom fromto="0 0 0 0.046 0 0" size="0.026" mass="0.48"/>
                       <body name="right_hand" pos="0.046 0 0" childclass="finger" gravcomp="1">
                         <joint name="right_wrist_yaw" class="wrist" axis="0 0 1" range="-1.6144 1.6144"/>
                         <site name="right_grasp" pos="0.1245 0.0825 0" xyaxes="0.0547 -0.0239 0 0 0 -1" group="3"/>
-                        <geom class="dark" fromto="0 0 0 0.04 0 0" size="0.022"/>
-                        <geom pos="0.08 -0.003 0" size="0.039 0.02 0.043" mass="0.46"/>
+                        <geom class="dark" fromto="0 0 0 0.04 0 0" size="0.019"/>
+                        <geom pos="0.08 -0.003 0" size="0.039 0.018 0.034" mass="0.46"/>
                         <body name="right_thumb_0" pos="0.067 -0.003 0" gravcomp="1">
                           <joint name="right_thumb_0" axis="0 1 0" range="-1.0472 1.0472"/>
                           <geom pos="0 0.014 0" size="0.011 0.014 0.01" mass="0.086"/>
                           <body name="right_thumb_1" pos="-0.0025 0.0193 0" gravcomp="1">
                             <joint name="right_thumb_1" axis="0 0 1" range="-1.0472 0.7243"/>
-                            <geom pos="0 0.022 0" size="0.009 0.027 0.013" mass="0.059"/>
+                            <geom pos="0 0.022 0" size="0.008 0.026 0.013" mass="0.059"/>
                             <body name="right_thumb_2" pos="0 0.0458 0" gravcomp="1">
                               <joint name="right_thumb_2" axis="0 0 1" range="-1.7453 0"/>
-                              <geom class="pad" pos="0 0.026 0" size="0.0088 0.026 0.013" mass="0.02"/>
+                              <geom class="pad" pos="0 0.021 0" size="0.0055 0.021 0.008" mass="0.02"/>
+                              <geom class="tip" fromto="-0.0005 0.0465 -0.003 -0.0005 0.0465 0.003"/>
                             </body>
                           </body>
                         </body>
                         <body name="right_index_0" pos="0.1192 -0.0046 0.0285" gravcomp="1">
                           <joint name="right_index_0" axis="0 0 1" range="0 1.5708"/>
-                          <geom pos="0.022 0 0" size="0.027 0.009 0.013" mass="0.059"/>
+                          <geom pos="0.023 0 0" size="0.026 0.008 0.013" mass="0.059"/>
                           <body name="right_index_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="right_index_1" axis="0 0 1" range="0 1.7453"/>
-                            <geom class="pad" pos="0.026 0 0" size="0.026 0.0088 0.013" mass="0.02"/>
+                            <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
+                            <geom class="tip" fromto="0.0465 -0.001 -0.003 0.0465 -0.001 0.003"/>
                           </body>
                         </body>
                         <body name="right_middle_0" pos="0.1192 -0.0046 -0.0285" gravcomp="1">
                           <joint name="right_middle_0" axis="0 0 1" range="0 1.5708"/>
-                          <geom pos="0.022 0 0" size="0.027 0.009 0.013" mass="0.059"/>
+                          <geom pos="0.023 0 0" size="0.026 0.008 0.013" mass="0.059"/>
                           <body name="right_middle_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="right_middle_1" axis="0 0 1" range="0 1.7453"/>
-                            <geom class="pad" pos="0.026 0 0" size="0.026 0.0088 0.013" mass="0.02"/>
+                            <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
+                            <geom class="tip" fromto="0.0465 -0.001 -0.003 0.0465 -0.001 0.003"/>
                           </body>
                         </body>
                       </body>

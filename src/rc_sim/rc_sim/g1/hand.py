@@ -10,7 +10,7 @@ _KNUCKLES = (0.0547, 0.0239)  # from the thumb's to the fingers': along the palm
 # Leaning this far from the palm's normal brings all three tips level.
 _LEAN = math.atan2(_KNUCKLES[1], _KNUCKLES[0])
 _FIRST_LINK = 0.0458
-_THICKNESS = 0.0176
+_THICKNESS = 0.011
 _JOINTS = ('index_0', 'index_1', 'middle_0', 'middle_1', 'thumb_0', 'thumb_1', 'thumb_2')
 
 
