@@ -1,16 +1,16 @@
 """The rating node, which hosts the arena."""
 
-from pathlib import Path
-
 from launch.actions import DeclareLaunchArgument
 
 from rc_cli.config import read_arena_config
+from rc_cli.launch_arguments import read_namespace, read_path
 from rc_cli.processes import arena_processes
 from rc_cli.ros_launch import actions, describe
 
 
 def build(config, namespace):
-    return actions(arena_processes(read_arena_config(Path(config) if config else None), namespace))
+    settings = read_arena_config(read_path('config', config) if config else None)
+    return actions(arena_processes(settings, read_namespace('namespace', namespace)))
 
 
 def generate_launch_description():

@@ -1,17 +1,19 @@
 """An arena, a simulated site and four scripted policies; it ends with the leaderboard."""
 
 import atexit
-from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, LogInfo
 
 from rc_cli.commands.demo import DEFAULT_PAIRS
 from rc_cli.demo import OpenTrackDemo
+from rc_cli.launch_arguments import read_count, read_folder
 from rc_cli.ros_launch import actions, describe, switch
 
 
 def build(embodiment, pairs, data, headless):
-    demo = OpenTrackDemo(embodiment, int(pairs), Path(data) if data else None, headless == 'true')
+    count = read_count('pairs', pairs)
+    folder = read_folder('data', data) if data else None
+    demo = OpenTrackDemo(embodiment, count, folder, headless == 'true')
     # Not on the shutdown event, or the exits of a dozen processes would scroll it away.
     atexit.register(demo.report, as_json=False)
     return [LogInfo(msg=demo.introduction()), *actions(demo.processes())]

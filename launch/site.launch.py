@@ -5,6 +5,7 @@ from pathlib import Path
 from launch.actions import DeclareLaunchArgument
 
 from rc_cli.config import read_site_config
+from rc_cli.launch_arguments import read_path
 from rc_cli.processes import site_processes
 from rc_cli.ros_launch import actions, describe, switch
 
@@ -12,7 +13,8 @@ EXAMPLE = Path(__file__).parent.parent / 'config' / 'site.yaml'
 
 
 def build(config, panel):
-    return actions(site_processes(read_site_config(Path(config)), panel=panel == 'true'))
+    site = read_site_config(read_path('config', config))
+    return actions(site_processes(site, panel=panel == 'true'))
 
 
 def generate_launch_description():
