@@ -7,7 +7,7 @@ import numpy as np
 from rc_core.embodiment import load_embodiment
 from rc_core.workspace import Surface, Workspace
 from rc_guard.constraints import CONSTRAINTS
-from rc_guard.guard import height_of_hand
+from rc_guard.guard import Guard
 from rc_safety_monitor.motions import Motions
 
 VARIABLE = 'DROID_EPISODES'
@@ -29,7 +29,10 @@ def read_episodes():
 
 
 def lowest_point(poses):
-    return min(height_of_hand(DROID, pose, None) for pose in poses)
+    """The least height of any link that can change its height."""
+    guard = Guard(DROID, Workspace(surface=Surface(height=-1)))
+    pairs = np.flatnonzero(guard.constraint == 'surface')
+    return min(guard.distances(pose, pairs).min() for pose in poses) - 1
 
 
 def steps_changed(targets, readings, height):

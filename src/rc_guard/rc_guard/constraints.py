@@ -18,7 +18,7 @@ class Spacing:
 
 
 # Tasks need contact, and a hand's solids are a little larger than the hand.
-HAND_ON_SURFACE = Spacing(0.001, 0.1, sink=0.003)
+HAND_ON_SURFACE = Spacing(0.001, 0.1, sink=0.004)
 ARM_OVER_SURFACE = Spacing(0.005, 0.1)
 BETWEEN_HANDS = Spacing(0.003, 0.1)
 BETWEEN_LINKS = Spacing(0.01, 0.2)

@@ -14,11 +14,11 @@ APPROACH_TIME = 0.1
 _MEASURED_RANGE = 0.03
 # A hand on the surface is commanded this many metres lower than it is, at most.
 _PRESS = 0.0005
-# A hand that drags would jam and then spring free. So once it is this many metres behind its
-# command, it is lifted to its clearance, by so much a step.
+# A hand that drags would jam and then spring free. So once its command is this many metres
+# aside of where it was a step ago, it is lifted to its clearance, by so much a step.
 _DRAG = 0.001
 _LIFT = 0.001
-_CREEPING_SPEED = 0.03  # m/s, until it has been lifted
+_CREEPING_SPEED = 0.04  # m/s, until it has been lifted
 
 
 class Margins:
@@ -27,6 +27,7 @@ class Margins:
     def __init__(self, guard: Guard, start: Vector) -> None:
         self._guard = guard
         self._period = 1 / guard.robot.control_rate
+        self._measured_before = start
         self._kept = guard.floors_at(start, guard.clearance - guard.sink)
         self._clearance = guard.clearance
         self._passing_speed = guard.passing_speed
@@ -34,11 +35,12 @@ class Margins:
 
     def update(self, position: Vector, measured: Vector) -> None:
         guard = self._guard
-        sweep = guard.sweep(np.array([measured, position]))
+        sweep = guard.sweep(np.array([self._measured_before, position, measured]))
+        self._measured_before = measured
         within = guard.clearance + _MEASURED_RANGE
         short = self._kept < guard.clearance - guard.sink
-        pairs = np.flatnonzero((sweep.least_distances()[0] < within) | short)
-        real = sweep.gaps(np.zeros_like(pairs), pairs).distance
+        pairs = np.flatnonzero((sweep.least_distances()[2] < within) | short)
+        real = sweep.gaps(np.full_like(pairs, 2), pairs).distance
         near = (real < within[pairs]) | short[pairs]
         pairs, real = pairs[near], real[near]
         gaps = sweep.gaps(np.ones_like(pairs), pairs)
@@ -62,8 +64,14 @@ class Margins:
             self._passing_speed = guard.passing_speed.copy()
             self._passing_speed[hands[gaps.distance < 0]] = _CREEPING_SPEED
 
-    def allowed_travel(self, distance: Vector, pair: Indices) -> Vector:
+    def allowed_travel(self, distance: Vector, pair: Indices | slice) -> Vector:
         """The metres that these pairs may move past each other in a step that ends so far apart."""
         spare = np.maximum(distance - (self._clearance[pair] + SLOW_ZONE), 0)
         allowed: Vector = (self._passing_speed[pair] + spare / APPROACH_TIME) * self._period
         return allowed
+
+
+def closing_or_passing(travel: Vector, normal: Vector) -> Vector:
+    """The length of a movement, without the part that opens the gap."""
+    opening = np.maximum((travel * normal).sum(axis=-1, keepdims=True), 0)
+    return lengths(travel - opening * normal)

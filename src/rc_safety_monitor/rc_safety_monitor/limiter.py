@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
-from rc_guard.steering import Proposal, Steering
+from rc_guard.corrections import Proposal
+from rc_guard.steering import Steering
 
 _ROUNDING = 1e-9
 
@@ -50,7 +51,7 @@ class Limiter:
 
     @property
     def obstacle(self) -> str:
-        """In words, what the guard last kept the robot from."""
+        """In words, what the guard kept the robot from in the latest step."""
         return self._steering.obstacle if self._steering else ''
 
     def follow(self, targets: Vector, measured: Vector) -> Counter[str]:

@@ -1,0 +1,30 @@
+"""Where braking takes each joint."""
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_guard.sweep import Indices
+
+
+class Braking:
+    """After one step, each joint slows by itself, as hard as the robot allows."""
+
+    def __init__(self, robot: Embodiment) -> None:
+        change = robot.vector('max_acceleration') / robot.control_rate**2
+        # A base's joints are velocities, which drop to zero at once.
+        self._change = np.where(robot.mask('base'), 1e9, change)
+
+    def lasts(self, step: Vector) -> Vector:
+        """For how many steps each joint moves, this one included."""
+        steps: Vector = np.ceil(np.abs(step) / self._change)
+        return steps
+
+    def gone(self, step: Vector, steps: Indices) -> Vector:
+        """How far each joint has gone after so many steps, a row for each count."""
+        moving = np.minimum(steps[:, None], self.lasts(step))
+        gone: Vector = moving * (step - np.sign(step) * self._change * (moving - 1) / 2)
+        return gone
+
+    def path(self, step: Vector) -> Vector:
+        """How far each joint has gone before this step, after it, and after each that follows."""
+        return self.gone(step, np.arange(max(int(self.lasts(step).max()), 1) + 1))

@@ -1,0 +1,264 @@
+"""The guard, judged by what the simulated robots really do."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from harness import droid_episodes
+from harness.wild import BOXES, OfflineSite, Outcome, home_from_clear_pose, wild_rollout
+from rc_core.errors import UserError
+from rc_core.workspace import Box, Surface, Workspace
+from rc_guard.guard import Guard, height_of_hand
+from rc_safety_monitor.motions import Motions
+
+MAX_TABLE_SPEED = 0.15
+every_robot = pytest.mark.parametrize('name', BOXES)
+site_of = cache(OfflineSite)
+
+
+def bare_site(name):
+    site = site_of(name, boxes=False, cube=False)
+    site.restart()
+    site.monitor.arm('test', 10_000)
+    return site
+
+
+def reaching(site, arm, point, width=0.02):
+    """The home pose, but with one arm's fingers pointing down about this point."""
+    pose = site.robot.vector('home')
+    own = [site.robot.joint_names.index(joint) for joint in arm.joints]
+    point = np.array(point, dtype=float)
+    pose[own] = arm.pose(point, arm.easy_heading(point[:2]), arm.opening(width), width / 2)
+    return pose
+
+
+def over_table(site, height, bearing=0.0):
+    rig = site.world.rig
+    place = rig.arms[0].pivot + np.mean(rig.reach) * np.array([np.cos(bearing), np.sin(bearing)])
+    return reaching(site, rig.arms[0], [*place, height])
+
+
+def chase(site, pose, seconds):
+    """Repeat one target, as a stuck policy does. Returns the table's force at each step."""
+    forces = []
+    site.send(np.tile(pose, (round(seconds * site.robot.control_rate), 1)))
+    while site.monitor.mode == 'armed' and not site.wants_chunk:
+        site.tick()
+        contact = site.world._table_contact()
+        forces.append(contact.force if contact else 0.0)
+    return np.array(forces)
+
+
+def hand(site):
+    return site.world.data.body(site.world.rig.fingers[0]).xpos.copy()
+
+
+def harm(outcome):
+    too_fast = (outcome.table_speed or 0) > MAX_TABLE_SPEED
+    return outcome.touched_itself or outcome.touched_box or too_fast or outcome.reported
+
+
+@every_robot
+def test_wild_rollouts_do_harm_without_the_guard_and_none_with_it(name):
+    unguarded = site_of(name, guarded=False)
+    assert any(harm(wild_rollout(unguarded, seed, 4)) for seed in range(10))
+    for seed in range(10):
+        outcome = wild_rollout(site_of(name), seed, 4)
+        assert not harm(outcome), seed
+        assert not outcome.stop, seed
+
+
+@every_robot
+def test_a_hand_touches_the_table_gently_slides_along_it_and_leaves_it(name):
+    site = bare_site(name)
+    chase(site, over_table(site, 0.08), 3)
+    above = hand(site)
+    forces = chase(site, over_table(site, -0.03), 3)
+    assert forces[-5:].max() > 0
+    assert forces.max() < site.world.rig.hard_push
+    assert hand(site)[:2] == pytest.approx(above[:2], abs=0.015)
+
+    landed = hand(site)
+    forces = chase(site, over_table(site, -0.03, bearing=0.3), 3)
+    slid = np.linalg.norm((hand(site) - landed)[:2])
+    assert slid == pytest.approx(0.3 * np.mean(site.world.rig.reach), rel=0.3)
+    assert forces[-5:].max() > 0
+
+    raised = over_table(site, 0.08, bearing=0.3)
+    chase(site, raised, 1.5)
+    assert site.world.read().positions == pytest.approx(raised, abs=0.02)
+    assert not harm(Outcome.of(site))
+    assert site.monitor.mode == 'armed'
+    clamps = site.monitor.clamps()
+    assert clamps['surface'] > 0
+    assert not clamps.get('keep_out')
+
+
+@every_robot
+def test_wherever_a_wild_rollout_ends_the_robot_can_go_home(name):
+    site = site_of(name, boxes=False, cube=False)
+    for seed in range(3):
+        wild_rollout(site, seed, 3)
+        site.monitor.home()
+        site.settle()
+        assert site.monitor.at_home, seed
+        assert not harm(Outcome.of(site))
+
+
+@every_robot
+def test_homing_from_a_clear_pose_touches_nothing(name):
+    site, arrived = site_of(name, cube=False), 0
+    for seed in range(4):
+        outcome = home_from_clear_pose(site, seed)
+        assert not harm(outcome), seed
+        assert outcome.table_speed is None, seed
+        assert site.monitor.at_home or 'there is no clear path' in outcome.refusal, seed
+        arrived += site.monitor.at_home
+    assert arrived >= 2
+
+
+@every_robot
+def test_the_robot_parks_and_comes_home_without_a_stop(name):
+    site = site_of(name, boxes=False, cube=False)
+    site.restart()
+    site.monitor.park()
+    site.settle()
+    assert site.world.read().positions == pytest.approx(site.robot.parking_pose, abs=0.03)
+    site.monitor.home()
+    site.settle()
+    assert site.monitor.at_home
+    assert Outcome.of(site) == Outcome(set(), False, None, '', '')
+
+
+def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
+    site = site_of('droid', cube=False)
+    dash = site.robot.vector('home')
+    dash[:2] = 1.5, -0.2
+    unguarded = site_of('droid', guarded=False, cube=False)
+    unguarded.restart()
+    unguarded.monitor.arm('test', 100)
+    chase(unguarded, dash, 2)
+    assert unguarded.world.touched_box
+    for steps in range(1, 16):
+        site.restart()
+        site.monitor.arm('test', 100)
+        chase(site, dash, steps / site.robot.control_rate)
+        site.monitor.stop()
+        site.settle()
+        assert not site.world.touched_box, steps
+    assert site.monitor.clamps()['keep_out'] > 0
+
+
+def test_a_gripper_closes_fully_and_two_hands_come_near_enough_to_hand_an_object_over():
+    site = bare_site('yam')
+    left, right = site.world.rig.arms
+    pose = reaching(site, left, [0.25, 0.0, 0.15], width=0.0)
+    pose[7:] = reaching(site, right, [0.25, 0.0, 0.15], width=0.0)[7:]
+    # Both wrists turn inward, so that the fingertips lead.
+    pose[[4, 11]] = 0
+    pose[[3, 10]] += 1.0
+    chase(site, pose, 5)
+    data = site.world.data
+    apart = np.linalg.norm(data.site('left_grasp').xpos - data.site('right_grasp').xpos)
+    assert site.monitor.clamps()['body'] > 0
+    assert apart < 0.05
+    assert site.world.read().positions[[6, 13]] == pytest.approx(0, abs=0.02)
+    assert not harm(Outcome.of(site))
+
+
+def test_an_arm_gives_way_to_its_gripper_as_it_opens_against_the_table():
+    site = bare_site('so101')
+    jaw_down = np.array([0, 1.2, -0.6, -0.3, 2.8, 0])
+    chase(site, jaw_down, 3)
+    site.monitor.disarm('test')
+    site.settle()
+    site.monitor.open_gripper()
+    site.settle()
+    assert site.world.read().positions[-1] > 0.95
+    assert not harm(Outcome.of(site))
+    assert not site.monitor.stop_reason
+
+
+def test_a_hand_that_starts_under_the_given_surface_can_rise_and_goes_no_deeper():
+    site = bare_site('droid')
+    robot, low, high = site.robot, over_table(site, 0.03), over_table(site, 0.2)
+    motions = Motions(robot, robot, Workspace(surface=Surface(height=0.08)))
+    motion = motions.rollout('test', low, 1000)
+
+    def lowest_on_the_way(target):
+        motion.enqueue(np.tile(target, (30, 1)), relative=False)
+        heights = []
+        while motion.queued:
+            motion.advance(motion.limiter.position)
+            heights.append(height_of_hand(robot, motion.limiter.position, None))
+        return min(heights)
+
+    assert lowest_on_the_way(over_table(site, -0.05)) > height_of_hand(robot, low, None) - 0.001
+    lowest_on_the_way(high)
+    assert motion.limiter.position == pytest.approx(high)
+    assert lowest_on_the_way(low) > 0.077
+
+
+def test_an_arm_that_hangs_below_its_commands_is_kept_out_by_where_it_really_is():
+    robot = site_of('so101').robot
+    box = Box(lower=(0.1, -0.2, 0.0), upper=(0.4, 0.2, 0.05))
+    workspace = Workspace(surface=Surface(height=0), keep_out={'tray': box})
+    motion = Motions(robot, robot, workspace).rollout('test', robot.vector('home'), 90)
+    motion.enqueue(np.tile([0, 0.3, 0.3, 1.0, -1.57, 0.5], (90, 1)), relative=False)
+    sag = np.array([0, 0.06, 0.06, 0, 0, 0])
+    while motion.queued:
+        motion.advance(motion.limiter.position + sag)
+        assert not Guard(robot, workspace).touching(motion.limiter.position + sag)
+    assert motion.clamps['keep_out']
+
+
+def test_homing_says_what_is_in_the_way_when_there_is_no_path():
+    robot = site_of('so101').robot
+    wall = Box(lower=(0.075, -0.005, -0.1), upper=(1, 0.005, 1))
+    lid = Box(lower=(-1, -1, 0.3), upper=(1, 1, 0.31))
+    limited = robot.tightened({'shoulder_lift': {'lower': -0.85}})
+    workspace = Workspace(surface=Surface(height=0), keep_out={'wall': wall, 'lid': lid})
+    start = robot.vector('home')
+    start[0] = 1.5
+    with pytest.raises(UserError, match=r'there is no clear path: .*the keep-out box wall'):
+        Motions(robot, limited, workspace).home(start)
+
+
+def test_backing_off_into_something_is_refused():
+    site = bare_site('droid')
+    path = [over_table(site, 0.05), over_table(site, -0.03)]
+    with pytest.raises(UserError, match=r'there is no clear path: .* would hit the surface'):
+        site.monitor.motions.back_off(path)
+
+
+@pytest.mark.parametrize(('name', 'joint'), [('so101', 'shoulder_pan'), ('droid', 'joint1')])
+def test_a_tighter_acceleration_does_not_lengthen_a_stop(name, joint):
+    def travel_after_stop(limits):
+        site = OfflineSite(name, boxes=False, cube=False, limits={joint: limits})
+        site.monitor.arm('test', 800)
+        far = site.robot.vector('home')
+        far[0] = 1.9
+        site.send(np.tile(far, (800, 1)))
+        while site.world.read().positions[0] < 0.7:
+            site.tick()
+        site.monitor.stop()
+        stopped_at = site.world.read().positions[0]
+        site.settle()
+        return site.world.read().positions[0] - stopped_at
+
+    tight = travel_after_stop({'max_speed': 1.0, 'max_acceleration': 1.0})
+    assert tight < travel_after_stop({'max_speed': 1.0}) + 0.01
+
+
+def test_real_droid_episodes_are_hardly_changed():
+    episodes = droid_episodes.read_episodes()
+    if not episodes:
+        pytest.skip(f'{droid_episodes.VARIABLE} does not name a file of real DROID episodes')
+    changed = sum(
+        droid_episodes.steps_changed(
+            commanded, measured, droid_episodes.lowest_point(measured) - 0.01
+        )
+        for measured, commanded in episodes
+    )
+    assert changed < 0.01 * sum(len(measured) for measured, _ in episodes)
