@@ -32,13 +32,13 @@
               <body name="left_shoulder_roll" pos="0 0.04034 -0.00282">
                 <joint name="left_shoulder_roll" axis="1 0 0" range="-1.5882 2.2515"/>
                 <geom name="left_shoulder_roll" mesh="left_shoulder_roll"/>
-                <body name="left_shoulder_yaw" pos="0 0.00624 -0.1032">
+                <body name="left_upper_arm" pos="0 0.00624 -0.1032">
                   <joint name="left_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
                   <!-- Each reaches 11 mm up the link above, to meet the torso first. -->
-                  <geom name="left_shoulder_yaw" mesh="left_shoulder_yaw"/>
-                  <body name="left_elbow" pos="0.01578 0 -0.08052">
+                  <geom name="left_upper_arm" mesh="left_upper_arm"/>
+                  <body name="left_forearm" pos="0.01578 0 -0.08052">
                     <joint name="left_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
-                    <geom name="left_elbow" mesh="left_elbow"/>
+                    <geom name="left_forearm" mesh="left_forearm"/>
                     <body name="left_wrist_roll" pos="0.1 0.00189 -0.01">
                       <joint name="left_wrist_roll" axis="1 0 0" range="-1.9722 1.9722"/>
                       <geom name="left_wrist_roll" mesh="left_wrist_roll"/>
@@ -89,12 +89,12 @@
               <body name="right_shoulder_roll" pos="0 -0.04034 -0.00282">
                 <joint name="right_shoulder_roll" axis="1 0 0" range="-2.2515 1.5882"/>
                 <geom name="right_shoulder_roll" mesh="right_shoulder_roll"/>
-                <body name="right_shoulder_yaw" pos="0 -0.00624 -0.1032">
+                <body name="right_upper_arm" pos="0 -0.00624 -0.1032">
                   <joint name="right_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
-                  <geom name="right_shoulder_yaw" mesh="right_shoulder_yaw"/>
-                  <body name="right_elbow" pos="0.01578 0 -0.08052">
+                  <geom name="right_upper_arm" mesh="right_upper_arm"/>
+                  <body name="right_forearm" pos="0.01578 0 -0.08052">
                     <joint name="right_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
-                    <geom name="right_elbow" mesh="right_elbow"/>
+                    <geom name="right_forearm" mesh="right_forearm"/>
                     <body name="right_wrist_roll" pos="0.1 -0.00189 -0.01">
                       <joint name="right_wrist_roll" axis="1 0 0" range="-1.9722 1.9722"/>
                       <geom name="right_wrist_roll" mesh="right_wrist_roll"/>
@@ -145,7 +145,7 @@
     </body>
   </worldbody>
   <contact>
-    <!-- These always touch, or nearly. The shoulder_yaw solids keep the shoulders off the torso.
+    <!-- These always touch, or nearly. The upper arms' solids keep the shoulders off the torso.
          -->
     <exclude body1="waist" body2="torso"/>
     <exclude body1="torso" body2="left_shoulder_roll"/>
@@ -156,33 +156,33 @@
     <exclude body1="right_wrist_roll" body2="right_hand"/>
     <exclude body1="pelvis" body2="torso"/>
     <!-- The real parts stay 9 mm apart. -->
-    <exclude body1="left_shoulder_roll" body2="left_elbow"/>
-    <exclude body1="left_elbow" body2="left_wrist_pitch"/>
-    <exclude body1="left_elbow" body2="left_hand"/>
-    <exclude body1="right_shoulder_roll" body2="right_elbow"/>
-    <exclude body1="right_elbow" body2="right_wrist_pitch"/>
-    <exclude body1="right_elbow" body2="right_hand"/>
+    <exclude body1="left_shoulder_roll" body2="left_forearm"/>
+    <exclude body1="left_forearm" body2="left_wrist_pitch"/>
+    <exclude body1="left_forearm" body2="left_hand"/>
+    <exclude body1="right_shoulder_roll" body2="right_forearm"/>
+    <exclude body1="right_forearm" body2="right_wrist_pitch"/>
+    <exclude body1="right_forearm" body2="right_hand"/>
     <!-- These solids stay over 15 mm apart within the joints' limits. -->
     <exclude body1="pelvis" body2="left_shoulder_pitch"/>
     <exclude body1="pelvis" body2="left_shoulder_roll"/>
-    <exclude body1="pelvis" body2="left_shoulder_yaw"/>
+    <exclude body1="pelvis" body2="left_upper_arm"/>
     <exclude body1="pelvis" body2="right_shoulder_pitch"/>
     <exclude body1="pelvis" body2="right_shoulder_roll"/>
-    <exclude body1="pelvis" body2="right_shoulder_yaw"/>
+    <exclude body1="pelvis" body2="right_upper_arm"/>
     <exclude body1="waist" body2="left_shoulder_pitch"/>
     <exclude body1="waist" body2="left_shoulder_roll"/>
     <exclude body1="waist" body2="right_shoulder_pitch"/>
     <exclude body1="waist" body2="right_shoulder_roll"/>
-    <exclude body1="left_shoulder_pitch" body2="left_elbow"/>
+    <exclude body1="left_shoulder_pitch" body2="left_forearm"/>
     <exclude body1="left_shoulder_pitch" body2="right_shoulder_pitch"/>
     <exclude body1="left_shoulder_pitch" body2="right_shoulder_roll"/>
     <exclude body1="left_shoulder_roll" body2="right_shoulder_pitch"/>
     <exclude body1="left_shoulder_roll" body2="right_shoulder_roll"/>
-    <exclude body1="left_elbow" body2="left_thumb_0"/>
-    <exclude body1="left_elbow" body2="left_index_0"/>
-    <exclude body1="left_elbow" body2="left_index_1"/>
-    <exclude body1="left_elbow" body2="left_middle_0"/>
-    <exclude body1="left_elbow" body2="left_middle_1"/>
+    <exclude body1="left_forearm" body2="left_thumb_0"/>
+    <exclude body1="left_forearm" body2="left_index_0"/>
+    <exclude body1="left_forearm" body2="left_index_1"/>
+    <exclude body1="left_forearm" body2="left_middle_0"/>
+    <exclude body1="left_forearm" body2="left_middle_1"/>
     <exclude body1="left_wrist_roll" body2="left_thumb_0"/>
     <exclude body1="left_wrist_roll" body2="left_index_0"/>
     <exclude body1="left_wrist_roll" body2="left_index_1"/>
@@ -193,12 +193,12 @@
     <exclude body1="left_wrist_pitch" body2="left_index_1"/>
     <exclude body1="left_wrist_pitch" body2="left_middle_0"/>
     <exclude body1="left_wrist_pitch" body2="left_middle_1"/>
-    <exclude body1="right_shoulder_pitch" body2="right_elbow"/>
-    <exclude body1="right_elbow" body2="right_thumb_0"/>
-    <exclude body1="right_elbow" body2="right_index_0"/>
-    <exclude body1="right_elbow" body2="right_index_1"/>
-    <exclude body1="right_elbow" body2="right_middle_0"/>
-    <exclude body1="right_elbow" body2="right_middle_1"/>
+    <exclude body1="right_shoulder_pitch" body2="right_forearm"/>
+    <exclude body1="right_forearm" body2="right_thumb_0"/>
+    <exclude body1="right_forearm" body2="right_index_0"/>
+    <exclude body1="right_forearm" body2="right_index_1"/>
+    <exclude body1="right_forearm" body2="right_middle_0"/>
+    <exclude body1="right_forearm" body2="right_middle_1"/>
     <exclude body1="right_wrist_roll" body2="right_thumb_0"/>
     <exclude body1="right_wrist_roll" body2="right_index_0"/>
     <exclude body1="right_wrist_roll" body2="right_index_1"/>
@@ -369,7 +369,7 @@
       0.0335 0.0293 0.0217  -0.0421 -0.0068 0.0227  0.0405 -0.0064 0.0251
       0.0351 -0.0226 0.0259  -0.0354 0.0192 0.0295  -0.0341 -0.0171 0.0303
       0.0355 0.0121 0.0326  0.0335 -0.0069 0.0345  -0.0343 0.0007 0.035"/>
-    <mesh name="left_shoulder_yaw" vertex="
+    <mesh name="left_upper_arm" vertex="
       0.0209 -0.0275 -0.1149  0.0205 0.0228 -0.1144  0.0038 0.0228 -0.1134
       0 -0.0249 -0.1126  0.0132 -0.0352 -0.1108  0.0338 0.0228 -0.1094
       -0.0146 -0.0082 -0.1078  0.0365 -0.0296 -0.1075  0.0262 -0.0408 -0.1043
@@ -384,7 +384,7 @@
       0.035 0 0.0434  0.0322 0.0136 0.0434  -0.0293 0.0217 0.0434
       0.0235 0.0262 0.0434  0.0095 0.034 0.0434  -0.0355 0.0014 0.0435
       -0.0098 0.0347 0.0435"/>
-    <mesh name="left_elbow" vertex="
+    <mesh name="left_forearm" vertex="
       0.0557 -0.0057 -0.0476  0.07 0.0068 -0.0466  0.0412 0.0247 -0.0433
       0.0998 -0.0026 -0.0401  0.1002 0.0169 -0.0369  0.0662 0.0307 -0.0343
       0.047 -0.0244 -0.033  0.0989 -0.0199 -0.0322  0.0762 -0.0271 -0.0302
@@ -536,7 +536,7 @@
       0.0343 -0.0291 0.0217  0.0355 0.0251 0.0238  -0.041 0.004 0.0252
       0.0417 -0.0038 0.0254  -0.0352 0.0217 0.0268  -0.0351 -0.0167 0.0311
       0.0345 -0.0105 0.0338  0.0339 0.0092 0.0339  -0.0333 0.0037 0.0355"/>
-    <mesh name="right_shoulder_yaw" vertex="
+    <mesh name="right_upper_arm" vertex="
       0.0213 -0.0229 -0.1151  0.0052 0.0242 -0.1151  0.0273 0.0289 -0.113
       0.0001 -0.0227 -0.1125  0.0137 0.0362 -0.1104  -0.0129 -0.0022 -0.1077
       0.0406 -0.0227 -0.1052  0.0283 0.0401 -0.1032  0.0426 0.0253 -0.1023
@@ -551,7 +551,7 @@
       0.0288 0.0205 0.0434  -0.0226 0.0267 0.0434  0.0168 0.0307 0.0434
       -0.0104 0.0334 0.0434  0.0035 0.0348 0.0434  -0.0256 -0.0239 0.0435
       0.0125 -0.0327 0.0436"/>
-    <mesh name="right_elbow" vertex="
+    <mesh name="right_forearm" vertex="
       0.0567 0.006 -0.0476  0.0707 -0.0071 -0.0462  0.0402 -0.0245 -0.0434
       0.1004 0.0006 -0.0396  0.0982 -0.0168 -0.0374  0.0981 0.0173 -0.0349
       0.0492 0.0242 -0.0349  0.069 -0.031 -0.0335  -0.0171 -0.0249 -0.0269

@@ -60,10 +60,10 @@
             <body name="left_shoulder_roll" pos="0 0.04034 -0.00282" gravcomp="1">
               <joint name="left_shoulder_roll" axis="1 0 0" range="-1.5882 2.2515"/>
               <geom fromto="0 0.005 -0.005 0 0.006 -0.07" size="0.03" mass="0.64"/>
-              <body name="left_shoulder_yaw" pos="0 0.00624 -0.1032" gravcomp="1">
+              <body name="left_upper_arm" pos="0 0.00624 -0.1032" gravcomp="1">
                 <joint name="left_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
                 <geom fromto="0 0 -0.005 0.014 0 -0.08" size="0.029" mass="0.73"/>
-                <body name="left_elbow" pos="0.01578 0 -0.08052" gravcomp="1">
+                <body name="left_forearm" pos="0.01578 0 -0.08052" gravcomp="1">
                   <joint name="left_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
                   <geom class="dark" type="cylinder" fromto="0 0.022 0 0 0.033 0" size="0.026"/>
                   <geom fromto="0.04 0.005 -0.005 0.073 0.002 -0.01" size="0.027" mass="0.6"/>
@@ -122,10 +122,10 @@
             <body name="right_shoulder_roll" pos="0 -0.04034 -0.00282" gravcomp="1">
               <joint name="right_shoulder_roll" axis="1 0 0" range="-2.2515 1.5882"/>
               <geom fromto="0 -0.005 -0.005 0 -0.006 -0.07" size="0.03" mass="0.64"/>
-              <body name="right_shoulder_yaw" pos="0 -0.00624 -0.1032" gravcomp="1">
+              <body name="right_upper_arm" pos="0 -0.00624 -0.1032" gravcomp="1">
                 <joint name="right_shoulder_yaw" axis="0 0 1" range="-2.618 2.618"/>
                 <geom fromto="0 0 -0.005 0.014 0 -0.08" size="0.029" mass="0.73"/>
-                <body name="right_elbow" pos="0.01578 0 -0.08052" gravcomp="1">
+                <body name="right_forearm" pos="0.01578 0 -0.08052" gravcomp="1">
                   <joint name="right_elbow" axis="0 1 0" range="-1.0472 2.0944"/>
                   <geom class="dark" type="cylinder" fromto="0 -0.022 0 0 -0.033 0" size="0.026"/>
                   <geom fromto="0.04 -0.005 -0.005 0.073 -0.002 -0.01" size="0.027" mass="0.6"/>

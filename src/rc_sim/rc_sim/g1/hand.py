@@ -22,7 +22,8 @@ class Dex3:
         self._sign = 1 if side == 'right' else -1
 
     def opening(self, width: float) -> float:
-        return math.asin(min(1.0, (width + _THICKNESS - math.hypot(*_KNUCKLES)) / _FIRST_LINK / 2))
+        splay = (width + _THICKNESS - math.hypot(*_KNUCKLES)) / _FIRST_LINK / 2
+        return max(-_LEAN, math.asin(min(1.0, splay)))  # a knuckle bends to a right angle at most
 
     def pose(self, opening: float) -> Vector:
         curl = max(0.0, opening)  # a tip cannot bend backward

@@ -21,26 +21,26 @@
     <body name="base">
       <geom pos="0 0 0.0055" size="0.034 0.098 0.0045"/>
       <geom class="motor" fromto="0 0 0.01 0 0 0.068" size="0.033"/>
-      <body name="link1" pos="0 0 0.068" gravcomp="1">
+      <body name="shoulder" pos="0 0 0.068" gravcomp="1">
         <joint name="joint1" axis="0 0 1" range="-2.618 3.1416"/>
         <geom pos="0 0 0.012" size="0.018 0.03 0.012" mass="0.1"/>
-        <body name="link2" pos="0.02 0 0.0455" gravcomp="1">
+        <body name="upper_arm" pos="0.02 0 0.0455" gravcomp="1">
           <joint name="joint2" axis="0 1 0" range="0 3.6652"/>
           <geom class="motor" fromto="0 -0.033 0 0 0.033 0"/>
           <geom pos="-0.132 0 0" size="0.132 0.02 0.02" mass="1.47"/>
-          <body name="link3" pos="-0.264 0 0" gravcomp="1">
+          <body name="forearm" pos="-0.264 0 0" gravcomp="1">
             <joint name="joint3" axis="0 -1 0" range="0 3.1416"/>
             <geom class="motor" fromto="0 -0.033 0 0 0.033 0"/>
             <geom fromto="-0.004 0 0 0.022 0 0.06" size="0.015 0.022"/>
             <geom pos="0.13 0 0.06" size="0.115 0.018 0.018" mass="0.98"/>
             <geom class="motor" fromto="0.245 -0.033 0.06 0.245 0.033 0.06"/>
-            <body name="link4" pos="0.245 0 0.06" gravcomp="1">
+            <body name="wrist" pos="0.245 0 0.06" gravcomp="1">
               <joint name="joint4" class="wrist" axis="0 -1 0" range="-1.693 1.5708"/>
               <geom pos="0.015 0 0" size="0.023 0.034 0.016"/>
               <geom pos="0.035 0 0.05" size="0.004 0.016 0.038"/>
               <geom pos="0.05 0 0.07" size="0.016 0.016 0.018"/>
               <geom class="motor" fromto="0.074 0 0.041 0.074 0 0.095" mass="0.46"/>
-              <body name="link5" pos="0.074 0 0.0405" gravcomp="1">
+              <body name="hand_motor" pos="0.074 0 0.0405" gravcomp="1">
                 <joint name="joint5" class="wrist" axis="0 0 -1" range="-1.5708 1.5708"/>
                 <geom pos="-0.004 0 -0.007" size="0.018 0.016 0.007"/>
                 <geom class="motor" fromto="-0.02 0 -0.0405 0.03 0 -0.0405" mass="0.4"/>
