@@ -321,7 +321,7 @@ def _scene_hint(trial: Trial) -> str:
     elif trial.scores:
         hint = f'Put the scene back as it was before {trial.scores[0].side} ran.'
     else:
-        # The state does not tell a first attempt from a rerun, so these words cover both.
+        # These words cover both a first attempt and a rerun.
         hint = (
             'Lay out the objects: both sides get the same scene. '
             f'If {trial.side} is being run again, put the scene back as it was.'
