@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import numpy as np
@@ -244,11 +245,12 @@ def test_a_wrong_reading_at_the_start_moves_nothing(yam, number, error, nth):
     assert yam.largest_jump < 0.002
 
 
-def test_a_wrong_reading_from_a_motor_that_is_back_moves_nothing(yam):
+@pytest.mark.parametrize('nth', range(WINDOW))
+def test_a_wrong_reading_from_a_motor_that_is_back_moves_nothing(yam, nth):
     backend, wrist = holding(yam, RAISED), yam.motors[3]
     wrist.silent = True
     until(lambda: problem(backend))
-    wrist.glitches = [{'error': 1.0}]
+    wrist.glitches = [{}] * nth + [{'error': 1.0}]
     wrist.silent = False
     after_replies(wrist)
     until(lambda: not problem(backend))
@@ -266,18 +268,30 @@ def test_a_wrong_reading_is_passed_on_but_changes_no_gravity_torque(yam):
     assert [motor.largest_feed_forward for motor in yam.motors] == pytest.approx(torques, abs=0.05)
 
 
-def test_wrong_readings_do_not_disturb_the_fold(yam):
-    holding(yam, RAISED)
-    yam.motors[1].glitches = [{'error': 1.5}, {}, {}] * 5000
-    yam.disconnect()
-    assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
-    assert yam.largest_jump < 0.05
-
-
 def with_planner(yam, clear_path):
     yam.place(RAISED)
     options = backend_options('i2rt', yam.options)
     return i2rt.I2rtBackend(Connection(yam.embodiment, options, clear_path=clear_path))
+
+
+def test_wrong_readings_neither_set_the_folds_start_nor_disturb_it(yam):
+    starts = []
+
+    def clear_path(start, goal):
+        starts.append(start)
+        return [start, goal]
+
+    backend, shoulder = with_planner(yam, clear_path), yam.motors[1]
+    shoulder.glitches = [{'error': 1.5}] * 100_000
+    until(lambda: backend.read().positions[1] > 1.5)
+    with ThreadPoolExecutor() as pool:
+        closing = pool.submit(backend.close)
+        until(lambda: starts)
+        shoulder.glitches = [{'error': -1.5}, {}, {}] * 5000
+        closing.result()
+    assert starts[0] == pytest.approx(RAISED, abs=0.002)
+    assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
+    assert yam.largest_jump < 0.05
 
 
 def test_both_arms_fold_in_step_along_the_clear_path(yam, monkeypatch):

@@ -168,6 +168,7 @@ def test_a_wrong_first_reading_from_a_part_that_is_back_moves_nothing(g1, wrong)
     until(lambda: g1.weights, keep_commanding(backend, pose))
     g1.silent = {'body'}
     until(lambda: problem(backend) == 'no signal from the G1')
+    after_states(g1, 'left')  # by when the backend's thread has seen the loss too
     g1.glitches['body'] = [(15, {'q': wrong})] * 2
     commands = len(g1.weights)
     g1.plug()
