@@ -1,5 +1,6 @@
 import shlex
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from rc_core.backend import Connection, backend_options, find_backend
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_embodiment_drivers import backends
+from rc_embodiment_drivers.backends.vendor import vendor_imports
 
 ROOT = Path(__file__).parents[3]
 EXTRAS = tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['optional-dependencies']
@@ -35,6 +37,14 @@ def test_a_missing_library_gets_the_install_command_of_its_page(robot, library, 
         arguments = command.partition(' -m pip ')[2]
         assert arguments in page
         assert 'robocolosseum' not in arguments
+
+
+def test_a_systems_own_python_gets_no_command_that_its_pip_would_refuse(tmp_path, monkeypatch):
+    (tmp_path / 'EXTERNALLY-MANAGED').touch()
+    monkeypatch.setattr(sysconfig, 'get_path', lambda _: tmp_path)
+    monkeypatch.setattr(sys, 'prefix', sys.base_prefix)
+    with pytest.raises(UserError, match=r'shows for ROS 2 Jazzy$'), vendor_imports('library'):
+        raise ImportError
 
 
 def test_an_embodiment_file_with_its_joints_reordered_is_refused(feetech_device):

@@ -3,8 +3,10 @@
 import shlex
 import socket
 import sys
+import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
@@ -28,9 +30,20 @@ def vendor_imports(*installs: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
+        missing = f"the robot's library is missing ({error})"
+        if _pip_is_barred():
+            raise UserError(
+                f"{missing}. Install it as the robot's page in docs/robots shows for ROS 2 Jazzy"
+            ) from None
         pip = f'{shlex.quote(sys.executable)} -m pip install'
         commands = ' && '.join(f'{pip} {arguments}' for arguments in installs)
-        raise UserError(f"the robot's library is missing ({error}). Run: {commands}") from None
+        raise UserError(f'{missing}. Run: {commands}') from None
+
+
+def _pip_is_barred() -> bool:
+    """Whether this is a system's own Python, such as Jazzy's, which pip refuses to add to."""
+    marker = Path(sysconfig.get_path('stdlib'), 'EXTERNALLY-MANAGED')
+    return sys.prefix == sys.base_prefix and marker.exists()
 
 
 def claim_device(name: str) -> socket.socket:
