@@ -4,7 +4,7 @@ from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, LogInfo
 
-from rc_cli.robot_launch import confine_dds, controller_manager
+from rc_cli.robot_launch import Part, confine_dds, controller_manager, run_parts
 from rc_cli.ros_launch import describe
 from rc_embodiment_drivers.backends.ros2_control_robots import so101_description
 
@@ -14,9 +14,11 @@ CONFIG = Path(__file__).parent.parent / 'config' / 'ros2_control' / 'so101.yaml'
 def build(usb_port, calibration):
     confine_dds()
     urdf, gripper = so101_description(usb_port, Path(calibration).expanduser())
+    manager, helpers = controller_manager('so101_arm', urdf, CONFIG, 'arm_controller')
+    advice = 'Support the arm, which may be limp, and start this launch again.'
     return [
         LogInfo(msg=f"For backend_options.grippers in the site's config: {gripper}"),
-        *controller_manager('so101_arm', urdf, CONFIG, 'arm_controller'),
+        *run_parts([Part('arm', manager, helpers, advice)]),
     ]
 
 
