@@ -22,10 +22,16 @@ backend_options:
     gripper: {closed: 0.7929, open: 0.0}
   collision_topic: /franka/reflex
 
-# The left eye of each ZED. Put in the topics that your cameras' drivers publish.
+# The height of the table's top, in metres above the Franka's base frame (the underside of its
+# base). It is negative if the table is lower. The robot does not move until it has this height, so
+# measure it and fill it in. See docs/guard.md.
+# surface: {height: METRES}
+
+# The left eye of each ZED, which zed-ros2-wrapper 5.1 and later publishes as `rgb`. An older wrapper
+# has `left/image_rect_color`. Put in the topics that your cameras' drivers publish.
 cameras:
-  exterior_1: {topic: /exterior_1/zed_node/left/image_rect_color}
-  exterior_2: {topic: /exterior_2/zed_node/left/image_rect_color}
-  wrist: {topic: /wrist/zed_node/left/image_rect_color}
+  exterior_1: {topic: /exterior_1/zed_node/rgb/color/rect/image}
+  exterior_2: {topic: /exterior_2/zed_node/rgb/color/rect/image}
+  wrist: {topic: /wrist/zed_node/rgb/color/rect/image}
 
 # dds_interface: eth0      # if ros2_control or the cameras run on another computer

@@ -9,13 +9,15 @@ import pytest
 from harness.controller import Spline
 from rc_core.backend import Reading
 from rc_core.embodiment import load_embodiment
+from rc_embodiment_drivers.backends.median_filter import WINDOW
 from rc_embodiment_drivers.backends.ros2_control_path import DELIVERY_JITTER, Planner
 from rc_embodiment_drivers.gate import Gate
 from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
 from rc_safety_monitor.monitor import Monitor
 
-DROID = load_embodiment('droid')
+# Without its shape, so that the guard keeps nothing from the controller.
+DROID = load_embodiment('droid').model_copy(update={'shape': None})
 PERIOD = 1 / DROID.control_rate
 HOME, LOWER, UPPER = (DROID.vector(field) for field in ('home', 'lower', 'upper'))
 
@@ -32,27 +34,30 @@ FR3_UPPER = np.array([2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196])
 class Cell:
     """A backend whose arm follows its trajectory controller exactly, on a clock of its own."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, limited=DROID):
         self.random = np.random.default_rng(seed)
         self.time = 100.0
         self._planner = Planner(DROID.joints[:7], PERIOD)
         self._spline = Spline(HOME[:7])
-        self.samples = []
-        self.monitor = Monitor(DROID, DROID, lambda: self.time)
+        self.samples, self.moments = [], []
+        self.commands = [(self.time, HOME[:7])]
+        self.monitor = Monitor(DROID, limited, lambda: self.time)
         self.gate = Gate(self, DROID, lambda: self.time)
         self.sense()
         self.monitor.arm('rollout', 10_000)
 
     def read(self):
-        if path := self._planner.settle(self._pose(), self.time):
+        measured = self._pose()
+        if path := self._planner.settle(measured, self.time):
             self._deliver(path)
-        return Reading(np.append(self._pose(), 1.0))
+        return Reading(np.append(measured, 1.0))
 
     def command(self, positions):
-        self._deliver(self._planner.plan(positions[:7], self._pose(), self.time))
+        self.commands.append((self.time, positions[:7]))
+        self._deliver(self._planner.plan(positions[:7], self.time))
 
     def hold(self, positions):
-        self._deliver(self._planner.hold(positions[:7], self._pose(), self.time))
+        self._deliver(self._planner.hold(positions[:7], self.time))
 
     def _pose(self):
         return self._spline.sample(self.time)[0]
@@ -64,11 +69,13 @@ class Cell:
     def wait(self, seconds):
         moments = np.linspace(self.time, self.time + seconds, 2 + int(seconds / 0.01))
         self.samples += [self._spline.sample(moment) for moment in moments]
+        self.moments += moments.tolist()
         self.time += seconds
 
     def sense(self):
         dog = self.monitor.watchdog
-        dog.hear_joints(DROID.joint_names, self.gate.poll())
+        if (positions := self.gate.poll()) is not None:
+            dog.hear_joints(DROID.joint_names, positions)
         for source in (watchdog.PANEL, watchdog.TRIAL_MANAGER):
             dog.hear(source)
         for camera in DROID.cameras:
@@ -110,11 +117,11 @@ class Cell:
                 steps = np.append(random.choice([-0.2, 0.2], 7), 1.0)
                 self.send(np.tile(steps, (count, 1)), 'step')
 
-    def end(self, how):
+    def end(self, how, steady=False):
         if how == 'stop':
             self.monitor.stop()
             while self.monitor.moving:
-                self.unsteady_step()
+                (self.step if steady else self.unsteady_step)()
         elif how == 'hold at once':
             self.sense()
             self.gate.hold('rollout')
@@ -133,6 +140,19 @@ class Cell:
             'acceleration': np.max(np.abs(acceleration) / ACCELERATION),
         }
 
+    def off_the_path(self):
+        """Each sample's offset from the nearest point of the path of the last 30 commands."""
+        times, corners = map(np.array, zip(*self.commands, strict=True))
+        offsets = []
+        for moment, (position, _, _) in zip(self.moments, self.samples, strict=True):
+            last = max(np.searchsorted(times, moment, side='right'), 2)
+            recent = corners[max(last - 30, 0) : last]
+            starts, sides = recent[:-1], np.diff(recent, axis=0)
+            along = ((position - starts) * sides).sum(1) / ((sides**2).sum(1) + 1e-12)
+            to_sides = position - starts - np.clip(along, 0, 1)[:, None] * sides
+            offsets.append(to_sides[np.linalg.norm(to_sides, axis=1).argmin()])
+        return np.array(offsets)
+
     def overshoot(self):
         position = np.array(self.samples)[:, 0]
         return np.max(np.maximum(LOWER[:7] - position, position - UPPER[:7]))
@@ -141,21 +161,28 @@ class Cell:
 ENDINGS = ('stop', 'hold at once', 'monitor dies', 'driver dies')
 
 
-def wild_rollout(seed):
+def wild_rollout(seed, steady=False):
     cell = Cell(seed)
     for _ in range(cell.random.integers(20, 200)):
         cell.wild_chunk()
-        cell.unsteady_step()
-    cell.end(ENDINGS[seed % len(ENDINGS)])
+        (cell.step if steady else cell.unsteady_step)()
+    cell.end(ENDINGS[seed % len(ENDINGS)], steady)
     return cell
 
 
-def at_full_speed(goal=UPPER, steps=12):
-    cell = Cell(0)
+def at_full_speed(goal=UPPER, steps=12, limited=DROID):
+    cell = Cell(0, limited)
     for _ in range(steps):
         cell.send([goal])
         cell.step()
     return cell
+
+
+def travel_after(cell, ending):
+    """Where joint1 goes from here on, relative to where it is."""
+    start, seen = cell.samples[-1][0][0], len(cell.samples)
+    cell.end(ending, steady=True)
+    return np.array(cell.samples)[seen:, 0, 0] - start
 
 
 def assert_gentle(cell):
@@ -188,16 +215,82 @@ def test_a_run_into_the_position_limits_arrives_gently(end):
     assert_gentle(cell)
 
 
-def test_an_arm_that_was_blocked_is_held_where_it_is_unless_it_has_been_away():
-    blocked_at = HOME[:7]
-    for silence, settles in [(0.0, True), (1.0, False)]:
-        planner = Planner(DROID.joints[:7], PERIOD)
-        planner.plan(blocked_at + 0.4, blocked_at, 0.0)
-        end = 0.3 + planner.hold(blocked_at, blocked_at, 0.3).times[-1]
-        assert planner.settle(blocked_at, end - 0.01) is None
-        path = planner.settle(blocked_at, end + 0.01 + silence)
-        assert (path is not None) == settles
-        assert path is None or np.array_equal(path.positions[-1], blocked_at)
+@pytest.mark.parametrize('seed', range(4))
+def test_the_arm_keeps_to_the_path_that_the_monitor_has_checked(seed):
+    assert np.abs(wild_rollout(seed, steady=True).off_the_path()).max() < 0.035
+
+
+@pytest.mark.parametrize('ending', ['stop', 'hold at once'])
+def test_a_site_that_tightens_acceleration_does_not_lengthen_a_stop(ending):
+    gentle = DROID.tightened({f'joint{n}': {'max_acceleration': 1.0} for n in range(1, 8)})
+    cell = at_full_speed(steps=22, limited=gentle)
+    speed = cell.samples[-1][1][0]
+    assert speed > 0.7
+    braking_gently = speed**2 / 2
+    assert travel_after(cell, ending).max() < 0.85 * braking_gently
+
+
+@pytest.mark.parametrize('lasts', [1, 2, 1000], ids=['once', 'twice', 'for good'])
+@pytest.mark.parametrize('error', [0.1, -0.4, 1.9])
+def test_a_wrong_reading_never_becomes_a_motion(error, lasts):
+    """At each moment of a motion that holds still, of its hold, and of the next motion."""
+    pose = HOME[:7]
+    for first_wrong in range(50):
+        planner, sent = Planner(DROID.joints[:7], PERIOD), []
+        for tick in range(50):
+            now = tick * PERIOD / 2
+            wrong = first_wrong <= tick < first_wrong + lasts
+            sent.append(planner.settle(pose + error * wrong, now))
+            if tick in (6, 8, 16, 46, 48):
+                sent.append(planner.plan(pose, now))
+            elif tick == 18:
+                sent.append(planner.hold(pose, now))
+        for path in filter(None, sent):
+            assert np.abs(path.positions - pose).max() < 1e-9
+
+
+@pytest.mark.parametrize('pushed_for', [0.3, 2.0], ids=['under way', 'at rest'])
+@pytest.mark.parametrize(('silence', 'settles'), [(0.0, True), (1.0, False)])
+def test_a_blocked_arm_is_held_where_it_is_unless_it_has_been_away(pushed_for, silence, settles):
+    blocked_at, planner = HOME[:7], Planner(DROID.joints[:7], PERIOD)
+    for now in np.arange(0, pushed_for, PERIOD):
+        command = blocked_at + min(now, 0.4)
+        planner.settle(blocked_at, now)
+        planner.plan(command, now)
+    planner.hold(command, pushed_for)
+    moments = pushed_for + silence + np.arange(0, 1, PERIOD / 2)
+    sent = list(filter(None, (planner.settle(blocked_at, now) for now in moments)))
+    assert len(sent) == settles
+    assert all(np.array_equal(path.positions[-1], blocked_at) for path in sent)
+
+
+def test_commands_that_turn_at_once_are_still_followed_gently():
+    cell = Cell(0)
+    for _ in range(WINDOW):
+        cell.sense()
+    for step in [0.08] * 8 + [-0.08] * 8 + [0.08, -0.08] * 4:
+        cell.command(cell.commands[-1][1] + step)
+        cell.wait(PERIOD)
+    cell.wait(2)
+    assert_gentle(cell)
+    assert cell.samples[-1][0] == pytest.approx(HOME[:7])
+
+
+def controllers_peaks(cycle, **settings):
+    """The peak speed and acceleration, from cycle to cycle, of a joint told to go at 1 rad/s."""
+    spline, positions = Spline([0.0], cycle), []
+    for now in np.arange(0, 2, cycle):
+        if len(positions) % round(0.05 / cycle) == 0:
+            spline.replace(now, [0.2, 0.4], [[now + 0.2], [now + 0.3]], [[1.0], [0.0]], **settings)
+        positions.append(spline.sample(now)[0][0])
+    speeds = np.diff(positions[len(positions) // 2 :]) / cycle
+    return speeds.max(), np.abs(np.diff(speeds)).max() / cycle
+
+
+def test_the_test_node_misbehaves_as_upstream_does_in_the_set_ups_that_are_refused():
+    assert controllers_peaks(0.002)[0] == pytest.approx(2, abs=0.1), 'it skips a cycle'
+    assert controllers_peaks(0.002, from_desired=False)[1] > 30
+    assert controllers_peaks(0.002, scaling=0.1)[0] > 0.3
 
 
 if __name__ == '__main__':
@@ -205,12 +298,14 @@ if __name__ == '__main__':
     figures = [{**cell.shares_of_the_limits(), 'overshoot': cell.overshoot()} for cell in cells]
     for name in figures[0]:
         print(f'{name}: {max(figure[name] for figure in figures):.3f}')
+    for steady in (True, False):
+        paths = (wild_rollout(seed, steady).off_the_path() for seed in range(200))
+        ticks = 'steady' if steady else 'unsteady'
+        print(f'off the path, with {ticks} ticks: {max(np.abs(path).max() for path in paths):.3f}')
     for ending in ENDINGS:
         cell = at_full_speed()
-        start, seen = cell.read().positions[0], len(cell.samples)
-        lag = cell.monitor._last_command[0] - start
-        cell.end(ending)
-        path = np.array(cell.samples)[seen:, 0, 0] - start
+        lag = cell.commands[-1][1][0] - cell.samples[-1][0][0]
+        path = travel_after(cell, ending)
         print(
             f'{ending}: lag {lag:.2f}, on by {path.max():.2f}, back by {path.max() - path[-1]:.2f}'
         )

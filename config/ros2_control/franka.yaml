@@ -3,6 +3,8 @@
   controller_manager:
     ros__parameters:
       update_rate: 1000
+      # The site learns from these reports that a controller has dropped out.
+      diagnostic_updater: {period: 0.05, use_fqn: true}
       thread_priority: 98
       overruns: {manage: false, print_warnings: false}  # the robot sets the pace
       joint_state_broadcaster:

@@ -3,6 +3,8 @@
   controller_manager:
     ros__parameters:
       update_rate: 100
+      # The site learns from these reports that a controller has dropped out.
+      diagnostic_updater: {period: 0.05, use_fqn: true}
       joint_state_broadcaster:
         type: joint_state_broadcaster/JointStateBroadcaster
       gripper_controller:

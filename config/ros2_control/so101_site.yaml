@@ -2,6 +2,8 @@
 name: so101
 embodiment: so101
 backend: ros2_control
+# The file that so101.launch.py is given.
+calibration: ~/.cache/huggingface/lerobot/calibration/robots/so_follower/my_arm.json
 
 backend_options:
   joint_states: [/so101_arm/joint_states]

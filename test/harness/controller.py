@@ -1,4 +1,4 @@
-"""A test node that takes commands as ros2_controllers 4.42 does, and rejects what it rejects.
+"""A test node that behaves as ros2_control 4.46 and ros2_controllers 4.42 did on mock hardware.
 
 Its robot follows perfectly. As a process, with the harness on PYTHONPATH, it is the robot and the
 topic cameras of a site's config, at their home pose:
@@ -10,9 +10,11 @@ import argparse
 import threading
 import time
 from pathlib import Path
+from posixpath import basename, dirname, join
 
 import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -30,6 +32,7 @@ from rc_runtime.process import ExitRequest, keep_time
 from rc_runtime.scheduling import every
 
 STATE_RATE = 50
+UPDATE_RATE = 1000
 # What Fast DDS makes of a subscription with the system's defaults.
 SYSTEM_DEFAULT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -61,22 +64,52 @@ def rejection(message, joints):
     return ''
 
 
-class Spline:
-    """The desired state of that controller with `interpolate_from_desired_state`."""
+def trajectory_settings(joints):
+    """Upstream's defaults, except for those that the docs tell a user to set."""
+    settings = {
+        'command_interfaces': ['effort'],
+        'interpolate_from_desired_state': True,
+        'open_loop_control': False,
+        'interpolation_method': 'splines',
+        'cmd_timeout': 0.0,
+        'constraints.goal_time': 0.0,
+        'speed_scaling.initial_scaling_factor': 1.0,
+        'speed_scaling.state_interface': '',
+        'speed_scaling.command_interface': '',
+    }
+    for joint in joints:
+        settings[f'gains.{joint}.p'] = 600.0
+        settings[f'gains.{joint}.ff_velocity_scale'] = 0.0
+        settings[f'constraints.{joint}.trajectory'] = 0.0
+    return settings
 
-    def __init__(self, position):
-        self._times = np.zeros(1)
+
+class Spline:
+    """The desired state of joint_trajectory_controller, whose cycle lasts `cycle` seconds."""
+
+    def __init__(self, position, cycle=1 / UPDATE_RATE):
+        self._cycle = cycle
+        self._start, self._scaling = 0.0, 1.0
+        self._times = np.full(1, -np.inf)
         self._positions = np.array([position], dtype=float)
         self._velocities = np.zeros_like(self._positions)
 
-    def replace(self, now, times, positions, velocities):
+    def replace(self, now, times, positions, velocities, *, from_desired=True, scaling=1.0):
         position, velocity, _ = self.sample(now)
-        self._times = np.array([now, *(now + np.array(times))])
+        if from_desired:
+            # Upstream dates its last command a cycle early, and so skips a cycle.
+            begins = -self._cycle
+        else:
+            # Its mock hardware, on the position interface, reports no velocity.
+            begins, velocity = 0.0, np.zeros_like(velocity)
+        self._start, self._scaling = now, scaling
+        self._times = np.array([begins, *times])
         self._positions = np.array([position, *positions])
         self._velocities = np.array([velocity, *velocities])
 
     def sample(self, now):
         """Position, velocity and acceleration, on the cubic between two points."""
+        now = (now - self._start) * self._scaling
         i = np.searchsorted(self._times, now, side='right')
         if i == len(self._times):
             return self._positions[-1], self._velocities[-1], np.zeros_like(self._positions[-1])
@@ -96,15 +129,23 @@ class Controller:
         self.node, self.joints = node, list(start)
         self.accepted, self.rejected = 0, []
         self.largest_jump = 0.0
+        self.state = 'active'
         self._lock = threading.Lock()  # a test reads positions while the node's thread commands
         self.place(start)
-        node.declare_parameter('joints', self.joints)
+        settings = {'joints': self.joints, 'update_rate': UPDATE_RATE}
         if kind == 'trajectory':
+            settings |= trajectory_settings(self.joints)
             topic = (JointTrajectory, '~/joint_trajectory', self._on_trajectory)
         else:
-            node.declare_parameter('interface_name', kind)
+            settings['interface_name'] = kind
             topic = (Float64MultiArray, '~/commands', self._on_commands)
+        node.declare_parameters('', list(settings.items()))
         self.subscription = node.create_subscription(*topic, SYSTEM_DEFAULT)
+
+    def deactivate(self):
+        """It stops dead, goes on subscribing, and holds this pose once it is active again."""
+        self.state = 'inactive'
+        self.place(self.positions())
 
     def place(self, pose):
         self._spline = Spline([pose[joint] for joint in self.joints])
@@ -115,6 +156,7 @@ class Controller:
 
     def _on_trajectory(self, message):
         if self._accepts(rejection(message, self.joints)):
+            setting = self.node.get_parameter
             order = [message.joint_names.index(joint) for joint in self.joints]
             self._note_jump(np.array(message.points[0].positions)[order])
             with self._lock:
@@ -123,6 +165,8 @@ class Controller:
                     [seconds(point.time_from_start) for point in message.points],
                     np.array([point.positions for point in message.points])[:, order],
                     np.array([point.velocities for point in message.points])[:, order],
+                    from_desired=setting('interpolate_from_desired_state').value,
+                    scaling=setting('speed_scaling.initial_scaling_factor').value,
                 )
 
     def _on_commands(self, message):
@@ -139,14 +183,44 @@ class Controller:
         if why_not:
             self.rejected.append(why_not)
             self.node.get_logger().error(f'Rejected: {why_not}')
-        self.accepted += not why_not
-        return not why_not
+            return False
+        if self.state != 'active':
+            return False
+        self.accepted += 1
+        return True
+
+
+class Manager:
+    """Tells of its controllers and hardware on /diagnostics, as the controller manager does."""
+
+    def __init__(self, node, period, use_fqn):
+        self.node = node
+        self.controllers = {}  # by short name; None for a broadcaster
+        self.hardware = {'System': 'active'}
+        self._title = node.get_fully_qualified_name() if use_fqn else node.get_name()
+        node.declare_parameter('diagnostic_updater.period', period)
+        self._publisher = node.create_publisher(DiagnosticArray, '/diagnostics', 1)
+        self.timer = node.create_timer(period, self.report)
+
+    def report(self):
+        states = {name: c.state if c else 'active' for name, c in self.controllers.copy().items()}
+        hardware = self.hardware if 'active' in self.hardware.values() else {}
+        statuses = [
+            DiagnosticStatus(
+                name=f'{self._title}: {subject} Activity',
+                hardware_id='ros2_control',
+                values=[KeyValue(key=f'{name}.state', value=word) for name, word in words.items()],
+            )
+            for subject, words in [('Controllers', states), ('Hardware Components', hardware)]
+        ]
+        self._publisher.publish(DiagnosticArray(status=statuses))
 
 
 class Robot:
     """Controllers, broadcasters and cameras, added before `start`, on a thread of their own."""
 
-    def __init__(self):
+    def __init__(self, report_period=0.05, use_fqn=True):
+        self._reporting = (report_period, use_fqn)
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -154,12 +228,13 @@ class Robot:
         self._closing = False
         self.node = self.add_node('/test_robot')
         self.controllers = {}
+        self.managers = {}  # by namespace
         self.silent = set()  # topics on which nothing is published for now
 
     @classmethod
-    def at_home(cls, embodiment, options):
+    def at_home(cls, embodiment, options, **reporting):
         """Arm joints are shared among the trajectory controllers, the rest among the others."""
-        robot, home = cls(), {}
+        robot, home = cls(**reporting), {}
         for joint, name in zip(embodiment.joints, options.robot_names(embodiment), strict=True):
             grip = options.grippers.get(joint.name)
             home[name] = (
@@ -196,12 +271,25 @@ class Robot:
         self._executor.add_node(node)
         return node
 
+    def manager_of(self, name):
+        namespace = dirname(name)
+        if namespace not in self.managers:
+            node = self.add_node(join(namespace, 'controller_manager'))
+            self.managers[namespace] = Manager(node, *self._reporting)
+        return self.managers[namespace]
+
     def add_controller(self, name, kind, start):
         """`kind` is 'trajectory', or a forward controller's interface."""
         self.controllers[name] = Controller(self.add_node(name), kind, start)
+        self.manager_of(name).controllers[basename(name)] = self.controllers[name]
 
     def add_broadcaster(self, topic, controllers, node=None):
-        publisher = (node or self.node).create_publisher(JointState, topic, qos.EVENT)
+        """Without a node, it runs in the manager of the first of these controllers."""
+        if node is None:
+            name = join(dirname(controllers[0]), 'joint_state_broadcaster')
+            self.manager_of(name).controllers[basename(name)] = None
+            node = self.add_node(name)
+        publisher = node.create_publisher(JointState, topic, qos.EVENT)
 
         def state():
             pose = {k: v for c in controllers for k, v in self.controllers[c].positions().items()}

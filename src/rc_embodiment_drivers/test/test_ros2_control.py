@@ -5,14 +5,23 @@ import pytest
 import yaml
 from builtin_interfaces.msg import Duration, Time
 from rclpy.parameter import Parameter
-from std_msgs.msg import String
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from harness import destroy
-from harness.controller import rejection
+from harness.controller import rejection, trajectory_settings
 from rc_core.backend import RobotError
+from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.ros2_control_activity import ActivityReports
+from rc_embodiment_drivers.backends.ros2_control_managers import MAX_REPORT_PERIOD
 from rc_embodiment_drivers.backends.ros2_control_robots import franka_reflex
+from rc_embodiment_drivers.backends.ros2_control_settings import (
+    JUDGED,
+    forward_faults,
+    trajectory_faults,
+)
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos
 from wire_fakes.rig import Rig, away_from_home, problem, until
@@ -92,17 +101,180 @@ def test_another_commander_is_refused(droid):
     comes_to_say(droid, backend, f'something else also publishes on {topic}')
 
 
-@pytest.mark.parametrize(
-    ('name', 'why'),
-    [('rival', '2 nodes publish the same joints'), ('joint_state_publisher', 'repeats old')],
-)
-def test_a_second_source_or_a_repeater_is_refused(droid, name, why):
+def test_a_second_source_is_refused(droid):
     backend = connected(droid)
-    node = droid.robot.add_node(f'{droid.prefix}/{name}')
+    node = droid.robot.add_node(f'{droid.prefix}/rival')
+    droid.robot.managers[droid.prefix].controllers['rival'] = None
     droid.robot.add_broadcaster(
         droid.options['joint_states'][0], droid.options['trajectory_controllers'], node
     )
-    comes_to_say(droid, backend, why)
+    comes_to_say(droid, backend, '2 nodes publish the same joints')
+
+
+@pytest.mark.parametrize(
+    ('name', 'listens', 'why'),
+    [
+        ('cell_states', True, 'which listens to'),
+        ('elsewhere/joint_state_broadcaster', True, 'which listens to'),
+        ('joint_state_broadcaster', True, 'one of several nodes named'),
+        ('cell_states', False, 'which runs in no controller manager'),
+    ],
+)
+def test_a_relay_is_refused_whatever_it_is_called(droid, name, listens, why):
+    arm, gripper = droid.options['joint_states']
+    node = droid.robot.add_node(f'{droid.prefix}/{name}')
+    if listens:
+        node.create_subscription(JointState, arm, lambda _: None, qos.SENSOR)
+    relayed = f'{droid.prefix}/relayed'
+    droid.robot.add_broadcaster(relayed, droid.options['trajectory_controllers'], node)
+    comes_to_say(droid, droid.connect(joint_states=[relayed, gripper]), why)
+
+
+@pytest.mark.parametrize('use_fqn', [True, False])
+@pytest.mark.parametrize('kind', ['trajectory_controllers', 'forward_controllers'])
+def test_an_inactive_controller_keeps_the_robot_from_arming(kind, use_fqn):
+    device = FakeDroid(use_fqn=use_fqn)
+    try:
+        (name,) = device.options[kind]
+        device.robot.controllers[name].deactivate()
+        backend = device.connect()
+        namespace, _, short = name.rpartition('/')
+        cure = f'switch_controllers -c {namespace}/controller_manager --activate {short}'
+        comes_to_say(device, backend, cure)
+        with pytest.raises(RobotError, match=f'{name} is inactive'):
+            backend.command(device.pose())
+    finally:
+        device.switch_off()
+
+
+@pytest.mark.parametrize('kind', ['trajectory_controllers', 'forward_controllers'])
+def test_a_controller_that_drops_out_ends_the_motion_and_nothing_jumps_at_its_return(droid, kind):
+    (name,) = droid.options[kind]
+    controller = droid.robot.controllers[name]
+    rig = Rig(droid)
+    target = np.append(rig.robot.vector('home')[:-1], 0.0)
+    target[0] = 2.0
+    rig.start(target)
+    rig.until(lambda: rig.monitor.report()['steps'] > 5)
+    droid.robot.catch_up()
+
+    # It is back before the driver looks, and only one report need tell of it.
+    controller.deactivate()
+    stopped_at, accepted = controller.positions(), controller.accepted
+    droid.robot.manager_of(name).report()
+    controller.state = 'active'
+    cause, reason = rig.finish()
+    assert cause == 'fault'
+    assert f'{name} is inactive' in reason
+    rig.until(lambda: not rig.monitor.blockers())
+    droid.robot.catch_up()
+    assert (controller.positions(), controller.accepted) == (stopped_at, accepted)
+
+    rig.monitor.reset()
+    rig.home()
+    assert droid.largest_jump < 0.4
+
+
+@pytest.mark.parametrize(
+    ('hardware', 'why'),
+    [({'System': 'inactive'}, 'the hardware of'), ({'A': 'active', 'B': 'inactive'}, 'hardware B')],
+)
+def test_inactive_hardware_is_refused(droid, hardware, why):
+    droid.robot.managers[droid.prefix].hardware = hardware
+    comes_to_say(droid, droid.connect(), why)
+
+
+def test_a_manager_that_falls_silent_is_refused(droid):
+    backend = connected(droid)
+    droid.robot.managers[droid.prefix].timer.cancel()
+    comes_to_say(droid, backend, 'no controller manager reports on')
+
+
+def test_a_manager_that_reports_at_upstreams_rate_is_refused():
+    device = FakeDroid(report_period=1.0)
+    try:
+        comes_to_say(device, device.connect(), 'set `diagnostic_updater: {period: 0.05')
+    finally:
+        device.switch_off()
+
+
+def test_another_robots_controller_of_the_same_name_does_not_count():
+    reports = ActivityReports(lambda: 0.0)
+    for manager, state in [('/ours/manager', 'active'), ('/theirs/manager', 'inactive')]:
+        reports.hear({f'{manager}: Controllers Activity': {'arm.state': state}}, 0.0)
+    assert reports.of('/ours/arm').lapse == ''
+    assert '/theirs/arm is inactive' in reports.of('/theirs/arm').lapse
+    assert reports.of('/arm') is None
+
+
+def test_a_robot_that_its_own_slider_slows_is_refused(droid):
+    backend = connected(droid)
+    topic = f'{droid.prefix}/speed_scaling_state_broadcaster/speed_scaling'
+    slider = droid.robot.node.create_publisher(Float64, topic, qos.EVENT)
+
+    def says(percent):
+        slider.publish(Float64(data=percent))
+        return problem(backend)
+
+    until(lambda: 'runs at 10% of its speed' in says(10.0), droid.spin)
+    until(lambda: not says(100.0), droid.spin)
+
+
+def test_a_setting_that_goes_wrong_later_is_noticed_and_all_are_named_at_once(droid):
+    backend = connected(droid)
+    arm, _ = droid.robot.controllers.values()
+    changes = {
+        'interpolate_from_desired_state': False,
+        'command_interfaces': ['position'],
+        'speed_scaling.state_interface': 'speed_scaling/speed_scaling_factor',
+        'constraints.fr3_joint3.trajectory': 0.2,
+    }
+    arm.node.set_parameters_atomically([Parameter(k, value=v) for k, v in changes.items()])
+    until(lambda: all(name in problem(backend) for name in changes), droid.spin)
+
+
+JOINTS = {'a': load_embodiment('droid').joints[0]}
+ON_VELOCITY = {'command_interfaces': ['velocity'], 'gains.a.p': 2.0, 'gains.a.ff_velocity_scale': 1}
+
+
+@pytest.mark.parametrize(
+    ('changes', 'cure'),
+    [
+        ({}, None),
+        (ON_VELOCITY, None),
+        ({'interpolate_from_desired_state': False, 'open_loop_control': True}, None),
+        ({'update_rate': 100, 'command_joints': ['a']}, None),
+        ({'interpolate_from_desired_state': False}, '`interpolate_from_desired_state: true`'),
+        ({'command_interfaces': ['position']}, 'to [velocity] or [effort]'),
+        ({'command_interfaces': ['position', 'velocity']}, 'to [velocity] or [effort]'),
+        ({'gains.a.p': 0.0}, '`gains.a.p` above 0'),
+        (ON_VELOCITY | {'gains.a.p': 4.0}, 'at most 3.33'),
+        (ON_VELOCITY | {'gains.a.ff_velocity_scale': 0.0}, 'ff_velocity_scale` to 1.0'),
+        ({'speed_scaling.initial_scaling_factor': 0.1}, 'remove `speed_scaling.initial'),
+        ({'speed_scaling.state_interface': 'slider/factor'}, 'remove `speed_scaling.state'),
+        ({'speed_scaling.command_interface': 'slider/factor'}, 'remove `speed_scaling.command'),
+        ({'speed_scaling_interface_name': 'slider/factor'}, 'remove `speed_scaling_interface'),
+        ({'interpolation_method': 'none'}, '`interpolation_method: splines`'),
+        ({'constraints.a.trajectory': 0.2}, 'remove `constraints.a.trajectory`'),
+        ({'constraints.goal_time': 0.5}, 'remove `constraints.goal_time`'),
+        ({'cmd_timeout': 0.5}, 'remove `cmd_timeout`'),
+        ({'command_joints': ['b']}, 'remove `command_joints`'),
+        ({'use_sim_time': True}, '`use_sim_time: false`'),
+        ({'update_rate': 50}, 'at least 100 Hz'),
+    ],
+)
+def test_each_wrong_setting_of_a_trajectory_controller_has_its_cure(changes, cure):
+    settings = trajectory_settings(JOINTS) | changes
+    asked = {name: value for name, value in settings.items() if JUDGED.fullmatch(name)}
+    faults = list(trajectory_faults(asked, JOINTS))
+    assert len(faults) == (cure is not None)
+    assert all(cure in fault for fault in faults)
+
+
+def test_a_forward_controller_must_keep_up_with_the_commands():
+    assert not list(forward_faults({'interface_name': 'position', 'update_rate': 30}, 30))
+    (fault,) = forward_faults({'interface_name': 'position', 'update_rate': 20}, 30)
+    assert 'at least 30 Hz' in fault
 
 
 def test_the_sites_own_joint_states_are_no_source(droid):
@@ -198,3 +370,10 @@ def test_the_shipped_controllers_have_the_joints_of_the_shipped_site():
     assert controller_joints('fr3.yaml', 'arm_controller') == arm
     assert controller_joints('fer.yaml', 'arm_controller') == [n.replace('fr3', 'fer') for n in arm]
     assert controller_joints('robotiq.yaml', 'gripper_controller') == [gripper]
+
+
+@pytest.mark.parametrize('file', ['franka.yaml', 'robotiq.yaml', 'so101.yaml'])
+def test_the_shipped_managers_report_often_enough(file):
+    nodes = yaml.safe_load((CONFIG / 'ros2_control' / file).read_text())['/**']
+    reporting = nodes['controller_manager']['ros__parameters']['diagnostic_updater']
+    assert reporting == {'period': MAX_REPORT_PERIOD, 'use_fqn': True}

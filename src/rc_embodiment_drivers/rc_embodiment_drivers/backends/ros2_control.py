@@ -13,9 +13,13 @@ from rc_core import clock
 from rc_core.backend import Connection, Reading, RobotError
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.ros2_control_curves import Trajectory
 from rc_embodiment_drivers.backends.ros2_control_link import Link
+from rc_embodiment_drivers.backends.ros2_control_managers import Managers
 from rc_embodiment_drivers.backends.ros2_control_options import Ros2ControlOptions
-from rc_embodiment_drivers.backends.ros2_control_path import Planner, Trajectory
+from rc_embodiment_drivers.backends.ros2_control_path import Planner
+from rc_embodiment_drivers.backends.ros2_control_settings import forward_faults, trajectory_faults
+from rc_embodiment_drivers.backends.ros2_control_sources import CURE, first_hand_publishers
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos, topics
 from rc_runtime.polling import Polled
@@ -65,8 +69,8 @@ class Ros2ControlBackend:
             *(link(n, JointTrajectory, 'joint_trajectory') for n in options.trajectory_controllers),
             *self._forward,
         ]
+        self._managers = Managers(node, [link.name for link in self._links])
         self._planners: dict[tuple[int, ...], Planner] = {}
-        self._measured = embodiment.vector('home')
         self._collision = ''
 
     def read(self) -> Reading:
@@ -78,18 +82,20 @@ class Ros2ControlBackend:
                 self._states.hear(topic, state.name, state.position, stamp, came_at)
         routes = self._routes()
         pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
-        self._measured = (pose - self._zero) / self._scale
+        measured = (pose - self._zero) / self._scale
         for link, joints in routes.items():
-            planner = self._planners.get(tuple(joints))
-            if planner and (path := planner.settle(self._measured[joints], clock.now())):
+            if link in self._forward:
+                continue
+            if path := self._planner(joints).settle(measured[joints], clock.now()):
                 link.send(self._message(joints, path))
-        return Reading(self._measured, collision)
+        return Reading(measured, collision)
 
     def command(self, positions: Vector) -> None:
         for link, joints in self._routes().items():
             self._send(link, joints, positions, hold=False)
 
     def hold(self, positions: Vector) -> None:
+        self._managers.listen()
         problems = []
         # One lost controller must not keep the others from holding.
         for link in self._links:
@@ -103,6 +109,7 @@ class Ros2ControlBackend:
     def close(self) -> None:
         for link in self._links:
             link.close()
+        self._managers.close()
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
 
@@ -110,26 +117,51 @@ class Ros2ControlBackend:
         self._collision = report.data[:_MAX_COLLISION_TEXT] or 'the robot reported a collision'
 
     def _publishers(self, topic: str) -> int:
-        publishers = self._node.get_publishers_info_by_topic(topic)
-        if any(publisher.node_name == 'joint_state_publisher' for publisher in publishers):
-            raise RobotError(
-                f'{topic} comes from joint_state_publisher, which repeats old readings as new: '
-                "name the joint_state_broadcaster's own topic"
-            )
-        return len(publishers)
+        """Count a topic's publishers. Raises RobotError unless each reads the robot itself."""
+        names = first_hand_publishers(self._node, topic, [link.topic for link in self._links])
+        all_managed = all(link.managed for link in self._links)
+        for name in names:
+            if all_managed and not self._managers.knows(name):
+                raise RobotError(
+                    f'{topic} comes from {name}, which runs in no controller manager and so may '
+                    f'repeat old readings as new: {CURE}'
+                )
+            self._managers.check_active(name, managed=all_managed)
+        return len(names)
 
     def _joints_of(self, link: Link) -> list[int]:
-        joints = link.joints()
-        for name in joints:
+        """In the controller's order. Raises RobotError unless it would move as it is told to."""
+        settings = link.settings()
+        joints = {}
+        for name in settings['joints']:
             if name not in self._names:
                 raise RobotError(
                     f'the controller {link.name} has the joint {name}, which is neither in the '
                     'embodiment nor in backend_options.joint_names'
                 )
+            joints[name] = self._embodiment.joints[self._names.index(name)]
+        if link in self._forward:
+            faults = list(forward_faults(settings, self._embodiment.control_rate))
+        else:
+            faults = list(trajectory_faults(settings, joints))
+        if faults:
+            raise RobotError(f'the controller {link.name} ' + '. It also '.join(faults))
+        self._managers.check_active(link.name, managed=link.managed)
         return [self._names.index(name) for name in joints]
 
     def _routes(self) -> dict[Link, list[int]]:
-        routes = {link: self._joints_of(link) for link in self._links}
+        self._managers.listen()
+        routes = {}
+        problems = []
+        # Each is asked even if another fails, so that they connect side by side.
+        for link in self._links:
+            try:
+                routes[link] = self._joints_of(link)
+            except RobotError as error:
+                problems.append(error)
+        if problems:
+            raise problems[0]
+        self._managers.check_full_speed()
         for index, name in enumerate(self._names):
             owners = [link.name for link, joints in routes.items() if index in joints]
             if len(owners) != 1:
@@ -145,7 +177,7 @@ class Ros2ControlBackend:
             return
         planner = self._planner(joints)
         plan = planner.hold if hold else planner.plan
-        path = plan(positions[joints], self._measured[joints], clock.now())
+        path = plan(positions[joints], clock.now())
         link.send(self._message(joints, path))
 
     def _planner(self, joints: list[int]) -> Planner:

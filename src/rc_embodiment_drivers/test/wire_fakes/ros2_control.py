@@ -22,7 +22,7 @@ _numbers = itertools.count()
 
 
 class FakeDroid(Device):
-    def __init__(self, **changes):
+    def __init__(self, report_period=0.05, use_fqn=True, **changes):
         # Its own names, so that nothing left of an earlier test is taken for a rival.
         self.prefix = f'/cell_{os.getpid()}_{next(_numbers)}'
         options = yaml.safe_load(CONFIG.read_text())['backend_options'] | changes
@@ -30,7 +30,9 @@ class FakeDroid(Device):
         super().__init__('ros2_control', 'droid', options)
         checked = backend_options(self.backend, options)
         self._names = checked.robot_names(self.embodiment)
-        self.robot = Robot.at_home(self.embodiment, checked).start()
+        self.robot = Robot.at_home(
+            self.embodiment, checked, report_period=report_period, use_fqn=use_fqn
+        ).start()
         context = self.robot.node.context
         self.node = rclpy.create_node('driver', namespace=f'{self.prefix}/site', context=context)
         self._executor = SingleThreadedExecutor(context=context)
