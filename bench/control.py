@@ -95,13 +95,16 @@ class Probe:
     def settle(self):
         """Answer whatever the trial asks, until another rollout can begin."""
         operator = self.operator
-        phase = operator.phase('explaining', 'scoring', 'preparing', 'idle').phase
+        phase = operator.phase('explaining', 'scoring', 'voiding', 'preparing', 'idle').phase
         if phase == 'explaining':
             operator.do('explain_stop', unsafe_motion=False)
         elif phase == 'scoring':
             operator.score(0.5)
-        if operator.phase('comparing', 'preparing', 'idle').phase == 'comparing':
+        phase = operator.phase('comparing', 'voiding', 'preparing', 'idle').phase
+        if phase == 'comparing':
             operator.submit('tie')
+        elif phase == 'voiding':
+            operator.drop()
 
     def delay(self, instruction, cause, effect):
         """Milliseconds from a cause, at a random moment of a rollout, to the named effect."""

@@ -84,6 +84,8 @@ class _Operator:
                     trial.confirm_scene()
             case phases.READY:
                 trial.start()
+            case phases.VOIDING:
+                self._close('void', '', partial(trial.drop, True, ''))
             case phases.SCORING:
                 if rows := self._site.robot.rows:
                     _tell(self._pipe, 'ran', trial.assignment.id, trial.side, rows)

@@ -5,7 +5,16 @@ from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from rc_msgs.msg import RecorderState, SafetyState, SceneState, TrialState
-from rc_msgs.srv import ClaimCard, DefineTask, DropPair, ExplainStop, ScoreSide, SubmitPair
+from rc_msgs.srv import (
+    ClaimCard,
+    DefineTask,
+    DropPair,
+    ExplainStop,
+    MarkUnsafe,
+    ScoreSide,
+    SetSurface,
+    SubmitPair,
+)
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.scheduling import Inbox
@@ -15,6 +24,8 @@ STATE_TIMEOUT = 1.5
 
 COMMANDS = {
     'home': ('safety_monitor', Trigger),
+    'park': ('safety_monitor', Trigger),
+    'set_surface': ('safety_monitor', SetSurface),
     'reset': ('safety_monitor', Trigger),
     'open_gripper': ('safety_monitor', Trigger),
     'back_off': ('safety_monitor', Trigger),
@@ -24,6 +35,7 @@ COMMANDS = {
     'start': ('trial_manager', Trigger),
     'finish': ('trial_manager', Trigger),
     'explain_stop': ('trial_manager', ExplainStop),
+    'mark_unsafe': ('trial_manager', MarkUnsafe),
     'score': ('trial_manager', ScoreSide),
     'submit': ('trial_manager', SubmitPair),
     'drop_pair': ('trial_manager', DropPair),
