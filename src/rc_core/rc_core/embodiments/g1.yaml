@@ -3,6 +3,7 @@
 # Positions are those of Unitree's URDF, but each thumb_1 stops short of its 1.047. The speeds in
 # that URDF are no safe limit: these are ours.
 # At home the hands are raised and apart: clear of a table, and out of the camera's way.
+# Parked, the arms hang beside the hips, behind the table's edge.
 format: 1
 name: g1
 control_rate: 30
@@ -14,18 +15,19 @@ joints:
     lower: -3.089
     upper: 2.67
     home: 0.0
+    park: 0.25
     <<: &arm {max_step: 0.06, max_speed: 1.5, max_acceleration: 10.0, max_lead: 0.5}
   - {name: left_shoulder_roll, lower: -1.588, upper: 2.252, home: 0.4, <<: *arm}
-  - {name: left_shoulder_yaw, lower: -2.618, upper: 2.618, home: 0.5, <<: *arm}
-  - {name: left_elbow, lower: -1.047, upper: 2.094, home: -0.4, <<: *arm}
-  - {name: left_wrist_roll, lower: -1.972, upper: 1.972, home: 0.6, <<: *arm}
+  - {name: left_shoulder_yaw, lower: -2.618, upper: 2.618, home: 0.5, park: 0.0, <<: *arm}
+  - {name: left_elbow, lower: -1.047, upper: 2.094, home: -0.4, park: 1.1, <<: *arm}
+  - {name: left_wrist_roll, lower: -1.972, upper: 1.972, home: 0.6, park: 0.0, <<: *arm}
   - {name: left_wrist_pitch, lower: -1.614, upper: 1.614, home: 0.0, <<: *arm}
   - {name: left_wrist_yaw, lower: -1.614, upper: 1.614, home: 0.0, <<: *arm}
-  - {name: right_shoulder_pitch, lower: -3.089, upper: 2.67, home: 0.0, <<: *arm}
+  - {name: right_shoulder_pitch, lower: -3.089, upper: 2.67, home: 0.0, park: 0.25, <<: *arm}
   - {name: right_shoulder_roll, lower: -2.252, upper: 1.588, home: -0.4, <<: *arm}
-  - {name: right_shoulder_yaw, lower: -2.618, upper: 2.618, home: -0.5, <<: *arm}
-  - {name: right_elbow, lower: -1.047, upper: 2.094, home: -0.4, <<: *arm}
-  - {name: right_wrist_roll, lower: -1.972, upper: 1.972, home: -0.6, <<: *arm}
+  - {name: right_shoulder_yaw, lower: -2.618, upper: 2.618, home: -0.5, park: 0.0, <<: *arm}
+  - {name: right_elbow, lower: -1.047, upper: 2.094, home: -0.4, park: 1.1, <<: *arm}
+  - {name: right_wrist_roll, lower: -1.972, upper: 1.972, home: -0.6, park: 0.0, <<: *arm}
   - {name: right_wrist_pitch, lower: -1.614, upper: 1.614, home: 0.0, <<: *arm}
   - {name: right_wrist_yaw, lower: -1.614, upper: 1.614, home: 0.0, <<: *arm}
   - name: left_index_0
