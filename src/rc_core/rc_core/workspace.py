@@ -40,6 +40,9 @@ class Surface(Model):
     def _check_form(cls, data: object) -> object:
         if isinstance(data, str | int | float | list):
             raise ValueError('write {height: ...}, in metres')
+        # YAML reads {height: 0,03} as a height of 0 and a key 3.
+        if isinstance(data, dict) and any(isinstance(key, int) for key in data):
+            raise ValueError('write lengths with a decimal point, not a comma')
         return data
 
 
@@ -64,6 +67,19 @@ class Workspace(Model):
     keep_out: dict[Identifier, Box] = Field(default={}, max_length=MAX_BOXES)
 
 
+class GripperEnds(Model):
+    """The positions of a gripper's joint in a URDF, in that joint's own unit."""
+
+    closed: Number
+    open: Number
+
+    @model_validator(mode='after')
+    def _check_travel(self) -> 'GripperEnds':
+        if self.closed == self.open:
+            raise ValueError('closed and open must differ')
+        return self
+
+
 class ShapeSource(Model):
     """The `shape` section of an embodiment file."""
 
@@ -71,6 +87,28 @@ class ShapeSource(Model):
     # The simulator's table, and a real one too if the robot stands on it.
     surface: Surface = Surface(height=0)
     stands_on_surface: bool = False
+    packages: dict[str, Path] = Field(default={})  # the folder of each package:// name
+    joint_names: dict[str, str] = Field(default={})  # the URDF's name for an embodiment's joint
+    grippers: dict[str, GripperEnds] = Field(default={})
+    fixed_joints: dict[str, Number] = Field(default={})  # where the URDF's other joints stay
+
+    @model_validator(mode='before')
+    @classmethod
+    def _check_form(cls, data: object) -> object:
+        if isinstance(data, str):
+            raise ValueError('write {urdf: PATH}')
+        return data
+
+    @model_validator(mode='after')
+    def _check_urdf(self) -> 'ShapeSource':
+        for key in ('packages', 'joint_names', 'grippers', 'fixed_joints'):
+            if getattr(self, key) and self.urdf is None:
+                raise ValueError(f'{key} describes a URDF, so give `urdf` too')
+        return self
+
+    def __hash__(self) -> int:
+        # Mappings have no hash, and an embodiment must have one.
+        return hash((self.urdf, self.surface))
 
     def fitted(self, surface: Surface) -> Surface:
         """Check a site's surface against this robot, and fill in a missing edge."""

@@ -7,6 +7,7 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_guard.engine import mujoco
+from rc_guard.urdf.load import load_urdf
 
 _SHIPPED = Path(__file__).with_name('shapes')
 
@@ -20,6 +21,8 @@ def load_spec(robot: Embodiment) -> mujoco.MjSpec:
     - Any other joint follows one of those, by a joint equality of the first degree.
     - An exclude names two bodies that need no check against each other.
     """
+    if robot.shape and robot.shape.urdf:
+        return load_urdf(robot).spec
     shipped = _SHIPPED / f'{robot.name}.xml'
     if not shipped.is_file():
         raise UserError(f'shape.urdf: give the path of the URDF of {robot.name}')

@@ -1,0 +1,1 @@
+"""Reads the shape of a robot that brings its own URDF."""
