@@ -2,19 +2,23 @@
 
 import importlib
 import ipaddress
+import os
 import re
 from pathlib import Path
 from queue import SimpleQueue
 
 import psutil
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState
 
 from harness import destroy, wait_for
 from harness.lab import POLICIES, node_processes
 from rc_runtime import qos, topics
+from rc_runtime.scheduling import every
+from wire_fakes.so101 import FakeSo101
 
 NODES = ('driver', 'safety_monitor', 'policy_bridge', 'trial_manager', 'recorder')
 
@@ -187,3 +191,51 @@ def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site
     here.score(0.5)
     here.drop()
     assert lab.endings(pair) == [('A', 'finished')]
+
+
+@pytest.fixture
+def arm(tmp_path):
+    arm = FakeSo101(tmp_path)
+    yield arm
+    arm.unplug()
+
+
+@pytest.fixture
+def real_site(lab, arm):
+    """An SO-101 on faked servos, whose cameras are noise from the operator's node."""
+    site = lab.add_site(
+        backend='feetech',
+        backend_options={'port': str(arm.port), 'calibration': str(arm.file)},
+        cameras={name: {'topic': f'/usb/{name}'} for name in arm.embodiment.cameras},
+    )
+    node = site.operator.node
+    cameras = [node.create_publisher(Image, f'/usb/{name}', 1) for name in arm.embodiment.cameras]
+
+    def publish():
+        for camera in cameras:
+            frame = Image(width=32, height=32, step=32, encoding='mono8', data=os.urandom(32 * 32))
+            frame.header.stamp = node.get_clock().now().to_msg()
+            camera.publish(frame)
+
+    every(node, 1 / 30, publish)
+    yield site
+    site.program.stop()
+    site.operator.close()
+    lab.sites.remove(site)
+
+
+def test_a_real_so101_cannot_move_until_its_wrist_is_confirmed(real_site, arm):
+    site, operator = real_site, real_site.operator
+    arm.place(arm.embodiment.vector('home') + 0.15)
+    site.program.start()
+    state = operator.safety(lambda state: len(state.blockers) == 1)
+    assert 'wrist_roll is not confirmed' in state.blockers[0]
+    wait_for(lambda: 'wrist_roll' in operator.ask('home').message, 'Home to be refused')
+    site.program.stop()
+    assert arm.changes == 0
+
+    site.confirm_wrist()
+    assert (site.folder / 'data/workspace.png').exists()
+    site.program.start()
+    operator.do('home')
+    wait_for(lambda: arm.changes, 'the servos to be commanded')

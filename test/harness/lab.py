@@ -80,6 +80,17 @@ class Site:
         self.program = Program(command, self.folder / 'output')
         self.operator = Operator(self.name)
 
+    def check(self, *flags):
+        """Run `colosseum site check`, and return what it printed."""
+        command = [*COLOSSEUM, 'site', 'check', self.config, *flags]
+        ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return ended.stdout + ended.stderr
+
+    def confirm_wrist(self):
+        """A real SO-101 needs this before it can be armed. The site must not be running."""
+        printed = self.check('--confirm-wrist')
+        assert 'ok    wrist:' in printed, printed
+
     def node(self, executable):
         # Under launch_testing, the nodes are children of this process.
         root = self.program.process.pid if self.program.process else os.getpid()

@@ -10,7 +10,7 @@ from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
 from rc_core.connection import invitation_of, names_a_file
-from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.embodiment import Embodiment, load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
 from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
@@ -38,6 +38,12 @@ class SiteConfig(Model):
         default={},
         description='Required. For each camera, {topic: ...} for a ROS image topic, raw or '
         'compressed, or {device: ...} for a USB camera.',
+    )
+    calibration: Path | None = Field(
+        default=None,
+        description="Required for an SO-101 on ros2_control: LeRobot's calibration file, the one "
+        'that so101.launch.py is given. When it changes, the wrist must be confirmed again.',
+        examples=['~/.cache/huggingface/lerobot/calibration/robots/so_follower/my_arm.json'],
     )
     walking: bool = Field(default=False, description='Whether policies may move the base.')
     arena: str = Field(
@@ -183,6 +189,35 @@ def _check_workspace(config: SiteConfig, embodiment: Embodiment) -> None:
     config.workspace()
 
 
+def _check_shape(embodiment: Embodiment) -> None:
+    if embodiment.shape is None:
+        return
+    if embodiment.shape.urdf:
+        # Here, because MuJoCo is slow to import and a shipped robot's shape needs no check.
+        from rc_guard.shape import load_spec
+
+        load_spec(embodiment)
+    elif embodiment.name not in shipped_embodiments():
+        raise UserError(f'shape.urdf: give the path of the URDF of {embodiment.name}')
+    elif set(embodiment.joint_names) != set(load_embodiment(embodiment.name).joint_names):
+        raise UserError(
+            f'shape.urdf: this robot has other joints than the shipped {embodiment.name}, so give '
+            'the path of its own URDF'
+        )
+
+
+def takes_calibration(backend: str, embodiment: Embodiment) -> bool:
+    return (embodiment.name, backend) == ('so101', 'ros2_control')
+
+
+def _check_calibration(config: SiteConfig, embodiment: Embodiment) -> None:
+    if config.calibration and not takes_calibration(config.backend, embodiment):
+        raise UserError(
+            'calibration: this key is only for an SO-101 on ros2_control; the feetech backend '
+            'has its own, under backend_options'
+        )
+
+
 def _check_invitation(config: SiteConfig) -> None:
     invitation = invitation_of(config.arena, 'site')
     if invitation and invitation.name != config.name:
@@ -197,6 +232,8 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
     config = read_yaml(SiteConfig, path)
     if config.data:
         config = config.model_copy(update={'data': _beside(path, config.data)})
+    if config.calibration:
+        config = config.model_copy(update={'calibration': _beside(path, config.calibration)})
     if config.embodiment.endswith(('.yaml', '.yml')):
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
@@ -210,7 +247,9 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         if isinstance(options, _Fitted):
             options.check_fit(robot)
         _check_cameras(config, robot)
+        _check_calibration(config, robot)
         _check_workspace(config, robot)
+        _check_shape(robot)
         if check_arena:
             _check_invitation(config)
         config._dds_address()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from rc_arena.settings import ArenaSettings
+from rc_cli import wrist_confirmation
 from rc_cli.config import SiteConfig
 from rc_cli.confirmation import confirmed_bindings
 from rc_core.backend import SIM_BACKEND
@@ -83,6 +84,7 @@ def driver_parameters(config: SiteConfig) -> dict[str, object]:
 
 def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Process:
     values = {'embodiment': config.embodiment, **limits, **_workspace_parameters(config)}
+    values['unconfirmed'] = wrist_confirmation.unconfirmed(config)
     monitor = site_process(config, 'rc_safety_monitor', 'safety_monitor', **values)
     # The guard draws nothing, so it must not depend on a graphics library.
     return replace(monitor, environment={**monitor.environment, 'MUJOCO_GL': 'disabled'})

@@ -6,12 +6,14 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from rc_cli import confirmation
+from rc_cli import confirmation, wrist_confirmation
 from rc_cli.config import SiteConfig
 from rc_cli.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
+from rc_cli.workspace_check import check_workspace, drawing_path
 from rc_core.connection_check import check_connection
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
@@ -22,8 +24,12 @@ from rc_recorder import disk, face_model
 PROBE_TIMEOUT = 60.0
 
 
-def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> Iterator[Verdict]:
-    """`confirms` asks the user whether each of these pictures fits its label."""
+def check_site(
+    config: SiteConfig,
+    confirms_cameras: Callable[[list[Path]], bool],
+    confirms_wrist: Callable[[str], bool],
+) -> Iterator[Verdict]:
+    """Check a site, asking the user whether pictures fit their labels, and about the wrist."""
     pictures = config.folder / 'cameras'
     try:
         pictures.mkdir(parents=True, exist_ok=True)
@@ -47,6 +53,16 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
     robot = load_embodiment(config.embodiment)
     yield judge_priority(found)
     yield from judge_robot(found, robot, robot.tightened(config.limits))
+    pose = None if found.problem or found.positions is None else np.array(found.positions)
+    yield from check_workspace(config, robot, pose)
+    if wrist_confirmation.needs_confirming(config):
+        # A running site may have been started with an earlier calibration.
+        fresh = None if running else pose
+        drawing = drawing_path(config)
+        wrist = wrist_confirmation.check_wrist(config, robot, fresh, drawing, confirms_wrist)
+        # A calibration that the backend has refused is reported once.
+        if wrist.text != found.problem:
+            yield wrist
     # The simulator renders only as often as it needs to.
     yield from judge_cameras(found, robot.control_rate if config.cameras else 0)
 
@@ -56,7 +72,7 @@ def check_site(config: SiteConfig, confirms: Callable[[list[Path]], bool]) -> It
     if names := confirmation.unconfirmed(config, bindings):
         if running or not taken.keys() >= bindings.keys():
             mend = 'Check again, with the site stopped and every camera working.'
-        elif confirms([taken[name] for name in bindings]):
+        elif confirms_cameras([taken[name] for name in bindings]):
             confirmation.confirm(config, bindings)
             names = []
         else:

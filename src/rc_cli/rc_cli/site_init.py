@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 from pydantic.fields import FieldInfo
 
-from rc_cli.config import SiteConfig, check_backend_suits
+from rc_cli.config import SiteConfig, check_backend_suits, takes_calibration
 from rc_core.backend import SIM_BACKEND, find_backend
 from rc_core.connection import invitation_of
 from rc_core.embodiment import Embodiment, load_embodiment
@@ -75,6 +75,8 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
         yield from ['', 'backend_options:']
         for key, field in options.items():
             yield from _optional(key, field, '  ')
+    if takes_calibration(site.backend, robot):
+        yield from ['', *_optional('calibration', fields['calibration'])]
     if site.backend != SIM_BACKEND:
         yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
     if robot.shape:

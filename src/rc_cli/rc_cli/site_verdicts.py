@@ -18,7 +18,7 @@ _ENOUGH = 0.8
 def judge_robot(found: Findings, robot: Embodiment, limited: Embodiment) -> Iterator[Verdict]:
     """`limited` is `robot` under the site's own limits."""
     if found.problem or found.positions is None:
-        mend = 'Power the robot, start its own software if it has any, and check backend_options.'
+        mend = "If that names no cure, check the robot's power, its software and backend_options."
         yield Verdict(FAIL, 'joints', found.problem, mend)
         return
     yield Verdict(OK, 'joints', f'all {len(robot.joints)} are read')

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
+from rc_cli import supervise
 from rc_cli.config import read_site_config
 from rc_cli.main import main
 from rc_cli.processes import site_processes
@@ -14,7 +16,8 @@ G1 = SITE.replace('so101', 'g1')
 BOX = 'keep_out: {post: {lower: [0.2, 0.4, 0], upper: [0.3, 0.5, 0.6]}}\n'
 CONFIG = Path(__file__).parents[3] / 'config'
 DROID = (CONFIG / 'droid.yaml').read_text()
-WRIST = '{topic: /wrist/zed_node/left/image_rect_color}'
+WRIST_TOPIC = yaml.safe_load(DROID)['cameras']['wrist']['topic']
+WRIST = f'{{topic: {WRIST_TOPIC}}}'
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +46,8 @@ def _home(tmp_path, monkeypatch):
         (SITE + 'limits: {elbow_flex: {max_sped: 1}}', "did you mean 'max_speed'"),
         (SITE + 'limits: {elbow_flex: {max_acceleration: 0.001}}', 'over 10 s to brake'),
         (SITE + 'limits: {elbow_flex: {max_acceleration: 1.0e-9}}', 'over 10 s to brake'),
+        (SITE + 'calibration: my_arm.json', 'only for an SO-101 on ros2_control'),
+        (SITE + 'surface: {height: -0,03}', 'with a decimal point'),
         (SITE + 'surface: -0.02', 'surface: write {height: ...}'),
         (SITE + 'surface: {heigth: 0}', "did you mean 'height'"),
         (SITE + 'surface: {height: .nan}', 'finite'),
@@ -71,7 +76,8 @@ def _home(tmp_path, monkeypatch):
     ],
     ids=lambda value: value[-20:],
 )
-def test_a_bad_config_stops_the_launch_with_one_message(tmp_path, text, why):
+def test_a_bad_config_stops_the_launch_with_one_message(tmp_path, monkeypatch, text, why):
+    monkeypatch.setattr(supervise, 'run', lambda _: pytest.fail('the site was started'))
     path = tmp_path / 'site.yaml'
     path.write_text(text)
     result = CliRunner().invoke(main, ['site', 'run', str(path)])
@@ -117,7 +123,7 @@ def test_an_edited_config_leaves_a_running_sites_dds_profile_alone(tmp_path):
         profiles.append(Path(read_site_config(path).dds_environment()[PROFILE_VARIABLE]))
     running, edited = (profile.read_text() for profile in profiles)
     assert ('"loopback"' in running, '"loopback"' in edited) == (True, False)
-    assert '<data_reader profile_name="/wrist/zed_node/left/image_rect_color"/>' in running
+    assert f'<data_reader profile_name="{WRIST_TOPIC}"/>' in running
 
 
 def test_the_domain_reaches_every_node_and_a_terminal(tmp_path):

@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 from types import SimpleNamespace
@@ -16,7 +17,9 @@ from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import OK, Verdict
+from rc_core.workspace import Workspace
 from rc_embodiment_drivers.findings import CameraFindings, Findings
+from wire_fakes.so101 import FakeSo101
 
 SO101 = load_embodiment('so101')
 HOME = SO101.vector('home')
@@ -77,6 +80,19 @@ def test_init_writes_a_config_that_is_valid_once_filled_in(path, embodiment, bac
     assert not config.walking
 
 
+@pytest.mark.parametrize(('embodiment', 'backend'), [('droid', 'ros2_control'), ('g1', 'unitree')])
+def test_init_guesses_no_surface(path, embodiment, backend):
+    site('init', path, '--embodiment', embodiment, '--backend', backend)
+    fill_in(path)
+    assert read_site_config(path).workspace() == Workspace()
+    fill_in(path, left_out=['dds_interface'])
+    with pytest.raises(UserError, match=r'surface\.height: Input should be a valid number'):
+        read_site_config(path)
+    path.write_text(re.sub(r'YOUR_[A-Z]+', '0.05', path.read_text()))
+    workspace = read_site_config(path).workspace()
+    assert (workspace.surface.height, list(workspace.keep_out)) == (0.05, ['camera_post'])
+
+
 def test_init_never_overwrites(path):
     path.write_text('mine')
     result = site('init', path, '--embodiment', 'so101', '--backend', 'sim')
@@ -86,11 +102,21 @@ def test_init_never_overwrites(path):
 
 
 @pytest.fixture
-def usb_site(path, plugs):
+def arm(tmp_path):
+    arm = FakeSo101(tmp_path)
+    yield arm
+    arm.unplug()
+
+
+@pytest.fixture
+def usb_site(path, plugs, arm):
     plugs.plug(0, 1, 'a')
     plugs.plug(2, 2, 'b')
     site('init', path, '--embodiment', 'so101', '--backend', 'ros2_control')
     fill_in(path)
+    path.write_text(
+        re.sub(r'^calibration: .*', f'calibration: {arm.file}', path.read_text(), flags=re.M)
+    )
     return path
 
 
@@ -114,7 +140,8 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
         assert site('check', usb_site, '--confirm-cameras').exit_code == 0
         assert site_processes(read_site_config(usb_site), panel=False)
 
-    assert 'FAIL  labels: not confirmed: front, wrist' in site('check', usb_site).output
+    first = site('check', usb_site, '--confirm-wrist')
+    assert 'FAIL  labels: not confirmed: front, wrist' in first.output
     assert f'colosseum site check {usb_site}' in refusal()
     confirm()
 
@@ -142,6 +169,51 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
     asked = site('check', usb_site, typed='y\ny\n')
     assert 'wrist.jpg. Is it from the wrist camera?' in asked.output
     assert asked.exit_code == 0
+
+
+def test_the_wrist_must_be_confirmed_and_again_for_a_new_calibration(usb_site, arm, monkeypatch):
+    monkeypatch.setattr(site_check, '_probe', lambda *_: HEALTHY)
+    monkeypatch.setattr(site_check, 'check_connection', lambda *_: [])
+    # Each drawing takes a second, and test_workspace_check.py covers it.
+    monkeypatch.setattr(site_check, 'check_workspace', lambda *_: [])
+
+    def blocker():
+        nodes = site_processes(read_site_config(usb_site), panel=False)
+        (monitor,) = (node for node in nodes if node.executable == 'safety_monitor')
+        return monitor.parameters['unconfirmed']
+
+    first = site('check', usb_site, '--confirm-cameras').output
+    assert 'FAIL  wrist: the zero of wrist_roll is not confirmed' in first
+    assert "90 degrees from the top toward the robot's own right" in first
+    assert f'colosseum site check {usb_site}' in blocker()
+    for name, stand_in in (
+        ('_is_running', lambda _: True),
+        ('_probe', lambda *_: HEALTHY.model_copy(update={'problem': 'no power'})),
+    ):
+        with monkeypatch.context() as unseen:
+            unseen.setattr(site_check, name, stand_in)
+            assert 'FAIL  wrist' in site('check', usb_site, '--confirm-wrist').output
+    assert blocker()
+    assert site('check', usb_site, '--confirm-wrist').exit_code == 0
+    arm.file.write_text(json.dumps(arm.calibration))
+    assert blocker() == '', 'another layout of the file is no change'
+
+    arm.calibration['wrist_roll']['homing_offset'] -= 1000
+    arm.save_calibration()
+    assert blocker()
+    terminal = SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr(commands, 'sys', terminal)
+    assert site('check', usb_site, typed='n\n').exit_code == 1
+    assert blocker()
+    assert site('check', usb_site, typed='y\n').exit_code == 0
+    assert blocker() == ''
+
+    confirmed = usb_site.read_text()
+    usb_site.write_text(confirmed.replace('closed: 0.7929', 'closed: 0.9'))
+    assert blocker()
+    usb_site.write_text(confirmed.replace('\ncalibration:', '\n# calibration:'))
+    assert 'add `calibration: PATH`' in site('check', usb_site, '--confirm-wrist').output
+    assert blocker()
 
 
 def problems(limits=None, **changes):

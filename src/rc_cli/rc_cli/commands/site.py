@@ -34,13 +34,16 @@ def init(config: Path, embodiment: str, backend: str, name: str | None, arena: s
 @command.command()
 @_config
 @click.option('--confirm-cameras', is_flag=True, help='Confirm that each picture fits its label.')
-def check(config: Path, confirm_cameras: bool) -> None:
-    """Check the robot, cameras, computer and arena. Nothing moves."""
+@click.option(
+    '--confirm-wrist', is_flag=True, help="Confirm that an SO-101's wrist is turned as drawn."
+)
+def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
+    """Check the robot, its workspace, cameras, computer and arena. Nothing moves."""
     from rc_cli.config import read_site_config
     from rc_cli.site_check import check_site
     from rc_core.verdicts import FAIL
 
-    def confirms(pictures: list[Path]) -> bool:
+    def confirms_cameras(pictures: list[Path]) -> bool:
         return confirm_cameras or (
             sys.stdin.isatty()
             and all(
@@ -49,8 +52,12 @@ def check(config: Path, confirm_cameras: bool) -> None:
             )
         )
 
+    def confirms_wrist(question: str) -> bool:
+        return confirm_wrist or (sys.stdin.isatty() and click.confirm(question))
+
+    site = read_site_config(config, check_arena=False)
     failures = 0
-    for verdict in check_site(read_site_config(config, check_arena=False), confirms):
+    for verdict in check_site(site, confirms_cameras, confirms_wrist):
         click.echo(verdict)
         failures += verdict.level == FAIL
     if failures:

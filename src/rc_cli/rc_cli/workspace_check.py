@@ -1,0 +1,157 @@
+"""The part of `colosseum site check` that judges and draws the robot's surface and boxes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from rc_cli.config import SiteConfig
+from rc_cli.workspace_drawing import FINGER, HAND, LINK, Part, draw_workspace, lowest_hand_point
+from rc_core import saved_surface
+from rc_core.backend import SIM_BACKEND
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.verdicts import FAIL, OK, WARN, Verdict
+from rc_core.workspace import Workspace
+from rc_guard.guard import Guard
+from rc_guard.outlines import outlines
+from rc_guard.solids import Solids
+from rc_guard.urdf.load import load_urdf
+
+_SET_HEIGHT = (
+    "Measure the height of the table's top above the robot's base frame, and add "
+    '`surface: {height: METRES}` to the config, or set the height in the panel.'
+)
+_REACH_POSES = 300
+_REACH_MARGIN = 0.1  # m, since random poses fall short of the furthest ones
+
+
+def drawing_path(config: SiteConfig) -> Path:
+    return config.folder / 'workspace.png'
+
+
+def check_workspace(
+    config: SiteConfig, robot: Embodiment, measured: Vector | None
+) -> Iterator[Verdict]:
+    """`measured` is the robot's pose, if it could be read."""
+    drawing_path(config).unlink(missing_ok=True)
+    if robot.shape is None:
+        text = f'{robot.name} has none, so only its joint limits keep it from itself and the table'
+        yield Verdict(WARN, 'shape', text, f'Add `shape: {{urdf: PATH}}` to {config.embodiment}.')
+        return
+    if robot.shape.urdf:
+        for text in load_urdf(robot).warnings:
+            mend = 'That part is not kept from anything: give the link a <collision> in the URDF.'
+            yield Verdict(WARN, 'shape', text, mend)
+
+    workspace, surface = _workspace_in_force(config, robot)
+    yield surface
+    guard = Guard(robot, workspace)
+    yield from _judge_reach(guard.solids, robot, workspace)
+    yield from _judge_poses(guard, measured)
+
+    parts = _parts(guard.solids, robot, robot.vector('home') if measured is None else measured)
+    pose = 'its home pose, since it could not be read' if measured is None else 'its measured pose'
+    hand = _hand_height(parts, workspace)
+    caption = (
+        f'{robot.name} in {pose}. The cross marks its base frame.\n'
+        f'Surface: {surface.text if workspace.surface else "none is set"}.\n{hand}.'
+    )
+    draw_workspace(parts, workspace, caption, drawing_path(config))
+    text = f'{drawing_path(config)} shows {pose}. {hand}'
+    yield Verdict(OK, 'drawing', text if measured is None else f'{text}: compare with a ruler')
+
+
+def _workspace_in_force(config: SiteConfig, robot: Embodiment) -> tuple[Workspace, Verdict]:
+    """Give the workspace that the site would start with, and say where its surface came from."""
+    configured = config.workspace()
+    try:
+        saved = saved_surface.saved(configured, robot, config.folder)
+    except UserError as error:
+        mend = "Set the height again in the panel, or delete that file to use the config's."
+        text = f"{error}, so the operator's height is lost and the robot will not move"
+        return Workspace(keep_out=configured.keep_out), Verdict(FAIL, 'surface', text, mend)
+    surface = saved or configured.surface
+    if surface is None:
+        text = 'its height is not set, so the robot will not move'
+        return configured, Verdict(FAIL, 'surface', text, _SET_HEIGHT)
+
+    if saved:
+        source = 'as the operator set it in the panel'
+    elif config.surface:
+        source = 'as the config gives it'
+    elif config.backend == SIM_BACKEND:
+        source = "the simulator's own table"
+    else:
+        source = 'since the robot stands on it'
+    edge = '' if surface.edge is None else f', from x = {surface.edge * 100:.1f} cm on'
+    text = f'at a height of {surface.height * 100:.1f} cm{edge}, {source}'
+    return Workspace(surface=surface, keep_out=configured.keep_out), Verdict(OK, 'surface', text)
+
+
+def _judge_reach(solids: Solids, robot: Embodiment, workspace: Workspace) -> Iterator[Verdict]:
+    """Warn of an obstacle that guards nothing, as a wrong unit or frame would make it."""
+    size = _REACH_POSES, len(robot.joints)
+    poses = np.random.default_rng(0).uniform(robot.vector('lower'), robot.vector('upper'), size)
+    lower, upper = np.full(3, np.inf), np.full(3, -np.inf)
+    for pose in poses:
+        points = np.vstack(list(_robot_points(solids, pose).values()))
+        lower = np.minimum(lower, points.min(axis=0) - _REACH_MARGIN)
+        upper = np.maximum(upper, points.max(axis=0) + _REACH_MARGIN)
+
+    mend = "Check that its lengths are in metres, and count from the robot's base frame."
+    surface = workspace.surface
+    if surface and (surface.height < lower[2] or (surface.edge or 0) > upper[0]):
+        yield Verdict(WARN, 'surface', "it is beyond the robot's reach", mend)
+    for name, box in workspace.keep_out.items():
+        if (box.lower > upper).any() or (box.upper < lower).any():
+            yield Verdict(WARN, 'keep_out', f"{name} is beyond the robot's reach", mend)
+
+
+def _judge_poses(guard: Guard, measured: Vector | None) -> Iterator[Verdict]:
+    if touching := guard.touching(guard.robot.vector('home')):
+        mend = (
+            'Look at the drawing, and correct the surface or the box: home must be clear of both.'
+        )
+        yield Verdict(FAIL, 'home', f'in the home pose, {_first_few(touching)}', mend)
+    else:
+        yield Verdict(OK, 'home', 'the home pose is clear')
+    if measured is not None and (touching := guard.touching(measured)):
+        mend = (
+            'If the robot itself is clear, then the surface, a box or the zero of a joint is '
+            'wrong: compare the drawing with the robot.'
+        )
+        yield Verdict(WARN, 'contact', f'in the measured pose, {_first_few(touching)}', mend)
+
+
+def _first_few(touching: list[str]) -> str:
+    more = f'; and {len(touching) - 3} more' if len(touching) > 3 else ''
+    return '; '.join(touching[:3]) + more
+
+
+def _robot_points(solids: Solids, pose: Vector) -> dict[int, Vector]:
+    points = outlines(solids.model, solids.joint_map(pose))
+    return {solid: points[solid] for solid in solids.robot}
+
+
+def _parts(solids: Solids, robot: Embodiment, pose: Vector) -> list[Part]:
+    finger_joints = solids.joint_map.matrix[robot.mask('gripper', 'finger')].any(axis=0)
+    parts = []
+    for solid, points in _robot_points(solids, pose).items():
+        if (solids.moved_by[solid] & finger_joints).any():
+            parts.append(Part(FINGER, points))
+        else:
+            parts.append(Part(HAND if solids.is_hand(solid) else LINK, points))
+    return parts
+
+
+def _hand_height(parts: list[Part], workspace: Workspace) -> str:
+    lowest = lowest_hand_point(parts)
+    if lowest is None:
+        return 'Its last link has no solid'
+    if workspace.surface:
+        height, level = lowest[2] - workspace.surface.height, 'the surface'
+    else:
+        height, level = lowest[2], 'the base frame'
+    side = 'above' if height >= 0 else 'below'
+    return f'The lowest point of the hand is {abs(height) * 100:.1f} cm {side} {level}'
