@@ -180,8 +180,10 @@ def home_from_clear_pose(site, seed):
         world.restart(pose)
         low = world.data.xpos[hands, 2].min() < 0.15
         if (low or seed % 2) and not world.look():
-            break
-    site.restart(pose)
+            # It must still be clear once it hangs in its servos.
+            site.restart(pose)
+            if not (world.look() or world.table_speeds):
+                break
     world.forget()
     try:
         site.monitor.home()

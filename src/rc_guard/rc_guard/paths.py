@@ -1,6 +1,7 @@
 """Finds a clear path between two poses, as straight lines in joint space."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +12,10 @@ from rc_core.errors import UserError
 from rc_guard.guard import TOLERANCE, Guard
 
 # A path keeps this many metres more than each clearance, so that the guard lets it be followed.
-EXTRA_CLEARANCE = 0.008
+_ROOMY, _TIGHT = 0.008, 0.002
 _RESOLUTION = 0.03  # rad between the poses that are checked
 _BATCH = 12
-_MOST_BATCHES = 1500  # about a second
+_MOST_BATCHES = 1200  # for each way of searching, which then takes under half a second
 _RETREAT_STEPS = 20
 _RETREAT_STEP = 0.03  # rad
 _RETREAT_DAMPING = 0.02  # m of shortfall that count as much as a radian of movement
@@ -26,11 +27,17 @@ class NoPathError(UserError):
         super().__init__(f'there is no clear path: {obstacle}')
 
 
-def find_path(guard: Guard, limited: Embodiment, start: Vector, goal: Vector) -> list[Vector]:
-    """The poses from start to goal, within the limits. The same question gets the same path."""
+def find_path(
+    guard: Guard, limited: Embodiment, start: Vector, goal: Vector, came_by: Sequence[Vector] = ()
+) -> list[Vector]:
+    """The poses from start to goal, within the limits. The same question gets the same path.
+
+    `came_by` is a guarded path that ended at the start, which is retraced if no other is found.
+    An arm whose start is exactly its goal stays still.
+    """
     if touching := guard.touching(goal):
         raise NoPathError(f'at its end, {touching[0]}')
-    return _Search(guard, limited, start, goal).path()
+    return _Search(guard, limited, start, goal).path(came_by)
 
 
 def check_path(guard: Guard, path: list[Vector]) -> None:
@@ -82,34 +89,52 @@ class _Search:
         self._lower = np.minimum(limited.vector('lower'), start)
         self._upper = np.maximum(limited.vector('upper'), start)
         self._arm = limited.mask('arm')
-        self._roomy = guard.clearance + EXTRA_CLEARANCE
-        self._floors = self._roomy
+        for solid in filter(guard.solids.is_hand, guard.solids.robot):
+            joints = guard.solids.arm_joints[solid]
+            if np.array_equal(start[joints], goal[joints]):
+                self._arm &= ~joints
+        self._floors = guard.clearance
         self._random = np.random.default_rng(0)
         self._batches = 0
 
-    def path(self) -> list[Vector]:
+    def path(self, came_by: Sequence[Vector]) -> list[Vector]:
         # First away from whatever it is close to, so that nothing is scraped along.
-        way_out = self._retreat(self._start, self._guard.floors_at(self._goal, self._roomy))
-        self._keep_gaps_of(way_out[-1], self._goal)
+        roomy = self._guard.clearance + _ROOMY
+        way_out = self._retreat(self._start, self._guard.floors_at(self._goal, roomy))
+        self._keep_gaps(_TIGHT, way_out[-1], self._goal)
         obstacle = self._obstacle(way_out[-1], self._goal)
         if not obstacle:
             return [*way_out, self._goal]
-        way_in = self._retreat(self._goal, self._roomy)[::-1]
-        self._keep_gaps_of(way_out[-1], way_in[0])
-        if detour := self._connect(way_out[-1], way_in[0]):
-            return [*way_out[:-1], *self._shortened(detour), *way_in[1:]]
+        way_in = self._retreat(self._goal, roomy)[::-1]
+        for extra in (_ROOMY, _TIGHT):
+            self._keep_gaps(extra, way_out[-1], way_in[0])
+            if detour := self._connect(way_out[-1], way_in[0]):
+                return [*way_out[:-1], *self._shortened(detour), *way_in[1:]]
+        if way_back := self._retraced(came_by):
+            return way_back
         raise NoPathError(f'{obstacle}, and no way round was found')
 
-    def _keep_gaps_of(self, start: Vector, goal: Vector) -> None:
-        floors = self._guard.floors_at(goal, self._guard.floors_at(start, self._roomy))
+    def _keep_gaps(self, extra: float, start: Vector, goal: Vector) -> None:
+        guard = self._guard
+        floors = guard.floors_at(goal, guard.floors_at(start, guard.clearance + extra))
         self._floors = floors - TOLERANCE
+
+    def _retraced(self, came_by: Sequence[Vector]) -> list[Vector]:
+        """Back the way it came, as far as the first pose from which the goal is in a clear line."""
+        way = [self._start, *reversed(came_by)]
+        stride = math.ceil(len(way) / _MOST_BATCHES)
+        for last in [*range(stride, len(way), stride), len(way) - 1]:
+            self._keep_gaps(0, way[last], self._goal)
+            if not self._obstacle(way[last], self._goal):
+                return [*way[: last + 1], self._goal]
+        return []
 
     def _retreat(self, pose: Vector, wanted: Vector) -> list[Vector]:
         """Small moves that open the gaps to the wanted ones, as far as that can be done."""
         guard, way = self._guard, [pose]
-        for _ in range(_RETREAT_STEPS):
+        for _ in range(_RETREAT_STEPS if self._arm.any() else 0):
             sweep = guard.sweep(pose)
-            gaps = sweep.gaps_under(wanted + EXTRA_CLEARANCE / 2)
+            gaps = sweep.gaps_under(wanted + _ROOMY / 2)
             lacking = wanted[gaps.pair] - gaps.distance
             if not (lacking > 2 * TOLERANCE).any():
                 break
@@ -153,7 +178,7 @@ class _Search:
     def _connect(self, start: Vector, goal: Vector) -> list[Vector]:
         trees = [_Tree(start), _Tree(goal)]
         weights = np.where(self._arm, 1.0, 0.1)
-        turn = 0
+        turn = self._batches = 0
         while self._batches < _MOST_BATCHES:
             tree, other = trees[turn], trees[1 - turn]
             parent, pose = self._branch(tree, other.poses[0], weights)

@@ -1,5 +1,6 @@
 """Turns any targets into one command a control step, within every limit."""
 
+import copy
 import math
 from collections import Counter
 
@@ -42,6 +43,7 @@ class Limiter:
         self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
         self._base = embodiment.mask('base')
         self.position = start
+        self.path = [start]  # every position so far, but for those at which it stood still
         self._step = np.zeros_like(start)
         self.halt_base()
 
@@ -53,6 +55,13 @@ class Limiter:
     def obstacle(self) -> str:
         """In words, what the guard kept the robot from in the latest step."""
         return self._steering.obstacle if self._steering else ''
+
+    def copy(self) -> 'Limiter':
+        """A limiter in the same state, on which a step can be tried."""
+        trial = copy.copy(self)
+        trial.path = []
+        trial._steering = copy.copy(self._steering)
+        return trial
 
     def follow(self, targets: Vector, measured: Vector) -> Counter[str]:
         """Advance toward the first row, looking ahead at the rest. Returns the limits that bit."""
@@ -127,3 +136,5 @@ class Limiter:
         position = np.clip(self.position + step, *self._range())
         self._step = position - self.position
         self.position = position
+        if not self.at_rest:
+            self.path.append(position)

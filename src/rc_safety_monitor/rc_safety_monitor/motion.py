@@ -1,6 +1,5 @@
 """One armed motion: its queue of targets and its count of steps."""
 
-import copy
 from collections import Counter
 
 import numpy as np
@@ -76,7 +75,7 @@ class Motion:
         """Whether the next row moves a robot at rest. Hurried holds would only spend its steps."""
         if not (self.queued and self.limiter.at_rest) or self.limiter.position[self._base].any():
             return False
-        trial = copy.copy(self.limiter)
+        trial = self.limiter.copy()
         trial.follow(self._targets(measured), measured)
         return not trial.at_rest
 

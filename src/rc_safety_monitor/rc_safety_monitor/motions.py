@@ -13,6 +13,8 @@ from rc_safety_monitor.slow_motion import SlowMotion
 
 # The first three are also modes of rc_msgs/SafetyState.
 HOMING, PARKING, OPENING, BACKING_OFF = 'homing', 'parking', 'opening', 'backing-off'
+# A robot that is this many radians from where it was sent has only sagged or lagged.
+_SAME_PLACE = 0.1
 
 
 class Motions:
@@ -24,6 +26,7 @@ class Motions:
         """`limited` is `robot` under the site's limits. The workspace defaults to the sim's."""
         self._robot = robot
         self._limited = limited
+        self._paths: list[list[Vector]] = []
         self.unconfirmed = ''  # what the user must confirm before the robot may move
         workspace = workspace or Workspace(surface=robot.shape and robot.shape.surface)
         self.guard = Guard(robot, workspace) if robot.shape else None
@@ -55,11 +58,25 @@ class Motions:
         return self._slow(BACKING_OFF, path)
 
     def _path(self, start: Vector, goal: Vector) -> list[Vector]:
-        return find_path(self.guard, self._limited, start, goal) if self.guard else [start, goal]
+        if self.guard is None:
+            return [start, goal]
+        came_by = [pose for path in self._paths_to(start) for pose in path]
+        return find_path(self.guard, self._limited, start, goal, came_by)
+
+    def _paths_to(self, pose: Vector) -> list[list[Vector]]:
+        """The commands that led from home to this pose, unless something else moved the arm."""
+        if not self._paths or self._near(pose, self._robot.vector('home')):
+            return []
+        return self._paths if self._near(pose, self._paths[-1][-1]) else []
+
+    def _near(self, pose: Vector, other: Vector) -> bool:
+        return bool((np.abs(pose - other)[self._robot.mask('arm')] <= _SAME_PLACE).all())
 
     def _slow(self, purpose: str, path: list[Vector]) -> Motion:
         return SlowMotion(purpose, self._limited, self._limiter(path[0]), path)
 
     def _limiter(self, start: Vector) -> Limiter:
         steering = Steering(self.guard, start) if self.guard else None
-        return Limiter(self._limited, start, robot=self._robot, steering=steering)
+        limiter = Limiter(self._limited, start, robot=self._robot, steering=steering)
+        self._paths = [*self._paths_to(start), limiter.path]
+        return limiter
