@@ -24,12 +24,19 @@
       <geom type="box" rgba="0.26 0.27 0.3 1"/>
       <default class="pad">
         <geom rgba="0.13 0.13 0.15 1" condim="4" friction="1 0.005"/>
-        <default class="tip"><geom type="capsule" size="0.0048"/></default>
+        <default class="tip"><geom type="mesh" mesh="fingertip"/></default>
       </default>
       <!-- Twice as stiff, since it opposes two fingers. -->
       <default class="thumb"><position kp="3" kv="0.06"/></default>
     </default>
   </default>
+  <asset>
+    <!-- Three sections of a rounded fingertip, which points along x. -->
+    <mesh name="fingertip" scale="0.001 0.001 0.001" vertex="
+      40 -6 -5  40 -4 -10  40 4.5 -10  40 6.5 -5  40 -6 5  40 -4 10  40 4.5 10  40 6.5 5
+      48 -3 -4  48 -1 -8  48 4 -8  48 5 -4  48 -3 4  48 -1 8  48 4 8  48 5 4
+      51.5 1 -4  51.5 3.5 -4  51.5 1 4  51.5 3.5 4"/>
+  </asset>
   <worldbody>
     <body name="pelvis" pos="0 0 0.03">
       <joint name="base_forward" type="slide" axis="1 0 0"/>
@@ -87,7 +94,7 @@
                             <body name="left_thumb_2" pos="0 -0.0458 0" gravcomp="1">
                               <joint name="left_thumb_2" axis="0 0 1" range="0 1.7453"/>
                               <geom class="pad" pos="0 -0.021 0" size="0.0055 0.021 0.008" mass="0.02"/>
-                              <geom class="tip" fromto="-0.0005 -0.0465 -0.003 -0.0005 -0.0465 0.003"/>
+                              <geom class="tip" xyaxes="0 -1 0 -1 0 0"/>
                             </body>
                           </body>
                         </body>
@@ -97,7 +104,7 @@
                           <body name="left_index_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="left_index_1" axis="0 0 1" range="-1.7453 0"/>
                             <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
-                            <geom class="tip" fromto="0.0465 0.001 -0.003 0.0465 0.001 0.003"/>
+                            <geom class="tip"/>
                           </body>
                         </body>
                         <body name="left_middle_0" pos="0.1192 0.0046 -0.0285" gravcomp="1">
@@ -106,7 +113,7 @@
                           <body name="left_middle_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="left_middle_1" axis="0 0 1" range="-1.7453 0"/>
                             <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
-                            <geom class="tip" fromto="0.0465 0.001 -0.003 0.0465 0.001 0.003"/>
+                            <geom class="tip"/>
                           </body>
                         </body>
                       </body>
@@ -149,7 +156,7 @@
                             <body name="right_thumb_2" pos="0 0.0458 0" gravcomp="1">
                               <joint name="right_thumb_2" axis="0 0 1" range="-1.7453 0"/>
                               <geom class="pad" pos="0 0.021 0" size="0.0055 0.021 0.008" mass="0.02"/>
-                              <geom class="tip" fromto="-0.0005 0.0465 -0.003 -0.0005 0.0465 0.003"/>
+                              <geom class="tip" xyaxes="0 1 0 -1 0 0"/>
                             </body>
                           </body>
                         </body>
@@ -159,7 +166,7 @@
                           <body name="right_index_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="right_index_1" axis="0 0 1" range="0 1.7453"/>
                             <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
-                            <geom class="tip" fromto="0.0465 -0.001 -0.003 0.0465 -0.001 0.003"/>
+                            <geom class="tip" xyaxes="1 0 0 0 -1 0"/>
                           </body>
                         </body>
                         <body name="right_middle_0" pos="0.1192 -0.0046 -0.0285" gravcomp="1">
@@ -168,7 +175,7 @@
                           <body name="right_middle_1" pos="0.0458 0 0" gravcomp="1">
                             <joint name="right_middle_1" axis="0 0 1" range="0 1.7453"/>
                             <geom class="pad" pos="0.021 0 0" size="0.021 0.0055 0.008" mass="0.02"/>
-                            <geom class="tip" fromto="0.0465 -0.001 -0.003 0.0465 -0.001 0.003"/>
+                            <geom class="tip" xyaxes="1 0 0 0 -1 0"/>
                           </body>
                         </body>
                       </body>
