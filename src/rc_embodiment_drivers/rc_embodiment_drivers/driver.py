@@ -1,6 +1,7 @@
 """The driver node: one robot behind ActionChunk, whichever backend reaches it."""
 
 import json
+import time
 
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -74,6 +75,11 @@ class DriverNode:
         while self._gate.moving and clock.now() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
         self._gate.hold(self._gate.motion)
+        # Or a robot that keeps its last command would go on pushing.
+        deadline = clock.now() + BRAKING_TIME
+        while not self._gate.settled and clock.now() < deadline:
+            time.sleep(1 / self._embodiment.control_rate)
+            self._gate.poll()
         self._backend.close()
 
     def _check_commanders(self) -> None:
@@ -100,7 +106,7 @@ class DriverNode:
             joints = JointState(name=self._embodiment.joint_names, position=positions.tolist())
             joints.header.stamp = self._node.get_clock().now().to_msg()
             self._joints.publish(joints)
-        news = (gate.problem or self._leaving, gate.motion, gate.fault, gate.detail)
+        news = (self._leaving or gate.problem, gate.motion, gate.fault, gate.detail)
         if news != self._published:
             state = self._state
             if gate.fault and (gate.motion, gate.fault) != (state.rollout_id, state.fault):

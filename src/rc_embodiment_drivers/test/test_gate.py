@@ -4,23 +4,27 @@ import pytest
 from rc_core.backend import Reading, RobotError
 from rc_core.embodiment import load_embodiment
 from rc_embodiment_drivers.gate import Gate
+from rc_embodiment_drivers.step_limit import StepLimit
 
 ROBOT = load_embodiment('so101')
 MEASURED = [0.1, 0.1, 0.1, 0.1, 0.1, 0.4]
-ASKED = [0.2, 0.2, 0.2, 0.2, 0.2, 0.0]
-HELD = [0.1, 0.1, 0.1, 0.1, 0.1, 0.0]
+ASKED = [0.18, 0.18, 0.18, 0.18, 0.18, 0.35]
+HELD = [0.1, 0.1, 0.1, 0.1, 0.1, 0.35]
+PERIOD = 1 / ROBOT.control_rate
+STEP = 2.5 * PERIOD
 
 
 class Arm:
     def __init__(self):
         self.time, self.collision, self.unplugged, self.commands = 0.0, '', False, []
+        self.pose, self.hot = MEASURED, ()
         self.gate = Gate(self, ROBOT, lambda: self.time)
         self.gate.poll()
 
     def read(self):
         if self.unplugged:
             raise RobotError('unplugged')
-        return Reading(np.array(MEASURED), self.collision)
+        return Reading(np.array(self.pose), self.collision, self.hot)
 
     def command(self, positions):
         self.commands.append(positions.tolist())
@@ -29,6 +33,11 @@ class Arm:
 
     def ask(self, motion='m', values=ASKED):
         self.gate.command(motion, ROBOT.joint_names, values)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / PERIOD)):
+            self.time += PERIOD
+            self.gate.poll()
 
 
 def test_nothing_is_commanded_until_a_motion_begins():
@@ -44,7 +53,10 @@ def test_hold_takes_the_measured_pose_and_keeps_the_grip():
     arm.ask()
     arm.gate.hold('m')
     arm.ask()
-    assert (arm.commands, arm.gate.fault) == ([ASKED, HELD], '')
+    assert (arm.commands, arm.gate.fault) == ([ASKED, ASKED], '')
+    arm.wait(1.5)
+    assert arm.commands[-1] == pytest.approx(HELD)
+    assert arm.gate.settled
 
 
 @pytest.mark.parametrize('polled', [True, False])
@@ -58,7 +70,7 @@ def test_a_timeout_ends_the_motion_for_good_but_not_the_next(polled):
     if polled:
         arm.gate.poll()
     arm.ask()
-    assert (arm.commands, arm.gate.fault) == ([ASKED, HELD], 'timeout')
+    assert (arm.commands, arm.gate.fault) == ([ASKED, ASKED], 'timeout')
     arm.ask('next')
     assert (arm.commands[-1], arm.gate.fault) == (ASKED, '')
 
@@ -70,9 +82,9 @@ def test_trouble_with_the_robot_holds_and_is_reported(trouble, fault):
     arm = Arm()
     arm.ask()
     setattr(arm, trouble, 'yes')
-    held = ASKED if trouble == 'unplugged' else HELD
-    arm.gate.poll()
-    assert (arm.commands, arm.gate.motion, arm.gate.fault) == ([ASKED, held], 'm', fault)
+    arm.wait(1)
+    assert arm.commands[-1] == pytest.approx(ASKED if trouble == 'unplugged' else HELD)
+    assert (arm.gate.motion, arm.gate.fault) == ('m', fault)
 
 
 @pytest.mark.parametrize('values', [ASKED[:5], ASKED * 2, [np.nan] * 6])
@@ -89,7 +101,7 @@ def test_a_collision_just_after_the_hold_belongs_to_that_motion(later, fault):
     arm.gate.hold('m')
     arm.time, arm.collision = later, 'hit'
     arm.gate.poll()
-    assert (arm.commands, arm.gate.fault) == ([ASKED, HELD], fault)
+    assert arm.gate.fault == fault
 
 
 def test_after_a_stall_the_arm_is_not_sent_back_to_an_old_reading():
@@ -100,9 +112,84 @@ def test_after_a_stall_the_arm_is_not_sent_back_to_an_old_reading():
     assert arm.commands == [ASKED, ASKED]
 
 
-def test_a_sagging_arm_keeps_a_command_that_is_near(monkeypatch):
-    monkeypatch.setattr(Arm, 'sag', 0.06, raising=False)
+@pytest.mark.parametrize(('gap', 'steps'), [(PERIOD, 10), (0.15, 10), (0.0, 2)])
+def test_lost_or_bunched_commands_buy_no_speed(gap, steps):
     arm = Arm()
-    arm.ask(values=[0.15, 0.2, 0.1, 0.1, 0.1, 0.0])
+    for _ in range(10):
+        arm.time += gap
+        arm.ask(values=[1.9, 1.0, *MEASURED[2:]])
+    path = np.array([MEASURED, *arm.commands]) - MEASURED
+    assert np.diff(path[:, 0]).max() == pytest.approx(STEP)
+    assert path[-1, :2] == pytest.approx([steps * STEP, steps * STEP / 2])
+
+
+def test_a_base_speeds_up_by_steps_and_stops_at_once():
+    robot = load_embodiment('g1')
+    limit, still = StepLimit(robot), robot.vector('home')
+    walking = np.where(robot.mask('base'), 0.2, still)
+    assert limit.step(still, walking, 0.0)[-1] == pytest.approx(1 / 30)
+    assert limit.step(walking, still, 0.0)[-1] == 0
+
+
+def lead_by_a_third_of_a_radian(arm):
+    for _ in range(5):
+        arm.wait(PERIOD)
+        arm.ask(values=[0.43, *MEASURED[1:]])
+
+
+def test_a_hold_gathers_speed_within_the_limits_and_waits_for_an_arm_that_is_arriving():
+    blocked, arriving = Arm(), Arm()
+    for arm in (blocked, arriving):
+        lead_by_a_third_of_a_radian(arm)
+    blocked.gate.hold('m')
+    blocked.wait(1)
+    steps = np.diff(np.array(blocked.commands)[4:, 0])
+    assert np.abs(np.diff(steps)).max() <= 25 * PERIOD**2 + 1e-9
+    assert blocked.commands[-1] == pytest.approx(MEASURED)
+    for angle in np.linspace(0.15, 0.43, 10):
+        arriving.pose = [angle, *MEASURED[1:]]
+        arriving.wait(PERIOD)
+        arriving.gate.hold('m')
+    arriving.wait(1)
+    assert min(command[0] for command in arriving.commands[4:]) == 0.43
+
+
+@pytest.mark.parametrize(('found_at', 'last'), [(0.1, 0.1), (0.8, 0.43)])
+def test_a_push_that_outlasted_an_outage_ends_but_a_moved_arm_is_left_alone(found_at, last):
+    arm = Arm()
+    lead_by_a_third_of_a_radian(arm)
+    arm.unplugged = True
+    arm.wait(1)
+    arm.unplugged, arm.pose = False, [found_at, *MEASURED[1:]]
+    arm.wait(1)
+    assert (arm.commands[-1][0], arm.gate.problem) == (last, '')
+
+
+def test_a_reading_that_jumped_refuses_motion_until_the_robot_has_been_restarted():
+    arm = Arm()
+    arm.wait(0.2)
+    arm.pose = slipped = [0.7, *MEASURED[1:]]
+    arm.wait(1)
+    arm.time += 5  # a busy computer is no restart
+    arm.wait(1)
+    arm.ask(values=slipped)
+    assert arm.commands == []
+    assert 'shoulder_pan cannot be right' in arm.gate.detail
+    arm.unplugged = True
+    arm.wait(0.3)
+    arm.unplugged = False
+    arm.wait(0.2)
+    arm.ask('next', slipped)
+    assert arm.commands == [slipped]
+
+
+def test_a_gripper_that_gets_hot_at_rest_lets_go_and_no_rollout_starts():
+    arm = Arm()
+    arm.ask()
     arm.gate.hold('m')
-    assert arm.commands[-1] == [0.15, *HELD[1:]]
+    arm.wait(2)
+    arm.hot = ('gripper',)
+    arm.wait(2)
+    arm.ask('next')
+    assert arm.commands[-1] == pytest.approx(MEASURED)
+    assert arm.gate.detail == 'these motors are too hot, and must cool: gripper'

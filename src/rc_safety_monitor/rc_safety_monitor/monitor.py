@@ -11,6 +11,7 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.workspace import Workspace
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
+from rc_safety_monitor.following import Following
 from rc_safety_monitor.motion import Motion
 from rc_safety_monitor.motions import Motions
 from rc_safety_monitor.trail import Trail
@@ -22,8 +23,6 @@ BUDGET, BAD_CHUNK, COLLISION, FAULT = 'budget', 'bad_chunk', 'collision', 'fault
 
 MAX_CHUNK_AGE = 1.0
 HOME_TOLERANCE = 0.1
-# Further outside its limits than this, a joint is miscalibrated or in other units.
-OUTSIDE_TOLERANCE = 0.2
 # A collision this soon after a commanded step is the policy's doing.
 COLLISION_BLAME_WINDOW = 1.0
 # A motion is over this long after its hold, so that a collision on its last step still counts.
@@ -35,7 +34,7 @@ _EXTERNAL_STOP = 'the external stop is on'
 @dataclass(frozen=True)
 class Command:
     motion: str
-    positions: Vector | None  # None: hold the measured pose
+    positions: Vector | None  # None: hold
 
 
 class Monitor:
@@ -56,9 +55,6 @@ class Monitor:
         self._home = robot.vector('home')
         self._base = robot.mask('base')
         self._grips = robot.mask('gripper', 'finger')
-        tolerance = np.where(self._base, np.inf, OUTSIDE_TOLERANCE)
-        self._lowest = robot.vector('lower') - tolerance
-        self._highest = robot.vector('upper') + tolerance
         self._trail = Trail(robot)
         self._last_command = self._home
         self._external_stop = False
@@ -66,6 +62,7 @@ class Monitor:
         self.stop_reason = ''
         self.ignored_chunks = 0
         self._motion: Motion | None = None
+        self._following: Following | None = None
         self._rollout: Motion | None = None
         self._driver_holds = False
         self._freeing = False
@@ -103,8 +100,7 @@ class Monitor:
         return bool(rollout and self.mode == ARMED and rollout.sets_off(self.watchdog.measured))
 
     def blockers(self, *, freeing: bool = False) -> list[str]:
-        measured = self.watchdog.measured
-        outside = np.flatnonzero((measured < self._lowest) | (measured > self._highest))
+        outside = np.flatnonzero(self.watchdog.readings.far_outside)
         return [
             *([_EXTERNAL_STOP] if self._external_stop else []),
             *self.motions.problems(),
@@ -145,18 +141,23 @@ class Monitor:
         self._begin(self.motions.home(self.watchdog.measured))
 
     def park(self) -> None:
-        self._require_ready()
+        # A hot motor refuses the reset, and parking is how it gets its rest.
+        self._require_ready(freeing=self.watchdog.overheated)
         self._begin(self.motions.park(self.watchdog.measured))
 
     def open_gripper(self) -> None:
-        self._require_ready(freeing=bool(self.stop_reason))
+        self._require_ready(freeing=bool(self.stop_reason) or self.watchdog.overheated)
         self._begin(self.motions.open_gripper(self.watchdog.measured))
 
     def back_off(self) -> None:
+        if not self.stop_reason:
+            raise UserError('that is only for freeing an arm that has been stopped')
         self._require_ready(freeing=True)
         if not self.can_back_off:
             raise UserError('there is no path to retrace')
-        start = np.where(self._grips, self._last_command, self.watchdog.measured)
+        # A gripper keeps its grip, unless the driver may have let go of it to cool it.
+        gripping = self._grips & (not self.watchdog.overheated)
+        start = np.where(gripping, self._last_command, self.watchdog.measured)
         self._begin(self.motions.back_off(self._trail.way_back(start)))
         self._trail.clear()
 
@@ -220,6 +221,10 @@ class Monitor:
     def tick(self) -> Command | None:
         now = self._now()
         gap, self._last_tick = now - self._last_tick, now
+        readings = self.watchdog.readings
+        readings.lost()
+        if readings.problem:
+            self._latch(FAULT, readings.problem)
         motion = self._motion
         if motion is None:
             return None
@@ -246,6 +251,7 @@ class Monitor:
         else:
             motion.limiter.brake()
         self._last_command = motion.limiter.position
+        readings.commanded(self._last_command)
         return Command(motion.name, self._last_command)
 
     def _check(self, motion: Motion, gap: float) -> None:
@@ -255,28 +261,28 @@ class Monitor:
             self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
         elif blockers := self.blockers(freeing=self._freeing):
             self._latch(FAULT, '; '.join(blockers))
-        elif not motion.cause and (blocked := motion.blocked_joints(self.watchdog.measured)):
+        elif not motion.cause and self._following and (reason := self._following.check()):
             # Only the operator can tell a policy that pushed from a cable that came loose.
-            self._latch(STOPPED, f'{", ".join(blocked)} did not follow: blocked, or unplugged')
+            self._latch(STOPPED, reason)
 
     def _require_ready(self, *, freeing: bool = False) -> None:
         if self.stop_reason and not freeing:
             raise UserError(f'stopped until a reset: {self.stop_reason}')
-        if freeing and not self.stop_reason:
-            raise UserError('that is only for freeing an arm that has been stopped')
         if self.moving:
             raise UserError('the arm is already in motion')
         if blockers := self.blockers(freeing=freeing):
             raise UserError('; '.join(blockers))
 
     def _begin(self, motion: Motion) -> None:
-        self._freeing = bool(self.stop_reason)
+        self._freeing = bool(self.stop_reason) or self.watchdog.overheated
         if not self._freeing:
             self._trail.clear()
         self._held_at = None
         # Looking for a clear path takes time, which is no missed tick.
         self._last_tick = self._now()
         self._motion = motion
+        self._following = Following(self._limited, motion, self.watchdog.readings)
+        self.watchdog.readings.commanded(motion.limiter.position)
         self._driver_holds = False
         self._last_step = -math.inf
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rc_core import hot_motors
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.readings import OUTAGE, Readings
 
-JOINT_STATE_TIMEOUT = 0.25
+JOINT_STATE_TIMEOUT = OUTAGE
 CAMERA_TIMEOUT = 1.0
 HEARTBEAT_TIMEOUT = 1.0
 # Identical frames are a still scene until a joint has moved this far, and the camera has had
@@ -52,7 +54,16 @@ class Watchdog:
         self.joint_sources = 1
         self.stop_sources = 0
         self.driver_problem = ''
-        self.measured: Vector = np.full(len(self._joint_names), np.nan)
+        self.readings = Readings(embodiment, now)
+
+    @property
+    def measured(self) -> Vector:
+        """The pose to believe, which follows no reading that a joint cannot have reached."""
+        return self.readings.pose
+
+    @property
+    def overheated(self) -> bool:
+        return hot_motors.is_the_problem(self.driver_problem)
 
     def hear(self, source: str) -> None:
         self._heard[source] = self._now()
@@ -74,13 +85,19 @@ class Watchdog:
             self._joint_problem = f'the joint states have no position for {", ".join(unread)}'
             return
         self._joint_problem = ''
-        self.measured = np.array([by_name[name] for name in self._joint_names])
+        self.readings.hear(np.array([by_name[name] for name in self._joint_names]))
         self.hear(_JOINTS)
 
     def problems(self, *, freeing: bool = False) -> list[str]:
-        """Freeing a caught arm needs no camera and no trial manager: a crash may have cost both."""
+        """Freeing a caught arm needs no camera and no trial manager: a crash may have cost both.
+
+        Nor does it wait for a hot motor, which it relieves.
+        """
         now = self._now()
-        found = [problem for problem in (self.driver_problem, self._joint_problem) if problem]
+        of_driver = '' if freeing and self.overheated else self.driver_problem
+        # The driver may doubt the same reading, in the same words.
+        distinct = dict.fromkeys([of_driver, self._joint_problem, self.readings.problem])
+        found = [problem for problem in distinct if problem]
         found += [
             f'{camera(name)} repeats one picture while the arm moves'
             for name, picture in self._pictures.items()

@@ -256,7 +256,7 @@ def test_a_collision_is_the_policys_only_during_commanded_motion():
         assert (rig.monitor.mode, rig.monitor.report()['cause']) == ('stopped', cause)
 
 
-@pytest.mark.parametrize(('target', 'mode'), [(0.19, 'armed'), (0.21, 'stopped')])
+@pytest.mark.parametrize(('target', 'mode'), [(0.35, 'armed'), (0.37, 'stopped')])
 def test_a_joint_that_does_not_follow_latches_and_the_operator_says_why(target, mode):
     rig = Rig()
     rig.stuck = 0
@@ -361,7 +361,7 @@ def test_a_joint_that_does_not_follow_small_steps_latches_too(stuck, mode):
     rig = Rig()
     rig.stuck = stuck
     rig.monitor.arm('r', 800)
-    for _ in range(75):
+    for _ in range(270):
         rig.send([[0.06 if rig.pose[0] < 1.5 else 0, 0, 0, 0, 0, 0.5]], mode='step')
         rig.tick()
     assert rig.monitor.mode == mode

@@ -1,0 +1,79 @@
+"""Ends whatever push is left when a motion is over."""
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.pushes import RELIEF_TIME, Mask, beyond, gives_way
+from rc_core.readings import Readings
+
+# A joint is still arriving if it has gained _ARRIVING radians in _ARRIVING_TIME seconds.
+_ARRIVING, _ARRIVING_TIME = 0.02, 0.21
+# Radians: a command that leads by less pushes too little to matter.
+_NO_PUSH = 0.004
+# Seconds without a step after which late readings have shown all that there is to see.
+_SETTLING_TIME = 0.5
+# Seconds after which the pose stays as it is, whatever the readings do.
+_LONGEST = 5.0
+
+
+class Hold:
+    """Starts at the last command, and takes each joint's command back to its reading.
+
+    It waits for a joint that is still arriving, so the arm is not thrown backward. A joint that
+    gives way gets its last command again: it sags, carries a load, or reads wrongly.
+    """
+
+    def __init__(
+        self, embodiment: Embodiment, readings: Readings, command: Vector, joints: Mask, sag: float
+    ) -> None:
+        """Only `joints` are relieved. `sag` is how far this robot hangs below its commands."""
+        self._readings = readings
+        self._period = 1 / embodiment.control_rate
+        self._arm = embodiment.mask('arm')
+        self._max_change = embodiment.vector('max_acceleration') * self._period**2
+        self._sag = np.where(self._arm, sag, 0.0)
+        self._command = command
+        # A doubted reading stands still, and is the truth only if the joint stood still before.
+        sagging = np.abs(command - readings.pose) <= self._sag
+        self._waiting = joints & ~(readings.doubted & (self._arriving() | sagging))
+        self._found_at = command  # each joint's reading when its relief began
+        self._step = np.zeros_like(command)
+        self._time = self._still_for = 0.0
+        self.gave_way: Mask = np.zeros_like(joints)
+
+    @property
+    def done(self) -> bool:
+        settled = self._still_for > _SETTLING_TIME and not self._waiting.any()
+        return settled or self._time > _LONGEST
+
+    def advance(self, last: Vector) -> Vector:
+        """The pose to send a control period after `last`."""
+        measured, command = self._readings.pose, self._command
+        arrived = self._waiting & ~self._arriving()
+        pushing = arrived & (np.abs(command - measured) > _NO_PUSH)
+        self._found_at = np.where(pushing, measured, self._found_at)
+        self._waiting = self._waiting & ~arrived
+
+        lead = np.abs(command - self._found_at)
+        retreat = (self._found_at - measured) * np.sign(command - self._found_at)
+        # A joint that pushed harder than it can sag may sink by its sag as the push ends.
+        sank = (lead > self._sag) & (retreat <= self._sag)
+        self.gave_way |= self._arm & ~sank & gives_way(lead, np.abs(command - last), retreat)
+
+        ends = np.array([self._found_at, command])
+        relieved = measured - beyond(measured, ends.min(axis=0), ends.max(axis=0))
+        way = np.where(self.gave_way, command, relieved) - last
+        pace = lead * self._period / RELIEF_TIME
+        step = np.clip(way, -pace, pace)
+        # It may stop at once, but gathers speed only within the acceleration limit.
+        lowest = np.minimum(self._step, 0) - self._max_change
+        self._step = np.clip(step, lowest, np.maximum(self._step, 0) + self._max_change)
+
+        self._time += self._period
+        moving = (np.abs(self._step) > _NO_PUSH / 100).any()
+        self._still_for = 0.0 if moving else self._still_for + self._period
+        return last + self._step
+
+    def _arriving(self) -> Mask:
+        toward = np.sign(self._command - self._readings.pose)
+        return self._readings.moved(_ARRIVING_TIME) * toward > _ARRIVING
