@@ -10,7 +10,12 @@ from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
 from rc_core.connection import invitation_of, names_a_file
-from rc_core.embodiment import Embodiment, load_embodiment, shipped_embodiments
+from rc_core.embodiment import (
+    Embodiment,
+    load_embodiment,
+    names_an_embodiment_file,
+    shipped_embodiments,
+)
 from rc_core.errors import UserError
 from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
@@ -234,7 +239,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         config = config.model_copy(update={'data': _beside(path, config.data)})
     if config.calibration:
         config = config.model_copy(update={'calibration': _beside(path, config.calibration)})
-    if config.embodiment.endswith(('.yaml', '.yml')):
+    if names_an_embodiment_file(config.embodiment):
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
     if names_a_file(config.arena):

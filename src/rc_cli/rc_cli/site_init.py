@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from rc_cli.config import SiteConfig, check_backend_suits, takes_calibration
 from rc_core.backend import SIM_BACKEND, find_backend
 from rc_core.connection import invitation_of
-from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.embodiment import Embodiment, load_embodiment, names_an_embodiment_file
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
@@ -24,7 +24,7 @@ def write_site_config(
 ) -> None:
     robot = load_embodiment(embodiment)
     check_backend_suits(backend, robot)
-    if embodiment.endswith(('.yaml', '.yml')):
+    if names_an_embodiment_file(embodiment):
         embodiment = _seen_from(path, embodiment)
     if arena and (invitation := invitation_of(arena, 'site')):
         if name not in (None, invitation.name):

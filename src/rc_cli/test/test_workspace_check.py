@@ -9,6 +9,7 @@ from PIL import Image
 
 from rc_cli.config import read_site_config
 from rc_cli.main import main
+from rc_cli.site_init import write_site_config
 from rc_cli.workspace_check import check_workspace, drawing_path
 from rc_cli.workspace_drawing import COLOURS, FINGER
 from rc_core import saved_surface
@@ -134,6 +135,13 @@ def test_only_a_shipped_robot_has_a_shape_without_a_urdf(configure, name, why):
     path.with_name('rod.yaml').write_text(ROD.replace('rod', name) + 'shape: {}')
     with pytest.raises(UserError, match=why):
         read_site_config(path)
+
+
+def test_an_embodiment_file_may_have_an_upper_case_extension(configure, tmp_path):
+    (tmp_path / 'own.YAML').write_text(ROD)
+    assert load_embodiment(configure(embodiment='own.YAML').embodiment).name == 'rod'
+    write_site_config(tmp_path / 'new.yaml', str(tmp_path / 'own.YAML'), 'ros2_control', None)
+    assert yaml.safe_load((tmp_path / 'new.yaml').read_text())['embodiment'] == 'own.YAML'
 
 
 @pytest.mark.parametrize('command', ['run', 'check'])

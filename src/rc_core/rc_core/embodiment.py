@@ -166,9 +166,13 @@ def _read_own_embodiment(path: Path) -> Embodiment:
     return robot.model_copy(update={'shape': shape})
 
 
+def names_an_embodiment_file(name_or_path: str) -> bool:
+    return name_or_path.lower().endswith(('.yaml', '.yml'))
+
+
 def load_embodiment(name_or_path: str) -> Embodiment:
     """Read a shipped embodiment by its name, or any other by the path of its YAML file."""
-    if name_or_path.endswith(('.yaml', '.yml')):
+    if names_an_embodiment_file(name_or_path):
         return _read_own_embodiment(Path(name_or_path))
     if name_or_path not in shipped_embodiments():
         raise UserError(unknown('embodiment', name_or_path, shipped_embodiments()))
