@@ -55,7 +55,7 @@
                 <geom class="servo" pos="0.0234 0 0.0077" size="0.0125 0.018 0.023"/>
                 <geom pos="0.027 0 -0.024" size="0.018 0.016 0.009"/>
                 <geom class="trim" pos="0.063 0 -0.021" size="0.025 0.006 0.0035" euler="0 -0.2 0"/>
-                <geom class="pad" pos="0.09375 0 -0.0105" size="0.00975 0.0045 0.0025"/>
+                <geom class="pad" pos="0.09375 0 -0.0105" size="0.00975 0.006 0.0025"/>
                 <geom pos="0.031 0.032 0" size="0.003 0.016 0.012"/>
                 <geom class="servo" pos="0.039 0.06 0" size="0.006 0.015 0.015" euler="0 0 -0.5"/>
                 <camera name="wrist" pos="0.047 0.056 0" xyaxes="0 0 1 0.48 0.878 0" fovy="65"/>
