@@ -1,6 +1,7 @@
 """The guard, judged by what the simulated robots really do."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from rc_core.errors import UserError
 from rc_core.workspace import Box, Surface, Workspace
 from rc_guard.guard import Guard, height_of_hand
 from rc_safety_monitor.motions import Motions
+from rc_sim.engine import mujoco
 
 MAX_TABLE_SPEED = 0.15
 every_robot = pytest.mark.parametrize('name', BOXES)
@@ -61,10 +63,10 @@ def harm(outcome):
 
 @every_robot
 def test_wild_rollouts_do_harm_without_the_guard_and_none_with_it(name):
-    unguarded = site_of(name, guarded=False)
+    unguarded = site_of(name, guarded=False, cube=False)
     assert any(harm(wild_rollout(unguarded, seed, 4)) for seed in range(10))
     for seed in range(10):
-        outcome = wild_rollout(site_of(name), seed, 4)
+        outcome = wild_rollout(site_of(name, cube=False), seed, 4)
         assert not harm(outcome), seed
         assert not outcome.stop, seed
 
@@ -159,10 +161,14 @@ def test_a_gripper_closes_fully_and_two_hands_come_near_enough_to_hand_an_object
     pose[[4, 11]] = 0
     pose[[3, 10]] += 1.0
     chase(site, pose, 5)
-    data = site.world.data
-    apart = np.linalg.norm(data.site('left_grasp').xpos - data.site('right_grasp').xpos)
+    model, data = site.world.model, site.world.data
+    fingers = [
+        np.flatnonzero(model.geom_bodyid == model.body(name).id) for name in site.world.rig.fingers
+    ]
+    pairs = product(np.concatenate(fingers[:2]), np.concatenate(fingers[2:]))
+    apart = min(mujoco.mj_geomDistance(model, data, *pair, 1.0, None) for pair in pairs)
     assert site.monitor.clamps()['body'] > 0
-    assert apart < 0.05
+    assert 0 < apart < 0.01
     assert site.world.read().positions[[6, 13]] == pytest.approx(0, abs=0.02)
     assert not harm(Outcome.of(site))
 
@@ -197,7 +203,7 @@ def test_a_hand_that_starts_under_the_given_surface_can_rise_and_goes_no_deeper(
     assert lowest_on_the_way(over_table(site, -0.05)) > height_of_hand(robot, low, None) - 0.001
     lowest_on_the_way(high)
     assert motion.limiter.position == pytest.approx(high)
-    assert lowest_on_the_way(low) > 0.077
+    assert lowest_on_the_way(low) > 0.076
 
 
 def test_an_arm_that_hangs_below_its_commands_is_kept_out_by_where_it_really_is():

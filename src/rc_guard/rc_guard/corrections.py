@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rc_core.embodiment import Vector
 from rc_guard.braking import Braking
 from rc_guard.guard import TOLERANCE
-from rc_guard.margins import Margins, closing_or_passing
+from rc_guard.margins import Margins
 from rc_guard.projection import project
 from rc_guard.sweep import Gaps, Indices, Sweep
 
@@ -148,7 +148,8 @@ class Corrector:
         """For each gap, the metres by which this step, or each of a stack, would pass too fast."""
         near = self.near
         last = self.braking.gone(step, near.steps) - self.braking.gone(step, near.steps - 1)
-        travel = closing_or_passing((near.moving @ last[..., None])[..., 0], near.normal)
-        allowed = self.margins.allowed_travel(self._distances(step), near.pair)
+        moved, distances = (near.moving @ last[..., None])[..., 0], self._distances(step)
+        travel = self.margins.counted_travel(moved, near.normal, distances, near.pair)
+        allowed = self.margins.allowed_travel(distances, near.pair)
         excess: Vector = travel - _SPEED_AIMED_AT * allowed
         return excess

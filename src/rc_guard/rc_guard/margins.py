@@ -10,6 +10,9 @@ from rc_guard.sweep import Indices, lengths
 SLOW_ZONE = 0.002
 # by as much as would close the rest of the gap in this many seconds.
 APPROACH_TIME = 0.1
+# A hand works just above the surface. So once it is this many metres beyond the slow zone, it may
+# move along the surface by this many m/s faster than toward it.
+_SKIMMING_HEIGHT, _SKIMMING_SPEED = 0.004, 0.3
 # Within this many metres of a clearance, the measured pose counts as well as the command.
 _MEASURED_RANGE = 0.03
 # A hand on the surface is commanded this many metres lower than it is, at most.
@@ -27,6 +30,7 @@ class Margins:
     def __init__(self, guard: Guard, start: Vector) -> None:
         self._guard = guard
         self._period = 1 / guard.robot.control_rate
+        self._skims = guard.sink > 0
         self._measured_before = start
         self._kept = guard.floors_at(start, guard.clearance - guard.sink)
         self._clearance = guard.clearance
@@ -54,7 +58,7 @@ class Margins:
         self.floors = self._kept + guard.sink
         self._passing_speed = guard.passing_speed
 
-        sinks = guard.sink[pairs] > 0
+        sinks = self._skims[pairs]
         if sinks.any():
             hands, gaps = pairs[sinks], gaps[sinks]
             drags = lengths(np.cross(sweep.travel(gaps), gaps.normal)) > _DRAG
@@ -65,13 +69,23 @@ class Margins:
             self._passing_speed[hands[gaps.distance < 0]] = _CREEPING_SPEED
 
     def allowed_travel(self, distance: Vector, pair: Indices | slice) -> Vector:
-        """The metres that these pairs may move past each other in a step that ends so far apart."""
-        spare = np.maximum(distance - (self._clearance[pair] + SLOW_ZONE), 0)
-        allowed: Vector = (self._passing_speed[pair] + spare / APPROACH_TIME) * self._period
+        """The metres that these pairs may move, in any direction, in a step that ends so close."""
+        speed = self._passing_speed[pair] + self._spare(distance, pair) / APPROACH_TIME
+        allowed: Vector = speed * self._period
         return allowed
 
+    def counted_travel(
+        self, travel: Vector, normal: Vector, distance: Vector, pair: Indices
+    ) -> Vector:
+        """The length that counts against the allowed travel. Opening a gap counts for nothing."""
+        opening = (travel * normal).sum(axis=-1)
+        sideways = lengths(travel - opening[..., None] * normal)
+        allowed = self.allowed_travel(distance, pair)
+        skimming = np.minimum(self._spare(distance, pair) / _SKIMMING_HEIGHT, 1) * self._skims[pair]
+        sideways *= allowed / (allowed + skimming * _SKIMMING_SPEED * self._period)
+        counted: Vector = np.hypot(np.minimum(opening, 0), sideways)
+        return counted
 
-def closing_or_passing(travel: Vector, normal: Vector) -> Vector:
-    """The length of a movement, without the part that opens the gap."""
-    opening = np.maximum((travel * normal).sum(axis=-1, keepdims=True), 0)
-    return lengths(travel - opening * normal)
+    def _spare(self, distance: Vector, pair: Indices | slice) -> Vector:
+        spare: Vector = np.maximum(distance - (self._clearance[pair] + SLOW_ZONE), 0)
+        return spare

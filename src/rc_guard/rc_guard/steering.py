@@ -10,7 +10,7 @@ from rc_core.embodiment import Vector
 from rc_guard.braking import Braking
 from rc_guard.corrections import Corrector, NearGaps, Proposal
 from rc_guard.guard import TOLERANCE, Guard
-from rc_guard.margins import Margins, closing_or_passing
+from rc_guard.margins import Margins
 from rc_guard.sweep import Gaps, Sweep
 
 # These bound the time that a tick takes.
@@ -98,5 +98,5 @@ class Steering:
         pose, pair = np.nonzero((least < margins.floors) | too_fast)
         gaps = sweep.gaps(pose + 1, pair)
         room = gaps.distance - margins.floors[pair] + TOLERANCE
-        travel = closing_or_passing(sweep.travel(gaps), gaps.normal)
+        travel = margins.counted_travel(sweep.travel(gaps), gaps.normal, gaps.distance, pair)
         return gaps, np.minimum(room, margins.allowed_travel(gaps.distance, pair) - travel)

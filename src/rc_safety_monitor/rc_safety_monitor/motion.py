@@ -7,10 +7,6 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_safety_monitor.limiter import Limiter
 
-BLOCKED_TIME = 0.5
-# A push this much gentler is borne this much longer.
-GENTLE_SHARE = 0.25
-
 
 class Motion:
     def __init__(self, name: str, embodiment: Embodiment, limiter: Limiter, max_steps: int) -> None:
@@ -29,11 +25,6 @@ class Motion:
         self._max_lead = embodiment.vector('max_lead')
         self._rows = np.empty((0, len(embodiment.joints)))
         self._target = limiter.position
-
-        self._joint_names = embodiment.joint_names
-        self._patience = BLOCKED_TIME * embodiment.control_rate
-        self._stuck_at = limiter.position
-        self._stuck_for = np.zeros(len(embodiment.joints))
 
     @property
     def lead_limit(self) -> Vector:
@@ -84,20 +75,6 @@ class Motion:
         if self.relative:
             return np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
         return targets
-
-    def blocked_joints(self, measured: Vector) -> list[str]:
-        """Call once a step. A joint that lags is fine; one that lags and gains nothing is not."""
-        error = self.limiter.position - measured
-        gained = (measured - self._stuck_at) * np.sign(error)
-        hard = self._max_lead / 2
-        # Steps from the measured position never build up an error, so a gentler push counts too.
-        push = hard * (GENTLE_SHARE if self.relative else 1)
-        stuck = self._arm & (np.abs(error) > push) & (gained < push / 4)
-        self._stuck_at = np.where(stuck, self._stuck_at, measured)
-        self._stuck_for = stuck * (
-            self._stuck_for + np.where(np.abs(error) > hard, 1, GENTLE_SHARE)
-        )
-        return [self._joint_names[i] for i in np.flatnonzero(self._stuck_for > self._patience)]
 
     def end(self, cause: str, detail: str) -> None:
         self.cause, self.detail = cause, detail
