@@ -18,8 +18,16 @@ cameras:
   left: {topic: /left/camera/color/image_raw}
   right: {topic: /right/camera/color/image_raw}
 
+# Where each arm stands, if not as on I2RT's station: parallel, 0.61 m apart. With wrong mounts, the
+# arms can hit each other. `position` is the middle of the base's underside, as [x, y, z] in metres
+# from a point on the table that becomes the base frame: x forward, y left and z up. `yaw` is how
+# far the arm is turned to the left, in radians.
+# mounts:
+#   left: {position: [YOUR_X, YOUR_Y, 0.0], yaw: 0.0}
+#   right: {position: [YOUR_X, YOUR_Y, 0.0], yaw: 0.0}
+
 # The arms stand on their table. If they stand on risers, give the table's height, in metres
-# above the base: a riser of 3 cm makes it -0.03.
+# above the base: a riser of 3 cm makes it -0.03. Do not count a riser both here and in `mounts`.
 # surface: {height: YOUR_HEIGHT}
 
 # Boxes to keep out of, by two opposite corners: [x, y, z] in metres, with x forward and z up.

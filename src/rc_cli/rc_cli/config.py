@@ -20,7 +20,7 @@ from rc_core.errors import UserError
 from rc_core.folders import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
-from rc_core.workspace import MAX_BOXES, Box, Surface, Workspace
+from rc_core.workspace import MAX_BOXES, Box, Mount, Surface, Workspace
 from rc_embodiment_drivers.cameras.sources import CameraSource
 from rc_runtime import dds, topics
 
@@ -93,9 +93,16 @@ class SiteConfig(Model):
         "A corner is [x, y, z] in metres in the robot's base frame: x forward, y left and z up.",
         examples=[{'camera_post': {'lower': [0.2, 0.4, 0.0], 'upper': [0.3, 0.5, 0.6]}}],
     )
+    mounts: dict[str, Mount] = Field(
+        default={},
+        description="Where each arm stands, if not as on I2RT's station: parallel, 0.61 m apart. "
+        "`position` is the middle of its base's underside, as [x, y, z] in metres from a point on "
+        'the table that becomes the base frame: x forward, y left and z up. `yaw` is how far the '
+        'arm is turned to the left, in radians.',
+    )
     _path: Path = PrivateAttr(Path('site.yaml'))
 
-    @field_validator('limits', 'backend_options', 'cameras', 'keep_out', mode='before')
+    @field_validator('limits', 'backend_options', 'cameras', 'keep_out', 'mounts', mode='before')
     @classmethod
     def _may_be_left_blank(cls, section: object) -> object:
         return {} if section is None else section
@@ -123,7 +130,7 @@ class SiteConfig(Model):
             surface = shape.fitted(self.surface)
         elif shape.stands_on_surface or self.backend == SIM_BACKEND:
             surface = shape.surface
-        return Workspace(surface=surface, keep_out=self.keep_out)
+        return Workspace(surface=surface, keep_out=self.keep_out, mounts=self.mounts)
 
     def dds_environment(self) -> dict[str, str]:
         """Writes the site's DDS profile into its folder."""
@@ -186,6 +193,8 @@ def _check_workspace(config: SiteConfig, embodiment: Embodiment) -> None:
                 f'{key}: {embodiment.name} has no shape, so nothing could keep it from there: '
                 f'add `shape: {{urdf: PATH}}` to {config.embodiment}'
             )
+    if config.mounts and embodiment.shape is None:
+        raise UserError(f'mounts: {embodiment.name} has no shape, so it has no arms to place')
     if config.keep_out and config.walking:
         raise UserError(
             "keep_out: the boxes are fixed to the robot's base, so they would walk along with it: "
@@ -209,6 +218,18 @@ def _check_shape(embodiment: Embodiment) -> None:
             f'shape.urdf: this robot has other joints than the shipped {embodiment.name}, so give '
             'the path of its own URDF'
         )
+
+
+def _check_mounts(config: SiteConfig, embodiment: Embodiment) -> None:
+    if not config.mounts:
+        return
+    # Here, because MuJoCo is slow to import.
+    from rc_guard.shape import separate_bases
+    from rc_guard.solids import Solids
+
+    if config.backend == SIM_BACKEND and separate_bases(embodiment):
+        raise UserError("mounts: the simulator's arms cannot be moved, so leave this key out")
+    Solids(embodiment, config.workspace())
 
 
 def takes_calibration(backend: str, embodiment: Embodiment) -> bool:
@@ -255,6 +276,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         _check_calibration(config, robot)
         _check_workspace(config, robot)
         _check_shape(robot)
+        _check_mounts(config, robot)
         if check_arena:
             _check_invitation(config)
         config._dds_address()

@@ -81,6 +81,7 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
         yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
     if robot.shape:
         yield from _workspace(site, robot.shape)
+        yield from _mounts(site, robot)
     joint = robot.joints[0]
     yield from [
         '',
@@ -107,6 +108,17 @@ def _workspace(site: SiteConfig, shape: ShapeSource) -> Iterator[str]:
         yield "# `edge` is how far the table's near edge is in front of the base frame, in metres."
         yield '# surface: {height: YOUR_HEIGHT, edge: YOUR_DISTANCE}'
     yield from ['', *_optional('keep_out', fields['keep_out'])]
+
+
+def _mounts(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
+    if site.backend == SIM_BACKEND:
+        return
+    # Here, because MuJoCo is slow to import.
+    from rc_guard.shape import separate_bases
+
+    if arms := separate_bases(robot):
+        yield from ['', *_comment(str(SiteConfig.model_fields['mounts'].description)), '# mounts:']
+        yield from (f'#   {arm}: {{position: [YOUR_X, YOUR_Y, 0.0], yaw: 0.0}}' for arm in arms)
 
 
 def _cameras(robot: Embodiment) -> Iterator[str]:

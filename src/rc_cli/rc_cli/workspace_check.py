@@ -1,6 +1,7 @@
 """The part of `colosseum site check` that judges and draws the robot's surface and boxes."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_core.workspace import Workspace
 from rc_guard.guard import Guard
 from rc_guard.outlines import outlines
+from rc_guard.shape import separate_bases
 from rc_guard.solids import Solids
 from rc_guard.urdf.load import load_urdf
 
@@ -47,6 +49,8 @@ def check_workspace(
     workspace, surface = _workspace_in_force(config, robot)
     yield surface
     guard = Guard(robot, workspace)
+    if config.backend != SIM_BACKEND:
+        yield from _describe_mounts(guard.solids, robot, workspace)
     yield from _judge_reach(guard.solids, robot, workspace)
     yield from _judge_poses(guard, measured)
 
@@ -70,7 +74,8 @@ def _workspace_in_force(config: SiteConfig, robot: Embodiment) -> tuple[Workspac
     except UserError as error:
         mend = "Set the height again in the panel, or delete that file to use the config's."
         text = f"{error}, so the operator's height is lost and the robot will not move"
-        return Workspace(keep_out=configured.keep_out), Verdict(FAIL, 'surface', text, mend)
+        lost = configured.model_copy(update={'surface': None})
+        return lost, Verdict(FAIL, 'surface', text, mend)
     surface = saved or configured.surface
     if surface is None:
         text = 'its height is not set, so the robot will not move'
@@ -86,7 +91,28 @@ def _workspace_in_force(config: SiteConfig, robot: Embodiment) -> tuple[Workspac
         source = 'since the robot stands on it'
     edge = '' if surface.edge is None else f', from x = {surface.edge * 100:.1f} cm on'
     text = f'at a height of {surface.height * 100:.1f} cm{edge}, {source}'
-    return Workspace(surface=surface, keep_out=configured.keep_out), Verdict(OK, 'surface', text)
+    return configured.model_copy(update={'surface': surface}), Verdict(OK, 'surface', text)
+
+
+def _describe_mounts(solids: Solids, robot: Embodiment, workspace: Workspace) -> Iterator[Verdict]:
+    """Say how the guard takes the arms to stand, since no reading can show a wrong mount."""
+    bases = {arm: solids.model.body(body) for arm, body in separate_bases(robot).items()}
+    for first, second in combinations(bases, 2):
+        apart = np.linalg.norm(bases[first].pos - bases[second].pos)
+        text = f'the centres of the {first} and {second} bases are taken to be '
+        text += f'{apart * 100:.1f} cm apart'
+        if workspace.mounts:
+            yaws = [str(round(np.degrees(workspace.mounts[arm].yaw))) for arm in (first, second)]
+            text += (
+                f', with yaws of {" and ".join(yaws)} degrees, as the config gives it: '
+                'compare with a ruler'
+            )
+        else:
+            text += (
+                ", and the arms parallel, as on I2RT's station: compare with a ruler, and set "
+                '`mounts` in the config if yours differ'
+            )
+        yield Verdict(OK, 'mounts', text)
 
 
 def _judge_reach(solids: Solids, robot: Embodiment, workspace: Workspace) -> Iterator[Verdict]:

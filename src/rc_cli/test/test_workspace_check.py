@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 
 from rc_cli.config import read_site_config
 from rc_cli.main import main
+from rc_cli.processes import driver_parameters
 from rc_cli.site_init import write_site_config
 from rc_cli.workspace_check import check_workspace, drawing_path
 from rc_cli.workspace_drawing import COLOURS, FINGER
@@ -16,6 +18,8 @@ from rc_core import saved_surface
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import OK
+from rc_core.workspace import Workspace
+from rc_guard.guard import Guard, height_of_hand
 
 # A rod of 40 cm, 2 cm thick, on a hinge 20 cm up. Positive angles lower its tip.
 URDF = """<robot name="rod"><link name="base"/>
@@ -161,3 +165,85 @@ def test_a_shipped_robot_is_clear_at_home_and_drawn_with_its_fingers(tmp_path, n
     printed = check(config, load_embodiment(name).vector('home'))
     assert re.findall(r'^\w+', printed, re.MULTILINE) == [OK] * 3, printed
     assert pixels(config, COLOURS[FINGER])[:-60].sum() > 100
+
+
+YAM = load_embodiment('yam')
+YAM_SITE = yaml.safe_load((Path(__file__).parents[3] / 'config/yam.yaml').read_text())
+# Both arms reach out, and are turned toward each other.
+INWARD = np.array([-0.45, 1.6, 1.2, 0, 0, 0, 1, 0.45, 1.6, 1.2, 0, 0, 0, 1])
+
+
+def mounts(apart=0.4, z=0.0, inward=0.0):
+    return {
+        'left': {'position': [0, apart / 2, z], 'yaw': -inward},
+        'right': {'position': [0, -apart / 2, z], 'yaw': inward},
+    }
+
+
+def test_a_pose_that_is_clear_on_the_station_touches_on_a_narrower_bench(configure):
+    printed = check(configure(**YAM_SITE), INWARD)
+    assert "61.0 cm apart, and the arms parallel, as on I2RT's station" in printed
+    assert 'touches' not in printed
+
+    config = configure(**YAM_SITE, mounts=mounts())
+    printed = check(config, INWARD)
+    assert '40.0 cm apart, with yaws of 0 and 0 degrees' in printed
+    assert 'the home pose is clear' in printed
+    assert re.search('contact: .*the (left|right) [a-z ]+ touches the (left|right)', printed)
+    given = Workspace.model_validate_json(driver_parameters(config)['workspace'])
+    assert Guard(YAM, saved_surface.in_force(given, YAM, config.folder)).touching(INWARD)
+
+    (config.folder / saved_surface.FILE).write_text('{')
+    assert 'touches' in check(config, INWARD)
+
+
+@pytest.mark.parametrize(('inward', 'touches'), [(0.45, True), (-0.45, False)])
+def test_a_yaw_turns_an_arm_to_the_left(configure, inward, touches):
+    ahead = INWARD * np.tile([0, 1, 1, 1, 1, 1, 1], 2)
+    printed = check(configure(**YAM_SITE, mounts=mounts(inward=inward)), ahead)
+    assert ('touches' in printed) == touches
+
+
+def test_a_raised_mount_raises_the_hand_and_ends_the_operators_height(configure):
+    low, high = (configure(**YAM_SITE, mounts=mounts(z=z)) for z in (0, 0.1))
+    height = height_of_hand(YAM, INWARD, None, high.mounts)
+    assert height == pytest.approx(height_of_hand(YAM, INWARD, None) + 0.1)
+    assert f'hand is {height * 100:.1f} cm above the surface' in check(high, INWARD)
+    saved_surface.save(low.workspace(), YAM, -0.01, low.folder)
+    assert saved_surface.saved(low.workspace(), YAM, low.folder).height == -0.01
+    assert saved_surface.saved(high.workspace(), YAM, low.folder) is None
+
+
+SIM = {'backend': 'sim', 'backend_options': {}, 'cameras': {}}
+
+
+@pytest.mark.parametrize(
+    ('keys', 'why'),
+    [
+        ({'mounts': mounts(apart=40)}, 'not in centimetres'),
+        ({'mounts': mounts(z=2)}, 'not in centimetres'),
+        ({'mounts': mounts(inward=15)}, 'not in degrees'),
+        ({'mounts': mounts(apart=0)}, 'in the home pose, the left .* overlaps the right'),
+        ({'mounts': mounts(apart=0.15)}, 'the left base overlaps the right base'),
+        ({'mounts': mounts(inward=-1.57)}, 'in the home pose, the left .* overlaps the right'),
+        ({'mounts': {'lfet': mounts()['left']}}, "unknown arm 'lfet': did you mean 'left'"),
+        ({'mounts': {'left': mounts()['left']}}, 'every arm, also of right'),
+        (SIM, "the simulator's arms cannot be moved"),
+        (SIM | {'embodiment': 'so101'}, 'so101 has one base'),
+        (SIM | {'embodiment': 'g1'}, 'g1 has one base'),
+        (SITE, 'the URDF of rod places its arms'),
+        (SITE | {'urdf': None}, 'rod has no shape'),
+    ],
+)
+def test_wrong_mounts_are_refused_with_the_cause(configure, keys, why):
+    with pytest.raises(UserError, match=f'mounts.*{why}'):
+        configure(**YAM_SITE | {'mounts': mounts()} | keys)
+
+
+@pytest.mark.parametrize(
+    ('robot', 'backend', 'offered'),
+    [('yam', 'i2rt', True), ('yam', 'sim', False), ('so101', 'feetech', False)],
+)
+def test_init_offers_mounts_only_where_they_are_taken(tmp_path, robot, backend, offered):
+    write_site_config(tmp_path / 'site.yaml', robot, backend, None)
+    assert ('# mounts:\n#   left: {position' in (tmp_path / 'site.yaml').read_text()) == offered

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
 from rc_core.models import Model, parse
 from rc_core.recordings import put_in_place
-from rc_core.workspace import ShapeSource, Surface, Workspace
+from rc_core.workspace import Mount, ShapeSource, Surface, Workspace
 
 FILE = 'surface.json'
 
@@ -20,6 +20,7 @@ class _Setting(Model):
     robot: str
     shape: ShapeSource | None
     configured: Surface | None
+    mounts: dict[str, Mount] = Field(default={})
 
 
 class _Saved(Model):
@@ -28,7 +29,9 @@ class _Saved(Model):
 
 
 def _setting(configured: Workspace, robot: Embodiment) -> _Setting:
-    return _Setting(robot=robot.name, shape=robot.shape, configured=configured.surface)
+    return _Setting(
+        robot=robot.name, shape=robot.shape, configured=configured.surface, mounts=configured.mounts
+    )
 
 
 def saved(configured: Workspace, robot: Embodiment, folder: Path) -> Surface | None:

@@ -1,9 +1,10 @@
 """Describes a robot's shape and what stands around it. Lengths are metres in its base frame."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number
@@ -60,11 +61,35 @@ class Box(Model):
         return self
 
 
+class Mount(Model):
+    """Where an arm's base stands upright, and how far it is turned to the left from facing x."""
+
+    position: tuple[
+        Annotated[Number, _within(2)],
+        Annotated[Number, _within(2)],
+        Annotated[Number, _within(MAX_RISER)],
+    ]
+    yaw: Number = 0.0
+
+    @field_validator('yaw')
+    @classmethod
+    def _check_radians(cls, yaw: float) -> float:
+        # With some room, for a half turn that is rounded up.
+        if abs(yaw) > math.pi + 0.01:
+            raise ValueError(
+                f'{yaw:g} rad is over half a turn: give it in radians, from -3.14 to 3.14, '
+                'not in degrees'
+            )
+        return yaw
+
+
 class Workspace(Model):
     """What the robot must not hit. A robot with a shape does not move until it has a surface."""
 
     surface: Surface | None = None
     keep_out: dict[Identifier, Box] = Field(default={}, max_length=MAX_BOXES)
+    # By the arm's name. Without any, the arms stand where the robot's shape has them.
+    mounts: dict[str, Mount] = Field(default={})
 
 
 class GripperEnds(Model):

@@ -4,7 +4,7 @@ import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
-from rc_core.workspace import Workspace
+from rc_core.workspace import Mount, Workspace
 from rc_guard.constraints import CONSTRAINTS
 from rc_guard.outlines import outlines
 from rc_guard.solids import Solids
@@ -66,9 +66,11 @@ class Guard:
         return f'{self.solids.name(first)} {verb} {self.solids.name(second)}'
 
 
-def height_of_hand(robot: Embodiment, pose: Vector, edge: float | None) -> float:
+def height_of_hand(
+    robot: Embodiment, pose: Vector, edge: float | None, mounts: dict[str, Mount] | None = None
+) -> float:
     """The height of the lowest point of a hand that is beyond the table's edge."""
-    solids = Solids(robot, Workspace())
+    solids = Solids(robot, Workspace(mounts=mounts or {}))
     points = outlines(solids.model, solids.joint_map(pose))
     hands = np.vstack([points[solid] for solid in solids.robot if solids.is_hand(solid)])
     heights = hands[:, 2] if edge is None else hands[hands[:, 0] >= edge, 2]

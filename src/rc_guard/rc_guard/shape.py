@@ -1,11 +1,14 @@
 """Loads a robot's shape: convex solids on its links, in its base frame."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.models import unknown
+from rc_core.workspace import Mount
 from rc_guard.engine import mujoco
 from rc_guard.urdf.load import load_urdf
 
@@ -20,6 +23,7 @@ def load_spec(robot: Embodiment) -> mujoco.MjSpec:
       the model's own, and a gripper's 0 to 1 spans its joint's range.
     - Any other joint follows one of those, by a joint equality of the first degree.
     - An exclude names two bodies that need no check against each other.
+    - In a shipped shape, each arm that has a base of its own begins at a body NAME_base.
     """
     if robot.shape and robot.shape.urdf:
         return load_urdf(robot).spec
@@ -27,6 +31,37 @@ def load_spec(robot: Embodiment) -> mujoco.MjSpec:
     if not shipped.is_file():
         raise UserError(f'shape.urdf: give the path of the URDF of {robot.name}')
     return mujoco.MjSpec.from_file(str(shipped))
+
+
+def separate_bases(robot: Embodiment) -> dict[str, str]:
+    """Name the base's body of each arm that a site may mount where it likes, by the arm's name."""
+    if robot.shape is None or robot.shape.urdf:
+        return {}
+    bodies = [body.name for body in load_spec(robot).worldbody.bodies]
+    bases = {name.removesuffix('_base'): name for name in bodies if name.endswith('_base')}
+    return bases if len(bases) > 1 else {}
+
+
+def mount_arms(spec: mujoco.MjSpec, robot: Embodiment, mounts: Mapping[str, Mount]) -> None:
+    """Move each arm of the robot's spec to its mount."""
+    if robot.shape and robot.shape.urdf:
+        raise UserError(f'mounts: the URDF of {robot.name} places its arms, so move them there')
+    bases = separate_bases(robot)
+    if not bases:
+        raise UserError(
+            f'mounts: {robot.name} has one base, from which all lengths count: leave this key out'
+        )
+    for name in mounts:
+        if name not in bases:
+            raise UserError(f'mounts: {unknown("arm", name, bases)}')
+    for name, body in bases.items():
+        if name not in mounts:
+            raise UserError(f'mounts: give the position of every arm, also of {name}')
+        position, yaw = mounts[name].position, mounts[name].yaw
+        frame = spec.worldbody.add_frame(
+            pos=position, quat=(np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
+        )
+        spec.body(body).set_frame(frame)
 
 
 class JointMap:

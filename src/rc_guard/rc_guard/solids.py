@@ -1,12 +1,15 @@
 """The solids of a robot and of its workspace, in one MuJoCo model."""
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
 from rc_core.workspace import Box, Surface, Workspace
 from rc_guard.engine import mujoco
-from rc_guard.shape import JointMap, load_spec
+from rc_guard.shape import JointMap, load_spec, mount_arms
 
 # The surface's solid lies this far below it, since distances are surer than depths of overlap.
 SURFACE_INSET = 0.01
@@ -18,6 +21,8 @@ class Solids:
 
     def __init__(self, robot: Embodiment, workspace: Workspace) -> None:
         spec = load_spec(robot)
+        if workspace.mounts:
+            mount_arms(spec, robot, workspace.mounts)
         surface = workspace.surface and _add_box(spec, *_surface_corners(workspace.surface))
         boxes = {name: _add_box(spec, *_corners(box)) for name, box in workspace.keep_out.items()}
         self.model = model = spec.compile()
@@ -30,6 +35,8 @@ class Solids:
         self.moved_by = np.array([self._joints_above(body) for body in model.geom_bodyid])
         driven_by = self.moved_by @ np.abs(self.joint_map.matrix.T) > 0
         self.arm_joints: NDArray[np.bool_] = driven_by & robot.mask('arm')
+        if workspace.mounts:
+            self._check_arms_apart(robot.vector('home'))
 
     def name(self, solid: int) -> str:
         if solid == self.surface:
@@ -44,6 +51,21 @@ class Solids:
         own = self.arm_joints[solid]
         further = self.arm_joints[:, own].all(axis=1) & self.arm_joints[:, ~own].any(axis=1)
         return bool(own.any() and not further.any())
+
+    def _check_arms_apart(self, home: Vector) -> None:
+        """Refuse arms that overlap at home, which the guard would take to be built that way."""
+        model, data = self.model, mujoco.MjData(self.model)
+        data.qpos[:] = self.joint_map(home)
+        mujoco.mj_kinematics(model, data)
+        base = model.body_rootid[model.geom_bodyid]
+        for first, second in combinations(self.robot, 2):
+            if base[first] == base[second]:
+                continue
+            if mujoco.mj_geomDistance(model, data, first, second, _FAR, None) <= 0:
+                raise UserError(
+                    f'mounts: in the home pose, {self.name(first)} overlaps {self.name(second)}: '
+                    'measure the position of each base again, in metres, and its yaw, in radians'
+                )
 
     def _joints_above(self, body: int) -> NDArray[np.bool_]:
         chain = []

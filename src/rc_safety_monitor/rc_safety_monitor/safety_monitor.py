@@ -132,7 +132,8 @@ class SafetyMonitorNode:
         if request.from_hand:
             if problems := monitor.watchdog.problems(freeing=True):
                 raise UserError('; '.join(problems))
-            height = height_of_hand(self._robot, monitor.watchdog.measured, edge)
+            mounts = self._configured.mounts
+            height = height_of_hand(self._robot, monitor.watchdog.measured, edge, mounts)
         surface = parse(Surface, {'height': height, 'edge': edge}, 'surface')
         guard = Guard(self._robot, self._configured.model_copy(update={'surface': surface}))
         if touching := guard.touching(self._robot.vector('home')):
