@@ -142,18 +142,21 @@ class Readings:
             reach = _RESTING_JUMP + _RESTING_JUMP_SPEED * self.age + np.abs(self.moved(MEMORY))
         else:
             reach = np.full(len(reading), _JUMP + _JUMP_SPEED * self.age)
-        return np.abs(self.off_course(reading, self.pose)) > reach + self._slack
+        jumped: Mask = np.abs(self.off_course(reading, self.pose)) > reach + self._slack
+        return jumped
 
     def _drifted(self, reading: Vector) -> Mask:
         # A hand that has just set off has not yet shown its speed.
-        gradual = np.abs(reading - self.pose) < _BY_HAND
-        return gradual & (np.abs(self.off_course(reading, self._expected)) > _DRIFT)
+        gradual: Mask = np.abs(reading - self.pose) < _BY_HAND
+        far: Mask = np.abs(self.off_course(reading, self._expected)) > _DRIFT
+        return gradual & far
 
     def _returned(self, reading: Vector) -> Mask:
         # A blocked joint is not at its command, and only the jump back shows that it reads true.
         jumped = np.abs(reading - self._last_reading) > _JUMP
         on_course = np.abs(self.off_course(reading, self.pose)) <= _RETURN
-        return (np.abs(reading - self._expected) <= _RETURN) | (jumped & on_course)
+        returned: Mask = (np.abs(reading - self._expected) <= _RETURN) | (jumped & on_course)
+        return returned
 
     def _forget_old(self, entries: deque[tuple[float, Vector]]) -> None:
         """Keep the entries within MEMORY of now, and always the newest."""

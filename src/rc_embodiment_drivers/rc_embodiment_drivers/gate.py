@@ -140,7 +140,8 @@ class Gate:
         return np.where(self._astray(self._sent), measured, self._sent)
 
     def _astray(self, sent: Vector) -> Mask:
-        return self._arm & (np.abs(self._readings.pose - sent) > _HELD_WITHIN)
+        astray: Mask = self._arm & (np.abs(self._readings.pose - sent) > _HELD_WITHIN)
+        return astray
 
     def _step_toward(self, goal: Vector) -> Vector:
         assert self._sent is not None
@@ -198,7 +199,8 @@ class Gate:
         self._hot = hot
         if newly_hot and self.moving:
             self._fail(HARDWARE, hot_motors.describe(hot))
-        elif newly_hot and self._sent is not None:
+        elif newly_hot and math.isfinite(self._commanded_at):
+            # A robot that this driver has never commanded is not its to relieve.
             self._sent = self._starting_pose()
             self._begin_hold()
 

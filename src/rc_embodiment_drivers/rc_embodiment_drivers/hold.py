@@ -10,6 +10,8 @@ from rc_core.readings import Readings
 _ARRIVING, _ARRIVING_TIME = 0.02, 0.21
 # Radians: a command that leads by less pushes too little to matter.
 _NO_PUSH = 0.004
+# Radians: a smaller step would only follow the noise of the readings.
+_NO_STEP = 0.001
 # Seconds without a step after which late readings have shown all that there is to see.
 _SETTLING_TIME = 0.5
 # Seconds after which the pose stays as it is, whatever the readings do.
@@ -31,13 +33,15 @@ class Hold:
         self._period = 1 / embodiment.control_rate
         self._arm = embodiment.mask('arm')
         self._max_change = embodiment.vector('max_acceleration') * self._period**2
+        # No command leads by more, so a reading that is further away shows no push.
+        self._longest_lead = embodiment.vector('max_lead') + embodiment.vector('max_step')
         self._sag = np.where(self._arm, sag, 0.0)
         self._command = command
         # A doubted reading stands still, and is the truth only if the joint stood still before.
         sagging = np.abs(command - readings.pose) <= self._sag
         self._waiting = joints & ~(readings.doubted & (self._arriving() | sagging))
         self._found_at = command  # each joint's reading when its relief began
-        self._step = np.zeros_like(command)
+        self._step: Vector = np.zeros_like(command)
         self._time = self._still_for = 0.0
         self.gave_way: Mask = np.zeros_like(joints)
 
@@ -50,7 +54,8 @@ class Hold:
         """The pose to send a control period after `last`."""
         measured, command = self._readings.pose, self._command
         arrived = self._waiting & ~self._arriving()
-        pushing = arrived & (np.abs(command - measured) > _NO_PUSH)
+        apart = np.abs(command - measured)
+        pushing = arrived & (apart > _NO_PUSH) & (apart <= self._longest_lead)
         self._found_at = np.where(pushing, measured, self._found_at)
         self._waiting = self._waiting & ~arrived
 
@@ -64,16 +69,16 @@ class Hold:
         relieved = measured - beyond(measured, ends.min(axis=0), ends.max(axis=0))
         way = np.where(self.gave_way, command, relieved) - last
         pace = lead * self._period / RELIEF_TIME
-        step = np.clip(way, -pace, pace)
+        step = np.where(np.abs(way) > _NO_STEP, np.clip(way, -pace, pace), 0.0)
         # It may stop at once, but gathers speed only within the acceleration limit.
         lowest = np.minimum(self._step, 0) - self._max_change
         self._step = np.clip(step, lowest, np.maximum(self._step, 0) + self._max_change)
 
         self._time += self._period
-        moving = (np.abs(self._step) > _NO_PUSH / 100).any()
-        self._still_for = 0.0 if moving else self._still_for + self._period
+        self._still_for = 0.0 if self._step.any() else self._still_for + self._period
         return last + self._step
 
     def _arriving(self) -> Mask:
         toward = np.sign(self._command - self._readings.pose)
-        return self._readings.moved(_ARRIVING_TIME) * toward > _ARRIVING
+        arriving: Mask = self._readings.moved(_ARRIVING_TIME) * toward > _ARRIVING
+        return arriving

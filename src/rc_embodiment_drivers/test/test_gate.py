@@ -55,7 +55,7 @@ def test_hold_takes_the_measured_pose_and_keeps_the_grip():
     arm.ask()
     assert (arm.commands, arm.gate.fault) == ([ASKED, ASKED], '')
     arm.wait(1.5)
-    assert arm.commands[-1] == pytest.approx(HELD)
+    assert arm.commands[-1] == pytest.approx(HELD, abs=0.001)
     assert arm.gate.settled
 
 
@@ -83,7 +83,7 @@ def test_trouble_with_the_robot_holds_and_is_reported(trouble, fault):
     arm.ask()
     setattr(arm, trouble, 'yes')
     arm.wait(1)
-    assert arm.commands[-1] == pytest.approx(ASKED if trouble == 'unplugged' else HELD)
+    assert arm.commands[-1] == pytest.approx(ASKED if trouble == 'unplugged' else HELD, abs=0.001)
     assert (arm.gate.motion, arm.gate.fault) == ('m', fault)
 
 
@@ -145,7 +145,7 @@ def test_a_hold_gathers_speed_within_the_limits_and_waits_for_an_arm_that_is_arr
     blocked.wait(1)
     steps = np.diff(np.array(blocked.commands)[4:, 0])
     assert np.abs(np.diff(steps)).max() <= 25 * PERIOD**2 + 1e-9
-    assert blocked.commands[-1] == pytest.approx(MEASURED)
+    assert blocked.commands[-1] == pytest.approx(MEASURED, abs=0.001)
     for angle in np.linspace(0.15, 0.43, 10):
         arriving.pose = [angle, *MEASURED[1:]]
         arriving.wait(PERIOD)
@@ -191,5 +191,5 @@ def test_a_gripper_that_gets_hot_at_rest_lets_go_and_no_rollout_starts():
     arm.hot = ('gripper',)
     arm.wait(2)
     arm.ask('next')
-    assert arm.commands[-1] == pytest.approx(MEASURED)
+    assert arm.commands[-1] == pytest.approx(MEASURED, abs=0.001)
     assert arm.gate.detail == 'these motors are too hot, and must cool: gripper'

@@ -70,7 +70,8 @@ class Following:
         stuck = self._arm & full & ((measured - self._blocked_at) * np.sign(lead) < GAIN)
         self._blocked_at = np.where(stuck, self._blocked_at, measured)
         self._blocked_for = stuck * (self._blocked_for + self._period)
-        return self._blocked_for > BLOCKED_TIME
+        blocked: Mask = self._blocked_for > BLOCKED_TIME
+        return blocked
 
     def _frozen(self, command: Vector, measured: Vector) -> Mask:
         """A controller that has dropped out, or old readings that are passed off as new."""
@@ -86,7 +87,7 @@ class Following:
         # One joint alone may be against an obstacle, and a short lead does no harm when it ends.
         far = np.abs(command - measured) > SLOW_LEAD * self._max_lead
         dropped_out = self._frozen_for > FROZEN_TIME and ignored.sum() > 1 and (ignored & far).any()
-        return ignored & dropped_out
+        return np.where(dropped_out, ignored, False)
 
     def _astray(self, command: Vector, measured: Vector) -> Mask:
         """The joints whose readings lead the commands away, through a step or the lead clamp."""
@@ -98,4 +99,5 @@ class Following:
         self._strayed += unasked - np.clip(self._strayed, -worn, worn)
         dragging = np.abs(command - measured) > FULL_LEAD * self._max_lead
         allowed = np.where(dragging, GAIN, STRAY if self._motion.relative else np.inf)
-        return self._arm & (np.abs(self._strayed) > allowed)
+        astray: Mask = self._arm & (np.abs(self._strayed) > allowed)
+        return astray

@@ -61,13 +61,14 @@ class Stalls:
         self._rested = np.where(self._relieved, self._rested + self._period, 0.0)
 
         easing = np.abs(self._lead) * (1 - self._rested / RELIEF_TIME)
-        # The command goes no further back than the place of the stall, whatever the reading does.
-        limit = np.maximum(easing, 0) + np.maximum(self._retreat(measured), 0)
+        # The command follows a joint that springs back a little, but no reading beyond that.
+        limit = np.maximum(easing, 0) + np.maximum(self._retreat(measured) - GAIN, 0)
         limit = np.minimum(np.maximum(limit, _RELIEVED_LEAD), self._max_lead)
         self.lead_limit = np.where(self._relieved, limit, self._max_lead)
 
     def _retreat(self, measured: Vector) -> Vector:
-        return (self._stuck_at - measured) * np.sign(self._lead)
+        retreat: Vector = (self._stuck_at - measured) * np.sign(self._lead)
+        return retreat
 
     def _end_relief(self, lead: Vector, measured: Vector, command: Vector, waiting: bool) -> None:
         size, retreat = np.abs(self._lead), self._retreat(measured)

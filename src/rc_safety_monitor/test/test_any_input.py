@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rc_core import clock
@@ -25,8 +25,9 @@ EVENTS = ['chunk'] * 8 + ['garbage', 'push', 'date', 'disarm', 'free', *FAULTS]
 class Bench:
     """Checks every command against the last, with no help from the monitor's own code."""
 
-    def __init__(self, name, walking, rng):
-        self.robot = robot = load_embodiment(name)
+    def __init__(self, name, walking, rng, guarded=True):
+        robot = load_embodiment(name)
+        self.robot = robot = robot if guarded else robot.model_copy(update={'shape': None})
         self.limits = robot if walking else robot.standing_still()
         self.rng, self.time, self.date = rng, 0.0, 0.0
         self.period = 1 / robot.control_rate
@@ -99,17 +100,23 @@ class Bench:
         if self.freeing:
             self.happen('stop')
         self.tick(25)
-        with suppress(UserError):
-            self.monitor.reset()
-        if self.rng.random() < 0.3:
-            self.pose = self.upper + 0.15 * self.rng.random(len(self.pose))
-            self.tick()
+        # With every joint at its end, a robot with a shape would lie inside itself.
+        if self.rng.random() < 0.3 and self.robot.shape is None:
+            self.restart_at(self.upper + 0.15 * self.rng.random(len(self.pose)))
             self.begin(self.monitor.home)
             self.tick(15)
         else:
-            self.pose = self.robot.vector('home') + self.rng.uniform(-0.09, 0.09, len(self.pose))
-            self.tick()
+            near_home = self.robot.vector('home') + self.rng.uniform(-0.09, 0.09, len(self.pose))
+            self.restart_at(near_home)
             self.begin(self.monitor.arm, f'r{self.time}', int(self.rng.integers(20, 200)))
+
+    def restart_at(self, pose):
+        self.unreadable = True
+        self.tick(round(0.6 / self.period))
+        self.pose, self.unreadable = pose, False
+        self.tick()
+        with suppress(UserError):
+            self.monitor.reset()
 
     def send(self, rows, mode='position'):
         report = self.monitor.report()
@@ -163,11 +170,24 @@ class Bench:
                 monitor.watchdog.joint_sources = 2
 
 
+any_events = st.lists(st.sampled_from(EVENTS), min_size=8, max_size=16)
+
+
 @pytest.mark.parametrize('name', shipped_embodiments())
-@settings(max_examples=40)
-@given(st.lists(st.sampled_from(EVENTS), min_size=8, max_size=16), st.integers(0), st.booleans())
+@settings(max_examples=25, phases=[Phase.generate])
+@given(any_events, st.integers(0), st.booleans())
 def test_no_command_breaks_a_limit_and_a_latch_only_brakes(name, events, seed, walking):
-    bench = Bench(name, walking, np.random.default_rng(seed))
+    go_through(events, Bench(name, walking, np.random.default_rng(seed), guarded=False))
+
+
+@pytest.mark.parametrize('name', shipped_embodiments())
+@settings(max_examples=6, phases=[Phase.generate])
+@given(any_events, st.integers(0), st.booleans())
+def test_nor_does_one_that_the_guard_has_changed(name, events, seed, walking):
+    go_through(events, Bench(name, walking, np.random.default_rng(seed)))
+
+
+def go_through(events, bench):
     with mock.patch.object(time, 'time', side_effect=lambda: bench.date):
         for event in ['chunk', *events]:
             bench.happen(event)

@@ -1,0 +1,238 @@
+"""Whatever its readings and its controller do, the simulated robot itself keeps to the limits."""
+
+from contextlib import suppress
+from itertools import cycle
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from harness.simulated_robot import SimulatedRobot
+from rc_core.embodiment import shipped_embodiments
+from rc_core.errors import UserError
+
+every_robot = pytest.mark.parametrize('name', shipped_embodiments())
+ACTIVITIES = ['rest', 'position', 'step', 'homing', 'backing off', 'holding']
+every_activity = pytest.mark.parametrize('activity', ACTIVITIES)
+seeds = st.integers(0, 2**32)
+# A smaller seed is no simpler, so nothing is shrunk.
+few_examples = settings(max_examples=4, phases=[Phase.generate], report_multiple_bugs=False)
+# Radians that a policy here asks for, away from home.
+REACH = 0.4
+# A servo overshoots its commands' speed by up to this factor, and their end by these radians.
+OVERSPEED, OVERSHOOT = 1.35, 0.03
+
+
+class Scene(SimulatedRobot):
+    """A robot in the middle of an activity with one joint, which sweeps clear of the table."""
+
+    def __init__(self, name, activity, seed):
+        super().__init__(name)
+        self.random = random = np.random.default_rng(seed)
+        free = {'so101': [0, 4], 'droid': [0, 6], 'yam': [0, 12], 'g1': [2, 4]}[name]
+        self.joint = joint = random.choice(free)
+        self.limits = self.robot.joints[joint]
+        self.unit = np.eye(len(self.home))[joint]
+        self.way = random.choice([-1, 1]) if name != 'g1' else 1
+        if activity != 'rest':
+            self._begin(activity)
+        self.run(random.uniform(0.07, 0.25))
+
+    def _begin(self, activity):
+        self.monitor.arm('rollout', 800)
+        if activity == 'step':
+            step = np.where(self.arm, self.way * self.unit * REACH / 10, self.home)
+            self.send([step] * 10 + [np.where(self.arm, 0, self.home)] * 200, 'step')
+            return
+        self.send([self.home + self.way * self.unit * REACH] * 200)
+        if activity == 'position':
+            return
+        self.run(0.8)
+        self.monitor.stop()
+        while self.monitor.moving:
+            self.tick()
+        if activity == 'backing off':
+            self.monitor.back_off()
+        elif activity == 'homing':
+            self.monitor.reset()
+            self.monitor.home()
+
+    def offset(self, least, most):
+        return self.unit * self.random.choice([-1, 1]) * self.random.uniform(least, most)
+
+    def press_reset_and_home(self):
+        self.monitor.stop()
+        self.finish()
+        with suppress(UserError):
+            self.monitor.reset()
+            self.monitor.home()
+        self.finish()
+
+    def assert_went_no_further(self, margin=0.0):
+        gone = self.way * (np.array(self.path) - self.home)[:, self.joint]
+        assert gone.min() >= -margin - OVERSHOOT
+        assert gone.max() <= REACH + margin + OVERSHOOT
+
+    def assert_went_no_faster(self):
+        limit = min(self.limits.max_step, self.limits.max_speed * self.period)
+        assert np.abs(np.diff(self.path, axis=0))[:, self.arm].max() <= OVERSPEED * limit
+
+
+@every_robot
+@every_activity
+@few_examples
+@given(seeds, st.sampled_from(['once', 'offset', 'stuck', 'other units', 'garbage']))
+def test_a_reading_that_jumps_stops_the_arm_and_is_never_followed(name, activity, seed, fault):
+    scene = Scene(name, activity, seed)
+    # Beyond all that was commanded, so that no late reading could be the same.
+    offset = scene.offset(0.75, 1.2) * (6 if fault == 'other units' else 1)
+    stuck = scene.pose + offset
+    scene.distort = {
+        'stuck': lambda pose: np.where(scene.unit, stuck, pose),
+        'garbage': lambda pose: pose + scene.offset(0.75, 6),
+    }.get(fault, lambda pose: pose + offset)
+    scene.tick()
+    mode, blockers = scene.monitor.mode, scene.monitor.blockers()
+    if fault == 'once':
+        scene.distort = lambda pose: pose
+    scene.run(0.7)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further()
+    scene.assert_went_no_faster()
+    assert mode == 'stopped'
+    assert 'cannot be right' in blockers[0]
+    assert (scene.monitor.stop_reason == '') == (fault == 'once')
+
+
+@every_robot
+@every_activity
+@few_examples
+@given(seeds, st.sampled_from(['small offset', 'drift', 'one stuck', 'all stuck', 'late']))
+def test_a_wrong_reading_that_could_be_true_moves_the_arm_by_a_lead_at_most(
+    name, activity, seed, fault
+):
+    scene = Scene(name, activity, seed)
+    began, stuck = scene.time, scene.pose
+    offset = scene.offset(0.02, 0.12)
+    # At rest, a faster drift cannot be told from a hand that moves the arm.
+    drift = scene.offset(0.03, 0.4 if activity in ('position', 'step') else 0.08)
+    if fault == 'late':
+        scene.delay_readings(scene.random.uniform(0.05, 0.45))
+    else:
+        scene.distort = {
+            'small offset': lambda pose: pose + offset,
+            'drift': lambda pose: pose + drift * (scene.time - began),
+            'one stuck': lambda pose: np.where(scene.unit, stuck, pose),
+            'all stuck': lambda _: stuck,
+        }[fault]
+    scene.run(3)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further(scene.limits.max_lead)
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@pytest.mark.parametrize('activity', ['position', 'step', 'homing'])
+@few_examples
+@given(seeds, st.booleans())
+def test_a_controller_that_drops_out_and_returns_finds_the_motion_over(
+    name, activity, seed, noticed
+):
+    scene = Scene(name, activity, seed)
+    scene.obeys, scene.reachable = False, not noticed
+    scene.run(scene.random.uniform(0.3, 1))
+    if not noticed:
+        # Until then, the arm seems blocked, and springs forward by its lead when it is let go.
+        scene.run(1)
+        scene.monitor.stop()
+        scene.finish()
+    scene.obeys = scene.reachable = True
+    found = scene.pose
+    scene.run(1)
+    assert scene.monitor.stop_reason
+    assert scene.pose[scene.arm] == pytest.approx(found[scene.arm], abs=0.01)
+    scene.press_reset_and_home()
+    assert scene.monitor.at_home
+    scene.assert_went_no_further()
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@few_examples
+@given(seeds, st.sampled_from(['position', 'step', 'homing']))
+def test_a_controller_that_returns_before_it_is_missed_catches_up_by_a_lead_at_most(
+    name, seed, activity
+):
+    scene = Scene(name, activity, seed)
+    scene.obeys = False
+    scene.run(scene.random.uniform(0.1, 0.6))
+    assert np.abs(scene.sent[-1] - scene.pose)[scene.arm].max() <= scene.limits.max_lead + 1e-3
+    scene.obeys = True
+    scene.run(1)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further(OVERSHOOT)
+
+
+@every_robot
+@few_examples
+@given(seeds)
+def test_lost_commands_make_the_arm_no_faster(name, seed):
+    scene = Scene(name, 'rest', seed)
+    losses = cycle([False, True] if name == 'droid' else [False, True, True])
+    scene.loses_command = lambda: next(losses)
+    scene.monitor.arm('rollout', 800)
+    scene.send([scene.home + scene.way * scene.unit * 1.2] * 60)
+    scene.run(1.5)
+    assert np.abs(scene.pose - scene.home)[scene.joint] > REACH
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@few_examples
+@given(seeds, st.sampled_from(['noise', 'bursts', 'late', 'sag']))
+def test_honest_readings_raise_no_stop(name, seed, habit):
+    scene = Scene(name, 'rest', seed)
+    random, newest = scene.random, [scene.pose, scene.time]
+
+    def bursts(pose):
+        if scene.time - newest[1] > 0.13:
+            newest[:] = pose, scene.time
+        return newest[0]
+
+    if habit == 'late':
+        scene.delay_readings(0.13)
+    elif habit == 'sag':
+        scene.sag = 0.05
+    elif habit == 'noise':
+        scene.distort = lambda pose: pose + random.normal(0, 0.003, len(pose))
+    else:
+        scene.distort = bursts
+    scene.monitor.arm('rollout', 800)
+    for _ in range(5):
+        scene.send(scene.home + scene.way * scene.unit * random.uniform(0, 2 * REACH))
+        scene.run(random.uniform(0.2, 1))
+    scene.monitor.disarm('rollout')
+    scene.finish()
+    scene.monitor.home()
+    scene.finish()
+    assert (scene.monitor.stop_reason, scene.monitor.at_home) == ('', True)
+
+
+@every_robot
+@pytest.mark.parametrize('how', ['by hand', 'out of reach'])
+def test_an_arm_that_was_moved_while_nothing_was_armed_is_homed_from_there(name, how):
+    scene = Scene(name, 'holding', 0)
+    scene.finish()
+    scene.monitor.reset()
+    scene.reachable = how == 'by hand'
+    start = scene.pose
+    for share in np.linspace(0, 1, round(0.8 / scene.period)):
+        scene.world.command(start + share * scene.way * scene.unit * 0.7)
+        scene.tick()
+    scene.reachable = True
+    scene.run(0.5)
+    scene.monitor.home()
+    scene.finish()
+    assert (scene.monitor.stop_reason, scene.monitor.at_home) == ('', True)
+    scene.assert_went_no_faster()
