@@ -1,10 +1,13 @@
 """A small arm's URDF, in the forms in which makers ship theirs."""
 
+import codecs
 import itertools
 import math
 import os
 import re
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -95,17 +98,24 @@ def obj(points):
     return ''.join(f'o part\n{half}vn 9 9 9\nf -1 -2 -3\n' for half in halves).encode()
 
 
+PARAMS = ''.join(f'<param name="{axis}" type="float"/>' for axis in 'XYZ')
+XYZ = f'<technique_common><accessor stride="3">{PARAMS}</accessor></technique_common>'
+
+
 def dae(points):
     """In centimetres, with an unused vertex, under nodes that turn it back and shift it."""
     stored = (points * 100 - [5, 0, 0])[:, [1, 0, 2]] * [1, -1, 1]
     return f"""<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema">
       <asset><unit meter="0.01"/><up_axis>Y_UP</up_axis></asset>
+      <library_materials><material id="m"><instance_effect url="#gone"/></material>
+      </library_materials>
       <library_geometries><geometry id="g"><mesh>
-        <source id="n"><float_array>900 900 900</float_array></source>
-        <source id="p"><float_array>{spelled(stored)} 900 900 900</float_array></source>
-        <vertices><input semantic="POSITION" source="#p"/></vertices>
+        <source id="n"><float_array>{'NaN ' * 27}</float_array>{XYZ}</source>
+        <source id="p"><float_array>{spelled(stored)} 900 900 900</float_array>{XYZ}</source>
+        <vertices id="v"><input semantic="POSITION" source="#p"/></vertices>
         <triangles>
-          <input semantic="NORMAL" offset="0"/><input semantic="VERTEX" offset="1"/>
+          <input semantic="NORMAL" source="#n" offset="0"/>
+          <input semantic="VERTEX" source="#v" offset="1"/>
           <p>{' '.join(f'8 {index}' for index in ConvexHull(points).simplices.ravel())}</p>
         </triangles>
       </mesh></geometry></library_geometries>
@@ -202,6 +212,8 @@ def test_a_joint_that_moves_no_solid_needs_no_position(make):
     ('attributes', 'file', 'content'),
     [
         ('filename="../meshes/a.STL"', 'acme/meshes/a.STL', ascii_stl(faces(BAR))),
+        ('filename="padded.stl"', 'acme/urdf/padded.stl', binary_stl(BAR) + bytes(7)),
+        ('filename="b.obj"', 'acme/urdf/b.obj', codecs.BOM_UTF8 + obj(BAR).replace(b'v ', b' v\t')),
         ('filename="a.obj"', 'acme/urdf/a.obj', obj(BAR)),
         ('filename="a.dae"', 'acme/urdf/a.dae', dae(BAR)),
         ('filename="file://HERE/a%20b.stl"', 'a b.stl', binary_stl(BAR)),
@@ -243,6 +255,27 @@ def test_a_robot_on_a_raised_mount_must_say_where_its_surface_is(make):
     assert bounds(robot, 'base') == [-0.05, -0.05, 0.8, 0.05, 0.05, 0.9]
 
 
+def repeated_dae():
+    """Each of 40 nodes holds the one before it twice."""
+    nodes = '<node id="n0"><instance_geometry url="#g"/></node>'
+    for n in range(40):
+        before = f'<instance_node url="#n{n}"/>'
+        nodes += f'<node id="n{n + 1}">{before * 2}</node>'
+    return dae(BAR).replace(b'</visual_scene>', f'{nodes}</visual_scene>'.encode())
+
+
+def test_a_shape_without_a_mesh_needs_no_trimesh(make, tmp_path):
+    make(URDF.replace(ARM, '<box size="0.3 0.04 0.02"/>'))
+    program = (
+        'import sys; from rc_core.embodiment import load_embodiment; '
+        'from rc_guard.shape import load_spec; load_spec(load_embodiment(sys.argv[1])); '
+        'print("trimesh" in sys.modules)'
+    )
+    command = [sys.executable, '-c', program, tmp_path / 'robot.yaml']
+    assert subprocess.check_output(command, text=True) == 'False\n'
+
+
+LFS_POINTER = b'version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 684\n'
 LAUGHS = ''.join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
 
 
@@ -296,11 +329,28 @@ def test_a_bad_urdf_is_refused_with_its_cause(make, urdf, why):
     [
         ('arm.stl', binary_stl(BAR)[:-60], 'cut short'),
         ('arm.stl', ascii_stl(faces(BAR))[:-300], 'cut short'),
-        ('arm.stl', b'version 1\noid sha256:00\nsize 684\n', 'git lfs pull'),
+        ('arm.stl', LFS_POINTER, 'git lfs pull'),
+        ('arm.obj', LFS_POINTER, 'git lfs pull'),
+        ('arm.dae', LFS_POINTER, 'git lfs pull'),
+        ('arm.stl', (ascii_stl(faces(BAR)) * 2)[:-300], 'cut short'),
+        ('arm.stl', ascii_stl(faces(BAR)).replace(b'vertex 3', b'vertex x'), 'damaged'),
+        ('arm.stl', binary_stl(BAR)[:-6] + struct.pack('<fH', np.inf, 0), 'not a number'),
+        ('arm.obj', obj(BAR).rpartition(b'vn')[0], 'cut short'),
+        ('arm.obj', obj(BAR) + b'f 1 2 99', 'damaged'),
+        ('arm.dae', dae(BAR)[:-200], 'not valid XML'),
+        ('arm.dae', f'<!DOCTYPE a [<!ENTITY e0 "ha">{LAUGHS}]><a>&e12;</a>'.encode(), 'DOCTYPE'),
+        ('arm.dae', dae(BAR).replace(b'2.000000e+00', b'NaN', 1), 'not a number'),
+        ('arm.dae', dae(BAR).replace(b'</p>', b' x 8 8 8 8 8 8</p>'), 'damaged'),
+        ('arm.dae', dae(BAR).replace(b'url="#g"', b'url="#gone"'), "lacks '#gone'"),
+        ('arm.dae', dae(BAR).replace(b'source="#v"', b'source="#gone"'), 'damaged'),
+        ('arm.dae', dae(BAR).replace(b'<p>', b'<p>8 0 8 1 8 2</p><p>'), 'more than one <p>'),
+        ('arm.dae', dae(BAR).replace(b'triangles', b'polylist'), 'than its <vcount> says'),
+        ('arm.stl', binary_stl(BAR) + bytes(50), 'longer than its header says'),
+        ('arm.dae', repeated_dae(), 'over 50,000 elements'),
         ('arm.obj', b'', 'no triangle'),
         ('arm.obj', obj(BAR * np.nan), 'not a number'),
         ('arm.dae', dae(BAR).replace(b'rotate', b'skew'), '<skew> is not supported'),
-        ('arm.dae', dae(BAR).replace(b'geometry url="#g"', b'node url="#s"'), 'over 10,000 nodes'),
+        ('arm.dae', dae(BAR).replace(b'geometry url="#g"', b'node url="#s"'), '50,000 elements'),
         ('arm.glb', b'glTF', 'only STL, OBJ and DAE'),
     ],
     ids=lambda value: value if isinstance(value, str) else '',

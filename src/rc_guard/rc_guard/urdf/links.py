@@ -9,7 +9,8 @@ import numpy as np
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.workspace import ShapeSource
-from rc_guard.urdf.meshes import find_mesh, hull_corners, read_vertices
+from rc_guard.urdf.mesh_file import read_vertices
+from rc_guard.urdf.meshes import find_mesh, hull_corners
 from rc_guard.urdf.xml_file import numbers, spelled
 
 MAX_SOLIDS = 1000

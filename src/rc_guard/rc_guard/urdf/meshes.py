@@ -1,4 +1,4 @@
-"""Finds the mesh files that a URDF names, and reads the corners of their convex hulls."""
+"""Finds the mesh files that a URDF names, and the corners of their convex hulls."""
 
 import os
 import re
@@ -11,12 +11,9 @@ from scipy.spatial import ConvexHull, QhullError
 
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
-from rc_guard.urdf.collada import collada_vertices
-from rc_guard.urdf.xml_file import check_file, read_xml
+from rc_guard.urdf.xml_file import read_xml
 
-MAX_BYTES = 100_000_000
-_STL_HEADER = 84
-_STL_FACE = np.dtype([('normal', '<f4', 3), ('corners', '<f4', (3, 3)), ('attribute', '<u2')])
+_MAX_PACKAGE_XML_BYTES = 1_000_000
 # A flat mesh has no hull, so each of its vertices becomes a solid of this size, in metres.
 _THICKNESS = 0.0005
 
@@ -60,47 +57,10 @@ def _package_folders(package: str, urdf: Path, packages: Mapping[str, Path]) -> 
 def _package_name(folder: Path) -> str:
     """Give the name of the ROS package in this folder, which a clone's folder often lacks."""
     try:
-        return read_xml(folder / 'package.xml', MAX_BYTES).findtext('name', '').strip()
+        package = read_xml(folder / 'package.xml', _MAX_PACKAGE_XML_BYTES)
     except UserError:
         return ''
-
-
-def read_vertices(path: Path) -> Vector:
-    """Read a mesh's vertices. MuJoCo itself reads neither ASCII STL nor COLLADA."""
-    check_file(path, MAX_BYTES)
-    kind = path.suffix.lower()
-    try:
-        if kind == '.stl':
-            vertices = _stl_vertices(path.read_bytes())
-        elif kind == '.obj':
-            vertices = _listed_vertices(b'v', path.read_bytes())
-        elif kind == '.dae':
-            vertices = collada_vertices(read_xml(path, MAX_BYTES))
-        else:
-            raise ValueError('only STL, OBJ and DAE are read, so export it as one of those')
-        if len(vertices) < 3 or not np.isfinite(vertices).all():
-            raise ValueError('it has no triangle, or a vertex that is not a number')
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
-    except (ValueError, LookupError) as error:
-        raise UserError(f'{path}: not a readable mesh: {error}') from None
-    return vertices
-
-
-def _stl_vertices(data: bytes) -> Vector:
-    # By its length, since many a binary file also begins with "solid".
-    faces = int.from_bytes(data[_STL_HEADER - 4 : _STL_HEADER], 'little')
-    if len(data) >= _STL_HEADER + faces * _STL_FACE.itemsize:
-        corners = np.frombuffer(data, _STL_FACE, faces, _STL_HEADER)['corners']
-        return corners.reshape(-1, 3).astype(np.float64)
-    if b'endsolid' not in data.lower().rpartition(b'endfacet')[2]:
-        raise ValueError('it is cut short, or is not STL. If it comes from git, run `git lfs pull`')
-    return _listed_vertices(b'vertex', data.lower())
-
-
-def _listed_vertices(keyword: bytes, data: bytes) -> Vector:
-    rows = re.findall(rb'(?<![^\s\xbf])' + keyword + rb'[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)', data)
-    return np.array(rows, dtype=np.float64).reshape(-1, 3)
+    return package.findtext('name', '').strip()
 
 
 def hull_corners(vertices: Vector) -> Vector:
