@@ -40,3 +40,21 @@ def site(lab):
         site.operator.close()
         lab.sites.remove(site)
     print(site.program.log.read_text()[-3000:])
+
+
+@pytest.fixture
+def own_site(lab):
+    """Starts a site with a config of the test's own, and ends it afterwards."""
+    started = []
+
+    def start(**config):
+        started.append(lab.add_site(**config))
+        started[-1].program.start()
+        started[-1].operator.trial(lambda state: state.arena_online)
+        return started[-1]
+
+    yield start
+    for site in started:
+        lab.sites.remove(site)
+        site.program.stop()
+        site.operator.close()

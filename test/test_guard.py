@@ -82,6 +82,9 @@ def test_a_hand_touches_the_table_gently_slides_along_it_and_leaves_it(name):
     assert hand(site)[:2] == pytest.approx(above[:2], abs=0.015)
 
     landed = hand(site)
+    surface = site.robot.shape.surface
+    taught = height_of_hand(site.robot, site.world.read().positions, surface.edge)
+    assert taught == pytest.approx(surface.height, abs=0.003)
     forces = chase(site, over_table(site, -0.03, bearing=0.3), 3)
     slid = np.linalg.norm((hand(site) - landed)[:2])
     assert slid == pytest.approx(0.3 * np.mean(site.world.rig.reach), rel=0.3)

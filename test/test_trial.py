@@ -47,8 +47,9 @@ def test_a_policy_fault_is_a_failure_with_the_progress_made(lab, site, fault):
     assert lab.outcome(pair) == [('abandoned', '')]
 
 
-def test_a_stop_for_unsafe_motion_and_a_collision_score_zero(lab, site):
-    operator = site.operator
+def test_a_stop_for_unsafe_motion_and_a_collision_score_zero(lab, own_site):
+    # The guard is told that the table is lower than it is, so that the arm can hit it.
+    operator = own_site(surface={'height': -0.2}).operator
     pair = operator.claim('hit the table')
     operator.start()
     operator.console.stop()

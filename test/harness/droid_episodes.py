@@ -1,4 +1,9 @@
-"""Replays real DROID episodes through the guard. The file is not part of this repository."""
+"""Replays real DROID episodes through the guard. The file is not part of this repository.
+
+It is a CSV file from the DROID dataset (Khazatsky et al., 2024), with a row for each step. Its
+columns are `episode`, the measured `q1` to `q7` and `gripper` (1 is closed), and the commanded
+`action_q1` to `action_q7` and `action_gripper`.
+"""
 
 import os
 
