@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Joint
+from rc_core.readings import OUTSIDE_TOLERANCE
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.cameras.feed import MAX_RATE
 from rc_embodiment_drivers.findings import Findings
-from rc_safety_monitor.monitor import OUTSIDE_TOLERANCE
 
 MIN_CAMERA_RATE = 5.0
 # Two seconds of counting can be a few messages short.
