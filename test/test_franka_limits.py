@@ -40,6 +40,7 @@ class Cell:
         self._planner = Planner(DROID.joints[:7], PERIOD)
         self._spline = Spline(HOME[:7])
         self.samples, self.moments = [], []
+        self.misread = lambda pose: pose
         self.commands = [(self.time, HOME[:7])]
         self.monitor = Monitor(DROID, limited, lambda: self.time)
         self.gate = Gate(self, DROID, lambda: self.time)
@@ -47,17 +48,15 @@ class Cell:
         self.monitor.arm('rollout', 10_000)
 
     def read(self):
-        measured = self._pose()
-        if path := self._planner.settle(measured, self.time):
-            self._deliver(path)
+        measured = self.misread(self._pose())
+        self._planner.hear(measured, self.time)
         return Reading(np.append(measured, 1.0))
 
     def command(self, positions):
         self.commands.append((self.time, positions[:7]))
         self._deliver(self._planner.plan(positions[:7], self.time))
 
-    def hold(self, positions):
-        self._deliver(self._planner.hold(positions[:7], self.time))
+    hold = command
 
     def _pose(self):
         return self._spline.sample(self.time)[0]
@@ -125,7 +124,7 @@ class Cell:
         elif how == 'hold at once':
             self.sense()
             self.gate.hold('rollout')
-        for _ in range(45):
+        for _ in range(90):
             self.wait(PERIOD / 2)
             if how != 'driver dies':
                 self.sense()
@@ -230,38 +229,49 @@ def test_a_site_that_tightens_acceleration_does_not_lengthen_a_stop(ending):
     assert travel_after(cell, ending).max() < 0.85 * braking_gently
 
 
-@pytest.mark.parametrize('lasts', [1, 2, 1000], ids=['once', 'twice', 'for good'])
-@pytest.mark.parametrize('error', [0.1, -0.4, 1.9])
-def test_a_wrong_reading_never_becomes_a_motion(error, lasts):
-    """At each moment of a motion that holds still, of its hold, and of the next motion."""
+@pytest.mark.parametrize('error', [0.05, -0.4, 1.9])
+def test_no_trajectory_starts_from_a_wrong_reading(error):
+    """At each moment before and during a motion that holds still, and before the next one."""
     pose = HOME[:7]
-    for first_wrong in range(50):
-        planner, sent = Planner(DROID.joints[:7], PERIOD), []
-        for tick in range(50):
+    for first_wrong in range(30):
+        planner = Planner(DROID.joints[:7], PERIOD)
+        for tick in range(30):
             now = tick * PERIOD / 2
-            wrong = first_wrong <= tick < first_wrong + lasts
-            sent.append(planner.settle(pose + error * wrong, now))
-            if tick in (6, 8, 16, 46, 48):
-                sent.append(planner.plan(pose, now))
-            elif tick == 18:
-                sent.append(planner.hold(pose, now))
-        for path in filter(None, sent):
-            assert np.abs(path.positions - pose).max() < 1e-9
+            planner.hear(pose + error * (first_wrong <= tick < first_wrong + 2), now)
+            if tick in (6, 8, 16, 26, 28):
+                assert np.array_equal(planner.plan(pose, now).positions, [pose])
 
 
-@pytest.mark.parametrize('pushed_for', [0.3, 2.0], ids=['under way', 'at rest'])
-@pytest.mark.parametrize(('silence', 'settles'), [(0.0, True), (1.0, False)])
-def test_a_blocked_arm_is_held_where_it_is_unless_it_has_been_away(pushed_for, silence, settles):
-    blocked_at, planner = HOME[:7], Planner(DROID.joints[:7], PERIOD)
-    for now in np.arange(0, pushed_for, PERIOD):
-        command = blocked_at + min(now, 0.4)
-        planner.settle(blocked_at, now)
-        planner.plan(command, now)
-    planner.hold(command, pushed_for)
-    moments = pushed_for + silence + np.arange(0, 1, PERIOD / 2)
-    sent = list(filter(None, (planner.settle(blocked_at, now) for now in moments)))
-    assert len(sent) == settles
-    assert all(np.array_equal(path.positions[-1], blocked_at) for path in sent)
+@pytest.mark.parametrize('error', [-1.0, 1.9])
+def test_a_reading_that_jumps_and_stays_ends_the_motion_and_is_not_followed(error):
+    cell = at_full_speed()
+    cell.misread = lambda pose: pose + error
+    path = travel_after(cell, 'stop')
+    assert cell.gate.fault == 'hardware'
+    assert 0 <= path.min() <= path.max() < 0.3
+    assert path.max() - path[-1] < 0.005
+    assert_gentle(cell)
+
+
+def test_a_blocked_arm_is_held_where_it_is():
+    cell = Cell(0)
+    blocked_at = HOME[:7] + 0.1
+    cell.misread = lambda pose: np.minimum(pose, blocked_at)
+    for _ in range(10):
+        cell.send([UPPER])
+        cell.step()
+    assert (cell.samples[-1][0] > blocked_at + 0.1).all()
+    cell.end('stop', steady=True)
+    assert cell.samples[-1][0] == pytest.approx(blocked_at, abs=0.005)
+
+
+@pytest.mark.parametrize('moved_by', [0.1, 1.0])
+def test_after_an_outage_it_starts_from_where_the_arm_now_is(moved_by):
+    planner, pose = Planner(DROID.joints[:7], PERIOD), HOME[:7] + moved_by
+    planner.plan(HOME[:7], 0.0)
+    for now in 1 + np.arange(WINDOW) * PERIOD / 2:
+        planner.hear(pose, now)
+    assert np.array_equal(planner.plan(pose, now).positions, [pose])
 
 
 def test_commands_that_turn_at_once_are_still_followed_gently():
@@ -294,14 +304,18 @@ def test_the_test_node_misbehaves_as_upstream_does_in_the_set_ups_that_are_refus
 
 
 if __name__ == '__main__':
-    cells = (wild_rollout(seed) for seed in range(200))
-    figures = [{**cell.shares_of_the_limits(), 'overshoot': cell.overshoot()} for cell in cells]
-    for name in figures[0]:
-        print(f'{name}: {max(figure[name] for figure in figures):.3f}')
     for steady in (True, False):
-        paths = (wild_rollout(seed, steady).off_the_path() for seed in range(200))
-        ticks = 'steady' if steady else 'unsteady'
-        print(f'off the path, with {ticks} ticks: {max(np.abs(path).max() for path in paths):.3f}')
+        print('With steady ticks' if steady else 'With unsteady ticks')
+        figures = [
+            {
+                **cell.shares_of_the_limits(),
+                'overshoot': cell.overshoot(),
+                'off the path': np.abs(cell.off_the_path()).max(),
+            }
+            for cell in (wild_rollout(seed, steady) for seed in range(100))
+        ]
+        for name in figures[0]:
+            print(f'  {name}: {max(figure[name] for figure in figures):.3f}')
     for ending in ENDINGS:
         cell = at_full_speed()
         lag = cell.commands[-1][1][0] - cell.samples[-1][0][0]

@@ -84,23 +84,22 @@ class Ros2ControlBackend:
         pose = self._states.pose({topic: self._publishers(topic) for topic in self._state_topics})
         measured = (pose - self._zero) / self._scale
         for link, joints in routes.items():
-            if link in self._forward:
-                continue
-            if path := self._planner(joints).settle(measured[joints], clock.now()):
-                link.send(self._message(joints, path))
+            if link not in self._forward:
+                self._planner(joints).hear(measured[joints], clock.now())
         return Reading(measured, collision)
 
     def command(self, positions: Vector) -> None:
         for link, joints in self._routes().items():
-            self._send(link, joints, positions, hold=False)
+            self._send(link, joints, positions)
 
     def hold(self, positions: Vector) -> None:
+        # Every trajectory ends at rest, so a hold needs no other kind.
         self._managers.listen()
         problems = []
         # One lost controller must not keep the others from holding.
         for link in self._links:
             try:
-                self._send(link, self._joints_of(link), positions, hold=True)
+                self._send(link, self._joints_of(link), positions)
             except RobotError as error:
                 problems.append(str(error))
         if problems:
@@ -169,15 +168,13 @@ class Ros2ControlBackend:
                 raise RobotError(f'{name} needs exactly one controller, and has {found}')
         return routes
 
-    def _send(self, link: Link, joints: list[int], positions: Vector, *, hold: bool) -> None:
+    def _send(self, link: Link, joints: list[int], positions: Vector) -> None:
         if link in self._forward:
             link.send(
                 Float64MultiArray(data=(self._zero + self._scale * positions)[joints].tolist())
             )
             return
-        planner = self._planner(joints)
-        plan = planner.hold if hold else planner.plan
-        path = plan(positions[joints], clock.now())
+        path = self._planner(joints).plan(positions[joints], clock.now())
         link.send(self._message(joints, path))
 
     def _planner(self, joints: list[int]) -> Planner:

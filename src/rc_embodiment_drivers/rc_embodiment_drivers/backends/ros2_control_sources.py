@@ -24,7 +24,10 @@ def first_hand_publishers(node: Node, topic: str, command_topics: Collection[str
         owner = (publisher.node_name, publisher.node_namespace)
         name = join(publisher.node_namespace, publisher.node_name)
         if nodes.count(owner) > 1:
-            raise RobotError(f'{topic} comes from one of several nodes named {name}: rename one')
+            raise RobotError(
+                f'{topic} comes from one of several nodes named {name}: rename one, or wait half '
+                'a minute if it has just been restarted'
+            )
         try:
             heard = node.get_subscriber_names_and_types_by_node(*owner)
         except RuntimeError:
