@@ -62,6 +62,9 @@ def _absolute(namespace: str) -> str:
 def site_process(config: SiteConfig, package: str, executable: str, **values: object) -> Process:
     environment = config.dds_environment()
     environment['ROS_LOG_DIR'] = str(config.folder / 'logs')
+    if config.backend != SIM_BACKEND:
+        # The guard draws nothing, so a real robot must not depend on a graphics library.
+        environment['MUJOCO_GL'] = 'disabled'
     return Process(package, executable, config.ros_namespace, environment, values)
 
 
@@ -86,8 +89,8 @@ def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Proces
     values = {'embodiment': config.embodiment, **limits, **_workspace_parameters(config)}
     values['unconfirmed'] = wrist_confirmation.unconfirmed(config)
     monitor = site_process(config, 'rc_safety_monitor', 'safety_monitor', **values)
-    # The guard draws nothing, so it must not depend on a graphics library.
-    return replace(monitor, environment={**monitor.environment, 'MUJOCO_GL': 'disabled'})
+    # The guard solves small systems, and a tick must not wait for BLAS's threads.
+    return replace(monitor, environment={**monitor.environment, 'OPENBLAS_NUM_THREADS': '1'})
 
 
 def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) -> dict[str, object]:

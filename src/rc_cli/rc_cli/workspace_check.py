@@ -24,6 +24,7 @@ _SET_HEIGHT = (
     "Measure the height of the table's top above the robot's base frame, and add "
     '`surface: {height: METRES}` to the config, or set the height in the panel.'
 )
+_YAM_OVERHANGS = {'linear_3507': '3 mm', 'flexible_4310': '12 mm', 'crank_4310': '40 mm'}
 _REACH_POSES = 300
 _REACH_MARGIN = 0.1  # m, since random poses fall short of the furthest ones
 
@@ -45,6 +46,11 @@ def check_workspace(
         for text in load_urdf(robot).warnings:
             mend = 'That part is not kept from anything: give the link a <collision> in the URDF.'
             yield Verdict(WARN, 'shape', text, mend)
+
+    if overhang := _YAM_OVERHANGS.get(str(config.backend_options.get('gripper_type'))):
+        text = f"it has the linear_4310 gripper, and this site's sticks out by {overhang}"
+        mend = 'Give the embodiment a URDF with your gripper, as docs/robots/urdf.md describes.'
+        yield Verdict(WARN, 'shape', text, mend)
 
     workspace, surface = _workspace_in_force(config, robot)
     yield surface

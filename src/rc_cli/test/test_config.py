@@ -155,5 +155,5 @@ def test_the_workspace_reaches_the_monitor_and_the_driver(tmp_path, text, surfac
         assert workspace.surface == surface
         assert workspace.keep_out['post'].upper == (0.3, 0.5, 0.6)
         assert node.parameters['data'] == str(tmp_path / 'kept')
-    assert nodes['safety_monitor'].environment['MUJOCO_GL'] == 'disabled'
-    assert 'MUJOCO_GL' not in nodes['driver'].environment
+        real = nodes['driver'].parameters['backend'] != 'sim'
+        assert node.environment.get('MUJOCO_GL') == ('disabled' if real else None)

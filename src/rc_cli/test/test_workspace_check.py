@@ -214,6 +214,14 @@ def test_a_raised_mount_raises_the_hand_and_ends_the_operators_height(configure)
     assert saved_surface.saved(high.workspace(), YAM, low.folder) is None
 
 
+def test_a_yam_gripper_that_the_shape_does_not_enclose_is_pointed_out(configure):
+    assert 'sticks out' not in check(configure(**YAM_SITE), INWARD)
+    options = YAM_SITE['backend_options'] | {'gripper_type': 'crank_4310'}
+    assert 'sticks out by 40 mm' in check(
+        configure(**YAM_SITE | {'backend_options': options}), INWARD
+    )
+
+
 SIM = {'backend': 'sim', 'backend_options': {}, 'cameras': {}}
 
 

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,9 +10,12 @@ from i2rt.robots.utils import ArmType
 from rc_core.backend import Connection, RobotError, backend_options
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_core.workspace import Surface, Workspace
+from rc_embodiment_drivers import clear_paths
 from rc_embodiment_drivers.backends import i2rt, i2rt_folding
 from rc_embodiment_drivers.backends.median_filter import WINDOW
 from rc_embodiment_drivers.backends.stream import Stream
+from rc_guard.guard import Guard
 from wire_fakes.rig import problem, until
 from wire_fakes.yam import DISABLED, ENABLED, OVERLOAD
 
@@ -268,8 +272,8 @@ def test_a_wrong_reading_is_passed_on_but_changes_no_gravity_torque(yam):
     assert [motor.largest_feed_forward for motor in yam.motors] == pytest.approx(torques, abs=0.05)
 
 
-def with_planner(yam, clear_path):
-    yam.place(RAISED)
+def with_planner(yam, clear_path, pose=RAISED):
+    yam.place(pose)
     options = backend_options('i2rt', yam.options)
     return i2rt.I2rtBackend(Connection(yam.embodiment, options, clear_path=clear_path))
 
@@ -317,6 +321,22 @@ def test_both_arms_fold_in_step_along_the_clear_path(yam, monkeypatch):
         assert leg == pytest.approx(start + shares * (end - start), abs=0.003)
     assert np.abs(np.diff(poses, axis=0)).max() <= i2rt_folding.SPEED / 30 + 1e-9
     assert all(motor.status == DISABLED for motor in yam.motors)
+
+
+def test_the_guard_finds_a_fold_where_the_straight_one_would_hit_the_table(
+    yam, monkeypatch, tmp_path
+):
+    low = np.array([0, 1.3, 0.1, -0.4, 1.3, 0, 0.5, *FOLDED[7:]])
+    workspace = Workspace(surface=Surface(height=0))
+    guard = Guard(yam.embodiment, workspace)
+    assert any(guard.touching(pose) for pose in np.linspace(low, FOLDED, 20))
+    planner = partial(clear_paths.clear_path, yam.embodiment, workspace, tmp_path)
+    backend, goals, move = with_planner(yam, planner, low), [], Stream.move
+    monkeypatch.setattr(i2rt_folding, 'SPEED', 1.5)
+    monkeypatch.setattr(Stream, 'move', lambda self, goal: (goals.append(goal), move(self, goal)))
+    backend.close()
+    assert yam.pose() == pytest.approx(FOLDED, abs=0.02)
+    assert not any(guard.touching(pose) for pose in np.reshape(goals, (-1, 14)))
 
 
 def test_without_a_clear_path_the_arms_hold_and_say_so(yam, monkeypatch, caplog):
