@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from harness.simulated_robot import SimulatedRobot
@@ -35,7 +35,10 @@ class Scene(SimulatedRobot):
         self.limits = self.robot.joints[joint]
         self.unit = np.eye(len(self.home))[joint]
         self.way = random.choice([-1, 1]) if name != 'g1' else 1
-        if activity != 'rest':
+        if activity == 'rest':
+            self.monitor.home()
+            self.finish()
+        else:
             self._begin(activity)
         self.run(random.uniform(0.07, 0.25))
 
@@ -109,20 +112,27 @@ def test_a_reading_that_jumps_stops_the_arm_and_is_never_followed(name, activity
 @every_activity
 @few_examples
 @given(seeds, st.sampled_from(['small offset', 'drift', 'one stuck', 'all stuck', 'late']))
+@example(seed=4, fault='drift')
 def test_a_wrong_reading_that_could_be_true_moves_the_arm_by_a_lead_at_most(
     name, activity, seed, fault
 ):
     scene = Scene(name, activity, seed)
-    began, stuck = scene.time, scene.pose
+    stuck, drifted = scene.pose, np.zeros_like(scene.home)
     offset = scene.offset(0.02, 0.12)
-    # At rest, a faster drift cannot be told from a hand that moves the arm.
-    drift = scene.offset(0.03, 0.4 if activity in ('position', 'step') else 0.08)
+    speed = scene.offset(0.03, 0.4)
+
+    def drift(pose):
+        # At rest, a faster drift cannot be told from a hand that moves the arm.
+        fastest = np.inf if scene.monitor.mode == 'armed' else 0.08
+        drifted[:] += np.clip(speed, -fastest, fastest) * scene.period
+        return pose + drifted
+
     if fault == 'late':
         scene.delay_readings(scene.random.uniform(0.05, 0.45))
     else:
         scene.distort = {
             'small offset': lambda pose: pose + offset,
-            'drift': lambda pose: pose + drift * (scene.time - began),
+            'drift': drift,
             'one stuck': lambda pose: np.where(scene.unit, stuck, pose),
             'all stuck': lambda _: stuck,
         }[fault]

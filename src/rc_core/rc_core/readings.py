@@ -105,10 +105,10 @@ class Readings:
             self._commands.clear()
             self._poses.clear()
 
-    def doubt(self, joints: Mask) -> None:
-        """Doubt these joints until they read as they were last commanded."""
+    def doubt(self, joints: Mask, expected: Vector) -> None:
+        """Doubt these joints until they read as expected."""
         self.doubted = self.doubted | joints
-        self._expected = np.where(joints, self._commands[-1][1], self._expected)
+        self._expected = np.where(joints, expected, self._expected)
 
     def moved(self, seconds: float) -> Vector:
         """How far each joint went in this time, at most MEMORY, before its last reading."""

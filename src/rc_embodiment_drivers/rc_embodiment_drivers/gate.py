@@ -19,6 +19,8 @@ TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
 _COASTING_TIME = 0.5
 # Radians: a joint that reads further than this from its last command is not being held there.
 _HELD_WITHIN = 0.25
+# Radians: more than any robot sags. A slow drift from nearer is doubted before it gets that far.
+_LOADED = 0.08
 # Radians: a robot that is back this near to where it was lost has stayed as it was.
 _UNMOVED = 0.03
 # Of a control period: polls come a little early or late.
@@ -41,6 +43,7 @@ class Gate:
         self._ended: deque[str] = deque(maxlen=16)
         self._sent: Vector | None = None  # None while it is unknown what the robot aims at
         self._hold: Hold | None = None  # while it is ending a push
+        self._loaded = np.zeros_like(self._arm)  # held under a load, or with an offset reading
         self._commanded_at = self._sent_at = -math.inf
         self._sag = backend.sag if isinstance(backend, Sagging) else 0.0
         self._hot: tuple[str, ...] = ()
@@ -90,6 +93,9 @@ class Gate:
             self.fault, self.detail = COLLISION, reading.collision
         self._check_timeout()
         self._go_on_holding()
+        if self._sent is not None:
+            # Their servos are alive, so no motion may start from a reading that is far away.
+            self._readings.doubt(self._loaded & self._astray(self._sent), self._sent)
         return reading.positions
 
     def command(self, motion: str, names: Sequence[str], values: Sequence[float]) -> None:
@@ -113,6 +119,7 @@ class Gate:
             return
         if not self.moving:
             self._sent, self._hold = self._starting_pose(), None
+            self._loaded = np.zeros_like(self._arm)
         self.moving, self._commanded_at = True, self._now()
         try:
             self._backend.command(self._step_toward(positions))
@@ -137,6 +144,8 @@ class Gate:
         measured = np.where(self._base, 0.0, self._readings.pose)
         if self._sent is None:
             return measured
+        if self._hold is not None:
+            return self._sent
         return np.where(self._astray(self._sent), measured, self._sent)
 
     def _astray(self, sent: Vector) -> Mask:
@@ -168,10 +177,8 @@ class Gate:
         self._sent_at = self._now()
         if not np.array_equal(pose, last):
             self._send_hold(pose)
-        elif hold.done:
-            # Its servo is alive, so the next motion must not start from so distant a reading.
-            self._readings.doubt(hold.gave_way & self._astray(last))
         if hold.done:
+            self._loaded = hold.gave_way & (np.abs(self._readings.pose - pose) > _LOADED)
             self._hold = None
 
     def _send_hold(self, pose: Vector) -> None:
@@ -185,6 +192,7 @@ class Gate:
         self._readings.lost()
         sent, interrupted = self._sent, self._hold
         self._sent = self._hold = None
+        self._loaded = np.zeros_like(self._arm)
         unmoved = (np.abs(positions - self._readings.pose)[self._arm] <= _UNMOVED).all()
         if sent is None or interrupted is None or not unmoved:
             return
