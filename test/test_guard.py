@@ -106,7 +106,7 @@ def test_wherever_a_wild_rollout_ends_the_robot_can_go_home(name):
     for seed in range(3):
         wild_rollout(site, seed, 3)
         site.monitor.home()
-        site.settle()
+        site.finish()
         assert site.monitor.at_home, seed
         assert not harm(Outcome.of(site))
 
@@ -128,10 +128,10 @@ def test_the_robot_parks_and_comes_home_without_a_stop(name):
     site = site_of(name, boxes=False, cube=False)
     site.restart()
     site.monitor.park()
-    site.settle()
+    site.finish()
     assert site.world.read().positions == pytest.approx(site.robot.parking_pose, abs=0.03)
     site.monitor.home()
-    site.settle()
+    site.finish()
     assert site.monitor.at_home
     assert Outcome.of(site) == Outcome(set(), False, None, '', '')
 
@@ -150,7 +150,7 @@ def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
         site.monitor.arm('test', 100)
         chase(site, dash, steps / site.robot.control_rate)
         site.monitor.stop()
-        site.settle()
+        site.finish()
         assert not site.world.touched_box, steps
     assert site.monitor.clamps()['keep_out'] > 0
 
@@ -181,9 +181,9 @@ def test_an_arm_gives_way_to_its_gripper_as_it_opens_against_the_table():
     jaw_down = np.array([0, 1.2, -0.6, -0.3, 2.8, 0])
     chase(site, jaw_down, 3)
     site.monitor.disarm('test')
-    site.settle()
+    site.finish()
     site.monitor.open_gripper()
-    site.settle()
+    site.finish()
     assert site.world.read().positions[-1] > 0.95
     assert not harm(Outcome.of(site))
     assert not site.monitor.stop_reason
@@ -253,7 +253,7 @@ def test_a_tighter_acceleration_does_not_lengthen_a_stop(name, joint):
             site.tick()
         site.monitor.stop()
         stopped_at = site.world.read().positions[0]
-        site.settle()
+        site.finish()
         return site.world.read().positions[0] - stopped_at
 
     tight = travel_after_stop({'max_speed': 1.0, 'max_acceleration': 1.0})

@@ -46,7 +46,7 @@ class WatchedWorld(World):
     def forget(self):
         self.touched_itself, self.touched_box = set(), False
         self.table_speeds = []  # m/s of each point of the robot as it met the table
-        self._on_table, self._owed, self._looks = set(), 0.0, 0
+        self._on_table, self._owed, self._looks, self._steps = set(), 0.0, 0, 0
 
     def reset_scene(self, seed):
         super().reset_scene(seed)

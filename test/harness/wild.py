@@ -1,18 +1,14 @@
 """Runs wild rollouts and homing through the monitor and the driver's gate, on a simulated robot."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from harness.contacts import WatchedWorld
+from harness.offline_loop import OfflineLoop
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.workspace import Box, Workspace
-from rc_embodiment_drivers.gate import Gate
-from rc_safety_monitor import watchdog
-from rc_safety_monitor.chunks import Chunk
-from rc_safety_monitor.monitor import Monitor
 
 # For each robot: a post, and a shelf one centimetre thick. Both are within its reach.
 BOXES = {
@@ -28,27 +24,22 @@ def keep_out(name):
     return {label: Box(lower=lower, upper=upper) for label, (lower, upper) in corners}
 
 
-class OfflineSite:
-    """A monitor, a gate and a world on a clock that moves only when it is ticked."""
+class OfflineSite(OfflineLoop):
+    """A simulated robot in its workspace, whose true contacts are watched."""
 
     def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None):
-        self.robot = robot = load_embodiment(name)
+        robot = load_embodiment(name)
         boxes = keep_out(name) if boxes else {}
-        self.world = WatchedWorld(robot, boxes.values(), cube=cube)
+        world = WatchedWorld(robot, boxes.values(), cube=cube)
+        super().__init__(robot if guarded else robot.model_copy(update={'shape': None}), world)
         self._workspace = Workspace(surface=robot.shape.surface, keep_out=boxes)
-        self._known = robot if guarded else robot.model_copy(update={'shape': None})
         self._limited = robot.tightened(limits or {}).standing_still()
-        self.time = 100.0
         self.restart()
 
     def restart(self, pose=None, seed=0):
         self.world.restart(pose, seed)
-        self.gate = Gate(self, self.robot, lambda: self.time)
-        self.monitor = Monitor(self._known, self._limited, lambda: self.time, self._workspace)
-        self.reported = ''
-        self.tick_seconds = []
-        for _ in range(5):
-            self.tick()
+        self.time, self.reported = 0.0, ''
+        self.start(self._limited, self._workspace)
 
     def read(self):
         reading = self.world.read()
@@ -60,40 +51,7 @@ class OfflineSite:
 
     hold = command
 
-    def tick(self):
-        period = 1 / self.robot.control_rate
-        self.time += period
-        self.world.advance(period)
-        monitor, gate = self.monitor, self.gate
-        if (positions := gate.poll()) is not None:
-            monitor.watchdog.hear_joints(self.robot.joint_names, positions)
-        cameras = map(watchdog.camera, self.robot.cameras)
-        for source in (watchdog.PANEL, watchdog.TRIAL_MANAGER, *cameras):
-            monitor.watchdog.hear(source)
-        if gate.fault:
-            monitor.driver_fault(gate.motion, gate.fault == 'collision', gate.detail)
-        started = time.thread_time()
-        command = monitor.tick()
-        self.tick_seconds.append(time.thread_time() - started)
-        if command and command.positions is None:
-            gate.hold(command.motion)
-        elif command:
-            gate.command(command.motion, self.robot.joint_names, command.positions)
-
-    def send(self, rows, mode='position'):
-        report = self.monitor.report()
-        names, values = self.robot.joint_names, np.ravel(rows)
-        self.monitor.receive(
-            Chunk(report['rollout_id'], mode, names, values, report['steps'], self.time)
-        )
-
-    @property
-    def wants_chunk(self):
-        return self.monitor.mode == 'armed' and not self.monitor.report()['queued']
-
-    def settle(self):
-        while self.monitor.moving:
-            self.tick()
+    settle = OfflineLoop.finish
 
 
 def _anywhere(robot, random):
@@ -167,6 +125,7 @@ def wild_rollout(site, seed, seconds):
         elif site.wants_chunk:
             site.send(*policy(site, random))
         site.tick()
+    site.finish()
     return Outcome.of(site)
 
 
@@ -189,5 +148,5 @@ def home_from_clear_pose(site, seed):
         site.monitor.home()
     except UserError as error:
         return Outcome.of(site, str(error))
-    site.settle()
+    site.finish()
     return Outcome.of(site)

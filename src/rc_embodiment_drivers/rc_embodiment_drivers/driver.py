@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -17,13 +18,14 @@ from rc_core.backend import (
     find_backend,
 )
 from rc_core.embodiment import Embodiment
+from rc_embodiment_drivers.clear_paths import clear_path
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.simulation import wire_simulation
 from rc_msgs.msg import ActionChunk, DriverState
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
-from rc_runtime.parameters import declare, declare_embodiment
+from rc_runtime.parameters import declare, declare_embodiment, declare_workspace
 from rc_runtime.process import keep_time, run_node
 from rc_runtime.scheduling import every
 
@@ -34,7 +36,8 @@ def connect(node: Node, embodiment: Embodiment, *, read_only: bool = False) -> B
     name = declare(node, 'backend', SIM_BACKEND, 'How the robot is reached.')
     options = declare(node, 'backend_options', '{}', "The backend's options, as a JSON object.")
     checked = backend_options(name, json.loads(options))
-    connection = Connection(embodiment, checked, node, read_only, ExternalStop(node).is_on)
+    planner = partial(clear_path, embodiment, *declare_workspace(node, embodiment))
+    connection = Connection(embodiment, checked, node, read_only, ExternalStop(node).is_on, planner)
     backend: Backend = find_backend(name)(connection)
     return backend
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from rc_core import hot_motors
 from rc_core.records import MAX_RERUNS
 from rc_scoring_panel.offers import Offer, why_no_pair
 from rc_scoring_panel.states import Recorder, Safety, Trial, is_card, surface_moved, verdict
@@ -97,6 +98,8 @@ def next_step(
     reset = Action('reset', 'Reset', _blockers(safety))
     # Most blockers do not hold these up, and the monitor says so if one does.
     freeing = [Action('open_gripper', 'Open gripper')]
+    if _too_hot(safety):
+        freeing.append(Action('park', 'Park'))
     if safety.can_back_off:
         freeing.append(Action('back_off', 'Back off'))
     needs_robot = step.page in (Page.BLANK, Page.CHOOSE, Page.SETUP)
@@ -257,7 +260,9 @@ def _robot_actions(trial: Trial, safety: Safety | None) -> list[Action]:
         return []
     actions = []
     if safety.mode != 'stopped':
-        obstacle = _why_no_motion(safety)
+        # These two are how a hot motor gets its rest.
+        resting = _too_hot(safety) and safety.mode == 'disarmed'
+        obstacle = '' if resting else _why_no_motion(safety)
         actions += [
             Action('park', 'Park', obstacle),
             Action('open_gripper', 'Open gripper', obstacle),
@@ -266,6 +271,10 @@ def _robot_actions(trial: Trial, safety: Safety | None) -> list[Action]:
     if safety.surface_adjustable and before_first_side:
         actions.append(Action('surface', 'Surface…'))
     return actions
+
+
+def _too_hot(safety: Safety) -> bool:
+    return any(map(hot_motors.is_the_problem, safety.blockers))
 
 
 def _surface_now(safety: Safety | None) -> str:

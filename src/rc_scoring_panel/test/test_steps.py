@@ -2,6 +2,7 @@ from itertools import product
 
 import pytest
 
+from rc_core import hot_motors
 from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
 from rc_scoring_panel import status
 from rc_scoring_panel.status import Tone
@@ -157,3 +158,11 @@ def test_a_score_can_be_changed_when_the_trial_manager_allows_it():
 def test_a_refusal_says_what_happened_and_what_to_do(cause, advice):
     words = status.refusal('Start A', cause)
     assert all(part in words for part in ('Start A', cause[1:], advice))
+
+
+@pytest.mark.parametrize('mode', ['disarmed', 'stopped'])
+def test_a_hot_robot_can_be_parked_and_its_gripper_opened(mode):
+    hot = safety(mode, at_home=False, blockers=[hot_motors.describe(['elbow_flex'])])
+    commands = offered(step_of(trial('preparing'), hot))
+    assert {'park', 'open_gripper'} <= commands
+    assert not {'home', 'reset'} & commands
