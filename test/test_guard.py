@@ -157,12 +157,8 @@ def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
 
 def test_a_gripper_closes_fully_and_two_hands_come_near_enough_to_hand_an_object_over():
     site = bare_site('yam')
-    left, right = site.world.rig.arms
-    pose = reaching(site, left, [0.25, 0.0, 0.15], width=0.0)
-    pose[7:] = reaching(site, right, [0.25, 0.0, 0.15], width=0.0)[7:]
-    # Both wrists turn inward, so that the fingertips lead.
-    pose[[4, 11]] = 0
-    pose[[3, 10]] += 1.0
+    # Each arm reaches for the other's base, with its fingers leading.
+    pose = [-1.57, 1.0, 1.0, 0, 0, 0, 0, 1.57, 1.0, 1.0, 0, 0, 0, 0]
     chase(site, pose, 5)
     model, data = site.world.model, site.world.data
     fingers = [

@@ -87,7 +87,7 @@ class Embodiment(Model):
             if speed > joint.max_acceleration * MAX_BRAKING_TIME:
                 raise ValueError(
                     f'{joint.name}: with a max_acceleration of {joint.max_acceleration:g}, it '
-                    f'would take over {MAX_BRAKING_TIME:g} s to brake: raise that, or lower max_speed'
+                    f'would take over {MAX_BRAKING_TIME:g} s to brake: raise it or lower max_speed'
                 )
             if joint.upper - joint.lower > speed * MAX_TRAVEL_TIME:
                 raise ValueError(
