@@ -287,7 +287,10 @@ class Robot:
         """Without a node, it runs in the manager of the first of these controllers."""
         if node is None:
             name = join(dirname(controllers[0]), 'joint_state_broadcaster')
-            self.manager_of(name).controllers[basename(name)] = None
+            loaded = self.manager_of(name).controllers
+            if basename(name) in loaded:
+                name += f'_{len(loaded)}'
+            loaded[basename(name)] = None
             node = self.add_node(name)
         publisher = node.create_publisher(JointState, topic, qos.EVENT)
 
