@@ -15,8 +15,8 @@ import numpy as np
 
 from bench.ranking.common import Settings, abilities, show, simulate, timed, with_error
 from bench.ranking.real import real_pairs
-from rc_arena.audit import audit_incidents
-from rc_arena.incidents import Incidents, SideIncidents
+from rc_arena.results.audit import audit_incidents
+from rc_arena.results.incidents import Incidents, SideIncidents
 from rc_ranking import (
     Board,
     Flag,

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
 from rc_arena.settings import ArenaSettings
 from rc_cli.config import SiteConfig
 from rc_cli.main import main

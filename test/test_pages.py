@@ -14,8 +14,8 @@ import pytest
 from harness import wait_for
 from harness.lab import Program
 from harness.published import PastArena, colosseum, completed, rows_of, visible
-from rc_arena.results import snapshot
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.results.pairs import snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.schedule import cutoff_at, due_edition
 
@@ -213,7 +213,7 @@ def test_an_empty_board_and_a_thin_one_say_so(tmp_path):
 
 @pytest.fixture(scope='module')
 def address(arena):
-    command = [sys.executable, '-m', 'rc_arena.pages', arena.settings.model_dump_json()]
+    command = [sys.executable, '-m', 'rc_arena.web', arena.settings.model_dump_json()]
     server = Program(command, arena.folder / 'output').start()
     yield wait_for(lambda: re.search(r'http://\S+/', server.log.read_text()), 'the pages')[0]
     server.stop()

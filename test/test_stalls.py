@@ -10,12 +10,12 @@ from harness import wait_for
 from harness.founded import Founded
 from harness.proxy import Proxy
 from harness.scripted_site import SO101, TASK, ScriptedSite, counting_policy
-from rc_arena.accounts import list_invitations, revoke_token
 from rc_arena.arena import Arena
-from rc_arena.ledger import Ledger
-from rc_arena.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, Witness
-from rc_arena.results import snapshot
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import list_invitations, revoke_token
+from rc_arena.relay.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, Witness
+from rc_arena.results.pairs import snapshot
 from rc_core.errors import UserError
 from rc_policy_sdk import serve
 from rc_trial_manager import trial as phases

@@ -13,14 +13,14 @@ import pytest
 from harness import wait_for
 from harness.scripted_site import ScriptedSite
 from rc_arena.arena import Arena
-from rc_arena.backups import back_up
 from rc_arena.card_results import closed_trials
-from rc_arena.incidents import read_incidents
-from rc_arena.ledger import Ledger
-from rc_arena.recovery import put_back
-from rc_arena.results import read_results, read_status, snapshot
+from rc_arena.ledger.backups import back_up
+from rc_arena.ledger.restore import put_back
+from rc_arena.ledger.store import Ledger
+from rc_arena.published.evaluations import read_published
+from rc_arena.results.incidents import read_incidents
+from rc_arena.results.pairs import read_results, read_status, snapshot
 from rc_arena.settings import ArenaSettings
-from rc_arena.web.evaluations import read_published
 from rc_core.records import Clamps
 
 DUMPS = Path(__file__).with_name('data') / 'v1'

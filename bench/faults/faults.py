@@ -11,8 +11,8 @@ from pathlib import Path
 from bench.faults.oracle import query
 from bench.faults.world import EXPIRY, POLICIES, SITES, World
 from harness import wait_for
-from rc_arena.backups import back_up
-from rc_arena.recovery import put_back
+from rc_arena.ledger.backups import back_up
+from rc_arena.ledger.restore import put_back
 
 
 class Faults:

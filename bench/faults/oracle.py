@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from rc_arena.results import read_results
+from rc_arena.results.pairs import read_results
 
 _RECORDS = {
     'scores': 'select assignment_id, side, revision, progress from scores',

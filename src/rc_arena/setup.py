@@ -10,5 +10,5 @@ setup(
         ('share/rc_arena', ['package.xml']),
     ],
     extras_require={'test': ['pytest']},
-    entry_points={'console_scripts': ['pages = rc_arena.pages:main']},
+    entry_points={'console_scripts': ['pages = rc_arena.web.__main__:main']},
 )

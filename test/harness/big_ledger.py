@@ -12,11 +12,11 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from rc_arena.accounts import Holder, issue_token
-from rc_arena.admission import Stage, set_stage
-from rc_arena.ledger import Ledger
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import Holder, issue_token
+from rc_arena.members.admission import Stage, set_stage
 from rc_arena.records import Entry
-from rc_arena.schema import writing
 from rc_core.embodiment import Embodiment, JointLimits, load_embodiment
 from rc_core.records import SIDES, Clamps
 

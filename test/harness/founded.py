@@ -4,11 +4,11 @@ import socket
 
 import yaml
 
-from rc_arena.accounts import Holder
-from rc_arena.admission import Stage, set_stage
-from rc_arena.founding import found_arena, invite
-from rc_arena.ledger import Ledger
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import Holder
+from rc_arena.members.admission import Stage, set_stage
+from rc_arena.members.setup import found_arena, invite
 from rc_arena.settings import CONFIG_NAME, read_settings
 
 

@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 from click.testing import CliRunner
 
 from harness import big_ledger
+from rc_arena.recording_store import open_store
 from rc_arena.settings import CONFIG_NAME, read_settings
-from rc_arena.stores import open_store
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import due_edition

@@ -1,6 +1,6 @@
 """Scenarios that run under both front ends: `colosseum` and `ros2 launch`."""
 
-from rc_arena.results import read_results
+from rc_arena.results.pairs import read_results
 from rc_ranking import rank
 
 

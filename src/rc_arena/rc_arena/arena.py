@@ -10,24 +10,24 @@ from pathlib import Path
 
 import grpc
 
-from rc_arena.clerk import Clerk
-from rc_arena.datasets.service import DemonstrationService
-from rc_arena.desk import Desk
-from rc_arena.draws import Lottery
-from rc_arena.fits import Fit
-from rc_arena.fitter import Fitter
-from rc_arena.guard import GUARD_TABLES, Guard
-from rc_arena.health import Health
-from rc_arena.intake import Intake, stored_bytes
-from rc_arena.organiser_service import OrganiserService
-from rc_arena.policy_service import PolicyService
-from rc_arena.programme import PROGRAMME_TABLES, Programme
-from rc_arena.relay import Relay
-from rc_arena.roster import PairRequest, Roster
+from rc_arena.api.auth import GUARD_TABLES, Guard
+from rc_arena.api.demonstrations import DemonstrationService
+from rc_arena.api.health import Health
+from rc_arena.api.organiser_service import OrganiserService
+from rc_arena.api.policy_service import PolicyService
+from rc_arena.api.recordings import Intake, stored_bytes
+from rc_arena.api.site_service import SiteService
+from rc_arena.campaigns.active import PROGRAMME_TABLES, Programme
+from rc_arena.ledger.writer import Clerk
+from rc_arena.members.eligibility import STANDING_TABLES
+from rc_arena.members.tls import Identity
+from rc_arena.rating.fit import Fit
+from rc_arena.rating.refitter import Fitter
+from rc_arena.relay.relay import Relay
+from rc_arena.relay.slots import PairRequest, Roster
 from rc_arena.settings import ArenaSettings
-from rc_arena.site_service import SiteService
-from rc_arena.standings import STANDING_TABLES
-from rc_arena.tls import Identity
+from rc_arena.trials.assignments import Desk
+from rc_arena.trials.draws import Lottery
 from rc_core.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server

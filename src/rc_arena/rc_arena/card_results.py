@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlite_utils import Database
 
 from rc_arena.records import kind_of
-from rc_arena.results import excluded_ids
+from rc_arena.results.pairs import excluded_ids
 from rc_core.cards import Card
 from rc_core.errors import UserError
 from rc_core.models import unknown

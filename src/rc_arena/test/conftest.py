@@ -12,10 +12,10 @@ import grpc
 import numpy as np
 import pytest
 
-from rc_arena.accounts import Holder, issue_token
 from rc_arena.arena import Arena
-from rc_arena.ledger import Ledger
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import Holder, issue_token
 from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, encode_frame

@@ -12,11 +12,12 @@ import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from rc_arena import balances, guard, health
-from rc_arena.accounts import revoke_token
-from rc_arena.admission import Stage, set_stage
-from rc_arena.ledger import Ledger
-from rc_arena.results import snapshot
+from rc_arena.api import auth, health
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import revoke_token
+from rc_arena.members.admission import Stage, set_stage
+from rc_arena.results.credits import set_allowance
+from rc_arena.results.pairs import snapshot
 from rc_core.proto import v1
 from rc_core.proto.v1 import (
     demonstrations_pb2,
@@ -78,8 +79,8 @@ class World:
         self.revoked = {role: revoke(lab, lab.invite(role, organisations[role])) for role in ROLES}
         self.strangers = {role: lab.invite(role, 'west', 'west') for role in ROLES}
         with lab.organising() as ledger:
-            balances.sponsor(ledger, 'south', 5, 'a test')
-            balances.sponsor(ledger, 'west', 5, 'a test')
+            set_allowance(ledger, 'south', 5, 'a test')
+            set_allowance(ledger, 'west', 5, 'a test')
             for name in ('one', 'two'):
                 set_stage(ledger, ('so101', name), Stage.ADMITTED, 'a baseline')
         lab.start(load_deadline=0.5)
@@ -230,8 +231,8 @@ def test_the_first_invitation_cuts_the_streams_that_had_no_token(lab, refusal):
 
 
 def test_a_token_has_a_rate_of_its_own(lab, monkeypatch, refusal):
-    monkeypatch.setattr(guard, 'CALLS_IN_A_BURST', 3)
-    monkeypatch.setattr(guard, 'CALLS_A_SECOND', 0)
+    monkeypatch.setattr(auth, 'CALLS_IN_A_BURST', 3)
+    monkeypatch.setattr(auth, 'CALLS_A_SECOND', 0)
     tokens = [lab.invite('policy', team) for team in ('north', 'south')]
     lab.start()
     answers = [
@@ -239,12 +240,12 @@ def test_a_token_has_a_rate_of_its_own(lab, monkeypatch, refusal):
     ]
     assert answers == ['OK', 'OK', 'OK', 'RESOURCE_EXHAUSTED']
     lab.team(tokens[1]).Credits(policy_pb2.CreditsRequest())
-    monkeypatch.setattr(guard, 'CALLS_A_SECOND', 1e6)
+    monkeypatch.setattr(auth, 'CALLS_A_SECOND', 1e6)
     lab.team(tokens[0]).Credits(policy_pb2.CreditsRequest())
 
 
 def test_open_calls_are_limited_even_if_their_requests_never_come(lab, monkeypatch):
-    monkeypatch.setattr(guard, 'MAX_OPEN_CALLS', 2)
+    monkeypatch.setattr(auth, 'MAX_OPEN_CALLS', 2)
     token, nothing = lab.invite('policy', 'north'), SimpleQueue()
     method = lab.start().channel.stream_stream(RPCS['Policies.Credits'])
     metadata = [('authorization', f'Bearer {token}')]

@@ -9,10 +9,11 @@ from contextlib import closing
 import psutil
 import pytest
 
-from rc_arena import amendments, fitter
 from rc_arena.arena import Arena
-from rc_arena.fitting import fit_ledger
-from rc_arena.results import read_results
+from rc_arena.rating import refitter
+from rc_arena.rating.boards import fit_ledger
+from rc_arena.results import amendments
+from rc_arena.results.pairs import read_results
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.models import parse
@@ -23,7 +24,7 @@ def worker_of(lab):
     def workers():
         children = psutil.Process().children()
         alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-        return [child for child in alive if 'rc_arena.fit_worker' in child.cmdline()]
+        return [child for child in alive if 'rc_arena.rating.worker' in child.cmdline()]
 
     return lab.until(workers)[0]
 
@@ -121,7 +122,7 @@ def test_results_are_the_completed_pairs_each_of_its_kind(lab):
 
 
 def test_fits_follow_the_ledger_and_outlast_their_process(lab, monkeypatch):
-    monkeypatch.setattr(fitter, 'RETRY_SECONDS', 0.2)
+    monkeypatch.setattr(refitter, 'RETRY_SECONDS', 0.2)
     lab.start().raw('subject')
     worker = worker_of(lab)
     worker.send_signal(signal.SIGINT)

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from rc_arena.campaigns import CampaignFile, end_campaign, start_campaign
+from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
 from rc_arena.card_results import closed_trials
-from rc_arena.ledger import Ledger
-from rc_arena.results import read_results, read_status, snapshot
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.results.pairs import read_results, read_status, snapshot
 from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.models import parse

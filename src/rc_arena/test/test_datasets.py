@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
-from rc_arena.campaigns import CampaignFile, start_campaign
+from rc_arena.campaigns.admin import CampaignFile, start_campaign
 from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
-from rc_arena.datasets.fit import check_fit
 from rc_arena.datasets.info import Info
 from rc_arena.datasets.registration import register_dataset
+from rc_arena.datasets.robot_match import check_fit
 from rc_cli.main import main as colosseum
 from rc_core import manifests
 from rc_core.cards import load_card

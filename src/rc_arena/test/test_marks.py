@@ -5,10 +5,10 @@ import sqlite3
 
 import pytest
 
-from rc_arena.amendments import correct
-from rc_arena.incidents import read_incidents
-from rc_arena.results import read_status, snapshot
-from rc_arena.web.evaluations import read_published
+from rc_arena.published.evaluations import read_published
+from rc_arena.results.amendments import correct
+from rc_arena.results.incidents import read_incidents
+from rc_arena.results.pairs import read_status, snapshot
 from rc_core.errors import UserError
 from rc_core.proto.v1 import site_pb2
 

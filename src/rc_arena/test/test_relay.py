@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from rc_arena import rollout as rollout_module
-from rc_arena import roster, traffic
+from rc_arena.relay import session as rollout_module
+from rc_arena.relay import slots, validation
 from rc_core.proto.v1 import policy_pb2, robot_pb2
 from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES, WARM_UP_INSTRUCTION
 
@@ -197,7 +197,7 @@ def test_a_hung_slot_is_waited_for_no_longer_than_an_offline_one(lab, calls):
 
 
 def test_a_slot_is_free_only_once_the_end_is_acknowledged(lab, monkeypatch):
-    monkeypatch.setattr(roster, 'END_GRACE', 0.05)
+    monkeypatch.setattr(slots, 'END_GRACE', 0.05)
     site, side, rollout, policy = running(lab, offline_wait=0.01)
     rollout.close()
     assert policy.read().HasField('end')
@@ -316,9 +316,9 @@ def test_an_error_in_the_arena_is_told_without_its_text(lab, monkeypatch, caplog
         raise KeyError('subject')
 
     site, side, rollout, policy = running(lab)
-    monkeypatch.setattr(traffic, 'checked_chunk', fail)
+    monkeypatch.setattr(validation, 'checked_chunk', fail)
     assert exchange(rollout, policy) == 'REASON_ARENA_FAULT'
-    monkeypatch.setattr(traffic, 'checked_robot', fail)
+    monkeypatch.setattr(validation, 'checked_robot', fail)
     assert refusal(site.open(side).read) == ('INTERNAL', 'the arena failed')
     assert caplog.text.count('KeyError') == 2
     assert 'subject' not in caplog.text

@@ -8,13 +8,13 @@ from datetime import datetime, timedelta, timezone
 import grpc
 import pytest
 
-from rc_arena import balances
-from rc_arena.admission import Stage, read_stages, set_stage
-from rc_arena.amendments import set_excluded
-from rc_arena.conduct import set_paused
 from rc_arena.errors import ConflictError
+from rc_arena.members.admission import Stage, read_stages, set_stage
+from rc_arena.members.site_pauses import set_paused
 from rc_arena.records import Entry
-from rc_arena.results import read_results, read_status
+from rc_arena.results.amendments import set_excluded
+from rc_arena.results.credits import read_balance, set_allowance
+from rc_arena.results.pairs import read_results, read_status
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, site_pb2
 
@@ -165,7 +165,7 @@ def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab
     assert 'paused' in demand(host, lambda _: True).waiting
     play(shared.sites['north'])
     with lab.organising() as ledger:
-        assert balances.read_balance(ledger, 'host').left == 0
+        assert read_balance(ledger, 'host').left == 0
         set_paused(ledger, 'host', False, 'its camera is mended')
     demand(host, lambda told: told.pairs)
     host.claim()
@@ -293,12 +293,12 @@ def test_credits_are_earned_by_evaluating_and_spent_on_ones_own_policy(lab, shar
 def test_an_allowance_is_paid_each_week(lab):
     lab.invite('policy', 'north')
     with lab.organising() as ledger:
-        balances.sponsor(ledger, 'north', 20, 'it has no robot')
+        set_allowance(ledger, 'north', 20, 'it has no robot')
         later = datetime.now(timezone.utc) + timedelta(days=15)
-        assert balances.read_balance(ledger, 'north').left == 20
-        assert balances.read_balance(ledger, 'north', later).left == 60
-        balances.sponsor(ledger, 'north', 0, 'it has one now')
-        assert balances.read_balance(ledger, 'north', later).left == 20
+        assert read_balance(ledger, 'north').left == 20
+        assert read_balance(ledger, 'north', later).left == 60
+        set_allowance(ledger, 'north', 0, 'it has one now')
+        assert read_balance(ledger, 'north', later).left == 20
 
 
 def test_a_single_lab_has_no_credits(lab, refusal):

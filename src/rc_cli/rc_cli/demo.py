@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from rc_arena.blocks import Schedule, read_schedules
-from rc_arena.campaigns import CampaignFile, start_campaign
-from rc_arena.ledger import Ledger
-from rc_arena.results import read_results, snapshot
+from rc_arena.campaigns.admin import CampaignFile, start_campaign
+from rc_arena.campaigns.schedule import Schedule, read_schedules
+from rc_arena.ledger.store import Ledger
+from rc_arena.results.pairs import read_results, snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.export import export_pages
 from rc_cli.config import SiteConfig

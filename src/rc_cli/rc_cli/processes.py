@@ -31,20 +31,22 @@ class OnExit(Enum):
 @dataclass(frozen=True)
 class Process:
     package: str
-    executable: str  # also the module of that name in the package
+    executable: str
     namespace: str
     environment: Mapping[str, str]
     parameters: Mapping[str, object] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
     on_exit: OnExit = OnExit.RESPAWN
     stops_last: bool = False
+    module: str = ''  # within the package, where its name is not the executable's
 
     def command(self) -> list[str]:
         """How to start it without `ros2 launch`."""
+        module = f'{self.package}.{self.module or self.executable}'
         # -P: a file in the user's folder must not stand in for one of our imports.
-        module = [sys.executable, '-P', '-u', '-m', f'{self.package}.{self.executable}']
+        python = [sys.executable, '-P', '-u', '-m', module]
         ros = ['--ros-args', '-r', f'__ns:={self.namespace}', *self.parameter_arguments()]
-        return [*module, *self.arguments, *ros]
+        return [*python, *self.arguments, *ros]
 
     def parameter_arguments(self) -> list[str]:
         # As JSON, text stays text even when it looks like a number or like YAML.
@@ -132,5 +134,7 @@ def arena_processes(settings: ArenaSettings, namespace: str = 'arena') -> list[P
     node = Process(
         'rc_rating_node', 'rating_node', namespace, environment, parameters, stops_last=True
     )
-    pages = Process('rc_arena', 'pages', namespace, {}, arguments=(json.dumps(parameters),))
+    pages = Process(
+        'rc_arena', 'pages', namespace, {}, arguments=(json.dumps(parameters),), module='web'
+    )
     return [node] if settings.pages == 'off' else [node, pages]

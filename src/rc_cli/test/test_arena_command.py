@@ -8,10 +8,10 @@ from datetime import datetime, timezone
 import pytest
 from click.testing import CliRunner
 
-from rc_arena.ledger import Ledger
+from rc_arena.ledger.schema import migrations
+from rc_arena.ledger.store import Ledger
 from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord
-from rc_arena.results import read_results
-from rc_arena.schema import migrations
+from rc_arena.results.pairs import read_results
 from rc_cli.main import main
 from rc_core.records import Assignment, Attempt, Closure, Score, Task
 from rc_core.storage import open_database

@@ -5,11 +5,11 @@ from random import Random
 import pytest
 from click.testing import CliRunner
 
-from rc_arena.blocks import read_schedules
-from rc_arena.campaigns import CampaignFile, end_campaign, start_campaign
-from rc_arena.ledger import Ledger
+from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
+from rc_arena.campaigns.schedule import read_schedules
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
 from rc_arena.records import Budget, Draw, Entry, KnownSite
-from rc_arena.schema import writing
 from rc_cli.main import main
 from rc_core.cards import load_card
 from rc_core.models import parse

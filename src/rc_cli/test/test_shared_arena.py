@@ -17,12 +17,12 @@ import yaml
 from click.testing import CliRunner
 
 from harness import wait_for
-from rc_arena import certificates
-from rc_arena.admission import Stage, set_stage
 from rc_arena.arena import Arena
-from rc_arena.ledger import Ledger
-from rc_arena.results import excluded_ids, snapshot
-from rc_arena.schema import writing
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.members import certificates
+from rc_arena.members.admission import Stage, set_stage
+from rc_arena.results.pairs import excluded_ids, snapshot
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_cli.config import read_site_config
 from rc_cli.main import main

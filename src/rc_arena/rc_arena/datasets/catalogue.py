@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rc_arena.errors import ConflictError
-from rc_arena.ledger import Ledger
+from rc_arena.ledger.store import Ledger
 from rc_arena.records import Entry
 from rc_core.cards import Card
 from rc_core.listings import Listing

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from rc_arena.datasets.catalogue import MANIFEST, dataset_folder, listing
 from rc_arena.datasets.episodes import episode_lengths
-from rc_arena.datasets.fit import check_fit
 from rc_arena.datasets.info import read_info
-from rc_arena.ledger import Ledger
-from rc_arena.schema import writing
+from rc_arena.datasets.robot_match import check_fit
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
 from rc_core.cards import Card
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from rc_arena.ledger.labels import CATEGORIES, Category
 from rc_arena.reports.evidence import (
     MOST_CITATIONS,
     Claim,
@@ -13,7 +14,6 @@ from rc_arena.reports.evidence import (
     describe_record,
     win_rate,
 )
-from rc_arena.reports.labels import CATEGORIES, Category
 from rc_core.models import Line, Model
 
 CITED_LENGTH = 10

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
-from rc_arena.ledger import Ledger
-from rc_arena.reports.assembly import reports_of
+from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import Ledger
+from rc_arena.published.documents import Video
+from rc_arena.published.evaluations import Published, read_published
+from rc_arena.recording_store import Store, open_store
+from rc_arena.reports.assembly import Writings, read_writings, reports_of
 from rc_arena.reports.checking import FEWEST_PAIRS
 from rc_arena.reports.evidence import meetings_by_policy
 from rc_arena.reports.writing import Writer, label_pair, write_report
-from rc_arena.results import snapshot
-from rc_arena.schema import writing
+from rc_arena.results.pairs import snapshot
 from rc_arena.settings import ArenaSettings
-from rc_arena.stores import Store, open_store
-from rc_arena.web.evaluations import Published, read_published
-from rc_arena.web.snapshots import Video
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.wire import encode_frame
@@ -25,9 +25,9 @@ Tell = Callable[[str], None]
 
 
 def read_reports(settings: ArenaSettings, policy: str | None) -> Iterator[dict[str, Any]]:
-    published = _read(settings, policy)
+    published, writings = _read(settings, policy)
     for board in _boards(settings, published):
-        for report in reports_of(board, published.counted(board), published.writings):
+        for report in reports_of(board, published.counted(board), writings):
             if policy in (None, report['policy']):
                 yield {'embodiment': board.embodiment, 'kind': board.kind} | report
 
@@ -36,7 +36,8 @@ def sort_tasks(
     settings: ArenaSettings, policy: str | None, writer: Writer, limit: int, tell: Tell
 ) -> None:
     """The newest pairs that have no label. Each is stored as it comes."""
-    published, store = _read(settings, policy), open_store(settings)
+    published, _ = _read(settings, policy)
+    store = open_store(settings)
     videos = {f'videos/{video.name}': video for video in published.videos}
     due = [
         each
@@ -59,11 +60,11 @@ def sort_tasks(
 
 def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, tell: Tell) -> None:
     """For one policy; or for each whose pairs or model are not those of its last report."""
-    published = _read(settings, policy)
+    published, writings = _read(settings, policy)
     with writing(settings.ledger) as db:
         for board in _boards(settings, published):
             for name, meetings in meetings_by_policy(published.counted(board)).items():
-                last = published.writings.get((board.embodiment, board.kind, name))
+                last = writings.get((board.embodiment, board.kind, name))
                 stale = not last or (last.model, last.pairs) != (writer.name, len(meetings))
                 if (name == policy or (stale and not policy)) and len(meetings) >= FEWEST_PAIRS:
                     tell(f'Asking {writer.name} about {name}')
@@ -71,13 +72,14 @@ def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, t
                         tell(f'  Dropped a claim: {objection}')
 
 
-def _read(settings: ArenaSettings, policy: str | None) -> Published:
+def _read(settings: ArenaSettings, policy: str | None) -> tuple[Published, Writings]:
     with snapshot(settings.ledger) as db:
         published = read_published(db)
+        writings = read_writings(db)
     known = {name for pair in published.pairs.values() for name in (pair.policy_a, pair.policy_b)}
     if known and policy not in (None, *known):
         raise UserError(unknown('policy', policy or '', sorted(known)))
-    return published
+    return published, writings
 
 
 def _boards(settings: ArenaSettings, published: Published) -> list[Board]:

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 
 from pydantic import Field, ValidationError
 
-from rc_arena.ledger import Ledger
+from rc_arena.ledger.labels import Label
+from rc_arena.ledger.store import Ledger
 from rc_arena.reports.checking import CITED_LENGTH, FEWEST_CITATIONS, FEWEST_PAIRS, Checker, Draft
 from rc_arena.reports.evidence import MOST_CITATIONS, Meeting, describe_record
-from rc_arena.reports.labels import Label
 from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_ranking import Board

@@ -9,9 +9,9 @@ from flask import Flask, Response, abort, g, jsonify, make_response, render_temp
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
-from rc_arena.stores import Store
+from rc_arena.published.names import policy_slug
+from rc_arena.recording_store import Store
 from rc_arena.web import plots, wording
-from rc_arena.web.names import policy_slug
 from rc_arena.web.routes import routes
 from rc_arena.web.snapshots import Snapshot
 from rc_core.address import Address

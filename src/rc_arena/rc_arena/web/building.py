@@ -6,17 +6,18 @@ from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rc_arena.accounts import is_shared
-from rc_arena.audit import count_incidents
-from rc_arena.incidents import Incidents, read_incidents
-from rc_arena.reports.assembly import reports_of
-from rc_arena.results import excluded_ids, snapshot
+from rc_arena.members.accounts import is_shared
+from rc_arena.published.documents import Document
+from rc_arena.published.evaluations import Published, read_published
+from rc_arena.published.names import board_slug, policy_slug
+from rc_arena.reports.assembly import Writings, read_writings, reports_of
+from rc_arena.results.audit import count_incidents
+from rc_arena.results.incidents import Incidents, read_incidents
+from rc_arena.results.pairs import excluded_ids, snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
-from rc_arena.web.evaluations import Published, read_published
-from rc_arena.web.names import board_slug, policy_slug
 from rc_arena.web.policies import describe_policies
-from rc_arena.web.snapshots import Document, write_snapshot
+from rc_arena.web.snapshots import write_snapshot
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
 from rc_ranking import KINDS, FineTuneScores, Results, rank, rollouts_of, score_fine_tune
@@ -35,7 +36,8 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
             raise UserError('the arena has just become a shared one, so its results must wait')
         rates = _rates(read_incidents(db))
         published = read_published(db, taken_down)
-    builder = _Builder(published, rates)
+        writings = read_writings(db)
+    builder = _Builder(published, writings, rates)
     results = Results.from_pairs(published.pairs.values())
     for _, _, part in results.by_board():
         builder.add_board(part, settings.method)
@@ -57,8 +59,10 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
 class _Builder:
     """Each document's path is that of its page."""
 
-    def __init__(self, published: Published, rates: dict[str, Document]) -> None:
-        self._published, self._rates = published, rates
+    def __init__(
+        self, published: Published, writings: Writings, rates: dict[str, Document]
+    ) -> None:
+        self._published, self._writings, self._rates = published, writings, rates
         self._evaluations: dict[str, list[Document]] = defaultdict(list)
         for evaluation in published.evaluations:
             self._evaluations[evaluation['board']].append(evaluation)
@@ -90,7 +94,7 @@ class _Builder:
             self._documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
         self._documents['boards']['boards'].append(main.as_dict())
         counted = self._published.counted(main)
-        reports = reports_of(main, counted, self._published.writings)
+        reports = reports_of(main, counted, self._writings)
         self._guards[slug] = {
             'set_aside': [asdict(each) | {'evidence': each.evidence} for each in main.set_aside],
             'reliance': [

@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
-from rc_arena.web.evaluations import Published
+from rc_arena.published.evaluations import Published
 from rc_ranking import Pair, write_rollouts
 from rc_ranking.files.export import cells_of, write_rows
 

@@ -4,8 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
-from rc_arena.stores import open_store
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import Edition, due_edition

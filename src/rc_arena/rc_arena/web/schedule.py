@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
-from rc_arena.accounts import is_shared
-from rc_arena.ledger import Ledger
-from rc_arena.results import snapshot
+from rc_arena.ledger.store import Ledger
+from rc_arena.members.accounts import is_shared
+from rc_arena.results.pairs import snapshot
 from rc_arena.settings import ArenaSettings
 
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)

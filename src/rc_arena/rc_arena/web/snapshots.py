@@ -5,9 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-Document = dict[str, Any]
+from rc_arena.published.documents import Document, Video
 
 PAGE_SIZE = 20
 _DATABASE = 'snapshot.db'
@@ -21,13 +20,6 @@ _SCHEMA = """
         seq integer primary key, board text, policy_a text, policy_b text, preferred text,
         difficulty integer, category text, excluded integer, corrected integer, videos integer,
         id text, words text);"""
-
-
-class Video(NamedTuple):
-    name: str  # in the URL
-    key: str  # in the store
-    size: int
-    sha256: str
 
 
 @dataclass(frozen=True)

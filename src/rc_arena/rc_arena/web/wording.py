@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from rc_arena.web.snapshots import Document
+from rc_arena.published.documents import Document
 
 # A short name, and what the ranking reads.
 METHODS = {

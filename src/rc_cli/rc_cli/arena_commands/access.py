@@ -44,8 +44,8 @@ _JOINING = {
 @click.option('--authority', type=FILE, help="That certificate's CA, unless it is a public one.")
 def init(folder: Path, host: str, port: int, organisation: str, **files: Path | None) -> None:
     """Make a shared arena in FOLDER: config, ledger, certificates and your own invitation."""
-    from rc_arena.accounts import Holder
-    from rc_arena.founding import found_arena
+    from rc_arena.members.accounts import Holder
+    from rc_arena.members.setup import found_arena
 
     given = {name: path for name, path in files.items() if path}
     if given and not {'certificate', 'key'} <= given.keys():
@@ -84,12 +84,12 @@ def invite(
     role: str, organisation: str, name: str | None, supervises: bool, output: Path, folder: Path
 ) -> None:
     """Write an invitation. NAME names a site, or is a label; by default it is ORGANISATION."""
-    from rc_arena import founding
-    from rc_arena.accounts import Holder
+    from rc_arena.members import setup
+    from rc_arena.members.accounts import Holder
 
     fields = {'role': role, 'organisation': organisation, 'name': name or organisation}
     holder = parse(Holder, fields | {'supervises': supervises})
-    token_id = founding.invite(read_settings(folder), holder, output)
+    token_id = setup.invite(read_settings(folder), holder, output)
     click.echo(
         f'Wrote invitation {token_id} to {output}. It is a password: hand it over privately.\n'
         f'Its holder runs: {_JOINING[role].format(shlex.quote(output.name))}'
@@ -101,8 +101,8 @@ def invite(
 @json_flag
 def invitations(ledger: Path, as_json: bool) -> None:
     """List the invitations with their ids. The ledger does not have their tokens."""
-    from rc_arena.accounts import list_invitations
-    from rc_arena.results import snapshot
+    from rc_arena.members.accounts import list_invitations
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         rows = list_invitations(db)
@@ -121,9 +121,9 @@ def invitations(ledger: Path, as_json: bool) -> None:
 @reason_option
 def revoke(invitation: str, ledger: Path, reason: str) -> None:
     """End an invitation for good, and cut its connections. Its results stay."""
-    from rc_arena.accounts import revoke_token
-    from rc_arena.ledger import Ledger
-    from rc_arena.schema import writing
+    from rc_arena.ledger.schema import writing
+    from rc_arena.ledger.store import Ledger
+    from rc_arena.members.accounts import revoke_token
 
     with writing(ledger) as db:
         revoke_token(Ledger(db), invitation, reason)
@@ -134,8 +134,8 @@ def revoke(invitation: str, ledger: Path, reason: str) -> None:
 @click.argument('folder', type=FILE_OR_FOLDER, default='.')
 def renew(folder: Path) -> None:
     """Renew the certificate from the arena's own CA. Invitations hold, and nothing restarts."""
-    from rc_arena.certificates import CERTIFICATE_LIFE
-    from rc_arena.founding import renew_certificate
+    from rc_arena.members.certificates import CERTIFICATE_LIFE
+    from rc_arena.members.setup import renew_certificate
 
     renew_certificate(settings := read_settings(folder))
     click.echo(f'Renewed {settings.certificate} for {CERTIFICATE_LIFE.days} days')

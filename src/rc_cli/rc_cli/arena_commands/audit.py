@@ -18,8 +18,8 @@ def audit(ledger: Path, as_json: bool) -> None:
 
     No policy of an open pair is named, so this is safe to look at in mid-trial.
     """
-    from rc_arena.audit import audit_ledger
-    from rc_arena.results import snapshot
+    from rc_arena.results.audit import audit_ledger
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         found = audit_ledger(db)

@@ -12,7 +12,7 @@ from rc_cli.ledger_options import FILE, ledger_argument
 @ledger_argument
 def backup(destination: Path, ledger: Path) -> None:
     """Copy the ledger to a new file, and verify it. The arena may be running."""
-    from rc_arena.backups import back_up
+    from rc_arena.ledger.backups import back_up
 
     back_up(ledger, destination)
     click.echo(f'Backed {ledger} up to {destination}, and verified it')
@@ -28,7 +28,7 @@ def recover(source: Path, ledger: Path, accept_loss: bool) -> None:
     Invitations, revocations, exclusions and other decisions since the backup are carried over.
     Sites send their trials again.
     """
-    from rc_arena.recovery import describe_loss, put_back
+    from rc_arena.ledger.restore import describe_loss, put_back
 
     recovery = put_back(source, ledger, accept_loss=accept_loss)
     click.echo(f'Put {source} in the place of {ledger}')

@@ -23,7 +23,7 @@ def remote(context: click.Context, arena: str) -> None:
 @click.pass_obj
 def backup(arena: str, destination: Path) -> None:
     """Download a copy of the ledger to a new file, and verify it."""
-    from rc_arena.backups import new_backup
+    from rc_arena.ledger.backups import new_backup
 
     with (
         new_backup(destination) as draft,

@@ -11,15 +11,15 @@ import click
 from rc_cli.ledger_options import json_flag, ledger_argument, reason_option, table
 
 if TYPE_CHECKING:
-    from rc_arena.ledger import Ledger
+    from rc_arena.ledger.store import Ledger
 
 _embodiment = click.option('--embodiment', help='Needed if the policy has joined for several.')
 
 
 @contextmanager
 def _writing(path: Path) -> Iterator['Ledger']:
-    from rc_arena.ledger import Ledger
-    from rc_arena.schema import writing
+    from rc_arena.ledger.schema import writing
+    from rc_arena.ledger.store import Ledger
 
     with writing(path) as db:
         yield Ledger(db)
@@ -31,7 +31,7 @@ def _writing(path: Path) -> Iterator['Ledger']:
 @reason_option
 def pause(site: str, ledger: Path, reason: str) -> None:
     """Draw nothing more for a site. Its operator is shown the reason."""
-    from rc_arena.conduct import set_paused
+    from rc_arena.members.site_pauses import set_paused
 
     with _writing(ledger) as opened:
         set_paused(opened, site, True, reason)
@@ -44,7 +44,7 @@ def pause(site: str, ledger: Path, reason: str) -> None:
 @reason_option
 def resume(site: str, ledger: Path, reason: str) -> None:
     """Serve a paused site again, with a clean count."""
-    from rc_arena.conduct import set_paused
+    from rc_arena.members.site_pauses import set_paused
 
     with _writing(ledger) as opened:
         set_paused(opened, site, False, reason)
@@ -72,8 +72,8 @@ def hold(policy: str, ledger: Path, embodiment: str | None, reason: str) -> None
 
 
 def _set_stage(path: Path, label: str, embodiment: str | None, stage: str, reason: str) -> str:
-    from rc_arena.accounts import require_shared
-    from rc_arena.admission import Stage, find_policy, set_stage
+    from rc_arena.members.accounts import require_shared
+    from rc_arena.members.admission import Stage, find_policy, set_stage
 
     with _writing(path) as ledger:
         require_shared(ledger)
@@ -89,10 +89,10 @@ def _set_stage(path: Path, label: str, embodiment: str | None, stage: str, reaso
 @reason_option
 def sponsor(organisation: str, weekly: int, ledger: Path, reason: str) -> None:
     """Pay a team without a robot WEEKLY credits, now and each week. 0 ends its allowance."""
-    from rc_arena import balances
+    from rc_arena.results.credits import set_allowance
 
     with _writing(ledger) as opened:
-        balances.sponsor(opened, organisation, weekly, reason)
+        set_allowance(opened, organisation, weekly, reason)
     click.echo(f'{organisation} gets {weekly} credits a week')
 
 
@@ -101,11 +101,11 @@ def sponsor(organisation: str, weekly: int, ledger: Path, reason: str) -> None:
 @json_flag
 def standings(ledger: Path, as_json: bool) -> None:
     """Show each organisation's credits, each policy's stage of entry, and the paused sites."""
-    from rc_arena.accounts import require_shared
-    from rc_arena.balances import read_balance
-    from rc_arena.conduct import read_paused
-    from rc_arena.ledger import Ledger
-    from rc_arena.results import snapshot
+    from rc_arena.ledger.store import Ledger
+    from rc_arena.members.accounts import require_shared
+    from rc_arena.members.site_pauses import read_paused
+    from rc_arena.results.credits import read_balance
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         opened = Ledger(db)

@@ -34,7 +34,7 @@ from rc_ranking import METHODS, rank
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
 if TYPE_CHECKING:
-    from rc_arena.results import ClosedPair
+    from rc_arena.results.pairs import ClosedPair
 
 _pair = click.argument('pair')
 _target = click.argument('target', metavar='PAIR|NAME')
@@ -70,7 +70,7 @@ def status(ledger: Path, as_json: bool) -> None:
 
     A policy's counts leave out open pairs, so this is safe to look at in mid-trial.
     """
-    from rc_arena.results import read_status
+    from rc_arena.results.pairs import read_status
 
     counts = read_status(ledger)
     if as_json:
@@ -87,7 +87,7 @@ def status(ledger: Path, as_json: bool) -> None:
 @json_flag
 def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_json: bool) -> None:
     """Compute the leaderboard, as it is or as it once was."""
-    from rc_arena.results import read_results
+    from rc_arena.results.pairs import read_results
     from rc_cli.results import show_boards
 
     show_boards(rank(read_results(settings.ledger, at), method or settings.method), as_json)
@@ -98,8 +98,8 @@ def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_j
 @json_flag
 def list_pairs(ledger: Path, as_json: bool) -> None:
     """List the closed pairs with their ids, oldest first."""
-    from rc_arena.conduct import owed_ids
-    from rc_arena.results import closed_pairs, snapshot
+    from rc_arena.members.site_pauses import owed_ids
+    from rc_arena.results.pairs import closed_pairs, snapshot
 
     with snapshot(ledger) as db:
         owed = owed_ids(db)
@@ -119,7 +119,7 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
 @at_option
 def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
-    from rc_arena.results import export_results
+    from rc_arena.results.pairs import export_results
 
     text = io.StringIO(newline='')
     export_results(ledger, text, at)
@@ -135,7 +135,7 @@ def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
 @json_flag
 def transcript(pair: str, ledger: Path, as_json: bool) -> None:
     """Show what the agents of a closed pair were told, and what they answered."""
-    from rc_arena.transcripts import read_transcript
+    from rc_arena.results.transcripts import read_transcript
 
     notes = read_transcript(ledger, pair)
     if as_json:
@@ -154,7 +154,7 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
 @json_flag
 def tokens(ledger: Path, as_json: bool) -> None:
     """Add up each agent's tokens, over closed pairs."""
-    from rc_arena.transcripts import read_token_use
+    from rc_arena.results.transcripts import read_token_use
 
     rows = read_token_use(ledger)
     if as_json:
@@ -191,7 +191,7 @@ def restore(**options: Any) -> None:
 def _set_excluded(
     excluded: bool, target: str, ledger: Path, site: bool, organisation: bool, reason: str
 ) -> None:
-    from rc_arena.amendments import set_all_excluded, set_excluded
+    from rc_arena.results.amendments import set_all_excluded, set_excluded
 
     done = 'Excluded' if excluded else 'Restored'
     if site and organisation:
@@ -219,7 +219,7 @@ def _set_excluded(
 @reason_option
 def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) -> None:
     """Replace one side's score. The ledger keeps the old one too."""
-    from rc_arena import amendments
+    from rc_arena.results import amendments
 
     if met is not None and not re.fullmatch(r'none|[0-9]{1,2}(,[0-9]{1,2})*', met):
         raise UserError(f'--met takes numbers such as 1,3, or none, and not {met!r}')

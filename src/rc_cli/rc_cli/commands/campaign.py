@@ -26,7 +26,7 @@ def command() -> None:
 @ledger_argument
 def start(file: Path, ledger: Path) -> None:
     """Enter the campaign in FILE (YAML). The arena may be running, or be started later."""
-    from rc_arena.campaigns import CampaignFile, start_campaign
+    from rc_arena.campaigns.admin import CampaignFile, start_campaign
 
     campaign = read_yaml(CampaignFile, file)
     start_campaign(ledger, campaign, file.parent)
@@ -53,16 +53,16 @@ def status(ledger: Path, as_json: bool) -> None:
 @reason_option
 def end(name: str, ledger: Path, reason: str) -> None:
     """Offer no more of a campaign's trials. Its complete blocks still count."""
-    from rc_arena.campaigns import end_campaign
+    from rc_arena.campaigns.admin import end_campaign
 
     end_campaign(ledger, name, reason)
     click.echo(f'Ended {name}')
 
 
 def _read_status(ledger: Path, campaign: str | None = None) -> list[dict[str, object]]:
-    from rc_arena.blocks import read_schedules
-    from rc_arena.ledger import Ledger
-    from rc_arena.results import snapshot
+    from rc_arena.campaigns.schedule import read_schedules
+    from rc_arena.ledger.store import Ledger
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         schedules = read_schedules(Ledger(db))

@@ -65,8 +65,8 @@ def register(
 def list_command(ledger: Path, as_json: bool) -> None:
     """Show each card of the ledger, and its demonstrations."""
     from rc_arena.datasets.catalogue import listings
-    from rc_arena.ledger import Ledger
-    from rc_arena.results import snapshot
+    from rc_arena.ledger.store import Ledger
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         click.echo(describe(listings(Ledger(db)), as_json))

@@ -65,7 +65,7 @@ def load_fine_tune(
 def load_card_trials(ledger: Path, campaign: str | None) -> list['ClosedTrial']:
     _need_ledger(ledger)
     from rc_arena.card_results import closed_trials
-    from rc_arena.results import snapshot
+    from rc_arena.results.pairs import snapshot
 
     with snapshot(ledger) as db:
         return closed_trials(db, campaign)
@@ -93,7 +93,7 @@ def load_contest(
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:
     _need_ledger(ledger)
     from rc_arena.card_results import rollouts_in
-    from rc_arena.results import results_in, snapshot
+    from rc_arena.results.pairs import results_in, snapshot
 
     with snapshot(ledger) as db:
         return results_in(db), rollouts_in(db, campaign)
@@ -112,6 +112,6 @@ def is_ledger(path: Path) -> bool:
 
 
 def _read_ledger(path: Path) -> Results:
-    from rc_arena.results import read_results
+    from rc_arena.results.pairs import read_results
 
     return read_results(path)

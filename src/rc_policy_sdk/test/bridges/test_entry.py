@@ -9,9 +9,9 @@ import pytest
 
 from harness import wait_for
 from harness.provider import Provider
-from rc_arena.accounts import Holder
 from rc_arena.arena import Arena
-from rc_arena.founding import found_arena, invite
+from rc_arena.members.accounts import Holder
+from rc_arena.members.setup import found_arena, invite
 from rc_arena.settings import read_settings
 from rc_core.connection_check import check_connection
 from rc_core.errors import UserError

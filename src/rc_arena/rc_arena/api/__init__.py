@@ -1,0 +1,1 @@
+"""Serves the arena's gRPC services, and checks who calls them."""

@@ -1,0 +1,147 @@
+"""The service that sites call: their messages become records."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from rc_arena.api.auth import caller, calling_site
+from rc_arena.api.rpc import Context, first_message, statuses, write
+from rc_arena.errors import ForbiddenError
+from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.writer import Clerk
+from rc_arena.records import Cause, Claim, KnownSite
+from rc_arena.relay.relay import Relay
+from rc_arena.relay.session import Rollout
+from rc_arena.relay.slots import Roster
+from rc_arena.trials.assignments import Desk
+from rc_arena.trials.sealed_draws import is_own_id, read_key, seal
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.proto.v1 import site_pb2
+from rc_core.records import Assignment, Attempt, Closure, Report, Score, UnsafeMark
+from rc_core.wire import MAX_HOLDINGS
+
+MAX_JOINTS = 64
+
+# ruff: noqa: N802 - gRPC finds handlers by the names in the .proto
+
+
+class SiteService:
+    def __init__(self, desk: Desk, roster: Roster, relay: Relay, clerk: Clerk) -> None:
+        self._desk = desk
+        self._roster = roster
+        self._relay = relay
+        self._clerk = clerk
+
+    async def Watch(self, request: site_pb2.Site, context: Context) -> None:
+        async with statuses(context):
+            site, told = _vouched(parse(KnownSite, request)), None
+            with self._desk.presence(site), self._roster.outages.stream(site.organisation):
+                while True:
+                    if (demand := self._desk.demand(site)) == told:
+                        await self._roster.changes.supply.wait()
+                    else:
+                        told = demand
+                        await write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
+
+    async def Resume(self, request: site_pb2.Site, context: Context) -> site_pb2.Assignment:
+        async with statuses(context):
+            return await self._sealed(self._desk.resume(_vouched(parse(KnownSite, request))))
+
+    async def Claim(self, request: site_pb2.ClaimRequest, context: Context) -> site_pb2.Assignment:
+        async with statuses(context):
+            claim = parse(Claim, request)
+            claim = claim.model_copy(update={'site': _vouched(claim.site)})
+            return await self._sealed(await self._desk.claim(claim))
+
+    async def ReportAttempt(self, request: site_pb2.Attempt, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            if len(request.limits) > MAX_JOINTS:
+                raise UserError(f'limits: more than {MAX_JOINTS} joints')
+            await self._report(parse(Attempt, request), context)
+        return site_pb2.Receipt()
+
+    async def ReportUnsafe(
+        self, request: site_pb2.UnsafeMark, context: Context
+    ) -> site_pb2.Receipt:
+        async with statuses(context):
+            await self._report(parse(UnsafeMark, request), context)
+        return site_pb2.Receipt()
+
+    async def ReportScore(self, request: site_pb2.Score, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            await self._report(parse(Score, request), context)
+        return site_pb2.Receipt()
+
+    async def ReportClosure(self, request: site_pb2.Closure, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            await self._report(parse(Closure, request), context)
+        return site_pb2.Receipt()
+
+    async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:
+        async with statuses(context):
+            _require_own_name(request.site)
+            if len(request.reports) > MAX_HOLDINGS:
+                raise UserError(f'ask about {MAX_HOLDINGS} assignments at a time, or fewer')
+            lacking = await self._clerk.run(partial(_lacking, request))
+            return site_pb2.Holdings(site=request.site, reports=lacking)
+
+    async def Reinstate(self, request: site_pb2.SealedDraw, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            _require_own_name(request.site)
+            await self._desk.reinstate(request.seal, request.site)
+        return site_pb2.Receipt()
+
+    async def Rollout(self, messages: AsyncIterator[site_pb2.FromSite], context: Context) -> None:
+        async with statuses(context):
+            opening = await first_message(messages, 'open')
+            draw, side = self._desk.find_ticket(opening.ticket, calling_site())
+            rollout = self._relay.open(opening, draw, side)
+            listening = asyncio.create_task(_listen(messages, rollout))
+            try:
+                while (answer := await rollout.outbox.get()) is not None:
+                    if isinstance(answer, UserError):
+                        raise answer
+                    await write(context, answer)
+            finally:
+                listening.cancel()
+                rollout.end(Cause.SITE_CLOSED)
+
+    async def _report(self, report: Report, context: Context) -> None:
+        before = str(dict(context.invocation_metadata() or ()).get('reports-before', '0'))
+        if not re.fullmatch(r'[0-9]{1,9}', before):
+            raise UserError('reports-before must be a count')
+        await self._desk.report(report, calling_site(), int(before))
+
+    async def _sealed(self, assignment: Assignment) -> site_pb2.Assignment:
+        sealed = await self._clerk.run(partial(seal, assignment_id=assignment.id))
+        return site_pb2.Assignment(**assignment.model_dump(mode='json'), seal=sealed)
+
+
+def _lacking(held: site_pb2.Holdings, ledger: Ledger) -> dict[str, int]:
+    key, lacking = read_key(ledger), ledger.lacking(held.site, held.reports)
+    return {each: count for each, count in lacking.items() if is_own_id(key, each)}
+
+
+def _require_own_name(name: str) -> None:
+    if (own := calling_site()) not in (None, name):
+        raise ForbiddenError(f'this invitation is for the site named {own}: set `name` to that')
+
+
+def _vouched(site: KnownSite) -> KnownSite:
+    _require_own_name(site.name)
+    account = caller()
+    marks = account.model_dump(include={'organisation', 'supervises'}) if account else {}
+    return site.model_copy(update=marks)
+
+
+async def _listen(messages: AsyncIterator[site_pb2.FromSite], rollout: Rollout) -> None:
+    with suppress(grpc.aio.BaseError, DecodeError):
+        async for message in messages:
+            rollout.from_site(message)
+    rollout.end(Cause.SITE_CLOSED)

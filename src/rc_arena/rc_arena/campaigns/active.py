@@ -1,0 +1,61 @@
+"""The campaigns that a running arena serves."""
+
+from rc_arena.campaigns.schedule import Schedule, read_schedules
+from rc_arena.errors import ConflictError
+from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.writer import Clerk
+from rc_arena.records import KnownSite, pair_key
+from rc_arena.relay.slots import Roster
+from rc_core.cards import Card
+from rc_core.records import CardRequest
+
+PROGRAMME_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
+
+
+class Programme:
+    def __init__(self, clerk: Clerk, roster: Roster) -> None:
+        self._clerk = clerk
+        self._roster = roster
+        self._schedules: list[Schedule] = []
+        self.veiled: set[str] = set()  # the keys of closed trials whose block is not complete
+
+    async def refresh(self) -> None:
+        schedules, veiled = await self._clerk.run(_read)
+        self._schedules = [schedule for schedule in schedules if not schedule.ended]
+        self.veiled = veiled
+        self._roster.changes.announce()
+
+    def requests(self, site: KnownSite) -> list[CardRequest]:
+        schedules = self._at(site)
+        online = self._roster.runnable(site) if schedules else []
+        return [
+            CardRequest(
+                campaign=schedule.campaign,
+                card=schedule.card,
+                trials=schedule.trials,
+                left=schedule.left(site.simulated),
+                waiting=schedule.obstacle(online) if schedule.left(site.simulated) else '',
+            )
+            for schedule in schedules
+        ]
+
+    def due(self, site: KnownSite, card: Card) -> Schedule:
+        """The oldest campaign that has trials of this card left."""
+        for schedule in self._at(site):
+            if schedule.card == card and schedule.left(site.simulated):
+                if obstacle := schedule.obstacle(self._roster.runnable(site)):
+                    raise ConflictError(f'{card.name} waits for {obstacle}')
+                return schedule
+        raise ConflictError(f'no campaign at this site has trials of {card.name} left')
+
+    def _at(self, site: KnownSite) -> list[Schedule]:
+        here = site.name, site.embodiment
+        return [each for each in self._schedules if (each.site, each.card.embodiment) == here]
+
+
+def _read(ledger: Ledger) -> tuple[list[Schedule], set[str]]:
+    veiled = ledger.db.execute(
+        """select id from veiled join assignments using (id)
+        where campaign not in (select campaign from campaign_endings)"""
+    )
+    return read_schedules(ledger), {pair_key(assignment_id) for (assignment_id,) in veiled}

@@ -1,0 +1,12 @@
+"""Defines the forms in which evaluations and their videos are published."""
+
+from typing import Any, NamedTuple
+
+Document = dict[str, Any]
+
+
+class Video(NamedTuple):
+    name: str  # in the URL
+    key: str  # in the store
+    size: int
+    sha256: str

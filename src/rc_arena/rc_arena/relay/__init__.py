@@ -1,0 +1,1 @@
+"""Passes observations and actions between sites and policies, and keeps the policies unnamed."""

@@ -1,0 +1,70 @@
+"""Tries a new policy on synthetic observations, before any operator's time is spent on it."""
+
+import asyncio
+import secrets
+
+import numpy as np
+
+from rc_arena.errors import ConflictError
+from rc_arena.relay import validation
+from rc_arena.relay.slots import Roster, Seat
+from rc_core.embodiment import Embodiment, load_embodiment, shipped_embodiments
+from rc_core.proto.v1 import robot_pb2
+from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
+from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION, robot_message
+
+_FRAME_SIZE = 480, 640
+
+
+async def check_format(seat: Seat, roster: Roster, deadline: float) -> str:
+    """Returns what was checked, or raises a ConflictError that says what is wrong."""
+    if seat.entry.embodiment not in shipped_embodiments():
+        return 'the arena does not know this robot, so the check falls to its first warm-up'
+    while not seat.slot.free:
+        await roster.changes.wait()
+    replies: asyncio.Queue[FromPolicy | None] = asyncio.Queue()
+    seat.slot.take(replies.put_nowait, lambda _: None)
+    try:
+        async with asyncio.timeout(deadline):
+            await _warm_up(seat, load_embodiment(seat.entry.embodiment), replies)
+    except (TimeoutError, validation.BadChunkError) as error:
+        words = str(error) or f'it was not loaded and warmed up within {deadline:g} s'
+        raise ConflictError(
+            f'{seat.entry.label} failed the format check: {words}. '
+            '`colosseum-policy check` says more'
+        ) from None
+    finally:
+        seat.slot.end_episode(ToPolicy.End(), patience=deadline)
+    return 'it passed the format check'
+
+
+async def _warm_up(
+    seat: Seat, embodiment: Embodiment, replies: asyncio.Queue[FromPolicy | None]
+) -> None:
+    async def ask(message: ToPolicy, due: str) -> FromPolicy:
+        seat.slot.outbox.put_nowait(message)
+        reply = await replies.get()
+        if reply is not None and reply.HasField('failure'):
+            last_line = reply.failure.message.strip().rpartition('\n')[2]
+            raise validation.BadChunkError(last_line[:300] or 'it failed')
+        if reply is None or reply.WhichOneof('body') != due:
+            raise validation.BadChunkError(f'its answer was no {due}')
+        return reply
+
+    robot = robot_message(embodiment, dict.fromkeys(embodiment.cameras, _FRAME_SIZE))
+    for joint in robot.joints:  # as on an arm that is calibrated over its whole range
+        joint.calibrated_lower, joint.calibrated_upper = joint.lower, joint.upper
+    pair = PairKey(key=secrets.token_hex(32))
+    begin = ToPolicy.Begin(robot=robot, pair=pair, entry=seat.index, warm_up=True)
+    await ask(ToPolicy(begin=begin), 'begun')
+    observation = await asyncio.to_thread(validation.synthetic_observation, robot)
+    for call in range(1, WARM_UP_CALLS + 1):
+        observation.call = call
+        query = ToPolicy.Query(observation=observation, instruction=WARM_UP_INSTRUCTION)
+        reply = await ask(ToPolicy(query=query), 'chunk')
+        chunk = validation.checked_chunk(reply.chunk, len(robot.joints), call)
+        rows = np.reshape(chunk.values, (-1, len(robot.joints)))
+        if joint_name := embodiment.in_wrong_units(rows, chunk.mode == robot_pb2.Chunk.MODE_STEP):
+            raise validation.BadChunkError(
+                f'{joint_name} is so far out of range that its units must be wrong'
+            )

@@ -1,0 +1,207 @@
+"""The policies that are connected, and their slots."""
+
+import asyncio
+import math
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rc_arena.errors import ConflictError
+from rc_arena.members.eligibility import Standings
+from rc_arena.records import Entry, KnownSite, Offer, PolicyKey
+from rc_arena.relay.broadcast import Changes
+from rc_arena.relay.outages import Outages
+from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
+from rc_core.records import MAX_RERUNS, OPEN_TRACK
+
+# A slot that takes longer to acknowledge the end of an episode is not drawn until it has.
+# Without any grace, demand would flicker after every rollout.
+END_GRACE = 2.0
+# One site's failures may be about that site, such as its cameras or its calibration.
+SITES_TO_WITHDRAW_EVERYWHERE = 2
+
+# Gets each message of the policy, and None when its stream is lost.
+Listener = Callable[[FromPolicy | None], None]
+NoteTaker = Callable[[FromPolicy.Note], None]
+
+
+class PairRequest(NamedTuple):
+    embodiment: str
+    track: str
+    simulated: bool
+    pairs: int
+
+
+class RosterChanges(Changes):
+    """Slots come free many times a second, which changes no site's demand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.supply = Changes()  # every change but that
+
+    def announce(self) -> None:
+        super().announce()
+        self.supply.announce()
+
+    def announce_vacancy(self) -> None:
+        super().announce()
+
+
+class Slot:
+    """One stream of a bridge: free, in an episode, or waiting to hear that the episode ended."""
+
+    def __init__(self, offer: Offer, changes: RosterChanges) -> None:
+        self.seats = [Seat(self, index, entry) for index, entry in enumerate(offer.entries)]
+        self.outbox: asyncio.Queue[ToPolicy] = asyncio.Queue()
+        self.free = True
+        self.stuck = False  # not drawn
+        self.hung = False  # not even waited for, any longer than a policy that is offline
+        self._changes = changes
+        self._listener: Listener | None = None
+        self._take_note: NoteTaker | None = None
+        self._timers: list[asyncio.TimerHandle] = []  # until the end is acknowledged
+
+    def take(self, listener: Listener, take_note: NoteTaker) -> None:
+        self.free = False
+        self._listener, self._take_note = listener, take_note
+
+    def end_episode(self, end: ToPolicy.End, *, patience: float) -> None:
+        """`patience` is the seconds for which it may rightly still be busy with that episode."""
+        self._listener = None
+        self.outbox.put_nowait(ToPolicy(end=end))
+        later = asyncio.get_running_loop().call_later
+        self._timers = [later(END_GRACE, self._mark_stuck), later(patience, self._mark_hung)]
+        if not patience:
+            self._mark_hung()
+
+    def receive(self, message: FromPolicy | None) -> None:
+        if message is not None and message.HasField('note'):
+            # Also after `end`: a call that was cut short has still used its tokens.
+            if self._take_note:
+                self._take_note(message.note)
+        elif self._listener:
+            self._listener(message)
+        elif self._timers and message is not None and message.HasField('ended'):
+            while self._timers:
+                self._timers.pop().cancel()
+            announce = self._changes.announce if self.stuck else self._changes.announce_vacancy
+            self._take_note, self.free, self.stuck, self.hung = None, True, False, False
+            announce()
+
+    def _mark_hung(self) -> None:
+        self.hung = True
+        self._mark_stuck()
+
+    def _mark_stuck(self) -> None:
+        self.stuck = True
+        self._changes.announce()
+
+
+class Seat:
+    """One entry on one slot, and how it has fared there."""
+
+    def __init__(self, slot: Slot, index: int, entry: Entry) -> None:
+        self.slot, self.index, self.entry = slot, index, entry
+        # A few, so that a cold disk is remembered, and a first download is not for ever.
+        self.load_seconds = deque([entry.load_seconds], maxlen=3)
+        self.failures: Counter[str] = Counter()  # in a row and before a trial, by site
+
+    def loaded(self, site: str, seconds: float) -> None:
+        del self.failures[site]
+        if self.entry.load_seconds:
+            self.load_seconds.append(seconds)
+
+    def withdrawn(self, site: str | None) -> bool:
+        sites = [name for name, count in self.failures.items() if count >= MAX_RERUNS]
+        return site in sites or len(sites) >= SITES_TO_WITHDRAW_EVERYWHERE
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.changes = RosterChanges()
+        self.outages = Outages()
+        self.standings = Standings()
+        self._seats: dict[PolicyKey, list[Seat]] = {}
+
+    def update_standings(self, standings: Standings) -> None:
+        if standings != self.standings:
+            self.standings = standings
+            self.changes.announce()
+
+    def join(self, offer: Offer) -> Slot:
+        for entry in offer.entries:
+            if any(_needs(seat.entry) != _needs(entry) for seat in self.seats(entry.key)):
+                raise ConflictError(
+                    'an offered name is connected already, and needs other cameras or image sizes'
+                )
+        slot = Slot(offer, self.changes)
+        for seat in slot.seats:
+            self._seats.setdefault(seat.entry.key, []).append(seat)
+        self.changes.announce()
+        return slot
+
+    def leave(self, slot: Slot) -> None:
+        for seat in slot.seats:
+            self._seats[seat.entry.key].remove(seat)
+            if not self._seats[seat.entry.key]:
+                del self._seats[seat.entry.key]
+        slot.receive(None)
+        self.changes.announce()
+
+    def seats(self, policy: PolicyKey) -> list[Seat]:
+        return self._seats.get(policy, [])
+
+    def free_seat(self, policy: PolicyKey, site: str) -> Seat | None:
+        """A replica that has failed this site is used only if no other will come free."""
+        usable = [seat for seat in self.seats(policy) if not seat.slot.stuck]
+        fewest = min((seat.failures[site] for seat in usable), default=0)
+        # Newest first: after a reconnection the older stream may be dead, and not yet known so.
+        best = (s for s in reversed(usable) if s.slot.free and s.failures[site] == fewest)
+        return next(best, None)
+
+    def load_seconds(self, policy: PolicyKey) -> float:
+        return max(max(seat.load_seconds) for seat in self.seats(policy))
+
+    def online(self, site: str | None = None) -> list[Entry]:
+        """The policies that can be drawn. One that is busy with another site's rollout can."""
+        return [
+            seats[0].entry
+            for seats in self._seats.values()
+            if not all(seat.slot.stuck or seat.withdrawn(site) for seat in seats)
+        ]
+
+    def eligible(self, site: KnownSite) -> list[Entry]:
+        """For the open track."""
+        return [
+            entry
+            for entry in self.runnable(site)
+            if not entry.tuned_on
+            and (site.supervises or not self.standings.is_new(entry, site.simulated))
+        ]
+
+    def runnable(self, site: KnownSite) -> list[Entry]:
+        return [
+            entry
+            for entry in self._online_for(site.embodiment, site.simulated, site.name)
+            if set(entry.cameras) <= set(site.cameras) and self.standings.may_run(entry, site)
+        ]
+
+    def requests(self) -> list[PairRequest]:
+        """Of the open track, for a site that has every camera."""
+        requests = []
+        for embodiment in sorted({embodiment for embodiment, _ in self._seats}):
+            for simulated in (False, True):
+                count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
+                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
+        return requests
+
+    def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:
+        return [
+            entry
+            for entry in self.online(site)
+            if entry.embodiment == embodiment and (simulated or not entry.scripted)
+        ]
+
+
+def _needs(entry: Entry) -> object:
+    return set(entry.cameras), entry.image_size

@@ -1,0 +1,1 @@
+"""Draws trials for the sites, and takes in their reports."""

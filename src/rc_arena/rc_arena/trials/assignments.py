@@ -1,0 +1,290 @@
+"""Where sites are present, claim trials and hand in their reports."""
+
+import asyncio
+import math
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import partial
+
+from rc_arena.campaigns.active import Programme
+from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
+from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.writer import Clerk
+from rc_arena.members import admission, site_pauses
+from rc_arena.members.eligibility import Standings
+from rc_arena.records import Claim, Draw, KnownSite
+from rc_arena.relay.relay import Relay
+from rc_arena.relay.slots import PairRequest, Roster
+from rc_arena.settings import ArenaSettings
+from rc_arena.trials.draws import Lottery
+from rc_arena.trials.sealed_draws import reinstate
+from rc_core.errors import UserError
+from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report, Side, Site
+
+EXPIRY_CHECKS = 10.0  # seconds apart, at most
+
+
+class Desk:
+    """Holds the open assignments in memory, each only after the ledger has it.
+
+    An `owner` is the site that the caller's token serves, or None in a single lab.
+    """
+
+    def __init__(
+        self,
+        settings: ArenaSettings,
+        clerk: Clerk,
+        roster: Roster,
+        relay: Relay,
+        programme: Programme,
+        lottery: Lottery,
+        on_closure: Callable[[], None],
+    ) -> None:
+        self.open: dict[str, Draw] = {}
+        self.present: dict[str, list[KnownSite]] = {}
+        self._settings = settings
+        self._clerk = clerk
+        self._roster = roster
+        self._relay = relay
+        self._programme = programme
+        self._lottery = lottery
+        self._on_closure = on_closure
+        self._expired: dict[str, str] = {}
+        self._idle: dict[str, float] = {}  # seconds, by site
+        self._pairs: dict[str, tuple[Draw, asyncio.Event]] = {}  # by key; set when it is over
+        # Each draw must see those before it. Beyond that, a site waits only for its own calls.
+        self._drawing = asyncio.Lock()
+        self._turns: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
+        roster.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
+
+    async def restore(self) -> None:
+        for draw in await self._clerk.run(Ledger.open_draws):
+            self._hold(draw)
+        self._expired = await self._clerk.run(Ledger.expired)
+        await self._lottery.restore()
+        self._excuse_open('the arena was restarted')
+
+    async def refresh_standings(self) -> None:
+        self._roster.update_standings(await self._clerk.run(Standings.read))
+
+    @contextmanager
+    def presence(self, site: KnownSite) -> Iterator[None]:
+        """A site that reconnects is present twice, until its old stream is found dead."""
+        self._check_journal(site)
+        self.present.setdefault(site.name, []).append(site)
+        self._announce_presence(site)
+        try:
+            yield
+        finally:
+            self.present[site.name].remove(site)
+            if not self.present[site.name]:
+                del self.present[site.name]
+            self._announce_presence(site)
+
+    def demand(self, site: KnownSite) -> Demand:
+        expired = self._expired.get(site.name, '')
+        if notice := self._roster.standings.pause_notice(site.name):
+            return Demand(pairs=0, waiting=notice, expired=expired)
+        pairs = math.comb(len(self._roster.eligible(site)), 2)
+        return Demand(pairs=pairs, cards=tuple(self._programme.requests(site)), expired=expired)
+
+    def requests(self) -> list[PairRequest]:
+        """The demand of the whole arena."""
+        trials: Counter[tuple[str, bool]] = Counter()
+        for *_, site in self.present.values():
+            for card in self._programme.requests(site):
+                trials[site.embodiment, site.simulated] += 0 if card.waiting else card.left
+        return self._roster.requests() + [
+            PairRequest(embodiment, FINE_TUNE_TRACK, simulated, left)
+            for (embodiment, simulated), left in sorted(trials.items())
+        ]
+
+    def resume(self, site: KnownSite) -> Assignment:
+        self._check_journal(site)
+        if site.name not in self.open:
+            raise NotFoundError('this site has no open assignment')
+        _check_same_robot(self.open[site.name].site, site)
+        return self.open[site.name].assignment
+
+    def find_ticket(self, ticket: str, owner: str | None) -> tuple[Draw, Side]:
+        """The side that a ticket may run now."""
+        for draw in self.open.values():
+            for side in draw.assignment.sides:
+                if draw.assignment.ticket(side) == ticket:
+                    if owner not in (None, draw.site.name):
+                        raise ForbiddenError("that ticket is another site's")
+                    if draw.assignment.standing(side):
+                        raise ConflictError(f'side {side} is finished, and cannot be run again')
+                    for site in self.present.get(draw.site.name, [])[-1:]:
+                        _check_same_robot(draw.site, site)
+                    self._hold(draw)
+                    return draw, side
+        raise NotFoundError('no open assignment has this ticket')
+
+    def open_draw(self, pair_key: str) -> Draw | None:
+        return self._pairs[pair_key][0] if pair_key in self._pairs else None
+
+    async def await_closure(self, pair_key: str) -> None:
+        if pair_key in self._pairs:
+            await self._pairs[pair_key][1].wait()
+        while pair_key in self._programme.veiled:
+            await self._roster.changes.supply.wait()
+
+    # These are shielded: a caller that hangs up must not part the memory from the ledger.
+    async def claim(self, claim: Claim) -> Assignment:
+        return await asyncio.shield(self._claim(claim))
+
+    async def report(self, report: Report, owner: str | None, reports_before: int) -> None:
+        await asyncio.shield(self._report(report, owner, reports_before))
+
+    async def reinstate(self, seal: str, site: str) -> None:
+        await asyncio.shield(self._reinstate(seal, site))
+
+    async def expire_stale(self) -> None:
+        """An expired assignment cannot run. Its scores are still taken, however late."""
+        period = min(EXPIRY_CHECKS, self._settings.expiry / 4)
+        while True:
+            await asyncio.sleep(period)
+            # Counted in checks, so that an arena that stalls or reaches nobody ages nothing.
+            if not (self._roster.standings.shared and (self.present or self._roster.online())):
+                continue
+            running = {assignment_id for assignment_id, _ in self._relay.running}
+            for site, draw in self.open.items():
+                self._idle[site] = 0 if draw.assignment.id in running else self._idle[site] + period
+            for site in [site for site in self.open if self._is_stale(site)]:
+                async with self._turn(site):
+                    if self._is_stale(site):
+                        with suppress(sqlite3.Error):
+                            await self._expire(self.open[site])
+
+    def _is_stale(self, site: str) -> bool:
+        return site in self.open and self._idle[site] > self._settings.expiry
+
+    async def _claim(self, claim: Claim) -> Assignment:
+        site = claim.site
+        async with self._turn(site.name):
+            self._check_journal(site)
+            if site.name not in self.open:
+                async with self._drawing:
+                    self._hold(await self._lottery.draw(claim, self.open.values()))
+            return self.resume(site)
+
+    async def _report(self, report: Report, owner: str | None, reports_before: int) -> None:
+        async with self._turn(owner):
+            enter = partial(self._enter, report, owner, reports_before)
+            draw, standings = await self._clerk.run(enter)
+            if standings:
+                self._roster.update_standings(standings)
+            self._relay.end_reported(report)
+            if isinstance(report, Closure):
+                await self._release(draw)
+                if self._expired.get(draw.site.name) == report.assignment_id:
+                    del self._expired[draw.site.name]
+                    self._roster.changes.announce()
+            elif self._holds(draw):
+                self._hold(draw)
+
+    def _enter(
+        self, report: Report, owner: str | None, reports_before: int, ledger: Ledger
+    ) -> tuple[Draw, Standings | None]:
+        """With the standings, if the report may have changed them."""
+        ledger.require_own(report.assignment_id, owner)
+        closes = isinstance(report, Closure) and not ledger.closure(report.assignment_id)
+        with ledger.transaction():
+            draw = ledger.report(report, reports_before)
+            if not (closes and draw.site.organisation):
+                return draw, None
+            before = ledger.newest('admissions'), ledger.newest('pauses')
+            if draw.assignment.supervised:
+                admission.judge(ledger, draw, self._settings.supervised_pairs)
+            site_pauses.pause_if_due(ledger, draw)
+            delay = timedelta(hours=self._settings.pages_delay_hours)
+            site_pauses.exclude_if_unblinded(ledger, draw, delay)
+            changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
+        return draw, Standings.read(ledger) if changed else None
+
+    async def _reinstate(self, seal: str, site: str) -> None:
+        """A site has one open assignment, so the older of two expires until its closure comes."""
+
+        def enter(ledger: Ledger) -> list[Draw]:
+            with ledger.transaction():
+                if (draw := reinstate(ledger, seal, site)) is None:
+                    return []
+                draws = [*held, draw]
+                draws.sort(key=lambda each: ledger.drawn_at(each.assignment.id))
+                for older in draws[:-1]:
+                    ledger.append('expiries', {'assignment_id': older.assignment.id})
+                return draws
+
+        async with self._turn(site):
+            held = [self.open[site]] if site in self.open else []
+            if draws := await self._clerk.run(enter):
+                for older in draws[:-1]:
+                    await self._release(older)
+                self._hold(draws[-1])
+
+    async def _expire(self, draw: Draw) -> None:
+        def enter(ledger: Ledger) -> None:
+            with ledger.transaction():
+                ledger.append('expiries', {'assignment_id': draw.assignment.id})
+                site_pauses.pause_if_due(ledger, draw)
+
+        await self._clerk.run(enter)
+        self._expired[draw.site.name] = draw.assignment.id
+        await self._release(draw)
+        self._roster.changes.announce()
+
+    def _excuse_open(self, reason: str) -> None:
+        def enter(ledger: Ledger) -> None:
+            with suppress(sqlite3.Error), ledger.transaction():  # the disk may be full
+                site_pauses.excuse(ledger, ids, reason)
+
+        if ids := [draw.assignment.id for draw in self.open.values() if draw.site.organisation]:
+            self._clerk.run(enter)
+
+    def _turn(self, site: str | None) -> asyncio.Lock:
+        """In a single lab a report does not name its site, so all take turns together."""
+        return self._turns[site if self._roster.standings.shared else None]
+
+    def _holds(self, draw: Draw) -> bool:
+        current = self.open.get(draw.site.name)
+        return current is not None and current.assignment.id == draw.assignment.id
+
+    def _hold(self, draw: Draw) -> None:
+        self.open[draw.site.name] = draw
+        self._idle[draw.site.name] = 0
+        self._pairs.setdefault(draw.pair_key, (draw, asyncio.Event()))
+
+    async def _release(self, draw: Draw) -> None:
+        try:
+            if draw.assignment.task.card:
+                await self._programme.refresh()
+        finally:
+            if self._holds(draw):
+                del self.open[draw.site.name]
+            if pair := self._pairs.pop(draw.pair_key, None):
+                pair[1].set()
+            self._on_closure()
+
+    def _announce_presence(self, site: KnownSite) -> None:
+        if self._programme.requests(site):
+            self._roster.changes.announce()
+
+    def _check_journal(self, site: Site) -> None:
+        if any(other.journal_id != site.journal_id for other in self.present.get(site.name, ())):
+            raise NameTakenError(
+                f'another site is connected as {site.name!r}: give each site its own name'
+            )
+
+
+def _check_same_robot(claimed: Site, site: Site) -> None:
+    """Or a real robot could inherit a scripted policy, or a simulator finish a real pair."""
+    if (claimed.embodiment, claimed.simulated) != (site.embodiment, site.simulated):
+        robot = f'{"simulated" if claimed.simulated else "real"} {claimed.embodiment}'
+        raise UserError(
+            f'site {site.name!r} has an open pair that it claimed as a {robot}: '
+            'close that pair with the earlier settings, or give this site another name'
+        )

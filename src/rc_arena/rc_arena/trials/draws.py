@@ -1,0 +1,187 @@
+"""Draws who runs next: a pair in the open track, or one checkpoint on a card."""
+
+import secrets
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from typing import Any
+
+from rc_arena.campaigns.active import Programme
+from rc_arena.errors import ConflictError
+from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.writer import Clerk
+from rc_arena.members.site_pauses import newest_assignments
+from rc_arena.rating.refitter import Fitter
+from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
+from rc_arena.relay.slots import Roster
+from rc_arena.results.credits import read_outstanding
+from rc_arena.settings import ArenaSettings
+from rc_arena.trials.sealed_draws import new_id, read_key
+from rc_core.records import Assignment
+from rc_ranking import draw_pair
+
+# A load that overran the common wait would stand out, so the wait leaves room.
+LOAD_WAIT_FACTOR = 1.25
+LOAD_WAIT_MARGIN = 0.5
+# The most of a site's pairs that go to paid orders. The rest follow the matchmaking.
+ORDERED_SHARE = 0.5
+
+
+class Lottery:
+    def __init__(
+        self,
+        settings: ArenaSettings,
+        clerk: Clerk,
+        roster: Roster,
+        fitter: Fitter,
+        programme: Programme,
+    ) -> None:
+        self._settings = settings
+        self._clerk = clerk
+        self._roster = roster
+        self._fitter = fitter
+        self._programme = programme
+        self._random = secrets.SystemRandom()
+        self._key = b''
+
+    async def restore(self) -> None:
+        self._key = await self._clerk.run(read_key)
+
+    async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
+        """Returns once the draw is in the ledger."""
+        standings = self._roster.standings
+        if notice := standings.pause_notice(claim.site.name):
+            raise ConflictError(notice)
+        limit = self._settings.claims_an_hour
+        if standings.shared and await self._clerk.run(partial(_too_fast, claim.site.name, limit)):
+            raise ConflictError(f'a site may draw {limit} trials an hour')
+        if claim.task.card:
+            return await self._draw_checkpoint(claim)
+        return await self._draw_pair(claim, open_draws)
+
+    async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
+        site, fit, standings = claim.site, self._fitter.fit, self._roster.standings
+        board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
+        unseen = await self._clerk.run(lambda lg: lg.completed_after(fit.last_closure, *board))
+        unseen += [
+            (draw.policy_a, draw.policy_b)
+            for draw in open_draws
+            if draw.policy_b and (draw.site.embodiment, draw.kind) == board
+        ]
+        counts = standings.shared and not claim.task.practice
+        owed, orders = await self._clerk.run(partial(_debts, claim)) if counts else (None, {})
+        pool = {entry.label: entry for entry in self._roster.eligible(site)}
+        if len(pool) < 2:
+            raise ConflictError('fewer than two policies that this site can run are online')
+        new = [label for label, entry in pool.items() if standings.is_new(entry, site.simulated)]
+        ordered = {label: orders.get((site.embodiment, label), 0) for label in pool}
+        ordered_for = None
+        if new:
+            rule, pair = 'supervised', self._with_opponent(self._random.choice(new), pool)
+        elif owed and {owed['policy_a'], owed['policy_b']} <= pool.keys():
+            rule, pair, ordered_for = (
+                'again',
+                [owed['policy_a'], owed['policy_b']],
+                owed['ordered_for'],
+            )
+        elif board[1] == 'real' and any(ordered.values()) and self._random.random() < ORDERED_SHARE:
+            (ordered_for,) = self._random.choices(list(ordered), list(map(bool, ordered.values())))
+            rule, pair = 'ordered', self._with_opponent(ordered_for, pool)
+        else:
+            rule, state = self._settings.matchmaking, fit.match_state(*board)
+            pair = list(
+                draw_pair(state, self._with_room(pool, open_draws), unseen, self._random, rule)
+            )
+        a, b = self._random.sample(pair, 2)
+        draw = self._blinded(claim, pool.values(), pool[a], pool[b], supervised=bool(new))
+        await self._clerk.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
+        return draw
+
+    def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
+        """The rule may favour two policies, for whose few slots many sites would then queue."""
+        taken = Counter(
+            (d.site.embodiment, p) for d in open_draws for p in (d.policy_a, d.policy_b)
+        )
+        free = [
+            p for p, entry in pool.items() if taken[entry.key] < len(self._roster.seats(entry.key))
+        ]
+        return sorted(free if len(free) > 1 else pool)
+
+    def _with_opponent(self, label: str, pool: Collection[str]) -> list[str]:
+        return [label, self._random.choice([other for other in pool if other != label])]
+
+    async def _draw_checkpoint(self, claim: Claim) -> Draw:
+        assert claim.task.card is not None
+        if claim.scripted and not claim.site.simulated:
+            raise ConflictError("a script cannot run a real robot's campaign")
+        await self._programme.refresh()
+        schedule = self._programme.due(claim.site, claim.task.card)
+        online = self._roster.runnable(claim.site)
+        pool = {entry.label: entry for entry in online if entry.label in schedule.checkpoints}
+        label, block = (
+            (self._random.choice(schedule.checkpoints), None)
+            if claim.task.practice
+            else schedule.draw(claim.site.simulated, self._random)
+        )
+        draw = self._blinded(claim, pool.values(), pool[label])
+        await self._clerk.run(
+            lambda lg: lg.assign(draw, pool, 'blocks', campaign=schedule.campaign, block=block)
+        )
+        return draw
+
+    def _blinded(
+        self,
+        claim: Claim,
+        pool: Collection[Entry],
+        a: Entry,
+        b: Entry | None = None,
+        *,
+        supervised: bool = False,
+    ) -> Draw:
+        assignment = Assignment(
+            id=new_id(self._key),
+            task=claim.task,
+            ticket_a=secrets.token_hex(16),
+            ticket_b=secrets.token_hex(16) if b else '',
+            operator=claim.operator,
+            supervised=supervised,
+        )
+        return Draw(
+            assignment,
+            claim.site,
+            policy_a=a.label,
+            policy_b=b.label if b else '',
+            scripted=claim.scripted or a.scripted or bool(b and b.scripted),
+            budget=self._budget(pool),
+        )
+
+    def _budget(self, pool: Collection[Entry]) -> Budget:
+        settings = self._settings
+        slowest = max(self._roster.load_seconds(entry.key) for entry in pool)
+        load_wait = slowest * LOAD_WAIT_FACTOR + LOAD_WAIT_MARGIN if slowest else 0.0
+        sizes = [(entry.image_size.height, entry.image_size.width) for entry in pool]
+        height, width = map(max, zip(*sizes, strict=True)) if all(map(all, sizes)) else (0, 0)
+        return Budget(
+            call_deadline=settings.call_deadline,
+            wait_cap=settings.wait_cap,
+            load_wait=min(load_wait, settings.load_deadline),
+            image_height=height,
+            image_width=width,
+        )
+
+
+def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
+    row = ledger.db.execute(
+        'select recorded_at from assignments where site = ? order by seq desc limit 1 offset ?',
+        [site, limit - 1],
+    ).fetchone()
+    hour_ago = datetime.now(timezone.utc) - timedelta(hours=1)
+    return row is not None and datetime.fromisoformat(row[0]) > hour_ago
+
+
+def _debts(claim: Claim, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
+    """The pair that the site has just dropped, and so gets again; and the orders that wait."""
+    newest = newest_assignments(ledger, claim.site, 1, scripted=claim.scripted)
+    dropped = [row for row in newest if row['given_up']]
+    return next(iter(dropped), None), read_outstanding(ledger)
