@@ -13,6 +13,7 @@ os.environ['OPENBLAS_NUM_THREADS'] = os.environ['OMP_NUM_THREADS'] = '1'
 import click
 import numpy as np
 
+from bench.cheats import doctored, pairs_of, with_organisations
 from bench.ranking.common import Settings, abilities, show, simulate, timed, with_error
 from bench.ranking.real import real_pairs
 from rc_arena.results.audit import audit_incidents
@@ -28,12 +29,11 @@ from rc_ranking import (
     rank,
     read_results,
 )
+from rc_ranking.analysis.simulation import MODEL_WRONG, NO_FLAWS, SimulatedArena
 from rc_ranking.arrays import Bools, Floats
-from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
-from rc_ranking.integrity.cheats import doctored, pairs_of, with_organisations
 from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import Labels
-from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, SimulatedArena
+from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT
 
 Rng = np.random.Generator
 HONEST = replace(MODEL_WRONG, careless_sites=0)

@@ -9,8 +9,8 @@ from bench.ranking.common import Settings, abilities, show, simulate, timed
 from bench.ranking.literal import literal_dcr
 from rc_ranking import Results, fit, rank
 from rc_ranking.arrays import Floats
-from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
-from rc_ranking.two_models import find_anchor
+from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT
+from rc_ranking.models.two_models import find_anchor
 
 # Method, pairs, whether one policy never succeeds, and pairs to a task.
 CASES = (

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from tabulate import tabulate
 
 from rc_ranking import Results, write_csv
+from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 from rc_ranking.arrays import Floats
-from rc_ranking.simulation import SimulatedArena, balanced_sides
 
 Value = TypeVar('Value')
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from bench.ranking.common import Settings, abilities, show, with_error
 from rc_ranking import Estimate, Results, fit
+from rc_ranking.analysis.concordance import share_in_order
+from rc_ranking.analysis.planning import matched_run
+from rc_ranking.analysis.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena
 from rc_ranking.arrays import Floats, Ints
-from rc_ranking.concordance import share_in_order
-from rc_ranking.planning import matched_run
-from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena
-from rc_ranking.two_models import find_anchor
+from rc_ranking.models.two_models import find_anchor
 
 
 @dataclass(frozen=True)

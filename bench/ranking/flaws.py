@@ -7,10 +7,16 @@ import numpy as np
 
 from bench.ranking.common import Settings, abilities, saved, show, simulate, with_error
 from rc_ranking import Results, fit, rank, read_results
+from rc_ranking.analysis.concordance import share_in_order
+from rc_ranking.analysis.simulation import (
+    MODEL_WRONG,
+    NO_FLAWS,
+    Flaws,
+    SimulatedArena,
+    balanced_sides,
+)
 from rc_ranking.arrays import Floats
-from rc_ranking.concordance import share_in_order
 from rc_ranking.labels import Labels
-from rc_ranking.simulation import MODEL_WRONG, NO_FLAWS, Flaws, SimulatedArena, balanced_sides
 
 PAIRS = 1600
 Design = Callable[[Floats, np.random.Generator, Flaws], Results]

@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.ranking.common import Settings, show, with_error
 from rc_ranking import DEFAULT_RULE, METHODS, RULES, Results, agreement, fit, read_results
-from rc_ranking.concordance import scores_of
-from rc_ranking.stability import agreement_by_trials
+from rc_ranking.analysis.concordance import scores_of
+from rc_ranking.analysis.stability import agreement_by_trials
 
 # Atreya et al., 2025: all seven policies on the same tasks, 4,245 rollouts.
 REFERENCE = {

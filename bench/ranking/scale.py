@@ -12,7 +12,7 @@ import numpy as np
 from bench.ranking.common import Settings, abilities, saved, show, simulate, timed
 from bench.ranking.real import real_pairs
 from rc_ranking import RULES, MatchState, draw_pair, rank
-from rc_ranking.methods import fit
+from rc_ranking.models.methods import fit
 
 
 def run(settings: Settings) -> None:

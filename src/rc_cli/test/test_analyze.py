@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from rc_cli.main import main
 from rc_ranking import write_csv
-from rc_ranking.simulation import SimulatedArena, balanced_sides
+from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 
 PARTS = ('by_difficulty', 'by_category', 'agents', 'site_split', 'by_trials', 'rankings')
 

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from rc_cli.main import main
 from rc_ranking import METHODS, write_csv
-from rc_ranking.dcr import exact
-from rc_ranking.simulation import SimulatedArena, balanced_sides
+from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
+from rc_ranking.models.dcr import exact
 
 ROWS = [
     'policy_a,policy_b,progress_a,progress_b,task',

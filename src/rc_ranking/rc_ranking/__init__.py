@@ -1,24 +1,25 @@
 """Rank robot policies from blinded pairs. Importing this loads NumPy and nothing heavier."""
 
-from rc_ranking.analysis import Analysis, analyze
-from rc_ranking.boards import Board, Rating, rank
-from rc_ranking.comparison import Comparison, compare
-from rc_ranking.concordance import Agreement, agreement
+from rc_ranking.analysis.combined import Analysis, analyze
+from rc_ranking.analysis.concordance import Agreement, agreement
+from rc_ranking.analysis.planning import Field, Plan, plan
+from rc_ranking.analysis.task_difficulty import TaskDifficulty, task_difficulties
+from rc_ranking.boards import Board, rank
+from rc_ranking.comparison.verdict import Comparison, compare
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import Convergence, Estimate
 from rc_ranking.files.export import write_csv
 from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
 from rc_ranking.files.read import read_reference, read_results, read_rollouts, read_trials
-from rc_ranking.fine_tune import FineTuneScores, score_fine_tune
+from rc_ranking.fine_tune.suites import FineTuneScores, score_fine_tune
+from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore
 from rc_ranking.integrity.flags import Flag, audit_scores
 from rc_ranking.integrity.outliers import Outlier
 from rc_ranking.integrity.reliance import Reliance
 from rc_ranking.matchmaking import DEFAULT_RULE, RULES, MatchState, draw_pair
-from rc_ranking.methods import DEFAULT_METHOD, METHODS, fit
-from rc_ranking.planning import Field, Plan, plan
+from rc_ranking.models.estimate import Convergence, Estimate
+from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
+from rc_ranking.rating import Rating
 from rc_ranking.results import KINDS, CardRollouts, Kind, Pair, Preference, Results, Rollouts
-from rc_ranking.task_difficulty import TaskDifficulty, task_difficulties
-from rc_ranking.task_scores import EmbodimentScore, TaskScore
 
 __all__ = [
     'DEFAULT_METHOD',

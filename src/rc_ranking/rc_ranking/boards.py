@@ -8,31 +8,13 @@ import numpy as np
 
 from rc_ranking import notes
 from rc_ranking.arrays import Floats
-from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
 from rc_ranking.integrity.outliers import Outlier, screen
-from rc_ranking.integrity.reliance import Reliance, reliances
-from rc_ranking.methods import DEFAULT_METHOD, fit, usable_method
+from rc_ranking.integrity.reliance import reliances
+from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
+from rc_ranking.models.methods import DEFAULT_METHOD, fit, usable_method
+from rc_ranking.models.two_models import find_anchor
+from rc_ranking.rating import Rating
 from rc_ranking.results import Kind, Results
-from rc_ranking.two_models import find_anchor
-
-
-@dataclass(frozen=True)
-class Rating:
-    """One policy's place. Ranges hold 95% of the probability."""
-
-    policy: str
-    rating: float
-    low: float
-    high: float
-    trials: int
-    best_rank: int
-    worst_rank: int
-    group: int
-    """From 1. Ratings in different groups rest on no shared evidence."""
-    beats: dict[str, float]
-    """The chance of being truly better than each other policy of the group."""
-    reliance: Reliance | None = None
-    """None without organisations."""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, difference_variance, laplacian, tally
-from rc_ranking.estimate import Estimate
-from rc_ranking.methods import fit
+from rc_ranking.models.estimate import Estimate
+from rc_ranking.models.methods import fit
 from rc_ranking.results import Results
 
 RULES = ('order-aware', 'paper', 'uniform')

@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rc_ranking.estimate import Estimate
 from rc_ranking.integrity.outliers import Outlier
-from rc_ranking.methods import DCR_METHODS
+from rc_ranking.models.estimate import Estimate
+from rc_ranking.models.methods import DCR_METHODS
+from rc_ranking.rating import Rating
 from rc_ranking.results import Kind, Results, places
-
-if TYPE_CHECKING:
-    from rc_ranking.boards import Rating
 
 _THIN_TRIALS = 30
 _SEPARATED = 0.975
@@ -82,7 +79,7 @@ def contrary_preferences(results: Results) -> Iterator[str]:
         )
 
 
-def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) -> Iterator[str]:
+def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) -> Iterator[str]:
     if thin := [rating.policy for rating in ratings if rating.trials < _THIN_TRIALS]:
         who = 'every policy' if len(thin) == len(ratings) else _listed(thin)
         pairs = '1 pair' if len(results) == 1 else f'{len(results)} pairs'
@@ -120,7 +117,7 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence['Rating']) 
         )
 
 
-def organisations(set_aside: Sequence[Outlier], ratings: Sequence['Rating']) -> Iterator[str]:
+def organisations(set_aside: Sequence[Outlier], ratings: Sequence[Rating]) -> Iterator[str]:
     for outlier in set_aside[:_NAMES_SHOWN]:
         yield (
             f'{outlier.pairs} pairs of {outlier.policy} from {outlier.source} are set aside, as '
@@ -168,7 +165,7 @@ def disagreement(
     ]
 
 
-def _unseparated(group: Sequence['Rating']) -> list[list[str]]:
+def _unseparated(group: Sequence[Rating]) -> list[list[str]]:
     """Runs of policies in which none is clearly better than the next."""
     runs = [[group[0].policy]]
     for above, below in pairwise(group):

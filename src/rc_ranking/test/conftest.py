@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rc_ranking.simulation import SimulatedArena, balanced_sides
+from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from rc_ranking import Field, Pair, Results, ResultsError, agreement, analyze, plan
-from rc_ranking.breakdowns import agents_against_vlas, by_category, by_difficulty
-from rc_ranking.planning import crossing
-from rc_ranking.stability import agreement_by_trials, site_split
+from rc_ranking.analysis.breakdowns import agents_against_vlas, by_category, by_difficulty
+from rc_ranking.analysis.planning import crossing
+from rc_ranking.analysis.stability import agreement_by_trials, site_split
 
 SMALL = Results.from_pairs(
     [

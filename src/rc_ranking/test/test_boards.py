@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rc_ranking import METHODS, Pair, Results, ResultsError, fit, rank
-from rc_ranking.baselines import fit_btd
+from rc_ranking.models.baselines import fit_btd
 
 
 def board_of(pairs, *args):

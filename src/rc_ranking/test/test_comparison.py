@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rc_ranking import Pair, Results, ResultsError, compare, read_trials
-from rc_ranking.betting import paired_wealth, unpaired_wealth
+from rc_ranking.comparison.betting import paired_wealth, unpaired_wealth
 
 
 def expected_wealth(wealth, chances):

@@ -5,13 +5,13 @@ import pytest
 from scipy.special import expit, logsumexp
 
 from rc_ranking import Pair, Results, fit, rank, task_difficulties
-from rc_ranking.confounds import connected_groups, policy_mix, pools, sites
-from rc_ranking.dcr import blocks, laplace
-from rc_ranking.dcr.laplace import Model
-from rc_ranking.dcr.observations import observe
-from rc_ranking.dcr.priors import build_prior
+from rc_ranking.analysis.simulation import Flaws, balanced_sides
 from rc_ranking.labels import Labels
-from rc_ranking.simulation import Flaws, balanced_sides
+from rc_ranking.models.confounds import connected_groups, policy_mix, pools, sites
+from rc_ranking.models.dcr import blocks, laplace
+from rc_ranking.models.dcr.laplace import Model
+from rc_ranking.models.dcr.observations import observe
+from rc_ranking.models.dcr.priors import build_prior
 
 ABILITY = np.linspace(-1.4, 1.4, 8)
 

@@ -16,7 +16,7 @@ from rc_ranking import (
     score_fine_tune,
     write_rollouts,
 )
-from rc_ranking.concordance import kendall_w
+from rc_ranking.analysis.concordance import kendall_w
 
 # Mean progress in per cent, from the RoboColosseum paper.
 POLICIES = ('groot', 'pi05', 'molmoact2', 'g05', 'lingbot')

@@ -21,7 +21,7 @@ from rc_arena.web.snapshots import write_snapshot
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
 from rc_ranking import KINDS, FineTuneScores, Results, rank, rollouts_of, score_fine_tune
-from rc_ranking.fine_tune import Suite
+from rc_ranking.fine_tune.suites import Suite
 
 _METHODS = ('dcr-graded', 'dcr', 'btd')
 _THIN_CARD = 10  # trials of one policy

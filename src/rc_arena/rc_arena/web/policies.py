@@ -10,7 +10,7 @@ import numpy as np
 from rc_arena.published.documents import Document
 from rc_core.records import Verdict
 from rc_ranking import Board, Results, rank
-from rc_ranking.breakdowns import by_category
+from rc_ranking.analysis.breakdowns import by_category
 from rc_ranking.labels import Labels
 
 # Each point of a history takes a fit.

@@ -92,7 +92,7 @@ def _refresh(settings: ArenaSettings, folder: Path) -> Iterator[None]:
             yield
         assert edition
         for name in ('baselines', 'dcr.fit'):  # once here, and not in every fork
-            importlib.import_module(f'rc_ranking.{name}')
+            importlib.import_module(f'rc_ranking.models.{name}')
         started, draft = time.monotonic(), folder / str(number)
         builder = _fork(partial(_build, settings, edition, draft))
         builder.join(POLL_SECONDS)

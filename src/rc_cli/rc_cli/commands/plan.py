@@ -13,8 +13,8 @@ from rc_cli.results.loading import user_errors
 from rc_cli.results.options import EXISTING, json_flag, method_option
 from rc_cli.results.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_ranking import DEFAULT_RULE, RULES, plan
-from rc_ranking.methods import DCR_METHODS
-from rc_ranking.planning import Field
+from rc_ranking.analysis.planning import Field
+from rc_ranking.models.methods import DCR_METHODS
 
 
 class _Finite(click.FloatRange):

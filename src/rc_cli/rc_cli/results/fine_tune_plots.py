@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from rc_cli.results.fine_tune_tables import suite_title
 from rc_cli.results.plots import add_legend_below, file_stem, save_figure
 from rc_ranking import FineTuneScores, TaskScore
-from rc_ranking.fine_tune import Suite
+from rc_ranking.fine_tune.suites import Suite
 
 _MOST_TASKS, _MOST_POLICIES = 24, 20
 

@@ -11,8 +11,8 @@ import click
 from rc_cli.results.loading import load_fine_tune
 from rc_cli.results.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_ranking import FineTuneScores, Kind, TaskScore
-from rc_ranking.fine_tune import Suite
-from rc_ranking.task_scores import Scores
+from rc_ranking.fine_tune.suites import Suite
+from rc_ranking.fine_tune.task_scores import Scores
 
 if TYPE_CHECKING:
     from rc_arena.card_results import ClosedTrial

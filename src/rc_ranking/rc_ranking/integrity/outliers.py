@@ -11,7 +11,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats, Ints, tally
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.measures import Measure, MeasureName, measures
-from rc_ranking.methods import check_size
+from rc_ranking.models.methods import check_size
 from rc_ranking.results import Results
 
 LEVEL = 0.05

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Floats, Ints, tally
-from rc_ranking.estimate import Estimate
 from rc_ranking.integrity import measures
-from rc_ranking.methods import usable_method
+from rc_ranking.models.estimate import Estimate
+from rc_ranking.models.methods import usable_method
 from rc_ranking.results import Results
 
 _WORTH_A_REFIT = 0.5

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rc_ranking import confounds
 from rc_ranking.arrays import Floats, Ints, tally
-from rc_ranking.dcr.levels import UNSCORED, find_levels
+from rc_ranking.models import confounds
+from rc_ranking.models.dcr.levels import UNSCORED, find_levels
 from rc_ranking.results import Results
 
 RATINGS = 10

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rc_ranking.arrays import Floats
-from rc_ranking.dcr.laplace import find_mode
-from rc_ranking.dcr.likelihood import task_posterior
-from rc_ranking.dcr.observations import observe
+from rc_ranking.models.dcr.laplace import find_mode
+from rc_ranking.models.dcr.likelihood import task_posterior
+from rc_ranking.models.dcr.observations import observe
 from rc_ranking.results import Results
 
 

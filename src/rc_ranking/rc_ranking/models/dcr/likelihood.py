@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Floats, Ints, laplacian, sigmoid, softplus, tally
-from rc_ranking.dcr.blocks import Block
-from rc_ranking.dcr.observations import Observations
-from rc_ranking.dcr.priors import Effects
+from rc_ranking.models.dcr.blocks import Block
+from rc_ranking.models.dcr.observations import Observations
+from rc_ranking.models.dcr.priors import Effects
 
 LOGIT_GRID = np.linspace(-16, 16, 257)
 _PAIR_RULE, _ADAPTIVE_RULE = map(np.polynomial.hermite_e.hermegauss, (15, 9))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rc_ranking.analysis.concordance import Agreement, agreement, kendall_w
 from rc_ranking.boards import rank
-from rc_ranking.concordance import Agreement, agreement, kendall_w
+from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore, groups, score_board
 from rc_ranking.labels import name_key
 from rc_ranking.results import KINDS, CardRollouts, Kind, Results, places
-from rc_ranking.task_scores import EmbodimentScore, TaskScore, groups, score_board
 
 OpenTrack = Results | Mapping[str, float]
 """Pairs to rank, or each policy's score."""

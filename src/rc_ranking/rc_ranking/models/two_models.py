@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rc_ranking.arrays import zero_sum_basis
-from rc_ranking.estimate import Estimate
+from rc_ranking.models.estimate import Estimate
 
 _SCALE_SPREAD = 0.1
 _SCALE_RANGE = (2 / 3, 3 / 2)

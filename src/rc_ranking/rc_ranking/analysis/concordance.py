@@ -7,8 +7,8 @@ import numpy as np
 
 from rc_ranking.arrays import Floats
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import Estimate
 from rc_ranking.labels import name_key
+from rc_ranking.models.estimate import Estimate
 
 
 @dataclass(frozen=True)

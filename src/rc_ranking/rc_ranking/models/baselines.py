@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from rc_ranking import confounds
 from rc_ranking.arrays import Floats, laplacian, tally
-from rc_ranking.estimate import POINTS_PER_LOGIT, Estimate
+from rc_ranking.models import confounds
+from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
+from rc_ranking.models.site_spread import site_covariance
 from rc_ranking.results import Results
-from rc_ranking.site_spread import site_covariance
 
 ABILITY_SPREAD = 2.0
 _TIE_SPREAD = 3.0

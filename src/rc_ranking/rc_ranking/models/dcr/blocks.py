@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from rc_ranking.arrays import Floats, Ints, tally
-from rc_ranking.dcr.levels import UNSCORED
-from rc_ranking.dcr.observations import RATINGS, Observations
-from rc_ranking.dcr.priors import Effects
+from rc_ranking.models.dcr.levels import UNSCORED
+from rc_ranking.models.dcr.observations import RATINGS, Observations
+from rc_ranking.models.dcr.priors import Effects
 
 Scalar = TypeVar('Scalar', bound=np.generic)
 _PAIRS_PER_BLOCK = 3000

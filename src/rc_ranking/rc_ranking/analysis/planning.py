@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from rc_ranking.analysis.concordance import share_in_order
+from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 from rc_ranking.arrays import Floats, Ints
-from rc_ranking.concordance import share_in_order
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import POINTS_PER_LOGIT, Estimate
 from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import name_key
 from rc_ranking.matchmaking import DEFAULT_RULE, MatchState, draw_cell, pair_chances
-from rc_ranking.methods import DEFAULT_METHOD, fit
+from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
+from rc_ranking.models.methods import DEFAULT_METHOD, fit
 from rc_ranking.results import Results
-from rc_ranking.simulation import SimulatedArena, balanced_sides
 
 _DRAWS_PER_UPDATE = 200
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.arrays import Floats
-from rc_ranking.dcr.observations import Observations
-from rc_ranking.dcr.priors import SITE_SCALE_MEAN, Prior
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import Convergence
+from rc_ranking.models.dcr.observations import Observations
+from rc_ranking.models.dcr.priors import SITE_SCALE_MEAN, Prior
+from rc_ranking.models.estimate import Convergence
 
 MOST_PAIRS = 50_000
 CHAINS = 4

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, Ints
-from rc_ranking.betting import LogWealth, lower_bound, paired_wealth, unpaired_wealth
+from rc_ranking.comparison.betting import LogWealth, lower_bound, paired_wealth, unpaired_wealth
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.labels import Labels

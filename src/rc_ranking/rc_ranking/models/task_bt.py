@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from rc_ranking.arrays import Floats, sigmoid, softplus
-from rc_ranking.baselines import fit_btd
-from rc_ranking.estimate import Estimate
+from rc_ranking.models.baselines import fit_btd
+from rc_ranking.models.estimate import Estimate
 from rc_ranking.results import Results
 
 _BUCKETS = 100

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from rc_ranking.arrays import Floats, sigmoid, softplus
-from rc_ranking.dcr.laplace import Mode
-from rc_ranking.dcr.likelihood import LOGIT_GRID
-from rc_ranking.estimate import normal_draws
+from rc_ranking.models.dcr.laplace import Mode
+from rc_ranking.models.dcr.likelihood import LOGIT_GRID
+from rc_ranking.models.estimate import normal_draws
 
 _SCORES = np.linspace(-8, 8, 129)
 _THIN = 0.3

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rc_ranking.arrays import Floats
-from rc_ranking.dcr.blocks import Block, pack
-from rc_ranking.dcr.levels import UNSCORED
-from rc_ranking.dcr.likelihood import Likelihood, evaluate
-from rc_ranking.dcr.observations import Observations
-from rc_ranking.dcr.priors import SITE_SCALE_MEAN, Prior, build_prior
+from rc_ranking.models.dcr.blocks import Block, pack
+from rc_ranking.models.dcr.levels import UNSCORED
+from rc_ranking.models.dcr.likelihood import Likelihood, evaluate
+from rc_ranking.models.dcr.observations import Observations
+from rc_ranking.models.dcr.priors import SITE_SCALE_MEAN, Prior, build_prior
 
 _SITE_SCALES = np.geomspace(0.01, 4, 120)
 _WARM_START_PAIRS = 20_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import Estimate
+from rc_ranking.models.estimate import Estimate
 from rc_ranking.results import Results
 
 METHODS = ('dcr-graded', 'dcr', 'btd', 'task-bt', 'elo', 'progress')
@@ -37,8 +37,8 @@ def fit(
 ) -> Estimate:
     """Fit the pairs of one board. For intervals use `rank`, which anchors the graded scale."""
     # Imported here so that importing the package does not load SciPy.
-    from rc_ranking import baselines, task_bt
-    from rc_ranking.dcr.fit import fit_dcr
+    from rc_ranking.models import baselines, task_bt
+    from rc_ranking.models.dcr.fit import fit_dcr
 
     if not len(results):
         raise ResultsError('there are no pairs to fit')

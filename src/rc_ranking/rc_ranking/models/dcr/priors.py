@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, zero_sum_basis
-from rc_ranking.dcr.observations import RATINGS, UNRATED, Observations
+from rc_ranking.models.dcr.observations import RATINGS, UNRATED, Observations
 
 SITE_SCALE_MEAN = 0.25
 """The mean of the exponential prior on the standard deviation of the sites' severity."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.estimate import CENTRE, POINTS_PER_LOGIT
 from rc_ranking.integrity.outliers import rows_of, screen
-from rc_ranking.methods import DCR_METHODS, DEFAULT_METHOD, usable_method
+from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT
+from rc_ranking.models.methods import DCR_METHODS, DEFAULT_METHOD, usable_method
 from rc_ranking.results import Results
 
 
@@ -28,8 +28,8 @@ class TaskDifficulty:
 
 def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[TaskDifficulty]:
     """The scored tasks of one board, hardest first, without the pairs that it sets aside."""
-    from rc_ranking.dcr.observations import UNRATED, task_ratings
-    from rc_ranking.dcr.tasks import difficulty_by_pair
+    from rc_ranking.models.dcr.observations import UNRATED, task_ratings
+    from rc_ranking.models.dcr.tasks import difficulty_by_pair
 
     if usable_method(results, method) not in DCR_METHODS:
         raise ResultsError(

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rc_ranking import breakdowns, stability
+from rc_ranking.analysis import breakdowns, stability
+from rc_ranking.analysis.concordance import Agreement, agreement, scores_of
+from rc_ranking.analysis.planning import CurvePoint
 from rc_ranking.boards import Board, rank
-from rc_ranking.concordance import Agreement, agreement, scores_of
 from rc_ranking.errors import ResultsError
 from rc_ranking.labels import name_key
-from rc_ranking.methods import DEFAULT_METHOD, METHODS, fit, usable_method
-from rc_ranking.planning import CurvePoint
+from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit, usable_method
 from rc_ranking.results import Results
 
 

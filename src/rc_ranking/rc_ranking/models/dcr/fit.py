@@ -3,12 +3,12 @@
 import numpy as np
 
 from rc_ranking.arrays import Floats
-from rc_ranking.dcr.laplace import Mode, find_mode
-from rc_ranking.dcr.observations import Observations, observe
-from rc_ranking.dcr.skew import ability_draws
-from rc_ranking.estimate import Estimate
+from rc_ranking.models.dcr.laplace import Mode, find_mode
+from rc_ranking.models.dcr.observations import Observations, observe
+from rc_ranking.models.dcr.skew import ability_draws
+from rc_ranking.models.estimate import Estimate
+from rc_ranking.models.site_spread import site_covariance
 from rc_ranking.results import Results
-from rc_ranking.site_spread import site_covariance
 
 
 def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
@@ -16,7 +16,7 @@ def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
     mode = find_mode(seen)
     convergence = None
     if exact:
-        from rc_ranking.dcr.exact import sample_abilities
+        from rc_ranking.models.dcr.exact import sample_abilities
 
         draws, convergence = sample_abilities(seen, mode.model.prior)
     else:

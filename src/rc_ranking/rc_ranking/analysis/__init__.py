@@ -1,0 +1,1 @@
+"""Analyses a ranking: its breakdowns, its stability, and how many pairs it needs."""

@@ -1,0 +1,1 @@
+"""Compares two policies head to head, with evidence that may be read at any time."""

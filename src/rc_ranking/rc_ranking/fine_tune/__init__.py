@@ -1,0 +1,1 @@
+"""Scores the fine-tune track, by task and by robot."""
