@@ -20,7 +20,7 @@ from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, encode_frame
 from rc_policy_sdk import Entry
-from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.slot import Slot
 

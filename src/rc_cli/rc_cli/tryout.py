@@ -13,10 +13,10 @@ from PIL import Image
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
-from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.report import file_name, save_images
 from rc_policy_sdk.check.scenes import as_sent
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot, TooLateError
 from rc_safety_monitor import chunks

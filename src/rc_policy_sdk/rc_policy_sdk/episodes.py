@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import read_query, valid_text, write_chunk, write_note
 from rc_policy_sdk.policy import Note, TooLateError
 

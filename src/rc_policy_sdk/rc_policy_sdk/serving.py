@@ -16,9 +16,9 @@ from rc_core.manifests import checked_hash
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
-from rc_policy_sdk.bay import Bay, rehearse
-from rc_policy_sdk.curtain import curtain, hold_nothing
+from rc_policy_sdk.loader import Bay, rehearse
 from rc_policy_sdk.messages import write_entry
+from rc_policy_sdk.output_hold import curtain, hold_nothing
 from rc_policy_sdk.policy import Entry, Policy
 from rc_policy_sdk.slot import Slot
 

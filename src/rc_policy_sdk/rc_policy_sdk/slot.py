@@ -13,9 +13,9 @@ from rc_core.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, Offer, PairKey, ToPolicy
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
-from rc_policy_sdk.bay import Bay
-from rc_policy_sdk.curtain import Hold, hold_nothing, news
 from rc_policy_sdk.episodes import Episodes
+from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.output_hold import Hold, hold_nothing, news
 
 RETRY_SECONDS = 0.25
 RECOVERY_SECONDS = 10.0

@@ -12,9 +12,9 @@ from click.testing import CliRunner
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import ToPolicy
 from rc_policy_sdk import Chunk, Entry, serve
-from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.cli import main
 from rc_policy_sdk.episodes import Episodes
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import write_chunk
 
 BEGIN = ToPolicy(begin={'robot': {'joints': [{'name': 'elbow'}]}, 'pair': {'key': 'k'}})

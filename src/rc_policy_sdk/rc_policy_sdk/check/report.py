@@ -14,9 +14,9 @@ from PIL import Image
 from rc_core.backend import Frame
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
-from rc_policy_sdk.bay import Bay
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.scenes import Scene
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
 from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply

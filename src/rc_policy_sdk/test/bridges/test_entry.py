@@ -16,7 +16,7 @@ from rc_arena.settings import read_settings
 from rc_core.connection_check import check_connection
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import Offer
-from rc_policy_sdk.bay import Bay
+from rc_policy_sdk.loader import Bay
 from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.slot import Slot
 
