@@ -21,8 +21,8 @@ from tabulate import tabulate
 
 from rc_core import clock
 from rc_recorder import face_model, faces
+from rc_recorder.blur_worker import advance
 from rc_recorder.capture import FRAME_RATE, Capture, jpeg
-from rc_recorder.finisher import advance
 from rc_runtime.recording_files import BLURRED, KEPT_BACK, UNBLURRED, VIDEO
 from rc_runtime.recordings import NANOSECONDS, VERSION, Recording
 

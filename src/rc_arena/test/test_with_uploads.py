@@ -10,7 +10,7 @@ from rc_core.recordings import MAX_PIECE_BYTES
 
 pytest.importorskip('rc_recorder')
 
-from rc_recorder.shelf import Shelf
+from rc_recorder.pending import Shelf
 from rc_recorder.uploads import Uploads
 from rc_runtime.recording_files import BLURRED, UNBLURRED, VIDEO, Stage, stage
 

@@ -12,11 +12,11 @@ from rc_core import clock
 from rc_core.folders import site_folder
 from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
 from rc_recorder import disk
-from rc_recorder.backlog import Backlog
+from rc_recorder.blur_queue import Backlog
 from rc_recorder.capture import FRAME_RATE
-from rc_recorder.line import Line
-from rc_recorder.shelf import Shelf
-from rc_recorder.studio import Heard, Picture, Studio
+from rc_recorder.pending import Shelf
+from rc_recorder.recording_session import Heard, Picture, Studio
+from rc_recorder.upload_gate import Line
 from rc_recorder.uploads import Uploads
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics

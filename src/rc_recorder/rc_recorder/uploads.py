@@ -12,7 +12,7 @@ from rc_core.connection import open_channel
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
 from rc_core.proto.v1.recordings_pb2_grpc import RecordingsStub
 from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES, sha256
-from rc_recorder.shelf import Shelf
+from rc_recorder.pending import Shelf
 from rc_runtime.recording_files import UPLOADED, Stage, stage
 
 RPC_DEADLINE = 60.0

@@ -11,8 +11,8 @@ from skimage import data
 
 from rc_core import clock
 from rc_msgs.msg import TrialState
-from rc_recorder.shelf import Shelf
-from rc_recorder.studio import Heard, Picture, Studio
+from rc_recorder.pending import Shelf
+from rc_recorder.recording_session import Heard, Picture, Studio
 from rc_runtime import topics
 from rc_runtime.images import to_message
 

@@ -15,8 +15,8 @@ from skimage import data
 from harness import wait_for
 from rc_core.errors import UserError
 from rc_recorder import face_model, faces
-from rc_recorder.backlog import Backlog
-from rc_recorder.finisher import advance
+from rc_recorder.blur_queue import Backlog
+from rc_recorder.blur_worker import advance
 from rc_runtime.recording_files import BLURRED, KEPT_BACK, RENDERED, UNBLURRED, VIDEO, Stage, stage
 from rc_runtime.recordings import Recording
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rc_recorder import disk
-from rc_recorder.shelf import Shelf
+from rc_recorder.pending import Shelf
 from rc_runtime.recording_files import KEPT_BACK, Stage
 
 LOOK_PERIOD = 1.0
@@ -87,7 +87,7 @@ class Backlog:
 
 def _start_finisher() -> subprocess.Popen[str]:
     finisher = subprocess.Popen(
-        [sys.executable, '-P', '-m', 'rc_recorder.finisher'],
+        [sys.executable, '-P', '-m', 'rc_recorder.blur_worker'],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -18,8 +18,8 @@ from rc_core.recordings import put_in_place
 from rc_msgs.msg import TrialState
 from rc_recorder import disk
 from rc_recorder.capture import FRAME_RATE, Capture, reduced
+from rc_recorder.pending import Shelf
 from rc_recorder.scene import Reference, difference
-from rc_recorder.shelf import Shelf
 from rc_runtime import topics
 from rc_runtime.images import to_rgb
 from rc_runtime.recording_files import PARTS, UNBLURRED, Stage, recording_path, stage

@@ -10,7 +10,7 @@ from skimage import data
 
 from rc_core.errors import UserError
 from rc_recorder import disk
-from rc_recorder.finisher import advance
+from rc_recorder.blur_worker import advance
 from rc_recorder.scene import difference
 from rc_runtime.recording_files import UNBLURRED, Stage, stage
 from rc_runtime.recordings import Recording
