@@ -8,7 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
 from rc_scoring_panel.link import NODE_NAME, Link
-from rc_scoring_panel.panel import Panel
+from rc_scoring_panel.qt.panel import Panel
 
 
 class Window:

@@ -11,7 +11,7 @@ from rc_scoring_panel.link import NODE_NAME, Link
 # rqt sets QT_API to 'pyqt', which QtPy refuses. Without it, QtPy takes the binding that rqt loaded.
 os.environ.pop('QT_API', None)
 
-from rc_scoring_panel.panel import Panel
+from rc_scoring_panel.qt.panel import Panel
 
 
 class ScoringPanelPlugin(Plugin):  # type: ignore[misc]

@@ -5,9 +5,9 @@ from contextlib import closing
 from qtpy.QtCore import QSize, QTimer
 
 from rc_runtime.process import ExitRequest, ros_node
-from rc_scoring_panel.display import open_application
 from rc_scoring_panel.link import NODE_NAME, Link
-from rc_scoring_panel.panel import Panel
+from rc_scoring_panel.qt.display import open_application
+from rc_scoring_panel.qt.panel import Panel
 
 _WINDOW_SIZE = QSize(1280, 680)
 

@@ -36,8 +36,8 @@ from rc_runtime.console import COMMANDS
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_scoring_panel.link import Link
-from rc_scoring_panel.panel import Panel
-from rc_scoring_panel.settling import SETTLE_TIME, Settling
+from rc_scoring_panel.model.settling import SETTLE_TIME, Settling
+from rc_scoring_panel.qt.panel import Panel
 
 PATIENCE_MS = 20_000
 

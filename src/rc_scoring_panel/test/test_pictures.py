@@ -72,7 +72,7 @@ def test_the_first_frame_lies_over_the_live_one_until_the_arm_may_move(operator,
 
 
 def test_both_sides_replay_on_one_clock(monkeypatch, operator, peer, tmp_path):
-    monkeypatch.setattr('rc_scoring_panel.replay.SKIP_SECONDS', 1000)
+    monkeypatch.setattr('rc_scoring_panel.qt.replay.SKIP_SECONDS', 1000)
     record(file_of(tmp_path, 'a'), front=[RED, GREEN], wrist=[WHITE])
     late = file_of(tmp_path, 'b')
     peer.recorder.folder, peer.trial.cameras = str(tmp_path), ['front', 'wrist']

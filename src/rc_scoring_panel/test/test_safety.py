@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QShortcut, 
 from rc_msgs.msg import SafetyState, SideScore
 from rc_runtime.console import Console
 from rc_runtime.images import to_message
-from rc_scoring_panel.settling import SETTLE_TIME
+from rc_scoring_panel.model.settling import SETTLE_TIME
 
 LEFT = Qt.MouseButton.LeftButton
 

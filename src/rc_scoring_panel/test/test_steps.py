@@ -4,9 +4,9 @@ import pytest
 
 from rc_core import hot_motors
 from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
-from rc_scoring_panel import status
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.steps import Page, Wishes, next_step
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.model.steps import Page, Wishes, next_step
 
 
 def constants(message):

@@ -10,10 +10,10 @@ from qtpy.QtWidgets import QWidget
 from rc_core import clock
 from rc_core.errors import UserError
 from rc_runtime.recordings import Recording, recording_path
-from rc_scoring_panel.pictures import PictureView, Tiles, to_picture
-from rc_scoring_panel.states import Recorder, Trial
-from rc_scoring_panel.status import clock_words, sentence
-from rc_scoring_panel.widgets import Button, Label, column, row
+from rc_scoring_panel.model.states import Recorder, Trial
+from rc_scoring_panel.model.status import clock_words, sentence
+from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
+from rc_scoring_panel.qt.widgets import Button, Label, column, row
 
 SKIP_SECONDS = 2.0
 RETRY_SECONDS = 0.5

@@ -3,8 +3,8 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
 
-from rc_scoring_panel.offers import Brief
-from rc_scoring_panel.widgets import Items, Label, Scroll
+from rc_scoring_panel.model.offers import Brief
+from rc_scoring_panel.qt.widgets import Items, Label, Scroll
 
 
 class BriefView(Scroll):

@@ -3,10 +3,10 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QWidget
 
-from rc_scoring_panel import status
-from rc_scoring_panel.states import Safety
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.widgets import Label, column, emphasise, tone_style
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.states import Safety
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.qt.widgets import Label, column, emphasise, tone_style
 
 _STOP_STYLE = """
 QPushButton { background: #d50000; color: white; border: 5px solid #ffd600; border-radius: 10px; }

@@ -6,10 +6,10 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
-from rc_scoring_panel import status
-from rc_scoring_panel.states import EndedRollout, Trial, is_card
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.widgets import Callout, Choice, Items, Label, column
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.states import EndedRollout, Trial, is_card
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.qt.widgets import Callout, Choice, Items, Label, column
 
 Fields = dict[str, object]
 

@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from qtpy.QtWidgets import QWidget
 
-from rc_scoring_panel import status
-from rc_scoring_panel.brief_view import BriefView
-from rc_scoring_panel.cameras import Cameras
 from rc_scoring_panel.link import Link
-from rc_scoring_panel.offers import Brief, Offer, open_brief
-from rc_scoring_panel.replay import Replay
-from rc_scoring_panel.states import Recorder, Safety, Trial
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.steps import Page
-from rc_scoring_panel.widgets import Callout, Label, column
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.offers import Brief, Offer, open_brief
+from rc_scoring_panel.model.states import Recorder, Safety, Trial
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.model.steps import Page
+from rc_scoring_panel.qt.brief_view import BriefView
+from rc_scoring_panel.qt.cameras import Cameras
+from rc_scoring_panel.qt.replay import Replay
+from rc_scoring_panel.qt.widgets import Callout, Label, column
 
 
 class Stage(QWidget):

@@ -19,8 +19,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from rc_scoring_panel.keys import bind
-from rc_scoring_panel.status import Tone
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.qt.keys import bind
 
 T = TypeVar('T')
 

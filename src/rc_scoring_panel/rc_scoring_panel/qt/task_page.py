@@ -5,11 +5,11 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 from rc_core import records
 from rc_core.models import parse
 from rc_msgs.msg import Task
-from rc_scoring_panel import states
-from rc_scoring_panel.keys import ListBox
-from rc_scoring_panel.pages import Fields, StepPage, UnansweredError, text_box
-from rc_scoring_panel.steps import Wishes
-from rc_scoring_panel.widgets import Choice, Label, NumberField, column, row
+from rc_scoring_panel.model import states
+from rc_scoring_panel.model.steps import Wishes
+from rc_scoring_panel.qt.keys import ListBox
+from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError, text_box
+from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column, row
 
 
 def task_fields(task: dict[str, object], wishes: Wishes) -> Fields:

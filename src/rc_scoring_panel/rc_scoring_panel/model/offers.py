@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rc_scoring_panel.states import Card, CardRequest, Task, Trial, is_card
-from rc_scoring_panel.status import advised, count
+from rc_scoring_panel.model.states import Card, CardRequest, Task, Trial, is_card
+from rc_scoring_panel.model.status import advised, count
 
 
 @dataclass(frozen=True)

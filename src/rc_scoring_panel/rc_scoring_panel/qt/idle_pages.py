@@ -3,11 +3,11 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit, QListWidget, QSizePolicy
 
-from rc_scoring_panel.offers import Offer
-from rc_scoring_panel.pages import Fields, StepPage, UnansweredError
-from rc_scoring_panel.steps import Wishes
-from rc_scoring_panel.task_page import task_fields
-from rc_scoring_panel.widgets import CHOSEN, Label, column
+from rc_scoring_panel.model.offers import Offer
+from rc_scoring_panel.model.steps import Wishes
+from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
+from rc_scoring_panel.qt.task_page import task_fields
+from rc_scoring_panel.qt.widgets import CHOSEN, Label, column
 
 _MAX_NAME_CHARACTERS = 100
 _DIGITS = tuple('123456789')

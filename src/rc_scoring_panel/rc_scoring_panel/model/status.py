@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from rc_scoring_panel.states import Recorder, Safety, SideScore, Trial
+from rc_scoring_panel.model.states import Recorder, Safety, SideScore, Trial
 
 
 class Tone(Enum):

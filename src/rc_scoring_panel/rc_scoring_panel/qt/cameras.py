@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QWidget
 
 from rc_runtime.images import to_rgb
 from rc_scoring_panel.link import Link
-from rc_scoring_panel.pictures import PictureView, Tiles, to_picture
-from rc_scoring_panel.states import Recorder, Trial, resets_scene
-from rc_scoring_panel.widgets import Button, Label, column, row
+from rc_scoring_panel.model.states import Recorder, Trial, resets_scene
+from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
+from rc_scoring_panel.qt.widgets import Button, Label, column, row
 
 _NO_PICTURE = 'No live picture: the camera is silent. Check its cable and its power.'
 _OVERLAYS = (

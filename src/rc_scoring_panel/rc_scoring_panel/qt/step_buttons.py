@@ -5,10 +5,10 @@ from functools import partial
 
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
-from rc_scoring_panel.keys import MOTION_KEY, NEXT_KEY
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.steps import MOTIONS, Action
-from rc_scoring_panel.widgets import CHOSEN, Button, column, emphasise, row, tone_style
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.model.steps import MOTIONS, Action
+from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
+from rc_scoring_panel.qt.widgets import CHOSEN, Button, column, emphasise, row, tone_style
 
 # A plain letter serves only where no text is typed.
 _PAGE_KEYS = {'back': 'Alt+Left', 'new': 'N', 'edit': 'E', 'practice': 'Ctrl+P'}

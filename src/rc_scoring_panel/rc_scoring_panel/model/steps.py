@@ -6,9 +6,9 @@ from enum import Enum, auto
 
 from rc_core import hot_motors
 from rc_core.records import MAX_RERUNS
-from rc_scoring_panel.offers import Offer, why_no_pair
-from rc_scoring_panel.states import Recorder, Safety, Trial, is_card, surface_moved, verdict
-from rc_scoring_panel.status import advised, centimetres, sentence
+from rc_scoring_panel.model.offers import Offer, why_no_pair
+from rc_scoring_panel.model.states import Recorder, Safety, Trial, is_card, surface_moved, verdict
+from rc_scoring_panel.model.status import advised, centimetres, sentence
 
 MOTIONS = ('home', 'park', 'start', 'open_gripper', 'back_off')
 

@@ -9,18 +9,19 @@ from qtpy.QtWidgets import QWidget
 
 from rc_core.errors import UserError
 from rc_runtime.console import COMMANDS, Console
-from rc_scoring_panel import offers, pages, status
-from rc_scoring_panel.idle_pages import ChoosePage, NamePage
-from rc_scoring_panel.keys import MOTION_KEY, NEXT_KEY
-from rc_scoring_panel.score_page import ScorePage
-from rc_scoring_panel.settling import Settling
-from rc_scoring_panel.states import Recorder, Safety, Task, Trial, resets_scene
-from rc_scoring_panel.status import Tone, sentence
-from rc_scoring_panel.step_buttons import StepButtons
-from rc_scoring_panel.steps import MOTIONS, Action, Page, Wishes, next_step
-from rc_scoring_panel.surface_pages import SurfaceBackPage, SurfacePage
-from rc_scoring_panel.task_page import TaskPage
-from rc_scoring_panel.widgets import Callout, Label, Scroll, column, emphasise
+from rc_scoring_panel.model import offers, status
+from rc_scoring_panel.model.settling import Settling
+from rc_scoring_panel.model.states import Recorder, Safety, Task, Trial, resets_scene
+from rc_scoring_panel.model.status import Tone, sentence
+from rc_scoring_panel.model.steps import MOTIONS, Action, Page, Wishes, next_step
+from rc_scoring_panel.qt import pages
+from rc_scoring_panel.qt.idle_pages import ChoosePage, NamePage
+from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
+from rc_scoring_panel.qt.score_page import ScorePage
+from rc_scoring_panel.qt.step_buttons import StepButtons
+from rc_scoring_panel.qt.surface_pages import SurfaceBackPage, SurfacePage
+from rc_scoring_panel.qt.task_page import TaskPage
+from rc_scoring_panel.qt.widgets import Callout, Label, Scroll, column, emphasise
 
 # Their answers outlast a detour or a failed draw, but never the trial. Others start afresh.
 _KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.COMPARE, Page.REVIEW)

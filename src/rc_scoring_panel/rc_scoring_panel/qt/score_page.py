@@ -5,9 +5,9 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QWidget
 
 from rc_msgs.msg import SideScore
-from rc_scoring_panel import states, status
-from rc_scoring_panel.pages import Fields, StepPage, UnansweredError
-from rc_scoring_panel.widgets import CHOSEN, Button, Choice, Label, NumberField, column, row
+from rc_scoring_panel.model import states, status
+from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
+from rc_scoring_panel.qt.widgets import CHOSEN, Button, Choice, Label, NumberField, column, row
 
 
 class _Tick(QWidget):

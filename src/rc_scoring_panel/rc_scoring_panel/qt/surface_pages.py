@@ -2,10 +2,10 @@
 
 from qtpy.QtWidgets import QBoxLayout
 
-from rc_scoring_panel import status
-from rc_scoring_panel.pages import Fields, StepPage, UnansweredError
-from rc_scoring_panel.states import Trial
-from rc_scoring_panel.widgets import Choice, Label, NumberField, column
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.states import Trial
+from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
+from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column
 
 
 class SurfacePage(StepPage):

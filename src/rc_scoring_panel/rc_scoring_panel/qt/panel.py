@@ -7,16 +7,16 @@ from qtpy.QtGui import QFocusEvent, QShowEvent
 from qtpy.QtWidgets import QApplication, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from rc_runtime import topics
-from rc_scoring_panel import status
-from rc_scoring_panel.inputs import InputWatcher
-from rc_scoring_panel.keys import bound_button
 from rc_scoring_panel.link import Link
-from rc_scoring_panel.safety_bar import SafetyBar
-from rc_scoring_panel.settling import Settling
-from rc_scoring_panel.stage import Stage
-from rc_scoring_panel.status import Tone
-from rc_scoring_panel.step_view import StepView
-from rc_scoring_panel.widgets import Badge, Label, Scroll, row
+from rc_scoring_panel.model import status
+from rc_scoring_panel.model.settling import Settling
+from rc_scoring_panel.model.status import Tone
+from rc_scoring_panel.qt.inputs import InputWatcher
+from rc_scoring_panel.qt.keys import bound_button
+from rc_scoring_panel.qt.safety_bar import SafetyBar
+from rc_scoring_panel.qt.scene_view import Stage
+from rc_scoring_panel.qt.step_view import StepView
+from rc_scoring_panel.qt.widgets import Badge, Label, Scroll, row
 
 REFRESH_PERIOD = 1 / 15
 STEP_WIDTH = 500

@@ -1,0 +1,1 @@
+"""Decides what the panel shows and offers, without Qt or ROS."""

@@ -1,0 +1,1 @@
+"""Draws the panel with Qt, and takes the operator's input."""
