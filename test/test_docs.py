@@ -13,8 +13,8 @@ from rc_arena.settings import ArenaSettings
 from rc_cli.config import SiteConfig
 from rc_cli.main import main
 from rc_core.cards import Card
+from rc_core.client.invitations import Invitation
 from rc_core.embodiment import Embodiment
-from rc_core.invitations import Invitation
 from rc_policy_sdk.cli import main as policy_main
 from rc_policy_sdk.profiles.profile import Profile
 from rc_ranking import Pair

@@ -14,7 +14,7 @@ from harness import wait_for
 from harness.lab import COLOSSEUM, POLICIES, Program
 from harness.operator import Operator
 from rc_cli.main import main
-from rc_core.invitations import read_invitation
+from rc_core.client.invitations import read_invitation
 
 
 def colosseum(*words):

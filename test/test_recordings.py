@@ -12,7 +12,7 @@ from rosbags.highlevel import AnyReader
 
 from harness import wait_for
 from harness.lab import COLOSSEUM, POLICIES
-from rc_core.recordings import sha256
+from rc_core.files import sha256
 from rc_msgs.msg import RecorderState, Task
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest

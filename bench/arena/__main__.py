@@ -16,7 +16,7 @@ from bench.latency.link import slow_link
 from harness import big_ledger
 from harness.founded import Founded
 from harness.lab import COLOSSEUM
-from rc_core.address import Address
+from rc_core.client.address import Address
 
 LIMIT_MB = 1000
 SLOW_SITES, SLOW_POLICIES, SLOW_BITS_A_SECOND = 8, 3, 250e3

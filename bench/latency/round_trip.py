@@ -17,7 +17,7 @@ from bench.latency.link import slow_link
 from bench.ranking.common import show
 from harness import wait_for
 from harness.lab import Lab
-from rc_core.address import Address
+from rc_core.client.address import Address
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from rc_core.connection import open_channel
+from rc_core.client.connection import open_channel
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Clamps, Site, Task

@@ -28,7 +28,7 @@ from rc_arena.relay.slots import PairRequest, Roster
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.assignments import Desk
 from rc_arena.trials.draws import Lottery
-from rc_core.address import Address
+from rc_core.client.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
 from rc_core.proto.v1.organisers_pb2_grpc import add_OrganisersServicer_to_server

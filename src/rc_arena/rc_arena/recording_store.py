@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
-from rc_core.recordings import put_in_place, sync
+from rc_core.files import put_in_place, sync
 
 
 class Store(Protocol):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from rc_core.address import Address
+from rc_core.client.address import Address
 from rc_core.errors import UserError
 from rc_core.models import Model, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA

@@ -19,11 +19,11 @@ from rc_arena.datasets.info import Info
 from rc_arena.datasets.registration import register_dataset
 from rc_arena.datasets.robot_match import check_fit
 from rc_cli.main import main as colosseum
-from rc_core import manifests
 from rc_core.cards import load_card
+from rc_core.datasets import manifests
+from rc_core.datasets.manifests import BLOCK_BYTES, File, Manifest
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
-from rc_core.manifests import BLOCK_BYTES, File, Manifest
 from rc_core.models import parse
 from rc_core.proto.v1.demonstrations_pb2 import ReadFileRequest
 from rc_core.proto.v1.demonstrations_pb2_grpc import DemonstrationsStub

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints
 
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
-from rc_core.connection import invitation_of, names_a_file
+from rc_core.client.connection import invitation_of, names_a_file
 from rc_core.embodiment import (
     Embodiment,
     load_embodiment,
@@ -17,7 +17,7 @@ from rc_core.embodiment import (
     shipped_embodiments,
 )
 from rc_core.errors import UserError
-from rc_core.folders import site_folder
+from rc_core.files import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import MAX_BOXES, Box, Mount, Surface, Workspace

@@ -14,7 +14,7 @@ from rc_cli.config import SiteConfig
 from rc_cli.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
 from rc_cli.workspace_check import check_workspace, drawing_path
-from rc_core.connection_check import check_connection
+from rc_core.client.connection_check import check_connection
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import FAIL, OK, WARN, Verdict

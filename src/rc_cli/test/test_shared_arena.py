@@ -26,11 +26,11 @@ from rc_arena.results.pairs import excluded_ids, snapshot
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_cli.config import read_site_config
 from rc_cli.main import main
-from rc_core.address import Address
-from rc_core.connection import PROXY_CA, open_channel, proxy_for
-from rc_core.connection_check import check_connection
+from rc_core.client.address import Address
+from rc_core.client.connection import PROXY_CA, open_channel, proxy_for
+from rc_core.client.connection_check import check_connection
+from rc_core.client.invitations import read_invitation
 from rc_core.errors import UserError
-from rc_core.invitations import read_invitation
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
 from rc_core.proto.v1.site_pb2_grpc import SitesStub

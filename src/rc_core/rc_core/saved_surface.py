@@ -7,8 +7,8 @@ from pydantic import Field, ValidationError
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
+from rc_core.files import put_in_place
 from rc_core.models import Model, parse
-from rc_core.recordings import put_in_place
 from rc_core.workspace import Mount, ShapeSource, Surface, Workspace
 
 FILE = 'surface.json'

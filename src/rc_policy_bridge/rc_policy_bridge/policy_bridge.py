@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from rc_core import clock
-from rc_core.connection import open_channel
+from rc_core.client.connection import open_channel
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Ending
 from rc_msgs.action import RunRollout

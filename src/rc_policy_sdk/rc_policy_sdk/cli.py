@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from rc_core.cli import Group
-from rc_core.connection_check import ANSWER_SECONDS, check_connection, connected
+from rc_core.client.connection_check import ANSWER_SECONDS, check_connection, connected
+from rc_core.datasets.listings import describe
+from rc_core.datasets.manifests import Manifest, megabytes
 from rc_core.errors import UserError
-from rc_core.listings import describe
-from rc_core.manifests import Manifest, megabytes
 from rc_core.proto.v1.policy_pb2 import CreditsRequest, Order
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_core.verdicts import FAIL

@@ -3,10 +3,17 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rc_core.connection_check import ANSWER_SECONDS, connected
+from rc_core.client.connection_check import ANSWER_SECONDS, connected
+from rc_core.datasets.listings import Listing
+from rc_core.datasets.manifests import (
+    File,
+    Manifest,
+    checked_hash,
+    copy_files,
+    dataset_paths,
+    megabytes,
+)
 from rc_core.errors import UserError
-from rc_core.listings import Listing
-from rc_core.manifests import File, Manifest, checked_hash, copy_files, dataset_paths, megabytes
 from rc_core.models import parse
 from rc_core.proto.v1.demonstrations_pb2 import ListCardsRequest, ManifestRequest, ReadFileRequest
 from rc_core.proto.v1.demonstrations_pb2_grpc import DemonstrationsStub

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from rc_core.connection import close_or_abandon, invitation_of
+from rc_core.client.connection import close_or_abandon, invitation_of
+from rc_core.datasets.manifests import checked_hash
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
-from rc_core.manifests import checked_hash
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA

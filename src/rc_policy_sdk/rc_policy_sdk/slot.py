@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 import grpc
 
-from rc_core.connection import arena_address, open_channel
+from rc_core.client.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, Offer, PairKey, ToPolicy
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from rc_core.datasets.manifests import checked_hash
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
-from rc_core.manifests import checked_hash
 from rc_policy_sdk import agents
 from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
 from rc_policy_sdk.bridges.bridge import bridge_entry

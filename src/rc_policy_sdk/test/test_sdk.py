@@ -162,7 +162,7 @@ threading.Thread.start = interrupted
 """
 DOWNLOAD = """
 from contextlib import suppress
-from rc_core.connection_check import connected
+from rc_core.client.connection_check import connected
 with suppress(KeyboardInterrupt), connected(ARENA, 'policy') as channel:
     next(channel.unary_stream('/any/Stream')(b''))
 """

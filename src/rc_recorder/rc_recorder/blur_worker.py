@@ -18,7 +18,7 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage
 
 from rc_core.errors import UserError
-from rc_core.recordings import put_in_place, sync
+from rc_core.files import put_in_place, sync
 from rc_recorder.bag import Bag, surviving_messages, surviving_metadata
 from rc_recorder.capture import picture_message
 from rc_recorder.faces import Detector, cover, to_cover

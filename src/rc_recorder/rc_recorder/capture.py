@@ -15,7 +15,7 @@ from sensor_msgs.msg import CompressedImage
 
 from rc_core import clock
 from rc_core.backend import Frame
-from rc_core.recordings import sync
+from rc_core.files import sync
 from rc_recorder.bag import Bag, schema_of
 from rc_runtime.recording_files import PARTS, RENDERED
 from rc_runtime.recordings import NANOSECONDS, camera_topic, recorded_topic

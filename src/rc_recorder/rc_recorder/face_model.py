@@ -6,7 +6,7 @@ from pathlib import Path
 import pooch
 
 from rc_core.errors import UserError
-from rc_core.recordings import sha256
+from rc_core.files import sha256
 
 MODEL_VARIABLE = 'ROBOCOLOSSEUM_FACE_MODEL'
 MODEL_URL = (

@@ -9,7 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState
 
 from rc_core import clock
-from rc_core.folders import site_folder
+from rc_core.files import site_folder
 from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
 from rc_recorder import disk
 from rc_recorder.blur_queue import Backlog

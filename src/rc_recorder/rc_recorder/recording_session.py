@@ -14,7 +14,7 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image
 
 from rc_core.backend import Frame
-from rc_core.recordings import put_in_place
+from rc_core.files import put_in_place
 from rc_msgs.msg import TrialState
 from rc_recorder import disk
 from rc_recorder.capture import FRAME_RATE, Capture, reduced

@@ -10,7 +10,7 @@ import simplejpeg
 from numpy.typing import NDArray
 
 from rc_core.backend import Frame
-from rc_core.recordings import put_in_place
+from rc_core.files import put_in_place
 from rc_recorder.capture import jpeg
 
 # Averaging down to this width removes sensor noise, and keeps things of a few centimetres.

@@ -8,10 +8,11 @@ from pathlib import Path
 import grpc
 
 from rc_core import clock
-from rc_core.connection import open_channel
+from rc_core.client.connection import open_channel
+from rc_core.files import sha256
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
 from rc_core.proto.v1.recordings_pb2_grpc import RecordingsStub
-from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES, sha256
+from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES
 from rc_recorder.pending import Shelf
 from rc_runtime.recording_files import UPLOADED, Stage, stage
 

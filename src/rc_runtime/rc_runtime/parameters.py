@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint, load_embodiment
 from rc_core.errors import UserError
-from rc_core.folders import site_folder
+from rc_core.files import site_folder
 from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import Workspace

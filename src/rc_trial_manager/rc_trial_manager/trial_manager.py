@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from rc_core import clock
 from rc_core.errors import UserError
-from rc_core.folders import site_folder
+from rc_core.files import site_folder
 from rc_core.models import parse
 from rc_core.records import Ending, Site, Task
 from rc_msgs import msg, srv

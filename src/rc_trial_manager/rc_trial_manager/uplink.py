@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 
-from rc_core.connection import arena_address, open_channel
+from rc_core.client.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc

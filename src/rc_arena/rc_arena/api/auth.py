@@ -13,7 +13,7 @@ from grpc import StatusCode
 
 from rc_arena.ledger.writer import Clerk
 from rc_arena.members.accounts import Account, is_shared, read_accounts, token_hash
-from rc_core.invitations import Role
+from rc_core.client.invitations import Role
 
 # For each token. A bridge has a stream for each of its 64 slots, and more to await closures.
 MAX_OPEN_CALLS = 512

@@ -10,7 +10,7 @@ from rc_arena.api.rpc import Context, statuses, write
 from rc_arena.datasets.catalogue import MANIFEST, dataset_folder, listings
 from rc_arena.errors import NotFoundError
 from rc_arena.ledger.writer import Clerk
-from rc_core.manifests import BLOCK_BYTES, Manifest, checked_hash, checked_path
+from rc_core.datasets.manifests import BLOCK_BYTES, Manifest, checked_hash, checked_path
 from rc_core.proto.v1 import demonstrations_pb2 as pb
 
 T = TypeVar('T')

@@ -22,9 +22,10 @@ from rc_arena.ledger.writer import Clerk
 from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
+from rc_core.files import sha256
 from rc_core.models import Model, parse, unknown
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
-from rc_core.recordings import MAX_FILE_BYTES, MAX_PIECE_BYTES, RECORDING_FILES, sha256
+from rc_core.recordings import MAX_FILE_BYTES, MAX_PIECE_BYTES, RECORDING_FILES
 from rc_core.records import Key
 
 GIGABYTE = 10**9

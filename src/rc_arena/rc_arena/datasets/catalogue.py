@@ -6,8 +6,8 @@ from rc_arena.errors import ConflictError
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import Entry
 from rc_core.cards import Card
-from rc_core.listings import Listing
-from rc_core.manifests import checked_hash
+from rc_core.datasets.listings import Listing
+from rc_core.datasets.manifests import checked_hash
 
 MANIFEST = 'manifest.json'
 

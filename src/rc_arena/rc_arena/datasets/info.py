@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
+from rc_core.datasets.manifests import file_errors
 from rc_core.errors import UserError
-from rc_core.manifests import file_errors
 from rc_core.models import Model, parse
 
 INFO = 'meta/info.json'

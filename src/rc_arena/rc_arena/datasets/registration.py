@@ -9,10 +9,10 @@ from rc_arena.datasets.robot_match import check_fit
 from rc_arena.ledger.schema import writing
 from rc_arena.ledger.store import Ledger
 from rc_core.cards import Card
+from rc_core.datasets.listings import Listing
+from rc_core.datasets.manifests import Manifest, copy_files, dataset_paths, file_errors, read_blocks
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
-from rc_core.listings import Listing
-from rc_core.manifests import Manifest, copy_files, dataset_paths, file_errors, read_blocks
 
 
 def register_dataset(

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from rc_arena.ledger.schema import open_existing
 from rc_core.errors import UserError
-from rc_core.private_files import create_private
-from rc_core.recordings import put_in_place
+from rc_core.files import create_private, put_in_place
 
 
 def back_up(ledger: Path, destination: Path) -> None:

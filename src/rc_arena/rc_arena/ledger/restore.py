@@ -10,7 +10,7 @@ from pathlib import Path
 from rc_arena.ledger.backups import copy_ledger, draft_beside, verify
 from rc_arena.ledger.writer import sole_use
 from rc_core.errors import UserError
-from rc_core.recordings import put_in_place
+from rc_core.files import put_in_place
 
 # What no site would send again, each after those that it refers to. Trials are left to the sites:
 # half of one, from a damaged file, would be worse than none.

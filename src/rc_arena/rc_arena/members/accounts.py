@@ -8,8 +8,8 @@ from typing import Any
 from sqlite_utils import Database
 
 from rc_arena.ledger.store import Ledger
+from rc_core.client.invitations import Role
 from rc_core.errors import UserError
-from rc_core.invitations import Role
 from rc_core.models import Identifier, Line, Model, parse
 
 

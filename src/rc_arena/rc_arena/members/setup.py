@@ -13,11 +13,11 @@ from rc_arena.members import certificates
 from rc_arena.members.accounts import Holder, issue_token
 from rc_arena.members.tls import check_acceptable, read_pem
 from rc_arena.settings import CONFIG_NAME, ArenaSettings, read_settings
-from rc_core.address import Address
+from rc_core.client.address import Address
+from rc_core.client.invitations import Invitation, holds_certificates, write_invitation
 from rc_core.errors import UserError
-from rc_core.invitations import Invitation, holds_certificates, write_invitation
+from rc_core.files import create_private
 from rc_core.models import parse
-from rc_core.private_files import create_private
 
 ORGANISERS_INVITATION = 'organiser.invitation'
 

@@ -14,7 +14,7 @@ from rc_arena.recording_store import Store
 from rc_arena.web import plots, wording
 from rc_arena.web.routes import routes
 from rc_arena.web.snapshots import Snapshot
-from rc_core.address import Address
+from rc_core.client.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.
 POLICY = (

@@ -31,7 +31,7 @@ from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
 from rc_arena.web.schedule import Edition, due_edition
-from rc_core.address import Address
+from rc_core.client.address import Address
 from rc_core.errors import UserError
 
 USUAL_PORT = 17711

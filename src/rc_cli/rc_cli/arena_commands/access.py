@@ -16,9 +16,9 @@ from rc_cli.ledger_options import (
     reason_option,
     table,
 )
-from rc_core.address import Address
+from rc_core.client.address import Address
+from rc_core.client.invitations import Role
 from rc_core.errors import UserError
-from rc_core.invitations import Role
 from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rc_cli.ledger_options import FILE, reason_option
-from rc_core.connection_check import ANSWER_SECONDS, connected
+from rc_core.client.connection_check import ANSWER_SECONDS, connected
 from rc_core.proto.v1.organisers_pb2 import BackupRequest, Exclusion
 from rc_core.proto.v1.organisers_pb2_grpc import OrganisersStub
 

@@ -6,10 +6,10 @@ import click
 
 from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument
 from rc_core.cards import load_card
+from rc_core.datasets.listings import describe
+from rc_core.datasets.manifests import megabytes
 from rc_core.embodiment import load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
-from rc_core.listings import describe
-from rc_core.manifests import megabytes
 
 DEFAULT_EPISODES = 100
 

@@ -14,7 +14,7 @@ from rc_core.backend import Connection, Reading, RobotError
 from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
-from rc_core.folders import state_folder
+from rc_core.files import state_folder
 from rc_core.models import Model
 from rc_embodiment_drivers.backends.vendor import claim_device, require_embodiment, vendor_imports
 

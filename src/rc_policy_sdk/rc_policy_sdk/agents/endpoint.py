@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from rc_core.address import Address
+from rc_core.client.address import Address
 
 MAX_TEXT_CHARACTERS = 4000
 # The deadline ends an SDK's retries, and their number never does.

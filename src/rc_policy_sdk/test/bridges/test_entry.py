@@ -13,7 +13,7 @@ from rc_arena.arena import Arena
 from rc_arena.members.accounts import Holder
 from rc_arena.members.setup import found_arena, invite
 from rc_arena.settings import read_settings
-from rc_core.connection_check import check_connection
+from rc_core.client.connection_check import check_connection
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_policy_sdk.loader import Bay

@@ -17,9 +17,9 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 import certifi
 import grpc
 
-from rc_core.address import Address
+from rc_core.client.address import Address
+from rc_core.client.invitations import TOKEN, Invitation, Role, holds_certificates, read_invitation
 from rc_core.errors import UserError
-from rc_core.invitations import TOKEN, Invitation, Role, holds_certificates, read_invitation
 from rc_core.wire import CLIENT_OPTIONS
 
 PROXY_CA = 'COLOSSEUM_PROXY_CA'

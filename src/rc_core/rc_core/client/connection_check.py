@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import grpc
 from grpc import StatusCode
 
-from rc_core.address import Address
-from rc_core.connection import (
+from rc_core.client.address import Address
+from rc_core.client.connection import (
     arena_address,
     close_or_abandon,
     invitation_of,
@@ -15,13 +15,13 @@ from rc_core.connection import (
     proxy_for,
     trusted_authorities,
 )
+from rc_core.client.invitations import Invitation, Role
+from rc_core.client.transport_check import STEP_SECONDS, check_transport
 from rc_core.errors import UserError
-from rc_core.invitations import Invitation, Role
 from rc_core.proto.v1.policy_pb2 import CreditsRequest
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_core.proto.v1.site_pb2 import Holdings
 from rc_core.proto.v1.site_pb2_grpc import SitesStub
-from rc_core.transport_check import STEP_SECONDS, check_transport
 from rc_core.verdicts import FAIL, OK, Verdict
 
 ANSWER_SECONDS = 60.0

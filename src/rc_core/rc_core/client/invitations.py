@@ -10,10 +10,10 @@ from typing import Literal
 import yaml
 from pydantic import SecretStr, field_validator, model_validator
 
-from rc_core.address import Address
+from rc_core.client.address import Address
 from rc_core.errors import UserError
+from rc_core.files import create_private
 from rc_core.models import Identifier, Model, read_yaml
-from rc_core.private_files import create_private
 
 Role = Literal['site', 'policy', 'organiser']
 

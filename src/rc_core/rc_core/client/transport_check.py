@@ -9,9 +9,9 @@ from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import SplitResult, unquote
 
-from rc_core.address import Address
-from rc_core.connection import PROXY_CA, proxy_for, trusted_authorities
-from rc_core.invitations import Invitation
+from rc_core.client.address import Address
+from rc_core.client.connection import PROXY_CA, proxy_for, trusted_authorities
+from rc_core.client.invitations import Invitation
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 
 STEP_SECONDS = 5.0

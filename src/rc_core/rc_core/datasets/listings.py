@@ -5,7 +5,7 @@ import json
 from tabulate import tabulate
 
 from rc_core.cards import Card
-from rc_core.manifests import megabytes
+from rc_core.datasets.manifests import megabytes
 from rc_core.models import Model
 
 
