@@ -2,10 +2,10 @@
 
 from launch.actions import DeclareLaunchArgument
 
-from rc_cli.config import read_arena_config
-from rc_cli.launch_arguments import read_namespace, read_path
-from rc_cli.processes import arena_processes
-from rc_cli.ros_launch import actions, describe
+from rc_cli.deploy.config import read_arena_config
+from rc_cli.deploy.launch_arguments import read_namespace, read_path
+from rc_cli.deploy.processes import arena_processes
+from rc_cli.deploy.ros_launch import actions, describe
 
 
 def build(config, namespace):

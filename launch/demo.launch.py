@@ -6,8 +6,8 @@ from launch.actions import DeclareLaunchArgument, LogInfo
 
 from rc_cli.commands.demo import DEFAULT_PAIRS
 from rc_cli.demo import OpenTrackDemo
-from rc_cli.launch_arguments import read_count, read_folder
-from rc_cli.ros_launch import actions, describe, switch
+from rc_cli.deploy.launch_arguments import read_count, read_folder
+from rc_cli.deploy.ros_launch import actions, describe, switch
 
 
 def build(embodiment, pairs, data, headless):

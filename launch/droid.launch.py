@@ -15,8 +15,8 @@ from launch.substitutions import Command
 from launch_ros.ros_adapters import get_ros_node
 from std_msgs.msg import String
 
-from rc_cli.robot_launch import Part, confine_dds, controller_manager, run_parts, spawner
-from rc_cli.ros_launch import describe
+from rc_cli.deploy.robot_launch import Part, confine_dds, controller_manager, run_parts, spawner
+from rc_cli.deploy.ros_launch import describe
 from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.ros2_control_robots import franka_reflex
 from rc_runtime import qos

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument
 
-from rc_cli.config import read_site_config
-from rc_cli.launch_arguments import read_path
-from rc_cli.processes import site_processes
-from rc_cli.ros_launch import actions, describe, switch
+from rc_cli.deploy.config import read_site_config
+from rc_cli.deploy.launch_arguments import read_path
+from rc_cli.deploy.processes import site_processes
+from rc_cli.deploy.ros_launch import actions, describe, switch
 
 EXAMPLE = Path(__file__).parent.parent / 'config' / 'site.yaml'
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, LogInfo
 
-from rc_cli.robot_launch import Part, confine_dds, controller_manager, run_parts
-from rc_cli.ros_launch import describe
+from rc_cli.deploy.robot_launch import Part, confine_dds, controller_manager, run_parts
+from rc_cli.deploy.ros_launch import describe
 from rc_embodiment_drivers.backends.ros2_control_robots import so101_description
 
 CONFIG = Path(__file__).parent.parent / 'config' / 'ros2_control' / 'so101.yaml'

@@ -10,7 +10,7 @@ import pytest
 
 from rc_arena.ledger.schema import writing
 from rc_arena.settings import ArenaSettings
-from rc_cli.config import SiteConfig
+from rc_cli.deploy.config import SiteConfig
 from rc_cli.main import main
 from rc_core.cards import Card
 from rc_core.client.invitations import Invitation

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from bench.latency.common import photographs
-from rc_cli import processes, supervise
-from rc_cli.config import read_site_config
+from rc_cli.deploy import processes, supervise
+from rc_cli.deploy.config import read_site_config
 from rc_sim.backend import Publish, SimBackend
 
 FRAME_RATE = 30

@@ -23,7 +23,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from harness import wait_for
-from rc_cli.config import read_site_config
+from rc_cli.deploy.config import read_site_config
 from rc_core.backend import backend_options
 from rc_core.embodiment import load_embodiment
 from rc_runtime import qos

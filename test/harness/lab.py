@@ -15,7 +15,7 @@ import yaml
 
 from harness import wait_for
 from harness.operator import Operator
-from rc_cli.processes import STOP_SECONDS
+from rc_cli.deploy.processes import STOP_SECONDS
 
 COLOSSEUM = [sys.executable, '-c', 'from rc_cli.main import main; main()']
 POLICIES = ('zanzibar', 'quokka')

@@ -16,8 +16,8 @@ from rc_arena.ledger.store import Ledger
 from rc_arena.results.pairs import read_results, snapshot
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.export import export_pages
-from rc_cli.config import SiteConfig
-from rc_cli.processes import (
+from rc_cli.deploy.config import SiteConfig
+from rc_cli.deploy.processes import (
     OnExit,
     Process,
     arena_processes,
@@ -25,7 +25,7 @@ from rc_cli.processes import (
     site_process,
     site_processes,
 )
-from rc_cli.results import show_boards, show_finetune
+from rc_cli.output import show_boards, show_finetune
 from rc_core.backend import SIM_BACKEND
 from rc_core.cards import load_card
 from rc_core.errors import UserError

@@ -4,10 +4,10 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from rc_cli import supervise
-from rc_cli.config import read_site_config
+from rc_cli.deploy import supervise
+from rc_cli.deploy.config import read_site_config
+from rc_cli.deploy.processes import site_processes
 from rc_cli.main import main
-from rc_cli.processes import site_processes
 from rc_core.workspace import Surface, Workspace
 from rc_runtime.dds import PROFILE_VARIABLE
 

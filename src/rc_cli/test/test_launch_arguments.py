@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from rc_cli.launch_arguments import read_count, read_folder, read_namespace, read_path
+from rc_cli.deploy.launch_arguments import read_count, read_folder, read_namespace, read_path
 from rc_core.errors import UserError
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rc_cli.robot_parts import RobotParts
+from rc_cli.deploy.robot_parts import RobotParts
 from rc_core.errors import UserError
 
 

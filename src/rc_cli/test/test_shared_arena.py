@@ -24,7 +24,7 @@ from rc_arena.members import certificates
 from rc_arena.members.admission import Stage, set_stage
 from rc_arena.results.pairs import excluded_ids, snapshot
 from rc_arena.settings import ArenaSettings, read_settings
-from rc_cli.config import read_site_config
+from rc_cli.deploy.config import read_site_config
 from rc_cli.main import main
 from rc_core.client.address import Address
 from rc_core.client.connection import PROXY_CA, open_channel, proxy_for

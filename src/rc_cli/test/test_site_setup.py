@@ -8,12 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from harness.usb_cameras import UsbCameras
-from rc_cli import site_check
 from rc_cli.commands import site as commands
-from rc_cli.config import read_site_config
+from rc_cli.commands.site import checks
+from rc_cli.commands.site.verdicts import judge_cameras, judge_priority, judge_robot
+from rc_cli.deploy.config import read_site_config
+from rc_cli.deploy.processes import site_processes
 from rc_cli.main import main
-from rc_cli.processes import site_processes
-from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import OK, Verdict
@@ -128,8 +128,8 @@ def test_a_device_number_is_refused_with_the_path_to_use(usb_site, plugs):
 
 def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plugs, monkeypatch):
     # The probe is a process, which would see this computer's cameras.
-    monkeypatch.setattr(site_check, '_probe', lambda *_: HEALTHY)
-    monkeypatch.setattr(site_check, 'check_connection', lambda *_: [Verdict(OK, 'arena', '')])
+    monkeypatch.setattr(checks, '_probe', lambda *_: HEALTHY)
+    monkeypatch.setattr(checks, 'check_connection', lambda *_: [Verdict(OK, 'arena', '')])
 
     def refusal():
         with pytest.raises(UserError) as error:
@@ -164,7 +164,7 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
     )
     assert site('check', usb_site, typed='y\nn\n').exit_code == 1
     with monkeypatch.context() as running:
-        running.setattr(site_check, '_is_running', lambda _: True)
+        running.setattr(checks, '_is_running', lambda _: True)
         assert site('check', usb_site, '--confirm-cameras').exit_code == 1
     asked = site('check', usb_site, typed='y\ny\n')
     assert 'wrist.jpg. Is it from the wrist camera?' in asked.output
@@ -172,10 +172,10 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
 
 
 def test_the_wrist_must_be_confirmed_and_again_for_a_new_calibration(usb_site, arm, monkeypatch):
-    monkeypatch.setattr(site_check, '_probe', lambda *_: HEALTHY)
-    monkeypatch.setattr(site_check, 'check_connection', lambda *_: [])
+    monkeypatch.setattr(checks, '_probe', lambda *_: HEALTHY)
+    monkeypatch.setattr(checks, 'check_connection', lambda *_: [])
     # Each drawing takes a second, and test_workspace_check.py covers it.
-    monkeypatch.setattr(site_check, 'check_workspace', lambda *_: [])
+    monkeypatch.setattr(checks, 'check_workspace', lambda *_: [])
 
     def blocker():
         nodes = site_processes(read_site_config(usb_site), panel=False)
@@ -191,7 +191,7 @@ def test_the_wrist_must_be_confirmed_and_again_for_a_new_calibration(usb_site, a
         ('_probe', lambda *_: HEALTHY.model_copy(update={'problem': 'no power'})),
     ):
         with monkeypatch.context() as unseen:
-            unseen.setattr(site_check, name, stand_in)
+            unseen.setattr(checks, name, stand_in)
             assert 'FAIL  wrist' in site('check', usb_site, '--confirm-wrist').output
     assert blocker()
     assert site('check', usb_site, '--confirm-wrist').exit_code == 0
@@ -255,7 +255,7 @@ def test_a_check_with_nothing_there_reports_every_failure(path, monkeypatch):
         closed = f'127.0.0.1:{probe.getsockname()[1]}'
     text = re.sub(r'arena: .*', f'arena: {closed}', path.read_text())
     path.write_text(re.sub(r'(port|calibration): .*', rf'\1: {path.parent}/absent', text))
-    monkeypatch.setattr(site_check.disk, 'free_bytes', lambda _: 1.5e9)
+    monkeypatch.setattr(checks.disk, 'free_bytes', lambda _: 1.5e9)
     result = site('check', path)
     assert result.exit_code == 1
     failed = re.findall(r'^FAIL  ([\w ]+):', result.output, re.MULTILINE)

@@ -8,12 +8,12 @@ from click.testing import CliRunner
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from rc_cli.config import read_site_config
+from rc_cli.commands.site.config_template import write_site_config
+from rc_cli.commands.site.workspace_check import check_workspace, drawing_path
+from rc_cli.commands.site.workspace_drawing import COLOURS, FINGER
+from rc_cli.deploy.config import read_site_config
+from rc_cli.deploy.processes import driver_parameters
 from rc_cli.main import main
-from rc_cli.processes import driver_parameters
-from rc_cli.site_init import write_site_config
-from rc_cli.workspace_check import check_workspace, drawing_path
-from rc_cli.workspace_drawing import COLOURS, FINGER
 from rc_core import saved_surface
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from rc_cli.results import load, show_boards
-from rc_cli.results.analysis_tables import show_analysis
-from rc_cli.results.loading import is_ledger, load_with, user_errors
-from rc_cli.results.options import (
+from rc_cli.output import load, show_boards
+from rc_cli.output.analysis_tables import show_analysis
+from rc_cli.output.loading import is_ledger, load_with, user_errors
+from rc_cli.output.options import (
     EXISTING,
     json_flag,
     method_option,
@@ -15,7 +15,7 @@ from rc_cli.results.options import (
     results_file,
     writing_plots,
 )
-from rc_cli.results.tables import show_json
+from rc_cli.output.tables import show_json
 from rc_ranking import analyze, read_reference
 
 
@@ -44,7 +44,7 @@ def command(
     reference = load_with(read_reference, against) if against else None
     if plots:
         with writing_plots(plots):  # before the analysis, which is slow
-            from rc_cli.results.plots import save_plots
+            from rc_cli.output.plots import save_plots
     with user_errors():
         analyses = analyze(results, method, reference=reference, repeats=repeats)
     if plots:

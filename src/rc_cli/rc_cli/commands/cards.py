@@ -3,8 +3,8 @@
 import click
 import yaml
 
-from rc_cli.results.options import json_flag
-from rc_cli.results.tables import show_json, show_table
+from rc_cli.output.options import json_flag
+from rc_cli.output.tables import show_json, show_table
 from rc_core.cards import Card, load_card, shipped_cards
 from rc_core.embodiment import shipped_embodiments
 

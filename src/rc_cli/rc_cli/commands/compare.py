@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from rc_cli.results.loading import load_contest, user_errors
-from rc_cli.results.options import json_flag, results_file
-from rc_cli.results.tables import show_heading, show_json, show_notes
+from rc_cli.output.loading import load_contest, user_errors
+from rc_cli.output.options import json_flag, results_file
+from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_ranking import Comparison, compare
 from rc_ranking.comparison.verdict import MEASURES, THRESHOLD
 

@@ -44,8 +44,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Run an arena, a simulated site and four scripted policies."""
-    from rc_cli import supervise
     from rc_cli.demo import FineTuneDemo, OpenTrackDemo
+    from rc_cli.deploy import supervise
 
     if trials if track == OPEN_TRACK else pairs:
         raise click.UsageError('--pairs is for the open track, and --trials for --track fine-tune')

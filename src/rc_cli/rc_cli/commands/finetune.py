@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from rc_cli.ledger_options import create_file
-from rc_cli.results.fine_tune_tables import show_scores, show_trials
-from rc_cli.results.loading import load_card_trials, load_fine_tune
-from rc_cli.results.options import EXISTING, json_flag, plots_option, results_file, writing_plots
+from rc_cli.output.fine_tune_tables import show_scores, show_trials
+from rc_cli.output.loading import load_card_trials, load_fine_tune
+from rc_cli.output.options import EXISTING, json_flag, plots_option, results_file, writing_plots
 from rc_core.errors import UserError
 from rc_ranking import write_rollouts
 
@@ -49,7 +49,7 @@ def command(
     scores = load_fine_tune(file, against, campaign)
     if plots:
         with writing_plots(plots) as report:
-            from rc_cli.results.fine_tune_plots import save_plots
+            from rc_cli.output.fine_tune_plots import save_plots
 
             report(save_plots(scores, plots))
     show_scores(scores, as_json)

@@ -85,7 +85,7 @@ def delete(config: Path, rollouts: tuple[str, ...]) -> None:
 @contextmanager
 def _site(config: Path) -> Iterator[tuple[Path, dict[Path, str]]]:
     """Its folder of recordings, and the stage of each, oldest first."""
-    from rc_cli.config import read_site_config
+    from rc_cli.deploy.config import read_site_config
     from rc_runtime.recording_files import Stage, recordings_folder, stage
 
     folder = recordings_folder(read_site_config(config).folder)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rc_arena.settings import ArenaSettings
-from rc_cli import arena_commands
 from rc_cli.ledger_options import (
     FILE,
     FILE_OR_FOLDER,
@@ -27,7 +26,7 @@ from rc_cli.ledger_options import (
     reason_option,
     table,
 )
-from rc_cli.results.tables import printable
+from rc_cli.output.tables import printable
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
 from rc_ranking import METHODS, rank
@@ -56,8 +55,8 @@ def run(config: Path | None) -> None:
 
     CONFIG is a YAML file, or a folder that `init` made.
     """
-    from rc_cli import processes, supervise
-    from rc_cli.config import read_arena_config
+    from rc_cli.deploy import processes, supervise
+    from rc_cli.deploy.config import read_arena_config
 
     supervise.run(processes.arena_processes(read_arena_config(config or config_here())))
 
@@ -88,7 +87,7 @@ def status(ledger: Path, as_json: bool) -> None:
 def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_json: bool) -> None:
     """Compute the leaderboard, as it is or as it once was."""
     from rc_arena.results.pairs import read_results
-    from rc_cli.results import show_boards
+    from rc_cli.output import show_boards
 
     show_boards(rank(read_results(settings.ledger, at), method or settings.method), as_json)
 
@@ -255,6 +254,7 @@ def _side(policy: str, progress: float | None, success: bool | None) -> str:
     return f'{policy} ({"success" if success else f"{progress:.0%}"})'
 
 
-for _module in pkgutil.iter_modules(arena_commands.__path__, f'{arena_commands.__name__}.'):
+# Each module of this folder lists more commands in COMMANDS.
+for _module in pkgutil.iter_modules(__path__, f'{__name__}.'):
     for _command in importlib.import_module(_module.name).COMMANDS:
         command.add_command(_command)

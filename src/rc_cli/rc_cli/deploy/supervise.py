@@ -17,7 +17,7 @@ from supervisor.datatypes import RestartUnconditionally
 from supervisor.medusa.asyncore_25 import ExitNow
 from supervisor.states import SupervisorStates
 
-from rc_cli.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
+from rc_cli.deploy.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_core.signals import exit_signals
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from rc_cli.config import SiteConfig
+from rc_cli.deploy.config import SiteConfig
 from rc_core.errors import UserError
 from rc_embodiment_drivers.cameras import devices
 

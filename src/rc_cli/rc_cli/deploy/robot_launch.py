@@ -14,7 +14,7 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from rc_cli.robot_parts import RobotParts
+from rc_cli.deploy.robot_parts import RobotParts
 from rc_runtime import dds
 
 

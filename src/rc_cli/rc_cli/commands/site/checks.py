@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from rc_cli import confirmation, wrist_confirmation
-from rc_cli.config import SiteConfig
-from rc_cli.processes import DRIVERS, camera_parameters, driver_parameters, site_process
-from rc_cli.site_verdicts import judge_cameras, judge_priority, judge_robot
-from rc_cli.workspace_check import check_workspace, drawing_path
+from rc_cli.commands.site.verdicts import judge_cameras, judge_priority, judge_robot
+from rc_cli.commands.site.workspace_check import check_workspace, drawing_path
+from rc_cli.deploy import camera_confirmation, wrist_confirmation
+from rc_cli.deploy.config import SiteConfig
+from rc_cli.deploy.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_core.client.connection_check import check_connection
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
@@ -48,7 +48,7 @@ def check_site(
         text = 'it is running, so this listens to it, and opens neither the robot nor the cameras'
         yield Verdict(WARN, 'site', text, 'To check a changed config, stop the site first.')
     # Before the pictures are taken, so that what is confirmed is what they show.
-    bindings = confirmation.bindings(config)
+    bindings = camera_confirmation.bindings(config)
     found = _probe(config, bindings, pictures, running)
     robot = load_embodiment(config.embodiment)
     yield judge_priority(found)
@@ -69,11 +69,11 @@ def check_site(
     taken = {name: pictures / f'{name}.jpg' for name, seen in found.cameras.items() if seen.size}
     if taken:
         yield Verdict(OK, 'pictures', ', '.join(map(str, taken.values())))
-    if names := confirmation.unconfirmed(config, bindings):
+    if names := camera_confirmation.unconfirmed(config, bindings):
         if running or not taken.keys() >= bindings.keys():
             mend = 'Check again, with the site stopped and every camera working.'
         elif confirms_cameras([taken[name] for name in bindings]):
-            confirmation.confirm(config, bindings)
+            camera_confirmation.confirm(config, bindings)
             names = []
         else:
             mend = (

@@ -6,8 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rc_cli.config import SiteConfig
-from rc_cli.workspace_drawing import FINGER, HAND, LINK, Part, draw_workspace, lowest_hand_point
+from rc_cli.commands.site.workspace_drawing import (
+    FINGER,
+    HAND,
+    LINK,
+    Part,
+    draw_workspace,
+    lowest_hand_point,
+)
+from rc_cli.deploy.config import SiteConfig
 from rc_core import saved_surface
 from rc_core.backend import SIM_BACKEND
 from rc_core.embodiment import Embodiment, Vector

@@ -24,7 +24,7 @@ def command() -> None:
 )
 def init(config: Path, embodiment: str, backend: str, name: str | None, arena: str | None) -> None:
     """Write a commented config, by default to site.yaml. It never overwrites one."""
-    from rc_cli.site_init import write_site_config
+    from rc_cli.commands.site.config_template import write_site_config
 
     write_site_config(config, embodiment, backend, name, arena)
     then = shlex.join(['colosseum', 'site', 'check', str(config)])
@@ -39,8 +39,8 @@ def init(config: Path, embodiment: str, backend: str, name: str | None, arena: s
 )
 def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
     """Check the robot, its workspace, cameras, computer and arena. Nothing moves."""
-    from rc_cli.config import read_site_config
-    from rc_cli.site_check import check_site
+    from rc_cli.commands.site.checks import check_site
+    from rc_cli.deploy.config import read_site_config
     from rc_core.verdicts import FAIL
 
     def confirms_cameras(pictures: list[Path]) -> bool:
@@ -70,9 +70,9 @@ def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
 @click.option('--panel/--no-panel', default=True, help='Open the scoring panel.', show_default=True)
 def run(config: Path, panel: bool) -> None:
     """Start the site's nodes, disarmed. Ctrl-C ends them."""
-    from rc_cli import supervise
-    from rc_cli.config import read_site_config
-    from rc_cli.processes import site_processes
+    from rc_cli.deploy import supervise
+    from rc_cli.deploy.config import read_site_config
+    from rc_cli.deploy.processes import site_processes
 
     site = read_site_config(config)
     processes = site_processes(site, panel=panel)
@@ -85,9 +85,9 @@ def run(config: Path, panel: bool) -> None:
 @_config
 def open_panel(config: Path) -> None:
     """Open the scoring panel of a site that is running."""
-    from rc_cli import supervise
-    from rc_cli.config import read_site_config
-    from rc_cli.processes import OnExit, panel_process
+    from rc_cli.deploy import supervise
+    from rc_cli.deploy.config import read_site_config
+    from rc_cli.deploy.processes import OnExit, panel_process
 
     supervise.run([panel_process(read_site_config(config), OnExit.END_ALL)])
 
@@ -96,7 +96,7 @@ def open_panel(config: Path) -> None:
 @_config
 def env(config: Path) -> None:
     """Print the exports that let `ros2` and `rqt` join the site's DDS network."""
-    from rc_cli.config import read_site_config
+    from rc_cli.deploy.config import read_site_config
 
     for name, value in read_site_config(config).dds_environment().items():
         click.echo(f'export {name}={shlex.quote(value)}')

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rc_cli.results.tables import percent, show_boards, show_heading, show_notes, show_table
+from rc_cli.output.tables import percent, show_boards, show_heading, show_notes, show_table
 from rc_ranking import Analysis
 
 

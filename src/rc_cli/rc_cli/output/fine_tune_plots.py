@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rc_cli.results.fine_tune_tables import suite_title
-from rc_cli.results.plots import add_legend_below, file_stem, save_figure
+from rc_cli.output.fine_tune_tables import suite_title
+from rc_cli.output.plots import add_legend_below, file_stem, save_figure
 from rc_ranking import FineTuneScores, TaskScore
 from rc_ranking.fine_tune.suites import Suite
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from rc_cli.results.tables import board_title
+from rc_cli.output.tables import board_title
 from rc_ranking import Analysis
 
 # Names are text, even with dollar signs in them.

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from rc_cli.config import SiteConfig
+from rc_cli.deploy.config import SiteConfig
 from rc_core.embodiment import Embodiment, Vector, load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import FAIL, OK, Verdict

@@ -10,7 +10,7 @@ import click
 
 from rc_arena.settings import ArenaSettings
 from rc_cli.ledger_options import arena_argument, json_flag
-from rc_cli.results.tables import show_heading, show_json, show_notes
+from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_policy_sdk.agents.endpoint import Endpoint, Picture, ProviderError, Request, Tool

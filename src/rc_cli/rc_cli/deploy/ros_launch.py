@@ -9,7 +9,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventH
 from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 
-from rc_cli.processes import MAX_RESPAWNS, PANEL, STOP_SECONDS, OnExit, Process
+from rc_cli.deploy.processes import MAX_RESPAWNS, PANEL, STOP_SECONDS, OnExit, Process
 from rc_core.errors import EXIT_USER_ERROR, UserError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 from pydantic.fields import FieldInfo
 
-from rc_cli.config import SiteConfig, check_backend_suits, takes_calibration
+from rc_cli.deploy.config import SiteConfig, check_backend_suits, takes_calibration
 from rc_core.backend import SIM_BACKEND, find_backend
 from rc_core.client.connection import invitation_of
 from rc_core.embodiment import Embodiment, load_embodiment, names_an_embodiment_file

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from rc_arena.settings import ArenaSettings
-from rc_cli import wrist_confirmation
-from rc_cli.config import SiteConfig
-from rc_cli.confirmation import confirmed_bindings
+from rc_cli.deploy import wrist_confirmation
+from rc_cli.deploy.camera_confirmation import confirmed_bindings
+from rc_cli.deploy.config import SiteConfig
 from rc_core.backend import SIM_BACKEND
 from rc_runtime import dds
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rc_cli.results.loading import load_fine_tune
-from rc_cli.results.tables import percent, show_heading, show_json, show_notes, show_table
+from rc_cli.output.loading import load_fine_tune
+from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_ranking import FineTuneScores, Kind, TaskScore
 from rc_ranking.fine_tune.suites import Suite
 from rc_ranking.fine_tune.task_scores import Scores

@@ -1,1 +1,0 @@
-"""More of `colosseum arena`. Each module lists its own in COMMANDS."""

@@ -1,0 +1,1 @@
+"""Reads the configs of a site and an arena, and starts their processes."""

@@ -1,7 +1,0 @@
-"""Loading results and showing them, for every command that needs to."""
-
-from rc_cli.results.fine_tune_tables import show_finetune
-from rc_cli.results.loading import load
-from rc_cli.results.tables import show_boards
-
-__all__ = ['load', 'show_boards', 'show_finetune']
