@@ -14,7 +14,7 @@ from rc_arena.arena import Arena
 from rc_arena.ledger.schema import writing
 from rc_arena.ledger.store import Ledger
 from rc_arena.members.accounts import list_invitations, revoke_token
-from rc_arena.relay.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, Witness
+from rc_arena.relay.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, PulseClock
 from rc_arena.results.pairs import snapshot
 from rc_core.errors import UserError
 from rc_policy_sdk import serve
@@ -92,16 +92,16 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
 
 def test_a_policys_clock_stands_while_its_site_is_not_heard():
     now = 0.0
-    witness = Witness(lambda: now)
-    witness.hear(pulse=True)
+    pulse_clock = PulseClock(lambda: now)
+    pulse_clock.hear(pulse=True)
     now = 5.0
-    assert (witness.now(), witness.lost_touch) == (PULSE_OVERDUE, False)
-    witness.hear(pulse=True)
+    assert (pulse_clock.now(), pulse_clock.lost_touch) == (PULSE_OVERDUE, False)
+    pulse_clock.hear(pulse=True)
     now += 1
-    assert witness.now() == PULSE_OVERDUE + 1
+    assert pulse_clock.now() == PULSE_OVERDUE + 1
     now += LONG_SILENCE + 1
-    assert witness.lost_touch
+    assert pulse_clock.lost_touch
     for _ in range(int(AFTERMATH) + 1):
-        witness.hear(pulse=True)
+        pulse_clock.hear(pulse=True)
         now += 1
-    assert not witness.lost_touch
+    assert not pulse_clock.lost_touch

@@ -10,24 +10,24 @@ from pathlib import Path
 
 import grpc
 
-from rc_arena.api.auth import GUARD_TABLES, Guard
+from rc_arena.api.auth import AUTH_TABLES, AuthInterceptor
 from rc_arena.api.demonstrations import DemonstrationService
 from rc_arena.api.health import Health
 from rc_arena.api.organiser_service import OrganiserService
 from rc_arena.api.policy_service import PolicyService
-from rc_arena.api.recordings import Intake, stored_bytes
+from rc_arena.api.recordings import RecordingService, stored_bytes
 from rc_arena.api.site_service import SiteService
-from rc_arena.campaigns.active import PROGRAMME_TABLES, Programme
-from rc_arena.ledger.writer import Clerk
-from rc_arena.members.eligibility import STANDING_TABLES
+from rc_arena.campaigns.active import CAMPAIGN_TABLES, ActiveCampaigns
+from rc_arena.ledger.writer import LedgerWriter
+from rc_arena.members.eligibility import ELIGIBILITY_TABLES
 from rc_arena.members.tls import Identity
 from rc_arena.rating.fit import Fit
-from rc_arena.rating.refitter import Fitter
+from rc_arena.rating.refitter import Refitter
 from rc_arena.relay.relay import Relay
-from rc_arena.relay.slots import PairRequest, Roster
+from rc_arena.relay.slots import PairRequest, SlotRegistry
 from rc_arena.settings import ArenaSettings
-from rc_arena.trials.assignments import Desk
-from rc_arena.trials.draws import Lottery
+from rc_arena.trials.assignments import Assignments
+from rc_arena.trials.draws import TrialDrawer
 from rc_core.client.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
@@ -79,54 +79,56 @@ class Arena:
 
     async def _status(self) -> Status:
         return Status(
-            policies=len(self._roster.online()),
-            sites=len(self._desk.present),
-            open_pairs=len(self._desk.open),
+            policies=len(self._slots.online()),
+            sites=len(self._assignments.present),
+            open_pairs=len(self._assignments.open),
             rollouts=len(self._relay.running),
-            fit_failure=self._fitter.failure,
+            fit_failure=self._refitter.failure,
         )
 
     def _run(self) -> None:
         try:
-            with closing(Clerk(self._settings.ledger)) as clerk:
-                asyncio.run(self._serve(clerk))
+            with closing(LedgerWriter(self._settings.ledger)) as writer:
+                asyncio.run(self._serve(writer))
         except Exception as error:
             if self._listening.done():
                 raise
             self._listening.set_exception(error)
 
-    async def _serve(self, clerk: Clerk) -> None:
+    async def _serve(self, writer: LedgerWriter) -> None:
         settings = self._settings
         self._loop = asyncio.get_running_loop()
-        self._roster = roster = Roster()
-        self._relay = relay = Relay(settings, clerk, roster)
-        self._fitter = fitter = Fitter(settings, clerk, self._on_fit)
-        guard = Guard(clerk)
-        programme = Programme(clerk, roster)
-        lottery = Lottery(settings, clerk, roster, fitter, programme)
-        self._desk = desk = Desk(settings, clerk, roster, relay, programme, lottery, fitter.wake)
+        self._slots = slots = SlotRegistry()
+        self._relay = relay = Relay(settings, writer, slots)
+        self._refitter = refitter = Refitter(settings, writer, self._on_fit)
+        auth = AuthInterceptor(writer)
+        campaigns = ActiveCampaigns(writer, slots)
+        drawer = TrialDrawer(settings, writer, slots, refitter, campaigns)
+        self._assignments = assignments = Assignments(
+            settings, writer, slots, relay, campaigns, drawer, refitter.wake
+        )
         followed = {
-            GUARD_TABLES: guard.refresh,
-            PROGRAMME_TABLES: programme.refresh,
-            STANDING_TABLES: desk.refresh_standings,
+            AUTH_TABLES: auth.refresh,
+            CAMPAIGN_TABLES: campaigns.refresh,
+            ELIGIBILITY_TABLES: assignments.refresh_eligibility,
         }
-        for refresh in (*followed.values(), desk.restore):
+        for refresh in (*followed.values(), assignments.restore):
             await refresh()
-        intake = Intake(settings, clerk, await clerk.run(stored_bytes))
+        recordings = RecordingService(settings, writer, await writer.run(stored_bytes))
 
-        server = grpc.aio.server(interceptors=[guard], options=SERVER_OPTIONS)
-        add_SitesServicer_to_server(SiteService(desk, roster, relay, clerk), server)
-        add_DemonstrationsServicer_to_server(DemonstrationService(clerk, settings.ledger), server)
-        add_RecordingsServicer_to_server(intake, server)
-        add_PoliciesServicer_to_server(PolicyService(settings, desk, roster, clerk), server)
+        server = grpc.aio.server(interceptors=[auth], options=SERVER_OPTIONS)
+        add_SitesServicer_to_server(SiteService(assignments, slots, relay, writer), server)
+        add_DemonstrationsServicer_to_server(DemonstrationService(writer, settings.ledger), server)
+        add_RecordingsServicer_to_server(recordings, server)
+        add_PoliciesServicer_to_server(PolicyService(settings, assignments, slots, writer), server)
         add_OrganisersServicer_to_server(OrganiserService(settings.ledger), server)
-        health = Health(clerk, settings.ledger)
+        health = Health(writer, settings.ledger)
         server.add_generic_rpc_handlers([health.handlers()])
-        port = self._bind(server, guard.shared)
+        port = self._bind(server, auth.shared)
         await server.start()
         async with asyncio.TaskGroup() as tasks:
-            work = [fitter.run(), desk.expire_stale(), self._tell_demand()]
-            work += [clerk.follow(*each) for each in followed.items()]
+            work = [refitter.run(), assignments.expire_stale(), self._tell_demand()]
+            work += [writer.follow(*each) for each in followed.items()]
             chores = [tasks.create_task(chore) for chore in work]
             self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
             try:
@@ -137,7 +139,7 @@ class Arena:
                 for chore in chores:
                     chore.cancel()
                 await server.stop(_STOP_GRACE)
-                await clerk.run(lambda _: None)  # the last records are written
+                await writer.run(lambda _: None)  # the last records are written
 
     def _bind(self, server: grpc.aio.Server, shared: bool) -> int:
         settings = self._settings
@@ -160,6 +162,6 @@ class Arena:
     async def _tell_demand(self) -> None:
         told = None
         while True:
-            if (demand := self._desk.requests()) != told:
+            if (demand := self._assignments.requests()) != told:
                 self._on_demand(told := demand)
-            await self._roster.changes.supply.wait()
+            await self._slots.changes.supply.wait()

@@ -20,7 +20,7 @@ from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, encode_frame
 from rc_policy_sdk import Entry
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.slot import Slot
 
@@ -223,7 +223,7 @@ class Lab:
         show_errors = options.pop('show_errors', False)
         entry = Entry(name, lambda: policy, **{'embodiment': 'so101'} | options)
         offer = policy_pb2.Offer(entries=[write_entry(entry, 0)])
-        slot = Slot(Bay([entry]), offer, self.address, show_errors)
+        slot = Slot(PolicyLoader([entry]), offer, self.address, show_errors)
         threading.Thread(target=slot.run, daemon=True).start()
         self.stack.callback(slot.close)
         until(lambda: replica or self.arena.status().policies > online)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from rc_arena.ledger.store import Ledger
-from rc_arena.rating.refitter import Fitter
+from rc_arena.rating.refitter import Refitter
 from rc_arena.relay.slots import PairRequest
 from rc_core.proto.v1 import site_pb2
 
@@ -101,7 +101,7 @@ def test_a_draw_counts_open_pairs_and_results_that_no_fit_has_seen(lab, monkeypa
     async def never_fit(_):
         pass
 
-    monkeypatch.setattr(Fitter, 'run', never_fit)
+    monkeypatch.setattr(Refitter, 'run', never_fit)
     lab.start(matchmaking='paper')
     for name in 'abcdef':
         lab.raw(name)

@@ -88,11 +88,11 @@ def test_a_mark_is_refused_after_the_closure_and_for_another_trials_rollout(lab,
 
 
 def test_an_attempt_keeps_the_guards_clamps_and_tells_no_surface_from_one_at_zero(lab, site):
-    guard = {'body': 1, 'surface': 2, 'keep_out': 3}
-    site.attempt('A', clamps=guard, surface_height=0.0)
+    auth = {'body': 1, 'surface': 2, 'keep_out': 3}
+    site.attempt('A', clamps=auth, surface_height=0.0)
     site.attempt('B')
     a, b = lab.rows('select clamps, surface_height from attempts')
-    assert json.loads(a['clamps']).items() >= guard.items()
+    assert json.loads(a['clamps']).items() >= auth.items()
     assert (a['surface_height'], b['surface_height']) == (0.0, None)
     resumed = site.stub.Resume(site.me).attempts
     assert [attempt.HasField('surface_height') for attempt in resumed] == [True, False]

@@ -10,7 +10,7 @@ from rc_core.recordings import MAX_PIECE_BYTES
 
 pytest.importorskip('rc_recorder')
 
-from rc_recorder.pending import Shelf
+from rc_recorder.pending import PendingRecordings
 from rc_recorder.uploads import Uploads
 from rc_runtime.recording_files import BLURRED, UNBLURRED, VIDEO, Stage, stage
 
@@ -25,7 +25,7 @@ def copy(source, target):
 def test_only_blurred_files_go_and_outlast_a_restart_and_a_restore(lab, tmp_path):
     lab.start().raw('one')
     site, _ = lab.versus('one')
-    folder, shelf = tmp_path / 'site', Shelf()
+    folder, pending = tmp_path / 'site', PendingRecordings()
     # Nothing waits behind the first, which the ledger never hears of.
     paths = [folder / name for name in ('f' * 32, site.attempt('A').id, site.attempt('B').id)]
     unknown, half_blurred, blurred = paths
@@ -36,9 +36,9 @@ def test_only_blurred_files_go_and_outlast_a_restart_and_a_restore(lab, tmp_path
     (half_blurred / UNBLURRED).write_bytes(b'faces')
     copy(lab.ledger, tmp_path / 'backup.db')
     for path in paths:
-        shelf.note(path)
-    uploads = lab.stack.enter_context(closing(Uploads(lab.address, folder, shelf)))
-    lab.stack.callback(shelf.close)
+        pending.note(path)
+    uploads = lab.stack.enter_context(closing(Uploads(lab.address, folder, pending)))
+    lab.stack.callback(pending.close)
     uploads.allowed = True
 
     store = tmp_path / 'arena-recordings'

@@ -16,7 +16,7 @@ from rc_core.errors import UserError
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.report import file_name, save_images
 from rc_policy_sdk.check.scenes import as_sent
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot, TooLateError
 from rc_safety_monitor import chunks
@@ -44,11 +44,11 @@ def try_entry(
     folder, failed = out / file_name(entry.name), False
     with (
         closing(Cameras(World(embodiment).model, embodiment.cameras)) as cameras,
-        closing(Bay([entry])) as bay,
+        closing(PolicyLoader([entry])) as loader,
     ):
         for seed in seeds:
-            bay.begin(entry)
-            rollout = _Rollout(entry, bay.load(entry), embodiment, cameras, seed, steps)
+            loader.begin(entry)
+            rollout = _Rollout(entry, loader.load(entry), embodiment, cameras, seed, steps)
             rollout.run(folder / f'seed-{seed}')
             say(f'  seed {seed}: {rollout.summary()}')
             failed |= rollout.failed

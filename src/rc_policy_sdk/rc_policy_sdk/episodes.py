@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import read_query, valid_text, write_chunk, write_note
 from rc_policy_sdk.policy import Note, TooLateError
 
@@ -19,11 +19,11 @@ class Episodes:
 
     def __init__(
         self,
-        bay: Bay,
+        loader: PolicyLoader,
         send: Callable[[FromPolicy], None],
         on_fault: Callable[[ToPolicy.Begin, str], None],
     ) -> None:
-        self._bay = bay
+        self._loader = loader
         self._send = send
         self._on_fault = on_fault
         self._begin = ToPolicy.Begin()
@@ -38,7 +38,7 @@ class Episodes:
 
     def answer(self, message: ToPolicy, received_at: float) -> None:
         if message.HasField('end'):
-            if message.end.withdrawn and self._failed and not self._bay.shared:
+            if message.end.withdrawn and self._failed and not self._loader.shared:
                 self._withdrawn_for.append(self._warm_up)
             self._failed, self._warm_up = False, []
             self._send(FromPolicy(ended=FromPolicy.Ended()))
@@ -56,9 +56,9 @@ class Episodes:
                 self._send(FromPolicy(failure=FromPolicy.Failure(message=text)))
 
     def vacate(self) -> None:
-        if self._bay.shared and self._bay.occupied:
+        if self._loader.shared and self._loader.occupied:
             try:
-                self._bay.close()
+                self._loader.close()
             except _FAILURES:
                 self._report_exception()
 
@@ -87,18 +87,18 @@ class Episodes:
         send: Callable[[FromPolicy], None],
     ) -> None:
         call = message.query.observation.call
-        entry = self._bay.entries[begin.entry]
+        entry = self._loader.entries[begin.entry]
 
         def record(note: Note) -> None:
             send(FromPolicy(note=write_note(note, call)))
 
         if message.HasField('begin'):
-            self._bay.begin(entry)
+            self._loader.begin(entry)
             send(FromPolicy(begun=FromPolicy.Begun()))
         elif message.HasField('query'):
             observation = read_query(message.query, begin, entry, received_at, record)
             try:
-                reply = self._bay.load(entry)(observation)
+                reply = self._loader.load(entry)(observation)
             except TooLateError:
                 if begin.warm_up:
                     raise

@@ -17,7 +17,7 @@ _USUAL_FRAME = 480, 640
 _log = logging.getLogger('rc_policy_sdk')
 
 
-class Bay:
+class PolicyLoader:
     """A lone entry stays loaded. One of several is loaded afresh for each episode.
 
     Kept, it would start without the disk and the fan, and the last pair would say which it is.
@@ -62,13 +62,13 @@ def rehearse(entry: Entry) -> float:
     """The seconds that it takes to load an entry, warm it up and close it."""
     _log.info('Loading %s once, to time it', entry.label)
     started = time.perf_counter()
-    with closing(Bay([entry])) as bay:
-        bay.load(entry)
+    with closing(PolicyLoader([entry])) as loader:
+        loader.load(entry)
         try:
             if entry.embodiment in shipped_embodiments():
-                bay.begin(entry)
+                loader.begin(entry)
                 for _ in range(WARM_UP_CALLS):
-                    bay.load(entry)(_warm_up_observation(entry))
+                    loader.load(entry)(_warm_up_observation(entry))
         except Exception as error:  # noqa: BLE001 - a site's own cameras may suit it better
             _log.warning('%s failed on a synthetic observation: %s', entry.label, repr(error))
     return time.perf_counter() - started

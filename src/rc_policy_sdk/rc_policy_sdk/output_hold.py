@@ -64,7 +64,7 @@ class _Spool:
 
 
 @contextmanager
-def curtain() -> Iterator[Hold]:
+def hold_output() -> Iterator[Hold]:
     """Standard output and error go to a file, which outlives even a crash, and on to stderr."""
     descriptor, name = tempfile.mkstemp('.log', f'colosseum-policy-{os.getpid()}-')
     path, all_shown = Path(name), False

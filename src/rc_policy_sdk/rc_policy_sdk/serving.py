@@ -16,9 +16,9 @@ from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
-from rc_policy_sdk.loader import Bay, rehearse
+from rc_policy_sdk.loader import PolicyLoader, rehearse
 from rc_policy_sdk.messages import write_entry
-from rc_policy_sdk.output_hold import curtain, hold_nothing
+from rc_policy_sdk.output_hold import hold_nothing, hold_output
 from rc_policy_sdk.policy import Entry, Policy
 from rc_policy_sdk.slot import Slot
 
@@ -63,17 +63,17 @@ def serve_entries(
     _check(entries, capacity)
     invitation_of(arena, 'policy')
     with _until_signal(), ExitStack() as stack:
-        bays = [Bay(entries) for _ in range(capacity)]
-        if shared := bays[0].shared:
+        loaders = [PolicyLoader(entries) for _ in range(capacity)]
+        if shared := loaders[0].shared:
             offer = Offer(entries=[write_entry(entry, rehearse(entry)) for entry in entries])
         else:
             offer = Offer(entries=[write_entry(entries[0], 0.0)])
-            for bay in bays:
-                bay.load(entries[0])
+            for loader in loaders:
+                loader.load(entries[0])
         # A program that serves one policy from a thread has its own uses for its terminal.
         hidden = not show_errors and (shared or _on_main_thread())
-        hold = stack.enter_context(curtain()) if hidden else hold_nothing
-        slots = [Slot(bay, offer, arena, show_errors, hold) for bay in bays]
+        hold = stack.enter_context(hold_output()) if hidden else hold_nothing
+        slots = [Slot(loader, offer, arena, show_errors, hold) for loader in loaders]
         for slot in slots[1:]:
             thread = threading.Thread(target=_run_replica, args=(slot,), daemon=True)
             thread.start()

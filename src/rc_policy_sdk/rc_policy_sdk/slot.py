@@ -14,7 +14,7 @@ from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, Offer, PairKey, ToPolicy
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_policy_sdk.episodes import Episodes
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.output_hold import Hold, hold_nothing, news
 
 RETRY_SECONDS = 0.25
@@ -44,18 +44,18 @@ class Slot:
 
     def __init__(
         self,
-        bay: Bay,
+        loader: PolicyLoader,
         offer: Offer,
         arena: str,
         show_errors: bool = False,
         hold_output: Hold = hold_nothing,
     ) -> None:
-        self._bay = bay
+        self._loader = loader
         self._offer = offer
         self._arena = arena_address(arena)
         self._show_errors = show_errors
         self._hold_output = hold_output
-        self._labels = ', '.join(entry.label for entry in bay.entries)
+        self._labels = ', '.join(entry.label for entry in loader.entries)
         self._stopped = threading.Event()
         self._outage_logged = False
         self._channel = open_channel(arena)
@@ -73,7 +73,7 @@ class Slot:
                     self._outage_logged = True
                     news.warning(_WAITING, self._arena)
         finally:
-            self._bay.close()
+            self._loader.close()
 
     def close(self) -> None:
         """Safe from any thread."""
@@ -89,7 +89,7 @@ class Slot:
         except ValueError:  # closed by another thread
             return
         threading.Thread(target=self._receive, args=(stream, inbox), daemon=True).start()
-        episodes = Episodes(self._bay, outbox.put, self._report)
+        episodes = Episodes(self._loader, outbox.put, self._report)
         try:
             self._answer(inbox, episodes)
         finally:
@@ -144,7 +144,7 @@ class Slot:
 
     def _report(self, begin: ToPolicy.Begin, fault: str) -> None:
         """A traceback just as side A stops would tell an operator whose side A is."""
-        label = self._bay.entries[begin.entry].label
+        label = self._loader.entries[begin.entry].label
         if self._show_errors:
             _log.error('An episode of %s failed:\n%s', label, fault)
         else:

@@ -14,7 +14,7 @@ from rc_core.proto.v1.policy_pb2 import ToPolicy
 from rc_policy_sdk import Chunk, Entry, serve
 from rc_policy_sdk.cli import main
 from rc_policy_sdk.episodes import Episodes
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_chunk
 
 BEGIN = ToPolicy(begin={'robot': {'joints': [{'name': 'elbow'}]}, 'pair': {'key': 'k'}})
@@ -67,8 +67,10 @@ def test_a_failed_reset_fails_one_episode_and_is_reported_once():
             return observation.positions
 
     sent, faults = [], []
-    bay = Bay([Entry('mine', Policy, embodiment='so101')])
-    episodes = Episodes(bay, sent.append, lambda begin, text: faults.append((begin.pair.key, text)))
+    loader = PolicyLoader([Entry('mine', Policy, embodiment='so101')])
+    episodes = Episodes(
+        loader, sent.append, lambda begin, text: faults.append((begin.pair.key, text))
+    )
     for message in (BEGIN, QUERY, ToPolicy(end={}), BEGIN, QUERY):
         episodes.answer(message, 0.0)
     assert [each.WhichOneof('body') for each in sent] == ['failure', 'ended', 'begun', 'chunk']
@@ -81,8 +83,10 @@ def test_a_failed_reset_fails_one_episode_and_is_reported_once():
 
 def test_another_sites_episodes_do_not_end_the_hope_of_recovery():
     rates = {30: [0]}
-    bay = Bay([Entry('mine', lambda: lambda o: rates[o.robot.control_rate], embodiment='so101')])
-    episodes = Episodes(bay, lambda _: None, lambda *_: None)
+    loader = PolicyLoader(
+        [Entry('mine', lambda: lambda o: rates[o.robot.control_rate], embodiment='so101')]
+    )
+    episodes = Episodes(loader, lambda _: None, lambda *_: None)
     for rate in (15, 30):
         robot = {'joints': [{'name': 'elbow'}], 'control_rate': rate}
         for message in (ToPolicy(begin={'robot': robot, 'warm_up': True}), QUERY):

@@ -111,7 +111,7 @@ def _cover_faces(recording: Recording, path: Path) -> None:
 
 
 def main() -> None:
-    # An orphan would write the same files as the next recorder's finisher.
+    # An orphan would write the same files as the next recorder's worker.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     cv2.setNumThreads(0)
     for line in sys.stdin:

@@ -7,7 +7,7 @@ from pathlib import Path
 from rc_runtime.recording_files import Stage, stage
 
 
-class Shelf:
+class PendingRecordings:
     """Spares the threads a look at each of the thousands that are done."""
 
     def __init__(self) -> None:

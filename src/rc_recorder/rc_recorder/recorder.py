@@ -12,11 +12,11 @@ from rc_core import clock
 from rc_core.files import site_folder
 from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
 from rc_recorder import disk
-from rc_recorder.blur_queue import Backlog
+from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.capture import FRAME_RATE
-from rc_recorder.pending import Shelf
-from rc_recorder.recording_session import Heard, Picture, Studio
-from rc_recorder.upload_gate import Line
+from rc_recorder.pending import PendingRecordings
+from rc_recorder.recording_session import Heard, Picture, RecordingSession
+from rc_recorder.upload_gate import UploadGate
 from rc_recorder.uploads import Uploads
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -58,14 +58,14 @@ class RecorderNode:
         self._folder = folder = recordings_folder(Path(data).absolute())
         self._problem = disk.problem(folder)
         self._earlier: list[Path] | None = list(folder.glob('[!.]*'))
-        self._shelf = Shelf()
-        self._studio = Studio(folder, self._shelf, rendered)
-        self._backlog = Backlog(folder, self._shelf)
-        self._uploads = Uploads(declare_arena(node), folder, self._shelf)
+        self._pending = PendingRecordings()
+        self._session = RecordingSession(folder, self._pending, rendered)
+        self._blur_queue = BlurQueue(folder, self._pending)
+        self._uploads = Uploads(declare_arena(node), folder, self._pending)
 
         self._trial: TrialState | None = None
         self._trial_at = clock.now()
-        self._line = Line()
+        self._upload_gate = UploadGate()
         self._state, self._published_at = RecorderState(), 0.0
         self._trials = Polled(node, TrialState, topics.TRIAL_STATE, _LATCHED)
         self._streams = [
@@ -80,45 +80,45 @@ class RecorderNode:
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
-        self._shelf.close()
-        self._studio.close()
-        self._backlog.close()
+        self._pending.close()
+        self._session.close()
+        self._blur_queue.close()
         self._uploads.close()
 
     def _tick(self) -> None:
-        now, studio = clock.now(), self._studio
+        now, session = clock.now(), self._session
         news = [trial for trial, _ in self._trials.take()]
         if any(trial and trial.phase != trial.IDLE for trial in (self._trial, *news)):
-            studio.see({n: Picture(*each) for n, c in self._cameras.items() for each in c.take()})
+            session.see({n: Picture(*each) for n, c in self._cameras.items() for each in c.take()})
         for trial in news:
             self._hear(trial, now)
         silent = now - self._trial_at > MANAGER_TIMEOUT
         trial = self._trial = None if silent else self._trial
         # Only now is it known whether the last run's open recording goes on.
         if self._earlier is not None and (trial or silent):
-            open_now = studio.capture and studio.capture.path
-            self._backlog.start([path for path in self._earlier if path != open_now])
+            open_now = session.capture and session.capture.path
+            self._blur_queue.start([path for path in self._earlier if path != open_now])
             self._earlier = None
         heard = [
             Heard(kind, topic, at, message)
             for kind, topic, stream in self._streams
             for message, at in stream.take()
         ]
-        studio.tick(trial, heard, now)
-        self._uploads.allowed = self._line.is_free(trial, now)
+        session.tick(trial, heard, now)
+        self._uploads.allowed = self._upload_gate.is_free(trial, now)
         self._publish(now)
 
     def _hear(self, trial: TrialState, now: float) -> None:
         last, self._trial, self._trial_at = self._trial, trial, now
         if trial.arena_online and not (last and last.arena_online):
             self._uploads.reconnected()
-        self._studio.follow(trial, now)
+        self._session.follow(trial, now)
 
     def _publish(self, now: float) -> None:
         if due := now - self._published_at >= STATE_PERIOD:
             self._problem = disk.problem(self._folder)
-        studio, counts = self._studio, self._shelf.counts()
-        notices = studio.notice, self._backlog.notice, self._uploads.notice
+        session, counts = self._session, self._pending.counts()
+        notices = session.notice, self._blur_queue.notice, self._uploads.notice
         state = RecorderState(
             folder=str(self._folder),
             problem=self._problem,
@@ -128,10 +128,10 @@ class RecorderNode:
             to_upload=counts[Stage.TO_UPLOAD],
             kept_back=counts[Stage.KEPT_BACK],
         )
-        if (reference := studio.reference) and reference.frames:
+        if (reference := session.reference) and reference.frames:
             state.assignment_id = reference.assignment_id
             state.reference = [str(file) for file in reference.files]
-            state.scene_difference = studio.scene_difference
+            state.scene_difference = session.scene_difference
         for field in ('problem', 'notice'):
             if (text := getattr(state, field)) and text != getattr(self._state, field):
                 self._node.get_logger().warning(text)
@@ -146,7 +146,7 @@ class RecorderNode:
             return Health(ERROR, state.problem, values)
         if state.notice:
             return Health(WARN, state.notice, values)
-        return Health(OK, 'recording' if self._studio.capture else 'ready', values)
+        return Health(OK, 'recording' if self._session.capture else 'ready', values)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from rc_core.files import put_in_place
 from rc_msgs.msg import TrialState
 from rc_recorder import disk
 from rc_recorder.capture import FRAME_RATE, Capture, reduced
-from rc_recorder.pending import Shelf
+from rc_recorder.pending import PendingRecordings
 from rc_recorder.scene import Reference, difference
 from rc_runtime import topics
 from rc_runtime.images import to_rgb
@@ -53,9 +53,9 @@ class Picture:
         return image.header, reduced(to_rgb(image))
 
 
-class Studio:
-    def __init__(self, folder: Path, shelf: Shelf, rendered: bool) -> None:
-        self._folder, self._shelf, self._rendered = folder, shelf, rendered
+class RecordingSession:
+    def __init__(self, folder: Path, pending: PendingRecordings, rendered: bool) -> None:
+        self._folder, self._pending, self._rendered = folder, pending, rendered
         self._syncer = ThreadPoolExecutor(1, 'sync')
         self._lead_in: deque[Sequence[Heard]] = deque(maxlen=round(LEAD_IN * FRAME_RATE))
         self._driver_state: Heard | None = None
@@ -151,22 +151,22 @@ class Studio:
     def _end(self) -> None:
         if capture := self.capture:
             self.capture = None
-            self._syncer.submit(self._shelve, capture)
+            self._syncer.submit(self._sync_and_note, capture)
 
-    def _shelve(self, capture: Capture) -> None:
-        # What cannot be closed here, or is in several parts, is left for the finisher to mend.
+    def _sync_and_note(self, capture: Capture) -> None:
+        # What cannot be closed here, or is in several parts, is left for the blur worker to mend.
         with suppress(OSError):
             capture.close()
             if list(capture.path.glob(PARTS)) == [capture.part]:
                 put_in_place(capture.part, capture.path / UNBLURRED)
-        self._shelf.note(capture.path)
+        self._pending.note(capture.path)
 
     def _cut_short(self) -> None:
         if capture := self.capture:
             self.capture = None
             with suppress(OSError):
                 capture.close()
-            self._shelf.note(capture.path)
+            self._pending.note(capture.path)
 
     def _give_up(self, error: OSError) -> None:
         self.notice = f'The last rollout was not recorded to its end: {error.strerror or error}.'

@@ -6,7 +6,7 @@ from rc_msgs.msg import TrialState
 STUCK_AFTER = 60.0
 
 
-class Line:
+class UploadGate:
     def __init__(self) -> None:
         self._waiting, self._since = 0, 0.0
 

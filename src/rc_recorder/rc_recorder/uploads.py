@@ -1,4 +1,4 @@
-"""Sends blurred recordings to the arena, piece by piece, whenever the line is free."""
+"""Sends blurred recordings to the arena, piece by piece, whenever the upload gate allows."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from rc_core.files import sha256
 from rc_core.proto.v1.recordings_pb2 import RecordingPiece, RecordingProgress
 from rc_core.proto.v1.recordings_pb2_grpc import RecordingsStub
 from rc_core.recordings import MAX_PIECE_BYTES, RECORDING_FILES
-from rc_recorder.pending import Shelf
+from rc_recorder.pending import PendingRecordings
 from rc_runtime.recording_files import UPLOADED, Stage, stage
 
 RPC_DEADLINE = 60.0
@@ -35,8 +35,8 @@ class _Setback:
 
 
 class Uploads:
-    def __init__(self, arena: str, folder: Path, shelf: Shelf) -> None:
-        self._folder, self._shelf = folder, shelf
+    def __init__(self, arena: str, folder: Path, pending: PendingRecordings) -> None:
+        self._folder, self._pending = folder, pending
         self._channel = open_channel(arena)
         self._stub = RecordingsStub(self._channel)
         self.allowed = False  # while False, no further piece is sent
@@ -55,20 +55,20 @@ class Uploads:
         self._recheck_due = True
 
     def close(self) -> None:
-        """After the shelf's."""
+        """Call it after closing the pending recordings."""
         self._channel.close()
         self._thread.join()
 
     def _run(self) -> None:
-        while not self._shelf.closed:
+        while not self._pending.closed:
             try:
                 if self._recheck_due:
                     self._recheck()
-                for path in self._shelf.at(Stage.TO_UPLOAD):
+                for path in self._pending.at(Stage.TO_UPLOAD):
                     self._try(path)
             except _ClosedError:
                 return
-            self._shelf.wait(LOOK_PERIOD)
+            self._pending.wait(LOOK_PERIOD)
 
     def _try(self, path: Path) -> None:
         setback = self._setbacks.get(path)
@@ -79,7 +79,7 @@ class Uploads:
                 for file in _files(path):
                     self._send(file)
                 (path / UPLOADED).touch()
-            self._shelf.note(path)
+            self._pending.note(path)
             self._setbacks.pop(path, None)
         except (grpc.RpcError, OSError) as error:
             delay = min(2 * setback.delay, LAST_RETRY) if setback else FIRST_RETRY
@@ -104,10 +104,10 @@ class Uploads:
                 if all(map(self._is_stored, _files(mark.parent))):
                     break
                 mark.unlink()
-                self._shelf.note(mark.parent)
+                self._pending.note(mark.parent)
         except (grpc.RpcError, OSError):
             self._recheck_due = True
-            self._shelf.wait(FIRST_RETRY)
+            self._pending.wait(FIRST_RETRY)
 
     def _is_stored(self, file: Path) -> bool:
         try:
@@ -129,15 +129,15 @@ class Uploads:
         try:
             progress: RecordingProgress = self._stub.Upload(piece, timeout=RPC_DEADLINE)
         except (grpc.RpcError, ValueError):  # the latter, if the channel was closed just before
-            if self._shelf.closed:
+            if self._pending.closed:
                 raise _ClosedError from None
             raise
         return progress
 
     def _await_turn(self) -> None:
-        while not (self.allowed or self._shelf.closed):
-            self._shelf.wait(LOOK_PERIOD)
-        if self._shelf.closed:
+        while not (self.allowed or self._pending.closed):
+            self._pending.wait(LOOK_PERIOD)
+        if self._pending.closed:
             raise _ClosedError
 
 

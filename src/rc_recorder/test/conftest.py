@@ -1,4 +1,4 @@
-"""A studio that the test feeds by hand, on a clock of its own."""
+"""A recording session that the test feeds by hand, on a clock of its own."""
 
 import secrets
 from contextlib import closing
@@ -11,16 +11,16 @@ from skimage import data
 
 from rc_core import clock
 from rc_msgs.msg import TrialState
-from rc_recorder.pending import Shelf
-from rc_recorder.recording_session import Heard, Picture, Studio
+from rc_recorder.pending import PendingRecordings
+from rc_recorder.recording_session import Heard, Picture, RecordingSession
 from rc_runtime import topics
 from rc_runtime.images import to_message
 
 
 class Set:
     def __init__(self, folder, rendered=False):
-        self.folder, self.shelf, self.now = folder, Shelf(), 1000.0
-        self.studio = Studio(folder, self.shelf, rendered)
+        self.folder, self.pending, self.now = folder, PendingRecordings(), 1000.0
+        self.session = RecordingSession(folder, self.pending, rendered)
         self.trial = TrialState(assignment_id='pair', side='A', cameras=['front'])
 
     def start(self):
@@ -31,18 +31,18 @@ class Set:
         self.now += 0.1
         self.trial.steps += moving
         if frame is not None:
-            self.studio.see({'front': Picture(serialize_message(to_message(frame)), self.now)})
-        self.studio.follow(self.trial, self.now)
+            self.session.see({'front': Picture(serialize_message(to_message(frame)), self.now)})
+        self.session.follow(self.trial, self.now)
         joints = serialize_message(JointState(position=[self.now]))
         heard = Heard(JointState, topics.JOINT_STATES, self.now, joints)
-        self.studio.tick(self.trial, [heard], self.now)
+        self.session.tick(self.trial, [heard], self.now)
 
     def finish(self):
         self.trial.phase = TrialState.SCORING
-        while self.studio.capture:
+        while self.session.capture:
             self.tick()
-        while not self.shelf.counts():
-            self.shelf.wait(0.01)
+        while not self.pending.counts():
+            self.pending.wait(0.01)
 
     def record(self, frames):
         path = self.start()
@@ -56,7 +56,7 @@ class Set:
 def set_(tmp_path, monkeypatch):
     made = Set(tmp_path)
     monkeypatch.setattr(clock, 'now', lambda: made.now)
-    with closing(made.studio):
+    with closing(made.session):
         yield made
 
 

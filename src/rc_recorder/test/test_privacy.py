@@ -15,7 +15,7 @@ from skimage import data
 from harness import wait_for
 from rc_core.errors import UserError
 from rc_recorder import face_model, faces
-from rc_recorder.blur_queue import Backlog
+from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.blur_worker import advance
 from rc_runtime.recording_files import BLURRED, KEPT_BACK, RENDERED, UNBLURRED, VIDEO, Stage, stage
 from rc_runtime.recordings import Recording
@@ -96,15 +96,15 @@ def test_without_its_detector_a_recording_stays_until_it_is_retried(set_, scener
     (wrong := set_.folder / 'model.onnx').write_bytes(b'not the model')
 
     def run_until(wanted):
-        set_.shelf.closed = False
-        backlog = Backlog(set_.folder, set_.shelf)
-        backlog.start([path])
+        set_.pending.closed = False
+        blur_queue = BlurQueue(set_.folder, set_.pending)
+        blur_queue.start([path])
         try:
-            wait_for(lambda: set_.shelf.at(wanted), wanted)
-            return wait_for(lambda: backlog.notice or wanted is Stage.TO_UPLOAD, 'a notice')
+            wait_for(lambda: set_.pending.at(wanted), wanted)
+            return wait_for(lambda: blur_queue.notice or wanted is Stage.TO_UPLOAD, 'a notice')
         finally:
-            set_.shelf.close()
-            backlog.close()
+            set_.pending.close()
+            blur_queue.close()
 
     with monkeypatch.context() as patch:
         patch.setenv(face_model.MODEL_VARIABLE, str(wrong))
@@ -133,13 +133,13 @@ def test_the_model_is_downloaded_once_and_only_if_its_hash_is_right(tmp_path, mo
 def test_a_recording_stays_if_the_blurring_process_dies(set_, scenery):
     path = set_.record([scenery])
     earlier = set(psutil.Process().children())
-    backlog = Backlog(set_.folder, set_.shelf)
-    backlog.start([])
+    blur_queue = BlurQueue(set_.folder, set_.pending)
+    blur_queue.start([])
     try:
-        (finisher,) = wait_for(lambda: set(psutil.Process().children()) - earlier, 'the finisher')
-        finisher.kill()
-        assert 'died' in wait_for(lambda: backlog.notice, 'a notice')
+        (worker,) = wait_for(lambda: set(psutil.Process().children()) - earlier, 'the worker')
+        worker.kill()
+        assert 'died' in wait_for(lambda: blur_queue.notice, 'a notice')
     finally:
-        set_.shelf.close()
-        backlog.close()
+        set_.pending.close()
+        blur_queue.close()
     assert stage(path) is Stage.KEPT_BACK

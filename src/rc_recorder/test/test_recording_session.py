@@ -86,7 +86,7 @@ def test_a_filling_disk_refuses_new_trials_and_then_stops_the_recording(set_, mo
     set_.tick(shade(100))
     free = disk.FLOOR - 1
     set_.tick(shade(200))
-    assert 'nearly full' in set_.studio.notice
+    assert 'nearly full' in set_.session.notice
     advance(path)
     assert shades(path) == [100]
 

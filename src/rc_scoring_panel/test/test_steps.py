@@ -6,7 +6,7 @@ from rc_core import hot_motors
 from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
 from rc_scoring_panel.model import status
 from rc_scoring_panel.model.status import Tone
-from rc_scoring_panel.model.steps import Page, Wishes, next_step
+from rc_scoring_panel.model.steps import Page, UnsentInput, next_step
 
 
 def constants(message):
@@ -26,7 +26,7 @@ def safety(mode='disarmed', at_home=True, **fields):
 
 
 def step_of(trial, safety, detour='', recorder=None):
-    return next_step(trial, safety, recorder, Wishes(operator='Robin', detour=detour))
+    return next_step(trial, safety, recorder, UnsentInput(operator='Robin', detour=detour))
 
 
 def offered(step):

@@ -34,7 +34,7 @@ RECORDER_TIMEOUT = 3.0
 MAX_NAME_CHARACTERS = 100
 
 
-class _Desk:
+class _RunningManager:
     """The running trial manager."""
 
     def __init__(self, node: Node, site: Site, rate: float, arena: str, journal: Journal) -> None:
@@ -170,18 +170,18 @@ class TrialManagerNode:
         self._name = declare(node, 'site', 'site', "This site's name at the arena.")
         folder = declare(node, 'data', str(site_folder(self._name)), "The journal's folder.")
         self._journal = Journal(Path(folder))
-        self._desk: _Desk | None = None
+        self._running: _RunningManager | None = None
         node.create_subscription(msg.DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
-        if self._desk:
-            self._desk.close()
+        if self._running:
+            self._running.close()
         self._journal.close()
 
     def _on_driver(self, driver: msg.DriverState) -> None:
         embodiment = self._embodiment
-        if self._desk is None:
+        if self._running is None:
             fields = {
                 'name': self._name,
                 'journal_id': self._journal.id,
@@ -190,14 +190,14 @@ class TrialManagerNode:
                 'simulated': driver.simulated,
             }
             site = parse(Site, fields, 'site')
-            self._desk = _Desk(
+            self._running = _RunningManager(
                 self._node, site, embodiment.control_rate, self._arena, self._journal
             )
-        elif driver.simulated != self._desk.site.simulated:
+        elif driver.simulated != self._running.site.simulated:
             raise UserError('a real and a simulated driver have both appeared in this namespace')
 
     def _health(self) -> Health:
-        return self._desk.health() if self._desk else Health(WARN, 'waiting for the driver')
+        return self._running.health() if self._running else Health(WARN, 'waiting for the driver')
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import grpc
 from grpc import StatusCode
 
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members.accounts import Account, is_shared, read_accounts, token_hash
 from rc_core.client.invitations import Role
 
@@ -20,7 +20,7 @@ MAX_OPEN_CALLS = 512
 CALLS_A_SECOND = 100.0
 CALLS_IN_A_BURST = 2000.0
 
-GUARD_TABLES = ('organisations', 'tokens', 'revocations')
+AUTH_TABLES = ('organisations', 'tokens', 'revocations')
 
 # A service that is not listed here is refused to all.
 ROLES: dict[str, Role] = {
@@ -85,11 +85,11 @@ class _Use:
         self.open_calls -= 1
 
 
-class Guard(grpc.aio.ServerInterceptor):
+class AuthInterceptor(grpc.aio.ServerInterceptor):
     """It keeps nothing for a caller without a token."""
 
-    def __init__(self, clerk: Clerk) -> None:
-        self._clerk = clerk
+    def __init__(self, writer: LedgerWriter) -> None:
+        self._writer = writer
         self._by_hash: dict[str, _Use] = {}
         self._single_lab = _Use(None)
 
@@ -99,7 +99,7 @@ class Guard(grpc.aio.ServerInterceptor):
 
     async def refresh(self) -> None:
         """A revoked token loses its open streams, as do all when a single lab becomes shared."""
-        shared, accounts = await self._clerk.run(lambda lg: (is_shared(lg.db), read_accounts(lg)))
+        shared, accounts = await self._writer.run(lambda lg: (is_shared(lg.db), read_accounts(lg)))
         if shared:
             self._single_lab.end()
         for revoked in self._by_hash.keys() - accounts.keys():

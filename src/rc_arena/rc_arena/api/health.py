@@ -17,7 +17,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from rc_arena.api.auth import PUBLIC_SERVICE, ROLES
 from rc_arena.api.rpc import Context, write
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 
 MAX_READS = 2
 MAX_WATCHES = 16
@@ -28,8 +28,8 @@ PROBE_DEADLINE = 2.0
 
 
 class Health:
-    def __init__(self, clerk: Clerk, ledger: Path) -> None:
-        self._clerk, self._ledger = clerk, ledger
+    def __init__(self, writer: LedgerWriter, ledger: Path) -> None:
+        self._writer, self._ledger = writer, ledger
         self._stopping = asyncio.Event()
         self._probe: asyncio.Future[bool] | None = None
         self._probed_at = 0.0
@@ -84,7 +84,7 @@ class Health:
         idle = self._probe is None or self._probe.done()
         if idle and time.monotonic() > self._probed_at + PROBE_PERIOD:
             self._probed_at = time.monotonic()
-            self._probe = probe = self._clerk.run(self._write)
+            self._probe = probe = self._writer.run(self._write)
             probe.add_done_callback(lambda _: setattr(self, '_writable', probe.result()))
             await asyncio.wait([probe], timeout=PROBE_DEADLINE)
         waiting = self._probe is not None and not self._probe.done()

@@ -12,14 +12,14 @@ from rc_arena.api.rpc import Context, first_message, statuses, write
 from rc_arena.datasets.catalogue import check_tuning
 from rc_arena.errors import ConflictError, ForbiddenError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members.admission import pass_check
 from rc_arena.records import Draw, Offer
 from rc_arena.relay.format_check import check_format
-from rc_arena.relay.slots import Roster, Slot
+from rc_arena.relay.slots import Slot, SlotRegistry
 from rc_arena.results.credits import Balance, Order, read_balance, spend
 from rc_arena.settings import ArenaSettings
-from rc_arena.trials.assignments import Desk
+from rc_arena.trials.assignments import Assignments
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import policy_pb2
@@ -32,11 +32,17 @@ MAX_UNASKED_MESSAGES = 5000
 
 
 class PolicyService:
-    def __init__(self, settings: ArenaSettings, desk: Desk, roster: Roster, clerk: Clerk) -> None:
+    def __init__(
+        self,
+        settings: ArenaSettings,
+        assignments: Assignments,
+        slots: SlotRegistry,
+        writer: LedgerWriter,
+    ) -> None:
         self._settings = settings
-        self._desk = desk
-        self._roster = roster
-        self._clerk = clerk
+        self._assignments = assignments
+        self._slots = slots
+        self._writer = writer
 
     async def Serve(self, messages: AsyncIterator[FromPolicy], context: Context) -> None:
         async with statuses(context):
@@ -44,51 +50,53 @@ class PolicyService:
             if account := caller():
                 owner = {'organisation': account.organisation}
                 offer = Offer(entries=tuple(e.model_copy(update=owner) for e in offer.entries))
-            await self._clerk.run(partial(_register, offer))
-            slot = self._roster.join(offer)
-            notices = filter(None, map(self._roster.standings.welcome, offer.entries))
+            await self._writer.run(partial(_register, offer))
+            slot = self._slots.join(offer)
+            notices = filter(None, map(self._slots.eligibility.welcome, offer.entries))
             slot.outbox.put_nowait(ToPolicy(accepted=ToPolicy.Accepted(notices=list(notices))))
-            line = _Line(slot)
-            listening = asyncio.create_task(line.listen(messages))
-            tasks = [listening, asyncio.create_task(line.speak(context))]
+            stream = _SlotStream(slot)
+            listening = asyncio.create_task(stream.listen(messages))
+            tasks = [listening, asyncio.create_task(stream.speak(context))]
             try:
-                with self._roster.outages.stream(offer.entries[0].organisation):
+                with self._slots.outages.stream(offer.entries[0].organisation):
                     await self._check_new(slot)
                     await listening
             finally:
                 for task in tasks:
                     task.cancel()
-                self._roster.leave(slot)
+                self._slots.leave(slot)
 
     async def AwaitClosure(
         self, pair: policy_pb2.PairKey, context: Context
     ) -> policy_pb2.PairClosed:
         async with statuses(context):
-            if (account := caller()) and (draw := self._desk.open_draw(pair.key)):
-                await self._clerk.run(partial(_require_part, account.organisation, draw))
-            await self._desk.await_closure(pair.key)
+            if (account := caller()) and (draw := self._assignments.open_draw(pair.key)):
+                await self._writer.run(partial(_require_part, account.organisation, draw))
+            await self._assignments.await_closure(pair.key)
         return policy_pb2.PairClosed()
 
     async def Credits(self, _: policy_pb2.CreditsRequest, context: Context) -> policy_pb2.Balance:
         async with statuses(context):
             read = partial(read_balance, organisation=_organisation())
-            return _balance(await self._clerk.run(read))
+            return _balance(await self._writer.run(read))
 
     async def Spend(self, request: policy_pb2.Order, context: Context) -> policy_pb2.Balance:
         async with statuses(context):
             order = parse(Order, request)
             pay = partial(spend, organisation=_organisation(), order=order)
-            return _balance(await self._clerk.run(pay))
+            return _balance(await self._writer.run(pay))
 
     async def _check_new(self, slot: Slot) -> None:
-        for seat in slot.seats:
-            if caller() and seat.entry.key not in self._roster.standings.stages:
-                finding = await check_format(seat, self._roster, self._settings.load_deadline)
-                await self._clerk.run(partial(pass_check, policy=seat.entry.key, reason=finding))
-                await self._desk.refresh_standings()
+        for replica in slot.replicas:
+            if caller() and replica.entry.key not in self._slots.eligibility.stages:
+                finding = await check_format(replica, self._slots, self._settings.load_deadline)
+                await self._writer.run(
+                    partial(pass_check, policy=replica.entry.key, reason=finding)
+                )
+                await self._assignments.refresh_eligibility()
 
 
-class _Line:
+class _SlotStream:
     """Carries a slot's messages both ways."""
 
     def __init__(self, slot: Slot) -> None:

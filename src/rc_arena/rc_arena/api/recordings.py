@@ -18,7 +18,7 @@ from rc_arena.api.auth import calling_site
 from rc_arena.api.rpc import Context, statuses
 from rc_arena.errors import ConflictError, NotFoundError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
@@ -55,13 +55,13 @@ class _File(Model):
     sha256: str = Field(pattern='^[0-9a-f]{64}$')
 
 
-class Intake:
+class RecordingService:
     """The Recordings service. Its disk and its store are kept off the event loop."""
 
-    def __init__(self, settings: ArenaSettings, clerk: Clerk, stored: int) -> None:
+    def __init__(self, settings: ArenaSettings, writer: LedgerWriter, stored: int) -> None:
         self._store = open_store(settings)
         self._quota = settings.recordings_quota_gb * GIGABYTE
-        self._clerk = clerk
+        self._writer = writer
         # A file here is named rollout_name_hash_size, so that it is resumed only by itself.
         self._incoming = settings.recordings_folder / '.incoming'
         self._sizes = {
@@ -95,7 +95,7 @@ class Intake:
         return await asyncio.shield(task)
 
     async def _receive(self, file: _File, piece: RecordingPiece) -> RecordingProgress:
-        if await self._clerk.run(partial(_look_up, file=file, owner=calling_site())):
+        if await self._writer.run(partial(_look_up, file=file, owner=calling_site())):
             return RecordingProgress(received=file.size, stored=True)
         path = self._incoming / f'{file.rollout_id}_{file.name}_{file.sha256}_{file.size}'
         if path not in self._sizes:
@@ -110,7 +110,7 @@ class Intake:
             raise ConflictError('what arrived does not have the stated hash, and was discarded')
         await self._on_disk(self._store.put, path, f'{file.rollout_id}/{file.name}')
         row = file.model_dump(exclude={'size'}) | {'bytes': file.size}
-        await self._clerk.run(lambda ledger: ledger.append('recordings', row))
+        await self._writer.run(lambda ledger: ledger.append('recordings', row))
         self._stored += file.size
         self._sizes.pop(path, None)
         return RecordingProgress(received=received, stored=True)

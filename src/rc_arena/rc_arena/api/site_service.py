@@ -13,12 +13,12 @@ from rc_arena.api.auth import caller, calling_site
 from rc_arena.api.rpc import Context, first_message, statuses, write
 from rc_arena.errors import ForbiddenError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Cause, Claim, KnownSite
 from rc_arena.relay.relay import Relay
 from rc_arena.relay.session import Rollout
-from rc_arena.relay.slots import Roster
-from rc_arena.trials.assignments import Desk
+from rc_arena.relay.slots import SlotRegistry
+from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.sealed_draws import is_own_id, read_key, seal
 from rc_core.errors import UserError
 from rc_core.models import parse
@@ -32,32 +32,34 @@ MAX_JOINTS = 64
 
 
 class SiteService:
-    def __init__(self, desk: Desk, roster: Roster, relay: Relay, clerk: Clerk) -> None:
-        self._desk = desk
-        self._roster = roster
+    def __init__(
+        self, assignments: Assignments, slots: SlotRegistry, relay: Relay, writer: LedgerWriter
+    ) -> None:
+        self._assignments = assignments
+        self._slots = slots
         self._relay = relay
-        self._clerk = clerk
+        self._writer = writer
 
     async def Watch(self, request: site_pb2.Site, context: Context) -> None:
         async with statuses(context):
             site, told = _vouched(parse(KnownSite, request)), None
-            with self._desk.presence(site), self._roster.outages.stream(site.organisation):
+            with self._assignments.presence(site), self._slots.outages.stream(site.organisation):
                 while True:
-                    if (demand := self._desk.demand(site)) == told:
-                        await self._roster.changes.supply.wait()
+                    if (demand := self._assignments.demand(site)) == told:
+                        await self._slots.changes.supply.wait()
                     else:
                         told = demand
                         await write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
 
     async def Resume(self, request: site_pb2.Site, context: Context) -> site_pb2.Assignment:
         async with statuses(context):
-            return await self._sealed(self._desk.resume(_vouched(parse(KnownSite, request))))
+            return await self._sealed(self._assignments.resume(_vouched(parse(KnownSite, request))))
 
     async def Claim(self, request: site_pb2.ClaimRequest, context: Context) -> site_pb2.Assignment:
         async with statuses(context):
             claim = parse(Claim, request)
             claim = claim.model_copy(update={'site': _vouched(claim.site)})
-            return await self._sealed(await self._desk.claim(claim))
+            return await self._sealed(await self._assignments.claim(claim))
 
     async def ReportAttempt(self, request: site_pb2.Attempt, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
@@ -88,19 +90,19 @@ class SiteService:
             _require_own_name(request.site)
             if len(request.reports) > MAX_HOLDINGS:
                 raise UserError(f'ask about {MAX_HOLDINGS} assignments at a time, or fewer')
-            lacking = await self._clerk.run(partial(_lacking, request))
+            lacking = await self._writer.run(partial(_lacking, request))
             return site_pb2.Holdings(site=request.site, reports=lacking)
 
     async def Reinstate(self, request: site_pb2.SealedDraw, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
             _require_own_name(request.site)
-            await self._desk.reinstate(request.seal, request.site)
+            await self._assignments.reinstate(request.seal, request.site)
         return site_pb2.Receipt()
 
     async def Rollout(self, messages: AsyncIterator[site_pb2.FromSite], context: Context) -> None:
         async with statuses(context):
             opening = await first_message(messages, 'open')
-            draw, side = self._desk.find_ticket(opening.ticket, calling_site())
+            draw, side = self._assignments.find_ticket(opening.ticket, calling_site())
             rollout = self._relay.open(opening, draw, side)
             listening = asyncio.create_task(_listen(messages, rollout))
             try:
@@ -116,10 +118,10 @@ class SiteService:
         before = str(dict(context.invocation_metadata() or ()).get('reports-before', '0'))
         if not re.fullmatch(r'[0-9]{1,9}', before):
             raise UserError('reports-before must be a count')
-        await self._desk.report(report, calling_site(), int(before))
+        await self._assignments.report(report, calling_site(), int(before))
 
     async def _sealed(self, assignment: Assignment) -> site_pb2.Assignment:
-        sealed = await self._clerk.run(partial(seal, assignment_id=assignment.id))
+        sealed = await self._writer.run(partial(seal, assignment_id=assignment.id))
         return site_pb2.Assignment(**assignment.model_dump(mode='json'), seal=sealed)
 
 

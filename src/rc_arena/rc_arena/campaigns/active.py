@@ -3,31 +3,31 @@
 from rc_arena.campaigns.schedule import Schedule, read_schedules
 from rc_arena.errors import ConflictError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import KnownSite, pair_key
-from rc_arena.relay.slots import Roster
+from rc_arena.relay.slots import SlotRegistry
 from rc_core.cards import Card
 from rc_core.records import CardRequest
 
-PROGRAMME_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
+CAMPAIGN_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
 
 
-class Programme:
-    def __init__(self, clerk: Clerk, roster: Roster) -> None:
-        self._clerk = clerk
-        self._roster = roster
+class ActiveCampaigns:
+    def __init__(self, writer: LedgerWriter, slots: SlotRegistry) -> None:
+        self._writer = writer
+        self._slots = slots
         self._schedules: list[Schedule] = []
         self.veiled: set[str] = set()  # the keys of closed trials whose block is not complete
 
     async def refresh(self) -> None:
-        schedules, veiled = await self._clerk.run(_read)
+        schedules, veiled = await self._writer.run(_read)
         self._schedules = [schedule for schedule in schedules if not schedule.ended]
         self.veiled = veiled
-        self._roster.changes.announce()
+        self._slots.changes.announce()
 
     def requests(self, site: KnownSite) -> list[CardRequest]:
         schedules = self._at(site)
-        online = self._roster.runnable(site) if schedules else []
+        online = self._slots.runnable(site) if schedules else []
         return [
             CardRequest(
                 campaign=schedule.campaign,
@@ -43,7 +43,7 @@ class Programme:
         """The oldest campaign that has trials of this card left."""
         for schedule in self._at(site):
             if schedule.card == card and schedule.left(site.simulated):
-                if obstacle := schedule.obstacle(self._roster.runnable(site)):
+                if obstacle := schedule.obstacle(self._slots.runnable(site)):
                     raise ConflictError(f'{card.name} waits for {obstacle}')
                 return schedule
         raise ConflictError(f'no campaign at this site has trials of {card.name} left')

@@ -33,7 +33,7 @@ def sole_use(path: Path) -> AbstractContextManager[object]:
         raise UserError(f'cannot open the ledger {path}: {error.strerror}') from None
 
 
-class Clerk:
+class LedgerWriter:
     def __init__(self, path: Path) -> None:
         with ExitStack() as stack:
             stack.enter_context(sole_use(path))
@@ -49,7 +49,7 @@ class Clerk:
         """Refresh whenever the tables grow: an organiser's commands write from another process."""
         seen = None
         while True:
-            with suppress(sqlite3.Error):  # the fitter reports a ledger that cannot be read
+            with suppress(sqlite3.Error):  # the refitter reports a ledger that cannot be read
                 newest = await self.run(lambda ledger: [ledger.newest(name) for name in tables])
                 if newest != seen:
                     await refresh()

@@ -8,11 +8,11 @@ from rc_arena.members.admission import Stage, is_admitted, read_stages
 from rc_arena.members.site_pauses import read_paused
 from rc_arena.records import Entry, KnownSite, PolicyKey
 
-STANDING_TABLES = ('organisations', 'pauses', 'admissions')
+ELIGIBILITY_TABLES = ('organisations', 'pauses', 'admissions')
 
 
 @dataclass(frozen=True)
-class Standings:
+class Eligibility:
     """A single lab has none, and lets any policy run anywhere."""
 
     shared: bool = False
@@ -20,7 +20,7 @@ class Standings:
     stages: dict[PolicyKey, Stage] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, ledger: Ledger) -> 'Standings':
+    def read(cls, ledger: Ledger) -> 'Eligibility':
         return cls(is_shared(ledger.db), read_paused(ledger), read_stages(ledger))
 
     def may_run(self, entry: Entry, site: KnownSite) -> bool:

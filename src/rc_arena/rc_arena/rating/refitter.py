@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rc_arena.errors import describe
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.rating.fit import Fit
 from rc_arena.settings import ArenaSettings
 
@@ -25,16 +25,16 @@ _WORKER_ENVIRONMENT = dict.fromkeys(
 )
 
 
-class Fitter:
+class Refitter:
     """Whatever arrives during one fit is taken in by the next."""
 
     def __init__(
-        self, settings: ArenaSettings, clerk: Clerk, on_fit: Callable[[Fit], None]
+        self, settings: ArenaSettings, writer: LedgerWriter, on_fit: Callable[[Fit], None]
     ) -> None:
         self.fit = Fit()  # the last that succeeded
         self.failure = ''
         self._settings = settings
-        self._clerk = clerk
+        self._writer = writer
         self._on_fit = on_fit
         self._woken = asyncio.Event()
         self._worker: Process | None = None
@@ -48,7 +48,7 @@ class Fitter:
             while True:
                 self._woken.clear()
                 try:
-                    newest = await self._clerk.run(
+                    newest = await self._writer.run(
                         lambda ledger: (ledger.newest('closures'), ledger.newest('amendments'))
                     )
                     if newest != fitted or self.failure:

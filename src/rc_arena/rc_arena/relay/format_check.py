@@ -7,7 +7,7 @@ import numpy as np
 
 from rc_arena.errors import ConflictError
 from rc_arena.relay import validation
-from rc_arena.relay.slots import Roster, Seat
+from rc_arena.relay.slots import Replica, SlotRegistry
 from rc_core.embodiment import Embodiment, load_embodiment, shipped_embodiments
 from rc_core.proto.v1 import robot_pb2
 from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
@@ -16,33 +16,33 @@ from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION, robot_message
 _FRAME_SIZE = 480, 640
 
 
-async def check_format(seat: Seat, roster: Roster, deadline: float) -> str:
+async def check_format(replica: Replica, slots: SlotRegistry, deadline: float) -> str:
     """Returns what was checked, or raises a ConflictError that says what is wrong."""
-    if seat.entry.embodiment not in shipped_embodiments():
+    if replica.entry.embodiment not in shipped_embodiments():
         return 'the arena does not know this robot, so the check falls to its first warm-up'
-    while not seat.slot.free:
-        await roster.changes.wait()
+    while not replica.slot.free:
+        await slots.changes.wait()
     replies: asyncio.Queue[FromPolicy | None] = asyncio.Queue()
-    seat.slot.take(replies.put_nowait, lambda _: None)
+    replica.slot.take(replies.put_nowait, lambda _: None)
     try:
         async with asyncio.timeout(deadline):
-            await _warm_up(seat, load_embodiment(seat.entry.embodiment), replies)
+            await _warm_up(replica, load_embodiment(replica.entry.embodiment), replies)
     except (TimeoutError, validation.BadChunkError) as error:
         words = str(error) or f'it was not loaded and warmed up within {deadline:g} s'
         raise ConflictError(
-            f'{seat.entry.label} failed the format check: {words}. '
+            f'{replica.entry.label} failed the format check: {words}. '
             '`colosseum-policy check` says more'
         ) from None
     finally:
-        seat.slot.end_episode(ToPolicy.End(), patience=deadline)
+        replica.slot.end_episode(ToPolicy.End(), patience=deadline)
     return 'it passed the format check'
 
 
 async def _warm_up(
-    seat: Seat, embodiment: Embodiment, replies: asyncio.Queue[FromPolicy | None]
+    replica: Replica, embodiment: Embodiment, replies: asyncio.Queue[FromPolicy | None]
 ) -> None:
     async def ask(message: ToPolicy, due: str) -> FromPolicy:
-        seat.slot.outbox.put_nowait(message)
+        replica.slot.outbox.put_nowait(message)
         reply = await replies.get()
         if reply is not None and reply.HasField('failure'):
             last_line = reply.failure.message.strip().rpartition('\n')[2]
@@ -55,7 +55,7 @@ async def _warm_up(
     for joint in robot.joints:  # as on an arm that is calibrated over its whole range
         joint.calibrated_lower, joint.calibrated_upper = joint.lower, joint.upper
     pair = PairKey(key=secrets.token_hex(32))
-    begin = ToPolicy.Begin(robot=robot, pair=pair, entry=seat.index, warm_up=True)
+    begin = ToPolicy.Begin(robot=robot, pair=pair, entry=replica.index, warm_up=True)
     await ask(ToPolicy(begin=begin), 'begun')
     observation = await asyncio.to_thread(validation.synthetic_observation, robot)
     for call in range(1, WARM_UP_CALLS + 1):

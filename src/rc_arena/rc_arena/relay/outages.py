@@ -24,7 +24,7 @@ _PULSES_IN_A_BURST = 100
 _SHORTEST_WAIT = 0.01
 
 
-class Witness:
+class PulseClock:
     """A rollout's site. While its pulses are not heard, the arena may be deaf to the policy too."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

@@ -4,10 +4,10 @@ import asyncio
 import logging
 
 from rc_arena.errors import describe
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Cause, Draw, NoteRecord, RolloutRecord
 from rc_arena.relay.session import Rollout
-from rc_arena.relay.slots import Roster
+from rc_arena.relay.slots import SlotRegistry
 from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1.site_pb2 import FromSite
 from rc_core.records import SIDES, Attempt, Closure, Report, Side, Verdict
@@ -16,15 +16,15 @@ _log = logging.getLogger('rc_arena')
 
 
 class Relay:
-    def __init__(self, settings: ArenaSettings, clerk: Clerk, roster: Roster) -> None:
+    def __init__(self, settings: ArenaSettings, writer: LedgerWriter, slots: SlotRegistry) -> None:
         self.running: dict[tuple[str, Side], Rollout] = {}
         self._settings = settings
-        self._clerk = clerk
-        self._roster = roster
+        self._writer = writer
+        self._slots = slots
         self._closed = False
 
     def open(self, opening: FromSite.Open, draw: Draw, side: Side) -> Rollout:
-        rollout = Rollout(opening, draw, side, self._roster, self._settings, self._record)
+        rollout = Rollout(opening, draw, side, self._slots, self._settings, self._record)
         if earlier := self.running.get((draw.assignment.id, side)):
             earlier.end(Cause.REPLACED)
         self.running[draw.assignment.id, side] = rollout
@@ -48,7 +48,7 @@ class Relay:
     def _record(self, record: RolloutRecord | NoteRecord) -> None:
         if isinstance(record, RolloutRecord):
             del self.running[record.assignment_id, record.side]
-        self._clerk.run(lambda ledger: ledger.record(record)).add_done_callback(_log_failure)
+        self._writer.run(lambda ledger: ledger.record(record)).add_done_callback(_log_failure)
 
 
 def _is_over(rollout: Rollout, report: Report) -> bool:

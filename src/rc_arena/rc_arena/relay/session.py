@@ -10,8 +10,8 @@ from typing import Any
 from rc_arena.errors import describe
 from rc_arena.records import MAX_WORDS_CHARACTERS, Cause, Draw, NoteRecord, RolloutRecord
 from rc_arena.relay import validation
-from rc_arena.relay.outages import Witness
-from rc_arena.relay.slots import Roster, Seat, Slot
+from rc_arena.relay.outages import PulseClock
+from rc_arena.relay.slots import Replica, Slot, SlotRegistry
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
@@ -45,19 +45,19 @@ class Rollout:
         opening: FromSite.Open,
         draw: Draw,
         side: Side,
-        roster: Roster,
+        slots: SlotRegistry,
         settings: ArenaSettings,
         on_record: Callable[[RolloutRecord | NoteRecord], None],
     ) -> None:
         self._robot = validation.checked_robot(opening, draw)
         self.id, self.draw, self.side = opening.rollout_id, draw, side
         self.outbox: asyncio.Queue[ToSite | UserError | None] = asyncio.Queue()
-        self._roster, self._settings, self._on_record = roster, settings, on_record
+        self._slots, self._settings, self._on_record = slots, settings, on_record
         self._clock = asyncio.get_running_loop().time
         self._opened = self._clock()
-        self._witness = Witness()
+        self._pulse_clock = PulseClock()
         self._load_seconds: float | None = None
-        self._seat: Seat | None = None
+        self._replica: Replica | None = None
         self._warm = False
         self._notes = 0
         self._over = False
@@ -83,10 +83,12 @@ class Rollout:
         site_left = cause is Cause.SITE_CLOSED
         if self._fault and site_left:
             cause, words = self._fault
-        if cause in (Cause.DISCONNECT, Cause.OFFLINE) and (site_left or self._witness.lost_touch):
+        if cause in (Cause.DISCONNECT, Cause.OFFLINE) and (
+            site_left or self._pulse_clock.lost_touch
+        ):
             cause, words = Cause.ARENA_ERROR, _OUT_OF_REACH
-        if self._seat:
-            self._release(self._seat, cause, words)
+        if self._replica:
+            self._release(self._replica, cause, words)
         self.outbox.put_nowait(refusal or ToSite(ended=ToSite.Ended(reason=self._blame(cause))))
         self.outbox.put_nowait(None)
         self._on_record(self._record(cause, words))
@@ -94,7 +96,7 @@ class Rollout:
     def from_site(self, message: FromSite) -> None:
         pulse = message.WhichOneof('body') is None
         try:
-            self._witness.hear(pulse=pulse)
+            self._pulse_clock.hear(pulse=pulse)
         except UserError as error:
             self._refuse(error)
         if pulse:
@@ -106,18 +108,18 @@ class Rollout:
         elif not self._fault:
             self._refuse(UserError('a rollout is one open, then observations and answers in turn'))
 
-    def _release(self, seat: Seat, cause: Cause, words: str) -> None:
+    def _release(self, replica: Replica, cause: Cause, words: str) -> None:
         site, withdrawn = self.draw.site.name, False
         if not self._warm and cause in {*_POLICY_FAULTS, Cause.LOAD_TIMEOUT}:
-            seat.failures[site] += 1
-            withdrawn = seat.withdrawn(site)
-            self._roster.changes.announce()
+            replica.failures[site] += 1
+            withdrawn = replica.withdrawn(site)
+            self._slots.changes.announce()
         # A policy knows of its own crash, and a site's mistake is nothing against it.
         fault = '' if cause in (Cause.CRASH, Cause.SITE_ERROR) else words
         end = ToPolicy.End(fault=fault, withdrawn=withdrawn)
         hung = cause in (Cause.HANG, Cause.LOAD_TIMEOUT)
         longest = self.draw.budget.call_deadline if self._warm else self._settings.load_deadline
-        seat.slot.end_episode(end, patience=0 if hung else longest)
+        replica.slot.end_episode(end, patience=0 if hung else longest)
 
     def _take_note(self, note: FromPolicy.Note) -> None:
         self._notes += 1
@@ -180,7 +182,7 @@ class Rollout:
 
     async def _conduct(self) -> None:
         budget = self.draw.budget
-        seat = await self._get_ready()
+        replica = await self._get_ready()
         self._load_seconds = self._clock() - self._opened
         if budget.load_wait:
             # Ready only at whole multiples of the pool's wait, whatever this policy took.
@@ -196,63 +198,63 @@ class Rollout:
                     observation = await self._observation
             except TimeoutError:
                 raise _OverError(Cause.SITE_SILENT) from None
-            answer = await self._relay_call(seat, observation)
+            answer = await self._relay_call(replica, observation)
 
-    async def _get_ready(self) -> Seat:
+    async def _get_ready(self) -> Replica:
         deadline = self._settings.load_deadline
         synthetic = await asyncio.to_thread(validation.synthetic_observation, self._robot)
         try:
             async with asyncio.timeout(deadline):
-                seat = await self._take_seat()
+                replica = await self._take_replica()
             seated = self._clock()
             async with asyncio.timeout(deadline):
-                await self._begin(seat, warm_up=True)
+                await self._begin(replica, warm_up=True)
                 for _ in range(WARM_UP_CALLS):
-                    await self._ask(seat.slot, synthetic, instruction=WARM_UP_INSTRUCTION)
-                await self._begin(seat, max_steps=self.draw.assignment.task.timeout_steps)
+                    await self._ask(replica.slot, synthetic, instruction=WARM_UP_INSTRUCTION)
+                await self._begin(replica, max_steps=self.draw.assignment.task.timeout_steps)
         except TimeoutError:
-            problem = 'not loaded and warmed up' if self._seat else 'no slot came free'
+            problem = 'not loaded and warmed up' if self._replica else 'no slot came free'
             raise _OverError(Cause.LOAD_TIMEOUT, f'{problem} within {deadline:g} s') from None
         self._warm = True
-        if seat.failures[self.draw.site.name]:
-            self._roster.changes.announce()
-        seat.loaded(self.draw.site.name, self._clock() - seated)
-        return seat
+        if replica.failures[self.draw.site.name]:
+            self._slots.changes.announce()
+        replica.loaded(self.draw.site.name, self._clock() - seated)
+        return replica
 
-    async def _take_seat(self) -> Seat:
+    async def _take_replica(self) -> Replica:
         policy = self.draw.site.embodiment, self.draw.policy(self.side)
         while True:
             try:
                 async with asyncio.timeout(self._settings.offline_wait):
-                    while all(seat.slot.hung for seat in self._roster.seats(policy)):
-                        await self._roster.changes.wait()
+                    while all(replica.slot.hung for replica in self._slots.replicas(policy)):
+                        await self._slots.changes.wait()
             except TimeoutError:
                 raise _OverError(Cause.OFFLINE) from None
-            if seat := self._roster.free_seat(policy, self.draw.site.name):
-                seat.slot.take(self._from_policy, self._take_note)
-                self._seat = seat
-                return seat
-            await self._roster.changes.wait()
+            if replica := self._slots.free_replica(policy, self.draw.site.name):
+                replica.slot.take(self._from_policy, self._take_note)
+                self._replica = replica
+                return replica
+            await self._slots.changes.wait()
 
-    async def _begin(self, seat: Seat, **phase: Any) -> None:
+    async def _begin(self, replica: Replica, **phase: Any) -> None:
         pair = PairKey(key=self.draw.pair_key)
-        begin = ToPolicy.Begin(robot=self._robot, pair=pair, entry=seat.index, **phase)
-        if not (await self._exchange(seat.slot, ToPolicy(begin=begin))).HasField('begun'):
+        begin = ToPolicy.Begin(robot=self._robot, pair=pair, entry=replica.index, **phase)
+        if not (await self._exchange(replica.slot, ToPolicy(begin=begin))).HasField('begun'):
             raise _OverError(Cause.BAD_REPLY, 'begin was not answered with begun')
 
-    async def _relay_call(self, seat: Seat, observation: Observation) -> ToSite:
+    async def _relay_call(self, replica: Replica, observation: Observation) -> ToSite:
         budget = self.draw.budget
         wait_left = budget.wait_cap - self._waited
-        calls_left = budget.agent_calls - self._calls if seat.entry.agent else None
+        calls_left = budget.agent_calls - self._calls if replica.entry.agent else None
         if calls_left == 0:
             raise _OverError(Cause.CALLS_SPENT)
         if wait_left <= 0:
             raise _OverError(Cause.WAIT_SPENT)
-        started, seconds = self._witness.now(), min(budget.call_deadline, wait_left)
+        started, seconds = self._pulse_clock.now(), min(budget.call_deadline, wait_left)
         try:
-            async with self._witness.timeout(seconds):
+            async with self._pulse_clock.timeout(seconds):
                 chunk = await self._ask(
-                    seat.slot,
+                    replica.slot,
                     observation,
                     instruction=self.draw.assignment.task.instruction,
                     seconds=seconds,
@@ -268,7 +270,7 @@ class Rollout:
                 raise _OverError(Cause.HANG, words) from None
             return ToSite(late=ToSite.Late(call=observation.call))
         finally:
-            self._latencies.append(self._witness.now() - started)
+            self._latencies.append(self._pulse_clock.now() - started)
             self._waited += self._latencies[-1]
         self._late_in_a_row = 0
         return ToSite(chunk=chunk)
@@ -301,7 +303,7 @@ class Rollout:
         # Or a stranger who has seen a hard task in an earlier attempt could dodge it.
         attempts = self.draw.assignment.attempts
         seen = self.draw.site.organisation and any(a.calls for a in attempts if a.side == self.side)
-        stalled = cause is Cause.LOAD_TIMEOUT and self._seat
+        stalled = cause is Cause.LOAD_TIMEOUT and self._replica
         if seen and (stalled or cause in {*_POLICY_FAULTS, Cause.OFFLINE}):
             return ToSite.Ended.REASON_POLICY_FAULT
         return ToSite.Ended.REASON_ARENA_FAULT

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rc_arena.errors import ConflictError
-from rc_arena.members.eligibility import Standings
+from rc_arena.members.eligibility import Eligibility
 from rc_arena.records import Entry, KnownSite, Offer, PolicyKey
-from rc_arena.relay.broadcast import Changes
+from rc_arena.relay.broadcast import Broadcast
 from rc_arena.relay.outages import Outages
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
 from rc_core.records import MAX_RERUNS, OPEN_TRACK
@@ -32,12 +32,12 @@ class PairRequest(NamedTuple):
     pairs: int
 
 
-class RosterChanges(Changes):
+class SlotChanges(Broadcast):
     """Slots come free many times a second, which changes no site's demand."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.supply = Changes()  # every change but that
+        self.supply = Broadcast()  # every change but that
 
     def announce(self) -> None:
         super().announce()
@@ -50,8 +50,8 @@ class RosterChanges(Changes):
 class Slot:
     """One stream of a bridge: free, in an episode, or waiting to hear that the episode ended."""
 
-    def __init__(self, offer: Offer, changes: RosterChanges) -> None:
-        self.seats = [Seat(self, index, entry) for index, entry in enumerate(offer.entries)]
+    def __init__(self, offer: Offer, changes: SlotChanges) -> None:
+        self.replicas = [Replica(self, index, entry) for index, entry in enumerate(offer.entries)]
         self.outbox: asyncio.Queue[ToPolicy] = asyncio.Queue()
         self.free = True
         self.stuck = False  # not drawn
@@ -97,7 +97,7 @@ class Slot:
         self._changes.announce()
 
 
-class Seat:
+class Replica:
     """One entry on one slot, and how it has fared there."""
 
     def __init__(self, slot: Slot, index: int, entry: Entry) -> None:
@@ -116,58 +116,58 @@ class Seat:
         return site in sites or len(sites) >= SITES_TO_WITHDRAW_EVERYWHERE
 
 
-class Roster:
+class SlotRegistry:
     def __init__(self) -> None:
-        self.changes = RosterChanges()
+        self.changes = SlotChanges()
         self.outages = Outages()
-        self.standings = Standings()
-        self._seats: dict[PolicyKey, list[Seat]] = {}
+        self.eligibility = Eligibility()
+        self._replicas: dict[PolicyKey, list[Replica]] = {}
 
-    def update_standings(self, standings: Standings) -> None:
-        if standings != self.standings:
-            self.standings = standings
+    def update_eligibility(self, eligibility: Eligibility) -> None:
+        if eligibility != self.eligibility:
+            self.eligibility = eligibility
             self.changes.announce()
 
     def join(self, offer: Offer) -> Slot:
         for entry in offer.entries:
-            if any(_needs(seat.entry) != _needs(entry) for seat in self.seats(entry.key)):
+            if any(_needs(replica.entry) != _needs(entry) for replica in self.replicas(entry.key)):
                 raise ConflictError(
                     'an offered name is connected already, and needs other cameras or image sizes'
                 )
         slot = Slot(offer, self.changes)
-        for seat in slot.seats:
-            self._seats.setdefault(seat.entry.key, []).append(seat)
+        for replica in slot.replicas:
+            self._replicas.setdefault(replica.entry.key, []).append(replica)
         self.changes.announce()
         return slot
 
     def leave(self, slot: Slot) -> None:
-        for seat in slot.seats:
-            self._seats[seat.entry.key].remove(seat)
-            if not self._seats[seat.entry.key]:
-                del self._seats[seat.entry.key]
+        for replica in slot.replicas:
+            self._replicas[replica.entry.key].remove(replica)
+            if not self._replicas[replica.entry.key]:
+                del self._replicas[replica.entry.key]
         slot.receive(None)
         self.changes.announce()
 
-    def seats(self, policy: PolicyKey) -> list[Seat]:
-        return self._seats.get(policy, [])
+    def replicas(self, policy: PolicyKey) -> list[Replica]:
+        return self._replicas.get(policy, [])
 
-    def free_seat(self, policy: PolicyKey, site: str) -> Seat | None:
+    def free_replica(self, policy: PolicyKey, site: str) -> Replica | None:
         """A replica that has failed this site is used only if no other will come free."""
-        usable = [seat for seat in self.seats(policy) if not seat.slot.stuck]
-        fewest = min((seat.failures[site] for seat in usable), default=0)
+        usable = [replica for replica in self.replicas(policy) if not replica.slot.stuck]
+        fewest = min((replica.failures[site] for replica in usable), default=0)
         # Newest first: after a reconnection the older stream may be dead, and not yet known so.
         best = (s for s in reversed(usable) if s.slot.free and s.failures[site] == fewest)
         return next(best, None)
 
     def load_seconds(self, policy: PolicyKey) -> float:
-        return max(max(seat.load_seconds) for seat in self.seats(policy))
+        return max(max(replica.load_seconds) for replica in self.replicas(policy))
 
     def online(self, site: str | None = None) -> list[Entry]:
         """The policies that can be drawn. One that is busy with another site's rollout can."""
         return [
-            seats[0].entry
-            for seats in self._seats.values()
-            if not all(seat.slot.stuck or seat.withdrawn(site) for seat in seats)
+            replicas[0].entry
+            for replicas in self._replicas.values()
+            if not all(replica.slot.stuck or replica.withdrawn(site) for replica in replicas)
         ]
 
     def eligible(self, site: KnownSite) -> list[Entry]:
@@ -176,20 +176,20 @@ class Roster:
             entry
             for entry in self.runnable(site)
             if not entry.tuned_on
-            and (site.supervises or not self.standings.is_new(entry, site.simulated))
+            and (site.supervises or not self.eligibility.is_new(entry, site.simulated))
         ]
 
     def runnable(self, site: KnownSite) -> list[Entry]:
         return [
             entry
             for entry in self._online_for(site.embodiment, site.simulated, site.name)
-            if set(entry.cameras) <= set(site.cameras) and self.standings.may_run(entry, site)
+            if set(entry.cameras) <= set(site.cameras) and self.eligibility.may_run(entry, site)
         ]
 
     def requests(self) -> list[PairRequest]:
         """Of the open track, for a site that has every camera."""
         requests = []
-        for embodiment in sorted({embodiment for embodiment, _ in self._seats}):
+        for embodiment in sorted({embodiment for embodiment, _ in self._replicas}):
             for simulated in (False, True):
                 count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
                 requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))

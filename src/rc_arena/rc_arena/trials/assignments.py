@@ -9,17 +9,17 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
-from rc_arena.campaigns.active import Programme
+from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members import admission, site_pauses
-from rc_arena.members.eligibility import Standings
+from rc_arena.members.eligibility import Eligibility
 from rc_arena.records import Claim, Draw, KnownSite
 from rc_arena.relay.relay import Relay
-from rc_arena.relay.slots import PairRequest, Roster
+from rc_arena.relay.slots import PairRequest, SlotRegistry
 from rc_arena.settings import ArenaSettings
-from rc_arena.trials.draws import Lottery
+from rc_arena.trials.draws import TrialDrawer
 from rc_arena.trials.sealed_draws import reinstate
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report, Side, Site
@@ -27,7 +27,7 @@ from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report
 EXPIRY_CHECKS = 10.0  # seconds apart, at most
 
 
-class Desk:
+class Assignments:
     """Holds the open assignments in memory, each only after the ledger has it.
 
     An `owner` is the site that the caller's token serves, or None in a single lab.
@@ -36,21 +36,21 @@ class Desk:
     def __init__(
         self,
         settings: ArenaSettings,
-        clerk: Clerk,
-        roster: Roster,
+        writer: LedgerWriter,
+        slots: SlotRegistry,
         relay: Relay,
-        programme: Programme,
-        lottery: Lottery,
+        campaigns: ActiveCampaigns,
+        drawer: TrialDrawer,
         on_closure: Callable[[], None],
     ) -> None:
         self.open: dict[str, Draw] = {}
         self.present: dict[str, list[KnownSite]] = {}
         self._settings = settings
-        self._clerk = clerk
-        self._roster = roster
+        self._writer = writer
+        self._slots = slots
         self._relay = relay
-        self._programme = programme
-        self._lottery = lottery
+        self._campaigns = campaigns
+        self._drawer = drawer
         self._on_closure = on_closure
         self._expired: dict[str, str] = {}
         self._idle: dict[str, float] = {}  # seconds, by site
@@ -58,17 +58,17 @@ class Desk:
         # Each draw must see those before it. Beyond that, a site waits only for its own calls.
         self._drawing = asyncio.Lock()
         self._turns: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
-        roster.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
+        slots.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
 
     async def restore(self) -> None:
-        for draw in await self._clerk.run(Ledger.open_draws):
+        for draw in await self._writer.run(Ledger.open_draws):
             self._hold(draw)
-        self._expired = await self._clerk.run(Ledger.expired)
-        await self._lottery.restore()
+        self._expired = await self._writer.run(Ledger.expired)
+        await self._drawer.restore()
         self._excuse_open('the arena was restarted')
 
-    async def refresh_standings(self) -> None:
-        self._roster.update_standings(await self._clerk.run(Standings.read))
+    async def refresh_eligibility(self) -> None:
+        self._slots.update_eligibility(await self._writer.run(Eligibility.read))
 
     @contextmanager
     def presence(self, site: KnownSite) -> Iterator[None]:
@@ -86,18 +86,18 @@ class Desk:
 
     def demand(self, site: KnownSite) -> Demand:
         expired = self._expired.get(site.name, '')
-        if notice := self._roster.standings.pause_notice(site.name):
+        if notice := self._slots.eligibility.pause_notice(site.name):
             return Demand(pairs=0, waiting=notice, expired=expired)
-        pairs = math.comb(len(self._roster.eligible(site)), 2)
-        return Demand(pairs=pairs, cards=tuple(self._programme.requests(site)), expired=expired)
+        pairs = math.comb(len(self._slots.eligible(site)), 2)
+        return Demand(pairs=pairs, cards=tuple(self._campaigns.requests(site)), expired=expired)
 
     def requests(self) -> list[PairRequest]:
         """The demand of the whole arena."""
         trials: Counter[tuple[str, bool]] = Counter()
         for *_, site in self.present.values():
-            for card in self._programme.requests(site):
+            for card in self._campaigns.requests(site):
                 trials[site.embodiment, site.simulated] += 0 if card.waiting else card.left
-        return self._roster.requests() + [
+        return self._slots.requests() + [
             PairRequest(embodiment, FINE_TUNE_TRACK, simulated, left)
             for (embodiment, simulated), left in sorted(trials.items())
         ]
@@ -130,8 +130,8 @@ class Desk:
     async def await_closure(self, pair_key: str) -> None:
         if pair_key in self._pairs:
             await self._pairs[pair_key][1].wait()
-        while pair_key in self._programme.veiled:
-            await self._roster.changes.supply.wait()
+        while pair_key in self._campaigns.veiled:
+            await self._slots.changes.supply.wait()
 
     # These are shielded: a caller that hangs up must not part the memory from the ledger.
     async def claim(self, claim: Claim) -> Assignment:
@@ -149,7 +149,7 @@ class Desk:
         while True:
             await asyncio.sleep(period)
             # Counted in checks, so that an arena that stalls or reaches nobody ages nothing.
-            if not (self._roster.standings.shared and (self.present or self._roster.online())):
+            if not (self._slots.eligibility.shared and (self.present or self._slots.online())):
                 continue
             running = {assignment_id for assignment_id, _ in self._relay.running}
             for site, draw in self.open.items():
@@ -169,28 +169,28 @@ class Desk:
             self._check_journal(site)
             if site.name not in self.open:
                 async with self._drawing:
-                    self._hold(await self._lottery.draw(claim, self.open.values()))
+                    self._hold(await self._drawer.draw(claim, self.open.values()))
             return self.resume(site)
 
     async def _report(self, report: Report, owner: str | None, reports_before: int) -> None:
         async with self._turn(owner):
             enter = partial(self._enter, report, owner, reports_before)
-            draw, standings = await self._clerk.run(enter)
-            if standings:
-                self._roster.update_standings(standings)
+            draw, eligibility = await self._writer.run(enter)
+            if eligibility:
+                self._slots.update_eligibility(eligibility)
             self._relay.end_reported(report)
             if isinstance(report, Closure):
                 await self._release(draw)
                 if self._expired.get(draw.site.name) == report.assignment_id:
                     del self._expired[draw.site.name]
-                    self._roster.changes.announce()
+                    self._slots.changes.announce()
             elif self._holds(draw):
                 self._hold(draw)
 
     def _enter(
         self, report: Report, owner: str | None, reports_before: int, ledger: Ledger
-    ) -> tuple[Draw, Standings | None]:
-        """With the standings, if the report may have changed them."""
+    ) -> tuple[Draw, Eligibility | None]:
+        """With the eligibility, if the report may have changed it."""
         ledger.require_own(report.assignment_id, owner)
         closes = isinstance(report, Closure) and not ledger.closure(report.assignment_id)
         with ledger.transaction():
@@ -204,7 +204,7 @@ class Desk:
             delay = timedelta(hours=self._settings.pages_delay_hours)
             site_pauses.exclude_if_unblinded(ledger, draw, delay)
             changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
-        return draw, Standings.read(ledger) if changed else None
+        return draw, Eligibility.read(ledger) if changed else None
 
     async def _reinstate(self, seal: str, site: str) -> None:
         """A site has one open assignment, so the older of two expires until its closure comes."""
@@ -221,7 +221,7 @@ class Desk:
 
         async with self._turn(site):
             held = [self.open[site]] if site in self.open else []
-            if draws := await self._clerk.run(enter):
+            if draws := await self._writer.run(enter):
                 for older in draws[:-1]:
                     await self._release(older)
                 self._hold(draws[-1])
@@ -232,10 +232,10 @@ class Desk:
                 ledger.append('expiries', {'assignment_id': draw.assignment.id})
                 site_pauses.pause_if_due(ledger, draw)
 
-        await self._clerk.run(enter)
+        await self._writer.run(enter)
         self._expired[draw.site.name] = draw.assignment.id
         await self._release(draw)
-        self._roster.changes.announce()
+        self._slots.changes.announce()
 
     def _excuse_open(self, reason: str) -> None:
         def enter(ledger: Ledger) -> None:
@@ -243,11 +243,11 @@ class Desk:
                 site_pauses.excuse(ledger, ids, reason)
 
         if ids := [draw.assignment.id for draw in self.open.values() if draw.site.organisation]:
-            self._clerk.run(enter)
+            self._writer.run(enter)
 
     def _turn(self, site: str | None) -> asyncio.Lock:
         """In a single lab a report does not name its site, so all take turns together."""
-        return self._turns[site if self._roster.standings.shared else None]
+        return self._turns[site if self._slots.eligibility.shared else None]
 
     def _holds(self, draw: Draw) -> bool:
         current = self.open.get(draw.site.name)
@@ -261,7 +261,7 @@ class Desk:
     async def _release(self, draw: Draw) -> None:
         try:
             if draw.assignment.task.card:
-                await self._programme.refresh()
+                await self._campaigns.refresh()
         finally:
             if self._holds(draw):
                 del self.open[draw.site.name]
@@ -270,8 +270,8 @@ class Desk:
             self._on_closure()
 
     def _announce_presence(self, site: KnownSite) -> None:
-        if self._programme.requests(site):
-            self._roster.changes.announce()
+        if self._campaigns.requests(site):
+            self._slots.changes.announce()
 
     def _check_journal(self, site: Site) -> None:
         if any(other.journal_id != site.journal_id for other in self.present.get(site.name, ())):

@@ -7,14 +7,14 @@ from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
-from rc_arena.campaigns.active import Programme
+from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.errors import ConflictError
 from rc_arena.ledger.store import Ledger
-from rc_arena.ledger.writer import Clerk
+from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members.site_pauses import newest_assignments
-from rc_arena.rating.refitter import Fitter
+from rc_arena.rating.refitter import Refitter
 from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
-from rc_arena.relay.slots import Roster
+from rc_arena.relay.slots import SlotRegistry
 from rc_arena.results.credits import read_outstanding
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.sealed_draws import new_id, read_key
@@ -28,53 +28,55 @@ LOAD_WAIT_MARGIN = 0.5
 ORDERED_SHARE = 0.5
 
 
-class Lottery:
+class TrialDrawer:
     def __init__(
         self,
         settings: ArenaSettings,
-        clerk: Clerk,
-        roster: Roster,
-        fitter: Fitter,
-        programme: Programme,
+        writer: LedgerWriter,
+        slots: SlotRegistry,
+        refitter: Refitter,
+        campaigns: ActiveCampaigns,
     ) -> None:
         self._settings = settings
-        self._clerk = clerk
-        self._roster = roster
-        self._fitter = fitter
-        self._programme = programme
+        self._writer = writer
+        self._slots = slots
+        self._refitter = refitter
+        self._campaigns = campaigns
         self._random = secrets.SystemRandom()
         self._key = b''
 
     async def restore(self) -> None:
-        self._key = await self._clerk.run(read_key)
+        self._key = await self._writer.run(read_key)
 
     async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         """Returns once the draw is in the ledger."""
-        standings = self._roster.standings
-        if notice := standings.pause_notice(claim.site.name):
+        eligibility = self._slots.eligibility
+        if notice := eligibility.pause_notice(claim.site.name):
             raise ConflictError(notice)
         limit = self._settings.claims_an_hour
-        if standings.shared and await self._clerk.run(partial(_too_fast, claim.site.name, limit)):
+        if eligibility.shared and await self._writer.run(
+            partial(_too_fast, claim.site.name, limit)
+        ):
             raise ConflictError(f'a site may draw {limit} trials an hour')
         if claim.task.card:
             return await self._draw_checkpoint(claim)
         return await self._draw_pair(claim, open_draws)
 
     async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
-        site, fit, standings = claim.site, self._fitter.fit, self._roster.standings
+        site, fit, eligibility = claim.site, self._refitter.fit, self._slots.eligibility
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
-        unseen = await self._clerk.run(lambda lg: lg.completed_after(fit.last_closure, *board))
+        unseen = await self._writer.run(lambda lg: lg.completed_after(fit.last_closure, *board))
         unseen += [
             (draw.policy_a, draw.policy_b)
             for draw in open_draws
             if draw.policy_b and (draw.site.embodiment, draw.kind) == board
         ]
-        counts = standings.shared and not claim.task.practice
-        owed, orders = await self._clerk.run(partial(_debts, claim)) if counts else (None, {})
-        pool = {entry.label: entry for entry in self._roster.eligible(site)}
+        counts = eligibility.shared and not claim.task.practice
+        owed, orders = await self._writer.run(partial(_debts, claim)) if counts else (None, {})
+        pool = {entry.label: entry for entry in self._slots.eligible(site)}
         if len(pool) < 2:
             raise ConflictError('fewer than two policies that this site can run are online')
-        new = [label for label, entry in pool.items() if standings.is_new(entry, site.simulated)]
+        new = [label for label, entry in pool.items() if eligibility.is_new(entry, site.simulated)]
         ordered = {label: orders.get((site.embodiment, label), 0) for label in pool}
         ordered_for = None
         if new:
@@ -95,7 +97,7 @@ class Lottery:
             )
         a, b = self._random.sample(pair, 2)
         draw = self._blinded(claim, pool.values(), pool[a], pool[b], supervised=bool(new))
-        await self._clerk.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
+        await self._writer.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
         return draw
 
     def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
@@ -104,7 +106,9 @@ class Lottery:
             (d.site.embodiment, p) for d in open_draws for p in (d.policy_a, d.policy_b)
         )
         free = [
-            p for p, entry in pool.items() if taken[entry.key] < len(self._roster.seats(entry.key))
+            p
+            for p, entry in pool.items()
+            if taken[entry.key] < len(self._slots.replicas(entry.key))
         ]
         return sorted(free if len(free) > 1 else pool)
 
@@ -115,9 +119,9 @@ class Lottery:
         assert claim.task.card is not None
         if claim.scripted and not claim.site.simulated:
             raise ConflictError("a script cannot run a real robot's campaign")
-        await self._programme.refresh()
-        schedule = self._programme.due(claim.site, claim.task.card)
-        online = self._roster.runnable(claim.site)
+        await self._campaigns.refresh()
+        schedule = self._campaigns.due(claim.site, claim.task.card)
+        online = self._slots.runnable(claim.site)
         pool = {entry.label: entry for entry in online if entry.label in schedule.checkpoints}
         label, block = (
             (self._random.choice(schedule.checkpoints), None)
@@ -125,7 +129,7 @@ class Lottery:
             else schedule.draw(claim.site.simulated, self._random)
         )
         draw = self._blinded(claim, pool.values(), pool[label])
-        await self._clerk.run(
+        await self._writer.run(
             lambda lg: lg.assign(draw, pool, 'blocks', campaign=schedule.campaign, block=block)
         )
         return draw
@@ -158,7 +162,7 @@ class Lottery:
 
     def _budget(self, pool: Collection[Entry]) -> Budget:
         settings = self._settings
-        slowest = max(self._roster.load_seconds(entry.key) for entry in pool)
+        slowest = max(self._slots.load_seconds(entry.key) for entry in pool)
         load_wait = slowest * LOAD_WAIT_FACTOR + LOAD_WAIT_MARGIN if slowest else 0.0
         sizes = [(entry.image_size.height, entry.image_size.width) for entry in pool]
         height, width = map(max, zip(*sizes, strict=True)) if all(map(all, sizes)) else (0, 0)

@@ -15,11 +15,11 @@ def main() -> None:
     _on_exit_signal(lambda *_: os._exit(0))
     # Only now, so that importing is niced too, and ends without a traceback.
     from rc_arena.settings import ArenaSettings
-    from rc_arena.web.server import keep_pages
+    from rc_arena.web.server import serve_pages
 
     _on_exit_signal(_leave)
     try:
-        keep_pages(ArenaSettings.model_validate_json(sys.argv[1]))
+        serve_pages(ArenaSettings.model_validate_json(sys.argv[1]))
     except UserError as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_USER_ERROR)

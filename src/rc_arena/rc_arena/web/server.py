@@ -41,7 +41,7 @@ RETRY_SECONDS = 30.0
 _log = logging.getLogger('rc_arena.web')
 
 
-def keep_pages(settings: ArenaSettings) -> None:
+def serve_pages(settings: ArenaSettings) -> None:
     """Until an exception, such as a signal's SystemExit."""
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.pages))

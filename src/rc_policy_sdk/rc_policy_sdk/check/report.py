@@ -16,7 +16,7 @@ from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.scenes import Scene
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
 from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply
@@ -88,12 +88,12 @@ def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None
     say(f'{entry.label}, on {entry.embodiment}')
     faults: list[str] = []
     refusals: list[str] = []
-    with closing(Bay([entry])) as bay:
-        probe = _Probe(bay.load(entry), scene)
+    with closing(PolicyLoader([entry])) as loader:
+        probe = _Probe(loader.load(entry), scene)
         for pose in scene.poses:
             known = len(probe.replies)
             try:
-                bay.begin(entry)
+                loader.begin(entry)
                 probe.ask(pose)
             except Exception as error:  # noqa: BLE001 - whatever a policy raises is its fault
                 if len(probe.replies) == known:

@@ -291,7 +291,7 @@ class Act(Peer):
                 server.handle_request()
 
 
-class Desk:
+class Team:
     """A policy team's: its servers, its profiles and its command."""
 
     def __init__(self, stack, folder):
@@ -338,9 +338,9 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def team(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     with ExitStack() as stack:
-        yield Desk(stack, tmp_path)
+        yield Team(stack, tmp_path)

@@ -19,21 +19,21 @@ FOLDED = np.array([0, -1.7, 1.6, 1.2, 0])  # far from home
 IN_RADIANS = {'units': 'radians'}
 
 
-def check(desk, server, profile, *more):
-    return desk.run('check', f'--{server.flag}', server.url, '--profile', profile, *more)
+def check(team, server, profile, *more):
+    return team.run('check', f'--{server.flag}', server.url, '--profile', profile, *more)
 
 
-def so101(desk, arm, gripper=lambda state: state):
+def so101(team, arm, gripper=lambda state: state):
     def model(request):
         return np.tile([*arm, gripper(request['state'][5])], (10, 1))
 
-    return desk.server('act', model, cameras=['front', 'wrist'])
+    return team.server('act', model, cameras=['front', 'wrist'])
 
 
-def test_a_sound_policy_passes_and_its_images_are_saved_as_it_received_them(desk):
-    server = desk.server('openpi', lambda _: np.tile([0.3] * 7 + [0], (15, 1)))
+def test_a_sound_policy_passes_and_its_images_are_saved_as_it_received_them(team):
+    server = team.server('openpi', lambda _: np.tile([0.3] * 7 + [0], (15, 1)))
     Image.new('RGB', (128, 72), (250, 0, 0)).save('photo.png')
-    result = check(desk, server, 'pi05_droid', '--photo', 'wrist=photo.png', '--arena', 'unused:1')
+    result = check(team, server, 'pi05_droid', '--photo', 'wrist=photo.png', '--arena', 'unused:1')
     assert result.exit_code == 0, result.output
     for words in ('wrist_image_left (224, 224, 3)', '(15, 8)', '8 steps at 15 Hz', 'ms at first'):
         assert words in result.output
@@ -45,8 +45,8 @@ def test_a_sound_policy_passes_and_its_images_are_saved_as_it_received_them(desk
 
 
 @pytest.mark.parametrize(('arm', 'profile'), [(DEGREES, 'so101_degrees'), (LEGACY, 'so101_legacy')])
-def test_the_right_profile_passes(desk, arm, profile):
-    assert check(desk, so101(desk, arm), profile).exit_code == 0
+def test_the_right_profile_passes(team, arm, profile):
+    assert check(team, so101(team, arm), profile).exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,9 @@ def test_the_right_profile_passes(desk, arm, profile):
         (DEGREES, {'gripper': {'closed': 0, 'open': 1}}, '0..1 and 0..100'),
     ],
 )
-def test_the_likely_mistake_is_named(desk, arm, changes, likely):
-    profile = desk.profile(**{'extends': 'so101_degrees'} | changes)
-    result = check(desk, so101(desk, arm, lambda _: 40), profile)
+def test_the_likely_mistake_is_named(team, arm, changes, likely):
+    profile = team.profile(**{'extends': 'so101_degrees'} | changes)
+    result = check(team, so101(team, arm, lambda _: 40), profile)
     assert result.exit_code == 1
     assert result.output.count('FAULT') == 1
     assert likely in result.output
@@ -78,27 +78,27 @@ def test_the_likely_mistake_is_named(desk, arm, changes, likely):
 @pytest.mark.parametrize(
     ('gripper', 'likely'), [(lambda s: 100 - s, 'the reverse'), (lambda _: 0.9, '0..1 and 0..100')]
 )
-def test_a_grippers_mistake_is_named(desk, gripper, likely):
-    result = check(desk, so101(desk, DEGREES, gripper), 'so101_degrees')
+def test_a_grippers_mistake_is_named(team, gripper, likely):
+    result = check(team, so101(team, DEGREES, gripper), 'so101_degrees')
     assert result.exit_code == 1
     assert likely in result.output
 
 
-def test_positions_and_velocities_are_told_apart(desk):
-    assert 'Likely: absolute positions' in check(desk, desk.server('openpi'), 'pi05_droid').output
-    server = desk.server('act', lambda _: np.full((15, 8), 0.3))
-    assert 'steps or velocities' in check(desk, server, 'molmoact2_droid').output
+def test_positions_and_velocities_are_told_apart(team):
+    assert 'Likely: absolute positions' in check(team, team.server('openpi'), 'pi05_droid').output
+    server = team.server('act', lambda _: np.full((15, 8), 0.3))
+    assert 'steps or velocities' in check(team, server, 'molmoact2_droid').output
 
 
-def test_a_model_that_starts_elsewhere_passes_from_there(desk):
-    server = so101(desk, np.degrees([1, -1.5, 1.5, 1, 0]))
-    assert '--pose' in check(desk, server, 'so101_degrees').output
-    assert check(desk, server, 'so101_degrees', '--pose', '1,-1.5,1.5,1,0,0').exit_code == 0
+def test_a_model_that_starts_elsewhere_passes_from_there(team):
+    server = so101(team, np.degrees([1, -1.5, 1.5, 1, 0]))
+    assert '--pose' in check(team, server, 'so101_degrees').output
+    assert check(team, server, 'so101_degrees', '--pose', '1,-1.5,1.5,1,0,0').exit_code == 0
 
 
-def test_a_call_that_an_arena_would_discard_is_a_fault(desk, monkeypatch):
+def test_a_call_that_an_arena_would_discard_is_a_fault(team, monkeypatch):
     monkeypatch.setattr(report, 'CALL_SECONDS', 0)
-    assert 'FAULT: a call took' in check(desk, so101(desk, DEGREES), 'so101_degrees').output
+    assert 'FAULT: a call took' in check(team, so101(team, DEGREES), 'so101_degrees').output
 
 
 @pytest.mark.parametrize(
@@ -112,11 +112,11 @@ def test_a_call_that_an_arena_would_discard_is_a_fault(desk, monkeypatch):
         ('idle', 'Chunk([], done=True)', 'no actions to check'),
     ],
 )
-def test_a_python_policy_is_checked_in_si(desk, name, body, words):
+def test_a_python_policy_is_checked_in_si(team, name, body, words):
     imports = 'import numpy as np\nfrom rc_policy_sdk import Chunk\n'
     Path(f'{name}.py').write_text(f'{imports}policy = lambda o: {body}')
     flags = '--python', f'{name}:policy', '--embodiment', 'so101', '--camera', 'front'
-    result = desk.run('check', *flags)
+    result = team.run('check', *flags)
     assert words in result.output
     assert result.exit_code == (words != 'No fault')
 
@@ -130,17 +130,17 @@ def test_a_python_policy_is_checked_in_si(desk, name, body, words):
         (['--photo', 'top=absent.png'], "unknown camera 'top'"),
     ],
 )
-def test_a_wrong_flag_is_explained(desk, flags, reason):
-    result = desk.run('check', '--python', 'builtins:print', '--embodiment', 'so101', *flags)
+def test_a_wrong_flag_is_explained(team, flags, reason):
+    result = team.run('check', '--python', 'builtins:print', '--embodiment', 'so101', *flags)
     assert result.exit_code == 1
     assert reason in result.output
 
 
-def test_a_robot_of_ones_own_is_checked_from_its_file(desk):
+def test_a_robot_of_ones_own_is_checked_from_its_file(team):
     mine = load_embodiment('so101').model_dump(mode='json') | {'name': 'mine'}
     Path('mine.yaml').write_text(yaml.safe_dump(mine))
-    profile = desk.profile('so101_degrees', embodiment='mine.yaml')
-    result = check(desk, so101(desk, DEGREES), profile)
+    profile = team.profile('so101_degrees', embodiment='mine.yaml')
+    result = check(team, so101(team, DEGREES), profile)
     assert result.exit_code == 0
     assert ', on mine' in result.output
 
@@ -157,15 +157,15 @@ def test_a_robot_of_ones_own_is_checked_from_its_file(desk):
         (DEGREES, {'extends': 'so101_legacy'}, 'converted twice'),
     ],
 )
-def test_unchecked_wrong_units_fail_the_warm_up_and_so_no_trial(desk, arm, changes, likely):
-    bridge = desk.bridge(so101(desk, arm), desk.profile(**{'extends': 'so101_degrees'} | changes))
+def test_unchecked_wrong_units_fail_the_warm_up_and_so_no_trial(team, arm, changes, likely):
+    bridge = team.bridge(so101(team, arm), team.profile(**{'extends': 'so101_degrees'} | changes))
     with pytest.raises(UserError, match=likely):
-        bridge(desk.observe('so101', warm_up=True))
+        bridge(team.observe('so101', warm_up=True))
 
 
-def test_a_mere_jump_passes_the_warm_up(desk):
-    yam = desk.server('act', lambda _: np.full((5, 14), 1.0), cameras=[])
-    chunk = desk.bridge(yam, 'molmoact2_yam')(desk.observe('yam', warm_up=True))
+def test_a_mere_jump_passes_the_warm_up(team):
+    yam = team.server('act', lambda _: np.full((5, 14), 1.0), cameras=[])
+    chunk = team.bridge(yam, 'molmoact2_yam')(team.observe('yam', warm_up=True))
     assert (chunk.actions == 1).all()
 
 
@@ -177,16 +177,16 @@ def test_a_mere_jump_passes_the_warm_up(desk):
         ('act', [0, 0.3, 0, -2, 0, 2.4, 0, 2.5], '0..1 and 0..100'),
     ],
 )
-def test_a_plain_mistake_fails_the_warm_up_even_far_from_home(desk, kind, row, likely):
-    bridge = desk.bridge(desk.server(kind, lambda _: np.tile(row, (15, 1))))
+def test_a_plain_mistake_fails_the_warm_up_even_far_from_home(team, kind, row, likely):
+    bridge = team.bridge(team.server(kind, lambda _: np.tile(row, (15, 1))))
     with pytest.raises(UserError, match=likely):
-        bridge(desk.observe(warm_up=True))
+        bridge(team.observe(warm_up=True))
 
 
-def test_a_gripper_that_never_leaves_0_to_1_fails_the_warm_up(desk):
-    bridge = desk.bridge(so101(desk, DEGREES, lambda _: 0.9), 'so101_degrees')
+def test_a_gripper_that_never_leaves_0_to_1_fails_the_warm_up(team):
+    bridge = team.bridge(so101(team, DEGREES, lambda _: 0.9), 'so101_degrees')
     with pytest.raises(UserError, match=r'0\.\.1 and 0\.\.100'):
-        bridge(desk.observe('so101', warm_up=True))
+        bridge(team.observe('so101', warm_up=True))
 
 
 @pytest.mark.parametrize(
@@ -199,13 +199,13 @@ def test_a_gripper_that_never_leaves_0_to_1_fails_the_warm_up(desk):
         (np.zeros(5), lambda _: 104),
     ],
 )
-def test_an_odd_answer_in_the_right_units_passes_the_warm_up(desk, arm, gripper):
-    bridge = desk.bridge(so101(desk, arm, gripper), 'so101_degrees')
-    chunk = bridge(desk.observe('so101', warm_up=True))
+def test_an_odd_answer_in_the_right_units_passes_the_warm_up(team, arm, gripper):
+    bridge = team.bridge(so101(team, arm, gripper), 'so101_degrees')
+    chunk = bridge(team.observe('so101', warm_up=True))
     assert chunk.actions[0] == pytest.approx([*np.radians(arm), min(gripper(50) / 100, 1)])
 
 
-def test_one_wild_velocity_passes_the_warm_up(desk):
+def test_one_wild_velocity_passes_the_warm_up(team):
     rows = np.array([[2.4] * 7 + [0]] + [[1.1] * 7 + [0]] * 14)
-    chunk = desk.bridge(desk.server('openpi', lambda _: rows))(desk.observe(warm_up=True))
+    chunk = team.bridge(team.server('openpi', lambda _: rows))(team.observe(warm_up=True))
     assert chunk.actions[:, :7] == pytest.approx(0.2)

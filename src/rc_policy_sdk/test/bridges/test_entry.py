@@ -16,7 +16,7 @@ from rc_arena.settings import read_settings
 from rc_core.client.connection_check import check_connection
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import Offer
-from rc_policy_sdk.loader import Bay
+from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.slot import Slot
 
@@ -52,7 +52,7 @@ def enter(tmp_path):
             return db.execute(query).fetchall()
 
     def enter(entry):
-        slot = Slot(Bay([entry]), Offer(entries=[write_entry(entry, 0)]), str(invitation))
+        slot = Slot(PolicyLoader([entry]), Offer(entries=[write_entry(entry, 0)]), str(invitation))
 
         def run():
             with suppress(UserError):
@@ -68,8 +68,8 @@ def enter(tmp_path):
         return rows
 
     with closing(Arena(settings)) as arena:
-        team = Holder(role='policy', organisation='team', name='team')
-        invite(settings.model_copy(update={'address': arena.address}), team, invitation)
+        holder = Holder(role='policy', organisation='team', name='team')
+        invite(settings.model_copy(update={'address': arena.address}), holder, invitation)
         wait_for(
             lambda: [*check_connection(str(invitation), 'policy')][-1].level == 'ok', 'the token'
         )
@@ -88,18 +88,18 @@ def enter(tmp_path):
         ('act', 'molmoact2_yam', None, {'cameras': ('top_cam', 'left_cam', 'right_cam')}),
     ],
 )
-def test_a_bridge_passes_the_format_check(desk, enter, kind, profile, model, settings):
-    server = desk.server(kind, model, **settings)
-    (entry,) = desk.entries(**{kind: server.url}, profile=profile, open_source=True)
+def test_a_bridge_passes_the_format_check(team, enter, kind, profile, model, settings):
+    server = team.server(kind, model, **settings)
+    (entry,) = team.entries(**{kind: server.url}, profile=profile, open_source=True)
     assert enter(entry)('select open_source from policies') == [(1,)]
     assert server.requests
 
 
-def test_the_agent_passes_without_asking_its_provider(desk, enter, monkeypatch, caplog):
+def test_the_agent_passes_without_asking_its_provider(team, enter, monkeypatch, caplog):
     monkeypatch.setenv('TEST_KEY', 'sk-test-0123456789abcdef')
     with closing(Provider()) as provider:
         where = {'agent_url': provider.url('compatible'), 'agent_key_env': 'TEST_KEY'}
-        (entry,) = desk.entries(agent='compatible:model-1', embodiment='so101', **where)
+        (entry,) = team.entries(agent='compatible:model-1', embodiment='so101', **where)
         rows = enter(entry)
         assert len(provider.requests) == 1  # the test request of every start, with or without arena
     assert (rows('select * from notes'), rows('select open_source from policies')) == ([], [(0,)])

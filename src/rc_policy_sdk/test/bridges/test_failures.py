@@ -42,16 +42,16 @@ def hold(request):
     return np.zeros((20, 8))
 
 
-def assert_only_this_episode_fails(desk, bridge, reason):
+def assert_only_this_episode_fails(team, bridge, reason):
     with pytest.raises(UserError, match=reason):
-        bridge(desk.observe())
+        bridge(team.observe())
     bridge.reset()
-    assert bridge(desk.observe()).actions.shape[1] == 8
+    assert bridge(team.observe()).actions.shape[1] == 8
 
 
 @pytest.mark.parametrize('kind', KINDS[1:])
-def test_garbage_and_oversize_replies_fail_one_episode(desk, kind):
-    bridge = desk.bridge(server := desk.server(kind))
+def test_garbage_and_oversize_replies_fail_one_episode(team, kind):
+    bridge = team.bridge(server := team.server(kind))
     for raw, reason in [
         (b'\xc1<html>', 'not (msgpack|JSON)'),
         (b'\x91' * 10**5 if kind != 'act' else b'[' * 10**5, 'not (msgpack|JSON)'),
@@ -61,7 +61,7 @@ def test_garbage_and_oversize_replies_fail_one_episode(desk, kind):
         (b' ' * (arrays.MAX_REPLY_BYTES + 1), 'exceeds'),
     ]:
         server.raw = raw
-        assert_only_this_episode_fails(desk, bridge, reason)
+        assert_only_this_episode_fails(team, bridge, reason)
     assert not Path('unpickled').exists()
 
 
@@ -94,12 +94,12 @@ def test_garbage_and_oversize_replies_fail_one_episode(desk, kind):
     ],
     ids=lambda value: value if isinstance(value, str) else '',
 )
-def test_a_bad_array_is_refused_before_it_is_allocated_or_unpickled(desk, kind, actions, reason):
-    bridge = desk.bridge(server := desk.server(kind))
+def test_a_bad_array_is_refused_before_it_is_allocated_or_unpickled(team, kind, actions, reason):
+    bridge = team.bridge(server := team.server(kind))
     server.raw = server.wrap(actions)
     tracemalloc.start()
     try:
-        assert_only_this_episode_fails(desk, bridge, reason)
+        assert_only_this_episode_fails(team, bridge, reason)
         assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()
@@ -128,7 +128,7 @@ def test_an_array_keeps_its_values_in_any_layout(dtype, order):
 
 
 @pytest.mark.parametrize('kind', KINDS)
-def test_a_servers_error_is_passed_on(desk, kind):
+def test_a_servers_error_is_passed_on(team, kind):
     errors = iter([RuntimeError('CUDA out of memory \x1b[2J')])
 
     def model(request):
@@ -136,32 +136,32 @@ def test_a_servers_error_is_passed_on(desk, kind):
             raise error
         return hold(request)
 
-    assert_only_this_episode_fails(desk, desk.bridge(desk.server(kind, model)), 'memory [^\x1b]')
+    assert_only_this_episode_fails(team, team.bridge(team.server(kind, model)), 'memory [^\x1b]')
 
 
 @pytest.mark.parametrize('kind', KINDS)
-def test_a_server_that_dies_fails_its_episode_and_is_awaited_for_the_next(desk, kind):
-    bridge = desk.bridge(server := desk.server(kind))
+def test_a_server_that_dies_fails_its_episode_and_is_awaited_for_the_next(team, kind):
+    bridge = team.bridge(server := team.server(kind))
     server.model = server.die
     with pytest.raises(UserError, match='the server at'):
-        bridge(desk.observe())
+        bridge(team.observe())
     server.stop()
     server.model = hold
     restart = threading.Timer(0.1, server.start)
     restart.start()
     bridge.reset()
     restart.join()
-    assert bridge(desk.observe()).actions.shape[1] == 8
+    assert bridge(team.observe()).actions.shape[1] == 8
 
 
 @pytest.mark.parametrize('kind', KINDS)
-def test_a_server_that_is_down_is_refused_at_the_start_and_fails_a_reset(desk, kind, monkeypatch):
-    bridge = desk.bridge(server := desk.server(kind))
+def test_a_server_that_is_down_is_refused_at_the_start_and_fails_a_reset(team, kind, monkeypatch):
+    bridge = team.bridge(server := team.server(kind))
     bridge.close()
     server.stop()
     profile = ['--profile', server.profile] if server.profile else []
     arena = f'127.0.0.1:{server.port}'
-    result = desk.run('serve', f'--{kind}', server.url, *profile, '--name', 'x', '--arena', arena)
+    result = team.run('serve', f'--{kind}', server.url, *profile, '--name', 'x', '--arena', arena)
     assert result.exit_code == 1
     assert f'127.0.0.1:{server.port}: cannot connect' in result.output
     monkeypatch.setattr(remote, 'RESTART_SECONDS', 0)
@@ -170,7 +170,7 @@ def test_a_server_that_is_down_is_refused_at_the_start_and_fails_a_reset(desk, k
 
 
 @pytest.mark.parametrize('kind', KINDS)
-def test_an_abandoned_reply_is_never_taken_for_a_later_one(desk, kind, monkeypatch):
+def test_an_abandoned_reply_is_never_taken_for_a_later_one(team, kind, monkeypatch):
     release, calls = threading.Event(), iter([0.25, 0.75])
 
     def model(request):
@@ -178,21 +178,21 @@ def test_an_abandoned_reply_is_never_taken_for_a_later_one(desk, kind, monkeypat
         release.wait(60)
         return np.full((20, 8), value)
 
-    bridge = desk.bridge(server := desk.server(kind, model))
+    bridge = team.bridge(server := team.server(kind, model))
     with monkeypatch.context() as patch:
         patch.setattr(remote, 'REPLY_SECONDS', 0.2)
         with pytest.raises(UserError, match='no reply in'):
-            bridge(desk.observe())
+            bridge(team.observe())
     release.set()
     while not server.requests:
         time.sleep(0.01)
     bridge.reset()
-    bridge(desk.observe())
+    bridge(team.observe())
     assert bridge.received[0, 0] == 0.75
 
 
 @pytest.mark.filterwarnings('ignore:connect.. must be used')
-def test_a_blocked_server_trips_its_own_client_and_not_the_bridge(desk, monkeypatch):
+def test_a_blocked_server_trips_its_own_client_and_not_the_bridge(team, monkeypatch):
     """The library's defaults are scaled down, so that half a second stands for a minute."""
     busy, release = threading.Event(), threading.Event()
 
@@ -201,17 +201,17 @@ def test_a_blocked_server_trips_its_own_client_and_not_the_bridge(desk, monkeypa
         release.wait(60)
         return hold(request)
 
-    server = desk.server('openpi', model)
+    server = team.server('openpi', model)
     hasty = partial(
         websockets.sync.client.connect, ping_interval=0.1, ping_timeout=0.1, close_timeout=0
     )
     monkeypatch.setattr(websockets.sync.client, 'connect', partial(hasty, proxy=None))
     monkeypatch.setattr(openpi, 'connect', partial(hasty, open_timeout=0.1))
-    theirs, ours = WebsocketClientPolicy('127.0.0.1', server.port), desk.bridge(server)
+    theirs, ours = WebsocketClientPolicy('127.0.0.1', server.port), team.bridge(server)
     with ThreadPoolExecutor() as pool:
-        call = pool.submit(ours, desk.observe())
+        call = pool.submit(ours, team.observe())
         busy.wait(60)
-        newcomer = pool.submit(desk.bridge, server)  # gets no greeting meanwhile
+        newcomer = pool.submit(team.bridge, server)  # gets no greeting meanwhile
         try:
             with pytest.raises(websockets.ConnectionClosedError):
                 theirs.infer({})
@@ -219,14 +219,14 @@ def test_a_blocked_server_trips_its_own_client_and_not_the_bridge(desk, monkeypa
         finally:
             release.set()
         assert call.result().actions.shape == (8, 8)
-        assert newcomer.result()(desk.observe()).actions.shape == (8, 8)
+        assert newcomer.result()(team.observe()).actions.shape == (8, 8)
 
 
 @pytest.mark.parametrize(
     ('kind', 'sent'),
     [('roboarena', 'Api-Key s3cret'), ('gr00t', 's3cret'), ('act', 'Bearer s3cret')],
 )
-def test_the_key_goes_to_the_server_and_nowhere_else(desk, kind, sent, monkeypatch, caplog, capfd):
+def test_the_key_goes_to_the_server_and_nowhere_else(team, kind, sent, monkeypatch, caplog, capfd):
     def tell(request):
         raise ValueError(f'bad key {server.keys[-1]}')
 
@@ -234,9 +234,9 @@ def test_the_key_goes_to_the_server_and_nowhere_else(desk, kind, sent, monkeypat
     caplog.set_level(logging.DEBUG)
     caplog.set_level(logging.CRITICAL, 'websockets.server')
     caplog.handler.setLevel(logging.DEBUG)
-    bridge = desk.bridge(server := desk.server(kind, tell))
+    bridge = team.bridge(server := team.server(kind, tell))
     with pytest.raises(UserError, match=r'bad key.*\[hidden\]') as caught:
-        bridge(desk.observe())
+        bridge(team.observe())
     assert set(server.keys) == {sent}
     assert 's3cret' not in str(caught.getrepr(style='native')).replace("'s3cret", '')
     assert 's3cret' not in caplog.text
@@ -244,18 +244,18 @@ def test_the_key_goes_to_the_server_and_nowhere_else(desk, kind, sent, monkeypat
     assert capfd.readouterr() == ('', '')
 
 
-def test_a_wrong_key_or_path_is_refused_at_the_start(desk):
+def test_a_wrong_key_or_path_is_refused_at_the_start(team):
     with pytest.raises(UserError, match='Unauthorized'):
-        desk.bridge(desk.server('gr00t', key='right'))
-    server = desk.server('act')
+        team.bridge(team.server('gr00t', key='right'))
+    server = team.server('act')
     server.url += '/predict'
     with pytest.raises(UserError, match='HTTP 404'):
-        desk.bridge(server)
+        team.bridge(server)
 
 
-def test_a_servers_own_keepalive_does_not_end_the_episode(desk):
-    bridge = desk.bridge(server := desk.server('roboarena', needs_session_id=True))
+def test_a_servers_own_keepalive_does_not_end_the_episode(team):
+    bridge = team.bridge(server := team.server('roboarena', needs_session_id=True))
     server.hangs_up = True
     for _ in range(3):
-        assert bridge(desk.observe()).actions.shape == (20, 8)
+        assert bridge(team.observe()).actions.shape == (20, 8)
     assert len({request['session_id'] for request in server.requests}) == 1

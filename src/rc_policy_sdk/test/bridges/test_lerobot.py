@@ -42,9 +42,9 @@ def train(folder, seed, **settings):
 
 
 @pytest.mark.parametrize('settings', [{}, {'temporal_ensemble_coeff': 0.01, 'n_action_steps': 1}])
-def test_a_checkpoint_acts_as_in_lerobots_own_loop(desk, settings):
+def test_a_checkpoint_acts_as_in_lerobots_own_loop(team, settings):
     policy, before, after = train('act', 0, **settings)
-    seen = desk.observe('so101', size=(48, 64))
+    seen = team.observe('so101', size=(48, 64))
     state = np.array([*np.degrees(seen.positions[:5]), 50], np.float32)
     expected = []
     for _ in range(4):
@@ -52,18 +52,18 @@ def test_a_checkpoint_acts_as_in_lerobots_own_loop(desk, settings):
         batch = before(prepare_observation_for_inference(frame, torch.device('cpu'), 'wave'))
         expected.append(after(policy.select_action(batch))[0].numpy())
 
-    (entry,) = desk.entries(lerobot=['act'], profile='so101_degrees')
+    (entry,) = team.entries(lerobot=['act'], profile='so101_degrees')
     bridge = entry.load()
     bridge.reset()
     rows = np.concatenate([bridge(seen).actions for _ in range(4 if settings else 1)])
     assert rows * ([180 / np.pi] * 5 + [100]) == pytest.approx(np.array(expected), abs=1e-3)
 
 
-def test_several_checkpoints_are_checked_one_after_another(desk):
+def test_several_checkpoints_are_checked_one_after_another(team):
     train('first', 0)
     train('second', 1)
     flags = 'check', '--lerobot', 'first', 'second', '--profile'
-    result = desk.run(*flags, 'so101_degrees')
+    result = team.run(*flags, 'so101_degrees')
     assert result.output.count('No fault') == 2, result.output
     assert len({line.split('@')[1] for line in result.output.splitlines() if '@' in line}) == 2
-    assert desk.run(*flags, 'so101_legacy').output.count('converted twice') == 2
+    assert team.run(*flags, 'so101_legacy').output.count('converted twice') == 2

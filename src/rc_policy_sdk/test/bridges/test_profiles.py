@@ -116,8 +116,8 @@ def test_resampling_by_hand():
         Resampler().resample(rows[:1], 60, 30)
 
 
-def test_a_site_with_another_rate_or_joint_order_is_not_run_wrongly(desk):
-    bridge, seen = desk.bridge(desk.server('openpi')), desk.observe()
+def test_a_site_with_another_rate_or_joint_order_is_not_run_wrongly(team):
+    bridge, seen = team.bridge(team.server('openpi')), team.observe()
     with pytest.raises(ValueError, match='15 Hz cannot run on a robot at 30 Hz'):
         bridge(replace(seen, robot=replace(seen.robot, control_rate=30)))
     with pytest.raises(UserError, match='other joints'):
@@ -153,11 +153,11 @@ def test_the_angles_are_scipys_as_droid_and_gr00t_read_them(angles):
 
 
 @pytest.mark.parametrize('field', ['units', 'rate', 'gripper', 'action_space', 'cameras'])
-def test_nothing_that_moves_a_robot_has_a_default(desk, field):
+def test_nothing_that_moves_a_robot_has_a_default(team, field):
     fields = load_profile('so101_degrees').model_dump(mode='json')
     del fields[field]
     with pytest.raises(UserError, match=field):
-        load_profile(desk.profile(None, **fields))
+        load_profile(team.profile(None, **fields))
 
 
 @pytest.mark.parametrize(
@@ -186,15 +186,15 @@ def test_nothing_that_moves_a_robot_has_a_default(desk, field):
         ({'extends': 'so101_degrees', 'state': {'s': ['cartesian_pose']}}, 'droid only'),
     ],
 )
-def test_a_mistake_in_a_profile_is_named(desk, changes, reason):
+def test_a_mistake_in_a_profile_is_named(team, changes, reason):
     with pytest.raises(UserError, match=reason):
-        load_profile(desk.profile(**{'extends': 'pi05_droid'} | changes))
+        load_profile(team.profile(**{'extends': 'pi05_droid'} | changes))
 
 
-def test_joints_may_be_in_another_order(desk):
+def test_joints_may_be_in_another_order(team):
     order = {'actions': ['gripper', 'joint1..joint7']}
-    server = desk.server('act', lambda request: request['state'])
-    profile = desk.profile('molmoact2_droid', state={'state': order['actions']}, actions=order)
-    seen = desk.observe(positions=np.array([*ARM, 0.25]))
-    assert desk.bridge(server, profile)(seen).actions[0] == pytest.approx(seen.positions)
+    server = team.server('act', lambda request: request['state'])
+    profile = team.profile('molmoact2_droid', state={'state': order['actions']}, actions=order)
+    seen = team.observe(positions=np.array([*ARM, 0.25]))
+    assert team.bridge(server, profile)(seen).actions[0] == pytest.approx(seen.positions)
     assert server.requests[0]['state'] == pytest.approx([0.75, *ARM])

@@ -57,24 +57,24 @@ counter = Counter()
         ('--lerobot someone/model --profile so101_degrees', 'hf download'),
     ],
 )
-def test_a_mistake_in_the_flags_is_named_before_dialling(desk, flags, reason):
+def test_a_mistake_in_the_flags_is_named_before_dialling(team, flags, reason):
     Path('team.py').write_text(MODULE)
-    result = desk.run('serve', '--arena', 'never dialled', *flags.split())
+    result = team.run('serve', '--arena', 'never dialled', *flags.split())
     assert result.exit_code == 1
     assert reason in result.output
     assert 's3cret' not in result.output
 
 
-def test_a_python_policy_with_a_profile_works_in_its_own_units(desk):
+def test_a_python_policy_with_a_profile_works_in_its_own_units(team):
     Path('team.py').write_text(MODULE)
-    profile = desk.profile('so101_legacy', cameras={'cam0': 'wrist'})
-    (entry,) = desk.entries(2, python=['team:Counter'], profile=profile)
+    profile = team.profile('so101_legacy', cameras={'cam0': 'wrist'})
+    (entry,) = team.entries(2, python=['team:Counter'], profile=profile)
     assert (entry.embodiment, entry.cameras) == ('so101', ('wrist',))
-    first, second, seen = entry.load(), entry.load(), desk.observe('so101')
+    first, second, seen = entry.load(), entry.load(), team.observe('so101')
     turns = [np.degrees(policy(seen).actions[0, 0]) for policy in (first, first, second)]
     assert turns == pytest.approx([1, 2, 1])
 
-    (entry,) = desk.entries(python=['team:counter'], profile=profile)
+    (entry,) = team.entries(python=['team:counter'], profile=profile)
     assert entry.load()(seen).done
     inside = importlib.import_module('team').counter.seen
     assert list(inside.images) == ['cam0']
@@ -82,12 +82,12 @@ def test_a_python_policy_with_a_profile_works_in_its_own_units(desk):
     assert (inside.robot.lower[1], inside.robot.upper[1]) == pytest.approx((-10, 190), abs=0.1)
 
 
-def test_checkpoints_on_one_gpu_share_a_hash_or_have_one_each(desk):
+def test_checkpoints_on_one_gpu_share_a_hash_or_have_one_each(team):
     Path('team.py').write_text(MODULE)
 
     def hashes(*given):
         flags = {'python': ['team:Counter'] * 3, 'names': 'xyz', 'embodiment': 'so101'}
-        return [entry.tuned_on for entry in desk.entries(**flags, tuned_on=given)]
+        return [entry.tuned_on for entry in team.entries(**flags, tuned_on=given)]
 
     a, b = 'a' * 64, 'b' * 64
     assert (hashes(), hashes(a), hashes(a, b, a)) == ([''] * 3, [a] * 3, [a, b, a])
@@ -95,19 +95,19 @@ def test_checkpoints_on_one_gpu_share_a_hash_or_have_one_each(desk):
         hashes(a, b)
 
 
-def test_another_profile_is_another_revision(desk):
+def test_another_profile_is_another_revision(team):
     def revision(profile, **flags):
-        return desk.entries(act='127.0.0.1:1', profile=profile, **flags)[0].revision
+        return team.entries(act='127.0.0.1:1', profile=profile, **flags)[0].revision
 
-    assert revision('so101_degrees') == revision(desk.profile('so101_degrees'))
+    assert revision('so101_degrees') == revision(team.profile('so101_degrees'))
     assert revision('so101_degrees') != revision('so101_percent')
     assert revision('so101_degrees', revision='v2') == f'v2+{revision("so101_degrees")}'
 
 
-def test_another_model_or_effort_is_another_entry_under_any_name(desk):
+def test_another_model_or_effort_is_another_entry_under_any_name(team):
     def label(model, **flags):
         flags |= {'agent_url': 'http://127.0.0.1:1', 'embodiment': 'so101'}
-        return desk.entries(agent=f'compatible:{model}', **flags)[0].label
+        return team.entries(agent=f'compatible:{model}', **flags)[0].label
 
     assert label('a') == 'a'
     assert label('a', revision='v2', agent_effort='low') == 'a@v2+low'
@@ -131,7 +131,7 @@ def write_checkpoint(path='act', cameras=('front',), step=None, **config):
     return folder
 
 
-def test_a_checkpoints_revision_is_its_content_wherever_it_lies(desk):
+def test_a_checkpoints_revision_is_its_content_wherever_it_lies(team):
     trained = write_checkpoint('train/pick/checkpoints/020000/pretrained_model')
     Path('train/pick/checkpoints/last').symlink_to('020000')
     last, copy = Checkpoint('train/pick/checkpoints/last'), Checkpoint(write_checkpoint('my copy'))
@@ -143,7 +143,7 @@ def test_a_checkpoints_revision_is_its_content_wherever_it_lies(desk):
         last.check_unchanged()
 
 
-def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(desk):
+def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(team):
     profile = Checkpoint(write_checkpoint()).adapt(DEGREES)
     assert profile.cameras == {'observation.images.front': 'front'}
     image = profile.image_format('observation.images.front')
@@ -157,7 +157,7 @@ def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(desk):
     assert profile.image_format('observation.images.wrist') is None
 
 
-def test_a_partial_renaming_drops_no_camera(desk):
+def test_a_partial_renaming_drops_no_camera(team):
     names = {'observation.images.front': 'observation.images.camera1'}
     step = {'registry_name': 'rename_observations_processor', 'config': {'rename_map': names}}
     profile = Checkpoint(write_checkpoint('a', ['camera1', 'wrist'], step)).adapt(DEGREES)
@@ -179,16 +179,16 @@ def test_a_partial_renaming_drops_no_camera(desk):
         ({'output_features': None}, 'so101_degrees', 'not a LeRobot checkpoint'),
     ],
 )
-def test_a_checkpoint_that_does_not_fit_is_refused_unloaded(desk, settings, profile, reason):
+def test_a_checkpoint_that_does_not_fit_is_refused_unloaded(team, settings, profile, reason):
     with pytest.raises(UserError, match=reason):
-        desk.entries(lerobot=[write_checkpoint(**settings)], profile=profile)
+        team.entries(lerobot=[write_checkpoint(**settings)], profile=profile)
 
 
 @pytest.mark.parametrize(
     ('file', 'reason'),
     [('model.safetensors', 'Pickled'), ('policy_preprocessor.json', 'migrating')],
 )
-def test_a_checkpoint_in_an_old_form_is_refused(desk, file, reason):
+def test_a_checkpoint_in_an_old_form_is_refused(team, file, reason):
     (write_checkpoint() / file).rename('act/pytorch_model.bin')
     with pytest.raises(UserError, match=reason):
         Checkpoint('act')
@@ -203,5 +203,5 @@ def test_a_checkpoint_in_an_old_form_is_refused(desk, file, reason):
         ('so101_degrees', None),
     ],
 )
-def test_a_profile_that_resizes_asks_for_smaller_frames(desk, profile, size):
-    assert desk.entries(act='127.0.0.1:1', profile=profile)[0].image_size == size
+def test_a_profile_that_resizes_asks_for_smaller_frames(team, profile, size):
+    assert team.entries(act='127.0.0.1:1', profile=profile)[0].image_size == size

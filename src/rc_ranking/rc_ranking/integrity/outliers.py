@@ -123,8 +123,8 @@ class _Cells:
         """The z, source, policy and gap of each cell that passes the limit, whoever is left out."""
         # However many pairs a source has, it is one witness among the others.
         weight = self.pairs / (1 + self.pairs * _HONEST_SPREAD**2)
-        witness, testimony = _without_own(weight), _without_own(weight * self.residual)
-        gap = self.residual - testimony / witness.clip(1e-9)
+        others_weight, others_sum = _without_own(weight), _without_own(weight * self.residual)
+        gap = self.residual - others_sum / others_weight.clip(1e-9)
         suspect: Bools = np.abs(gap) / self.noise * np.sqrt(weight) > limit
         suspect &= self.pairs >= FEWEST_PAIRS
         suspect[0] = False  # pairs without a source
@@ -133,10 +133,10 @@ class _Cells:
             # Leaving out each other source in turn means that none can frame this one.
             others = np.flatnonzero(self.pairs[:, policy])
             others = others[others != source]
-            left = witness[cell] - weight[others, policy]
+            left = others_weight[cell] - weight[others, policy]
             if len(others) < _FEWEST_SOURCES - 1 or left.min() < FEWEST_PAIRS:
                 continue
-            said = testimony[cell] - (weight * self.residual)[others, policy]
+            said = others_sum[cell] - (weight * self.residual)[others, policy]
             sign = float(np.sign(gap[cell]))
             gaps = sign * (self.residual[cell] - said / left) / self.noise[cell]
             z = self._z(gaps, self.pairs[cell], _HONEST_SPREAD**2 + 1 / left, sign).min()

@@ -44,7 +44,7 @@ class Page(Enum):
 
 @dataclass(frozen=True)
 class Action:
-    command: str  # one of the console's, or one that only changes the Wishes
+    command: str  # one of the console's, or one that only changes the UnsentInput
     label: str
     obstacle: str = ''  # why it cannot be taken now
 
@@ -60,7 +60,7 @@ class Step:
 
 
 @dataclass
-class Wishes:
+class UnsentInput:
     """What the operator has told the panel, and the panel has not yet told the site."""
 
     operator: str = ''
@@ -85,14 +85,14 @@ _FINAL = 'Once you submit, no score can be changed, and nothing can be marked un
 
 
 def next_step(
-    trial: Trial | None, safety: Safety | None, recorder: Recorder | None, wishes: Wishes
+    trial: Trial | None, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
 ) -> Step:
-    step = _trial_step(trial, safety, recorder, wishes) if trial else _SILENT_MANAGER
+    step = _trial_step(trial, safety, recorder, unsent) if trial else _SILENT_MANAGER
     if trial:
         beside = *step.side_actions, *_marking(trial), *_robot_actions(trial, safety)
         step = replace(step, side_actions=beside)
-        if any(action.command == wishes.detour for action in beside):
-            step = _detour(trial, safety, recorder, wishes)
+        if any(action.command == unsent.detour for action in beside):
+            step = _detour(trial, safety, recorder, unsent)
     if safety is None or safety.mode != 'stopped':
         return step
     reset = Action('reset', 'Reset', _blockers(safety))
@@ -117,12 +117,12 @@ def next_step(
 
 
 def _trial_step(
-    trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes
+    trial: Trial, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
 ) -> Step:
     side, subject = trial.side, _subject(trial, trial.side)
     match trial.phase:
         case 'idle':
-            return _idle(trial, safety, recorder, wishes) if wishes.operator else _NAME
+            return _idle(trial, safety, recorder, unsent) if unsent.operator else _NAME
         case 'claiming':
             return Step('Waiting for the arena', 'It is drawing what will run.')
         case 'preparing' | 'loading' | 'ready':
@@ -165,35 +165,39 @@ def _trial_step(
     )
 
 
-def _idle(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes) -> Step:
-    chosen = wishes.chosen
+def _idle(
+    trial: Trial, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
+) -> Step:
+    chosen = unsent.chosen
     if chosen is None:
         noun = 'trial' if trial.cards else 'pair'
         action = Action('define_task', f'Get a {noun}', _why_no_claim(trial, recorder))
     else:
-        action = _claim(trial, recorder, wishes, chosen.obstacle, card=bool(chosen.version))
+        action = _claim(trial, recorder, unsent, chosen.obstacle, card=bool(chosen.version))
     side_actions = (
         Action('new', 'New task'),
         Action('edit', 'Edit', '' if chosen and chosen.task else 'Choose a recent task.'),
-        _practice(wishes),
+        _practice(unsent),
         Action('rename', 'Change operator'),
         _home(safety),
     )
     return Step('Choose the task', '', action, Page.CHOOSE, side_actions)
 
 
-def _detour(trial: Trial, safety: Safety | None, recorder: Recorder | None, wishes: Wishes) -> Step:
+def _detour(
+    trial: Trial, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
+) -> Step:
     back = Action('back', 'Go back')
-    match wishes.detour:
+    match unsent.detour:
         case 'rename':
             return replace(_NAME, side_actions=(back,))
         case 'new' | 'edit':
             return Step(
                 'Set the task',
                 'It is fixed before the pair is drawn, and is the same for A and B.',
-                _claim(trial, recorder, wishes, why_no_pair(trial), card=False),
+                _claim(trial, recorder, unsent, why_no_pair(trial), card=False),
                 Page.TASK,
-                (back, _practice(wishes)),
+                (back, _practice(unsent)),
             )
         case 'mark':
             return Step(
@@ -222,15 +226,15 @@ def _detour(trial: Trial, safety: Safety | None, recorder: Recorder | None, wish
                 Page.DROP,
                 (back,),
             )
-    side = wishes.detour[-1].upper()
+    side = unsent.detour[-1].upper()
     title = f'Change the score of {_subject(trial, side)}'
     return Step(title, '', _SAVE, Page.CHANGE, (back,), side)
 
 
 def _claim(
-    trial: Trial, recorder: Recorder | None, wishes: Wishes, obstacle: str, *, card: bool
+    trial: Trial, recorder: Recorder | None, unsent: UnsentInput, obstacle: str, *, card: bool
 ) -> Action:
-    label = f'Get a {"practice " if wishes.practice else ""}{"trial" if card else "pair"}'
+    label = f'Get a {"practice " if unsent.practice else ""}{"trial" if card else "pair"}'
     command = 'claim_card' if card else 'define_task'
     return Action(command, label, _why_no_claim(trial, recorder) or obstacle)
 
@@ -244,8 +248,8 @@ def _why_no_claim(trial: Trial, recorder: Recorder | None) -> str:
     return sentence(recorder.problem) if recorder else ''
 
 
-def _practice(wishes: Wishes) -> Action:
-    return Action('practice', f'Practice: {"on" if wishes.practice else "off"}')
+def _practice(unsent: UnsentInput) -> Action:
+    return Action('practice', f'Practice: {"on" if unsent.practice else "off"}')
 
 
 def _marking(trial: Trial) -> tuple[Action, ...]:

@@ -4,7 +4,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit, QListWidget, QSizePolicy
 
 from rc_scoring_panel.model.offers import Offer
-from rc_scoring_panel.model.steps import Wishes
+from rc_scoring_panel.model.steps import UnsentInput
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
 from rc_scoring_panel.qt.task_page import task_fields
 from rc_scoring_panel.qt.widgets import CHOSEN, Label, column
@@ -32,9 +32,9 @@ class NamePage(StepPage):
 class ChoosePage(StepPage):
     """Nothing is chosen at first: a trial that is drawn by accident cannot be taken back."""
 
-    def __init__(self, wishes: Wishes) -> None:
+    def __init__(self, unsent: UnsentInput) -> None:
         super().__init__()
-        self._wishes = wishes
+        self._unsent = unsent
         self._offers: list[Offer] = []
         self._list = QListWidget()
         self._list.setObjectName('offers')
@@ -78,13 +78,13 @@ class ChoosePage(StepPage):
         return True
 
     def fields(self) -> Fields:
-        wishes, chosen = self._wishes, self.chosen
+        unsent, chosen = self._unsent, self.chosen
         if not self._offers:
             raise UnansweredError('There is no task yet. Press N to write one.', self)
         if chosen is None:
             raise UnansweredError('Choose by its digit or with ↑ and ↓, or press N.', self)
         if chosen.task is None:
-            fields = {'version': chosen.version, 'operator_name': wishes.operator}
-            return {**fields, 'practice': wishes.practice}
+            fields = {'version': chosen.version, 'operator_name': unsent.operator}
+            return {**fields, 'practice': unsent.practice}
         names = ('instruction', 'difficulty', 'conditions', 'timeout_steps')
-        return task_fields({name: getattr(chosen.task, name) for name in names}, wishes)
+        return task_fields({name: getattr(chosen.task, name) for name in names}, unsent)

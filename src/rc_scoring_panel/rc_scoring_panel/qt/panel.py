@@ -14,7 +14,7 @@ from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.qt.inputs import InputWatcher
 from rc_scoring_panel.qt.keys import bound_button
 from rc_scoring_panel.qt.safety_bar import SafetyBar
-from rc_scoring_panel.qt.scene_view import Stage
+from rc_scoring_panel.qt.scene_view import SceneView
 from rc_scoring_panel.qt.step_view import StepView
 from rc_scoring_panel.qt.widgets import Badge, Label, Scroll, row
 
@@ -37,7 +37,7 @@ class Panel(QWidget):
 
         self._safety = SafetyBar(STEP_WIDTH)
         self._safety.stop.pressed.connect(self._stop)
-        self._stage = Stage(link)
+        self._scene_view = SceneView(link)
         self._steps = StepView(link.console, self._settling)
         self._steps.setFixedWidth(STEP_WIDTH)
         self._site = Label(name='site')
@@ -59,7 +59,7 @@ class Panel(QWidget):
 
     def _lay_out(self) -> None:
         # Nothing that is said may make the window larger.
-        self._stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._scene_view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         footer = QWidget()
         footer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         footer.setFixedHeight(self._uploads.sizeHint().height())
@@ -67,7 +67,7 @@ class Panel(QWidget):
         marks = *left, self._surface, self._kept_back, self._uploads
         row(footer, *marks).setStretchFactor(self._site, 1)
         scene = QVBoxLayout()
-        scene.addWidget(self._stage, 1)
+        scene.addWidget(self._scene_view, 1)
         scene.addWidget(self._steps.buttons.other_rows)
         body = QHBoxLayout()
         body.addLayout(scene, 1)
@@ -90,7 +90,7 @@ class Panel(QWidget):
         for timer in self._timers:
             timer.stop()
         self._inputs.close()
-        self._stage.shut_down()
+        self._scene_view.shut_down()
 
     def refresh(self) -> None:
         console = self._link.console
@@ -98,14 +98,14 @@ class Panel(QWidget):
         scene = console.scene.get() if trial and trial.simulated else None
         self._safety.refresh(safety, has_keyboard=QApplication.focusWindow() is not None)
         self._steps.refresh(trial, safety, recorder, scene.task if scene else None)
-        wishes = self._steps.wishes
-        self._stage.refresh(trial, safety, recorder, wishes.chosen, self._steps.page)
-        self._site.setText(status.site_line(trial, wishes.operator))
+        unsent = self._steps.unsent
+        self._scene_view.refresh(trial, safety, recorder, unsent.chosen, self._steps.page)
+        self._site.setText(status.site_line(trial, unsent.operator))
         self._uploads.say(status.uploads_line(trial, recorder))
         self._surface.say(status.surface_line(safety))
         self._kept_back.say(status.kept_back_line(recorder))
         self._simulated.say('SIMULATED' if trial and trial.simulated else '')
-        self._practice.say('PRACTICE' if wishes.practice else '')
+        self._practice.say('PRACTICE' if unsent.practice else '')
 
     def showEvent(self, _: QShowEvent) -> None:  # noqa: N802
         self._steps.focus_page()

@@ -26,7 +26,7 @@ class _Shot:
     length: float  # of the whole recording, in seconds
 
 
-class _Reel:
+class _SideRecording:
     """One side's recording. Only the disk's thread touches the file; the GUI never waits for it."""
 
     def __init__(self, side: str, path: Path, disk: Executor) -> None:
@@ -80,7 +80,7 @@ class Replay(QWidget):
         super().__init__()
         self._disk = disk
         self._paths: dict[str, Path] = {}
-        self._reels: list[_Reel] = []
+        self._side_recordings: list[_SideRecording] = []
         self._seconds = self._ticked_at = 0.0
         self._playing = True
         self._camera = self._speed = 0
@@ -101,7 +101,9 @@ class Replay(QWidget):
 
     @property
     def _length(self) -> float:
-        return max((reel.length or 0.0 for reel in self._reels), default=0.0)
+        return max(
+            (side_recording.length or 0.0 for side_recording in self._side_recordings), default=0.0
+        )
 
     def refresh(self, trial: Trial, recorder: Recorder) -> None:
         folder = Path(recorder.folder)
@@ -110,8 +112,8 @@ class Replay(QWidget):
         if self._playing:
             self._skip((now - self._ticked_at) * SPEEDS[self._speed])
         self._ticked_at = now
-        for reel in self._reels:
-            reel.show(trial.cameras[self._camera % len(trial.cameras)], self._seconds)
+        for side_recording in self._side_recordings:
+            side_recording.show(trial.cameras[self._camera % len(trial.cameras)], self._seconds)
         self._play.offer('Pause' if self._playing and not self._at_end() else 'Play', 'Space')
         self._faster.offer(f'Speed {SPEEDS[self._speed]}x', 'S')
         self._time.setText(f'{clock_words(self._seconds)} of {clock_words(self._length)}')
@@ -122,11 +124,13 @@ class Replay(QWidget):
     def _load(self, paths: dict[str, Path]) -> None:
         if paths == self._paths:
             return
-        for reel in self._reels:
-            reel.close()
+        for side_recording in self._side_recordings:
+            side_recording.close()
         self._paths, self._seconds, self._playing = paths, 0.0, True
-        self._reels = [_Reel(side, path, self._disk) for side, path in paths.items()]
-        self._tiles.set_views([reel.view for reel in self._reels])
+        self._side_recordings = [
+            _SideRecording(side, path, self._disk) for side, path in paths.items()
+        ]
+        self._tiles.set_views([side_recording.view for side_recording in self._side_recordings])
 
     def _at_end(self) -> bool:
         return self._seconds >= self._length

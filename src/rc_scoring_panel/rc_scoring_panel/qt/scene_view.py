@@ -16,7 +16,7 @@ from rc_scoring_panel.qt.replay import Replay
 from rc_scoring_panel.qt.widgets import Callout, Label, column
 
 
-class Stage(QWidget):
+class SceneView(QWidget):
     def __init__(self, link: Link) -> None:
         super().__init__()
         # The GUI thread handles Stop, so it reads no file.

@@ -13,7 +13,7 @@ from rc_scoring_panel.model import offers, status
 from rc_scoring_panel.model.settling import Settling
 from rc_scoring_panel.model.states import Recorder, Safety, Task, Trial, resets_scene
 from rc_scoring_panel.model.status import Tone, sentence
-from rc_scoring_panel.model.steps import MOTIONS, Action, Page, Wishes, next_step
+from rc_scoring_panel.model.steps import MOTIONS, Action, Page, UnsentInput, next_step
 from rc_scoring_panel.qt import pages
 from rc_scoring_panel.qt.idle_pages import ChoosePage, NamePage
 from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
@@ -36,8 +36,8 @@ class StepView(QWidget):
         super().__init__()
         self._console = console
         self._settling = settling
-        self.wishes = Wishes()
-        self._step = next_step(None, None, None, self.wishes)
+        self.unsent = UnsentInput()
+        self._step = next_step(None, None, None, self.unsent)
         self._step_key: object = None
         self._assignment_id = ''
         self._awaited = ''  # the command whose reply has not come yet
@@ -75,8 +75,8 @@ class StepView(QWidget):
             self._take_reply(*self._replies.get())
         if trial:
             self._follow(trial)
-        self.wishes.chosen = self._page.chosen if isinstance(self._page, ChoosePage) else None
-        step = self._step = next_step(trial, safety, recorder, self.wishes)
+        self.unsent.chosen = self._page.chosen if isinstance(self._page, ChoosePage) else None
+        step = self._step = next_step(trial, safety, recorder, self.unsent)
         key = (step.title, self._assignment_id, [action.command for action in step.side_actions])
         if key != self._step_key:
             self._step_key = key
@@ -115,19 +115,19 @@ class StepView(QWidget):
         (self._page if self._page.isVisibleTo(self) else self).setFocus()
 
     def _follow(self, trial: Trial) -> None:
-        wishes = self.wishes
-        wishes.operator = wishes.operator or trial.operator_name
+        unsent = self.unsent
+        unsent.operator = unsent.operator or trial.operator_name
         if trial.assignment_id != self._assignment_id:
             self._assignment_id = trial.assignment_id
-            wishes.detour, self._page_key = '', None
+            unsent.detour, self._page_key = '', None
             self._forget(*self._kept)
         if trial.assignment_id:
-            wishes.practice = trial.task.practice
+            unsent.practice = trial.task.practice
             if self._step.page in (Page.CLOCK, Page.EXPLAIN):
-                wishes.detour = ''
+                unsent.detour = ''
 
     def _difference_words(self, trial: Trial | None, recorder: Recorder | None) -> str:
-        if not (trial and recorder and resets_scene(trial, recorder)) or self.wishes.detour:
+        if not (trial and recorder and resets_scene(trial, recorder)) or self.unsent.detour:
             return ''
         shares = status.difference_words(trial.cameras, recorder.scene_difference)
         return shares and f"Difference from A's first frame: {shares}."
@@ -149,13 +149,13 @@ class StepView(QWidget):
         self._scroll.verticalScrollBar().setValue(0)
 
     def _build_page(self, trial: Trial) -> pages.StepPage:
-        wishes = self.wishes
+        unsent = self.unsent
         match self._step.page:
             case Page.CHOOSE:
-                return ChoosePage(wishes)
+                return ChoosePage(unsent)
             case Page.TASK:
-                chosen = wishes.chosen if wishes.detour == 'edit' else None
-                return TaskPage(wishes, chosen.task if chosen else None)
+                chosen = unsent.chosen if unsent.detour == 'edit' else None
+                return TaskPage(unsent, chosen.task if chosen else None)
             case Page.SCORE | Page.CHANGE:
                 return ScorePage(trial, self._step.side)
         of_trial: dict[Page, Callable[[Trial], pages.StepPage]] = {
@@ -240,16 +240,16 @@ class StepView(QWidget):
         )
 
     def _wish(self, command: str, fields: pages.Fields) -> None:
-        wishes = self.wishes
+        unsent = self.unsent
         match command:
             case 'name':
-                wishes.operator, wishes.detour = str(fields['operator']), ''
+                unsent.operator, unsent.detour = str(fields['operator']), ''
             case 'practice':
-                wishes.practice = not wishes.practice
+                unsent.practice = not unsent.practice
             case 'back':
-                wishes.detour = ''
+                unsent.detour = ''
             case _:
-                wishes.detour = command
+                unsent.detour = command
                 self._forget((Page.TASK, ''))
 
     def _take_reply(self, action: Action, reply: Any) -> None:
@@ -259,4 +259,4 @@ class StepView(QWidget):
             self._refusal.say(status.refusal(action.label, reply.message))
             self._scroll.verticalScrollBar().setValue(0)
         elif action.command in _END_DETOUR:
-            self.wishes.detour = ''
+            self.unsent.detour = ''

@@ -6,23 +6,23 @@ from rc_core import records
 from rc_core.models import parse
 from rc_msgs.msg import Task
 from rc_scoring_panel.model import states
-from rc_scoring_panel.model.steps import Wishes
+from rc_scoring_panel.model.steps import UnsentInput
 from rc_scoring_panel.qt.keys import ListBox
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError, text_box
 from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column, row
 
 
-def task_fields(task: dict[str, object], wishes: Wishes) -> Fields:
-    checked = parse(records.Task, {**task, 'practice': wishes.practice})
-    return {'task': Task(**checked.model_dump(exclude={'card'})), 'operator_name': wishes.operator}
+def task_fields(task: dict[str, object], unsent: UnsentInput) -> Fields:
+    checked = parse(records.Task, {**task, 'practice': unsent.practice})
+    return {'task': Task(**checked.model_dump(exclude={'card'})), 'operator_name': unsent.operator}
 
 
 class TaskPage(StepPage):
     """Blank, or filled in with a task to edit."""
 
-    def __init__(self, wishes: Wishes, task: states.Task | None) -> None:
+    def __init__(self, unsent: UnsentInput, task: states.Task | None) -> None:
         super().__init__()
-        self._wishes = wishes
+        self._unsent = unsent
         self._instruction = QLineEdit()
         self._instruction.setObjectName('instruction')
         self._instruction.setPlaceholderText('What the policy is told to do')
@@ -73,7 +73,7 @@ class TaskPage(StepPage):
             'conditions': list(filter(str.strip, self._conditions.toPlainText().splitlines())),
             'timeout_steps': self._steps(),
         }
-        return task_fields(entered, self._wishes)
+        return task_fields(entered, self._unsent)
 
     def answer(self) -> str:
         return f'difficulty {self._difficulty.value}'
