@@ -1,4 +1,4 @@
-"""Simulated arenas with organisations, and the ways in which one might doctor its scores."""
+"""Simulates arenas with organisations, and the ways in which one might doctor its scores."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Where the arena keeps recordings: a folder, or an S3-compatible store."""
+"""Keeps the arena's recordings in a folder, or in an S3-compatible store."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,8 @@ from rc_core.files import put_in_place, sync
 
 
 class Store(Protocol):
+    """Puts files under keys, and reads parts of them back."""
+
     def put(self, file: Path, key: str) -> None:
         """Takes the file away once it is safely stored, or raises an OSError."""
 
@@ -20,6 +22,8 @@ class Store(Protocol):
 
 
 class FolderStore:
+    """Keeps recordings in a local folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -36,7 +40,10 @@ class FolderStore:
 
 
 class S3Store:
-    """Its endpoint and credentials come from wherever AWS's own tools find them."""
+    """Keeps recordings in a bucket.
+
+    Its endpoint and credentials come from wherever AWS's own tools find them.
+    """
 
     def __init__(self, url: str) -> None:
         try:

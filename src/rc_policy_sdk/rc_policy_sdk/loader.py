@@ -1,4 +1,4 @@
-"""Room for one loaded policy."""
+"""Loads and unloads policies, one at a time."""
 
 import gc
 import logging
@@ -18,7 +18,9 @@ _log = logging.getLogger('rc_policy_sdk')
 
 
 class PolicyLoader:
-    """A lone entry stays loaded. One of several is loaded afresh for each episode.
+    """Keeps at most one policy loaded.
+
+    A lone entry stays loaded. One of several is loaded afresh for each episode.
 
     Kept, it would start without the disk and the fan, and the last pair would say which it is.
     """

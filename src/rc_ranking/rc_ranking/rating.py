@@ -7,7 +7,7 @@ from rc_ranking.integrity.reliance import Reliance
 
 @dataclass(frozen=True)
 class Rating:
-    """One policy's place. Ranges hold 95% of the probability."""
+    """Holds one policy's place. Ranges hold 95% of the probability."""
 
     policy: str
     rating: float

@@ -1,4 +1,4 @@
-"""Hands recordings to the finisher, which runs only when nothing else wants the processor."""
+"""Hands recordings to the blur worker, which runs only when nothing else wants the processor."""
 
 import os
 import subprocess
@@ -15,6 +15,8 @@ LOOK_PERIOD = 1.0
 
 
 class BlurQueue:
+    """Starts the blur worker, and gives it the pending recordings one by one."""
+
     def __init__(self, folder: Path, pending: PendingRecordings) -> None:
         self._folder, self._pending = folder, pending
         self._worker: subprocess.Popen[str] | None = None

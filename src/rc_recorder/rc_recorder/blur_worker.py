@@ -1,4 +1,4 @@
-"""The slow work on a recording, in a process of its own: mending it, and blurring it.
+"""Mends and blurs recordings, in a process of its own because that is slow.
 
 It reads a recording's path from each line of its input, and answers each with an empty line.
 """

@@ -1,4 +1,4 @@
-"""The recordings that still need something done, shared by the recorder's threads."""
+"""Tracks the recordings that still need something done, for all of the recorder's threads."""
 
 import threading
 from collections import Counter
@@ -8,7 +8,10 @@ from rc_runtime.recording_files import Stage, stage
 
 
 class PendingRecordings:
-    """Spares the threads a look at each of the thousands that are done."""
+    """Holds the stage of each unfinished recording.
+
+    Spares the threads a look at each of the thousands that are done.
+    """
 
     def __init__(self) -> None:
         self._stages: dict[Path, Stage] = {}

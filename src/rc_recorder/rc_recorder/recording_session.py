@@ -35,6 +35,8 @@ _MEASURE_PERIODS = {TrialState.PREPARING: 0.25, TrialState.LOADING: 0.0, TrialSt
 
 
 class Heard(NamedTuple):
+    """Holds one message, with its topic and its time of arrival."""
+
     kind: type
     topic: str
     at: float
@@ -42,7 +44,7 @@ class Heard(NamedTuple):
 
 
 class Picture:
-    """A camera's message, which is decoded only if it is wanted."""
+    """Holds a camera's message, which is decoded only if it is wanted."""
 
     def __init__(self, message: bytes, at: float) -> None:
         self._message, self.at = message, at
@@ -54,6 +56,8 @@ class Picture:
 
 
 class RecordingSession:
+    """Follows the trial, and begins, feeds and ends each rollout's capture."""
+
     def __init__(self, folder: Path, pending: PendingRecordings, rendered: bool) -> None:
         self._folder, self._pending, self._rendered = folder, pending, rendered
         self._syncer = ThreadPoolExecutor(1, 'sync')

@@ -1,4 +1,4 @@
-"""When a video may use the site's connection."""
+"""Decides when a video may use the site's connection."""
 
 from rc_msgs.msg import TrialState
 
@@ -7,6 +7,8 @@ STUCK_AFTER = 60.0
 
 
 class UploadGate:
+    """Holds uploads back during a rollout, and while scores wait to be sent."""
+
     def __init__(self) -> None:
         self._waiting, self._since = 0, 0.0
 

@@ -1,4 +1,4 @@
-"""Stands before every RPC of a shared arena: who calls, in which role, and how much."""
+"""Checks every RPC of a shared arena first: who calls, in which role, and how much."""
 
 import asyncio
 import inspect
@@ -55,7 +55,7 @@ def calling_site() -> str | None:
 
 @dataclass
 class _Use:
-    """One token's calls."""
+    """Counts one token's calls."""
 
     account: Account | None
     ended: bool = False
@@ -86,7 +86,10 @@ class _Use:
 
 
 class AuthInterceptor(grpc.aio.ServerInterceptor):
-    """It keeps nothing for a caller without a token."""
+    """Refuses calls without a valid token, or beyond a token's limits.
+
+    It keeps nothing for a caller without a token.
+    """
 
     def __init__(self, writer: LedgerWriter) -> None:
         self._writer = writer

@@ -19,6 +19,8 @@ T = TypeVar('T')
 
 
 class DemonstrationService:
+    """Lists the cards, and sends the files of their demonstrations."""
+
     def __init__(self, writer: LedgerWriter, ledger_path: Path) -> None:
         self._writer = writer
         self._ledger_path = ledger_path

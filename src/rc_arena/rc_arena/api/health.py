@@ -1,4 +1,4 @@
-"""The standard health service. Anyone may call it, so a caller can make it hold very little."""
+"""Serves gRPC's standard health check. Anyone may call it, so it holds very little per caller."""
 
 import asyncio
 import shutil
@@ -28,6 +28,8 @@ PROBE_DEADLINE = 2.0
 
 
 class Health:
+    """Tells callers whether the arena is serving, and can write to its ledger."""
+
     def __init__(self, writer: LedgerWriter, ledger: Path) -> None:
         self._writer, self._ledger = writer, ledger
         self._stopping = asyncio.Event()

@@ -1,4 +1,4 @@
-"""The service that an organiser calls from another machine."""
+"""Serves the calls that an organiser makes from another machine."""
 
 import asyncio
 import shutil
@@ -27,7 +27,10 @@ class _Exclusion(Model):
 
 
 class OrganiserService:
-    """It opens the ledger as the commands do, so that no site waits behind it."""
+    """Answers an organiser's calls.
+
+    It opens the ledger as the commands do, so that no site waits behind it.
+    """
 
     def __init__(self, ledger: Path) -> None:
         self._ledger = ledger

@@ -1,4 +1,4 @@
-"""The service that policy teams call."""
+"""Serves the calls that policy teams make."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -32,6 +32,8 @@ MAX_UNASKED_MESSAGES = 5000
 
 
 class PolicyService:
+    """Connects policies to the relay, and answers their teams about closures and credits."""
+
     def __init__(
         self,
         settings: ArenaSettings,

@@ -39,7 +39,7 @@ _log = logging.getLogger('rc_arena')
 
 
 class FullError(Exception):
-    pass
+    """Says that there is no room for a recording."""
 
 
 def _known_name(name: str) -> str:
@@ -56,7 +56,7 @@ class _File(Model):
 
 
 class RecordingService:
-    """The Recordings service. Its disk and its store are kept off the event loop."""
+    """Stores the files that sites upload. Its disk and its store are kept off the event loop."""
 
     def __init__(self, settings: ArenaSettings, writer: LedgerWriter, stored: int) -> None:
         self._store = open_store(settings)

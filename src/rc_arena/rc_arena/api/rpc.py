@@ -1,4 +1,4 @@
-"""What the gRPC services share: refusals become status codes."""
+"""Turns refusals into gRPC status codes, and reads and writes streams, for every service."""
 
 import asyncio
 import logging

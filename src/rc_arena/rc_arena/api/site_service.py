@@ -1,4 +1,4 @@
-"""The service that sites call: their messages become records."""
+"""Serves the calls that sites make, and turns their messages into records."""
 
 import asyncio
 import re
@@ -32,6 +32,8 @@ MAX_JOINTS = 64
 
 
 class SiteService:
+    """Answers a site's claims and reports, and connects its rollouts to the relay."""
+
     def __init__(
         self, assignments: Assignments, slots: SlotRegistry, relay: Relay, writer: LedgerWriter
     ) -> None:

@@ -1,4 +1,4 @@
-"""The campaigns that a running arena serves."""
+"""Tracks the campaigns that a running arena serves."""
 
 from rc_arena.campaigns.schedule import Schedule, read_schedules
 from rc_arena.errors import ConflictError
@@ -13,6 +13,8 @@ CAMPAIGN_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
 
 
 class ActiveCampaigns:
+    """Tells which cards are due at a site, and what each is waiting for."""
+
     def __init__(self, writer: LedgerWriter, slots: SlotRegistry) -> None:
         self._writer = writer
         self._slots = slots

@@ -1,4 +1,4 @@
-"""An organiser's campaigns: which checkpoint of each policy runs on each card, and how often."""
+"""Starts and ends campaigns: which checkpoint of each policy runs on each card, how often."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +18,8 @@ Checkpoints = Annotated[dict[PolicyName, PolicyLabel], Field(min_length=1, max_l
 
 
 class CampaignFile(Model):
+    """Validates the file in which an organiser describes a campaign."""
+
     name: Identifier
     site: Identifier
     trials: Annotated[StrictInt, Field(ge=1, le=1000)] = DEFAULT_TRIALS

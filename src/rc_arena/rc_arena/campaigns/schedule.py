@@ -1,4 +1,4 @@
-"""How far each card of a campaign has come, and which checkpoint runs next.
+"""Works out how far each card of a campaign has come, and which checkpoint runs next.
 
 Trials go in blocks: in each, every checkpoint runs once, in random order. So whatever drifts,
 the light, the robot or the operator, meets all of them alike.
@@ -15,7 +15,7 @@ from rc_core.cards import Card
 
 @dataclass(frozen=True)
 class Schedule:
-    """One card of one campaign. A simulator's trials use up none of the real robot's."""
+    """Tracks one card of one campaign. A simulator's trials use up none of the real robot's."""
 
     campaign: str
     site: str

@@ -1,4 +1,4 @@
-"""Whether a dataset was recorded on a card's robot.
+"""Checks whether a dataset was recorded on a card's robot.
 
 Recorders disagree on names, so only what cannot be that robot is refused. The rest is noted.
 """
@@ -13,7 +13,7 @@ from rc_core.errors import UserError
 
 
 class _Usage(NamedTuple):
-    """What recorders write for a robot, besides its own name, size and rate."""
+    """Lists what recorders write for a robot, besides its own name, size and rate."""
 
     robot_types: tuple[str, ...] = ()
     sizes: Sequence[int] = ()

@@ -1,4 +1,4 @@
-"""The categories into which a model sorts tasks and scenes."""
+"""Defines the categories into which a model sorts tasks and scenes, and reads its labels."""
 
 from typing import Literal, get_args
 

@@ -41,6 +41,8 @@ _SUFFIXES = ('', '-wal', '-shm', '-journal')
 
 @dataclass
 class Recovery:
+    """Reports what a restore carried over, and what it could not read."""
+
     carried: dict[str, int] = field(default_factory=dict)  # rows, by table
     unreadable: list[str] = field(default_factory=list)
     set_aside: Path | None = None

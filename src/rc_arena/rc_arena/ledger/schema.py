@@ -1,4 +1,4 @@
-"""The ledger's format. Its version is the list of migrations: add to it, and change none."""
+"""Defines and opens the ledger. Its version is the list of migrations: add to it, change none."""
 
 import secrets
 import sqlite3

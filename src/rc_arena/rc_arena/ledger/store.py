@@ -31,6 +31,8 @@ _REPORT_TABLES = {
 
 
 class Ledger:
+    """Appends rows to an open ledger, and looks them up."""
+
     def __init__(self, db: Database) -> None:
         self.db = db
 

@@ -34,6 +34,8 @@ def sole_use(path: Path) -> AbstractContextManager[object]:
 
 
 class LedgerWriter:
+    """Runs a live arena's reads and writes of the ledger, in order, on one thread."""
+
     def __init__(self, path: Path) -> None:
         with ExitStack() as stack:
             stack.enter_context(sole_use(path))

@@ -1,4 +1,4 @@
-"""Organisations and their tokens. An arena is shared from its first organisation on."""
+"""Keeps organisations and their tokens. An arena is shared from its first organisation on."""
 
 import hashlib
 import secrets
@@ -14,6 +14,8 @@ from rc_core.models import Identifier, Line, Model, parse
 
 
 class Holder(Model):
+    """Says whom a token is for, and in which role."""
+
     role: Role
     organisation: Identifier
     name: Identifier  # a site's token serves the site of this name, and no other
@@ -21,6 +23,8 @@ class Holder(Model):
 
 
 class Account(Holder):
+    """Identifies an issued token and its holder."""
+
     id: str  # the start of its token, and no secret
 
 

@@ -1,4 +1,4 @@
-"""A new policy's way into a shared arena's ranking: the format check, then supervised pairs."""
+"""Admits a new policy to a shared arena's ranking: the format check, then supervised pairs."""
 
 from enum import Enum
 
@@ -11,6 +11,8 @@ from rc_core.wire import policy_label
 
 
 class Stage(str, Enum):
+    """Says how far a policy has come in its admission."""
+
     CHECKED = 'checked'  # it runs supervised pairs, and the campaigns that name it
     SIMULATED = 'simulated'  # admitted to simulated sites; still new to real ones
     ADMITTED = 'admitted'

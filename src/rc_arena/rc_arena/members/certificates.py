@@ -1,4 +1,4 @@
-"""An arena's own certificate authority, and the certificate that it serves."""
+"""Creates an arena's own certificate authority, and the certificate that it serves."""
 
 import ipaddress
 from datetime import datetime, timedelta, timezone

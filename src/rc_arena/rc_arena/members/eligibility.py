@@ -1,4 +1,4 @@
-"""What a shared arena's ledger says of each site and policy, kept in memory for the draws."""
+"""Decides which policies may run at which sites, from what a shared arena's ledger says."""
 
 from dataclasses import dataclass, field
 
@@ -13,7 +13,10 @@ ELIGIBILITY_TABLES = ('organisations', 'pauses', 'admissions')
 
 @dataclass(frozen=True)
 class Eligibility:
-    """A single lab has none, and lets any policy run anywhere."""
+    """Holds the pauses and admissions in memory, for the draws.
+
+    A single lab has none, and lets any policy run anywhere.
+    """
 
     shared: bool = False
     paused: dict[str, str] = field(default_factory=dict)

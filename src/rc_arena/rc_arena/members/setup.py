@@ -1,4 +1,4 @@
-"""A shared arena's folder: its config, ledger and certificates, and the invitations to it."""
+"""Sets up a shared arena's folder: its config, ledger and certificates, and the invitations."""
 
 import os
 from collections.abc import Mapping

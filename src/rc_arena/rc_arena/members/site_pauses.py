@@ -1,4 +1,4 @@
-"""Sites that drop pairs: whose doing it was, and when a site is paused for it."""
+"""Pauses sites that drop pairs, and decides whose doing each drop was."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone

@@ -1,4 +1,4 @@
-"""The arena's end of TLS."""
+"""Provides the arena's end of TLS."""
 
 import logging
 import ssl

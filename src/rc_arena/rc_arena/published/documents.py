@@ -6,6 +6,8 @@ Document = dict[str, Any]
 
 
 class Video(NamedTuple):
+    """Says where a published video is stored."""
+
     name: str  # in the URL
     key: str  # in the store
     size: int

@@ -22,6 +22,8 @@ _RERUNS = Verdict.RERUN.endings
 
 @dataclass
 class Published:
+    """Holds everything of a ledger that may be shown."""
+
     evaluations: list[Document] = field(default_factory=list)  # complete ones, excluded or not
     pairs: dict[str, Pair] = field(default_factory=dict)  # those that count, by id
     rollouts: list[Rollout] = field(default_factory=list)  # those that count
@@ -65,7 +67,10 @@ def read_published(db: Database, taken_down: Container[str] = ()) -> Published:
 
 
 class _Reader:
-    """Takes no operator, no site's account of a fault, and no word of a policy's own."""
+    """Turns closed trials into published evaluations.
+
+    Takes no operator, no site's account of a fault, and no word of a policy's own.
+    """
 
     def __init__(self, db: Database, taken_down: Container[str]) -> None:
         self._taken_down = taken_down

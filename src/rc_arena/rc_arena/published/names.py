@@ -1,4 +1,4 @@
-"""Names that are safe in a URL and as a file on any system."""
+"""Makes names that are safe in a URL and as a file on any system."""
 
 import hashlib
 import re

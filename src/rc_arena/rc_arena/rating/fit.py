@@ -1,4 +1,4 @@
-"""What one fit of the ledger yields. It crosses from the fitting process as one line of JSON."""
+"""Defines what one fit yields. It crosses from the fitting process as one line of JSON."""
 
 from functools import cached_property
 
@@ -11,6 +11,8 @@ Matrix = list[list[float]]
 
 
 class FittedBoard(BaseModel, frozen=True):
+    """Holds one board's ratings, and what the matchmaking needs of them."""
+
     embodiment: str
     kind: Kind
     method: str
@@ -31,6 +33,8 @@ class FittedBoard(BaseModel, frozen=True):
 
 
 class Fit(BaseModel, frozen=True):
+    """Holds the boards of one fit of the ledger."""
+
     last_closure: int = 0  # the newest row of the closures table that it has seen
     boards: tuple[FittedBoard, ...] = ()
     failure: str = ''

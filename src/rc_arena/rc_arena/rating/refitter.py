@@ -26,7 +26,10 @@ _WORKER_ENVIRONMENT = dict.fromkeys(
 
 
 class Refitter:
-    """Whatever arrives during one fit is taken in by the next."""
+    """Has the worker process fit the ledger again when it changes.
+
+    Whatever arrives during one fit is taken in by the next.
+    """
 
     def __init__(
         self, settings: ArenaSettings, writer: LedgerWriter, on_fit: Callable[[Fit], None]

@@ -1,4 +1,4 @@
-"""The fitting process: `python -m rc_arena.rating.worker LEDGER METHOD`. A line in, a fit out."""
+"""Fits a ledger for each line of input: `python -m rc_arena.rating.worker LEDGER METHOD`."""
 
 import os
 import signal

@@ -4,6 +4,8 @@ import asyncio
 
 
 class Broadcast:
+    """Wakes every waiting task at each announcement."""
+
     def __init__(self) -> None:
         self._event = asyncio.Event()
 

@@ -25,7 +25,10 @@ _SHORTEST_WAIT = 0.01
 
 
 class PulseClock:
-    """A rollout's site. While its pulses are not heard, the arena may be deaf to the policy too."""
+    """Times a policy by the pulses of its rollout's site.
+
+    While the site's pulses are not heard, the arena may be deaf to the policy too.
+    """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -83,7 +86,10 @@ class PulseClock:
 
 
 class Outages:
-    """When most organisations lose a connection at once, the fault lies with the arena."""
+    """Detects the arena's own outages.
+
+    When most organisations lose a connection at once, the fault lies with the arena.
+    """
 
     def __init__(self) -> None:
         self.on_outage: Callable[[], None] = lambda: None

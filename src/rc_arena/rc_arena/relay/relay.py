@@ -1,4 +1,4 @@
-"""The rollouts that are running: at most one for each ticket."""
+"""Tracks the rollouts that are running: at most one for each ticket."""
 
 import asyncio
 import logging
@@ -16,6 +16,8 @@ _log = logging.getLogger('rc_arena')
 
 
 class Relay:
+    """Opens and ends rollouts, and records each in the ledger."""
+
     def __init__(self, settings: ArenaSettings, writer: LedgerWriter, slots: SlotRegistry) -> None:
         self.running: dict[tuple[str, Side], Rollout] = {}
         self._settings = settings

@@ -1,4 +1,4 @@
-"""One attempt at one side: finds a slot, warms it up, relays calls, and decides the blame."""
+"""Runs one rollout: finds a slot, warms it up, relays calls, and decides the blame."""
 
 import asyncio
 import logging
@@ -38,7 +38,10 @@ class _OverError(Exception):
 
 
 class Rollout:
-    """`outbox` has what to tell the site: last None, or a UserError if it broke the contract."""
+    """Relays one rollout between a site and a policy.
+
+    `outbox` has what to tell the site: last None, or a UserError if it broke the contract.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The policies that are connected, and their slots."""
+"""Tracks the policies that are connected, and their slots."""
 
 import asyncio
 import math
@@ -26,6 +26,8 @@ NoteTaker = Callable[[FromPolicy.Note], None]
 
 
 class PairRequest(NamedTuple):
+    """Counts the pairs that can be drawn for one robot and track."""
+
     embodiment: str
     track: str
     simulated: bool
@@ -33,7 +35,10 @@ class PairRequest(NamedTuple):
 
 
 class SlotChanges(Broadcast):
-    """Slots come free many times a second, which changes no site's demand."""
+    """Announces changes of the slots, and of the supply of policies separately.
+
+    Slots come free many times a second, which changes no site's demand.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +53,7 @@ class SlotChanges(Broadcast):
 
 
 class Slot:
-    """One stream of a bridge: free, in an episode, or waiting to hear that the episode ended."""
+    """Tracks one stream of a bridge: free, in an episode, or waiting to hear that it ended."""
 
     def __init__(self, offer: Offer, changes: SlotChanges) -> None:
         self.replicas = [Replica(self, index, entry) for index, entry in enumerate(offer.entries)]
@@ -98,7 +103,7 @@ class Slot:
 
 
 class Replica:
-    """One entry on one slot, and how it has fared there."""
+    """Tracks one entry on one slot, and how it has fared there."""
 
     def __init__(self, slot: Slot, index: int, entry: Entry) -> None:
         self.slot, self.index, self.entry = slot, index, entry
@@ -117,6 +122,8 @@ class Replica:
 
 
 class SlotRegistry:
+    """Tells which policies can be drawn for a site, and finds a free slot for each."""
+
     def __init__(self) -> None:
         self.changes = SlotChanges()
         self.outages = Outages()

@@ -1,4 +1,4 @@
-"""What may pass through the relay. Every message is checked, and rebuilt field by field."""
+"""Checks every message that passes through the relay, and rebuilds it field by field."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,10 @@ from rc_core.wire import (
 
 
 class BadChunkError(Exception):
-    """The text is for the policy's team and the ledger, and never for a site."""
+    """Says why a policy's answer was refused.
+
+    The text is for the policy's team and the ledger, and never for a site.
+    """
 
 
 class _Joint(Model):

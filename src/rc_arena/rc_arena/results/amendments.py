@@ -1,4 +1,4 @@
-"""An organiser's changes to completed pairs. Each is a new row, with a reason."""
+"""Records an organiser's changes to completed pairs. Each is a new row, with a reason."""
 
 import json
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""An organiser's audit of a ledger: rates by site and by policy, and what deserves a look."""
+"""Audits a ledger for its organiser: rates by site and by policy, and what deserves a look."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,8 @@ _SELECTIVE_RATIO = 1.5
 
 @dataclass(frozen=True)
 class SiteRates:
+    """Holds one site's rates of drops, reruns and other incidents."""
+
     site: str
     organisation: str | None
     trials: int
@@ -35,7 +37,7 @@ class SiteRates:
 
 @dataclass(frozen=True)
 class PolicyRates:
-    """Over the open track."""
+    """Holds one policy's rates of incidents, over the open track."""
 
     policy: str
     embodiment: str
@@ -47,6 +49,8 @@ class PolicyRates:
 
 @dataclass(frozen=True)
 class Audit:
+    """Holds an audit's flags and rates."""
+
     flags: tuple[Flag, ...]
     sites: tuple[SiteRates, ...]
     policies: tuple[PolicyRates, ...]

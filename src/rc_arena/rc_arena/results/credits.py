@@ -1,4 +1,4 @@
-"""Credits of a shared arena: earned by evaluating, and spent on comparisons of one's own policy."""
+"""Counts a shared arena's credits: earned by evaluating, spent on one's own comparisons."""
 
 import itertools
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ WEEK = timedelta(weeks=1)
 
 @dataclass(frozen=True)
 class Balance:
+    """Holds one organisation's credits."""
+
     earned: int
     sponsored: int
     spent: int
@@ -33,6 +35,8 @@ class Balance:
 
 
 class Order(Model):
+    """Asks for paid comparisons of one policy."""
+
     embodiment: Identifier
     policy: Line
     comparisons: Annotated[int, Field(ge=1, le=MAX_AMOUNT)]

@@ -1,4 +1,4 @@
-"""What befell each side of a ledger's ended trials, by the site's word and by the relay's."""
+"""Reads what befell each side of the ended trials, by the site's word and by the relay's."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ _ARENAS_CAUSES = {Cause.SHUTDOWN, Cause.ARENA_ERROR}
 
 
 class SideIncidents(NamedTuple):
+    """Holds what befell one side."""
+
     policy: str  # blank on a card, and wherever a name could lift a blind
     rerun: bool  # the site cut it short, or ran it more often than it reported
     absent: bool  # the policy was offline, or failed before it saw the task
@@ -26,6 +28,8 @@ class SideIncidents(NamedTuple):
 
 
 class Incidents(NamedTuple):
+    """Holds what befell one trial."""
+
     site: str
     organisation: str
     embodiment: str

@@ -1,4 +1,4 @@
-"""What a ledger says about closed pairs. Nothing here tells who is in an open one."""
+"""Reads what a ledger says about closed pairs. Nothing here tells who is in an open one."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ from rc_ranking.files.export import cells_of, write_rows
 
 
 class ClosedPair(NamedTuple):
+    """Holds one closed pair, with its outcome and amendments."""
+
     id: str
     outcome: str
     excluded: bool

@@ -1,4 +1,4 @@
-"""What policies noted in their rollouts, and the tokens that they used. Closed pairs only."""
+"""Reads what policies noted in their rollouts, and the tokens they used. Closed pairs only."""
 
 from pathlib import Path
 from typing import Any

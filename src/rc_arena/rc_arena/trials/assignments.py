@@ -1,4 +1,4 @@
-"""Where sites are present, claim trials and hand in their reports."""
+"""Tracks which sites are present, assigns them trials, and takes in their reports."""
 
 import asyncio
 import math

@@ -29,6 +29,8 @@ ORDERED_SHARE = 0.5
 
 
 class TrialDrawer:
+    """Picks the policies for a site's claim, and fixes their tickets and time budget."""
+
     def __init__(
         self,
         settings: ArenaSettings,

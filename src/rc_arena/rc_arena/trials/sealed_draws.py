@@ -1,4 +1,4 @@
-"""A draw, encrypted for its site to keep, so that a ledger from an old backup can regain it."""
+"""Encrypts a draw for its site to keep, so that a ledger from an old backup can regain it."""
 
 import base64
 import hmac

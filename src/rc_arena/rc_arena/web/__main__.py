@@ -1,4 +1,4 @@
-"""The pages' process: `python -m rc_arena.web SETTINGS`, the arena's settings as JSON."""
+"""Serves the pages: `python -m rc_arena.web SETTINGS`, with the arena's settings as JSON."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""The user's word that each USB camera shows what its name says, and whether it still holds."""
+"""Keeps the user's word that each USB camera shows what its name says, while it still holds."""
 
 import shlex
 from collections.abc import Mapping

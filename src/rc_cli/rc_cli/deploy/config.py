@@ -1,4 +1,4 @@
-"""The config files of a site and of an arena."""
+"""Reads the config files of a site and of an arena."""
 
 import socket
 from pathlib import Path
@@ -29,12 +29,14 @@ Namespace = Annotated[str, StringConstraints(pattern=r'^(/?[a-z][a-z0-9]*(_[a-z0
 
 @runtime_checkable
 class _Fitted(Protocol):
-    """A backend's options, if they name parts of the robot."""
+    """Describes a backend's options, if they name parts of the robot."""
 
     def check_fit(self, embodiment: Embodiment) -> None: ...
 
 
 class SiteConfig(Model):
+    """Validates a site's config file."""
+
     name: Identifier = Field(description="The site's name at the arena.")
     embodiment: str = Field(description='A shipped robot, or the path of an embodiment file.')
     backend: str = Field(description='How the robot is reached.')

@@ -1,4 +1,4 @@
-"""Which processes make a site and an arena. `colosseum` and the launch files both start these."""
+"""Lists the processes of a site and an arena. `colosseum` and the launch files both start these."""
 
 import json
 import sys
@@ -21,7 +21,10 @@ DRIVERS = 'rc_embodiment_drivers'
 
 
 class OnExit(Enum):
-    """Whatever is chosen, an exit with EXIT_USER_ERROR ends all of the processes."""
+    """Says what follows when a process exits.
+
+    Whatever is chosen, an exit with EXIT_USER_ERROR ends all of the processes.
+    """
 
     RESPAWN = auto()  # safe, because every node starts disarmed
     CARRY_ON = auto()
@@ -30,6 +33,8 @@ class OnExit(Enum):
 
 @dataclass(frozen=True)
 class Process:
+    """Describes how one process is started."""
+
     package: str
     executable: str
     namespace: str

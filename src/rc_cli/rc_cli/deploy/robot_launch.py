@@ -1,4 +1,4 @@
-"""What the launch files of robots on ros2_control share. Only they import this."""
+"""Builds what the launch files of robots on ros2_control share. Only they import this."""
 
 import os
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from rc_runtime import dds
 
 @dataclass(frozen=True)
 class Part:
-    """The processes of one controller manager."""
+    """Describes the processes of one controller manager."""
 
     name: str
     manager: Any

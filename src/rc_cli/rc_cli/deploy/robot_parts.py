@@ -6,7 +6,10 @@ from rc_core.errors import UserError
 
 
 class RobotParts:
-    """Each part has its own controller manager, and outlives the others: it may hold a load."""
+    """Tracks which parts of a robot are still running.
+
+    Each part has its own controller manager, and outlives the others: it may hold a load.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._running = set(names)

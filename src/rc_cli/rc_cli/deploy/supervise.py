@@ -31,6 +31,8 @@ def _say(text: bytes) -> None:
 
 
 class _Run:
+    """Runs Supervisor once, and reacts to signals and to its processes' exits."""
+
     def __init__(self, processes: Sequence[Process], folder: str) -> None:
         self._processes = {f'{p.executable}-{n}': p for n, p in enumerate(processes)}
         self._exits: Counter[str] = Counter()

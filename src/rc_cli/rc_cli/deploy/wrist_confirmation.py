@@ -1,4 +1,4 @@
-"""The user's word that a real SO-101's wrist has the model's zero, and whether it still holds.
+"""Keeps the user's word that a real SO-101's wrist has the model's zero, while it still holds.
 
 From LeRobot 0.4.3, the zero of wrist_roll is wherever the wrist was held at calibration.
 """

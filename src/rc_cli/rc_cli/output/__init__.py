@@ -1,4 +1,4 @@
-"""Loading results and showing them, for every command that needs to."""
+"""Loads results and shows them, for every command that needs to."""
 
 from rc_cli.output.fine_tune_tables import show_finetune
 from rc_cli.output.loading import load

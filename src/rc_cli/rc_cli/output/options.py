@@ -1,4 +1,4 @@
-"""Arguments and options that the results commands share."""
+"""Defines the arguments and options that the results commands share."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The arena's address, as users write it."""
+"""Parses the arena's address, as users write it."""
 
 import ipaddress
 import re
@@ -11,6 +11,8 @@ _HOST_AND_PORT = re.compile(r'(\[[0-9A-Fa-f:.]+\]|[\w.-]+):([0-9]{1,5})')
 
 @dataclass(frozen=True)
 class Address:
+    """Holds a host and a port."""
+
     host: str
     port: int
 

@@ -1,4 +1,4 @@
-"""How every client reaches an arena.
+"""Connects any client to an arena.
 
 `arena` is a single lab's loopback host:port, or the path of an invitation. So a token is never in
 a parameter or a command line.
@@ -118,7 +118,7 @@ class _Bearer(
     grpc.StreamUnaryClientInterceptor,
     grpc.StreamStreamClientInterceptor,
 ):
-    """gRPC's own call credentials start a thread for every call."""
+    """Adds the token to each call. gRPC's own call credentials start a thread for every call."""
 
     def __init__(self, invitation: Invitation) -> None:
         self._token = invitation.token

@@ -1,4 +1,4 @@
-"""The file that lets one site, policy team or organiser into a shared arena."""
+"""Reads and writes the file that lets one site, team or organiser into a shared arena."""
 
 import re
 import ssl
@@ -25,6 +25,8 @@ _HEADING = '# An invitation to a RoboColosseum arena. Keep it secret: it is a pa
 
 
 class Invitation(Model):
+    """Holds an arena's address, a token, and how to verify the arena."""
+
     version: int = VERSION
     address: str
     role: Role

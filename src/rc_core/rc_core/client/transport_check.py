@@ -23,7 +23,10 @@ _RENEW = 'The organiser renews it: `colosseum arena renew`.'
 
 
 class _LayerError(Exception):
-    """Its arguments are the layer, what was found, and how to mend it."""
+    """Reports the layer that failed.
+
+    Its arguments are the layer, what was found, and how to mend it.
+    """
 
 
 def check_transport(invitation: Invitation) -> Verdict:

@@ -1,4 +1,4 @@
-"""A task card with its demonstrations, as organisers and teams see it."""
+"""Describes a task card with its demonstrations, as organisers and teams see it."""
 
 import json
 
@@ -10,6 +10,8 @@ from rc_core.models import Model
 
 
 class Listing(Model):
+    """Holds a card, and the size and hash of its demonstrations."""
+
     card: Card
     hash: str = ''  # empty if it has none yet
     episodes: int = 0

@@ -1,4 +1,4 @@
-"""The files of a dataset of demonstrations, their hash, and copies that are checked against it."""
+"""Lists and hashes the files of a dataset of demonstrations, and checks copies against that."""
 
 import hashlib
 import os
@@ -44,6 +44,8 @@ def checked_path(path: str) -> str:
 
 
 class File(Model):
+    """Identifies one file by its path, size and hash."""
+
     path: Annotated[str, AfterValidator(checked_path)]
     size: Annotated[int, Field(ge=0)]
     sha256: Annotated[str, AfterValidator(checked_hash)]
@@ -58,6 +60,8 @@ class File(Model):
 
 
 class Manifest(Model):
+    """Lists a dataset's files."""
+
     files: Annotated[tuple[File, ...], Field(min_length=1, max_length=MAX_FILES)]
 
     @classmethod

@@ -1,4 +1,7 @@
-"""Scores by difficulty, by task category, and for agents against VLAs. No model is fitted."""
+"""Breaks scores down by difficulty, by task category, and for agents against VLAs.
+
+No model is fitted.
+"""
 
 from dataclasses import dataclass
 
@@ -10,6 +13,8 @@ from rc_ranking.results import Results
 
 @dataclass(frozen=True)
 class DifficultyRow:
+    """Holds the scores at one difficulty."""
+
     difficulty: int
     rollouts: int
     success: float | None
@@ -18,6 +23,8 @@ class DifficultyRow:
 
 @dataclass(frozen=True)
 class CategoryRow:
+    """Holds one policy's scores in one category of task."""
+
     category: str
     policy: str
     trials: int
@@ -29,6 +36,8 @@ class CategoryRow:
 
 @dataclass(frozen=True)
 class AgentRow:
+    """Holds how one agent fared against VLAs."""
+
     agent: str | None
     """None for all agents together."""
     pairs: int

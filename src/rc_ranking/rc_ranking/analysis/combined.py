@@ -1,4 +1,4 @@
-"""Every analysis of each board, together."""
+"""Runs every analysis of each board."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -16,7 +16,7 @@ from rc_ranking.results import Results
 
 @dataclass(frozen=True)
 class Analysis:
-    """A part is empty where the results lack its column."""
+    """Holds every analysis of one board. A part is empty where the results lack its column."""
 
     board: Board
     by_difficulty: list[breakdowns.DifficultyRow]

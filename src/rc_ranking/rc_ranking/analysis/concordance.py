@@ -1,4 +1,4 @@
-"""How far two rankings agree."""
+"""Measures how far two rankings agree."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from rc_ranking.models.estimate import Estimate
 
 @dataclass(frozen=True)
 class Agreement:
+    """Holds the measures of agreement between two rankings."""
+
     policies: int
     """How many are in both rankings; only these count."""
     spearman: float | None

@@ -1,4 +1,4 @@
-"""How many pairs a ranking needs, by simulation."""
+"""Estimates how many pairs a ranking needs, by simulation."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +22,8 @@ _DRAWS_PER_UPDATE = 200
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """Holds the simulated agreement after one number of pairs."""
+
     pairs: int
     mean: float
     """The share of policy pairs in the right order, over the runs."""
@@ -32,6 +34,8 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Plan:
+    """Holds the number of pairs that reaches a target, and the curve behind it."""
+
     target: float
     pairs: int | None
     """Until the mean agreement reaches the target; None if that is beyond the curve."""
@@ -41,7 +45,7 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """What is believed of the policies' true abilities, in logits, and of the tasks."""
+    """Holds what is believed of the policies' true abilities, in logits, and of the tasks."""
 
     mean: Floats
     covariance: Floats

@@ -1,4 +1,4 @@
-"""A synthetic arena whose true order is known, near the figures that RoboColosseum published."""
+"""Simulates an arena whose true order is known, near RoboColosseum's published figures."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ _DAYS = 41
 
 @dataclass(frozen=True)
 class Flaws:
-    """Ways in which the arena departs from DCR, as standard deviations unless noted."""
+    """Sets how the arena departs from DCR, as standard deviations unless noted."""
 
     skill_by_category: float = 0.0
     skill_by_site: float = 0.0
@@ -37,7 +37,9 @@ MODEL_WRONG = Flaws(0.4, 0.3, 0.5, 0.7, 0.05)
 
 
 class SimulatedArena:
-    """Tasks for `pairs` pairs are fixed first; any two policies can then be run on each.
+    """Simulates the scores of pairs.
+
+    Tasks for `pairs` pairs are fixed first; any two policies can then be run on each.
 
     So methods and matchmaking rules can be compared on the very same tasks.
     """

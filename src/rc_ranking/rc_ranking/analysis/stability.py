@@ -1,4 +1,4 @@
-"""Would other sites, or fewer trials, have given the same ranking?"""
+"""Tests whether other sites, or fewer trials, would have given the same ranking."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ _MOST_REPLAYED = 2000
 
 @dataclass(frozen=True)
 class SiteSplit:
+    """Holds how far the rankings from separate groups of sites agree."""
+
     sites: int
     splits: int
     preserved_share: float

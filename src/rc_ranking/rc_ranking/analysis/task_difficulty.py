@@ -1,4 +1,4 @@
-"""How hard each task turned out to be."""
+"""Estimates how hard each task turned out to be."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ from rc_ranking.results import Results
 
 @dataclass(frozen=True)
 class TaskDifficulty:
+    """Holds one task's estimated difficulty, beside the operator's rating."""
+
     task: str | None
     instruction: str | None
     first_pair: int

@@ -1,4 +1,4 @@
-"""Anytime-valid evidence about a difference in mean score, by betting.
+"""Gathers anytime-valid evidence about a difference in mean score, by betting.
 
 A gambler who bets on one policy, in a game that is fair when the two are equal, multiplies their
 stake by 1 / a with a chance of at most a, however long they play (Ville's inequality). Wealth is

@@ -1,4 +1,4 @@
-"""Is one policy better than another, and may we stop?"""
+"""Decides whether one policy is better than another, and whether the trials may stop."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ THRESHOLD = 2 / FALSE_WINNERS
 
 @dataclass(frozen=True)
 class Comparison:
+    """Holds the verdict on two policies, and its evidence."""
+
     policies: tuple[str, str]
     better: str | None
     """If there is one, the lab may stop."""

@@ -1,4 +1,4 @@
-"""A 95% interval for the mean of scores from 0 to 1, which holds for few and for equal scores.
+"""Computes a 95% interval for a mean of scores from 0 to 1, even few or equal ones.
 
 It is Gaffke's (2005) bound: the Bayesian bootstrap of the scores and of one more, the worst
 possible for the lower end and the best for the upper. A beta distribution with the same range,

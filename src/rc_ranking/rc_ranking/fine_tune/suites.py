@@ -1,4 +1,4 @@
-"""The fine-tune track's tables, and how far its rankings agree across robots and tracks."""
+"""Builds the fine-tune track's tables, and compares its rankings across robots and tracks."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -18,7 +18,7 @@ OpenTrack = Results | Mapping[str, float]
 
 @dataclass(frozen=True)
 class Suite:
-    """One embodiment's trials of one kind."""
+    """Holds the scores of one embodiment's trials of one kind."""
 
     embodiment: str | None
     kind: Kind
@@ -32,6 +32,8 @@ class Suite:
 
 @dataclass(frozen=True)
 class Concordance:
+    """Holds how far the robots' rankings agree."""
+
     kind: Kind
     measure: str
     embodiments: tuple[str | None, ...]
@@ -42,7 +44,7 @@ class Concordance:
 
 @dataclass(frozen=True)
 class TrackAgreement(Agreement):
-    """The fine-tune means against the open track's ratings."""
+    """Compares the fine-tune means with the open track's ratings."""
 
     embodiment: str | None
     kind: Kind
@@ -51,6 +53,8 @@ class TrackAgreement(Agreement):
 
 @dataclass(frozen=True)
 class FineTuneScores:
+    """Holds all of the fine-tune track's tables."""
+
     suites: tuple[Suite, ...]
     """Real ones first."""
     concordance: tuple[Concordance, ...]

@@ -1,4 +1,4 @@
-"""Each policy's scores on the fine-tune track's tasks, and its means over a robot's tasks."""
+"""Scores each policy on the fine-tune track's tasks, and averages over a robot's tasks."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ MOST_CELLS = 20_000
 
 @dataclass(frozen=True)
 class Scores:
-    """Means from 0 to 1, with 95% intervals. Progress is None if any rollout lacks it."""
+    """Holds means from 0 to 1, with 95% intervals. Progress is None if any rollout lacks it."""
 
     embodiment: str | None
     kind: Kind
@@ -36,7 +36,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Reach:
-    """A corner of a reachability curve: the share of trials with at least this progress."""
+    """Marks a corner of a reachability curve: the share of trials with at least this progress."""
 
     progress: float
     share: float
@@ -44,7 +44,10 @@ class Reach:
 
 @dataclass(frozen=True)
 class ConditionScore:
-    """Counts of trials. Those stopped for safety are left out: their conditions are not scored."""
+    """Counts trials for one condition.
+
+    Those stopped for safety are left out: their conditions are not scored.
+    """
 
     number: int
     condition: str | None
@@ -56,6 +59,8 @@ class ConditionScore:
 
 @dataclass(frozen=True)
 class TaskScore(Scores):
+    """Holds one policy's scores on one task."""
+
     task: str
     card_version: str | None
     superseded: bool
@@ -69,7 +74,10 @@ class TaskScore(Scores):
 
 @dataclass(frozen=True)
 class EmbodimentScore(Scores):
-    """Every task weighs the same. A policy with missing tasks has no means."""
+    """Holds one policy's means over a robot's tasks.
+
+    Every task weighs the same. A policy with missing tasks has no means.
+    """
 
     tasks: int
     missing: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The simpler rankings: Bradley-Terry-Davidson, Elo and mean progress."""
+"""Fits the simpler rankings: Bradley-Terry-Davidson, Elo and mean progress."""
 
 import math
 

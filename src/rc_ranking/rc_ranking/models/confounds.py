@@ -1,4 +1,4 @@
-"""Who could meet whom, when and where: the ways in which a design can mislead a ranking."""
+"""Finds the ways in which a design can mislead a ranking: who could meet whom, when and where."""
 
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix

@@ -1,4 +1,4 @@
-"""What every method hands back: a score for each policy, and how sure it is."""
+"""Defines what every method hands back: a score for each policy, and how sure it is."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +14,7 @@ _DRAWS = 8000
 
 @dataclass(frozen=True)
 class Convergence:
-    """How well NUTS mixed, over every parameter but the single tasks'."""
+    """Says how well NUTS mixed, over every parameter but the single tasks'."""
 
     r_hat: float
     effective_draws: float
@@ -27,7 +27,7 @@ class Convergence:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Scores in logits (for `progress`, from 0 to 1), in the order of `policies`."""
+    """Holds scores in logits (for `progress`, from 0 to 1), in the order of `policies`."""
 
     policies: tuple[str, ...]
     mean: Floats

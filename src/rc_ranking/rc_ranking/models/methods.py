@@ -1,4 +1,4 @@
-"""The ranking methods by name, and which one a set of results can bear."""
+"""Runs a ranking method by name, and picks the one that a set of results can bear."""
 
 import numpy as np
 

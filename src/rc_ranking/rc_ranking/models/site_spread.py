@@ -1,4 +1,4 @@
-"""The error that remains when a policy is better at some sites than at others.
+"""Estimates the error that remains when a policy is better at some sites than at others.
 
 More pairs from the same sites do not average this out. Its variance is estimated by moments
 from the sites' score residuals, pooled over policies, which is steadier with few or unequal

@@ -1,4 +1,4 @@
-"""RoboArena's task-aware Bradley-Terry model (Atreya et al., 2025), fitted by EM.
+"""Fits RoboArena's task-aware Bradley-Terry model (Atreya et al., 2025), by EM.
 
 A pair falls in one of 100 latent task buckets t, where policy p solves the task with chance
 q = sigmoid(theta_p + psi_pt - tau_t). A win has weight q_a (1 - q_b), and a tie a constant times

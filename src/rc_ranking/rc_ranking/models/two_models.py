@@ -1,4 +1,4 @@
-"""What `dcr` says about `dcr-graded`: how long its logits are, and whether they measure the same.
+"""Compares `dcr-graded` with `dcr`: how long its logits are, and whether they measure the same.
 
 If both models hold, the graded mean is the plain mean plus news that is independent of it, whose
 covariance is the difference of theirs. That gives a regression for the scale, and Hausman's test.
@@ -19,7 +19,7 @@ _LEAST_NEWS = 0.15
 
 @dataclass(frozen=True)
 class Anchor:
-    """The factor that puts graded abilities on the scale of success.
+    """Holds the factor that puts graded abilities on the scale of success.
 
     Tasks differ in what a given progress means, which flattens the graded logits by some percent.
     That leaves the order alone, but would bias the ratings however many pairs there were.

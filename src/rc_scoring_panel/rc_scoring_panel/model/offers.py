@@ -1,4 +1,4 @@
-"""What an idle operator can choose from, and how a task or a card is set out for reading."""
+"""Lists what an idle operator can choose from, and sets out a task or a card for reading."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from rc_scoring_panel.model.status import advised, count
 
 @dataclass(frozen=True)
 class Brief:
+    """Holds a task or a card, set out for reading."""
+
     instruction: str = ''
     facts: str = ''
     sections: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each a heading and its lines
@@ -16,7 +18,7 @@ class Brief:
 
 @dataclass(frozen=True)
 class Offer:
-    """A campaign's card, or a task of the open track."""
+    """Describes one choice: a campaign's card, or a task of the open track."""
 
     identity: tuple[str, ...]  # stays the same while counts change
     title: str

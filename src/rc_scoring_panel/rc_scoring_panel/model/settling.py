@@ -9,7 +9,10 @@ SETTLE_TIME = 0.7
 
 
 class Settling:
-    """Active after a change of step, until the operator has pressed nothing for SETTLE_TIME."""
+    """Tells whether input is to be ignored after a change of step.
+
+    It is, until the operator has pressed nothing for SETTLE_TIME.
+    """
 
     def __init__(self, now: Callable[[], float] = clock.now) -> None:
         self._now = now

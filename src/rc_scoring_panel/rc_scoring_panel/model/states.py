@@ -1,4 +1,4 @@
-"""The parts of the site's messages that the panel's decisions read, typed without ROS."""
+"""Types, without ROS, the parts of the site's messages that the panel's decisions read."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""The site's state in words. A state is None while its node is silent."""
+"""Puts the site's state in words. A state is None while its node is silent."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from rc_scoring_panel.model.states import Recorder, Safety, SideScore, Trial
 
 
 class Tone(Enum):
+    """Says how urgent a message is, which sets its colour."""
+
     HOLDING = auto()
     MOVING = auto()
     STOPPED = auto()
@@ -18,6 +20,8 @@ class Tone(Enum):
 
 @dataclass(frozen=True)
 class SafetyWords:
+    """Holds the safety state in words."""
+
     headline: str
     detail: str
     tone: Tone

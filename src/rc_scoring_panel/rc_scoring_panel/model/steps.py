@@ -1,4 +1,4 @@
-"""Which step is next, and with which words. A state is None while its node is silent."""
+"""Decides which step is next, and with which words. A state is None while its node is silent."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _MOTION_TITLES = {
 
 
 class Page(Enum):
-    """What is shown between a step's words and its button."""
+    """Names what is shown between a step's words and its button."""
 
     BLANK = auto()
     NAME = auto()
@@ -44,6 +44,8 @@ class Page(Enum):
 
 @dataclass(frozen=True)
 class Action:
+    """Describes a button: its command, its label, and what keeps it from being pressed."""
+
     command: str  # one of the console's, or one that only changes the UnsentInput
     label: str
     obstacle: str = ''  # why it cannot be taken now
@@ -51,6 +53,8 @@ class Action:
 
 @dataclass(frozen=True)
 class Step:
+    """Describes what the operator is to do next."""
+
     title: str
     hint: str = ''
     action: Action | None = None  # None while there is only waiting to do
@@ -61,7 +65,7 @@ class Step:
 
 @dataclass
 class UnsentInput:
-    """What the operator has told the panel, and the panel has not yet told the site."""
+    """Holds what the operator has told the panel, and the panel has not yet told the site."""
 
     operator: str = ''
     practice: bool = False

@@ -1,4 +1,4 @@
-"""The parts of a card or a task that the step needs."""
+"""Shows the parts of a card or a task that the step needs."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
@@ -8,6 +8,8 @@ from rc_scoring_panel.qt.widgets import Items, Label, Scroll
 
 
 class BriefView(Scroll):
+    """Shows a brief, and scrolls if it is long."""
+
     def __init__(self) -> None:
         super().__init__(QWidget())
         self.setObjectName('brief')

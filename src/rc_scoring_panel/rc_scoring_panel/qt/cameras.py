@@ -1,4 +1,4 @@
-"""Live pictures, with side A's first frame over them while the scene is put back."""
+"""Shows live pictures, with side A's first frame over them while the scene is put back."""
 
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -21,6 +21,8 @@ _OVERLAYS = (
 
 
 class Cameras(QWidget):
+    """Shows one tile for each camera."""
+
     def __init__(self, link: Link, disk: Executor) -> None:
         super().__init__()
         self._link = link

@@ -1,4 +1,4 @@
-"""Between trials: who is operating, and which task comes next."""
+"""Asks, between trials, who is operating and which task comes next."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit, QListWidget, QSizePolicy
@@ -14,6 +14,8 @@ _DIGITS = tuple('123456789')
 
 
 class NamePage(StepPage):
+    """Asks for the operator's name."""
+
     def __init__(self) -> None:
         super().__init__()
         self._name = QLineEdit()
@@ -30,7 +32,10 @@ class NamePage(StepPage):
 
 
 class ChoosePage(StepPage):
-    """Nothing is chosen at first: a trial that is drawn by accident cannot be taken back."""
+    """Asks which task or card comes next.
+
+    Nothing is chosen at first: a trial that is drawn by accident cannot be taken back.
+    """
 
     def __init__(self, unsent: UnsentInput) -> None:
         super().__init__()

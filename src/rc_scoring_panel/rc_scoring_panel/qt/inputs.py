@@ -14,7 +14,9 @@ _CLICKS = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
 
 
 class InputWatcher(QObject):
-    """A QShortcut would miss Esc in a menu, a drop-down or a modal dialog, or with Shift held.
+    """Filters the whole application's input events.
+
+    A QShortcut would miss Esc in a menu, a drop-down or a modal dialog, or with Shift held.
 
     Esc counts anywhere in the application. Other keys count within `panel`, and go to `on_key`
     with whether they come from being held down. It says whether it took them.

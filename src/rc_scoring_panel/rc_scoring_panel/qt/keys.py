@@ -1,4 +1,4 @@
-"""Keys by name, and the buttons that they press."""
+"""Names keys, and the buttons that they press."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence
@@ -17,7 +17,7 @@ _MODIFIERS = {
 
 
 class ListBox(QPlainTextEdit):
-    """One item a line, so Enter is its own."""
+    """Takes one item a line, so Enter is its own."""
 
 
 def bind(button: QAbstractButton, key: str) -> None:

@@ -1,4 +1,4 @@
-"""What the operator reads or fills in at the steps of an open trial, scoring apart."""
+"""Shows what the operator reads or fills in at the steps of an open trial, scoring apart."""
 
 import textwrap
 
@@ -25,7 +25,7 @@ class UnansweredError(UserError):
 
 
 class StepPage(QWidget):
-    """On its own, the blank page of a step that asks nothing."""
+    """Shows one step's content. On its own, it is the blank page of a step that asks nothing."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,12 +59,16 @@ def text_box(
 
 
 class SetupPage(StepPage):
+    """Shows the step at which the scene is set up."""
+
     def __init__(self, trial: Trial) -> None:
         super().__init__()
         column(self, Items(trial.task.card.setup, 'setup'))
 
 
 class ClockPage(StepPage):
+    """Shows the rollout's clock."""
+
     def __init__(self, trial: Trial) -> None:
         super().__init__()
         self._time = Label(name='time_left', scale=2.6)
@@ -85,6 +89,8 @@ class ClockPage(StepPage):
 
 
 class ExplainPage(StepPage):
+    """Asks why the robot was stopped."""
+
     def __init__(self, trial: Trial) -> None:
         super().__init__()
         outside = "An outside cause\nNot the policy's fault: it is run again"
@@ -136,7 +142,7 @@ def _rollout_name(trial: Trial, rollout: EndedRollout) -> str:
 
 
 class ReviewPage(StepPage):
-    """The last look at the scores. A card's trial is submitted from here."""
+    """Shows the scores for a last look. A card's trial is submitted from here."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -173,6 +179,8 @@ class ReviewPage(StepPage):
 
 
 class ComparePage(ReviewPage):
+    """Shows both scores, and asks which side was better."""
+
     def __init__(self) -> None:
         super().__init__()
         labels = {'A': ('A', 'A'), 'tie': ('Tie', 'T'), 'B': ('B', 'B')}
@@ -201,6 +209,8 @@ class ComparePage(ReviewPage):
 
 
 class DropPage(StepPage):
+    """Asks why the trial is dropped."""
+
     def __init__(self) -> None:
         super().__init__()
         labels = {

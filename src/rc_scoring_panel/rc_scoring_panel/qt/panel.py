@@ -1,4 +1,4 @@
-"""The whole panel. It keeps no trial state: each refresh draws what the site last said."""
+"""Assembles the panel. It keeps no trial state: each refresh draws what the site last said."""
 
 from collections.abc import Callable
 
@@ -27,6 +27,8 @@ _REPEATING = ('Up', 'Down', 'Left', 'Right', *_PAGING)
 
 
 class Panel(QWidget):
+    """Lays out and refreshes the panel's parts, and passes keys on to them."""
+
     def __init__(self, link: Link, settling: Settling | None = None) -> None:
         super().__init__()
         self.setObjectName('ScoringPanel')

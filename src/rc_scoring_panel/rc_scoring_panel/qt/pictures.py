@@ -1,4 +1,4 @@
-"""Pictures on the screen. A view that has none says why."""
+"""Shows pictures on the screen. A view that has none says why."""
 
 from qtpy.QtCore import QPoint, QRect, QSize, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
@@ -19,6 +19,8 @@ def to_picture(frame: Frame) -> QImage:
 
 
 class PictureView(QWidget):
+    """Paints one picture, or the reason why there is none."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setObjectName(name)
@@ -60,7 +62,7 @@ class PictureView(QWidget):
 
 
 class Tiles(QWidget):
-    """Views in the number of columns that shows them largest."""
+    """Arranges views in the number of columns that shows them largest."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The finished sides, played side by side on one clock."""
+"""Plays the finished sides, side by side on one clock."""
 
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ class _Shot:
 
 
 class _SideRecording:
-    """One side's recording. Only the disk's thread touches the file; the GUI never waits for it."""
+    """Reads one side's recording.
+
+    Only the disk's thread touches the file; the GUI never waits for it.
+    """
 
     def __init__(self, side: str, path: Path, disk: Executor) -> None:
         self.view = PictureView(f'replay_{side.lower()}')
@@ -76,6 +79,8 @@ class _SideRecording:
 
 
 class Replay(QWidget):
+    """Shows the recordings, with the controls that play them."""
+
     def __init__(self, disk: Executor) -> None:
         super().__init__()
         self._disk = disk

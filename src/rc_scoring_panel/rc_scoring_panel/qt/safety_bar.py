@@ -1,4 +1,4 @@
-"""The top of the panel: the safety state in words and colour, and Stop."""
+"""Shows the safety state in words and colour, and Stop, at the top of the panel."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QWidget
@@ -15,6 +15,8 @@ QPushButton:pressed { background: #7f0000; }
 
 
 class SafetyBar(QWidget):
+    """Shows the safety state beside the Stop button."""
+
     def __init__(self, stop_width: int) -> None:
         super().__init__()
         self._tone: Tone | None = None

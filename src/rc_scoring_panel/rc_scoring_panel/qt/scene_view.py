@@ -1,4 +1,4 @@
-"""The left of the panel: the task, what last happened, and the cameras or the replay."""
+"""Shows the task, what last happened, and the cameras or the replay, on the panel's left."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +17,8 @@ from rc_scoring_panel.qt.widgets import Callout, Label, column
 
 
 class SceneView(QWidget):
+    """Shows the task above the cameras or the replay."""
+
     def __init__(self, link: Link) -> None:
         super().__init__()
         # The GUI thread handles Stop, so it reads no file.

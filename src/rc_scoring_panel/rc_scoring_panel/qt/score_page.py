@@ -1,4 +1,4 @@
-"""Scoring one side: a checklist, or progress from 0 to 100."""
+"""Takes one side's score: a checklist, or progress from 0 to 100."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QMouseEvent
@@ -11,7 +11,7 @@ from rc_scoring_panel.qt.widgets import CHOSEN, Button, Choice, Label, NumberFie
 
 
 class _Tick(QWidget):
-    """A button with its key, beside words that wrap. A click on either ticks it."""
+    """Shows a button with its key, beside words that wrap. A click on either ticks it."""
 
     def __init__(self, name: str, key: str, text: str) -> None:
         super().__init__()
@@ -30,7 +30,10 @@ class _Tick(QWidget):
 
 
 class ScorePage(StepPage):
-    """Blank, or filled in with the side's saved score, which must then be changed."""
+    """Asks for a score.
+
+    It starts blank, or with the side's saved score, which must then be changed.
+    """
 
     def __init__(self, trial: states.Trial, side: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The next step's button, and those of the actions beside it."""
+"""Shows the next step's button, and those of the actions beside it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -39,7 +39,10 @@ def _style(moves_arm: bool) -> str:
 
 
 class StepButtons:
-    """`page_row` belongs under the step's page, and `other_rows` where there is room."""
+    """Keeps a step's buttons, in rows.
+
+    `page_row` belongs under the step's page, and `other_rows` where there is room.
+    """
 
     def __init__(self, take: Callable[[Action], None]) -> None:
         self._take = take

@@ -1,4 +1,4 @@
-"""The next step: its words, its page and its buttons."""
+"""Shows the next step: its words, its page and its buttons."""
 
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -32,6 +32,8 @@ _PLANNED = ('home', 'park')
 
 
 class StepView(QWidget):
+    """Turns to the page of each new step, and passes keys on to it."""
+
     def __init__(self, console: Console, settling: Settling) -> None:
         super().__init__()
         self._console = console

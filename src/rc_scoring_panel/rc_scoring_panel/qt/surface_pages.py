@@ -1,4 +1,4 @@
-"""The pages that set the height of the work surface."""
+"""Asks for the height of the work surface."""
 
 from qtpy.QtWidgets import QBoxLayout
 

@@ -1,4 +1,4 @@
-"""The form for a task of the open track."""
+"""Shows the form for a task of the open track."""
 
 from qtpy.QtWidgets import QLineEdit, QWidget
 
@@ -18,7 +18,7 @@ def task_fields(task: dict[str, object], unsent: UnsentInput) -> Fields:
 
 
 class TaskPage(StepPage):
-    """Blank, or filled in with a task to edit."""
+    """Asks for a task. It starts blank, or filled in with a task to edit."""
 
     def __init__(self, unsent: UnsentInput, task: states.Task | None) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Small widgets that the panel is made of."""
+"""Provides the small widgets that the panel is made of."""
 
 from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
@@ -62,7 +62,7 @@ def row(owner: QWidget, *parts: QWidget) -> QVBoxLayout:
 
 
 class Scroll(QScrollArea):
-    """For text that is longer than any real task's. It moves by Page Up and Page Down too."""
+    """Scrolls text that is longer than any real task's, by Page Up and Page Down too."""
 
     def __init__(self, content: QWidget) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ class NumberField(QLineEdit):
 
 
 class Label(QLabel):
-    """Plain text, whoever wrote it. It wraps, and never makes the window wider."""
+    """Shows plain text, whoever wrote it. It wraps, and never makes the window wider."""
 
     def __init__(self, text: str = '', *, name: str = '', scale: float | None = None) -> None:
         super().__init__()
@@ -122,7 +122,7 @@ class Label(QLabel):
 
 
 class Items(QWidget):
-    """Lines of text that wrap, each beside its mark."""
+    """Shows lines of text that wrap, each beside its mark."""
 
     def __init__(self, lines: Sequence[str] = (), name: str = '') -> None:
         super().__init__()
@@ -151,13 +151,15 @@ class Items(QWidget):
 
 
 class Callout(Label):
+    """Shows a text that must stand out."""
+
     def __init__(self, name: str, tone: Tone, scale: float | None = None) -> None:
         super().__init__(name=name, scale=scale)
         self.setStyleSheet(tone_style(tone) + 'padding: 3px 6px;')
 
 
 class Badge(Callout):
-    """A few words on one line."""
+    """Shows a few words on one line."""
 
     def __init__(self, name: str, tone: Tone) -> None:
         super().__init__(name, tone, scale=1)
@@ -166,7 +168,7 @@ class Badge(Callout):
 
 
 class Choice(QWidget, Generic[T]):
-    """One of a few answers, with none chosen until the operator chooses. Each has a key."""
+    """Offers a few answers, each with a key. None is chosen until the operator chooses."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""`colosseum arena`: run an arena, and read or amend its ledger."""
+"""Implements `colosseum arena`: runs an arena, and reads or amends its ledger."""
 
 import importlib
 import io

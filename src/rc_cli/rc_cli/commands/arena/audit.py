@@ -1,4 +1,4 @@
-"""`colosseum arena audit`."""
+"""Implements `colosseum arena audit`."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""An organiser's word on a shared arena's sites, new policies and credits."""
+"""Pauses and resumes sites, admits and holds new policies, and grants credits."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`colosseum arena publish`."""
+"""Implements `colosseum arena publish`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What an organiser's invitation can do from another machine."""
+"""Implements what an organiser's invitation can do from another machine."""
 
 from pathlib import Path
 

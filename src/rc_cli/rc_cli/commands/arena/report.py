@@ -1,4 +1,4 @@
-"""`colosseum arena report`."""
+"""Implements `colosseum arena report`."""
 
 import base64
 import time
@@ -69,6 +69,8 @@ def report(
 
 @dataclass(frozen=True)
 class _Writer:
+    """Has a language model fill in the reports' forms."""
+
     endpoint: Endpoint
 
     @property

@@ -1,4 +1,4 @@
-"""`colosseum site`."""
+"""Implements `colosseum site`."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""`colosseum site check`: everything that can be known of a site without moving it."""
+"""Checks everything that can be known of a site without moving it, for `colosseum site check`."""
 
 import os
 import subprocess

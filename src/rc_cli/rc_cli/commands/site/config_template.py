@@ -1,4 +1,4 @@
-"""`colosseum site init`: a commented config, with nothing guessed that could move a robot."""
+"""Writes a commented site config, with nothing guessed that could move a robot."""
 
 import json
 import textwrap

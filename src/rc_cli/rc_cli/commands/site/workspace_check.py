@@ -1,4 +1,4 @@
-"""The part of `colosseum site check` that judges and draws the robot's surface and boxes."""
+"""Judges and draws the robot's surface and boxes, for `colosseum site check`."""
 
 from collections.abc import Iterator
 from itertools import combinations

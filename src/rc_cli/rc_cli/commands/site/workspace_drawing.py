@@ -30,6 +30,8 @@ _X, _Y, _Z = range(3)
 
 @dataclass(frozen=True)
 class Part:
+    """Holds the points of one part of the robot."""
+
     kind: str
     points: Vector  # in metres; the part is their convex hull
 

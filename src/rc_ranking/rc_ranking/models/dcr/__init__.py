@@ -1,1 +1,1 @@
-"""Difficulty-calibrated ranking: the paper's `dcr`, and `dcr-graded`."""
+"""Ranks with calibrated difficulty: the paper's `dcr`, and `dcr-graded`."""

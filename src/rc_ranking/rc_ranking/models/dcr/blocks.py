@@ -1,4 +1,4 @@
-"""Observations packed for the likelihood.
+"""Packs observations for the likelihood.
 
 A rollout that ends between two cuts has the probability of passing the lower, times that of
 missing the upper, times a factor that depends on their gap alone. So every rollout is one or two
@@ -24,6 +24,8 @@ _PAIRS_PER_BLOCK = 3000
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """Holds one batch of packed observations."""
+
     used: Ints
     """The effects that this block reads."""
     columns: Ints

@@ -1,4 +1,4 @@
-"""The posterior's mode and curvature, by Newton's method."""
+"""Finds the posterior's mode and curvature, by Newton's method."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ _MOST_SHRINKING = -0.6
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """The likelihood at one value of the free parameters, with derivatives in them."""
+    """Holds the likelihood at one value of the free parameters, with derivatives in them."""
 
     free: Floats
     likelihood: Likelihood
@@ -34,6 +34,8 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """Joins the observations and the prior, and evaluates the likelihood."""
+
     seen: Observations
     prior: Prior
     blocks: list[Block]
@@ -54,6 +56,8 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Mode:
+    """Holds the posterior's mode, and its covariance there."""
+
     model: Model
     free: Floats
     free_covariance: Floats

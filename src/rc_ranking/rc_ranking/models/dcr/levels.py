@@ -1,4 +1,4 @@
-"""Scores as ordered levels: the least progress seen, some levels above it, then success."""
+"""Turns scores into ordered levels: the least progress seen, some above it, then success."""
 
 import numpy as np
 

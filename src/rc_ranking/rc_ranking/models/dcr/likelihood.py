@@ -1,4 +1,4 @@
-"""The log-likelihood of the effects, with each task's own difficulty integrated out."""
+"""Computes the log-likelihood of the effects, with each task's difficulty integrated out."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,8 @@ _FINE_RULE = np.linspace(-5, 5, 101), np.exp(-(np.linspace(-5, 5, 101) ** 2) / 2
 
 @dataclass(eq=False)
 class Likelihood:
+    """Holds the log-likelihood and its derivatives."""
+
     value: float
     gradient: Floats
     information: Floats
@@ -31,7 +33,7 @@ class Likelihood:
 
 @dataclass(frozen=True, eq=False)
 class TaskPosterior:
-    """Each task's standardised difficulty z, on quadrature nodes."""
+    """Holds each task's standardised difficulty z, on quadrature nodes."""
 
     nodes: Floats
     weight: Floats

@@ -1,4 +1,4 @@
-"""Results as the DCR models see them: a level for each rollout, and each pair's setting."""
+"""Prepares results for the DCR models: a level for each rollout, and each pair's setting."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ UNRATED = RATINGS
 
 @dataclass(frozen=True, eq=False)
 class Observations:
+    """Holds the prepared results, in arrays."""
+
     policy: Ints
     """Shape (pairs, 2), like `level` and `ceiling`."""
     level: Ints

@@ -1,4 +1,4 @@
-"""The DCR models' parameters and priors, for the fast fit and for NUTS alike.
+"""Defines the DCR models' parameters and priors, for the fast fit and for NUTS alike.
 
 The free vector has a normal prior. Its `positive` entries are exponentiated, and one matrix
 then maps it to the effects that the likelihood reads.
@@ -18,7 +18,7 @@ _SMALLEST_STEP = 0.05
 
 @dataclass(frozen=True)
 class Effects:
-    """Where each effect lies. Logit = ability - difficulty - pool - site + cut - tau x z."""
+    """Says where each effect lies. Logit = ability - difficulty - pool - site + cut - tau x z."""
 
     ability: slice
     difficulty: slice
@@ -35,6 +35,8 @@ class Effects:
 
 @dataclass(frozen=True, eq=False)
 class Prior:
+    """Holds the prior of the free parameters, and maps them to the effects."""
+
     mean: Floats
     covariance: Floats
     """The block `sites` is still to be scaled by the sites' variance."""
@@ -51,7 +53,7 @@ class Prior:
 
 @dataclass(frozen=True, eq=False)
 class _Term:
-    """Free parameters, and the columns by which they enter one block of the effects."""
+    """Holds free parameters, and the columns by which they enter one block of the effects."""
 
     effect: slice
     columns: Floats

@@ -1,4 +1,4 @@
-"""Posterior draws of ability that keep the skew which Laplace's approximation drops.
+"""Draws abilities from the posterior, with the skew that Laplace's approximation drops.
 
 A policy that seldom or never succeeds has a likelihood that is steep above and flat below. For
 each policy, the shift in its steps' logits is one direction in the posterior. Along it the

@@ -1,4 +1,4 @@
-"""Each task's posterior difficulty."""
+"""Computes each task's posterior difficulty."""
 
 import numpy as np
 
