@@ -1,5 +1,6 @@
 """Holds the references to the code. test_site.py does so for the ROS interfaces."""
 
+import pkgutil
 import re
 import shlex
 from dataclasses import fields
@@ -104,3 +105,9 @@ def test_a_pages_links_lead_somewhere_and_its_commands_exist(page):
             elif isinstance(command, click.Group) and re.fullmatch('[a-z-]+', word):
                 command = command.get_command(click.Context(command), word)
                 assert command, line
+
+
+@pytest.mark.parametrize('page', PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_a_pages_python_names_can_be_imported(page):
+    for name in re.findall(r'`(rc_\w+(?:\.\w+)+)[`(]', page.read_text()):
+        pkgutil.resolve_name(name)
