@@ -9,6 +9,7 @@ import grpc
 import pytest
 
 from rc_arena.errors import ConflictError
+from rc_arena.ledger.backups import back_up
 from rc_arena.members.admission import Stage, read_stages, set_stage
 from rc_arena.members.site_pauses import set_paused
 from rc_arena.records import Entry
@@ -152,6 +153,114 @@ def test_a_run_that_may_yet_be_marked_admits_nobody(lab):
     annex.mark(run)
     annex.close_pair()
     assert shared.stage('north-2') is Stage.HELD
+
+
+def annex_with_newcomer(lab, **settings):
+    """Start an arena whose second supervising site has drawn the newcomer, and return both."""
+    token = lab.invite('site', 'host', 'annex', supervises=True)
+    shared = Shared(lab, **settings)
+    annex = lab.site('annex', token=token)
+    shared.newcomer()
+    annex.claim()
+    return shared, annex
+
+
+def misbehave(site, how, policy='north-2'):
+    attempt = site.attempt(site.side_of(policy), 'done' if how == 'mark' else how, steps=5)
+    if how == 'mark':
+        site.mark(attempt)
+
+
+def assert_held(shared):
+    assert shared.stage('north-2') is Stage.HELD
+    assert demand(shared.host, lambda _: True).pairs == 6
+    assert not shared.host.claim().supervised
+    assert 'north-2' not in shared.host.policies()
+
+
+@pytest.mark.parametrize('how', ['mark', 'unsafe_motion', 'collision'])
+def test_an_unsafe_run_in_an_open_pair_bars_admission_and_shows_only_at_its_closure(lab, how):
+    shared, annex = annex_with_newcomer(lab)
+    before = lab.rows('select * from admissions')
+    misbehave(annex, how)
+    for _ in range(4):
+        assert 'north-2' in play(shared.host)
+        assert shared.host.pair.supervised
+    assert lab.rows('select * from admissions') == before
+    assert demand(shared.sites['south'], lambda _: True).pairs == 3
+    annex.close_pair()
+    assert_held(shared)
+
+
+def test_a_mark_that_comes_after_other_pairs_have_admitted_the_policy_holds_it(lab):
+    shared, annex = annex_with_newcomer(lab)
+    for _ in range(3):
+        play(shared.host)
+    misbehave(annex, 'mark')
+    assert shared.stage('north-2') is Stage.ADMITTED
+    annex.close_pair()
+    assert_held(shared)
+
+
+def test_an_unsafe_opponent_is_not_held_and_does_not_bar_the_newcomer(lab):
+    shared, annex = annex_with_newcomer(lab)
+    (opponent,) = set(annex.policies()) - {'north-2'}
+    misbehave(annex, 'mark', opponent)
+    annex.close_pair()
+    for _ in range(3):
+        play(shared.host)
+    assert shared.stage(opponent) is shared.stage('north-2') is Stage.ADMITTED
+
+
+@pytest.mark.parametrize('how', ['mark', 'collision'])
+@pytest.mark.parametrize('reported', ['before', 'after'])
+def test_an_unsafe_run_in_a_pair_that_expires_holds_the_newcomer(lab, how, reported):
+    shared, annex = annex_with_newcomer(lab)
+    if reported == 'before':
+        misbehave(annex, how)
+    lab.arena.close()
+    lab.start(expiry=0.2)
+    demand(annex, lambda told: told.expired)
+    if reported == 'after':
+        assert shared.stage('north-2') is Stage.CHECKED
+        misbehave(annex, how)
+    assert shared.stage('north-2') is Stage.HELD
+    assert 'held back' in lab.raw('north-2', shared.tokens['north']).greeting.accepted.notices[0]
+    for team in TEAMS:
+        lab.raw(f'{team}-1', shared.tokens[team])
+    assert_held(shared)
+
+    with lab.organising() as ledger:
+        set_stage(ledger, ('so101', 'north-2'), Stage.ADMITTED, 'the table was at fault')
+    annex.close_pair()
+    assert shared.stage('north-2') is Stage.ADMITTED
+
+
+def test_a_newcomer_is_held_for_a_pair_that_expired_under_an_earlier_release(lab):
+    shared, annex = annex_with_newcomer(lab)
+    misbehave(annex, 'collision')
+    with lab.organising() as ledger:
+        ledger.append('expiries', {'assignment_id': annex.pair.id})
+    play(shared.host)
+    assert_held(shared)
+
+
+def test_a_pair_that_a_replay_displaces_holds_its_unsafe_newcomer(lab, tmp_path):
+    shared = Shared(lab)
+    shared.newcomer()
+    host, backup = shared.host, tmp_path / 'backup.db'
+    host.claim()
+    misbehave(host, 'mark')
+    back_up(lab.ledger, backup)
+    host.close_pair()
+    host.claim()
+
+    lab.arena.close()
+    lab.ledger = backup
+    lab.start()
+    assert shared.stage('north-2') is Stage.CHECKED
+    host.stub.Reinstate(site_pb2.SealedDraw(site='host', seal=host.pair.seal))
+    assert 'held back' in lab.raw('north-2', shared.tokens['north']).greeting.accepted.notices[0]
 
 
 def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab, shared, refusal):

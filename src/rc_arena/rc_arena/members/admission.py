@@ -1,6 +1,7 @@
 """Admits a new policy to a shared arena's ranking: the format check, then supervised pairs."""
 
 from enum import Enum
+from typing import NamedTuple
 
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import Draw, PolicyKey
@@ -24,6 +25,12 @@ class _Admission(Model):
     policy: str
     stage: Stage
     reason: Line
+
+
+class _UnsafeRun(NamedTuple):
+    pair: str
+    open: bool
+    ending: str
 
 
 def read_stages(ledger: Ledger) -> dict[PolicyKey, Stage]:
@@ -58,21 +65,61 @@ def find_policy(ledger: Ledger, label: str, embodiment: str | None) -> PolicyKey
 
 
 def judge(ledger: Ledger, draw: Draw, needed: int) -> None:
-    """Take in a supervised pair that is closed. One unsafe motion holds a newcomer."""
+    """Hold or admit the policies of a supervised pair that is closed or has expired.
+
+    An unsafe run in an open pair only keeps its policy from being admitted, since a hold would
+    show who is in that pair.
+    """
+    if not draw.assignment.supervised or _is_open(ledger, draw):
+        return
     stages, simulated = read_stages(ledger), draw.site.simulated
     for side in draw.assignment.sides:
         policy = draw.site.embodiment, draw.policy(side)
-        attempt = draw.assignment.standing(side)
-        if not attempt or stages.get(policy) is Stage.HELD:
-            continue
-        if is_admitted(stages.get(policy), simulated):
-            continue
-        if attempt.ending.verdict is Verdict.ZERO:
-            reason = f'{attempt.ending.value} in the supervised pair {draw.assignment.id[:12]}'
-            set_stage(ledger, policy, Stage.HELD, reason)
-        elif _clean_runs(ledger, policy, simulated) >= needed:
+        stage, unsafe = stages.get(policy), _unsafe_runs(ledger, policy)
+        waits = stage is not Stage.HELD and not is_admitted(stage, simulated)
+        for run in unsafe:
+            # This pair counts even if other pairs admitted the policy before its news came.
+            if run.pair == draw.assignment.id or (waits and not run.open):
+                _hold_once(ledger, policy, run)
+        ran = draw.assignment.standing(side)
+        if ran and waits and not unsafe and _clean_runs(ledger, policy, simulated) >= needed:
             stage = Stage.SIMULATED if simulated else Stage.ADMITTED
             set_stage(ledger, policy, stage, f'it ran {needed} supervised pairs without a fault')
+
+
+def _is_open(ledger: Ledger, draw: Draw) -> bool:
+    (state,) = ledger.db.execute(
+        'select state from states where id = ?', [draw.assignment.id]
+    ).fetchone()
+    return bool(state == 'open')
+
+
+def _unsafe_runs(ledger: Ledger, policy: PolicyKey) -> list[_UnsafeRun]:
+    """Return the policy's unsafe runs in the supervised pairs for which it was drawn while new."""
+    rows = ledger.db.execute(
+        f"""select pair.id, state, ending, simulated, (
+            select stage from admissions
+            where (embodiment, policy) = (:embodiment, :policy) and recorded_at <= pair.recorded_at
+            order by seq desc limit 1)
+        from states pair cross join counted_attempts run on run.assignment_id = pair.id
+        where supervised = 1 and embodiment = :embodiment
+            and iif(side = 'A', policy_a, policy_b) = :policy and ending in {Verdict.ZERO.endings}
+        order by run.seq""",
+        {'embodiment': policy[0], 'policy': policy[1]},
+    )
+    return [
+        _UnsafeRun(pair, state == 'open', ending)
+        for pair, state, ending, simulated, stage in rows
+        if not is_admitted(Stage(stage) if stage else None, bool(simulated))
+    ]
+
+
+def _hold_once(ledger: Ledger, policy: PolicyKey, run: _UnsafeRun) -> None:
+    """Hold once for each pair, so that a late closure or a replay never undoes an `admit`."""
+    where = f' in the supervised pair {run.pair[:12]}'
+    holds = ledger.rows('admissions', embodiment=policy[0], policy=policy[1], stage='held')
+    if not any(hold['reason'].endswith(where) for hold in holds):
+        set_stage(ledger, policy, Stage.HELD, run.ending + where)
 
 
 def _clean_runs(ledger: Ledger, policy: PolicyKey, simulated: bool) -> int:

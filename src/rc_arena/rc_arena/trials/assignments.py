@@ -192,17 +192,18 @@ class Assignments:
     ) -> tuple[Draw, Eligibility | None]:
         """With the eligibility, if the report may have changed it."""
         ledger.require_own(report.assignment_id, owner)
-        closes = isinstance(report, Closure) and not ledger.closure(report.assignment_id)
+        closed = ledger.closure(report.assignment_id)
         with ledger.transaction():
             draw = ledger.report(report, reports_before)
-            if not (closes and draw.site.organisation):
+            if closed or not draw.site.organisation:
                 return draw, None
             before = ledger.newest('admissions'), ledger.newest('pauses')
-            if draw.assignment.supervised:
-                admission.judge(ledger, draw, self._settings.supervised_pairs)
-            site_pauses.pause_if_due(ledger, draw)
-            delay = timedelta(hours=self._settings.pages_delay_hours)
-            site_pauses.exclude_if_unblinded(ledger, draw, delay)
+            # A pair that has expired may never be closed, so each of its reports is judged.
+            admission.judge(ledger, draw, self._settings.supervised_pairs)
+            if isinstance(report, Closure):
+                site_pauses.pause_if_due(ledger, draw)
+                delay = timedelta(hours=self._settings.pages_delay_hours)
+                site_pauses.exclude_if_unblinded(ledger, draw, delay)
             changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
         return draw, Eligibility.read(ledger) if changed else None
 
@@ -216,7 +217,7 @@ class Assignments:
                 draws = [*held, draw]
                 draws.sort(key=lambda each: ledger.drawn_at(each.assignment.id))
                 for older in draws[:-1]:
-                    ledger.append('expiries', {'assignment_id': older.assignment.id})
+                    self._enter_expiry(ledger, older)
                 return draws
 
         async with self._turn(site):
@@ -225,17 +226,24 @@ class Assignments:
                 for older in draws[:-1]:
                     await self._release(older)
                 self._hold(draws[-1])
+                if len(draws) > 1:
+                    await self.refresh_eligibility()
 
     async def _expire(self, draw: Draw) -> None:
-        def enter(ledger: Ledger) -> None:
+        def enter(ledger: Ledger) -> Eligibility:
             with ledger.transaction():
-                ledger.append('expiries', {'assignment_id': draw.assignment.id})
+                self._enter_expiry(ledger, draw)
                 site_pauses.pause_if_due(ledger, draw)
+                return Eligibility.read(ledger)
 
-        await self._writer.run(enter)
+        self._slots.update_eligibility(await self._writer.run(enter))
         self._expired[draw.site.name] = draw.assignment.id
         await self._release(draw)
         self._slots.changes.announce()
+
+    def _enter_expiry(self, ledger: Ledger, draw: Draw) -> None:
+        ledger.append('expiries', {'assignment_id': draw.assignment.id})
+        admission.judge(ledger, draw, self._settings.supervised_pairs)
 
     def _excuse_open(self, reason: str) -> None:
         def enter(ledger: Ledger) -> None:
