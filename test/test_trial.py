@@ -1,11 +1,22 @@
 """A whole pair, and each row of the blame table."""
 
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
+from std_msgs.msg import Bool
 
-from harness import scenarios
+from harness import destroy, scenarios, wait_for
+from harness.scripted_site import ScriptedSite
+from rc_arena.arena import Arena
+from rc_arena.ledger.backups import back_up
+from rc_arena.ledger.restore import put_back
+from rc_arena.results.pairs import read_results
+from rc_arena.settings import ArenaSettings
 from rc_msgs.msg import SideScore
+from rc_runtime import qos, topics
 
 
 def test_whole_pair_reaches_the_ledger(lab, site):
@@ -118,6 +129,76 @@ def test_a_late_stop_and_a_mark_on_a_scored_side_reach_the_ledger(lab, site):
     assert lab.query(sql, pair) == [('unsafe_motion',)] * 2
     sql = 'select progress, success from last_scores where assignment_id = ?'
     assert lab.query(sql, pair) == [(0.0, 0)] * 2
+
+
+@pytest.mark.parametrize('profile', [qos.PULSE, qos.STATE], ids=['pulse', 'state'])
+def test_a_late_external_stop_asks_too_and_its_side_cannot_be_preferred(lab, site, profile):
+    operator = site.operator
+    button = operator.node.create_publisher(Bool, topics.EXTERNAL_STOP, profile)
+    pair = operator.claim('say done')
+    operator.run_side(0.0)
+    operator.start()
+    _, b = operator.phase('scoring').rollouts
+
+    def asked():
+        button.publish(Bool(data=True))
+        state = operator.trial()
+        return state.phase == 'explaining' and state.late_stop
+
+    assert wait_for(asked, 'the question about the rollout') == b.rollout_id
+    button.publish(Bool(data=False))
+    operator.do('explain_stop', unsafe_motion=True)
+    operator.phase('comparing')
+    assert 'cannot be preferred' in operator.ask('submit', preference='B').message
+    operator.submit('A')
+    operator.do('reset')
+    destroy(operator.node, button)
+
+    assert lab.endings(pair) == [('A', 'done'), ('B', 'done')]
+    assert lab.query('select rollout_id from unsafe_marks where assignment_id = ?', pair) == [
+        (b.rollout_id,)
+    ]
+    assert lab.outcome(pair) == [('complete', 'A')]
+
+
+def test_a_v1_outbox_that_prefers_a_collision_is_delivered_and_replayed(tmp_path):
+    ledger, backup = tmp_path / 'ledger.db', tmp_path / 'backup.db'
+    for name in ('ledger', 'journal'):
+        with closing(sqlite3.connect(tmp_path / f'{name}.db')) as db:
+            db.executescript((Path(__file__).parent / 'data' / 'v1' / f'{name}.sql').read_text())
+    # Side B of the open pair is still in the outbox. Let it have collided, and been preferred.
+    with closing(sqlite3.connect(tmp_path / 'journal.db')) as db:
+        db.executescript("""
+            update reports set report = json_set(report, '$.ending', 'collision')
+                where kind = 'attempt' and not delivered;
+            update reports set report = json_set(report, '$.progress', 0)
+                where kind = 'score' and not delivered;
+            insert into reports (assignment_id, kind, report)
+                select id, 'closure', json_object(
+                    'assignment_id', id, 'outcome', 'complete', 'preference', 'B', 'feedback', '')
+                from assignments where outcome is null;
+            update assignments set outcome = 'complete';""")
+
+    def deliver():
+        settings = ArenaSettings(ledger=ledger, listen='127.0.0.1:0')
+        with (
+            closing(Arena(settings, lambda _: None, lambda _: None)) as arena,
+            closing(ScriptedSite(tmp_path, 'lab', arena.address)) as site,
+        ):
+
+            def delivered():
+                site.turn()
+                return len(read_results(ledger)) == 2 and not site.journal.uploads_waiting()
+
+            wait_for(delivered, lambda: str(site.uplink.refused))
+        *_, last = read_results(ledger).pairs()
+        return last.progress_b, last.preference
+
+    back_up(ledger, backup)
+    assert deliver() == (0, 'B')
+    put_back(backup, ledger, accept_loss=False)
+    assert len(read_results(ledger)) == 1
+    assert deliver() == (0, 'B')
 
 
 def test_a_lost_scene_voids_the_pair_and_keeps_its_score(lab, site):

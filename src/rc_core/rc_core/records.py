@@ -1,5 +1,6 @@
 """What a trial leaves behind. The site's journal and the arena's ledger keep the same records."""
 
+from collections.abc import Collection
 from enum import Enum
 from typing import Annotated, Any, Literal
 
@@ -39,6 +40,12 @@ def same_height(one: float | None, other: float | None) -> bool:
     if one is None or other is None:
         return one is other
     return abs(one - other) < SURFACE_TOLERANCE
+
+
+def barred_side(unsafe: Collection[str]) -> Side | None:
+    """Return the side that cannot be preferred: the unsafe one, if the other one is safe."""
+    sides = [side for side in SIDES if side in unsafe]
+    return sides[0] if len(sides) == 1 else None
 
 
 class Verdict(Enum):
@@ -306,6 +313,19 @@ class Assignment(Model):
             self._check_score(report)
         elif self.standing(report.side):
             raise UserError(f'side {report.side} is finished, and cannot be run again')
+
+    def check_preference(self, preference: str) -> None:
+        """Raise a UserError if an operator may not submit this preference.
+
+        It is no part of `check`, because the ledger must still take a closure that an earlier
+        release let a site record, from its outbox or after a restore.
+        """
+        unsafe = {attempt.side for attempt in self.attempts if self.is_unsafe(attempt)}
+        if not self.task.card and preference == barred_side(unsafe):
+            raise UserError(
+                f'side {preference} moved unsafely or collided, so it cannot be preferred: '
+                'choose the other side, or a tie'
+            )
 
     def next_revision(self, side: str) -> int:
         return sum(score.side == side for score in self.scores)

@@ -1,3 +1,5 @@
+import pytest
+
 from rc_msgs.msg import SideScore
 
 SCORES = [SideScore(side='A', progress=0.6), SideScore(side='B', progress=1.0, success=True)]
@@ -74,6 +76,29 @@ def test_changing_a_score_loses_no_other_answer(operator, peer):
     assert not operator['next'].isEnabled()
     _, request = operator.enter()
     assert (request.preference, request.feedback) == ('B', 'A was late')
+
+
+@pytest.mark.parametrize(('unsafe', 'keys'), [('A', 'T or B'), ('B', 'A or T')])
+def test_an_unsafe_side_is_not_offered_even_if_it_was_chosen_before(operator, peer, unsafe, keys):
+    peer.enter('comparing', side='', scores=SCORES)
+    operator.sees('obstacle', 'A, T or B')
+    operator.hit(unsafe)
+    operator.sees('next', f'{unsafe} did better')
+    peer.trial.finished['AB'.index(unsafe)].verdict = 'zero'
+    operator.sees('surprise', f'{unsafe} moved unsafely')
+    operator.hit(unsafe)
+    operator.click(f'prefer_{unsafe.lower()}')
+    operator.sees('obstacle', f'Press {keys} to choose')
+    assert not operator.hurries()
+    operator.hit('T')
+    assert operator.enter()[1].preference == 'tie'
+
+
+def test_either_of_two_unsafe_sides_can_be_preferred(operator, peer):
+    peer.enter('comparing', side='', verdict='zero', scores=[SideScore(side=s) for s in 'AB'])
+    operator.sees('obstacle', 'A, T or B')
+    operator.hit('A')
+    assert operator.enter()[1].preference == 'A'
 
 
 def test_a_cards_trial_is_ticked_checked_and_submitted_with_no_preference(operator, peer):

@@ -218,6 +218,7 @@ class Trial:
 
     def submit(self, preference: str, feedback: str) -> None:
         assignment = self.require(COMPARING)
+        assignment.check_preference(preference)
         self._close(assignment, Outcome.COMPLETE, feedback, preference)
         self.notice = f'The {_noun(assignment)} is saved.'
 

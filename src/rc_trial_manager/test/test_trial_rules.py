@@ -298,6 +298,28 @@ def test_a_mark_outweighs_the_score_of_a_later_rerun_even_at_the_last_revision(r
         rig.trial.mark_unsafe(rig.id)
 
 
+@pytest.mark.parametrize('ending', [Ending.UNSAFE_MOTION, Ending.COLLISION, Ending.DONE])
+@pytest.mark.parametrize(('unsafe', 'allowed'), [('A', 'B'), ('A', 'tie'), ('B', 'A')])
+def test_an_unsafe_side_cannot_be_preferred_to_a_safe_one(rig, ending, unsafe, allowed):
+    for side in 'AB':
+        rig.run(ending if side == unsafe else Ending.POLICY_FAULT)
+        if rig.trial.phase == 'scoring':
+            rig.trial.score(side, 0, False, [False, False])
+    if ending is Ending.DONE:
+        rig.trial.mark_unsafe(rig.trial.assignment.standing(unsafe).id)
+    with pytest.raises(UserError, match=f'side {unsafe} .* cannot be preferred'):
+        rig.trial.submit(unsafe, '')
+    rig.trial.submit(allowed, '')
+    assert [r.preference for r in rig.outbox() if isinstance(r, Closure)] == [allowed]
+
+
+def test_either_of_two_unsafe_sides_can_be_preferred(rig):
+    rig.run(Ending.COLLISION)
+    rig.run(Ending.UNSAFE_MOTION)
+    rig.trial.submit('A', '')
+    assert rig.outbox()[-1].preference == 'A'
+
+
 def test_a_mark_lets_go_of_its_own_sides_rerun_and_of_no_other(rig):
     a = rig.run(Ending.DONE)
     rig.trial.score('A', 1, True, [True, True])

@@ -6,14 +6,16 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
+from rc_core.records import SIDES, barred_side
 from rc_scoring_panel.model import status
-from rc_scoring_panel.model.states import EndedRollout, Trial, is_card
+from rc_scoring_panel.model.states import EndedRollout, Trial, is_card, verdict
 from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.qt.widgets import Callout, Choice, Items, Label, column
 
 Fields = dict[str, object]
 
 _STACKED = QBoxLayout.Direction.TopToBottom
+_PREFERENCES = {'A': ('A', 'A'), 'tie': ('Tie', 'T'), 'B': ('B', 'B')}
 
 
 class UnansweredError(UserError):
@@ -183,8 +185,7 @@ class ComparePage(ReviewPage):
 
     def __init__(self) -> None:
         super().__init__()
-        labels = {'A': ('A', 'A'), 'tie': ('Tie', 'T'), 'B': ('B', 'B')}
-        self._preference = Choice('prefer', labels)
+        self._preference = Choice('prefer', _PREFERENCES)
         self._surprise = Callout('surprise', Tone.MARK)
         self._layout.insertWidget(2, self._preference)
         self._layout.insertWidget(3, self._surprise)
@@ -194,13 +195,20 @@ class ComparePage(ReviewPage):
     def refresh(self, trial: Trial) -> None:
         super().refresh(trial)
         ranks = {score.side: (score.progress, score.success) for score in trial.scores}
+        barred = barred_side([side for side in SIDES if verdict(trial, side) == 'zero'])
+        self._preference.withhold(barred)
         side = self._preference.value
-        lower = side in ranks and ranks[side] < max(ranks.values())
-        self._surprise.say(f'{side} has the lower score. Is that your choice?' if lower else '')
+        if barred:
+            self._surprise.say(f'{barred} moved unsafely or collided, so it cannot be preferred.')
+        elif side in ranks and ranks[side] < max(ranks.values()):
+            self._surprise.say(f'{side} has the lower score. Is that your choice?')
+        else:
+            self._surprise.say('')
 
     def fields(self) -> Fields:
         if self._preference.value is None:
-            raise UnansweredError('Press A, T or B to choose.', self._preference)
+            *keys, last = (_PREFERENCES[value][1] for value in self._preference.offered)
+            raise UnansweredError(f'Press {", ".join(keys)} or {last} to choose.', self._preference)
         return {'preference': self._preference.value, **super().fields()}
 
     def answer(self) -> str:

@@ -198,6 +198,17 @@ class Choice(QWidget, Generic[T]):
     def value(self) -> T | None:
         return next((value for value, button in self.buttons.items() if button.isChecked()), None)
 
+    @property
+    def offered(self) -> list[T]:
+        return [value for value, button in self.buttons.items() if button.isEnabledTo(self)]
+
+    def withhold(self, withheld: T | None) -> None:
+        """Offer every answer but this one, and take it back if it was chosen."""
+        for value, button in self.buttons.items():
+            button.setEnabled(value != withheld)
+        if withheld is not None and self.value == withheld:
+            self.choose(None)
+
     def choose(self, chosen: T | None) -> None:
         # An exclusive group refuses to be emptied.
         self.group.setExclusive(False)
