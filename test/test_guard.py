@@ -128,12 +128,73 @@ def test_the_robot_parks_and_comes_home_without_a_stop(name):
     site = site_of(name, boxes=False, cube=False)
     site.restart()
     site.monitor.park()
+    waist = np.char.startswith(site.robot.joint_names, 'waist')
+    while site.monitor.moving:
+        site.tick()
+        assert np.abs(site.world.read().positions[waist]).max(initial=0) < 0.05
     site.finish()
     assert site.world.read().positions == pytest.approx(site.robot.parking_pose, abs=0.03)
     site.monitor.home()
     site.finish()
     assert site.monitor.at_home
-    assert Outcome.of(site) == Outcome(set(), False, None, '', '')
+    assert Outcome.of(site) == Outcome(set(), False, None, '', '', at_home=True)
+
+
+def test_a_stuck_shoulder_does_not_let_the_elbow_swing_the_hand_into_the_table():
+    def lean_back_and_fold(guarded, lag):
+        site = OfflineSite('so101', guarded=guarded, boxes=False, cube=False)
+        site.monitor.arm('test', 1000)
+        chase(site, [0, 0.1, -0.1, 1.2, -1.57, 0.5], 1)
+        site.lag = lag
+        chase(site, [0, -0.3, 0.5, 0.8, -1.57, 0.5], 1)
+        return Outcome.of(site)
+
+    assert not harm(lean_back_and_fold(guarded=False, lag=0))
+    assert harm(lean_back_and_fold(guarded=False, lag=1e9))
+    assert not harm(lean_back_and_fold(guarded=True, lag=1e9))
+
+
+@pytest.mark.parametrize('seed', [0, 1])
+def test_a_hand_that_slips_off_the_cube_does_not_strike_the_table(seed):
+    site = site_of('yam', boxes=False)
+    site.restart(seed=seed)
+    site.monitor.arm('test', 1000)
+    cube, side = site.world.data.joint('cube').qpos[:2].copy(), site.world.rig.cube_side
+    arm, aside = site.world.rig.nearest_arm(cube), np.array([0.0, 1.0])
+    for offset, height in ((0.3 * side, 2 * side), (0.3 * side, -0.01), (0.08, -0.01)):
+        chase(site, reaching(site, arm, [*(cube + offset * aside), height], width=0), 1.5)
+    assert Outcome.of(site).table_speed < MAX_TABLE_SPEED
+
+
+def test_a_servos_steady_error_does_not_keep_the_hand_off_the_table(monkeypatch):
+    site = bare_site('so101')
+    command = site.world.command
+    monkeypatch.setattr(site.world, 'command', lambda pose: command(pose + 0.01 * np.eye(6)[0]))
+    assert chase(site, over_table(site, -0.03), 4)[-5:].max() > 0
+
+
+def test_what_the_guard_changes_while_the_policy_thinks_is_counted_once():
+    site = bare_site('so101')
+    chase(site, over_table(site, 0.05), 2)
+    site.send(over_table(site, -0.03))
+    site.run(1)
+    assert site.monitor.clamps()['surface'] == 1
+
+
+def test_a_hand_under_the_table_is_not_sent_home_through_it():
+    robot = site_of('g1').robot
+    under = robot.parking_pose
+    under[0] = -0.6
+    motions = Motions(robot, robot, Workspace(surface=Surface(height=0.1, edge=0.12)))
+    with pytest.raises(UserError, match=r'there is no clear path: .* is under the surface'):
+        motions.home(under)
+
+
+def test_a_box_that_holds_the_home_pose_keeps_the_robot_from_moving():
+    robot = site_of('so101').robot
+    box = Box(lower=(0.1, -0.1, 0.05), upper=(0.4, 0.1, 0.3))
+    motions = Motions(robot, robot, Workspace(surface=Surface(height=0), keep_out={'crate': box}))
+    assert 'touches the keep-out box crate' in motions.problems()[0]
 
 
 def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
@@ -157,8 +218,8 @@ def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
 
 def test_a_gripper_closes_fully_and_two_hands_come_near_enough_to_hand_an_object_over():
     site = bare_site('yam')
-    # Each arm reaches for the other's base, with its fingers leading.
-    pose = [-1.57, 1.0, 1.0, 0, 0, 0, 0, 1.57, 1.0, 1.0, 0, 0, 0, 0]
+    # The arms point at each other, and their fingertips would overlap.
+    pose = [-1.57, 0.65, 0.65, 0, 0, 0, 0, 1.57, 0.65, 0.65, 0, 0, 0, 0]
     chase(site, pose, 5)
     model, data = site.world.model, site.world.data
     fingers = [

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from itertools import product
 
 import click
 from tabulate import tabulate
@@ -10,17 +11,19 @@ from tabulate import tabulate
 from harness.wild import BOXES, OfflineSite, home_from_clear_pose, wild_rollout
 
 MAX_TABLE_SPEED = 0.15
-SECONDS = 6
+SECONDS = 5
+MOST_REFUSED = 0.03  # of the homings
+HARM = ('itself', 'a box', 'too fast', 'reported', 'other stops')
 
 _site = cache(OfflineSite)
 
 
-def _wild(name, guarded, seed):
-    return wild_rollout(_site(name, guarded=guarded), seed, SECONDS)
+def _wild(name, options, seed):
+    return wild_rollout(_site(name, **options), seed, SECONDS)
 
 
-def _homing(name, guarded, seed):
-    return home_from_clear_pose(_site(name, guarded=guarded, cube=False), seed)
+def _homing(name, options, seed):
+    return home_from_clear_pose(_site(name, **options), seed)
 
 
 def _counts(outcomes):
@@ -34,20 +37,21 @@ def _counts(outcomes):
         'reported': sum(bool(outcome.reported) for outcome in outcomes),
         'other stops': sum(bool(outcome.stop and not outcome.reported) for outcome in outcomes),
         'no path': sum(bool(outcome.refusal) for outcome in outcomes),
+        'at home': sum(outcome.at_home for outcome in outcomes),
     }
 
 
-def _table(pool, run, robots, seeds, forbidden):
-    """Print one table. Returns the guarded robots that did something forbidden."""
-    rows, failed = [], []
-    for name in robots:
-        for guarded in (False, True):
-            counts = _counts(list(pool.map(partial(run, name, guarded), seeds, chunksize=10)))
-            rows.append({'robot': name, 'guard': 'on' if guarded else 'off', **counts})
-            if guarded and any(counts[column] for column in forbidden):
-                failed.append(name)
+def _table(title, run, robots, seeds, guards=(False, True), **options):
+    """Print one table, and return its guarded rows."""
+    click.echo(f'{title}:\n')
+    rows = []
+    with ProcessPoolExecutor(os.cpu_count()) as pool:
+        for name, guarded in product(robots, guards):
+            one = partial(run, name, {'guarded': guarded, 'cube': False, **options})
+            outcomes = list(pool.map(one, seeds, chunksize=5))
+            rows.append({'robot': name, 'guard': 'on' if guarded else 'off', **_counts(outcomes)})
     click.echo(tabulate(rows, 'keys', floatfmt='.3f') + '\n')
-    return failed
+    return [row for row in rows if row['guard'] == 'on']
 
 
 @click.command()
@@ -56,13 +60,27 @@ def _table(pool, run, robots, seeds, forbidden):
 @click.option('--first-seed', default=100_000, show_default=True)
 def main(robots, runs, first_seed):
     robots, seeds = robots or list(BOXES), range(first_seed, first_seed + runs)
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
-        click.echo(f'Of {runs} wild rollouts of {SECONDS} s, those that touched:\n')
-        failed = _table(pool, _wild, robots, seeds, ('itself', 'a box', 'too fast', 'reported'))
-        click.echo(f'Of {runs} homings from clear poses, those that touched:\n')
-        failed += _table(pool, _homing, robots, seeds, ('itself', 'a box', 'the table'))
+    wild = _table(f'{runs} wild rollouts of {SECONDS} s', _wild, robots, seeds)
+    homed = _table(f'{runs} homings from clear poses', _homing, robots, seeds)
+    # The guard cannot rule these out, so they are shown and not judged.
+    few = seeds[: max(runs // 10, 1)]
+    _table(
+        f'{len(few)} wild rollouts with the cube on the table',
+        _wild,
+        robots,
+        few,
+        [True],
+        cube=True,
+    )
+    _table(f'{len(few)} with one joint that lags by 0.15 s', _wild, robots, few, [True], lag=0.15)
+
+    failed = {row['robot'] for row in wild + homed if any(row[column] for column in HARM)}
+    for row in homed:
+        lost = runs - row['at home'] - row['no path']
+        if row['the table'] or lost or row['no path'] > MOST_REFUSED * runs:
+            failed.add(row['robot'])
     if failed:
-        raise click.ClickException(f'the guard failed on {", ".join(sorted(set(failed)))}')
+        raise click.ClickException(f'the guard failed on {", ".join(sorted(failed))}')
 
 
 if __name__ == '__main__':

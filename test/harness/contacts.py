@@ -45,8 +45,8 @@ class WatchedWorld(World):
 
     def forget(self):
         self.touched_itself, self.touched_box = set(), False
-        self.table_speeds = []  # m/s of each point of the robot as it met the table
-        self._on_table, self._owed, self._looks, self._steps = set(), 0.0, 0, 0
+        self.table_speeds = []  # m/s of each point on the table, at each step of the physics
+        self._owed, self._looks, self._steps = 0.0, 0, 0
 
     def reset_scene(self, seed):
         super().reset_scene(seed)
@@ -86,15 +86,11 @@ class WatchedWorld(World):
         return touches
 
     def _watch_table(self, speeds):
-        now = set()
         for index, body in self._robot_contacts(self._table).items():
-            if body not in self._on_table:
-                jacobian = np.empty((3, self.model.nv))
-                point = self.data.contact[index].pos
-                mujoco.mj_jac(self.model, self.data, jacobian, None, point, body)
-                self.table_speeds.append(float(np.linalg.norm(jacobian @ speeds)))
-            now.add(body)
-        self._on_table = now
+            jacobian = np.empty((3, self.model.nv))
+            point = self.data.contact[index].pos
+            mujoco.mj_jac(self.model, self.data, jacobian, None, point, body)
+            self.table_speeds.append(float(np.linalg.norm(jacobian @ speeds)))
 
     def _copy_with(self, robot, boxes):
         self._embodiment = robot

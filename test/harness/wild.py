@@ -27,18 +27,22 @@ def keep_out(name):
 class OfflineSite(OfflineLoop):
     """A simulated robot in its workspace, whose true contacts are watched."""
 
-    def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None):
+    def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None, lag=0.0):
+        """With a `lag` in seconds, the second or the third joint follows that slowly."""
         robot = load_embodiment(name)
         boxes = keep_out(name) if boxes else {}
         world = WatchedWorld(robot, boxes.values(), cube=cube)
         super().__init__(robot if guarded else robot.model_copy(update={'shape': None}), world)
         self._workspace = Workspace(surface=robot.shape.surface, keep_out=boxes)
         self._limited = robot.tightened(limits or {}).standing_still()
+        self.lag = lag
         self.restart()
 
     def restart(self, pose=None, seed=0):
         self.world.restart(pose, seed)
         self.time, self.reported = 0.0, ''
+        self._slow_joint = 1 + seed % 2
+        self._goal = self._setpoint = self.world.read().positions
         self.start(self._limited, self._workspace)
 
     def read(self):
@@ -47,11 +51,17 @@ class OfflineSite(OfflineLoop):
         return reading
 
     def command(self, positions):
-        self.world.command(positions)
+        self._goal = positions
 
     hold = command
 
-    settle = OfflineLoop.finish
+    def advance(self):
+        setpoint, slow = np.array(self._goal), self._slow_joint
+        share = self.period / (self.period + self.lag)
+        setpoint[slow] = self._setpoint[slow] + share * (setpoint[slow] - self._setpoint[slow])
+        self._setpoint = setpoint
+        self.world.command(setpoint)
+        super().advance()
 
 
 def _anywhere(robot, random):
@@ -102,13 +112,14 @@ class Outcome:
     reported: str  # the simulator's own collision report
     stop: str
     refusal: str = ''
+    at_home: bool = False
 
     @classmethod
     def of(cls, site, refusal=''):
         world = site.world
         speed = max(world.table_speeds, default=None)
-        stop = site.monitor.stop_reason
-        return cls(world.touched_itself, world.touched_box, speed, site.reported, stop, refusal)
+        ending = site.reported, site.monitor.stop_reason, refusal, site.monitor.at_home
+        return cls(world.touched_itself, world.touched_box, speed, *ending)
 
 
 def wild_rollout(site, seed, seconds):
@@ -122,7 +133,7 @@ def wild_rollout(site, seed, seconds):
     while site.monitor.moving:
         if site.monitor.report()['steps'] >= cut_at:
             site.monitor.disarm('wild')
-        elif site.wants_chunk:
+        elif site.wants_chunk and random.random() < 0.6:  # else the policy is still thinking
             site.send(*policy(site, random))
         site.tick()
     site.finish()

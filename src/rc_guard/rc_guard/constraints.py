@@ -48,11 +48,12 @@ def _surface(solids: Solids) -> Iterator[Pair]:
     mujoco.mj_kinematics(solids.model, data)
     hinges = solids.model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE
     turntables = hinges & np.isclose(np.abs(data.xaxis[:, 2]), 1)
+    # A link that only turns about the vertical may be sunk in a table that has no edge.
+    turntables &= not solids.surface_has_edge
     for solid in solids.robot:
         if solids.is_hand(solid):
             yield solid, solids.surface, HAND_ON_SURFACE
-        # A link that only turns about the vertical keeps its height, and may be sunk in a table.
-        elif not turntables[solids.moved_by[solid]].all():
+        elif (solids.moved_by[solid] & ~turntables).any():
             yield solid, solids.surface, ARM_OVER_SURFACE
 
 

@@ -48,8 +48,9 @@ class NearGaps:
     opening: Vector  # m that the gap opens for a unit of each joint
 
     @classmethod
-    def of(cls, sweep: Sweep, gaps: Gaps, path: Vector) -> 'NearGaps':
-        moving, turning = sweep.jacobians(gaps)
+    def of(cls, sweep: Sweep, gaps: Gaps, path: Vector, shares: Vector) -> 'NearGaps':
+        """`shares` says how much of each joint's commanded motion the sweep has."""
+        moving, turning = (jacobian * shares for jacobian in sweep.jacobians(gaps))
         opening = (gaps.normal[:, None] @ moving)[:, 0]
         at_rest = gaps.distance - (opening * path[gaps.pose]).sum(axis=1)
         return cls(gaps.pose, gaps.pair, at_rest, gaps.normal, moving, turning, opening)
@@ -80,7 +81,7 @@ class Corrector:
             step = self._steered(step, self._toward_target(too_close), too_close)
         slowed = self._slowed(step)
         # Slowing also slows a step that must open a gap.
-        if slowed is not step and (too_close := self.too_close(slowed)).any():
+        if (slowed != step).any() and (too_close := self.too_close(slowed)).any():
             return self._steered(slowed, slowed, too_close)
         return slowed
 

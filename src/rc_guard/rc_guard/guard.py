@@ -1,11 +1,13 @@
 """One robot in its workspace, with every pair of solids that the constraints keep apart."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.workspace import Mount, Workspace
-from rc_guard.constraints import CONSTRAINTS
+from rc_guard.constraints import CONSTRAINTS, Spacing
 from rc_guard.outlines import outlines
 from rc_guard.solids import Solids
 from rc_guard.sweep import Indices, Pairs, Sweep
@@ -16,28 +18,47 @@ TOLERANCE = 0.0005
 _NESTED_JOINTS = 3
 
 
+class _Listed(NamedTuple):
+    constraint: str
+    first: int
+    second: int
+    spacing: Spacing
+
+
+def _pairs(solids: Solids, listed: list[_Listed]) -> Pairs:
+    ends = [(each.first, each.second) for each in listed]
+    return Pairs(solids, np.array(ends, dtype=np.intp).reshape(-1, 2))
+
+
+def _nested(solids: Solids, pair: _Listed) -> bool:
+    between = solids.arm_joints[pair.first] ^ solids.arm_joints[pair.second]
+    return pair.constraint == 'body' and bool(between.sum() <= _NESTED_JOINTS)
+
+
+def _clearance(pair: _Listed, at_home: float) -> float:
+    """Home stays within reach, unless it lies inside an obstacle."""
+    reachable = at_home if pair.constraint == 'body' else max(at_home, 0.0)
+    return min(pair.spacing.clearance, reachable)
+
+
 class Guard:
     """`constraint`, and each field of a Spacing, has an entry for each pair."""
 
     def __init__(self, robot: Embodiment, workspace: Workspace) -> None:
         self.robot, self.workspace = robot, workspace
         self.solids = solids = Solids(robot, workspace)
-        listed = [(name, *pair) for name, pairs in CONSTRAINTS.items() for pair in pairs(solids)]
-        ends = np.array([pair[1:3] for pair in listed], dtype=np.intp).reshape(-1, 2)
-        names = np.array([pair[0] for pair in listed])
-        self.pairs = Pairs(solids, ends)
-        at_home = self.distances(robot.vector('home'))
-        joints_between = (solids.arm_joints[ends[:, 0]] ^ solids.arm_joints[ends[:, 1]]).sum(axis=1)
-        nested = (names == 'body') & (at_home <= 0) & (joints_between <= _NESTED_JOINTS)
+        listed = [
+            _Listed(name, *pair) for name, pairs in CONSTRAINTS.items() for pair in pairs(solids)
+        ]
+        self.pairs = _pairs(solids, listed)
+        at_home = dict(zip(listed, self.distances(robot.vector('home')), strict=True))
+        listed = [each for each in listed if at_home[each] > 0 or not _nested(solids, each)]
 
-        self.pairs = Pairs(solids, ends[~nested])
-        self.constraint = names[~nested]
-        self.passing_speed = np.array([pair[3].passing_speed for pair in listed])[~nested]
-        self.sink = np.array([pair[3].sink for pair in listed])[~nested]
-        clearance = np.array([pair[3].clearance for pair in listed])
-        # Home stays within reach, unless it lies inside an obstacle.
-        reachable = np.where(names == 'body', at_home, np.maximum(at_home, 0))
-        self.clearance = np.minimum(clearance, reachable)[~nested]
+        self.pairs = _pairs(solids, listed)
+        self.constraint = np.array([each.constraint for each in listed], dtype=str)
+        self.passing_speed = np.array([each.spacing.passing_speed for each in listed])
+        self.sink = np.array([each.spacing.sink for each in listed])
+        self.clearance = np.array([_clearance(each, at_home[each]) for each in listed])
         self.least_gaps = np.minimum(self.clearance - self.sink, 0)  # of a pose that is allowed
 
     def sweep(self, poses: Vector) -> Sweep:

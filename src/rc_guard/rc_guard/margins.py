@@ -4,7 +4,8 @@ import numpy as np
 
 from rc_core.embodiment import Vector
 from rc_guard.guard import Guard
-from rc_guard.sweep import Indices, lengths
+from rc_guard.sweep import Gaps, Indices, Sweep, lengths
+from rc_guard.tracking import Tracking
 
 # Beyond its clearance and this many metres more, a pair may move faster than its passing speed:
 SLOW_ZONE = 0.002
@@ -22,51 +23,72 @@ _PRESS = 0.0005
 _DRAG = 0.001
 _LIFT = 0.001
 _CREEPING_SPEED = 0.04  # m/s, until it has been lifted
+# A hand that something holds over this many metres above its command springs down when it slips
+# off, and overshoots by up to this share of the way.
+_HELD_UP, _OVERSHOOT = 0.003, 0.4
+# The poses that each update looks at.
+_BEFORE, _COMMANDED, _MEASURED, _SETTLED = range(4)
 
 
 class Margins:
-    """The margins of one motion. A gap that starts too small may grow, and never shrinks."""
+    """The margins of one motion. Each array has an entry for each pair."""
 
     def __init__(self, guard: Guard, start: Vector) -> None:
         self._guard = guard
         self._period = 1 / guard.robot.control_rate
         self._skims = guard.sink > 0
-        self._measured_before = start
+        # A gap that starts too small may grow, and never shrinks.
         self._kept = guard.floors_at(start, guard.clearance - guard.sink)
+        self._usual_lead = np.zeros_like(start)
         self._clearance = guard.clearance
         self._passing_speed = guard.passing_speed
-        self.floors = self._kept  # the least that each gap may be
+        self.floors = self._kept  # the least that each gap of the commanded path may be
 
-    def update(self, position: Vector, measured: Vector) -> None:
+    def update(self, command: Vector, tracking: Tracking) -> None:
         guard = self._guard
-        sweep = guard.sweep(np.array([self._measured_before, position, measured]))
-        self._measured_before = measured
-        within = guard.clearance + _MEASURED_RANGE
-        short = self._kept < guard.clearance - guard.sink
-        pairs = np.flatnonzero((sweep.least_distances()[2] < within) | short)
-        real = sweep.gaps(np.full_like(pairs, 2), pairs).distance
-        near = (real < within[pairs]) | short[pairs]
-        pairs, real = pairs[near], real[near]
-        gaps = sweep.gaps(np.ones_like(pairs), pairs)
-        commanded = gaps.distance
+        before = tracking.measured_before + self._usual_lead
+        sweep = guard.sweep(np.array([before, command, tracking.measured, tracking.settled]))
+        gaps, measured = self._near_gaps(sweep)
+        hands = self._skims[gaps.pair]
 
         # A robot that hangs or lags nearer to something than its command gets that much more room.
+        extra = np.maximum(gaps.distance - measured, 0)
+        extra[hands] += _OVERSHOOT * _held_up(sweep, gaps[hands])
         self._clearance = guard.clearance.copy()
-        self._clearance[pairs] += np.maximum(commanded - real, 0)
-        self._kept[pairs] = np.maximum(self._kept[pairs], commanded)
-        self._kept = np.minimum(self._kept, self._clearance - guard.sink)
-        self.floors = self._kept + guard.sink
-        self._passing_speed = guard.passing_speed
+        self._clearance[gaps.pair] += extra
 
-        sinks = self._skims[pairs]
-        if sinks.any():
-            hands, gaps = pairs[sinks], gaps[sinks]
-            drags = lengths(np.cross(sweep.travel(gaps), gaps.normal)) > _DRAG
-            lowest = np.where(drags, self._clearance[hands], real[sinks] - _PRESS)
-            lowest = np.min([lowest, self._clearance[hands], gaps.distance + _LIFT], axis=0)
-            self.floors[hands] = np.maximum(self._kept[hands], lowest)
-            self._passing_speed = guard.passing_speed.copy()
-            self._passing_speed[hands[gaps.distance < 0]] = _CREEPING_SPEED
+        kept = self._kept.copy()
+        kept[gaps.pair] = np.maximum(kept[gaps.pair], gaps.distance)
+        self._kept = np.minimum(kept, self._clearance - guard.sink)
+        self.floors = self._kept + guard.sink
+        self._passing_speed = guard.passing_speed.copy()
+        if hands.any():
+            self._let_hands_rest(gaps[hands], measured[hands], sweep.travel(gaps[hands]))
+        if not (gaps.distance[hands] < 0).any():
+            # A servo's steady error is no dragging.
+            self._usual_lead = 0.7 * self._usual_lead + 0.3 * (command - tracking.measured)
+
+    def _near_gaps(self, sweep: Sweep) -> tuple[Gaps, Vector]:
+        """The commanded gaps of the pairs that are near, and their measured distances."""
+        guard = self._guard
+        within = guard.clearance + _MEASURED_RANGE
+        least = sweep.least_distances()
+        always = self._kept < guard.clearance - guard.sink
+        always |= self._skims & (least[_COMMANDED] < within)
+        pairs = np.flatnonzero(always | (least[_MEASURED] < within))
+        measured = sweep.gaps(np.full_like(pairs, _MEASURED), pairs).distance
+        near = always[pairs] | (measured < within[pairs])
+        return sweep.gaps(np.full_like(pairs[near], _COMMANDED), pairs[near]), measured[near]
+
+    def _let_hands_rest(self, gaps: Gaps, measured: Vector, travel: Vector) -> None:
+        """Lower the floors of hands that stand still over the surface, and lift those that drag."""
+        hands, clearance = gaps.pair, self._clearance[gaps.pair]
+        drags = lengths(np.cross(travel, gaps.normal)) > _DRAG
+        wanted = np.where(drags, clearance, np.minimum(measured - _PRESS, clearance))
+        self.floors[hands] = np.maximum(
+            self._kept[hands], np.minimum(wanted, gaps.distance + _LIFT)
+        )
+        self._passing_speed[hands[gaps.distance < 0]] = _CREEPING_SPEED
 
     def allowed_travel(self, distance: Vector, pair: Indices | slice) -> Vector:
         """The metres that these pairs may move, in any direction, in a step that ends so close."""
@@ -89,3 +111,10 @@ class Margins:
     def _spare(self, distance: Vector, pair: Indices | slice) -> Vector:
         spare: Vector = np.maximum(distance - (self._clearance[pair] + SLOW_ZONE), 0)
         return spare
+
+
+def _held_up(sweep: Sweep, commanded: Gaps) -> Vector:
+    """How far above their commands these hands will stay, in metres."""
+    settled = sweep.gaps(np.full_like(commanded.pair, _SETTLED), commanded.pair).distance
+    held_up: Vector = np.maximum(settled - commanded.distance - _HELD_UP, 0)
+    return held_up

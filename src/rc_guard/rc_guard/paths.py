@@ -9,16 +9,18 @@ from scipy.optimize import lsq_linear
 
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.pushes import Mask
 from rc_guard.guard import TOLERANCE, Guard
 
 # A path keeps this many metres more than each clearance, so that the guard lets it be followed.
 _ROOMY, _TIGHT = 0.008, 0.002
 _RESOLUTION = 0.03  # rad between the poses that are checked
 _BATCH = 12
-_MOST_BATCHES = 1200  # for each way of searching, which then takes under half a second
+_MOST_BATCHES = 1000  # for each way of searching, which then takes under half a second
 _RETREAT_STEPS = 20
 _RETREAT_STEP = 0.03  # rad
 _RETREAT_DAMPING = 0.02  # m of shortfall that count as much as a radian of movement
+_UNDER_THE_TOP = 0.01  # m
 _BRANCH_LENGTH = 0.8  # rad
 
 
@@ -37,6 +39,11 @@ def find_path(
     """
     if touching := guard.touching(goal):
         raise NoPathError(f'at its end, {touching[0]}')
+    if guard.solids.surface_has_edge:
+        # The nearest way out of the surface's solid could lead up through the table's top.
+        deep = np.where(guard.constraint == 'surface', -_UNDER_THE_TOP, -np.inf)
+        if len(under := guard.sweep(start).gaps_under(deep).pair):
+            raise NoPathError(guard.describe(under[0], 'is under'))
     return _Search(guard, limited, start, goal).path(came_by)
 
 
@@ -44,7 +51,7 @@ def check_path(guard: Guard, path: list[Vector]) -> None:
     """Raise NoPathError if the path leads into something, or deeper in than it starts."""
     floors = guard.floors_at(path[0], guard.least_gaps) - 4 * TOLERANCE
     for start, end in pairwise(path):
-        if obstacle := _obstacle(guard, _line(start, end), floors):
+        if obstacle := _first_obstacle(guard, _line(start, end), floors):
             raise NoPathError(obstacle)
 
 
@@ -53,7 +60,7 @@ def _line(start: Vector, end: Vector) -> Vector:
     return np.linspace(start, end, count + 1)[1:]
 
 
-def _obstacle(guard: Guard, poses: Vector, floors: Vector) -> str:
+def _first_obstacle(guard: Guard, poses: Vector, floors: Vector) -> str:
     gaps = guard.sweep(poses).gaps_under(floors)
     return guard.describe(gaps.pair[0], 'would hit') if len(gaps.pair) else ''
 
@@ -89,8 +96,10 @@ class _Search:
         self._lower = np.minimum(limited.vector('lower'), start)
         self._upper = np.maximum(limited.vector('upper'), start)
         self._arm = limited.mask('arm')
-        for solid in filter(guard.solids.is_hand, guard.solids.robot):
-            joints = guard.solids.arm_joints[solid]
+        hands = list(filter(guard.solids.is_hand, guard.solids.robot))
+        arms = np.unique(guard.solids.arm_joints[hands], axis=0)
+        self._trunk = arms.sum(axis=0) > 1
+        for joints in arms:
             if np.array_equal(start[joints], goal[joints]):
                 self._arm &= ~joints
         self._floors = guard.clearance
@@ -106,10 +115,12 @@ class _Search:
         if not obstacle:
             return [*way_out, self._goal]
         way_in = self._retreat(self._goal, roomy)[::-1]
-        for extra in (_ROOMY, _TIGHT):
+        # Nobody expects a trunk to swing, so it does only if nothing else will do.
+        limbs = self._arm & ~self._trunk
+        for extra, wandering in ((_ROOMY, limbs), (_TIGHT, limbs), (_TIGHT, self._arm)):
             self._keep_gaps(extra, way_out[-1], way_in[0])
-            if detour := self._connect(way_out[-1], way_in[0]):
-                return [*way_out[:-1], *self._shortened(detour), *way_in[1:]]
+            if detour := self._connect(way_out[-1], way_in[0], wandering):
+                return [*way_out[:-1], *self._straightened(self._shortened(detour)), *way_in[1:]]
         if way_back := self._retraced(came_by):
             return way_back
         raise NoPathError(f'{obstacle}, and no way round was found')
@@ -141,7 +152,7 @@ class _Search:
             opening = (gaps.normal[:, None] @ sweep.jacobians(gaps)[0])[:, 0]
             move = self._opening_move(pose, opening, lacking)
             floors = guard.floors_at(pose, guard.clearance) - TOLERANCE
-            if np.abs(move).max() < 1e-3 or _obstacle(guard, pose + move, floors):
+            if np.abs(move).max() < 1e-3 or _first_obstacle(guard, pose + move, floors):
                 break
             pose = pose + move
             way.append(pose)
@@ -171,17 +182,17 @@ class _Search:
         batches = math.ceil(len(poses) / _BATCH)
         for first in range(batches):
             self._batches += 1
-            if obstacle := _obstacle(self._guard, poses[first::batches], self._floors):
+            if obstacle := _first_obstacle(self._guard, poses[first::batches], self._floors):
                 return obstacle
         return ''
 
-    def _connect(self, start: Vector, goal: Vector) -> list[Vector]:
+    def _connect(self, start: Vector, goal: Vector, wandering: Mask) -> list[Vector]:
         trees = [_Tree(start), _Tree(goal)]
         weights = np.where(self._arm, 1.0, 0.1)
         turn = self._batches = 0
         while self._batches < _MOST_BATCHES:
             tree, other = trees[turn], trees[1 - turn]
-            parent, pose = self._branch(tree, other.poses[0], weights)
+            parent, pose = self._branch(tree, other.poses[0], wandering, weights)
             if not self._obstacle(tree.poses[parent], pose):
                 node = tree.add(pose, parent)
                 for meeting in dict.fromkeys([0, other.nearest(pose, weights)]):
@@ -191,10 +202,12 @@ class _Search:
             turn = 1 - turn
         return []
 
-    def _branch(self, tree: _Tree, far_end: Vector, weights: Vector) -> tuple[int, Vector]:
-        """A node of the tree, and a pose to try from it. Only arm joints wander."""
+    def _branch(
+        self, tree: _Tree, far_end: Vector, wandering: Mask, weights: Vector
+    ) -> tuple[int, Vector]:
+        """A node of the tree, and a pose to try from it. The other joints head for the far end."""
         random = self._random
-        anywhere = np.where(self._arm, random.uniform(self._lower, self._upper), far_end)
+        anywhere = np.where(wandering, random.uniform(self._lower, self._upper), far_end)
         if random.random() < 0.5:
             # Among many joints, moving only some finds more gaps than moving all.
             parent = int(random.integers(len(tree.poses)))
@@ -217,3 +230,21 @@ class _Search:
             index = reach
             short.append(path[index])
         return short
+
+    def _straightened(self, path: list[Vector]) -> list[Vector]:
+        """Take back as much of each joint's swing out and back as is not needed, largest first."""
+        self._batches = 0
+        for index in range(1, len(path) - 1):
+            before, after = path[index - 1], path[index + 1]
+            direct = np.clip(path[index], np.minimum(before, after), np.maximum(before, after))
+            swing = path[index] - direct
+            for joint in np.argsort(-np.abs(swing)):
+                for share in (1.0, 0.5):
+                    if abs(swing[joint]) < 3 * _RESOLUTION or self._batches > _MOST_BATCHES / 2:
+                        break
+                    pose = path[index].copy()
+                    pose[joint] -= share * swing[joint]
+                    if not (self._obstacle(before, pose) or self._obstacle(pose, after)):
+                        path[index] = pose
+                        break
+        return path

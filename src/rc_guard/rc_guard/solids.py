@@ -28,6 +28,7 @@ class Solids:
         self.model = model = spec.compile()
         self.joint_map = JointMap(model, robot)
         self.surface: int | None = surface.id if surface else None
+        self.surface_has_edge = bool(workspace.surface and workspace.surface.edge is not None)
         self.boxes: dict[int, str] = {geom.id: name for name, geom in boxes.items()}
         self.robot = [g for g in range(model.ngeom) if g != self.surface and g not in self.boxes]
 

@@ -4,6 +4,9 @@ Braking from an accepted step was checked with that step. So braking is always s
 happens when no better step is found.
 """
 
+import copy
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from rc_core.embodiment import Vector
@@ -12,11 +15,40 @@ from rc_guard.corrections import Corrector, NearGaps, Proposal
 from rc_guard.guard import TOLERANCE, Guard
 from rc_guard.margins import Margins
 from rc_guard.sweep import Gaps, Sweep
+from rc_guard.tracking import Tracking, usual_lag
 
-# These bound the time that a tick takes.
-_MOST_CHECKS = 4
-_MOST_GAPS = 20
+# These bound the time that a tick takes. A long braking path leaves time for fewer corrections.
+_MOST_CORRECTIONS = 3
 _MOST_POSES = 16
+_MOST_GAPS = 20
+
+
+@dataclass(frozen=True)
+class _Course:
+    """One way in which the robot may carry out a path."""
+
+    start: Vector
+    shares: Vector  # of each joint's commanded motion
+    allowance: Vector  # m that are added to each pair's distance, before it is judged
+
+
+@dataclass(frozen=True)
+class _Check:
+    """The tightest gaps on one course, the very tightest first."""
+
+    sweep: Sweep
+    gaps: Gaps
+    slack: Vector  # m that each has to spare
+    path: Vector
+    course: _Course
+
+    @property
+    def failing(self) -> list[int]:
+        pairs: list[int] = self.gaps.pair[self.slack < 0].tolist()
+        return pairs
+
+    def linearised(self) -> NearGaps:
+        return NearGaps.of(self.sweep, self.gaps, self.path, self.course.shares)
 
 
 class Steering:
@@ -28,47 +60,62 @@ class Steering:
         self._shaped = ~guard.robot.mask('base')
         self._braking = Braking(guard.robot)
         self._margins = Margins(guard, start)
+        self._usual_lag = usual_lag(guard.robot)
+        self._measured = start
         # The gaps of the last step if it was steered, and the pose from which they count.
         self._last_steered: tuple[NearGaps, Vector] | None = None
         self._in_the_way: list[int] = []  # the pairs that have changed the latest step
 
+    def copy(self) -> 'Steering':
+        """A steering in the same state, on which a step can be tried."""
+        trial = copy.copy(self)
+        trial._margins = copy.copy(self._margins)
+        return trial
+
     @property
     def obstacle(self) -> str:
         """In words, what changed the latest step, if anything did."""
-        return self._guard.describe(self._in_the_way[-1], 'would hit') if self._in_the_way else ''
+        return self._guard.describe(self._in_the_way[0], 'would hit') if self._in_the_way else ''
 
     def steer(self, proposal: Proposal, measured: Vector) -> tuple[Vector, set[str]]:
         """The step to take, and the names of the constraints that changed it."""
+        before, self._measured = self._measured, measured
         self._in_the_way = []
         step = proposal.step
         if step[self._shaped].any():
-            self._margins.update(proposal.position, measured)
-            step = np.where(self._shaped, self._safe_step(proposal), step)
+            tracking = Tracking.of(proposal.position, measured, before, self._usual_lag)
+            self._margins.update(proposal.position, tracking)
+            courses = self._courses(proposal.position, tracking)
+            step = np.where(self._shaped, self._safe_step(proposal, courses), step)
         return step, set(self._guard.constraint[self._in_the_way].tolist())
 
-    def _safe_step(self, proposal: Proposal) -> Vector:
+    def _courses(self, command: Vector, tracking: Tracking) -> list[_Course]:
+        """The course on which joints that do not follow stay put, if any do, and the commanded."""
+        guard, floors = self._guard, self._margins.floors
+        commanded = _Course(command, np.ones_like(command), np.zeros_like(floors))
+        lagging = tracking.lagging & self._arm
+        if not lagging.any():
+            return [commanded]
+        real_floors = guard.floors_at(tracking.settled, guard.clearance)
+        return [_Course(tracking.settled, 1.0 - lagging, floors - real_floors), commanded]
+
+    def _safe_step(self, proposal: Proposal, courses: list[_Course]) -> Vector:
         step, model = self._first_try(proposal)
-        steered, poses = model is not None, 0
-        for check in range(_MOST_CHECKS):
-            path = self._braking.path(step)
-            sweep = self._guard.sweep(proposal.position + path)
-            gaps, slack = self._measure(sweep)
-            tightest = np.argsort(slack)[:_MOST_GAPS]
-            if not (slack < 0).any():
-                if steered and len(tightest):
-                    self._last_steered = NearGaps.of(sweep, gaps[tightest], path), proposal.position
-                return step
-            self._in_the_way += gaps.pair[tightest[slack[tightest] < 0]][::-1].tolist()
-            poses += len(path)
-            if check + 1 == _MOST_CHECKS or (check and poses > _MOST_POSES):
-                break
-            near = NearGaps.of(sweep, gaps[tightest], path)
-            model = model + near if model else near
+        steered, corrections, poses = model is not None, 0, 0
+        while (check := self._first_failure(step, courses)).failing:
+            self._in_the_way += check.failing
+            poses += len(check.path)
+            if corrections == _MOST_CORRECTIONS or (corrections and poses > _MOST_POSES):
+                return proposal.braking
+            model = model + check.linearised() if model else check.linearised()
             corrector = self._corrector(model, proposal)
             too_close = corrector.too_close(step)
             steered |= bool(too_close.any())
             step = corrector.corrected(step, too_close)
-        return proposal.braking
+            corrections += 1
+        if steered and len(check.slack):
+            self._last_steered = check.linearised(), proposal.position
+        return step
 
     def _first_try(self, proposal: Proposal) -> tuple[Vector, NearGaps | None]:
         """Go on steering while the target is still behind the obstacle.
@@ -90,13 +137,27 @@ class Steering:
     def _corrector(self, near: NearGaps, proposal: Proposal) -> Corrector:
         return Corrector(near, proposal, self._margins, self._braking, self._arm)
 
-    def _measure(self, sweep: Sweep) -> tuple[Gaps, Vector]:
-        """The gaps that could break a constraint, and the metres that each has to spare."""
+    def _first_failure(self, step: Vector, courses: list[_Course]) -> _Check:
+        """The check of the first course that fails, or else of the last."""
+        path = self._braking.path(step)
+        for course in courses:
+            check = self._check(path, course)
+            if check.failing:
+                break
+        return check
+
+    def _check(self, path: Vector, course: _Course) -> _Check:
         margins = self._margins
-        least = sweep.least_distances()[1:]
+        sweep = self._guard.sweep(course.start + course.shares * path)
+        # Quick bounds rule out most pairs, and only the others are measured.
+        least = sweep.least_distances()[1:] + course.allowance
         too_fast = sweep.most_travel() > margins.allowed_travel(least, slice(None))
         pose, pair = np.nonzero((least < margins.floors) | too_fast)
         gaps = sweep.gaps(pose + 1, pair)
+        gaps = replace(gaps, distance=gaps.distance + course.allowance[pair])
+
         room = gaps.distance - margins.floors[pair] + TOLERANCE
         travel = margins.counted_travel(sweep.travel(gaps), gaps.normal, gaps.distance, pair)
-        return gaps, np.minimum(room, margins.allowed_travel(gaps.distance, pair) - travel)
+        slack = np.minimum(room, margins.allowed_travel(gaps.distance, pair) - travel)
+        tightest = np.argsort(slack)[:_MOST_GAPS]
+        return _Check(sweep, gaps[tightest], slack[tightest], path, course)

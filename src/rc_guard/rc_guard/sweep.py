@@ -1,5 +1,6 @@
 """Measures the gaps between pairs of solids along a path of poses."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,16 +74,17 @@ class Sweep:
         self._axes = np.array([s.geom_xmat for s in self._states]).reshape(len(poses), -1, 3, 3)
         # Every centre along every solid's axes, since one product is quicker than picking first.
         along = self._centres @ self._axes.transpose(0, 2, 1, 3).reshape(len(poses), 3, -1)
+        # Poses x (centre * count + solid) x 3.
         along = along.reshape(len(poses), -1, 3)
         count = model.ngeom
-        own = along.take(pairs.second * (count + 1), axis=1)
+        own = along.take(pairs.second * count + pairs.second, axis=1)
         self._offsets = along.take(pairs.first * count + pairs.second, axis=1) - own
 
     def least_distances(self) -> Vector:
         """A lower bound for every pose and pair: from a ball round one to a box round the other."""
         pairs = self._pairs
         outside = np.maximum(np.abs(self._offsets - pairs.box_centre) - pairs.box_half, 0)
-        least: Vector = lengths(outside) - (pairs.radius + pairs.inset)
+        least: Vector = lengths(outside) - (pairs.radius + math.sqrt(2) * pairs.inset)
         return least
 
     def most_travel(self) -> Vector:
@@ -105,7 +107,9 @@ class Sweep:
         )
         between = ends[:, :3] - ends[:, 3:]
         normal = between * (np.sign(distance) / np.maximum(lengths(between), 1e-12))[:, None]
-        return Gaps(pose, pair, distance - pairs.inset[pair], ends[:, :3], normal)
+        # Across the table's edge, the insets of its top and of its front both count.
+        inset = pairs.inset[pair] * np.maximum(np.abs(normal) @ np.ones(3), 1)
+        return Gaps(pose, pair, distance - inset, ends[:, :3], normal)
 
     def gaps_under(self, limits: Vector) -> Gaps:
         """Every gap that is smaller than its pair's limit."""

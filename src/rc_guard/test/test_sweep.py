@@ -37,7 +37,11 @@ def test_a_plane_along_each_gaps_normal_really_parts_its_solids_by_that_distance
         points = outlines(solids.model, solids.joint_map(pose))
         for pair, distance, normal in zip(gaps.pair, gaps.distance, gaps.normal, strict=True):
             first, second = points[pairs.first[pair]], points[pairs.second[pair]]
-            parted = (first @ normal).min() - (second @ normal).max() - pairs.inset[pair]
+            parted = (
+                (first @ normal).min()
+                - (second @ normal).max()
+                - pairs.inset[pair] * np.abs(normal).sum()
+            )
             assert parted == pytest.approx(distance, abs=5e-4)
 
 

@@ -60,7 +60,7 @@ class Limiter:
         """A limiter in the same state, on which a step can be tried."""
         trial = copy.copy(self)
         trial.path = []
-        trial._steering = copy.copy(self._steering)
+        trial._steering = self._steering and self._steering.copy()
         return trial
 
     def follow(self, targets: Vector, measured: Vector) -> Counter[str]:

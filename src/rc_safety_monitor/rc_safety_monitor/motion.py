@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_guard.constraints import CONSTRAINTS
 from rc_safety_monitor.limiter import Limiter
 
 
@@ -25,6 +26,7 @@ class Motion:
         self._max_lead = embodiment.vector('max_lead')
         self._rows = np.empty((0, len(embodiment.joints)))
         self._target = limiter.position
+        self._last_clamps: set[str] = set()
 
     @property
     def lead_limit(self) -> Vector:
@@ -51,10 +53,14 @@ class Motion:
         """Run the next row. With none, keep to the last target: waiting costs no step."""
         if not self.queued:
             self.limiter.halt_base()
-            self.limiter.follow(self._target[None], measured)
+            held_back = self.limiter.follow(self._target[None], measured).keys() & CONSTRAINTS
+            # What the guard changes on the way to the last row counts once, for that row.
+            self.clamps.update(held_back - self._last_clamps)
+            self._last_clamps |= held_back
             return
         targets = self._targets(measured)
-        self.clamps += self.limiter.follow(targets, measured)
+        self._last_clamps = set(self.limiter.follow(targets, measured))
+        self.clamps.update(self._last_clamps)
         # Waiting costs no step, so a distant last row must not buy a long free ride.
         position = self.limiter.position
         near = np.clip(targets[0], position - self._max_lead, position + self._max_lead)

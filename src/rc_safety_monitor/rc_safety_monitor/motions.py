@@ -26,15 +26,21 @@ class Motions:
         """`limited` is `robot` under the site's limits. The workspace defaults to the sim's."""
         self._robot = robot
         self._limited = limited
-        self._paths: list[list[Vector]] = []
         self.unconfirmed = ''  # what the user must confirm before the robot may move
         workspace = workspace or Workspace(surface=robot.shape and robot.shape.surface)
-        self.guard = Guard(robot, workspace) if robot.shape else None
+        self.use_guard(Guard(robot, workspace) if robot.shape else None)
+
+    def use_guard(self, guard: Guard | None) -> None:
+        self.guard = guard
+        self._paths: list[list[Vector]] = []  # which were clear under this guard
+        self._touching_at_home = guard.touching(self._robot.vector('home')) if guard else []
 
     def problems(self) -> list[str]:
         found = [self.unconfirmed] if self.unconfirmed else []
         if self.guard and self.guard.workspace.surface is None:
             found.append("the surface's height is not set: set it in the panel, or in the config")
+        if self._touching_at_home:
+            found.append(f'the workspace is wrong: in the home pose, {self._touching_at_home[0]}')
         return found
 
     def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:

@@ -139,7 +139,7 @@ class SafetyMonitorNode:
         if touching := guard.touching(self._robot.vector('home')):
             raise UserError(f'{height:.3f} m cannot be right: in the home pose, {touching[0]}')
         saved_surface.save(self._configured, self._robot, height, self._folder)
-        monitor.motions.guard = guard
+        monitor.motions.use_guard(guard)
         self._node.get_logger().info(f'The surface is now at {height:.3f} m')
         self._published = ()
 
