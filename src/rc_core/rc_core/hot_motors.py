@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 _TOO_HOT = 'these motors are too hot, and must cool: '
-# A slow move's name starts with its purpose. These take the load off a motor.
-_RELIEVING = ('opening-', 'parking-', 'backing-off-')
+# A slow move's name starts with its purpose.
+OPENING = 'opening-'
+# These take the load off a motor.
+_RELIEVING = (OPENING, 'parking-', 'backing-off-')
 
 
 def describe(joints: Iterable[str]) -> str:

@@ -9,6 +9,8 @@ Mask = NDArray[np.bool_]
 
 # A push is taken back over this many seconds, so that a load shows itself before it has sunk far.
 RELIEF_TIME = 0.4
+# Radians: no joint rests further from its command in free air, by sag and stiction together.
+SLACK = 0.09
 # Radians: a joint that goes back by less may only be taking up its play.
 _PLAY = 0.03
 
@@ -25,6 +27,11 @@ def gives_way(lead: Vector, given: Vector, retreat: Vector) -> Mask:
 def beyond(values: Vector, lower: Vector, upper: Vector) -> Vector:
     """How far each value lies above its range, or (negative) below it."""
     return values - np.clip(values, lower, upper)
+
+
+def between(values: Vector, one_end: Vector | float, other_end: Vector) -> Vector:
+    """Each value, clipped to the range between its two ends."""
+    return np.clip(values, np.minimum(one_end, other_end), np.maximum(one_end, other_end))
 
 
 def joint_list(embodiment: Embodiment, joints: Mask) -> str:

@@ -3,28 +3,38 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from rc_core import hot_motors
 from rc_core.backend import COMMAND_TIMEOUT, Backend, Reading, RobotError, Sagging
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.pushes import Mask
-from rc_core.readings import OUTAGE, Readings
+from rc_core.pushes import SLACK, Mask, between, joint_list
+from rc_core.readings import CURE, OUTAGE, Readings
 from rc_embodiment_drivers.hold import Hold
-from rc_embodiment_drivers.step_limit import StepLimit
+from rc_embodiment_drivers.step_limit import StepLimit, Takeover
 
 # The words of rc_msgs/DriverState.
 TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
 _COASTING_TIME = 0.5
-# Radians: a joint that reads further than this from its last command is not being held there.
-_HELD_WITHIN = 0.25
-# Radians: more than any robot sags. A slow drift from nearer is doubted before it gets that far.
-_LOADED = 0.08
-# Radians: a robot that is back this near to where it was lost has stayed as it was.
+# Radians: a joint that is back this near to the way to its command has stayed under control.
 _UNMOVED = 0.03
+# Radians: a held joint that goes further from its command may be limp, and would snap back.
+_LEFT = 0.2
 # Of a control period: polls come a little early or late.
 _DUE = 0.9
+
+
+@dataclass(frozen=True)
+class _Outage:
+    """How things stood when the robot went out of reach."""
+
+    sent: Vector
+    unknown: Mask
+    pose: Vector
+    strayed: Vector
+    holding: bool
 
 
 class Gate:
@@ -41,9 +51,15 @@ class Gate:
         self._readings = Readings(embodiment, now)
         self._step_limit = StepLimit(embodiment)
         self._ended: deque[str] = deque(maxlen=16)
-        self._sent: Vector | None = None  # None while it is unknown what the robot aims at
+        self._max_lead = embodiment.vector('max_lead')
+        # What the robot aims at, and the next step counts from. No reading moves it, but for the
+        # joints that may aim at anything: before the first command, or if moved in an outage.
+        self._sent: Vector = np.zeros_like(self._max_lead)
+        self._unknown = np.ones_like(self._arm)
+        self._read_when_sent = self._sent
+        self._takeover = Takeover(self._sent, self._sent)
         self._hold: Hold | None = None  # while it is ending a push
-        self._loaded = np.zeros_like(self._arm)  # held under a load, or with an offset reading
+        self._outage: _Outage | None = None  # until the readings after it agree
         self._commanded_at = self._sent_at = -math.inf
         self._sag = backend.sag if isinstance(backend, Sagging) else 0.0
         self._hot: tuple[str, ...] = ()
@@ -56,7 +72,7 @@ class Gate:
 
     @property
     def problem(self) -> str:
-        """Why it would now refuse to move, if it would. Heat alone leaves some motions open."""
+        """Why it would now refuse to move, if it would. Heat and doubts leave some open."""
         problem = self._unreadable or self._refusal or self._readings.problem
         return problem or hot_motors.describe(self._hot)
 
@@ -81,10 +97,14 @@ class Gate:
             self._readings.lost()
             return None
         if self._unreadable and self._readings.age > OUTAGE:
-            self._come_back(reading.positions)
+            self._note_outage()
         self._unreadable = ''
+        doubted = self._readings.doubted
         self._readings.hear(reading.positions)
-        if self._readings.problem:
+        if self._outage:
+            self._come_back(self._outage)
+        self._sent = np.where(self._unknown & ~self._base, self._readings.pose, self._sent)
+        if (self._readings.doubted & ~doubted).any():
             self._fail(HARDWARE, self._readings.problem)
         self._note_heat(reading.overheated)
         # Also just after a hold: the robot was still on its way to the last command.
@@ -93,9 +113,6 @@ class Gate:
             self.fault, self.detail = COLLISION, reading.collision
         self._check_timeout()
         self._go_on_holding()
-        if self._sent is not None:
-            # Their servos are alive, so no motion may start from a reading that is far away.
-            self._readings.doubt(self._loaded & self._astray(self._sent), self._sent)
         return reading.positions
 
     def command(self, motion: str, names: Sequence[str], values: Sequence[float]) -> None:
@@ -108,9 +125,7 @@ class Gate:
             self.motion, self.fault, self.detail = motion, '', ''
         positions = np.array(values, dtype=np.float64)
         well_formed = tuple(names) == self._joint_names and len(values) == len(names)
-        refusal = self.problem
-        if hot_motors.is_the_problem(refusal) and hot_motors.allow(motion):
-            refusal = ''
+        refusal = self._why_not()
         if not (well_formed and np.isfinite(positions).all()):
             refusal = 'the driver got a command that does not fit the robot'
         if refusal:
@@ -118,11 +133,13 @@ class Gate:
             self.fault, self.detail = HARDWARE, refusal
             return
         if not self.moving:
-            self._sent, self._hold = self._starting_pose(), None
-            self._loaded = np.zeros_like(self._arm)
+            self._takeover, self._hold = Takeover(positions, self._gap(positions)), None
         self.moving, self._commanded_at = True, self._now()
+        goal = self._takeover.goal(positions)
+        if self._readings.problem:
+            goal = np.where(self._arm, self._sent, goal)
         try:
-            self._backend.command(self._step_toward(positions))
+            self._backend.command(self._step_toward(goal))
         except RobotError as error:
             self._fail(HARDWARE, f'the robot cannot be commanded: {error}')
 
@@ -131,7 +148,9 @@ class Gate:
             self._ended.append(motion)
         if motion == self.motion and self.moving:
             self.moving = False
-            self._begin_hold()
+            # A gripper keeps its command unless it is hot: relieved, it drops what it holds.
+            relieved = self._arm | np.isin(self._joint_names, self._hot)
+            self._begin_hold(relieved & ~(self._readings.doubted & self._opening))
 
     def _read(self) -> Reading:
         reading = self._backend.read()
@@ -139,46 +158,74 @@ class Gate:
             raise RobotError('a position is not a number')
         return reading
 
-    def _starting_pose(self) -> Vector:
-        """Where a motion's first step counts from: the held pose, unless the arm has left it."""
-        measured = np.where(self._base, 0.0, self._readings.pose)
-        if self._sent is None:
-            return measured
-        if self._hold is not None:
-            return self._sent
-        return np.where(self._astray(self._sent), measured, self._sent)
+    @property
+    def _opening(self) -> bool:
+        return self.motion.startswith(hot_motors.OPENING)
 
-    def _astray(self, sent: Vector) -> Mask:
-        astray: Mask = self._arm & (np.abs(self._readings.pose - sent) > _HELD_WITHIN)
-        return astray
+    def _why_not(self) -> str:
+        """Why the present motion may not go on, if it may not."""
+        if refusal := self._unreadable or self._refusal:
+            return refusal
+        # Opening a gripper leaves the arm at its command, and so needs none of its readings.
+        if self._readings.problem and not self._opening:
+            return self._readings.problem
+        if self._hot and not hot_motors.allow(self.motion):
+            return hot_motors.describe(self._hot)
+        if not self.moving and (away := self._away() | self._left()).any():
+            return (
+                f'{joint_list(self._embodiment, away)} reads far from where it is held. If it was '
+                f'moved, move it back or restart the site. If not, {CURE}'
+            )
+        return ''
+
+    def _away(self) -> Mask:
+        """The joints that are limp or read wrongly, since no load keeps one so far off its goal."""
+        apart = np.abs(self._readings.last_reading - self._sent)
+        away: Mask = self._arm & ~self._unknown & (apart > self._max_lead)
+        return away
+
+    def _left(self) -> Mask:
+        """The joints that have left their place since the last command, by hand or by a slip."""
+        reading = self._readings.last_reading
+        gone = np.abs(reading - between(reading, self._read_when_sent, self._sent))
+        left: Mask = self._arm & ~self._unknown & (gone > _LEFT)
+        return left
+
+    def _gap(self, first_command: Vector) -> Vector:
+        """How far the held pose is from a motion's start, because the arm hangs below it."""
+        gap = self._sent - first_command
+        if not self._opening:
+            # The first command has already made a step, which is no part of the gap.
+            gap = between(gap, 0.0, self._sent - self._readings.pose)
+        if self._hold is not None:
+            # The rest may be a push that the hold has not yet ended.
+            kept = self._hold.gave_way | self._readings.doubted
+            gap = np.where(kept, gap, np.clip(gap, -self._sag, self._sag))
+        return np.where(self._arm, gap, 0.0)
 
     def _step_toward(self, goal: Vector) -> Vector:
-        assert self._sent is not None
         self._sent_at = self._now()
         self._sent = self._step_limit.step(self._sent, goal, self._sent_at)
+        self._unknown, self._outage = np.zeros_like(self._unknown), None
+        self._read_when_sent = self._readings.last_reading
         self._readings.commanded(self._sent)
         return self._sent
 
-    def _begin_hold(self) -> None:
+    def _begin_hold(self, relieved: Mask) -> None:
         """First at the last command, which needs no reading and which the monitor has checked."""
-        if self._sent is None:
-            return
         pose = np.where(self._base, 0.0, self._sent)
-        # A gripper keeps its command unless it is hot: relieved, it drops what it holds.
-        relieved = (self._arm | np.isin(self._joint_names, self._hot)) & ~self._base
-        self._hold = Hold(self._embodiment, self._readings, pose, relieved, self._sag)
+        self._hold = Hold(self._embodiment, self._readings, pose, relieved & ~self._base, self._sag)
         self._send_hold(pose)
 
     def _go_on_holding(self) -> None:
         hold, last = self._hold, self._sent
-        if hold is None or last is None or self._now() - self._sent_at < _DUE * self._period:
+        if hold is None or self._now() - self._sent_at < _DUE * self._period:
             return
         pose = hold.advance(last)
         self._sent_at = self._now()
         if not np.array_equal(pose, last):
             self._send_hold(pose)
         if hold.done:
-            self._loaded = hold.gave_way & (np.abs(self._readings.pose - pose) > _LOADED)
             self._hold = None
 
     def _send_hold(self, pose: Vector) -> None:
@@ -187,30 +234,44 @@ class Gate:
         except RobotError as error:
             self.fault, self.detail = HARDWARE, f'the robot cannot be told to hold: {error}'
 
-    def _come_back(self, positions: Vector) -> None:
-        """After an outage the robot may aim at anything: at its old command, or where it is."""
-        self._readings.lost()
-        sent, interrupted = self._sent, self._hold
-        self._sent = self._hold = None
-        self._loaded = np.zeros_like(self._arm)
-        unmoved = (np.abs(positions - self._readings.pose)[self._arm] <= _UNMOVED).all()
-        if sent is None or interrupted is None or not unmoved:
-            return
-        pushing = self._arm & (np.abs(sent - positions) > max(self._sag, _UNMOVED))
-        if pushing.any():
-            # At once: a robot that has restarted would move if it were sent the old command.
-            self._sent = np.where(pushing, positions, sent)
+    def _note_outage(self) -> None:
+        readings = self._readings
+        # An outage excuses no reading that was wrong before it.
+        readings.doubt(self._away(), self._sent)
+        readings.lost()
+        self._outage = self._outage or _Outage(
+            self._sent, self._unknown, readings.pose, readings.strayed, self._hold is not None
+        )
+        self._hold = None
+
+    def _come_back(self, before: _Outage) -> None:
+        """Find out what the robot aims at after an outage: its old command, or where it is."""
+        pose, believed = self._readings.pose, ~self._readings.doubted & ~self._base
+        moved = believed & (np.abs(pose - between(pose, before.pose, before.sent)) > _UNMOVED)
+        # What a joint went unasked is a load or an offset, and only the rest is a push.
+        relieved = between(pose - before.strayed, pose, before.sent)
+        pushing = believed & self._arm & before.holding
+        pushing &= np.abs(before.sent - relieved) > max(self._sag, _UNMOVED)
+        self._sent = np.where(pushing | moved, relieved, before.sent)
+        self._unknown = before.unknown | moved
+        if (moved & self._arm).any():
+            self._unknown |= believed & (np.abs(before.strayed) <= SLACK)
+        elif pushing.any() and self._readings.agree:
+            # In one step: a robot that has restarted would move if it were sent the old command.
             self._send_hold(self._sent)
+        if self._readings.agree:
+            self._outage = None
 
     def _note_heat(self, hot: tuple[str, ...]) -> None:
         newly_hot = set(hot) - set(self._hot)
         self._hot = hot
         if newly_hot and self.moving:
             self._fail(HARDWARE, hot_motors.describe(hot))
-        elif newly_hot and math.isfinite(self._commanded_at):
-            # A robot that this driver has never commanded is not its to relieve.
-            self._sent = self._starting_pose()
-            self._begin_hold()
+        elif newly_hot and not self._unknown[self._arm].any():
+            # An arm whose goal is unknown is not this driver's to relieve.
+            unfinished = self._arm & (self._hold is not None)
+            relieved = unfinished | np.isin(self._joint_names, hot)
+            self._begin_hold(relieved & ~self._readings.doubted)
 
     def _check_timeout(self) -> None:
         if self._now() - self._commanded_at > COMMAND_TIMEOUT:

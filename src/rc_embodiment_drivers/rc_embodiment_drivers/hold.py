@@ -3,7 +3,7 @@
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.pushes import RELIEF_TIME, Mask, beyond, gives_way
+from rc_core.pushes import RELIEF_TIME, SLACK, Mask, between, gives_way
 from rc_core.readings import Readings
 
 # A joint is still arriving if it has gained _ARRIVING radians in _ARRIVING_TIME seconds.
@@ -12,6 +12,8 @@ _ARRIVING, _ARRIVING_TIME = 0.02, 0.21
 _NO_PUSH = 0.004
 # Radians: a smaller step would only follow the noise of the readings.
 _NO_STEP = 0.001
+# Stiction adds to a sag, so only this many times the sag is surely a push.
+_BEYOND_SAG = 1.5
 # Seconds without a step after which late readings have shown all that there is to see.
 _SETTLING_TIME = 0.5
 # Seconds after which the pose stays as it is, whatever the readings do.
@@ -39,7 +41,8 @@ class Hold:
         self._command = command
         # A doubted reading stands still, and is the truth only if the joint stood still before.
         sagging = np.abs(command - readings.pose) <= self._sag
-        self._waiting = joints & ~(readings.doubted & (self._arriving() | sagging))
+        strayed = np.abs(readings.strayed) > SLACK
+        self._waiting = joints & ~(readings.doubted & (self._arriving() | sagging | strayed))
         self._found_at = command  # each joint's reading when its relief began
         self._step: Vector = np.zeros_like(command)
         self._time = self._still_for = 0.0
@@ -62,11 +65,10 @@ class Hold:
         lead = np.abs(command - self._found_at)
         retreat = (self._found_at - measured) * np.sign(command - self._found_at)
         # A joint that pushed harder than it can sag may sink by its sag as the push ends.
-        sank = (lead > self._sag) & (retreat <= self._sag)
+        sank = (lead > _BEYOND_SAG * self._sag) & (retreat <= self._sag)
         self.gave_way |= self._arm & ~sank & gives_way(lead, np.abs(command - last), retreat)
 
-        ends = np.array([self._found_at, command])
-        relieved = measured - beyond(measured, ends.min(axis=0), ends.max(axis=0))
+        relieved = between(measured, self._found_at, command)
         way = np.where(self.gave_way, command, relieved) - last
         pace = lead * self._period / RELIEF_TIME
         step = np.where(np.abs(way) > _NO_STEP, np.clip(way, -pace, pace), 0.0)

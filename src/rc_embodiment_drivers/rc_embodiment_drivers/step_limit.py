@@ -1,14 +1,37 @@
-"""The embodiment's step and speed limits, applied once more to all that a driver sends."""
+"""Keeps all that a driver sends free of jumps, whatever it is told and whatever it reads."""
 
 import math
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.pushes import between
 
 # A late command and the next one may come together, so this many steps can be saved up.
 _SAVED_STEPS = 2
 _ROUNDING = 1e-9
+# A command that moves away from the held pose uses up the gap by this share of its way.
+_CLOSING = 0.25
+
+
+class Takeover:
+    """Joins a motion, which starts at the measured pose, to the pose that is being held.
+
+    A joint under a load hangs below its command, and would sink again if it were sent its reading.
+    So it keeps its command until the motion moves it, and never goes beyond the two.
+    """
+
+    def __init__(self, first_command: Vector, gap: Vector) -> None:
+        """`gap` leads from the first command to the held pose."""
+        self._last = first_command
+        self._gap = gap
+
+    def goal(self, command: Vector) -> Vector:
+        toward = (command - self._last) * np.sign(self._gap)
+        closed = np.where(toward > 0, toward, -_CLOSING * toward)
+        self._gap = between(self._gap - closed * np.sign(self._gap), 0.0, self._gap)
+        self._last = command
+        return command + self._gap
 
 
 class StepLimit:

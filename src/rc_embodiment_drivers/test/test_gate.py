@@ -165,7 +165,7 @@ def test_a_push_that_outlasted_an_outage_ends_but_a_moved_arm_is_left_alone(foun
     assert (arm.commands[-1][0], arm.gate.problem) == (last, '')
 
 
-def test_a_reading_that_jumped_refuses_motion_until_the_robot_has_been_restarted():
+def test_a_reading_that_jumped_refuses_motion_until_it_is_back_whatever_outage_comes():
     arm = Arm()
     arm.wait(0.2)
     arm.pose = slipped = [0.7, *MEASURED[1:]]
@@ -180,7 +180,12 @@ def test_a_reading_that_jumped_refuses_motion_until_the_robot_has_been_restarted
     arm.unplugged = False
     arm.wait(0.2)
     arm.ask('next', slipped)
-    assert arm.commands == [slipped]
+    assert arm.commands == []
+    assert 'mend its encoder or horn first' in arm.gate.detail
+    arm.pose = MEASURED
+    arm.wait(0.2)
+    arm.ask('mended')
+    assert arm.commands == [ASKED]
 
 
 def test_a_gripper_that_gets_hot_at_rest_lets_go_and_no_rollout_starts():
