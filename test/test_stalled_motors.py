@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.simulated_robot import SimulatedRobot
+from harness.simulated_robot import Servos, SimulatedRobot
 from rc_core.errors import UserError
 
 LIFT = 1
@@ -87,6 +87,80 @@ def test_a_robot_that_sags_does_not_sink_at_a_hold():
     assert robot.pose == pytest.approx(before, abs=0.002)
 
 
+@pytest.mark.parametrize(
+    ('stiction', 'patience'), [(0.03, 3.5), (0.03, 15), (0.08, 3.5), (0.08, 15)]
+)
+def test_a_joint_that_rests_short_of_its_command_goes_on_when_asked(stiction, patience):
+    robot = SimulatedRobot('so101', world=Servos)
+    lift = np.eye(6)[LIFT]
+    robot.world.load, robot.world.stiction = -0.04 * lift, stiction
+    robot.distort = lambda pose: pose.round(3)
+    robot.monitor.arm('rollout', 800)
+    robot.send([robot.home - 0.3 * lift] * round(patience / robot.period))
+    robot.run(patience)
+    before = robot.pose[LIFT]
+    robot.send([robot.home - 0.8 * lift] * 30)
+    robot.run(0.5)
+    assert before - robot.pose[LIFT] > 0.3
+    assert robot.monitor.mode == 'armed'
+
+
+def test_a_push_that_begins_in_an_outage_ends_after_it():
+    robot = SimulatedRobot('so101', world=Servos)
+    robot.world.obstacle[0] = 0.45
+    robot.monitor.arm('rollout', 800)
+    robot.send([[1.2, *robot.home[1:]]] * 60)
+    while robot.pose[0] < 0.4:
+        robot.tick()
+    robot.drop_out(0.4)
+    assert robot.world.goal[0] > 0.5
+    robot.run(1)
+    assert (robot.world.goal[0], robot.pose[0]) == pytest.approx((0.45, 0.45), abs=0.005)
+
+
+@pytest.mark.parametrize('sag', [0.04, 0.06, 0.07])
+def test_a_sagging_arm_sinks_neither_when_its_gripper_opens_nor_when_it_is_armed(sag):
+    robot = SimulatedRobot('so101', sag=0.06, world=Servos)
+    robot.sag = sag
+    robot.monitor.home()
+    robot.finish()
+    before = robot.pose[robot.arm]
+    for _ in range(4):
+        robot.monitor.open_gripper()
+        robot.finish()
+    robot.monitor.home()
+    robot.finish()
+    robot.monitor.arm('rollout', 800)
+    robot.run(1)
+    assert robot.pose[robot.arm] == pytest.approx(before, abs=0.003)
+
+
+@pytest.mark.parametrize(('bend', 'doubted'), [(0.28, False), (0.38, True)])
+def test_a_wrist_that_a_load_bends_can_let_go_of_it(bend, doubted):
+    robot = SimulatedRobot('yam', world=Servos)
+    grippers = robot.robot.mask('gripper')
+    robot.monitor.arm('rollout', 150)
+    robot.send([np.where(grippers, 0.2, robot.home)] * 150)
+    for step in range(150):
+        robot.world.load[3] = min(bend, step / 150)
+        robot.tick()
+    robot.finish()
+    assert bool(robot.monitor.blockers()) == doubted
+    since = len(robot.path) - 1
+    robot.monitor.open_gripper()
+    robot.finish()
+    assert robot.pose[grippers] == pytest.approx(1, abs=0.01)
+    assert robot.pose[robot.arm] == pytest.approx(robot.path[since][robot.arm], abs=0.005)
+    # The hold tries whether the wrist pushes.
+    assert np.ptp(robot.path[since:], axis=0)[3] < 0.15
+    robot.world.load[3] = 0
+    robot.run(1)
+    robot.monitor.reset()
+    robot.monitor.home()
+    robot.finish()
+    assert (robot.monitor.stop_reason, robot.monitor.at_home) == ('', True)
+
+
 def test_a_soft_wrist_may_draw_a_drawer_with_20_newtons():
     robot = SimulatedRobot('yam')
     wrist = np.eye(14)[4]
@@ -146,7 +220,8 @@ def test_real_droid_episodes_raise_no_stop_and_no_relief(mode):
             robot.send([*arm, 1 - float(row['action_gripper'])], mode)
             robot.tick()
             assert robot.monitor.stop_reason == ''
-            assert (robot.monitor._rollout.lead_limit == robot.robot.vector('max_lead')).all()
+            stalls = robot.monitor._following._stalls
+            assert (stalls.lead_limit == robot.robot.vector('max_lead')).all()
 
 
 def columns(row, prefix):

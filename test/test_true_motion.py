@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from harness.simulated_robot import SimulatedRobot
+from harness.simulated_robot import Servos, SimulatedRobot
 from rc_core.embodiment import shipped_embodiments
 from rc_core.errors import UserError
 
@@ -63,6 +63,12 @@ class Scene(SimulatedRobot):
 
     def offset(self, least, most):
         return self.unit * self.random.choice([-1, 1]) * self.random.uniform(least, most)
+
+    def slip(self, offset, speed):
+        """Let the readings slide away by this offset, at this many rad/s."""
+        for share in np.linspace(0, 1, 2 + int(np.abs(offset).max() / speed / self.period))[1:]:
+            self.distort = lambda pose, share=share: pose + share * offset
+            self.tick()
 
     def press_reset_and_home(self):
         self.monitor.stop()
@@ -143,6 +149,71 @@ def test_a_wrong_reading_that_could_be_true_moves_the_arm_by_a_lead_at_most(
 
 
 @every_robot
+@every_activity
+@few_examples
+@given(seeds, st.lists(st.sampled_from(['outage', 'heat', 'open', 'home']), max_size=4))
+def test_no_slip_makes_the_arm_jump_whatever_follows_it(name, activity, seed, events):
+    scene = Scene(name, activity, seed)
+    scene.slip(scene.offset(0.3, 1.5), speed=scene.random.choice([0.5, 1, 2, 3, 6, 15]))
+    for event in events:
+        if event == 'outage':
+            scene.drop_out(0.35)
+        elif event == 'heat':
+            scene.hot = (scene.limits.name, scene.robot.joint_names[-1])
+            scene.run(1)
+            scene.hot = ()
+        elif event == 'open':
+            with suppress(UserError):
+                scene.monitor.open_gripper()
+        else:
+            scene.press_reset_and_home()
+        scene.run(0.4)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further(scene.limits.max_lead)
+    scene.assert_went_no_faster()
+    steps = np.abs(np.diff(scene.sent, axis=0))[:, scene.joint]
+    assert steps.max() <= scene.limits.max_step + 1e-6
+
+
+@every_robot
+@pytest.mark.parametrize('slip', [0.3, 1.2])
+def test_a_hot_gripper_moves_no_stopped_arm(name, slip):
+    scene = Scene(name, 'rest', 0)
+    scene.run(1)
+    scene.slip(slip * scene.unit, speed=1)
+    scene.monitor.stop()
+    since = len(scene.path)
+    scene.hot = tuple(np.array(scene.robot.joint_names)[scene.robot.mask('gripper', 'finger')])
+    scene.run(2)
+    assert np.ptp(scene.path[since:], axis=0)[scene.arm].max() < 0.003
+
+
+@every_robot
+def test_one_wrong_reading_after_an_outage_excuses_no_later_slip(name):
+    scene = Scene(name, 'rest', 0)
+    scene.drop_out(0.35)
+    scene.distort = lambda pose: pose + scene.unit
+    scene.tick()
+    scene.distort = lambda pose: pose
+    scene.run(1)
+    scene.slip(scene.unit, speed=1)
+    scene.press_reset_and_home()
+    assert np.ptp(scene.path, axis=0)[scene.joint] < 0.01
+
+
+@every_robot
+def test_a_joint_that_moved_unasked_and_stays_away_refuses_the_reset(name):
+    scene = Scene(name, 'position', 0)
+    scene.run(1)
+    scene.slip(-1.2 * scene.way * scene.unit, speed=2)
+    scene.drop_out(0.35)
+    scene.run(1)
+    assert 'moved unasked' in scene.monitor.stop_reason
+    with pytest.raises(UserError, match='mend its encoder'):
+        scene.monitor.reset()
+
+
+@every_robot
 @pytest.mark.parametrize('activity', ['position', 'step', 'homing'])
 @few_examples
 @given(seeds, st.booleans())
@@ -182,6 +253,37 @@ def test_a_controller_that_returns_before_it_is_missed_catches_up_by_a_lead_at_m
     scene.run(1)
     scene.press_reset_and_home()
     scene.assert_went_no_further(OVERSHOOT)
+
+
+@every_robot
+def test_an_arm_that_is_ignored_from_rest_is_led_by_little_over_half_a_lead(name):
+    robot = SimulatedRobot(name, world=Servos)
+    robot.monitor.arm('rollout', 800)
+    robot.world.limp = True
+    robot.send([robot.home + 0.8 * np.isin(range(len(robot.home)), [0, 2])] * 60)
+    robot.run(1.2)
+    lead = np.abs(robot.sent - robot.pose).max(axis=0) / robot.robot.vector('max_lead')
+    assert 0.5 < lead.max() < 0.6
+    assert 'did not follow' in robot.monitor.stop_reason
+
+
+@every_robot
+@pytest.mark.parametrize('delay', [0.17, 0.2, 0.3, 0.4])
+def test_late_readings_of_a_sagging_arm_raise_no_stop(name, delay):
+    robot = SimulatedRobot(name, world=Servos)
+    joints = np.isin(range(len(robot.home)), [0, 2])
+    robot.delay_readings(delay)
+    late = robot.distort
+    robot.distort = lambda pose: late(pose).round(3)
+    robot.monitor.arm('rollout', 800)
+    robot.world.load = -0.06 * joints
+    robot.run(1)
+    lowest = np.maximum(robot.home - 0.2 * joints, robot.robot.vector('lower'))
+    for target in (robot.home + 0.5 * joints, lowest):
+        robot.send([target] * round(2 / robot.period))
+        robot.run(2)
+    assert robot.monitor.stop_reason == ''
+    assert robot.pose[joints] == pytest.approx(lowest[joints] + 0.06, abs=0.01)
 
 
 @every_robot
@@ -230,19 +332,43 @@ def test_honest_readings_raise_no_stop(name, seed, habit):
 
 
 @every_robot
-@pytest.mark.parametrize('how', ['by hand', 'out of reach'])
-def test_an_arm_that_was_moved_while_nothing_was_armed_is_homed_from_there(name, how):
+@pytest.mark.parametrize(
+    ('reachable', 'way', 'homed'), [(False, 0.7, True), (True, 0.08, True), (True, 0.3, False)]
+)
+def test_an_arm_that_was_moved_is_homed_unless_its_goal_may_be_far_away(
+    name, reachable, way, homed
+):
     scene = Scene(name, 'holding', 0)
     scene.finish()
     scene.monitor.reset()
-    scene.reachable = how == 'by hand'
+    scene.reachable = reachable
     start = scene.pose
     for share in np.linspace(0, 1, round(0.8 / scene.period)):
-        scene.world.command(start + share * scene.way * scene.unit * 0.7)
+        scene.world.command(start + share * scene.way * scene.unit * way)
         scene.tick()
     scene.reachable = True
     scene.run(0.5)
+    moved_to = scene.pose
     scene.monitor.home()
     scene.finish()
-    assert (scene.monitor.stop_reason, scene.monitor.at_home) == ('', True)
+    if homed:
+        assert (scene.monitor.stop_reason, scene.monitor.at_home) == ('', True)
+    else:
+        assert 'move it back' in scene.monitor.stop_reason
+        assert scene.pose == pytest.approx(moved_to, abs=0.01)
     scene.assert_went_no_faster()
+
+
+@pytest.mark.parametrize('seed', range(10))
+def test_a_hand_that_guides_the_arm_raises_no_doubt(seed):
+    robot = SimulatedRobot('droid', world=Servos)
+    robot.monitor.home()
+    robot.finish()
+    robot.run(1)
+    robot.world.limp = True
+    way = np.random.default_rng(seed).uniform(-0.4, 0.4, 8) * robot.arm
+    for time in np.linspace(0, 1, 60):
+        robot.world.positions = robot.home + way * (3 * time**2 - 2 * time**3)
+        robot.tick()
+    robot.run(1)
+    assert (robot.monitor.blockers(), robot.monitor.stop_reason) == ([], '')

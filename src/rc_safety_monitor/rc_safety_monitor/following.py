@@ -1,12 +1,14 @@
 """Whether the arm does what it is told during one motion."""
 
+from collections import deque
+
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.pushes import Mask, joint_list
+from rc_core.pushes import SLACK, Mask, joint_list
 from rc_core.readings import MEMORY, Readings
 from rc_safety_monitor.motion import Motion
-from rc_safety_monitor.stalls import GAIN, PUSH, Stalls
+from rc_safety_monitor.stalls import GAIN, Stalls
 
 # Seconds for which a joint may gain nothing at its full lead, which is this share of `max_lead`.
 BLOCKED_TIME = 0.5
@@ -14,7 +16,12 @@ FULL_LEAD = 0.9
 # A slow move has no task to do, so it stops at this share.
 SLOW_LEAD = 0.5
 # Seconds for which every reading may stay exactly the same while several joints are told to move.
-FROZEN_TIME = 0.24
+# From rest it takes longer, since readings may be late.
+FROZEN_TIME, FROZEN_TIME_FROM_REST = 0.24, 0.45
+# A joint is told to move once its lead has grown by this many radians.
+_TOLD = 0.06
+# Once the readings have been the same for this many seconds, no lead grows beyond this share.
+_WARY_TIME, _WARY_LEAD = 0.09, 0.55
 # Radians that a joint may go unasked while the commands are steps, and so go along with it.
 STRAY = 0.2
 # A joint was asked to move if its command led it by this share of the way that it then went.
@@ -33,10 +40,18 @@ class Following:
         self._max_lead = embodiment.vector('max_lead')
         start = readings.pose
         self._stalls = Stalls(embodiment, start)
+        self._rows: deque[Vector] = deque()
+        self._target = start
         self._last = self._blocked_at = self._command_when_frozen = start
         self._blocked_for = np.zeros_like(start)
         self._strayed = np.zeros_like(start)
         self._frozen_for = 0.0
+        self._from_rest = True
+        self._wary = False
+
+    def expect(self, rows: Vector) -> None:
+        """Note the rows that the motion has just been given."""
+        self._rows = deque(rows)
 
     def check(self) -> str:
         """Call before each step. Returns why the arm must stop, if it must."""
@@ -45,18 +60,28 @@ class Following:
         astray = self._astray(command, measured)
         stuck = self._blocked(command, measured) | self._frozen(command, measured)
         self._last = measured
+        lead_limit = self._max_lead
         if not motion.purpose:
+            if self._rows:
+                self._target = self._rows.popleft() + (measured if motion.relative else 0.0)
             working = bool((np.abs(self._readings.moved(MEMORY))[self._arm] > GAIN).any())
             self._stalls.update(
                 command,
                 measured,
+                self._target,
                 relative=motion.relative,
                 working=working,
                 waiting=not motion.queued,
             )
-            motion.lead_limit = self._stalls.lead_limit
+            lead_limit = self._stalls.lead_limit
             stuck |= self._stalls.lifeless
+        if self._wary:
+            # A controller that has dropped out would catch up by the whole lead when it returns.
+            short = np.maximum(np.abs(command - measured), _WARY_LEAD * self._max_lead)
+            lead_limit = np.where(self._arm, np.minimum(lead_limit, short), lead_limit)
+        motion.lead_limit = lead_limit
         if astray.any():
+            self._readings.doubt(astray, command)
             joints = joint_list(self._embodiment, astray)
             return f'{joints} moved unasked: pushed, or its reading drifts'
         if stuck.any():
@@ -77,16 +102,20 @@ class Following:
         """A controller that has dropped out, or old readings that are passed off as new."""
         if (measured != self._last)[self._arm].any():
             self._frozen_for, self._command_when_frozen = 0.0, command
+            self._from_rest = False
         else:
             self._frozen_for += self._period
         led_on = np.abs(command - measured) - np.abs(self._command_when_frozen - measured)
-        ignored = self._arm & (led_on > PUSH)
+        ignored = self._arm & (led_on > _TOLD)
         if not ignored.any():
             # An arm that is told to stand still reads the same with good reason.
+            self._from_rest |= self._frozen_for > 0 and self._motion.limiter.at_rest
             self._frozen_for = min(self._frozen_for, FROZEN_TIME / 4)
         # One joint alone may be against an obstacle, and a short lead does no harm when it ends.
         far = np.abs(command - measured) > SLOW_LEAD * self._max_lead
-        dropped_out = self._frozen_for > FROZEN_TIME and ignored.sum() > 1 and (ignored & far).any()
+        self._wary = self._frozen_for > _WARY_TIME and ignored.sum() > 1
+        patience = FROZEN_TIME_FROM_REST if self._from_rest else FROZEN_TIME
+        dropped_out = self._wary and self._frozen_for > patience and (ignored & far).any()
         return np.where(dropped_out, ignored, False)
 
     def _astray(self, command: Vector, measured: Vector) -> Mask:
@@ -98,6 +127,6 @@ class Following:
         worn = np.abs(moved - unasked)
         self._strayed += unasked - np.clip(self._strayed, -worn, worn)
         dragging = np.abs(command - measured) > FULL_LEAD * self._max_lead
-        allowed = np.where(dragging, GAIN, STRAY if self._motion.relative else np.inf)
+        allowed = np.where(dragging, SLACK, STRAY if self._motion.relative else np.inf)
         astray: Mask = self._arm & (np.abs(self._strayed) > allowed)
         return astray

@@ -9,11 +9,12 @@ import numpy as np
 from rc_core.backend import COMMAND_TIMEOUT
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.readings import is_a_doubt
 from rc_core.workspace import Workspace
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
 from rc_safety_monitor.following import Following
 from rc_safety_monitor.motion import Motion
-from rc_safety_monitor.motions import Motions
+from rc_safety_monitor.motions import OPENING, Motions
 from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
 
@@ -66,6 +67,7 @@ class Monitor:
         self._rollout: Motion | None = None
         self._driver_holds = False
         self._freeing = False
+        self._begun_in_doubt = False
         self._held_at: float | None = None
         self._last_tick = now()
         self._last_step = -math.inf
@@ -99,12 +101,14 @@ class Monitor:
         rollout = self._rollout
         return bool(rollout and self.mode == ARMED and rollout.sets_off(self.watchdog.measured))
 
-    def blockers(self, *, freeing: bool = False) -> list[str]:
+    def blockers(self, *, freeing: bool = False, opening: bool = False) -> list[str]:
+        """What keeps the robot from moving. Opening a gripper needs no workspace and no pose."""
         outside = np.flatnonzero(self.watchdog.readings.far_outside)
+        problems = self.watchdog.problems(freeing=freeing)
         return [
             *([_EXTERNAL_STOP] if self._external_stop else []),
-            *self.motions.problems(),
-            *self.watchdog.problems(freeing=freeing),
+            *([] if opening else self.motions.problems()),
+            *(problem for problem in problems if not (opening and is_a_doubt(problem))),
             *(f'{self._robot.joint_names[i]} reads far outside its limits' for i in outside),
         ]
 
@@ -146,7 +150,8 @@ class Monitor:
         self._begin(self.motions.park(self.watchdog.measured))
 
     def open_gripper(self) -> None:
-        self._require_ready(freeing=bool(self.stop_reason) or self.watchdog.overheated)
+        freeing = bool(self.stop_reason) or self.watchdog.overheated
+        self._require_ready(freeing=freeing, opening=True)
         self._begin(self.motions.open_gripper(self.watchdog.measured))
 
     def back_off(self) -> None:
@@ -214,16 +219,20 @@ class Monitor:
             self._latch(FAULT, 'a chunk was held up on its way to the safety monitor')
         else:
             try:
-                rollout.enqueue(checked_rows(chunk, self._robot), relative=chunk.mode == STEP)
+                rows = checked_rows(chunk, self._robot)
             except BadChunkError as error:
                 self._end(BAD_CHUNK, f'a chunk was refused: {error}')
+                return
+            rollout.enqueue(rows, relative=chunk.mode == STEP)
+            if self._following:
+                self._following.expect(rows)
 
     def tick(self) -> Command | None:
         now = self._now()
         gap, self._last_tick = now - self._last_tick, now
         readings = self.watchdog.readings
         readings.lost()
-        if readings.problem:
+        if readings.problem and not (self.moving and self._begun_in_doubt):
             self._latch(FAULT, readings.problem)
         motion = self._motion
         if motion is None:
@@ -251,7 +260,7 @@ class Monitor:
         else:
             motion.limiter.brake()
         self._last_command = motion.limiter.position
-        readings.commanded(self._last_command)
+        self._note_command(self._last_command)
         return Command(motion.name, self._last_command)
 
     def _check(self, motion: Motion, gap: float) -> None:
@@ -259,18 +268,18 @@ class Monitor:
             # The driver has timed out, so braking from the old speed would be a new motion.
             self._driver_holds = True
             self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
-        elif blockers := self.blockers(freeing=self._freeing):
+        elif blockers := self.blockers(freeing=self._freeing, opening=motion.purpose == OPENING):
             self._latch(FAULT, '; '.join(blockers))
         elif not motion.cause and self._following and (reason := self._following.check()):
             # Only the operator can tell a policy that pushed from a cable that came loose.
             self._latch(STOPPED, reason)
 
-    def _require_ready(self, *, freeing: bool = False) -> None:
+    def _require_ready(self, *, freeing: bool = False, opening: bool = False) -> None:
         if self.stop_reason and not freeing:
             raise UserError(f'stopped until a reset: {self.stop_reason}')
         if self.moving:
             raise UserError('the arm is already in motion')
-        if blockers := self.blockers(freeing=freeing):
+        if blockers := self.blockers(freeing=freeing, opening=opening):
             raise UserError('; '.join(blockers))
 
     def _begin(self, motion: Motion) -> None:
@@ -282,9 +291,16 @@ class Monitor:
         self._last_tick = self._now()
         self._motion = motion
         self._following = Following(self._limited, motion, self.watchdog.readings)
-        self.watchdog.readings.commanded(motion.limiter.position)
+        self._begun_in_doubt = bool(self.watchdog.readings.problem)
+        self._note_command(motion.limiter.position)
         self._driver_holds = False
         self._last_step = -math.inf
+
+    def _note_command(self, positions: Vector) -> None:
+        # The driver keeps a doubted joint at its old command, so that is where it must come back.
+        readings = self.watchdog.readings
+        kept = readings.doubted & ~self._grips & self._begun_in_doubt
+        readings.commanded(np.where(kept, readings.expected, positions))
 
     def _end(self, cause: str, detail: str = '') -> None:
         if self._motion and not self._motion.cause:

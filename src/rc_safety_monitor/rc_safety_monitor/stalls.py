@@ -3,17 +3,19 @@
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.pushes import RELIEF_TIME, Mask, gives_way
+from rc_core.pushes import RELIEF_TIME, SLACK, Mask, gives_way
 
-# A command that leads by more than this many radians pushes. Less may be sag.
-PUSH = 0.06
-# Steps from the measured position build up no lead, so with them this share of `max_lead` pushes.
-STEP_PUSH_SHARE = 1 / 8
+# Steps from the measured position build up no lead, so with them this share of `max_lead` pushes,
+# or this many radians.
+STEP_PUSH_SHARE, STEP_PUSH = 1 / 8, 0.06
 # A joint that has gained this many radians is following its commands.
 GAIN = 0.03
 # Seconds of pushing that are borne, and seconds of rest after them.
 PATIENCE = 2.0
 REST = 4.0
+# A target that goes this many radians beyond the stalled one ends the rest, for a try of at least
+# this many seconds of pushing.
+_FURTHER, _NEW_TRY = 0.1, 1.0
 # A push with over half of `max_lead` counts double. One counts a quarter while the arm moves on, as
 # it does in drawing a drawer. A pause makes up for a quarter of its length.
 _HARD, _WORKING, _PAUSED = 2.0, 0.25, -0.25
@@ -31,7 +33,7 @@ class Stalls:
         self._arm = embodiment.mask('arm')
         self._max_lead = embodiment.vector('max_lead')
         self.lead_limit = self._max_lead
-        # The joints whose readings have not changed at all through a push, a rest and a push.
+        # The joints whose readings have not changed at all through a push, a rest and a hard push.
         self.lifeless: Mask = np.zeros_like(self._arm)
         self._relieved = np.zeros_like(self._arm)
         self._strain = np.zeros_like(start)  # seconds of pushing
@@ -39,20 +41,34 @@ class Stalls:
         self._stuck_at = start
         self._stalled_at = np.full_like(start, np.nan)  # while the reading has not changed since
         self._lead = np.zeros_like(start)  # signed, when its relief began
+        self._stalled_target = start
         self._carried = np.zeros_like(start)  # the lead that a joint needs to hold its load
 
     def update(
-        self, command: Vector, measured: Vector, *, relative: bool, working: bool, waiting: bool
+        self,
+        command: Vector,
+        measured: Vector,
+        target: Vector,
+        *,
+        relative: bool,
+        working: bool,
+        waiting: bool,
     ) -> None:
         """Call once a step. The arm is `working` if it moves, and `waiting` for a next chunk."""
         lead = command - measured
         flexed = np.abs(measured - self._stalled_at) > _FLEX
         self._stalled_at = np.where(flexed, np.nan, self._stalled_at)
+        # Or a target that runs on and on would end every rest.
+        target = np.clip(target, measured - self._max_lead, measured + self._max_lead)
         self._end_relief(lead, measured, command, waiting)
+        self._try_again(target)
         self._count_strain(lead, measured, relative, working)
 
         stalled = (self._strain > PATIENCE) & ~self._relieved
-        self.lifeless = stalled & ~np.isnan(self._stalled_at)
+        # Stiction may hide a light push from the reading. Steps can make no harder one.
+        hard = (np.abs(lead) > self._max_lead / 2) | relative
+        self.lifeless = stalled & hard & ~np.isnan(self._stalled_at)
+        self._stalled_target = np.where(stalled, target, self._stalled_target)
         self._stalled_at = np.where(stalled, measured, self._stalled_at)
         self._stuck_at = np.where(stalled, measured, self._stuck_at)
         self._lead = np.where(stalled, lead, self._lead)
@@ -81,9 +97,16 @@ class Stalls:
         rested = (self._rested > REST) & (not waiting)
         self._relieved &= ~(carrying | turned | rested | (retreat < -GAIN))
 
+    def _try_again(self, target: Vector) -> None:
+        further = (target - self._stalled_target) * np.sign(self._lead) > _FURTHER
+        most = np.where(self._relieved & further, PATIENCE - _NEW_TRY, np.inf)
+        self._strain = np.minimum(self._strain, most)
+        self._relieved &= ~further
+
     def _count_strain(self, lead: Vector, measured: Vector, relative: bool, working: bool) -> None:
         size = np.abs(lead)
-        push = np.minimum(PUSH, self._max_lead * (STEP_PUSH_SHARE if relative else 0.5))
+        most, share = (STEP_PUSH, STEP_PUSH_SHARE) if relative else (SLACK, 0.5)
+        push = np.minimum(most, self._max_lead * share)
         self._carried = np.where(size < self._carried / 8, 0.0, self._carried)
         pushing = self._arm & ~self._relieved & (size > self._carried + push)
         gained = pushing & ((measured - self._stuck_at) * np.sign(lead) > GAIN)

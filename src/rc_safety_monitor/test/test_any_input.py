@@ -113,6 +113,9 @@ class Bench:
     def restart_at(self, pose):
         self.unreadable = True
         self.tick(round(0.6 / self.period))
+        if self.monitor.watchdog.readings.problem:
+            # Only a restart of the site ends a doubt.
+            self.monitor = Monitor(self.robot, self.limits, lambda: self.time)
         self.pose, self.unreadable = pose, False
         self.tick()
         with suppress(UserError):

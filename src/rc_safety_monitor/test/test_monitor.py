@@ -5,6 +5,7 @@ import pytest
 
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_core.workspace import Workspace
 from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
 from rc_safety_monitor.monitor import Monitor
@@ -394,7 +395,7 @@ def test_freeing_needs_the_panel_but_no_camera_and_no_trial_manager():
 
 def test_backing_off_never_heads_for_the_obstacle():
     sprung, moved = Rig().swing(), Rig().swing()
-    for rig, shift in ((sprung, 0.05), (moved, 0.3)):
+    for rig, shift in ((sprung, 0.05), (moved, 0.2)):
         rig.tick(10)
         rig.monitor.driver_fault('r', True, 'hit')
         rig.tick(15)
@@ -405,6 +406,17 @@ def test_backing_off_never_heads_for_the_obstacle():
     start = sprung.pose[0]
     sprung.monitor.back_off()
     assert max(command[0] for command in sprung.tick(60)[:-1]) < start
+
+
+def test_a_gripper_opens_before_the_surface_is_known():
+    rig = Rig()
+    rig.monitor = Monitor(ROBOT, ROBOT, lambda: rig.time, Workspace(surface=None))
+    rig.tick()
+    with pytest.raises(UserError, match='height is not set'):
+        rig.monitor.home()
+    rig.monitor.open_gripper()
+    rig.tick(100)
+    assert (rig.monitor.mode, rig.pose) == ('disarmed', pytest.approx([*HOME[:5], 1.0]))
 
 
 def test_two_external_stops_block_all_motion_since_one_could_overrule_the_other():
