@@ -140,6 +140,10 @@ def test_the_robot_parks_and_comes_home_without_a_stop(name):
     assert Outcome.of(site) == Outcome(set(), False, None, '', '', at_home=True)
 
 
+def test_a_jaw_that_closes_slower_than_it_is_told_is_kept_from_the_body():
+    assert not harm(wild_rollout(site_of('so101', cube=False), 2354, 6))
+
+
 def test_a_stuck_shoulder_does_not_let_the_elbow_swing_the_hand_into_the_table():
     def lean_back_and_fold(guarded, lag):
         site = OfflineSite('so101', guarded=guarded, boxes=False, cube=False)

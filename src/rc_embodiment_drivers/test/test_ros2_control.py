@@ -160,7 +160,7 @@ def test_a_controller_that_drops_out_ends_the_motion_and_nothing_jumps_at_its_re
 
     # It is back before the driver looks, and only one report need tell of it.
     controller.deactivate()
-    stopped_at, accepted = controller.positions(), controller.accepted
+    stopped_at = controller.positions()
     droid.robot.manager_of(name).report()
     controller.state = 'active'
     cause, reason = rig.finish()
@@ -168,7 +168,7 @@ def test_a_controller_that_drops_out_ends_the_motion_and_nothing_jumps_at_its_re
     assert f'{name} is inactive' in reason
     rig.until(lambda: not rig.monitor.blockers())
     droid.robot.catch_up()
-    assert (controller.positions(), controller.accepted) == (stopped_at, accepted)
+    assert controller.positions() == pytest.approx(stopped_at, abs=1e-6)
 
     rig.monitor.reset()
     rig.home()

@@ -15,7 +15,7 @@ from rc_guard.corrections import Corrector, NearGaps, Proposal
 from rc_guard.guard import TOLERANCE, Guard
 from rc_guard.margins import Margins
 from rc_guard.sweep import Gaps, Sweep
-from rc_guard.tracking import Tracking, usual_lag
+from rc_guard.tracking import Tracker, Tracking
 
 # These bound the time that a tick takes. A long braking path leaves time for fewer corrections.
 _MOST_CORRECTIONS = 3
@@ -60,7 +60,7 @@ class Steering:
         self._shaped = ~guard.robot.mask('base')
         self._braking = Braking(guard.robot)
         self._margins = Margins(guard, start)
-        self._usual_lag = usual_lag(guard.robot)
+        self._tracker = Tracker(guard.robot)
         self._measured = start
         # The gaps of the last step if it was steered, and the pose from which they count.
         self._last_steered: tuple[NearGaps, Vector] | None = None
@@ -83,7 +83,7 @@ class Steering:
         self._in_the_way = []
         step = proposal.step
         if step[self._shaped].any():
-            tracking = Tracking.of(proposal.position, measured, before, self._usual_lag)
+            tracking = self._tracker.predict(proposal.position, measured, before)
             self._margins.update(proposal.position, tracking)
             courses = self._courses(proposal.position, tracking)
             step = np.where(self._shaped, self._safe_step(proposal, courses), step)
@@ -93,11 +93,14 @@ class Steering:
         """The course on which joints that do not follow stay put, if any do, and the commanded."""
         guard, floors = self._guard, self._margins.floors
         commanded = _Course(command, np.ones_like(command), np.zeros_like(floors))
-        lagging = tracking.lagging & self._arm
+        lagging = tracking.lagging
         if not lagging.any():
             return [commanded]
-        real_floors = guard.floors_at(tracking.settled, guard.clearance)
-        return [_Course(tracking.settled, 1.0 - lagging, floors - real_floors), commanded]
+        start = tracking.settled
+        if not lagging[self._arm].any():
+            start = np.where(self._arm, command, start)
+        real_floors = guard.floors_at(start, guard.clearance)
+        return [_Course(start, 1.0 - lagging, floors - real_floors), commanded]
 
     def _safe_step(self, proposal: Proposal, courses: list[_Course]) -> Vector:
         step, model = self._first_try(proposal)

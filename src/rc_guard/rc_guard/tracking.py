@@ -7,15 +7,9 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.pushes import Mask
 
-# A joint that follows is this many radians from its command at most, beyond its usual lag.
-_USUAL_SAG = 0.07
-
-
-def usual_lag(robot: Embodiment) -> float:
-    """The steps by which a joint may trail. A controller smooths for most of the braking time."""
-    seconds = robot.vector('max_speed') / robot.vector('max_acceleration')
-    braking_steps = robot.control_rate * seconds[robot.mask('arm')].max(initial=0)
-    return max(float(braking_steps) * 2 / 3, 2.0)
+# A joint that follows is this far from its command at most, beyond its usual lag. A grip gets
+# little, since it is often slow or closed on something.
+_ARM_SAG, _GRIP_SAG = 0.07, 0.01
 
 
 @dataclass(frozen=True)
@@ -25,9 +19,19 @@ class Tracking:
     settled: Vector  # where it will be once the commands so far have had their usual effect
     lagging: Mask  # these joints are blocked or slow, and may stay where they are
 
-    @classmethod
-    def of(cls, command: Vector, measured: Vector, before: Vector, lag: float) -> 'Tracking':
+
+class Tracker:
+    def __init__(self, robot: Embodiment) -> None:
+        arm = robot.mask('arm')
+        seconds = robot.vector('max_speed') / robot.vector('max_acceleration')
+        braking_steps = robot.control_rate * seconds[arm].max(initial=0)
+        # An arm's controller smooths its commands for most of its braking time.
+        self._lag_steps = np.where(arm, max(braking_steps * 2 / 3, 2), 1)
+        self._sag = np.where(arm, _ARM_SAG, _GRIP_SAG)
+        self._sag[robot.mask('base')] = np.inf
+
+    def predict(self, command: Vector, measured: Vector, before: Vector) -> Tracking:
         lead = command - measured
-        most = lag * np.abs(measured - before)
+        most = self._lag_steps * np.abs(measured - before)
         coming = np.clip(lead, -most, most)
-        return cls(before, measured, measured + coming, np.abs(lead - coming) > _USUAL_SAG)
+        return Tracking(before, measured, measured + coming, np.abs(lead - coming) > self._sag)
