@@ -140,6 +140,12 @@ def test_the_robot_parks_and_comes_home_without_a_stop(name):
     assert Outcome.of(site) == Outcome(set(), False, None, '', '', at_home=True)
 
 
+def test_an_arm_wedged_between_a_shelf_and_the_table_is_not_dragged_over_the_table():
+    outcome = home_from_clear_pose(site_of('so101', cube=False), 100_744)
+    assert outcome.at_home
+    assert outcome.table_speed is None
+
+
 def test_a_jaw_that_closes_slower_than_it_is_told_is_kept_from_the_body():
     assert not harm(wild_rollout(site_of('so101', cube=False), 2354, 6))
 

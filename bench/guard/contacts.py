@@ -28,6 +28,11 @@ def _homing(name, options, seed):
 
 def _counts(outcomes):
     speeds = [outcome.table_speed for outcome in outcomes if outcome.table_speed is not None]
+    # Home says so before it starts, or stops on the way and says so then.
+    no_path = sum(
+        'there is no clear path' in outcome.refusal + outcome.stop for outcome in outcomes
+    )
+    stopped = sum(bool(each.stop or each.refusal) and not each.reported for each in outcomes)
     return {
         'itself': sum(bool(outcome.touched_itself) for outcome in outcomes),
         'a box': sum(outcome.touched_box for outcome in outcomes),
@@ -35,8 +40,8 @@ def _counts(outcomes):
         'too fast': sum(speed > MAX_TABLE_SPEED for speed in speeds),
         'fastest, m/s': max(speeds, default=0),
         'reported': sum(bool(outcome.reported) for outcome in outcomes),
-        'other stops': sum(bool(outcome.stop and not outcome.reported) for outcome in outcomes),
-        'no path': sum(bool(outcome.refusal) for outcome in outcomes),
+        'other stops': stopped - no_path,
+        'no path': no_path,
         'at home': sum(outcome.at_home for outcome in outcomes),
     }
 

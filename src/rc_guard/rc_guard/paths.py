@@ -19,6 +19,7 @@ _BATCH = 12
 _MOST_BATCHES = 1000  # for each way of searching, which then takes under half a second
 _RETREAT_STEPS = 20
 _RETREAT_STEP = 0.03  # rad
+_RETREAT_GAIN = 0.003  # m by which each move tries to open each gap
 _RETREAT_DAMPING = 0.02  # m of shortfall that count as much as a radian of movement
 _UNDER_THE_TOP = 0.01  # m
 _BRANCH_LENGTH = 0.8  # rad
@@ -150,7 +151,8 @@ class _Search:
             if not (lacking > 2 * TOLERANCE).any():
                 break
             opening = (gaps.normal[:, None] @ sweep.jacobians(gaps)[0])[:, 0]
-            move = self._opening_move(pose, opening, lacking)
+            # The same aim for all, or a large shortfall would be made up at a small gap's cost.
+            move = self._opening_move(pose, opening, np.minimum(lacking, _RETREAT_GAIN))
             floors = guard.floors_at(pose, guard.clearance) - TOLERANCE
             if np.abs(move).max() < 1e-3 or _first_obstacle(guard, pose + move, floors):
                 break

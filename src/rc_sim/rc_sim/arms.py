@@ -64,6 +64,9 @@ class ChainArm:
         closing = self._chain.forward(self._ready).axes[:, 0]
         self._ready_heading = math.atan2(closing[1], closing[0])
 
+    def keep_within(self, joint: str, lower: float, upper: float) -> None:
+        self._chain.keep_within(self.joints.index(joint), lower, upper)
+
     def easy_heading(self, place: Vector) -> float:
         x, y = place - self.pivot
         return self._ready_heading + math.atan2(y, x)

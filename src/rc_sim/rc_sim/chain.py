@@ -42,6 +42,10 @@ class Chain:
         self._crosses = np.cross(np.eye(3), self._axes[:, None])
         self._range = np.array([_numbers(joint, 'range') for _, joint in hinges]).T
 
+    def keep_within(self, joint: int, lower: float, upper: float) -> None:
+        """Let `inverse` use only this part of a joint's range."""
+        self._range[:, joint] = self._range[:, joint].clip(lower, upper)
+
     def forward(self, angles: Vector) -> ToolPose:
         turn, shift = np.eye(3), np.zeros(3)
         places, axes = [], []

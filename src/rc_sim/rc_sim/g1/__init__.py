@@ -21,7 +21,10 @@ def _arm(side: str, sign: int) -> ChainArm:
         'wrist_yaw': -0.5 * sign,
     }
     ready = {f'{side}_{name}': angle for name, angle in palm_down.items()}
-    return ChainArm(_MODEL, f'{side}_grasp', ready, Dex3(side), pivot=(0, 0.15 * sign))
+    arm = ChainArm(_MODEL, f'{side}_grasp', ready, Dex3(side), pivot=(0, 0.15 * sign))
+    # The elbow stays out, or the upper arm would be sent into the torso.
+    arm.keep_within(f'{side}_shoulder_roll', *sorted((0.2 * sign, 2.0 * sign)))
+    return arm
 
 
 RIG = Rig(
