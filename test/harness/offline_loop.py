@@ -1,7 +1,5 @@
 """The real monitor and gate before a simulated world, on a clock that counts ticks."""
 
-import time
-
 import numpy as np
 
 from rc_embodiment_drivers.gate import COLLISION, Gate
@@ -23,7 +21,6 @@ class OfflineLoop:
         """Begin with a new gate and a new monitor."""
         self.gate = Gate(self, self.robot, lambda: self.time)
         self.monitor = Monitor(self.robot, limited, lambda: self.time, workspace)
-        self.tick_seconds = []
         self.run(0.3)
 
     def advance(self):
@@ -41,9 +38,7 @@ class OfflineLoop:
         monitor.watchdog.driver_problem = gate.problem
         if gate.fault:
             monitor.driver_fault(gate.motion, gate.fault == COLLISION, gate.detail)
-        started = time.thread_time()
         command = monitor.tick()
-        self.tick_seconds.append(time.thread_time() - started)
         if command and command.positions is None:
             gate.hold(command.motion)
         elif command and not self.loses_command():

@@ -93,7 +93,7 @@ class Workspace(Model):
 
 
 class GripperEnds(Model):
-    """The positions of a gripper's joint in a URDF, in that joint's own unit."""
+    """The positions of a gripper's joint at the ends of its travel, in that joint's own unit."""
 
     closed: Number
     open: Number

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rc_core.embodiment import Vector
+from rc_core.pushes import Mask
 from rc_guard.braking import Braking
 from rc_guard.guard import TOLERANCE
 from rc_guard.margins import Margins
@@ -18,8 +18,6 @@ _DIRECTION_WEIGHT, _JOINT_WEIGHT, _GRIP_WEIGHT = 0.3, 0.06, 1.0
 _SPEED_AIMED_AT = 0.93
 _SHARES = np.array([1, 0.7, 0.5, 0.3, 0.15, 0.07, 0.03, 0])
 _NOTHING = 1e-9
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
-from rc_core.models import Model, Number, unknown
+from rc_core.models import Model, unknown
+from rc_core.workspace import GripperEnds
 from rc_runtime.topics import absolute_name
 
 RosName = Annotated[str, AfterValidator(absolute_name)]
-
-
-class Gripper(Model):
-    closed: Number
-    open: Number
-
-    @model_validator(mode='after')
-    def _check_travel(self) -> 'Gripper':
-        if self.closed == self.open:
-            raise ValueError('closed and open must differ')
-        return self
 
 
 class Ros2ControlOptions(Model):
@@ -44,7 +34,7 @@ class Ros2ControlOptions(Model):
         description="The robot's name for each joint, where it is not the embodiment's.",
         examples=[{'gripper': 'finger_joint'}],
     )
-    grippers: dict[str, Gripper] = Field(
+    grippers: dict[str, GripperEnds] = Field(
         default={},
         description="For each gripper, its joint's position when closed and when open.",
         examples=[{'gripper': {'closed': 0.7929, 'open': 0.0}}],
