@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import threading
 
+import av
 import cv2
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
 from rc_arena.datasets.info import Info
 from rc_arena.datasets.registration import register_dataset
 from rc_arena.datasets.robot_match import check_fit
+from rc_arena.datasets.videos import video_seconds
 from rc_cli.main import main as colosseum
 from rc_core.cards import load_card
 from rc_core.datasets import manifests
@@ -400,3 +402,17 @@ def test_a_wrong_hash_is_refused_before_it_is_tied_to_a_name(lab, source):
     offer(f'--tuned-on {dataset}')
     lab.serve('pi-cube', tuned_on=dataset.upper())
     assert lab.rows('select tuned_on from policies') == [{'tuned_on': dataset}]
+
+
+@pytest.mark.parametrize('layout', ['0', 'faststart', 'frag_keyframe+empty_moov'])
+def test_a_video_of_any_layout_is_measured_and_refused_once_it_is_cut(tmp_path, layout):
+    path = tmp_path / 'video.mp4'
+    with av.open(str(path), 'w', options={'movflags': layout}) as container:
+        stream = container.add_stream('mpeg4', 30, width=64, height=64)
+        for picture in np.random.default_rng(0).integers(0, 256, (60, 64, 64, 3), np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
+        container.mux(stream.encode())
+    assert video_seconds(path) == pytest.approx(2)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(ValueError, match='cut short'):
+        video_seconds(path)

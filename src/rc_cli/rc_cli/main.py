@@ -12,6 +12,7 @@ from rc_core.cli import Group
 
 # What the build without ROS leaves out.
 _SITE_MODULES = {
+    'av',
     'cryptography',
     'filelock',
     'flask',

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rc_arena.datasets.info import INFO, Foreign, Info, read_json
-from rc_arena.datasets.mp4 import video_seconds
+from rc_arena.datasets.videos import video_seconds
 from rc_core.errors import UserError
 from rc_core.models import parse
 
