@@ -15,6 +15,7 @@
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
+  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -1,12 +1,6 @@
-"""Mends and blurs recordings, in a process of its own because that is slow.
+"""Mends and blurs recordings. That is slow, so the blur queue does it in a child process."""
 
-It reads a recording's path from each line of its input, and answers each with an empty line.
-"""
-
-import ctypes
 import shutil
-import signal
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -27,15 +21,19 @@ from rc_runtime import recording_files as files
 from rc_runtime.recording_files import Stage, stage
 from rc_runtime.recordings import Recording, camera_topic
 
-_PR_SET_PDEATHSIG = 1
+cv2.setNumThreads(0)
 
 _detector = cache(Detector)
 
 
-def advance(path: Path) -> None:
-    """Take a recording to its next stage, or keep it back with the reason."""
+def advance(folder: Path | str) -> None:
+    """Takes a recording to its next stage, or keeps it back with the reason."""
+    path = Path(folder)
     try:
-        (_mend if stage(path) is Stage.UNFINISHED else _blur)(path)
+        if stage(path) is Stage.UNFINISHED:
+            _mend(path)
+        else:
+            _blur(path)
     except Exception as error:  # noqa: BLE001 - whatever failed, the recording stays here
         reason = str(error) if isinstance(error, UserError) else repr(error)
         (path / files.KEPT_BACK).write_text(reason)
@@ -108,16 +106,3 @@ def _cover_faces(recording: Recording, path: Path) -> None:
                     frame = cover(simplejpeg.decode_jpeg(picture.data), boxes)
                     data = picture_message(picture.header, frame)
             bag.write(schema, topic, message.log_time, data)
-
-
-def main() -> None:
-    # An orphan would write the same files as the next recorder's worker.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    cv2.setNumThreads(0)
-    for line in sys.stdin:
-        advance(Path(line.removesuffix('\n')))
-        print(flush=True)
-
-
-if __name__ == '__main__':
-    main()

@@ -9,6 +9,11 @@ from rc_arena.results.pairs import results_in, snapshot
 from rc_ranking import MatchState, Results, rank
 
 
+def fit_as_json(ledger: str, method: str) -> str:
+    """Is what the refitter calls in its child process."""
+    return fit_ledger(Path(ledger), method).model_dump_json()
+
+
 def fit_ledger(path: Path, method: str) -> Fit:
     try:
         with snapshot(path) as db:

@@ -10,10 +10,8 @@ from rc_core.signals import exit_signals
 
 
 def main() -> None:
-    os.nice(10)
-    os.environ.update(dict.fromkeys(('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS'), '1'))
     _on_exit_signal(lambda *_: os._exit(0))
-    # Only now, so that importing is niced too, and ends without a traceback.
+    # Only now, so that a signal during the imports ends the process without a traceback.
     from rc_arena.settings import ArenaSettings
     from rc_arena.web.server import serve_pages
 

@@ -1,0 +1,151 @@
+"""Runs slow or risky work in a child process, on Linux.
+
+The parent sends a function's arguments as a line of JSON, and the child answers with another.
+`multiprocessing` would pickle them, and either fork a process that has threads, or import the
+parent's main module again.
+"""
+
+import ctypes
+import json
+import os
+import pkgutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+_NICENESS = 10
+_PR_SET_PDEATHSIG = 1
+_ONE_THREAD = dict.fromkeys(('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS'), '1')
+
+
+class ChildError(Exception):
+    """Says why a child gave no answer, in words that follow its name: 'died with status 1'."""
+
+
+class ChildProcess:
+    """Calls one function in a child process of low priority, one call at a time.
+
+    The first call starts the child, and so does the call after one in which it died or hung.
+    The child never outlives its parent.
+    """
+
+    def __init__(
+        self,
+        function: str,
+        *,
+        only_when_idle: bool = False,
+        silent: bool = False,
+        descriptors: Sequence[int] = (),
+    ) -> None:
+        """`function` is 'module:name', so that the parent need not import it.
+
+        With `only_when_idle`, the child gets the processor and the disk only when nothing else
+        wants them. A `silent` child's output is discarded. It inherits the open `descriptors`.
+        """
+        self._function = function
+        self._only_when_idle = only_when_idle
+        self._output = subprocess.DEVNULL if silent else None
+        self._descriptors = descriptors
+        # The kernel ends a child with the thread that started it, so one thread starts them all.
+        self._thread = ThreadPoolExecutor(1, 'child')
+        self._lock = threading.Lock()
+        self._closed = False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def call(self, *arguments: object, seconds: float) -> Future[Any]:
+        """Gives the function's result, or a ChildError if none comes within `seconds`."""
+        with self._lock:
+            if self._closed:
+                raise ChildError('was closed')
+            return self._thread.submit(self._call, json.dumps(arguments), seconds)
+
+    def close(self) -> None:
+        """Kills the child, which fails any call in progress. Safe from any thread."""
+        with self._lock:
+            self._closed = True
+            if self._process:
+                self._process.kill()
+        self._thread.shutdown()
+        self._end()
+
+    def _call(self, request: str, seconds: float) -> Any:
+        if self._process and self._process.poll() is not None:
+            self._end()
+        process = self._process or self._start()
+        self._socket.settimeout(seconds)
+        try:
+            self._socket.sendall(f'{request}\n'.encode())
+            with self._socket.makefile('rb') as answers:
+                answer = answers.readline()
+            if answer.endswith(b'\n'):
+                return json.loads(answer)
+        except TimeoutError:
+            self._end()
+            raise ChildError(f'gave no answer within {seconds:g} s') from None
+        except ConnectionError:
+            pass  # it died before it had read the request
+        self._end()
+        raise ChildError(f'died with status {process.returncode}')
+
+    def _start(self) -> 'subprocess.Popen[bytes]':
+        # -P: a file in the user's folder must not stand in for one of our imports.
+        command = [sys.executable, '-P', '-m', __name__, self._function, str(os.getpid())]
+        with self._lock:
+            if self._closed:
+                raise ChildError('was closed')
+            self._socket, far_end = socket.socketpair()
+            try:
+                self._process = process = subprocess.Popen(
+                    command,
+                    stdin=far_end.fileno(),
+                    stdout=self._output,
+                    stderr=self._output,
+                    pass_fds=self._descriptors,
+                    env=os.environ | _ONE_THREAD,
+                    # Out of Ctrl-C's reach. A new session would get its own share of the processor.
+                    process_group=0,
+                )
+            except OSError as error:
+                self._socket.close()
+                raise ChildError(f'could not be started: {error.strerror}') from None
+            finally:
+                far_end.close()
+            if self._only_when_idle:
+                os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))
+        return process
+
+    def _end(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.wait()
+            self._socket.close()
+
+
+def signal_when_parent_dies(number: signal.Signals) -> None:
+    """Has the kernel send this process a signal when its parent ends, even by `kill -9`."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+
+
+def _answer_calls(function_name: str, parent: int) -> None:
+    signal_when_parent_dies(signal.SIGKILL)
+    if os.getppid() != parent:
+        return
+    os.nice(_NICENESS)
+    # Only now, so that the seconds of importing are niced too, and end with the parent.
+    function = pkgutil.resolve_name(function_name)
+    # Standard input itself stays open, so the parent sees its end only once this process is over.
+    connection = socket.socket(fileno=os.dup(sys.stdin.fileno()))
+    for request in connection.makefile('rb'):
+        result = function(*json.loads(request))
+        connection.sendall(f'{json.dumps(result)}\n'.encode())
+
+
+if __name__ == '__main__':
+    _answer_calls(sys.argv[1], int(sys.argv[2]))
