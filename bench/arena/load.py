@@ -16,7 +16,7 @@ from harness.big_ledger import Member
 from rc_core.embodiment import JointLimits, load_embodiment
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.proto.v1.policy_pb2 import FromPolicy
-from rc_core.wire import CLIENT_OPTIONS, robot_message
+from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, robot_message
 
 DROID = load_embodiment('droid')
 IMAGE_BYTES = 120_000
@@ -63,7 +63,12 @@ class Load:
     async def site(self, member: Member, slow_address: str | None = None) -> None:
         """Pair after pair, with no time for the operator. A slow site's calls are not timed."""
         header = _header(member)
+
+        def report(**body):
+            return stub.Report(site_pb2.TrialReport(**body), metadata=header)
+
         me = site_pb2.Site(
+            protocol=SITE_PROTOCOL,
             name=member.name,
             journal_id=secrets.token_hex(16),
             embodiment=DROID.name,
@@ -88,7 +93,7 @@ class Load:
             lead = 0 if slow_address else self._random.uniform(0, 2 * ROLLOUT_SECONDS)
             while True:
                 pair = await timed('claim', stub.Claim(claim, metadata=header))
-                for side, ticket in (('A', pair.ticket_a), ('B', pair.ticket_b)):
+                for side, ticket in zip('AB', pair.tickets, strict=True):
                     skipped = min(lead, ROLLOUT_SECONDS)
                     lead -= skipped
                     rollout_id = secrets.token_hex(16)
@@ -100,13 +105,13 @@ class Load:
                     await self._calls(stream, ROLLOUT_SECONDS - skipped, seconds)
                     stream.cancel()
                     attempt, score = self._reports(pair.id, side, rollout_id)
-                    await stub.ReportAttempt(attempt, metadata=header)
-                    await timed('score', stub.ReportScore(score, metadata=header))
+                    await report(attempt=attempt)
+                    await timed('score', report(score=score))
                 preference = self._random.choice('AB')
                 closure = site_pb2.Closure(
                     assignment_id=pair.id, outcome='complete', preference=preference
                 )
-                await timed('submit', stub.ReportClosure(closure, metadata=header))
+                await timed('submit', report(closure=closure))
 
     async def echo_site(self) -> None:
         async with self.channel() as channel:

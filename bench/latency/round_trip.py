@@ -20,7 +20,7 @@ from harness.lab import Lab
 from rc_core.client.address import Address
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import robot_pb2, site_pb2, site_pb2_grpc
-from rc_core.wire import CLIENT_OPTIONS
+from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL
 from rc_policy_bridge.frames import compress
 from rc_policy_bridge.relay import RelayStream
 
@@ -87,7 +87,13 @@ def _relayed(port: int) -> Iterator[Call]:
         joints=[joint.model_dump(include={'name', 'kind', 'lower', 'upper'}) for joint in joints],
         cameras=[robot_pb2.Camera(name=name, width=640, height=480) for name in photographs()],
     )
-    site = site_pb2.Site(name='bench', journal_id='0' * 32, embodiment='so101', simulated=True)
+    site = site_pb2.Site(
+        name='bench',
+        journal_id='0' * 32,
+        embodiment='so101',
+        simulated=True,
+        protocol=SITE_PROTOCOL,
+    )
     task = site_pb2.Task(instruction='rest', difficulty=1, timeout_steps=800)
     answers: SimpleQueue[site_pb2.ToSite] = SimpleQueue()
 
@@ -104,9 +110,9 @@ def _relayed(port: int) -> Iterator[Call]:
         next(r for r in stub.Watch(site, timeout=60, wait_for_ready=True) if r.pairs)
         pair = stub.Claim(site_pb2.ClaimRequest(site=site, task=task))
         opening = site_pb2.FromSite.Open(
-            ticket=pair.ticket_a, rollout_id=secrets.token_hex(16), robot=robot
+            ticket=pair.tickets[0], rollout_id=secrets.token_hex(16), robot=robot
         )
         with closing(RelayStream(channel, opening, answers.put)) as stream:
             size = answers.get().ready.image_size
             yield call
-        stub.ReportClosure(site_pb2.Closure(assignment_id=pair.id, outcome='void'))
+        stub.Report(site_pb2.TrialReport(closure={'assignment_id': pair.id, 'outcome': 'void'}))

@@ -185,7 +185,7 @@ class _History:
             hardness = 0.25 * (difficulty - 5.5) + rng.gauss(0, 0.5)
             a, b = (
                 self._add_side(rows, common | {'side': side}, self._ability[policy] - hardness)
-                for side, policy in zip(SIDES, drawn, strict=True)
+                for side, policy in zip(SIDES, drawn, strict=False)
             )
             remarks = f'A {rng.choice(_REMARKS)}, while B {rng.choice(_REMARKS)}.'
             closure = {

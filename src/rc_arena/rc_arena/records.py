@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, field_validator
 
 from rc_core.models import Identifier, Model
-from rc_core.records import Assignment, Pseudonym, Side, Site, Task
+from rc_core.records import SIDES, Assignment, Pseudonym, Side, Site, Task
 from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
@@ -118,13 +118,12 @@ class Draw:
 
     assignment: Assignment
     site: KnownSite
-    policy_a: str
-    policy_b: str  # empty in a card's trial
+    policies: tuple[str, ...]  # by side
     scripted: bool
     budget: Budget
 
     def policy(self, side: Side) -> str:
-        return self.policy_a if side == 'A' else self.policy_b
+        return self.policies[SIDES.index(side)]
 
     @property
     def kind(self) -> Kind:

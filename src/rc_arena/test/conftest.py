@@ -18,7 +18,7 @@ from rc_arena.ledger.store import Ledger
 from rc_arena.members.accounts import Holder, issue_token
 from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
-from rc_core.wire import CLIENT_OPTIONS, encode_frame
+from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame
 from rc_policy_sdk import Entry
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_entry
@@ -61,7 +61,7 @@ class Stream:
         self.call.cancel()
 
 
-class Rollout(Stream):
+class RolloutStream(Stream):
     calls = 100  # unlike the relay's own numbers
 
     def ready(self):
@@ -127,6 +127,7 @@ class Site:
     def __init__(self, lab, name, token=None, **changes):
         self._lab, self.token = lab, token
         fields = {'embodiment': 'so101', 'cameras': ['front'], 'simulated': False}
+        fields['protocol'] = SITE_PROTOCOL
         fields['journal_id'] = secrets.token_hex(16)
         self.me = site_pb2.Site(name=name, **fields | changes)
 
@@ -152,21 +153,26 @@ class Site:
         return 'AB'[self.policies().index(policy)]
 
     def open(self, side, **changes):
-        ticket = self.pair.ticket_a if side == 'A' else self.pair.ticket_b
+        ticket = dict(zip('AB', self.pair.tickets, strict=False)).get(side, '')
         fields = {'ticket': ticket, 'rollout_id': secrets.token_hex(16), 'robot': ROBOT}
-        stream = Rollout(self.stub.Rollout, site_pb2.FromSite(open=fields | changes))
+        stream = RolloutStream(self.stub.Rollout, site_pb2.FromSite(open=fields | changes))
         return self._lab.stack.enter_context(closing(stream))
+
+    def report(self, **fields):
+        self.stub.Report(site_pb2.TrialReport(**fields))
+
+    def lacking(self, reports):
+        held = site_pb2.Holdings(site=self.me.name, reports=reports, protocol=SITE_PROTOCOL)
+        return dict(self.stub.Lacking(held).reports)
 
     def attempt(self, side, ending='finished', **changes):
         fields = {'id': secrets.token_hex(16), 'ended_at': '2026-03-01T10:00:00+01:00'} | changes
         report = site_pb2.Attempt(assignment_id=self.pair.id, side=side, ending=ending, **fields)
-        self.stub.ReportAttempt(report)
+        self.report(attempt=report)
         return report
 
     def mark(self, attempt):
-        self.stub.ReportUnsafe(
-            site_pb2.UnsafeMark(assignment_id=self.pair.id, rollout_id=attempt.id)
-        )
+        self.report(mark={'assignment_id': self.pair.id, 'rollout_id': attempt.id})
 
     def score(self, side, progress, **fields):
         report = site_pb2.Score(
@@ -176,14 +182,14 @@ class Site:
             success=progress == 1,
             **fields,
         )
-        self.stub.ReportScore(report)
+        self.report(score=report)
         return report
 
     def close_pair(self, outcome='void', preference=''):
         report = site_pb2.Closure(
             assignment_id=self.pair.id, outcome=outcome, preference=preference
         )
-        self.stub.ReportClosure(report)
+        self.report(closure=report)
         return report
 
     def complete(self, winner=None):

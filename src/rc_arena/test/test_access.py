@@ -26,7 +26,7 @@ from rc_core.proto.v1 import (
     recordings_pb2,
     site_pb2,
 )
-from rc_core.wire import MAX_MESSAGE_BYTES
+from rc_core.wire import MAX_MESSAGE_BYTES, SITE_PROTOCOL
 
 ROLES = ('site', 'policy', 'organiser')
 RPCS = {
@@ -97,29 +97,21 @@ class World:
         with snapshot(self.lab.ledger) as db:
             pair_key = Ledger(db).draw(pair.id).pair_key
         task = {'instruction': 'wave', 'difficulty': 1, 'timeout_steps': 10}
-        opening = {'ticket': pair.ticket_b, 'rollout_id': 'b' * 32, 'robot': self.lab.robot}
-        attempt = {
-            'id': 'b' * 32,
-            'side': 'B',
-            'ending': 'finished',
-            'ended_at': '2026-03-01T10:00Z',
-        }
+        opening = {'ticket': pair.tickets[1], 'rollout_id': 'b' * 32, 'robot': self.lab.robot}
+        closure = {'assignment_id': pair.id, 'outcome': 'void'}
         piece = {'name': 'rollout.mp4', 'size': 9, 'sha256': 'a' * 64, 'data': b'video'}
         entry = {'name': 'one', 'embodiment': 'so101', 'action_space': 'joint_position'}
         of_a_site = {
             'Sites.Watch': me,
             'Sites.Resume': me,
             'Sites.Claim': site_pb2.ClaimRequest(site=me, task=task),
-            'Sites.Lacking': site_pb2.Holdings(site='main', reports={pair.id: 9}),
+            'Sites.Lacking': site_pb2.Holdings(
+                site='main', reports={pair.id: 9}, protocol=SITE_PROTOCOL
+            ),
             'Sites.Reinstate': site_pb2.SealedDraw(site='main', seal=pair.seal),
             'Sites.Rollout': site_pb2.FromSite(open=opening),
             'Recordings.Upload': recordings_pb2.RecordingPiece(rollout_id=self.attempt.id, **piece),
-            'Sites.ReportScore': site_pb2.Score(assignment_id=pair.id, side='A', progress=0),
-            'Sites.ReportUnsafe': site_pb2.UnsafeMark(
-                assignment_id=pair.id, rollout_id=self.attempt.id
-            ),
-            'Sites.ReportAttempt': site_pb2.Attempt(assignment_id=pair.id, **attempt),
-            'Sites.ReportClosure': site_pb2.Closure(assignment_id=pair.id, outcome='void'),
+            'Sites.Report': site_pb2.TrialReport(closure=closure),
         }
         order = policy_pb2.Order(embodiment='so101', policy='one', comparisons=1)
         exclusion = organisers_pb2.Exclusion(pair=self.closed.id, excluded=True, reason='a test')
@@ -199,8 +191,7 @@ def test_every_rpc_refuses_all_but_its_owner_and_nothing_changes(lab, world, cap
 
 def test_a_stranger_gains_nothing_by_its_own_name_on_anothers_things(lab, world):
     stranger, pair = lab.site('west', token=world.strangers['site']), world.site.pair
-    held = site_pb2.Holdings(site='west', reports={world.closed.id: 1})
-    assert stranger.stub.Lacking(held) == held
+    assert stranger.lacking({world.closed.id: 1}) == {world.closed.id: 1}
     sealed = site_pb2.SealedDraw(site='west', seal=pair.seal)
     assert call(lab, 'Sites.Reinstate', sealed, stranger.token) == 'PERMISSION_DENIED'
     assert call(lab, 'Sites.Resume', stranger.me, stranger.token) == 'NOT_FOUND'

@@ -9,7 +9,6 @@ import pytest
 from rc_arena.ledger.store import Ledger
 from rc_arena.rating.refitter import Refitter
 from rc_arena.relay.slots import PairRequest
-from rc_core.proto.v1 import site_pb2
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def site(lab):
 def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     real, simulated = lab.start().site(), lab.site('sim', simulated=True)
     demand = real.watch()
-    assert next(demand) == site_pb2.Demand(pairs=0)
+    assert next(demand).pairs == 0
     lab.raw('plain')
     lab.raw('plain')
     lab.raw('scripted', scripted=True)
@@ -47,7 +46,7 @@ def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
 
 def test_a_claim_is_idempotent_across_a_restart_and_a_lost_journal(lab, site, refusal):
     first = site.pair
-    keys = {first.id, first.ticket_a, first.ticket_b}
+    keys = {first.id, *first.tickets}
     assert len(keys) == 3
     assert all(re.fullmatch('[0-9a-f]{32}', key) for key in keys)
     limits = [{'name': 'elbow', 'upper': 1, 'max_step': 1, 'max_speed': 1, 'max_lead': 1}]
@@ -129,14 +128,14 @@ def test_either_policy_may_go_first(site):
 def test_a_repeated_report_counts_once_even_after_the_closure(lab, site):
     repeats = []
     for side in 'AB':
-        repeats.append((site.stub.ReportAttempt, site.attempt(side, detail='  spaced ')))
-        repeats.append((site.stub.ReportScore, site.score(side, 0.3)))
-    for send, report in repeats:
-        send(report)
-    repeats.append((site.stub.ReportClosure, site.close_pair('complete', 'tie')))
+        repeats.append({'attempt': site.attempt(side, detail='  spaced ')})
+        repeats.append({'score': site.score(side, 0.3)})
+    for report in repeats:
+        site.report(**report)
+    repeats.append({'closure': site.close_pair('complete', 'tie')})
     following = site.claim()
-    for send, report in repeats:
-        send(report)
+    for report in repeats:
+        site.report(**report)
     tables = ('attempts', 'scores', 'closures')
     assert [len(lab.rows(f'select * from {table}')) for table in tables] == [2, 2, 1]
     assert site.stub.Resume(site.me) == following

@@ -93,7 +93,7 @@ def test_void_practice_and_simulated_trials_use_up_nothing(lab, site):
 
 
 def test_a_trial_that_has_run_cannot_be_dropped_and_has_no_side_b(site, refusal):
-    assert claim(site).ticket_b == ''
+    assert len(claim(site).tickets) == 1
     assert 'no side B' in refusal(site.attempt, 'B')[1]
     assert refusal(site.open('B').read)[0] == 'NOT_FOUND'
     site.attempt('A')

@@ -10,7 +10,6 @@ from rc_arena.results.amendments import correct
 from rc_arena.results.incidents import read_incidents
 from rc_arena.results.pairs import read_status, snapshot
 from rc_core.errors import UserError
-from rc_core.proto.v1 import site_pb2
 
 
 @pytest.fixture
@@ -73,7 +72,7 @@ def test_a_mark_is_kept_once_and_ends_its_ticket_even_after_a_restart(lab, site,
     site.mark(attempt)
     assert 'finished' in refusal(site.open('A').read)[1]
     assert [mark.rollout_id for mark in site.stub.Resume(site.me).marks] == [attempt.id]
-    assert not site.stub.Lacking(site_pb2.Holdings(site='lab', reports={site.pair.id: 2})).reports
+    assert not site.lacking({site.pair.id: 2})
     with pytest.raises(sqlite3.IntegrityError, match='append-only'):
         lab.rows('delete from unsafe_marks')
 

@@ -447,8 +447,7 @@ def test_a_seal_tells_nothing_and_gives_an_old_ledger_its_draw_back(lab, tmp_pat
     lab.arena.close()
     lab.ledger = tmp_path / 'backup.db'
     lab.start()
-    held = site_pb2.Holdings(site='host', reports={host.pair.id: 5})
-    assert host.stub.Lacking(held) == held
+    assert host.lacking({host.pair.id: 5}) == {host.pair.id: 5}
     stolen = site_pb2.SealedDraw(site='other', seal=host.pair.seal)
     assert refusal(other.stub.Reinstate, stolen)[0] == 'PERMISSION_DENIED'
     forged = site_pb2.SealedDraw(site='host', seal='AAAA' + host.pair.seal)
@@ -457,5 +456,5 @@ def test_a_seal_tells_nothing_and_gives_an_old_ledger_its_draw_back(lab, tmp_pat
         host.stub.Reinstate(site_pb2.SealedDraw(site='host', seal=host.pair.seal))
     host.complete()
     assert host.policies() == drawn
-    assert not host.stub.Lacking(held).reports
+    assert not host.lacking({host.pair.id: 5})
     assert len(read_results(lab.ledger)) == 1

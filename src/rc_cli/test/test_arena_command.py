@@ -32,9 +32,9 @@ def path(tmp_path):
 
         def play(pair_id, policies, attempts, scores=(), closure=None, conditions=()):
             task = Task(instruction='=tidy up\x1b[2J', difficulty=3, conditions=conditions)
-            assignment = Assignment(id=pair_id, task=task, ticket_a='a' * 32, ticket_b='b' * 32)
+            assignment = Assignment(id=pair_id, task=task, tickets=('a' * 32, 'b' * 32))
             budget = Budget(call_deadline=1, wait_cap=1)
-            ledger.assign(Draw(assignment, site, *policies, False, budget), policies, 'paper')
+            ledger.assign(Draw(assignment, site, tuple(policies), False, budget), policies, 'paper')
             of_pair = {'assignment_id': pair_id}
             ledger.record(NoteRecord(pair_id, pair_id, 'A', 1, 'I see\x1b[2J\na cube', 100, 7))
             for side, ending in attempts:

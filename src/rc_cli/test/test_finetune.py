@@ -71,9 +71,10 @@ class Lab:
 
     def _draw(self, task, a, b, simulated):
         key, ticket = secrets.token_hex(16), '1' * 32
-        assignment = Assignment(id=key, task=task, ticket_a=ticket, ticket_b=b and ticket)
+        policies = (a, b) if b else (a,)
+        assignment = Assignment(id=key, task=task, tickets=[ticket for _ in policies])
         site = SITE.model_copy(update={'simulated': simulated})
-        return Draw(assignment, site, a, b, False, Budget(call_deadline=1, wait_cap=1))
+        return Draw(assignment, site, policies, False, Budget(call_deadline=1, wait_cap=1))
 
     def _finish(self, ledger, draw, scores, ending, **closure):
         key = draw.assignment.id

@@ -34,6 +34,7 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
 from rc_core.proto.v1.site_pb2_grpc import SitesStub
+from rc_core.wire import SITE_PROTOCOL
 from rc_policy_sdk import serve
 from rc_policy_sdk.cli import main as policy_main
 
@@ -138,15 +139,16 @@ class Shared:
         task = {'instruction': 'wave', 'difficulty': 1, 'timeout_steps': 10}
         with open_channel('site') as channel:
             stub = SitesStub(channel)
+            me['protocol'] = SITE_PROTOCOL
             next(told for told in stub.Watch(site_pb2.Site(**me), timeout=60) if told.pairs)
             pair = stub.Claim(site_pb2.ClaimRequest(site=me, task=task)).id
             for side in 'AB':
                 of = {'assignment_id': pair, 'side': side}
                 ended = {'ending': 'finished', 'ended_at': '2026-03-01T10:00Z'}
-                stub.ReportAttempt(site_pb2.Attempt(id=os.urandom(16).hex(), **of, **ended))
-                stub.ReportScore(site_pb2.Score(progress=0.5, **of))
+                stub.Report(site_pb2.TrialReport(attempt={'id': os.urandom(16).hex()} | of | ended))
+                stub.Report(site_pb2.TrialReport(score={'progress': 0.5} | of))
             closure = site_pb2.Closure(assignment_id=pair, outcome='complete', preference='A')
-            stub.ReportClosure(closure)
+            stub.Report(site_pb2.TrialReport(closure=closure))
         return pair
 
     def excluded(self):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from enum import Enum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AwareDatetime,
@@ -26,8 +26,8 @@ MAX_RERUNS = 3
 # Two heights of the surface that differ by less than this, in metres, are the same.
 SURFACE_TOLERANCE = 1e-4
 
-Side = Literal['A', 'B']
-SIDES: tuple[Side, Side] = ('A', 'B')
+Side = Literal['A', 'B', 'C', 'D', 'E', 'F', 'G', 'H']
+SIDES: tuple[Side, ...] = get_args(Side)  # a trial has the first so many
 
 Key = Annotated[str, StringConstraints(pattern=r'^[0-9a-f]{32}$')]
 Pseudonym = Annotated[str, StringConstraints(pattern=r'^(operator-[0-9a-f]{8})?$')]
@@ -42,10 +42,9 @@ def same_height(one: float | None, other: float | None) -> bool:
     return abs(one - other) < SURFACE_TOLERANCE
 
 
-def barred_side(unsafe: Collection[str]) -> Side | None:
-    """Return the side that cannot be preferred: the unsafe one, if the other one is safe."""
-    sides = [side for side in SIDES if side in unsafe]
-    return sides[0] if len(sides) == 1 else None
+def barred_sides(sides: Collection[str], unsafe: Collection[str]) -> set[str]:
+    """Return the sides that cannot be preferred: the unsafe ones, as long as any side is safe."""
+    return set(unsafe) if set(sides) - set(unsafe) else set()
 
 
 class Verdict(Enum):
@@ -231,20 +230,22 @@ class Score(Model):
 class Closure(Model):
     assignment_id: Key
     outcome: Outcome
-    preference: Literal['A', 'B', 'tie', ''] = ''
-    feedback: Text = ''  # or, for a pair that is not complete, the reason
+    preference: Side | Literal['tie', ''] = ''
+    feedback: Text = ''  # or, for a trial that is not complete, the reason
 
 
 Report = Attempt | UnsafeMark | Score | Closure
 
 
 class Assignment(Model):
-    """A blinded pair, or a card's trial, which has side A alone; and what has happened so far."""
+    """Holds a trial as its site may know it, with what has been reported of it so far.
+
+    A card's trial has one side, and a pair has two.
+    """
 
     id: Key
     task: Task
-    ticket_a: Key
-    ticket_b: Key | Literal['']
+    tickets: Annotated[tuple[Key, ...], Field(min_length=1, max_length=len(SIDES))]  # by side
     operator: Pseudonym = ''
     supervised: bool = False  # a new policy is in it, and it is not ranked
     attempts: tuple[Attempt, ...] = ()
@@ -253,7 +254,7 @@ class Assignment(Model):
 
     @property
     def sides(self) -> tuple[Side, ...]:
-        return SIDES[:1] if self.task.card else SIDES
+        return SIDES[: len(self.tickets)]
 
     @property
     def reports(self) -> tuple[Report, ...]:
@@ -281,7 +282,7 @@ class Assignment(Model):
         return attempt.started and not self.is_unsafe(attempt)
 
     def ticket(self, side: Side) -> str:
-        return self.ticket_a if side == 'A' else self.ticket_b
+        return self.tickets[SIDES.index(side)]
 
     def standing(self, side: Side) -> Attempt | None:
         """Return the attempt that finished this side, with the ending that counts.
@@ -308,7 +309,7 @@ class Assignment(Model):
         elif isinstance(report, UnsafeMark):
             self._check_mark(report)
         elif report.side not in self.sides:
-            raise UserError(f"a card's trial has no side {report.side}")
+            raise UserError(f'this trial has no side {report.side}')
         elif isinstance(report, Score):
             self._check_score(report)
         elif self.standing(report.side):
@@ -321,7 +322,7 @@ class Assignment(Model):
         release let a site record, from its outbox or after a restore.
         """
         unsafe = {attempt.side for attempt in self.attempts if self.is_unsafe(attempt)}
-        if not self.task.card and preference == barred_side(unsafe):
+        if preference in barred_sides(self.sides, unsafe):
             raise UserError(
                 f'side {preference} moved unsafely or collided, so it cannot be preferred: '
                 'choose the other side, or a tie'
@@ -347,9 +348,12 @@ class Assignment(Model):
         complete = closure.outcome is Outcome.COMPLETE
         if complete and not all(map(self.score, self.sides)):
             raise UserError('each side must be scored before the trial is submitted')
-        if bool(closure.preference) != (complete and not self.task.card):
-            raise UserError('a complete pair, and nothing else, has a preference: A, B or tie')
-        if not complete and self.task.card and self.standing('A'):
+        compared = complete and len(self.sides) > 1
+        if compared and closure.preference not in (*self.sides, 'tie'):
+            raise UserError(f'a complete trial has a preference: {", ".join(self.sides)} or tie')
+        if closure.preference and not compared:
+            raise UserError('only a complete trial of several sides has a preference')
+        if not complete and self.task.card and any(map(self.standing, self.sides)):
             raise UserError("a card's trial that has run must be scored and submitted")
 
     def _check_score(self, score: Score) -> None:

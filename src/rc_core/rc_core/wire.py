@@ -7,7 +7,13 @@ import simplejpeg
 
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment
-from rc_core.proto.v1 import robot_pb2
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.proto.v1 import robot_pb2, site_pb2
+from rc_core.records import Attempt, Closure, Report, Score, UnsafeMark
+
+# The version of site.proto. A site or an arena that states none speaks version 1.
+SITE_PROTOCOL = 2
 
 DEFAULT_ARENA = '127.0.0.1:17710'
 MAX_CHUNK_STEPS = 800
@@ -22,6 +28,13 @@ WARM_UP_CALLS = 2
 WARM_UP_INSTRUCTION = 'do nothing'
 
 _LARGEST_JPEG_SCALE = 8
+# By their fields in a TrialReport.
+_REPORTS: dict[str, type[Report]] = {
+    'attempt': Attempt,
+    'mark': UnsafeMark,
+    'score': Score,
+    'closure': Closure,
+}
 
 # gRPC's core answers pings from its own threads, so a peer that blocks in Python stays connected.
 _COMMON_OPTIONS = (
@@ -50,6 +63,30 @@ SERVER_OPTIONS = (
     # By default a second arena could bind the same port, and take half of the connections.
     ('grpc.so_reuseport', 0),
 )
+
+
+def require_same_protocol(*, site: int, arena: int) -> None:
+    """Raise a UserError that says which end to upgrade, unless both speak one site.proto."""
+    if site != arena:
+        older, newer = ('site', 'arena') if site < arena else ('arena', 'site')
+        raise UserError(
+            f'the {older} runs an older robocolosseum-ros than the {newer} (protocol '
+            f'{min(site, arena) or 1}, not {max(site, arena)}): upgrade the {older}. '
+            "Results wait in the site's journal until then"
+        )
+
+
+def report_message(report: Report, reports_before: int = 0) -> site_pb2.TrialReport:
+    field = next(field for field, kind in _REPORTS.items() if isinstance(report, kind))
+    body = {field: report.model_dump(mode='json')}
+    return site_pb2.TrialReport(reports_before=reports_before, **body)
+
+
+def read_report(message: site_pb2.TrialReport) -> Report:
+    field = message.WhichOneof('body')
+    if field is None:
+        raise UserError(f'a report must hold one of these: {", ".join(_REPORTS)}')
+    return parse(_REPORTS[field], getattr(message, field))
 
 
 def reduction(height: int, width: int, needed: tuple[int, int]) -> int:

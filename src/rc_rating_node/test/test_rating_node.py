@@ -19,6 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from rc_core.errors import EXIT_USER_ERROR
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, site_pb2, site_pb2_grpc
+from rc_core.wire import SITE_PROTOCOL
 from rc_msgs.msg import Leaderboard, PairRequests
 from rc_runtime import dds, qos, topics
 
@@ -106,14 +107,22 @@ def test_a_pair_reaches_the_leaderboard_and_ctrl_c_leaves_nothing(stack, start, 
     ]
 
     sites = site_pb2_grpc.SitesStub(channel)
-    site = {'name': 'lab', 'journal_id': '0' * 32, 'embodiment': 'so101', 'simulated': True}
+    site = {
+        'name': 'lab',
+        'protocol': SITE_PROTOCOL,
+        'journal_id': '0' * 32,
+        'embodiment': 'so101',
+        'simulated': True,
+    }
     task = {'instruction': 'wave', 'difficulty': 1, 'timeout_steps': 10}
     pair = {'assignment_id': sites.Claim(site_pb2.ClaimRequest(site=site, task=task)).id}
     for side in 'AB':
         attempt = {'id': secrets.token_hex(16), 'ended_at': '2026-03-01T10:00:00Z'}
-        sites.ReportAttempt(site_pb2.Attempt(side=side, ending='done', **attempt, **pair))
-        sites.ReportScore(site_pb2.Score(side=side, progress=0.5, **pair))
-    sites.ReportClosure(site_pb2.Closure(outcome='complete', preference='A', **pair))
+        sites.Report(
+            site_pb2.TrialReport(attempt=dict(side=side, ending='done', **attempt, **pair))
+        )
+        sites.Report(site_pb2.TrialReport(score=dict(side=side, progress=0.5, **pair)))
+    sites.Report(site_pb2.TrialReport(closure=dict(outcome='complete', preference='A', **pair)))
     (board,) = hear(Leaderboard, topics.LEADERBOARD, lambda message: message.boards).boards
     assert (board.embodiment, board.kind, board.method) == ('so101', 'simulated', 'elo')
     assert {(rating.policy, rating.trials) for rating in board.ratings} == {

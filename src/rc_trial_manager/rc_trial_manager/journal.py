@@ -1,5 +1,6 @@
 """The site's record of every trial, and its outbox. Each write is on the disk when it returns."""
 
+import json
 import secrets
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -48,6 +49,16 @@ def v1(db: Database) -> None:
     ):
         db.execute(statement)
     db.table('identity').insert({'journal_id': secrets.token_hex(16)})
+
+
+@migrations()
+def v2(db: Database) -> None:
+    """Give each trial a list of tickets, one for each side."""
+    for key, stored in db.execute('select id, assignment from assignments').fetchall():
+        drawn = json.loads(stored)
+        tickets = drawn.pop('ticket_a'), drawn.pop('ticket_b')
+        drawn['tickets'] = [ticket for ticket in tickets if ticket]
+        db.execute('update assignments set assignment = ? where id = ?', [json.dumps(drawn), key])
 
 
 class Seal(Model):

@@ -12,8 +12,8 @@ from rc_core.client.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
-from rc_core.records import Assignment, Attempt, Closure, Demand, Score, Site, Task, UnsafeMark
-from rc_core.wire import MAX_HOLDINGS
+from rc_core.records import Assignment, Demand, Site, Task
+from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, report_message, require_same_protocol
 from rc_trial_manager.journal import Journal, Seal, Upload
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
@@ -44,7 +44,7 @@ class Uplink:
         now: Callable[[], float],
     ) -> None:
         self._address = arena_address(arena)
-        self._site = site_pb2.Site(**site.model_dump(mode='json'))
+        self._site = site_pb2.Site(**site.model_dump(mode='json'), protocol=SITE_PROTOCOL)
         self._journal = journal
         self._trial = trial
         self._post = post
@@ -131,34 +131,19 @@ class Uplink:
             if connection == self._connections:
                 self._compared_to = max(held) if len(held) == MAX_HOLDINGS else None
 
-        self._call(
-            self._stub.Lacking, site_pb2.Holdings(site=self._site.name, reports=held), on_lacking
-        )
+        holdings = site_pb2.Holdings(site=self._site.name, reports=held, protocol=SITE_PROTOCOL)
+        self._call(self._stub.Lacking, holdings, on_lacking)
 
     def _send(self, number: int, upload: Upload) -> None:
-        request: object
-        if isinstance(upload, Seal):
-            method: Any = self._stub.Reinstate
-            request = site_pb2.SealedDraw(site=self._site.name, seal=upload.seal)
-        else:
-            method, kind = {
-                Attempt: (self._stub.ReportAttempt, site_pb2.Attempt),
-                UnsafeMark: (self._stub.ReportUnsafe, site_pb2.UnsafeMark),
-                Score: (self._stub.ReportScore, site_pb2.Score),
-                Closure: (self._stub.ReportClosure, site_pb2.Closure),
-            }[type(upload)]
-            request = kind(**upload.model_dump(mode='json'))
-        before = self._journal.reports_before(number, upload.assignment_id)
         on_receipt = partial(self._on_receipt, number, upload.assignment_id)
-        self._call(method, request, on_receipt, ('reports-before', str(before)))
+        if isinstance(upload, Seal):
+            sealed = site_pb2.SealedDraw(site=self._site.name, seal=upload.seal)
+            self._call(self._stub.Reinstate, sealed, on_receipt)
+        else:
+            before = self._journal.reports_before(number, upload.assignment_id)
+            self._call(self._stub.Report, report_message(upload, before), on_receipt)
 
-    def _call(
-        self,
-        method: Any,
-        request: object,
-        on_done: Callable[[Any], None],
-        *headers: tuple[str, str],
-    ) -> None:
+    def _call(self, method: Any, request: object, on_done: Callable[[Any], None]) -> None:
         def done() -> None:
             self._calling = False
             try:
@@ -170,7 +155,7 @@ class Uplink:
             self.pump()
 
         self._calling = True
-        call = method.future(request, timeout=RPC_DEADLINE, metadata=headers)
+        call = method.future(request, timeout=RPC_DEADLINE)
         call.add_done_callback(lambda _: self._post(done))
 
     def _on_receipt(self, number: int, assignment_id: str, call: Any) -> None:
@@ -229,8 +214,13 @@ class Uplink:
         while not self._closed.is_set():
             reason = f'the arena at {self._address} cannot be reached'
             try:
-                for demand in self._stub.Watch(self._site):
+                demands = self._stub.Watch(self._site)
+                for demand in demands:
+                    require_same_protocol(site=SITE_PROTOCOL, arena=demand.protocol)
                     self._post(partial(self._on_demand, parse(Demand, demand)))
+            except UserError as error:
+                demands.cancel()
+                reason = f'this site cannot work with the arena at {self._address}: {error}'
             except grpc.RpcError as error:
                 if error.code() in (
                     grpc.StatusCode.ALREADY_EXISTS,

@@ -22,7 +22,7 @@ from rc_trial_manager.trial import LATE_STOP_WINDOW, Trial
 
 SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
 TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
-PAIR = Assignment(id='1' * 32, task=TASK, ticket_a='a' * 32, ticket_b='b' * 32)
+PAIR = Assignment(id='1' * 32, task=TASK, tickets=('a' * 32, 'b' * 32))
 
 
 class Rig:
@@ -220,7 +220,7 @@ def test_two_sites_cannot_share_a_journal(rig):
 
 def test_a_journal_from_a_later_release_is_refused(rig):
     with closing(sqlite3.connect(rig.folder / 'journal.db')) as db, db:
-        db.execute("update _sqlite_migrations set name = 'v99'")
+        db.execute("update _sqlite_migrations set name = 'v99' where name = 'v1'")
     with pytest.raises(UserError, match='newer'):
         Journal(rig.folder)
 

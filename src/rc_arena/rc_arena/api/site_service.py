@@ -1,7 +1,6 @@
 """Serves the calls that sites make, and turns their messages into records."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
@@ -23,8 +22,8 @@ from rc_arena.trials.sealed_draws import is_own_id, read_key, seal
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, UnsafeMark
-from rc_core.wire import MAX_HOLDINGS
+from rc_core.records import Assignment
+from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, read_report, require_same_protocol
 
 MAX_JOINTS = 64
 
@@ -44,56 +43,42 @@ class SiteService:
 
     async def Watch(self, request: site_pb2.Site, context: Context) -> None:
         async with statuses(context):
-            site, told = _vouched(parse(KnownSite, request)), None
+            site, told = _known_site(request), None
             with self._assignments.presence(site), self._slots.outages.stream(site.organisation):
                 while True:
                     if (demand := self._assignments.demand(site)) == told:
                         await self._slots.changes.supply.wait()
                     else:
                         told = demand
-                        await write(context, site_pb2.Demand(**demand.model_dump(mode='json')))
+                        fields = demand.model_dump(mode='json')
+                        await write(context, site_pb2.Demand(**fields, protocol=SITE_PROTOCOL))
 
     async def Resume(self, request: site_pb2.Site, context: Context) -> site_pb2.Assignment:
         async with statuses(context):
-            return await self._sealed(self._assignments.resume(_vouched(parse(KnownSite, request))))
+            return await self._sealed(self._assignments.resume(_known_site(request)))
 
     async def Claim(self, request: site_pb2.ClaimRequest, context: Context) -> site_pb2.Assignment:
         async with statuses(context):
-            claim = parse(Claim, request)
-            claim = claim.model_copy(update={'site': _vouched(claim.site)})
+            site = _known_site(request.site)
+            claim = parse(Claim, request).model_copy(update={'site': site})
             return await self._sealed(await self._assignments.claim(claim))
 
-    async def ReportAttempt(self, request: site_pb2.Attempt, context: Context) -> site_pb2.Receipt:
+    async def Report(self, request: site_pb2.TrialReport, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
-            if len(request.limits) > MAX_JOINTS:
+            if len(request.attempt.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
-            await self._report(parse(Attempt, request), context)
-        return site_pb2.Receipt()
-
-    async def ReportUnsafe(
-        self, request: site_pb2.UnsafeMark, context: Context
-    ) -> site_pb2.Receipt:
-        async with statuses(context):
-            await self._report(parse(UnsafeMark, request), context)
-        return site_pb2.Receipt()
-
-    async def ReportScore(self, request: site_pb2.Score, context: Context) -> site_pb2.Receipt:
-        async with statuses(context):
-            await self._report(parse(Score, request), context)
-        return site_pb2.Receipt()
-
-    async def ReportClosure(self, request: site_pb2.Closure, context: Context) -> site_pb2.Receipt:
-        async with statuses(context):
-            await self._report(parse(Closure, request), context)
+            report = read_report(request)
+            await self._assignments.report(report, calling_site(), request.reports_before)
         return site_pb2.Receipt()
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:
         async with statuses(context):
+            require_same_protocol(site=request.protocol, arena=SITE_PROTOCOL)
             _require_own_name(request.site)
             if len(request.reports) > MAX_HOLDINGS:
                 raise UserError(f'ask about {MAX_HOLDINGS} assignments at a time, or fewer')
             lacking = await self._writer.run(partial(_lacking, request))
-            return site_pb2.Holdings(site=request.site, reports=lacking)
+            return site_pb2.Holdings(site=request.site, reports=lacking, protocol=SITE_PROTOCOL)
 
     async def Reinstate(self, request: site_pb2.SealedDraw, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
@@ -116,12 +101,6 @@ class SiteService:
                 listening.cancel()
                 rollout.end(Cause.SITE_CLOSED)
 
-    async def _report(self, report: Report, context: Context) -> None:
-        before = str(dict(context.invocation_metadata() or ()).get('reports-before', '0'))
-        if not re.fullmatch(r'[0-9]{1,9}', before):
-            raise UserError('reports-before must be a count')
-        await self._assignments.report(report, calling_site(), int(before))
-
     async def _sealed(self, assignment: Assignment) -> site_pb2.Assignment:
         sealed = await self._writer.run(partial(seal, assignment_id=assignment.id))
         return site_pb2.Assignment(**assignment.model_dump(mode='json'), seal=sealed)
@@ -137,7 +116,10 @@ def _require_own_name(name: str) -> None:
         raise ForbiddenError(f'this invitation is for the site named {own}: set `name` to that')
 
 
-def _vouched(site: KnownSite) -> KnownSite:
+def _known_site(message: site_pb2.Site) -> KnownSite:
+    """Check a site's version and name, and add what its token says of it."""
+    require_same_protocol(site=message.protocol, arena=SITE_PROTOCOL)
+    site = parse(KnownSite, message)
     _require_own_name(site.name)
     account = caller()
     marks = account.model_dump(include={'organisation', 'supervises'}) if account else {}

@@ -99,15 +99,13 @@ class Ledger:
         self.append(
             'assignments',
             {
-                **draw.assignment.model_dump(
-                    include={'id', 'ticket_a', 'ticket_b', 'operator', 'supervised'}
-                ),
+                **draw.assignment.model_dump(include={'id', 'operator', 'supervised'}),
                 **task.model_dump(exclude={'card'}),
                 **draw.site.model_dump(exclude={'name', 'supervises'}),
                 **draw.budget.model_dump(),
                 'site': draw.site.name,
-                'policy_a': draw.policy_a,
-                'policy_b': draw.policy_b,
+                **dict(zip(('policy_a', 'policy_b'), (*draw.policies, ''), strict=False)),
+                **dict(zip(('ticket_a', 'ticket_b'), (*draw.assignment.tickets, ''), strict=False)),
                 'scripted': draw.scripted,
                 'pool': self.pool(pool),
                 'matchmaking': matchmaking,
@@ -196,6 +194,7 @@ class Ledger:
         marks = self.rows('unsafe_marks', assignment_id=assignment_id)
         scores = self.rows('scores', assignment_id=assignment_id)
         parts = {
+            'tickets': tuple(filter(None, (row['ticket_a'], row['ticket_b']))),
             'task': _read(
                 Task, row | {'card': row['card_version'] and self.card(row['card_version'])}
             ),
@@ -207,8 +206,7 @@ class Ledger:
         return Draw(
             assignment=_read(Assignment, row | parts),
             site=_read(KnownSite, row | {'name': row['site'], 'supervises': False}),
-            policy_a=row['policy_a'],
-            policy_b=row['policy_b'],
+            policies=tuple(filter(None, (row['policy_a'], row['policy_b']))),
             scripted=bool(row['scripted']),
             budget=_read(Budget, row),
         )

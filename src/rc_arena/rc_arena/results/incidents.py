@@ -68,7 +68,7 @@ def read_incidents(db: Database) -> Iterator[Incidents]:
         named = all(policies) and trial not in owed
         sides = tuple(
             _side(policy if named else '', attempts[trial, side], relayed[trial, side])
-            for side, policy in zip(SIDES, policies, strict=True)
+            for side, policy in zip(SIDES, policies, strict=False)
             if policy
         )
         if excused:  # a crash or a restore may have lost the relay's records

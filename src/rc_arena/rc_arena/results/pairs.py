@@ -156,7 +156,7 @@ def read_status(path: Path) -> dict[str, list[dict[str, Any]]]:
             ({reruns} and side = '{side}') as reruns
         from states where policy_{side.lower()} != '' and id not in veiled and id not in ({OWED})
             and state != 'open' and (state != 'expired' or campaign is null)"""
-        for side in SIDES
+        for side in SIDES[:2]
     )
     with snapshot(path) as db:
         sites = db.query(f"""

@@ -2,9 +2,10 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 from rc_arena.campaigns.active import ActiveCampaigns
@@ -69,9 +70,10 @@ class TrialDrawer:
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
         unseen = await self._writer.run(lambda lg: lg.completed_after(fit.last_closure, *board))
         unseen += [
-            (draw.policy_a, draw.policy_b)
+            meeting
             for draw in open_draws
-            if draw.policy_b and (draw.site.embodiment, draw.kind) == board
+            if (draw.site.embodiment, draw.kind) == board
+            for meeting in combinations(draw.policies, 2)
         ]
         counts = eligibility.shared and not claim.task.practice
         owed, orders = await self._writer.run(partial(_debts, claim)) if counts else (None, {})
@@ -97,16 +99,14 @@ class TrialDrawer:
             pair = list(
                 draw_pair(state, self._with_room(pool, open_draws), unseen, self._random, rule)
             )
-        a, b = self._random.sample(pair, 2)
-        draw = self._blinded(claim, pool.values(), pool[a], pool[b], supervised=bool(new))
+        drawn = [pool[label] for label in self._random.sample(pair, len(pair))]
+        draw = self._blinded(claim, pool.values(), drawn, supervised=bool(new))
         await self._writer.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
         return draw
 
     def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
         """The rule may favour two policies, for whose few slots many sites would then queue."""
-        taken = Counter(
-            (d.site.embodiment, p) for d in open_draws for p in (d.policy_a, d.policy_b)
-        )
+        taken = Counter((d.site.embodiment, p) for d in open_draws for p in d.policies)
         free = [
             p
             for p, entry in pool.items()
@@ -130,7 +130,7 @@ class TrialDrawer:
             if claim.task.practice
             else schedule.draw(claim.site.simulated, self._random)
         )
-        draw = self._blinded(claim, pool.values(), pool[label])
+        draw = self._blinded(claim, pool.values(), [pool[label]])
         await self._writer.run(
             lambda lg: lg.assign(draw, pool, 'blocks', campaign=schedule.campaign, block=block)
         )
@@ -140,25 +140,22 @@ class TrialDrawer:
         self,
         claim: Claim,
         pool: Collection[Entry],
-        a: Entry,
-        b: Entry | None = None,
+        drawn: Sequence[Entry],
         *,
         supervised: bool = False,
     ) -> Draw:
         assignment = Assignment(
             id=new_id(self._key),
             task=claim.task,
-            ticket_a=secrets.token_hex(16),
-            ticket_b=secrets.token_hex(16) if b else '',
+            tickets=tuple(secrets.token_hex(16) for _ in drawn),
             operator=claim.operator,
             supervised=supervised,
         )
         return Draw(
             assignment,
             claim.site,
-            policy_a=a.label,
-            policy_b=b.label if b else '',
-            scripted=claim.scripted or a.scripted or bool(b and b.scripted),
+            policies=tuple(entry.label for entry in drawn),
+            scripted=claim.scripted or any(entry.scripted for entry in drawn),
             budget=self._budget(pool),
         )
 

@@ -23,10 +23,12 @@ from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_core.proto.v1.site_pb2 import Holdings
 from rc_core.proto.v1.site_pb2_grpc import SitesStub
 from rc_core.verdicts import FAIL, OK, Verdict
+from rc_core.wire import SITE_PROTOCOL, require_same_protocol
 
 ANSWER_SECONDS = 60.0
 
 _ASK = "Ask the arena's organiser for a new invitation."
+_SAME_RELEASE = 'Install the same release at the site and at the arena.'
 _NO_ANSWER = (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED)
 
 
@@ -82,9 +84,13 @@ def _check_call(arena: str, invitation: Invitation | None, role: Role, site: str
     with open_channel(arena) as channel:
         try:
             if role == 'site':
-                SitesStub(channel).Lacking(Holdings(site=site), timeout=STEP_SECONDS)
+                holdings = Holdings(site=site, protocol=SITE_PROTOCOL)
+                answer = SitesStub(channel).Lacking(holdings, timeout=STEP_SECONDS)
+                require_same_protocol(site=SITE_PROTOCOL, arena=answer.protocol)
             else:
                 PoliciesStub(channel).Credits(CreditsRequest(), timeout=STEP_SECONDS)
+        except UserError as error:
+            return Verdict(FAIL, 'version', str(error), _SAME_RELEASE)
         except grpc.RpcError as error:
             # A single lab has no credits, and has answered.
             if invitation or error.code() is not StatusCode.FAILED_PRECONDITION:
@@ -101,6 +107,8 @@ def _refused(error: grpc.RpcError, address: Address, invitation: Invitation | No
         return Verdict(FAIL, 'token', f'{address} is shared', 'Set `arena` to your invitation.')
     if code is StatusCode.PERMISSION_DENIED:
         return Verdict(FAIL, 'role' if 'the role' in words else 'site name', words, _ASK)
+    if code is StatusCode.INVALID_ARGUMENT:
+        return Verdict(FAIL, 'version', words, _SAME_RELEASE)
     if code in _NO_ANSWER and not invitation:
         mend = 'Start it with `colosseum arena run`, or correct `arena`.'
         return Verdict(FAIL, 'arena', f'nothing answers at {address}', mend)

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
-from rc_core.records import SIDES, barred_side
+from rc_core.records import barred_sides
 from rc_scoring_panel.model import status
 from rc_scoring_panel.model.states import EndedRollout, Trial, is_card, verdict
 from rc_scoring_panel.model.status import Tone
@@ -195,7 +195,8 @@ class ComparePage(ReviewPage):
     def refresh(self, trial: Trial) -> None:
         super().refresh(trial)
         ranks = {score.side: (score.progress, score.success) for score in trial.scores}
-        barred = barred_side([side for side in SIDES if verdict(trial, side) == 'zero'])
+        unsafe = [side for side in ranks if verdict(trial, side) == 'zero']
+        barred = min(barred_sides(ranks, unsafe), default=None)
         self._preference.withhold(barred)
         side = self._preference.value
         if barred:

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Assignment(_message.Message):
-    __slots__ = ["attempts", "id", "marks", "operator", "scores", "seal", "supervised", "task", "ticket_a", "ticket_b"]
+    __slots__ = ["attempts", "id", "marks", "operator", "scores", "seal", "supervised", "task", "tickets"]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     MARKS_FIELD_NUMBER: _ClassVar[int]
@@ -17,8 +17,7 @@ class Assignment(_message.Message):
     SEAL_FIELD_NUMBER: _ClassVar[int]
     SUPERVISED_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
-    TICKET_A_FIELD_NUMBER: _ClassVar[int]
-    TICKET_B_FIELD_NUMBER: _ClassVar[int]
+    TICKETS_FIELD_NUMBER: _ClassVar[int]
     attempts: _containers.RepeatedCompositeFieldContainer[Attempt]
     id: str
     marks: _containers.RepeatedCompositeFieldContainer[UnsafeMark]
@@ -27,9 +26,8 @@ class Assignment(_message.Message):
     seal: str
     supervised: bool
     task: Task
-    ticket_a: str
-    ticket_b: str
-    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., ticket_a: _Optional[str] = ..., ticket_b: _Optional[str] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ..., marks: _Optional[_Iterable[_Union[UnsafeMark, _Mapping]]] = ...) -> None: ...
+    tickets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., tickets: _Optional[_Iterable[str]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ..., marks: _Optional[_Iterable[_Union[UnsafeMark, _Mapping]]] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps", "surface_height"]
@@ -140,16 +138,18 @@ class Closure(_message.Message):
     def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ["cards", "expired", "pairs", "waiting"]
+    __slots__ = ["cards", "expired", "pairs", "protocol", "waiting"]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     EXPIRED_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
     cards: _containers.RepeatedCompositeFieldContainer[CardRequest]
     expired: str
     pairs: int
+    protocol: int
     waiting: str
-    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ...) -> None: ...
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
@@ -169,7 +169,7 @@ class FromSite(_message.Message):
     def __init__(self, open: _Optional[_Union[FromSite.Open, _Mapping]] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ...) -> None: ...
 
 class Holdings(_message.Message):
-    __slots__ = ["reports", "site"]
+    __slots__ = ["protocol", "reports", "site"]
     class ReportsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -177,11 +177,13 @@ class Holdings(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     SITE_FIELD_NUMBER: _ClassVar[int]
+    protocol: int
     reports: _containers.ScalarMap[str, int]
     site: str
-    def __init__(self, site: _Optional[str] = ..., reports: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    def __init__(self, site: _Optional[str] = ..., reports: _Optional[_Mapping[str, int]] = ..., protocol: _Optional[int] = ...) -> None: ...
 
 class JointLimits(_message.Message):
     __slots__ = ["lower", "max_acceleration", "max_lead", "max_speed", "max_step", "name", "upper"]
@@ -230,18 +232,20 @@ class SealedDraw(_message.Message):
     def __init__(self, site: _Optional[str] = ..., seal: _Optional[str] = ...) -> None: ...
 
 class Site(_message.Message):
-    __slots__ = ["cameras", "embodiment", "journal_id", "name", "simulated"]
+    __slots__ = ["cameras", "embodiment", "journal_id", "name", "protocol", "simulated"]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
     EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
     JOURNAL_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     cameras: _containers.RepeatedScalarFieldContainer[str]
     embodiment: str
     journal_id: str
     name: str
+    protocol: int
     simulated: bool
-    def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ..., protocol: _Optional[int] = ...) -> None: ...
 
 class Task(_message.Message):
     __slots__ = ["card", "conditions", "difficulty", "instruction", "practice", "timeout_steps"]
@@ -292,6 +296,20 @@ class ToSite(_message.Message):
     late: ToSite.Late
     ready: ToSite.Ready
     def __init__(self, ready: _Optional[_Union[ToSite.Ready, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., late: _Optional[_Union[ToSite.Late, _Mapping]] = ..., ended: _Optional[_Union[ToSite.Ended, _Mapping]] = ...) -> None: ...
+
+class TrialReport(_message.Message):
+    __slots__ = ["attempt", "closure", "mark", "reports_before", "score"]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    CLOSURE_FIELD_NUMBER: _ClassVar[int]
+    MARK_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    attempt: Attempt
+    closure: Closure
+    mark: UnsafeMark
+    reports_before: int
+    score: Score
+    def __init__(self, reports_before: _Optional[int] = ..., attempt: _Optional[_Union[Attempt, _Mapping]] = ..., mark: _Optional[_Union[UnsafeMark, _Mapping]] = ..., score: _Optional[_Union[Score, _Mapping]] = ..., closure: _Optional[_Union[Closure, _Mapping]] = ...) -> None: ...
 
 class UnsafeMark(_message.Message):
     __slots__ = ["assignment_id", "rollout_id"]

@@ -29,24 +29,9 @@ class SitesStub(object):
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.ClaimRequest.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Assignment.FromString,
                 )
-        self.ReportAttempt = channel.unary_unary(
-                '/robocolosseum.v1.Sites/ReportAttempt',
-                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.SerializeToString,
-                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-                )
-        self.ReportUnsafe = channel.unary_unary(
-                '/robocolosseum.v1.Sites/ReportUnsafe',
-                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.SerializeToString,
-                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-                )
-        self.ReportScore = channel.unary_unary(
-                '/robocolosseum.v1.Sites/ReportScore',
-                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Score.SerializeToString,
-                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-                )
-        self.ReportClosure = channel.unary_unary(
-                '/robocolosseum.v1.Sites/ReportClosure',
-                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.SerializeToString,
+        self.Report = channel.unary_unary(
+                '/robocolosseum.v1.Sites/Report',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
                 )
         self.Lacking = channel.unary_unary(
@@ -93,28 +78,10 @@ class SitesServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def ReportAttempt(self, request, context):
-        """A report returns once it is on the ledger's disk, and may be repeated: it counts once.
+    def Report(self, request, context):
+        """Returns once the report is on the ledger's disk, and may be repeated: it counts once.
         NOT_FOUND, FAILED_PRECONDITION, INVALID_ARGUMENT: refused; sending it again will not help.
         """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ReportUnsafe(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ReportScore(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ReportClosure(self, request, context):
-        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -159,24 +126,9 @@ def add_SitesServicer_to_server(servicer, server):
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.ClaimRequest.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Assignment.SerializeToString,
             ),
-            'ReportAttempt': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReportAttempt,
-                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.FromString,
-                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
-            ),
-            'ReportUnsafe': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReportUnsafe,
-                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.FromString,
-                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
-            ),
-            'ReportScore': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReportScore,
-                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Score.FromString,
-                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
-            ),
-            'ReportClosure': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReportClosure,
-                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.FromString,
+            'Report': grpc.unary_unary_rpc_method_handler(
+                    servicer.Report,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
             ),
             'Lacking': grpc.unary_unary_rpc_method_handler(
@@ -256,7 +208,7 @@ class Sites(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
-    def ReportAttempt(request,
+    def Report(request,
             target,
             options=(),
             channel_credentials=None,
@@ -266,59 +218,8 @@ class Sites(object):
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportAttempt',
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Attempt.SerializeToString,
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def ReportUnsafe(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportUnsafe',
-            rc__core_dot_proto_dot_v1_dot_site__pb2.UnsafeMark.SerializeToString,
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def ReportScore(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportScore',
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Score.SerializeToString,
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def ReportClosure(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/ReportClosure',
-            rc__core_dot_proto_dot_v1_dot_site__pb2.Closure.SerializeToString,
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/Report',
+            rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.SerializeToString,
             rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
