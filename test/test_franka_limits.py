@@ -94,7 +94,9 @@ class Cell:
         if command and command.positions is None:
             self.gate.hold(command.motion)
         elif command and not lost:
-            self.gate.command(command.motion, DROID.joint_names, command.positions)
+            self.gate.command(
+                command.motion, DROID.joint_names, command.positions, command.slow_move
+            )
         self.wait(max(start + gap - self.time, 0))
 
     def unsteady_step(self):

@@ -204,7 +204,7 @@ def test_a_box_that_holds_the_home_pose_keeps_the_robot_from_moving():
     robot = site_of('so101').robot
     box = Box(lower=(0.1, -0.1, 0.05), upper=(0.4, 0.1, 0.3))
     motions = Motions(robot, robot, Workspace(surface=Surface(height=0), keep_out={'crate': box}))
-    assert 'touches the keep-out box crate' in motions.problems()[0]
+    assert 'touches the keep-out box crate' in motions.problems()[0].text
 
 
 def test_a_stop_at_any_moment_of_a_dash_for_a_box_ends_short_of_it():
@@ -297,7 +297,7 @@ def test_homing_says_what_is_in_the_way_when_there_is_no_path():
     workspace = Workspace(surface=Surface(height=0), keep_out={'wall': wall, 'lid': lid})
     start = robot.vector('home')
     start[0] = 1.5
-    with pytest.raises(UserError, match=r'there is no clear path: .*the keep-out box wall'):
+    with pytest.raises(UserError, match=r'there is no clear path: .*box wall.* has not moved'):
         Motions(robot, limited, workspace).home(start)
 
 

@@ -110,7 +110,7 @@ def test_a_reading_that_jumps_stops_the_arm_and_is_never_followed(name, activity
     scene.assert_went_no_further()
     scene.assert_went_no_faster()
     assert mode == 'stopped'
-    assert 'cannot be right' in blockers[0]
+    assert 'cannot be right' in blockers[0].text
     assert (scene.monitor.stop_reason == '') == (fault == 'once')
 
 

@@ -42,7 +42,9 @@ class OfflineLoop:
         if command and command.positions is None:
             gate.hold(command.motion)
         elif command and not self.loses_command():
-            gate.command(command.motion, self.robot.joint_names, command.positions)
+            gate.command(
+                command.motion, self.robot.joint_names, command.positions, command.slow_move
+            )
 
     def run(self, seconds):
         for _ in range(round(seconds / self.period)):

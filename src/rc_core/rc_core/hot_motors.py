@@ -1,24 +1,19 @@
-"""How a driver says that motors are too hot, and what the robot may still do then."""
+"""Says that motors are too hot, and decides what the robot may still do then."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-_TOO_HOT = 'these motors are too hot, and must cool: '
-# A slow move's name starts with its purpose.
-OPENING = 'opening-'
+from rc_core.problems import Problem, ProblemKind
+from rc_core.states import SlowMove
+
 # These take the load off a motor.
-_RELIEVING = (OPENING, 'parking-', 'backing-off-')
+_RELIEVING = (SlowMove.OPENING, SlowMove.PARKING, SlowMove.BACKING_OFF)
 
 
-def describe(joints: Iterable[str]) -> str:
-    """The driver's problem in words, or nothing if no joint is hot."""
-    names = ', '.join(joints)
-    return _TOO_HOT + names if names else ''
+def problem(joints: Sequence[str]) -> Problem:
+    text = f'these motors are too hot, and must cool: {", ".join(joints)}'
+    return Problem(text, ProblemKind.HOT_MOTOR)
 
 
-def is_the_problem(problem: str) -> bool:
-    return problem.startswith(_TOO_HOT)
-
-
-def allow(motion: str) -> bool:
-    """Whether the motion of this name may run while a motor is too hot."""
-    return motion.startswith(_RELIEVING)
+def allow(move: SlowMove | None) -> bool:
+    """Say whether this move may run while a motor is too hot. None stands for a rollout."""
+    return move in _RELIEVING

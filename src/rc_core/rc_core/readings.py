@@ -30,11 +30,6 @@ _RETURN = 0.08
 _AGREEING = 3
 
 CURE = 'mend its encoder or horn first and only then restart the site, which believes any reading'
-_DOUBT = 'the reading of '
-
-
-def is_a_doubt(problem: str) -> bool:
-    return problem.startswith(_DOUBT)
 
 
 class Readings:
@@ -69,7 +64,7 @@ class Readings:
         if not self.doubted.any():
             return ''
         return (
-            f'{_DOUBT}{joint_list(self._embodiment, self.doubted)} cannot be right: '
+            f'the reading of {joint_list(self._embodiment, self.doubted)} cannot be right: '
             f'unless it comes back, {CURE}'
         )
 

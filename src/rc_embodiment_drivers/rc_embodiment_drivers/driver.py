@@ -18,6 +18,8 @@ from rc_core.backend import (
     find_backend,
 )
 from rc_core.embodiment import Embodiment
+from rc_core.problems import Problem
+from rc_core.states import SlowMove
 from rc_embodiment_drivers.clear_paths import clear_path
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.simulation import wire_simulation
@@ -55,8 +57,8 @@ class DriverNode:
                 lower.tolist(),
                 upper.tolist(),
             )
-        self._published: tuple[str, ...] = ()
-        self._leaving = ''
+        self._published: tuple[object, ...] = ()
+        self._leaving: Problem | None = None
 
         self._joints = node.create_publisher(JointState, topics.JOINT_STATES, qos.COMMAND)
         self._states = node.create_publisher(DriverState, topics.DRIVER_STATE, qos.STATE)
@@ -73,7 +75,7 @@ class DriverNode:
 
     def close(self) -> None:
         # Told this, the safety monitor brakes, which is gentler than a hold from full speed.
-        self._leaving = 'the driver is shutting down'
+        self._leaving = Problem('the driver is shutting down')
         deadline = clock.now() + BRAKING_TIME
         while self._gate.moving and clock.now() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
@@ -100,6 +102,9 @@ class DriverNode:
         self._check_commanders()
         if command.mode == ActionChunk.POSITION:
             self._gate.command(command.rollout_id, command.joint_names, command.values)
+        elif command.mode in tuple(SlowMove):
+            move = SlowMove(command.mode)
+            self._gate.command(command.rollout_id, command.joint_names, command.values, move)
         else:
             self._gate.hold(command.rollout_id)
 
@@ -109,17 +114,22 @@ class DriverNode:
             joints = JointState(name=self._embodiment.joint_names, position=positions.tolist())
             joints.header.stamp = self._node.get_clock().now().to_msg()
             self._joints.publish(joints)
-        news = (self._leaving or gate.problem, gate.motion, gate.fault, gate.detail)
+        problem = self._leaving or gate.problem
+        news = (problem, gate.motion, gate.fault, gate.detail)
         if news != self._published:
             state = self._state
             if gate.fault and (gate.motion, gate.fault) != (state.rollout_id, state.fault):
                 self._node.get_logger().warning(f'Holding: {gate.detail}')
-            self._published = state.problem, state.rollout_id, state.fault, state.detail = news
+            self._published = news
+            state.problem, state.problem_kind = (
+                (problem.text, problem.kind) if problem else ('', '')
+            )
+            state.rollout_id, state.fault, state.detail = gate.motion, gate.fault, gate.detail
             self._states.publish(state)
 
     def _health(self) -> Health:
         if self._gate.problem:
-            return Health(ERROR, self._gate.problem)
+            return Health(ERROR, self._gate.problem.text)
         if self._gate.fault:
             return Health(WARN, f'holding: {self._gate.detail}')
         return Health(OK, 'connected')

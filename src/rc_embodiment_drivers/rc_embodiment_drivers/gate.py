@@ -10,8 +10,10 @@ import numpy as np
 from rc_core import hot_motors
 from rc_core.backend import COMMAND_TIMEOUT, Backend, Reading, RobotError, Sagging
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.problems import Problem, ProblemKind
 from rc_core.pushes import SLACK, Mask, between, joint_list
 from rc_core.readings import CURE, OUTAGE, Readings
+from rc_core.states import SlowMove
 from rc_embodiment_drivers.hold import Hold
 from rc_embodiment_drivers.step_limit import StepLimit, Takeover
 
@@ -65,16 +67,20 @@ class Gate:
         self._hot: tuple[str, ...] = ()
         self.moving = False
         self.motion = ''
+        self._slow_move: SlowMove | None = None
         self.fault = ''
         self.detail = ''
         self._unreadable = ''
         self._refusal = ''
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> Problem | None:
         """Why it would now refuse to move, if it would. Heat and doubts leave some open."""
-        problem = self._unreadable or self._refusal or self._readings.problem
-        return problem or hot_motors.describe(self._hot)
+        if refusal := self._unreadable or self._refusal:
+            return Problem(refusal)
+        if self._readings.problem:
+            return Problem(self._readings.problem, ProblemKind.DOUBTED_READING)
+        return hot_motors.problem(self._hot) if self._hot else None
 
     @property
     def settled(self) -> bool:
@@ -115,7 +121,13 @@ class Gate:
         self._go_on_holding()
         return reading.positions
 
-    def command(self, motion: str, names: Sequence[str], values: Sequence[float]) -> None:
+    def command(
+        self,
+        motion: str,
+        names: Sequence[str],
+        values: Sequence[float],
+        slow_move: SlowMove | None = None,
+    ) -> None:
         # Before the command, or one that waited through a stall would pass for fresh.
         self._check_timeout()
         if motion in self._ended or np.isnan(self._readings.pose).any():
@@ -123,6 +135,7 @@ class Gate:
         if motion != self.motion:
             self.hold(self.motion)
             self.motion, self.fault, self.detail = motion, '', ''
+            self._slow_move = slow_move
         positions = np.array(values, dtype=np.float64)
         well_formed = tuple(names) == self._joint_names and len(values) == len(names)
         refusal = self._why_not()
@@ -160,7 +173,7 @@ class Gate:
 
     @property
     def _opening(self) -> bool:
-        return self.motion.startswith(hot_motors.OPENING)
+        return self._slow_move is SlowMove.OPENING
 
     def _why_not(self) -> str:
         """Why the present motion may not go on, if it may not."""
@@ -169,8 +182,8 @@ class Gate:
         # Opening a gripper leaves the arm at its command, and so needs none of its readings.
         if self._readings.problem and not self._opening:
             return self._readings.problem
-        if self._hot and not hot_motors.allow(self.motion):
-            return hot_motors.describe(self._hot)
+        if self._hot and not hot_motors.allow(self._slow_move):
+            return hot_motors.problem(self._hot).text
         if not self.moving and (away := self._away() | self._left()).any():
             return (
                 f'{joint_list(self._embodiment, away)} reads far from where it is held. If it was '
@@ -266,7 +279,7 @@ class Gate:
         newly_hot = set(hot) - set(self._hot)
         self._hot = hot
         if newly_hot and self.moving:
-            self._fail(HARDWARE, hot_motors.describe(hot))
+            self._fail(HARDWARE, hot_motors.problem(hot).text)
         elif newly_hot and not self._unknown[self._arm].any():
             # An arm whose goal is unknown is not this driver's to relieve.
             unfinished = self._arm & (self._hold is not None)

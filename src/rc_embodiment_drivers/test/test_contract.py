@@ -57,7 +57,7 @@ def test_a_rollout_reaches_its_target_and_a_stop_holds(device):
     for _ in range(5):
         rig.tick()
     assert rig.near(target, 0.05)
-    assert (rig.gate.fault, rig.gate.problem) == ('', '')
+    assert (rig.gate.fault, rig.gate.problem) == ('', None)
 
 
 @pytest.mark.parametrize('read_only', [False, True])
@@ -95,7 +95,7 @@ def test_unplugging_stops_a_rollout_and_the_robot_comes_back_without_a_jump(devi
     rig.until(lambda: rig.near(target))
     device.unplug()
     assert rig.finish()[0] == 'fault'
-    rig.until(lambda: 'cannot be read' in rig.gate.problem)
+    rig.until(lambda: rig.gate.problem and 'cannot be read' in rig.gate.problem.text)
 
     sagged = np.where(rig.robot.mask('arm'), away_from_home(rig.robot, 0.5), 0.5 * target)
     device.place(sagged)

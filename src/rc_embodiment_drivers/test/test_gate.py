@@ -162,7 +162,7 @@ def test_a_push_that_outlasted_an_outage_ends_but_a_moved_arm_is_left_alone(foun
     arm.wait(1)
     arm.unplugged, arm.pose = False, [found_at, *MEASURED[1:]]
     arm.wait(1)
-    assert (arm.commands[-1][0], arm.gate.problem) == (last, '')
+    assert (arm.commands[-1][0], arm.gate.problem) == (last, None)
 
 
 def test_a_reading_that_jumped_refuses_motion_until_it_is_back_whatever_outage_comes():

@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 
 from rc_core.backend import RobotError
 from rc_core.errors import UserError
+from rc_core.problems import Problem
 from rc_embodiment_drivers.backends import unitree_parts
 from rc_msgs.msg import ActionChunk, DriverState
 from rc_runtime import dds, qos, topics
@@ -195,13 +196,14 @@ class RemoteGate:
         self._commands = node.create_publisher(ActionChunk, topics.DRIVER_COMMANDS, qos.COMMAND)
         node.create_subscription(JointState, topics.JOINT_STATES, self._on_joints, qos.SENSOR)
         node.create_subscription(DriverState, topics.DRIVER_STATE, self._on_state, qos.STATE)
-        self._positions, self.problem, self.fault = None, 'not started', ''
+        self._positions, self.problem, self.fault = None, Problem('not started'), ''
 
     def _on_joints(self, joints):
         self._positions = np.array(joints.position)
 
     def _on_state(self, state):
-        self.problem, self.motion = state.problem, state.rollout_id
+        self.problem = Problem(state.problem) if state.problem else None
+        self.motion = state.rollout_id
         self.fault, self.detail = state.fault, state.detail
 
     def poll(self):
@@ -210,9 +212,10 @@ class RemoteGate:
             self._executor.spin_once(timeout_sec=0)
         return self._positions
 
-    def command(self, motion, names, values):
+    def command(self, motion, names, values, slow_move):
+        mode = slow_move or 'position'
         self._commands.publish(
-            ActionChunk(rollout_id=motion, mode='position', joint_names=names, values=values)
+            ActionChunk(rollout_id=motion, mode=mode, joint_names=names, values=values)
         )
 
     def hold(self, motion):

@@ -82,6 +82,11 @@ class Guard:
         deepest_first = overlaps.pair[np.argsort(overlaps.distance)]
         return list(dict.fromkeys(self.describe(pair, 'touches') for pair in deepest_first))
 
+    def contact_at_home(self) -> str:
+        """Say what overlaps most deeply in the home pose, or nothing if that pose is clear."""
+        touching = self.touching(self.robot.vector('home'))
+        return f'in the home pose, {touching[0]}' if touching else ''
+
     def describe(self, pair: int, verb: str) -> str:
         first, second = int(self.pairs.first[pair]), int(self.pairs.second[pair])
         return f'{self.solids.name(first)} {verb} {self.solids.name(second)}'

@@ -6,6 +6,12 @@ string POSITION=position  # arm values are absolute positions
 string STEP=step          # arm values are steps from the position measured when each row runs
 string HOLD=hold          # monitor to driver only: no values; hold the measured pose
 
+# Monitor to driver only: absolute positions, as part of this slow move.
+string HOMING=homing
+string PARKING=parking
+string OPENING=opening
+string BACKING_OFF=backing_off
+
 std_msgs/Header header
 string rollout_id
 string mode

@@ -13,3 +13,5 @@ string detail
 # Each joint's travel as calibrated on this very arm, if the backend knows it; else empty.
 float64[] calibrated_lower
 float64[] calibrated_upper
+
+string problem_kind         # a ProblemKind, while there is a problem

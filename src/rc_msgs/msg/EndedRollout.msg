@@ -1,5 +1,6 @@
 # A rollout of the open trial that was started and has ended. mark_unsafe takes its id.
 string rollout_id
 string side
-string ending             # how it first ended, in words for the operator
+string ending             # how it first ended, as the ledger stores it
+string description        # the same, in words for the operator
 bool unsafe               # it already counts as unsafe motion, or as a collision

@@ -12,6 +12,7 @@ string FREEING=freeing    # still latched; opening the gripper or backing off, s
 string mode
 string stop_reason        # why it is latched
 string[] blockers         # why it would now refuse to arm, home or reset
+string[] blocker_kinds    # a ProblemKind for each blocker
 bool at_home
 bool can_back_off         # latched, and there is a path to retrace
 bool guarded              # the robot has a shape, so more than its joint limits are checked

@@ -1,4 +1,4 @@
-# Fixed before the pair is drawn, and the same for both sides.
+# Fixed before the trial is drawn, and the same for every side.
 string instruction
 uint8 difficulty          # 1 to 10; 0 with a card
 string[] conditions       # progress conditions; without any, progress is scored freely

@@ -8,7 +8,7 @@ string READY=ready            # next: start
 string RUNNING=running        # next: finish, or wait for the end
 string EXPLAINING=explaining  # a stop whose cause only the operator knows; next: explain_stop
 string SCORING=scoring        # next: score
-string COMPARING=comparing    # all is scored; next: submit. A card's trial takes no preference
+string COMPARING=comparing    # all is scored; next: submit. A single side takes no preference
 string VOIDING=voiding        # a side was cut short too often; next: drop_pair, or mark_unsafe
 
 string phase
@@ -17,7 +17,8 @@ string notice                 # what last happened, in words for the operator
 string assignment_id          # empty without an open assignment
 Task task
 bool supervised               # a new policy may run: watch it closely. The pair is not ranked
-string side                   # A or B; empty while idle, claiming or comparing
+string[] sides                # of the open assignment, in the order in which they run: A, B, ...
+string side                   # the one that is due; empty while idle, claiming or comparing
 string rollout_id             # from loading until the attempt is on record
 uint32 steps                  # executed in the current rollout
 float64 seconds_left          # of motion; it does not fall while the policy thinks

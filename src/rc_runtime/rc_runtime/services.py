@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 from rc_core import clock
 from rc_core.errors import UserError
+from rc_core.problems import not_running, with_advice
 from rc_runtime.scheduling import every
 
 CALL_DEADLINE = 5.0
@@ -42,7 +43,7 @@ class Caller:
     def call(self, name: str, on_reply: OnReply, **fields: object) -> None:
         client = self._clients[name]
         if not client.service_is_ready():
-            self._refuse(name, on_reply, 'is not running')
+            self._refuse(name, on_reply, with_advice([not_running(_server_of(name))]))
             return
         future = client.call_async(client.srv_type.Request(**fields))
         self._waiting[future] = (name, clock.now() + CALL_DEADLINE, on_reply)
@@ -57,8 +58,12 @@ class Caller:
             if clock.now() > deadline:
                 del self._waiting[future]
                 self._clients[name].remove_pending_request(future)
-                self._refuse(name, on_reply, 'did not answer')
+                why = f'the {_server_of(name)} did not answer. It may still have acted.'
+                self._refuse(name, on_reply, why)
 
     def _refuse(self, name: str, on_reply: OnReply, why: str) -> None:
-        server = name.split('/')[0].replace('_', ' ')
-        on_reply(self._clients[name].srv_type.Response(message=f'the {server} {why}'))
+        on_reply(self._clients[name].srv_type.Response(message=why))
+
+
+def _server_of(service: str) -> str:
+    return service.split('/')[0].replace('_', ' ')

@@ -1,1 +1,1 @@
-"""The only way to a driver: checks, clamps, brakes and latches."""
+"""Checks, clamps, brakes and latches. It is the only way to a driver."""

@@ -1,4 +1,4 @@
-"""Which chunks are refused outright, rather than clamped."""
+"""Checks a chunk for the faults that have it refused outright, rather than clamped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,13 @@ POSITION, STEP = 'position', 'step'
 
 
 class BadChunkError(ValueError):
-    pass
+    """Says why a chunk is refused, in words that quote none of it."""
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Holds the fields of an rc_msgs/ActionChunk, without ROS."""
+
     rollout_id: str
     mode: str
     joint_names: Sequence[str]
@@ -26,7 +28,7 @@ class Chunk:
 
 
 def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
-    """The chunk as steps x joints. Raises BadChunkError with words that quote none of it."""
+    """Return the chunk with a row for each step, or raise a BadChunkError."""
     if chunk.mode not in (POSITION, STEP):
         raise BadChunkError('its mode is unknown')
     if tuple(chunk.joint_names) != embodiment.joint_names:

@@ -1,4 +1,4 @@
-"""The safety monitor's rules. Its words for modes and causes are those of rc_msgs."""
+"""Decides, without ROS, when the robot may move and when it must stop."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,18 +9,22 @@ import numpy as np
 from rc_core.backend import COMMAND_TIMEOUT
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
-from rc_core.readings import is_a_doubt
+from rc_core.problems import (
+    BlockedError,
+    NotAtHomeError,
+    Problem,
+    ProblemKind,
+    StoppedError,
+    listed,
+)
+from rc_core.states import Cause, Mode, SlowMove
 from rc_core.workspace import Workspace
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
 from rc_safety_monitor.following import Following
 from rc_safety_monitor.motion import Motion
-from rc_safety_monitor.motions import OPENING, Motions
+from rc_safety_monitor.motions import Motions
 from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
-
-DISARMED, ARMED, HOMING, BRAKING, STOPPED = 'disarmed', 'armed', 'homing', 'braking', 'stopped'
-FREEING = 'freeing'
-BUDGET, BAD_CHUNK, COLLISION, FAULT = 'budget', 'bad_chunk', 'collision', 'fault'
 
 MAX_CHUNK_AGE = 1.0
 HOME_TOLERANCE = 0.1
@@ -34,12 +38,15 @@ _EXTERNAL_STOP = 'the external stop is on'
 
 @dataclass(frozen=True)
 class Command:
+    """Holds one step for the driver."""
+
     motion: str
     positions: Vector | None  # None: hold
+    slow_move: SlowMove | None = None  # None in a rollout
 
 
 class Monitor:
-    """Call `tick` once a control period, and send the driver what it returns."""
+    """Runs one motion at a time. Call `tick` each control period, and send on what it returns."""
 
     def __init__(
         self,
@@ -73,14 +80,15 @@ class Monitor:
         self._last_step = -math.inf
 
     @property
-    def mode(self) -> str:
+    def mode(self) -> Mode:
+        motion = self._motion
         if self.stop_reason:
-            return FREEING if self._motion and not self._motion.cause else STOPPED
-        if self._motion is None:
-            return DISARMED
-        if self._motion.cause:
-            return BRAKING
-        return ARMED if self._motion is self._rollout else self._motion.purpose
+            return Mode.FREEING if motion and not motion.cause else Mode.STOPPED
+        if motion is None:
+            return Mode.DISARMED
+        if motion.cause:
+            return Mode.BRAKING
+        return motion.purpose.mode if motion.purpose else Mode.ARMED
 
     @property
     def moving(self) -> bool:
@@ -99,21 +107,24 @@ class Monitor:
     def may_tick_early(self) -> bool:
         """A move from rest need not wait for the period to end. The next period starts with it."""
         rollout = self._rollout
-        return bool(rollout and self.mode == ARMED and rollout.sets_off(self.watchdog.measured))
+        if rollout is None or self.mode is not Mode.ARMED:
+            return False
+        return rollout.sets_off(self.watchdog.measured)
 
-    def blockers(self, *, freeing: bool = False, opening: bool = False) -> list[str]:
-        """What keeps the robot from moving. Opening a gripper needs no workspace and no pose."""
-        outside = np.flatnonzero(self.watchdog.readings.far_outside)
-        problems = self.watchdog.problems(freeing=freeing)
-        return [
-            *([_EXTERNAL_STOP] if self._external_stop else []),
-            *([] if opening else self.motions.problems()),
-            *(problem for problem in problems if not (opening and is_a_doubt(problem))),
-            *(f'{self._robot.joint_names[i]} reads far outside its limits' for i in outside),
-        ]
+    def blockers(self, *, freeing: bool = False, opening: bool = False) -> list[Problem]:
+        """List what keeps the robot from moving. Opening a gripper needs no workspace or pose."""
+        found = [Problem(_EXTERNAL_STOP)] if self._external_stop else []
+        if not opening:
+            found += self.motions.problems()
+        for problem in self.watchdog.problems(freeing=freeing):
+            if not (opening and problem.kind is ProblemKind.DOUBTED_READING):
+                found.append(problem)
+        for joint in np.flatnonzero(self.watchdog.readings.far_outside):
+            found.append(Problem(f'{self._robot.joint_names[joint]} reads far outside its limits'))
+        return found
 
     def report(self) -> Mapping[str, object]:
-        """The latest rollout. Its cause is final, so it appears only once the arm is holding."""
+        """Describe the latest rollout. Its cause is final, so it appears once the arm holds."""
         rollout = self._rollout
         if rollout is None:
             return {}
@@ -136,7 +147,7 @@ class Monitor:
         if self._rollout and self._rollout.name == rollout_id:
             raise UserError('that rollout has already run')
         if not self.at_home:
-            raise UserError('the arm is not at its home pose')
+            raise NotAtHomeError
         self._rollout = self.motions.rollout(rollout_id, self.watchdog.measured, max_steps)
         self._begin(self._rollout)
 
@@ -168,29 +179,29 @@ class Monitor:
 
     def disarm(self, rollout_id: str) -> None:
         if self._motion and self._motion.name == rollout_id:
-            self._end(DISARMED)
+            self._end(Cause.DISARMED)
 
     def stop(self) -> None:
-        self._latch(STOPPED, 'the operator pressed Stop')
+        self._latch(Cause.STOPPED, 'the operator pressed Stop')
 
     def set_external_stop(self, on: bool) -> None:
         self._external_stop = on
         if on:
-            self._latch(STOPPED, _EXTERNAL_STOP)
+            self._latch(Cause.STOPPED, _EXTERNAL_STOP)
 
     def note_earlier_motion(self) -> None:
         """The driver has moved before this monitor began, which may thus have lost a latch."""
-        self._latch(FAULT, 'the safety monitor was restarted')
+        self._latch(Cause.FAULT, 'the safety monitor was restarted')
 
     def abort(self, reason: str) -> None:
         if self._motion:
-            self._latch(FAULT, reason)
+            self._latch(Cause.FAULT, reason)
 
     def reset(self) -> None:
         if self.stop_reason and self.moving:
-            raise UserError('the arm is still braking or moving')
+            raise UserError('the arm is still braking or moving. Wait until it holds still.')
         if blockers := self.blockers():
-            raise UserError('; '.join(blockers))
+            raise BlockedError(*blockers)
         self.stop_reason = ''
 
     def driver_fault(self, motion_name: str, collided: bool, detail: str) -> None:
@@ -198,16 +209,16 @@ class Monitor:
         if motion is None or motion.name != motion_name:
             return
         self._driver_holds = True
-        self._latch(FAULT, detail)
+        self._latch(Cause.FAULT, detail)
         recent = self._now() - self._last_step <= COLLISION_BLAME_WINDOW
         if collided and recent:
             # Also while braking: pressing Finish a moment before the impact excuses nothing.
-            motion.end(COLLISION, detail)
+            motion.end(Cause.COLLISION, detail)
 
     def receive(self, chunk: Chunk) -> None:
         rollout = self._rollout
         if (
-            self.mode != ARMED
+            self.mode is not Mode.ARMED
             or rollout is None
             or chunk.rollout_id != rollout.name
             # A repeat, or planned from a pose that the arm has since left.
@@ -216,12 +227,12 @@ class Monitor:
         ):
             self.ignored_chunks += 1
         elif not 0 <= self._now() - chunk.monitor_clock <= MAX_CHUNK_AGE:
-            self._latch(FAULT, 'a chunk was held up on its way to the safety monitor')
+            self._latch(Cause.FAULT, 'a chunk was held up on its way to the safety monitor')
         else:
             try:
                 rows = checked_rows(chunk, self._robot)
             except BadChunkError as error:
-                self._end(BAD_CHUNK, f'a chunk was refused: {error}')
+                self._end(Cause.BAD_CHUNK, f'a chunk was refused: {error}')
                 return
             rollout.enqueue(rows, relative=chunk.mode == STEP)
             if self._following:
@@ -233,7 +244,7 @@ class Monitor:
         readings = self.watchdog.readings
         readings.lost()
         if readings.problem and not (self.moving and self._begun_in_doubt):
-            self._latch(FAULT, readings.problem)
+            self._latch(Cause.FAULT, readings.problem)
         motion = self._motion
         if motion is None:
             return None
@@ -244,16 +255,16 @@ class Monitor:
                 self._motion = None
             return None
 
-        self._check(motion, gap)
+        self._stop_if_unsafe(motion, gap)
         if motion.queued or not motion.limiter.at_rest:
             self._last_step = now
         if not motion.cause:
             motion.advance(self.watchdog.measured)
             # In the same tick, or the bridge would call the policy once more.
             if motion.finished:
-                self._end(BUDGET)
+                self._end(Cause.BUDGET)
             elif motion.obstacle:
-                self._latch(FAULT, f'there is no clear path: {motion.obstacle}')
+                self._latch(Cause.FAULT, f'there is no clear path: {motion.obstacle}')
         elif self._driver_holds or motion.limiter.at_rest:
             self._held_at = now
             return Command(motion.name, None)
@@ -261,26 +272,27 @@ class Monitor:
             motion.limiter.brake()
         self._last_command = motion.limiter.position
         self._note_command(self._last_command)
-        return Command(motion.name, self._last_command)
+        return Command(motion.name, self._last_command, motion.purpose)
 
-    def _check(self, motion: Motion, gap: float) -> None:
+    def _stop_if_unsafe(self, motion: Motion, gap: float) -> None:
+        opening = motion.purpose is SlowMove.OPENING
         if gap > COMMAND_TIMEOUT:
             # The driver has timed out, so braking from the old speed would be a new motion.
             self._driver_holds = True
-            self._latch(FAULT, 'the computer was suspended, or too busy to keep time')
-        elif blockers := self.blockers(freeing=self._freeing, opening=motion.purpose == OPENING):
-            self._latch(FAULT, '; '.join(blockers))
+            self._latch(Cause.FAULT, 'the computer was suspended, or too busy to keep time')
+        elif blockers := self.blockers(freeing=self._freeing, opening=opening):
+            self._latch(Cause.FAULT, listed(blockers))
         elif not motion.cause and self._following and (reason := self._following.check()):
             # Only the operator can tell a policy that pushed from a cable that came loose.
-            self._latch(STOPPED, reason)
+            self._latch(Cause.STOPPED, reason)
 
     def _require_ready(self, *, freeing: bool = False, opening: bool = False) -> None:
         if self.stop_reason and not freeing:
-            raise UserError(f'stopped until a reset: {self.stop_reason}')
+            raise StoppedError(self.stop_reason)
         if self.moving:
             raise UserError('the arm is already in motion')
         if blockers := self.blockers(freeing=freeing, opening=opening):
-            raise UserError('; '.join(blockers))
+            raise BlockedError(*blockers)
 
     def _begin(self, motion: Motion) -> None:
         self._freeing = bool(self.stop_reason) or self.watchdog.overheated
@@ -302,13 +314,14 @@ class Monitor:
         kept = readings.doubted & ~self._grips & self._begun_in_doubt
         readings.commanded(np.where(kept, readings.expected, positions))
 
-    def _end(self, cause: str, detail: str = '') -> None:
+    def _end(self, cause: Cause, detail: str = '') -> None:
         if self._motion and not self._motion.cause:
             self._motion.end(cause, detail)
 
-    def _latch(self, cause: str, reason: str) -> None:
+    def _latch(self, cause: Cause, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
         self._end(cause, reason)
         # A stop while it brakes from a normal end may still be one for unsafe motion.
-        if cause == STOPPED and self._motion and self._motion.cause in (DISARMED, BUDGET):
-            self._motion.end(cause, reason)
+        motion = self._motion
+        if cause is Cause.STOPPED and motion and motion.cause in (Cause.DISARMED, Cause.BUDGET):
+            motion.end(cause, reason)

@@ -1,24 +1,27 @@
-"""One armed motion: its queue of targets and its count of steps."""
+"""Runs one motion through its limiter, a row at a time."""
 
 from collections import Counter
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.states import Cause, SlowMove
 from rc_guard.constraints import CONSTRAINTS
 from rc_safety_monitor.limiter import Limiter
 
 
 class Motion:
+    """Keeps a motion's queue of targets, its counts of steps and clamps, and why it ended."""
+
     def __init__(self, name: str, embodiment: Embodiment, limiter: Limiter, max_steps: int) -> None:
         self.name = name
         self.max_steps = max_steps
         self.limiter = limiter
         self.steps = 0
         self.clamps: Counter[str] = Counter()
-        self.cause = ''
+        self.cause: Cause | None = None  # why it ended, once it has
         self.detail = ''
-        self.purpose = ''  # of a slow move, as the monitor's mode
+        self.purpose: SlowMove | None = None  # None for a rollout
         self.obstacle = ''  # what keeps a slow move from its end
         self.relative = False  # whether the rows are steps from the measured pose
         self._arm = embodiment.mask('arm')
@@ -70,11 +73,12 @@ class Motion:
 
     def sets_off(self, measured: Vector) -> bool:
         """Whether the next row moves a robot at rest. Hurried holds would only spend its steps."""
-        if not (self.queued and self.limiter.at_rest) or self.limiter.position[self._base].any():
+        base_is_moving = self.limiter.position[self._base].any()
+        if not self.queued or not self.limiter.at_rest or base_is_moving:
             return False
-        trial = self.limiter.copy()
-        trial.follow(self._targets(measured), measured)
-        return not trial.at_rest
+        preview = self.limiter.copy()
+        preview.follow(self._targets(measured), measured)
+        return not preview.at_rest
 
     def _targets(self, measured: Vector) -> Vector:
         targets = self._rows[: self.limiter.horizon]
@@ -82,6 +86,6 @@ class Motion:
             return np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
         return targets
 
-    def end(self, cause: str, detail: str) -> None:
+    def end(self, cause: Cause, detail: str) -> None:
         self.cause, self.detail = cause, detail
         self._rows = self._rows[:0]

@@ -1,24 +1,39 @@
 """Makes each kind of motion for one robot, under its limits and its guard."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.problems import Problem
+from rc_core.states import SlowMove
 from rc_core.workspace import Workspace
 from rc_guard.guard import Guard
-from rc_guard.paths import check_path, find_path
+from rc_guard.paths import NoPathError, check_path, find_path
 from rc_guard.steering import Steering
 from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.motion import Motion
 from rc_safety_monitor.slow_motion import SlowMotion
 
-# The first three are also modes of rc_msgs/SafetyState.
-HOMING, PARKING, OPENING, BACKING_OFF = 'homing', 'parking', 'opening', 'backing-off'
 # A robot that is this many radians from where it was sent has only sagged or lagged.
 _SAME_PLACE = 0.1
 
 
+@contextmanager
+def _advising_if_no_path() -> Iterator[None]:
+    try:
+        yield
+    except NoPathError as error:
+        raise UserError(
+            f"{error}. The arm has not moved. Check the surface's height and the site's keep-out "
+            "boxes, or bring the arm clear with the robot's own controls. Then try again."
+        ) from None
+
+
 class Motions:
-    """A slow move that has no clear path raises a UserError, which says what is in the way."""
+    """Makes motions. A slow move with no clear path raises a UserError that names the obstacle."""
 
     def __init__(
         self, robot: Embodiment, limited: Embodiment, workspace: Workspace | None = None
@@ -27,47 +42,51 @@ class Motions:
         self._robot = robot
         self._limited = limited
         self.unconfirmed = ''  # what the user must confirm before the robot may move
-        workspace = workspace or Workspace(surface=robot.shape and robot.shape.surface)
-        self.use_guard(Guard(robot, workspace) if robot.shape else None)
+        if robot.shape is None:
+            self.use_guard(None)
+        else:
+            self.use_guard(Guard(robot, workspace or Workspace(surface=robot.shape.surface)))
 
     def use_guard(self, guard: Guard | None) -> None:
         self.guard = guard
         self._paths: list[list[Vector]] = []  # which were clear under this guard
-        self._touching_at_home = guard.touching(self._robot.vector('home')) if guard else []
+        self._contact_at_home = guard.contact_at_home() if guard else ''
 
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Problem]:
         found = [self.unconfirmed] if self.unconfirmed else []
         if self.guard and self.guard.workspace.surface is None:
             found.append("the surface's height is not set: set it in the panel, or in the config")
-        if self._touching_at_home:
-            found.append(f'the workspace is wrong: in the home pose, {self._touching_at_home[0]}')
-        return found
+        if self._contact_at_home:
+            found.append(f'the workspace is wrong: {self._contact_at_home}')
+        return [Problem(text) for text in found]
 
     def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:
         return Motion(name, self._limited, self._limiter(start), max_steps)
 
     def home(self, start: Vector) -> Motion:
-        return self._slow(HOMING, self._path(start, self._robot.vector('home')))
+        return self._slow(SlowMove.HOMING, self._path(start, self._robot.vector('home')))
 
     def park(self, start: Vector) -> Motion:
-        return self._slow(PARKING, self._path(start, self._limited.parking_pose))
+        return self._slow(SlowMove.PARKING, self._path(start, self._limited.parking_pose))
 
     def open_gripper(self, start: Vector) -> Motion:
         robot = self._limited
         opened = np.where(robot.mask('gripper'), robot.vector('upper'), robot.vector('home'))
         goal = np.where(robot.mask('gripper', 'finger'), opened, start)
-        return self._slow(OPENING, [start, goal])
+        return self._slow(SlowMove.OPENING, [start, goal])
 
     def back_off(self, path: list[Vector]) -> Motion:
         if self.guard:
-            check_path(self.guard, path)
-        return self._slow(BACKING_OFF, path)
+            with _advising_if_no_path():
+                check_path(self.guard, path)
+        return self._slow(SlowMove.BACKING_OFF, path)
 
     def _path(self, start: Vector, goal: Vector) -> list[Vector]:
         if self.guard is None:
             return [start, goal]
         came_by = [pose for path in self._paths_to(start) for pose in path]
-        return find_path(self.guard, self._limited, start, goal, came_by)
+        with _advising_if_no_path():
+            return find_path(self.guard, self._limited, start, goal, came_by)
 
     def _paths_to(self, pose: Vector) -> list[list[Vector]]:
         """The commands that led from home to this pose, unless something else moved the arm."""
@@ -76,9 +95,10 @@ class Motions:
         return self._paths if self._near(pose, self._paths[-1][-1]) else []
 
     def _near(self, pose: Vector, other: Vector) -> bool:
-        return bool((np.abs(pose - other)[self._robot.mask('arm')] <= _SAME_PLACE).all())
+        apart = np.abs(pose - other)[self._robot.mask('arm')]
+        return bool((apart <= _SAME_PLACE).all())
 
-    def _slow(self, purpose: str, path: list[Vector]) -> Motion:
+    def _slow(self, purpose: SlowMove, path: list[Vector]) -> Motion:
         return SlowMotion(purpose, self._limited, self._limiter(path[0]), path)
 
     def _limiter(self, start: Vector) -> Limiter:

@@ -1,4 +1,4 @@
-"""The safety monitor node: the only way to a driver."""
+"""Runs the safety monitor as a node, which is the only way to a driver."""
 
 import math
 import time
@@ -12,10 +12,7 @@ from std_srvs.srv import Trigger
 
 from rc_core import clock, saved_surface
 from rc_core.embodiment import LIMIT_UNITS
-from rc_core.errors import UserError
-from rc_core.models import parse
-from rc_core.workspace import Surface
-from rc_guard.guard import Guard, height_of_hand
+from rc_core.problems import Problem, ProblemKind, listed
 from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
 from rc_msgs.srv import Arm, Disarm, SetSurface
 from rc_runtime import qos, topics
@@ -28,24 +25,28 @@ from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
-from rc_safety_monitor.monitor import Monitor
+from rc_safety_monitor.monitor import Command, Monitor
+from rc_safety_monitor.surface import SurfaceSetting
 
 STATE_PERIOD = 0.1
 LOOK_PERIOD = 0.09
-_NO_DRIVER = 'no signal from the driver'
+_NO_DRIVER = Problem('no signal from the driver', ProblemKind.SILENT_DEVICE)
 
 # Of a serialized Image: past its header, whose stamp always changes, and short of its padding.
 _PIXELS = slice(256, -4)
 
 
 class SafetyMonitorNode:
+    """Connects a Monitor to the site's topics and services."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._robot = robot = declare_embodiment(node)
         self._limited = declare_limits(node, robot)
-        self._configured, self._folder = declare_workspace(node, robot)
-        workspace = saved_surface.in_force(self._configured, robot, self._folder)
+        configured, folder = declare_workspace(node, robot)
+        workspace = saved_surface.in_force(configured, robot, folder)
         self._monitor = monitor = Monitor(robot, self._limited, clock.now, workspace)
+        self._surface = SurfaceSetting(monitor, robot, configured, folder)
         monitor.motions.unconfirmed = declare(
             node, 'unconfirmed', '', 'What the user must confirm before the robot may move.'
         )
@@ -90,13 +91,13 @@ class SafetyMonitorNode:
             self._tick()
 
     def _take_joints(self) -> None:
-        dog = self._monitor.watchdog
-        dog.joint_sources = self._node.count_publishers(self._joints.subscription.topic_name)
+        topic = self._joints.subscription.topic_name
+        self._monitor.watchdog.joint_sources = self._node.count_publishers(topic)
         for state, _ in self._joints.take():
-            dog.hear_joints(state.name, state.position)
+            self._monitor.watchdog.hear_joints(state.name, state.position)
 
     def _take_slow_sources(self) -> None:
-        """Just after a tick, where the copying of frames delays nothing."""
+        """Take heartbeats and frames. Just after a tick, their copying delays nothing."""
         if clock.now() - self._looked_at < LOOK_PERIOD:
             return
         self._looked_at = clock.now()
@@ -120,27 +121,8 @@ class SafetyMonitorNode:
         self._take_slow_sources()
 
     def _set_surface(self, request: SetSurface.Request) -> None:
-        monitor, shape = self._monitor, self._robot.shape
-        if shape is None:
-            raise UserError('this robot has no shape, so it cannot be kept from a surface')
-        if shape.stands_on_surface:
-            raise UserError("this robot stands on its surface: only the site's config changes that")
-        if monitor.moving:
-            raise UserError('the surface cannot be changed while the robot is armed or moving')
-        edge = (self._configured.surface or shape.surface).edge
-        height = request.height
-        if request.from_hand:
-            if problems := monitor.watchdog.problems(freeing=True):
-                raise UserError('; '.join(problems))
-            mounts = self._configured.mounts
-            height = height_of_hand(self._robot, monitor.watchdog.measured, edge, mounts)
-        surface = parse(Surface, {'height': height, 'edge': edge}, 'surface')
-        guard = Guard(self._robot, self._configured.model_copy(update={'surface': surface}))
-        if touching := guard.touching(self._robot.vector('home')):
-            raise UserError(f'{height:.3f} m cannot be right: in the home pose, {touching[0]}')
-        saved_surface.save(self._configured, self._robot, height, self._folder)
-        monitor.motions.use_guard(guard)
-        self._node.get_logger().info(f'The surface is now at {height:.3f} m')
+        self._surface.set(None if request.from_hand else request.height)
+        self._node.get_logger().info(f'The surface is now at {self._surface.height:.3f} m')
         self._published = ()
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
@@ -159,9 +141,10 @@ class SafetyMonitorNode:
             self._tick()
 
     def _on_driver(self, state: DriverState) -> None:
-        if self._monitor.watchdog.driver_problem == _NO_DRIVER and state.rollout_id:
+        if self._monitor.watchdog.driver_problem is _NO_DRIVER and state.rollout_id:
             self._monitor.note_earlier_motion()
-        self._monitor.watchdog.driver_problem = state.problem
+        problem = Problem(state.problem, ProblemKind(state.problem_kind))
+        self._monitor.watchdog.driver_problem = problem if state.problem else None
         if state.fault:
             collided = state.fault == DriverState.COLLISION
             self._monitor.driver_fault(state.rollout_id, collided, state.detail)
@@ -172,19 +155,22 @@ class SafetyMonitorNode:
         for on in self._external_stop.changes():
             monitor.set_external_stop(on)
         if command := monitor.tick():
-            message = ActionChunk(rollout_id=command.motion, mode=ActionChunk.HOLD)
-            message.header.stamp = self._node.get_clock().now().to_msg()
-            if command.positions is not None:
-                message.mode = ActionChunk.POSITION
-                message.joint_names = self._limited.joint_names
-                message.values = command.positions.tolist()
-            self._commands.publish(message)
+            self._send(command)
         self._publish_state()
         self._take_slow_sources()
         if monitor.stop_reason != self._logged_stop:
             self._logged_stop = monitor.stop_reason
             if monitor.stop_reason:
                 self._node.get_logger().warning(f'Stopped: {monitor.stop_reason}')
+
+    def _send(self, command: Command) -> None:
+        message = ActionChunk(rollout_id=command.motion, mode=ActionChunk.HOLD)
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        if command.positions is not None:
+            message.mode = command.slow_move or ActionChunk.POSITION
+            message.joint_names = self._limited.joint_names
+            message.values = command.positions.tolist()
+        self._commands.publish(message)
 
     def _publish_state(self) -> None:
         monitor = self._monitor
@@ -196,18 +182,18 @@ class SafetyMonitorNode:
         if news == self._published and now - self._published_at < STATE_PERIOD:
             return
         self._published, self._published_at = news, now
-        shape, guard = self._robot.shape, monitor.motions.guard
-        surface = guard and guard.workspace.surface
+        blockers, height = monitor.blockers(), self._surface.height
         self._states.publish(
             SafetyState(
                 mode=monitor.mode,
                 stop_reason=monitor.stop_reason,
-                blockers=monitor.blockers(),
+                blockers=[blocker.text for blocker in blockers],
+                blocker_kinds=[blocker.kind for blocker in blockers],
                 at_home=monitor.at_home,
                 can_back_off=monitor.can_back_off,
-                guarded=shape is not None,
-                surface_adjustable=shape is not None and not shape.stands_on_surface,
-                surface_height=surface.height if surface else math.nan,
+                guarded=self._robot.shape is not None,
+                surface_adjustable=self._surface.adjustable,
+                surface_height=math.nan if height is None else height,
                 rollout=RolloutReport(**report, clamps=Clamps(**monitor.clamps())),
                 clock=now,
             )
@@ -219,7 +205,7 @@ class SafetyMonitorNode:
         if monitor.stop_reason:
             return Health(ERROR, f'stopped: {monitor.stop_reason}', values)
         if blockers := monitor.blockers():
-            return Health(WARN, '; '.join(blockers), values)
+            return Health(WARN, listed(blockers), values)
         return Health(OK, monitor.mode, values)
 
 

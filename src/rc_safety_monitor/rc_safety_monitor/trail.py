@@ -1,4 +1,4 @@
-"""The last stretch of the arm's measured path: the one way back that is known to be clear."""
+"""Remembers the arm's last measured poses, the one way back that is known to be clear."""
 
 from collections import deque
 
@@ -13,7 +13,7 @@ STRAYED = 0.06
 
 
 class Trail:
-    """Distances are in radians, on whichever arm joint moved most."""
+    """Keeps the poses. Distances are in radians, on whichever arm joint moved most."""
 
     def __init__(self, embodiment: Embodiment) -> None:
         self._arm = embodiment.mask('arm')
@@ -31,7 +31,7 @@ class Trail:
         self._poses.clear()
 
     def way_back(self, start: Vector) -> list[Vector]:
-        """At most LENGTH long. Only arm joints move along it."""
+        """Return a path of at most LENGTH, along which only arm joints move."""
         self._erase_retraced(start)
         path, left = [start], LENGTH
         for pose in reversed(self._poses):
@@ -44,9 +44,13 @@ class Trail:
         return path
 
     def _erase_retraced(self, pose: Vector) -> None:
-        """Or an arm that has sprung back from an obstacle would back off into it."""
+        """Drop the poses that the arm has sprung back from, or it would back off into them."""
         poses = self._poses
-        while len(poses) > 1 and np.dot((pose - poses[-1]) * self._arm, poses[-2] - poses[-1]) > 0:
+        while len(poses) > 1:
+            moved = (pose - poses[-1]) * self._arm
+            backward = poses[-2] - poses[-1]
+            if not np.dot(moved, backward) > 0:
+                return
             poses.pop()
 
     def _distance(self, a: Vector, b: Vector) -> float:

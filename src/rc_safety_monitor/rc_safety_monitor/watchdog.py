@@ -1,13 +1,13 @@
-"""Whether everything that safe motion depends on is alive and makes sense."""
+"""Checks that everything that safe motion depends on is alive and makes sense."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rc_core import hot_motors
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.problems import Problem, ProblemKind
 from rc_core.readings import OUTAGE, Readings
 
 JOINT_STATE_TIMEOUT = OUTAGE
@@ -21,6 +21,7 @@ FROZEN_TIMEOUT = 0.5
 PANEL = 'the scoring panel'
 TRIAL_MANAGER = 'the trial manager'
 _JOINTS = "the robot's joints"
+_KINDS_OF_SILENCE = {PANEL: ProblemKind.SILENT_PANEL, TRIAL_MANAGER: ProblemKind.SILENT_NODE}
 
 
 def camera(name: str) -> str:
@@ -29,6 +30,8 @@ def camera(name: str) -> str:
 
 @dataclass
 class _Picture:
+    """Holds a camera's last picture, for as long as the camera repeats it."""
+
     pixels: bytes
     pose: Vector  # when it was first seen
     outdated_at: float = math.inf
@@ -36,7 +39,7 @@ class _Picture:
 
 
 class Watchdog:
-    """Ages count from local receipt, so no sender's clock or stamp is trusted."""
+    """Notes when each source was last heard, on its own clock: no sender's stamp is trusted."""
 
     def __init__(self, embodiment: Embodiment, now: Callable[[], float]) -> None:
         self._joint_names = embodiment.joint_names
@@ -53,7 +56,7 @@ class Watchdog:
         self._pictures: dict[str, _Picture] = {}
         self.joint_sources = 1
         self.stop_sources = 0
-        self.driver_problem = ''
+        self.driver_problem: Problem | None = None
         self.readings = Readings(embodiment, now)
 
     @property
@@ -63,7 +66,8 @@ class Watchdog:
 
     @property
     def overheated(self) -> bool:
-        return hot_motors.is_the_problem(self.driver_problem)
+        problem = self.driver_problem
+        return problem is not None and problem.kind is ProblemKind.HOT_MOTOR
 
     def hear(self, source: str) -> None:
         self._heard[source] = self._now()
@@ -75,7 +79,7 @@ class Watchdog:
             self._pictures[name] = _Picture(pixels, self.measured)
         elif self._now() - picture.outdated_at > FROZEN_TIMEOUT:
             picture.frozen = True
-        elif (np.abs(self.measured - picture.pose)[self._arm] > FROZEN_MOTION).any():
+        elif self._has_moved_from(picture.pose):
             picture.outdated_at = min(picture.outdated_at, self._now())
 
     def hear_joints(self, names: Sequence[str], positions: Sequence[float]) -> None:
@@ -88,27 +92,46 @@ class Watchdog:
         self.readings.hear(np.array([by_name[name] for name in self._joint_names]))
         self.hear(_JOINTS)
 
-    def problems(self, *, freeing: bool = False) -> list[str]:
-        """Freeing a caught arm needs no camera and no trial manager: a crash may have cost both.
+    def problems(self, *, freeing: bool = False) -> list[Problem]:
+        """List what is wrong now.
 
+        Freeing a caught arm needs no camera and no trial manager: a crash may have cost both.
         Nor does it wait for a hot motor, which it relieves.
         """
+        found = []
+        if self.driver_problem and not (freeing and self.overheated):
+            found.append(self.driver_problem)
+        if self._joint_problem:
+            found.append(Problem(self._joint_problem))
+        if self.readings.problem:
+            found.append(Problem(self.readings.problem, ProblemKind.DOUBTED_READING))
+        if not freeing:
+            found += self._frozen_cameras()
+        found += self._second_publishers()
+        found += self._silences((_JOINTS, PANEL) if freeing else self._timeouts)
+        # The driver may doubt the same reading as the monitor.
+        return list(dict.fromkeys(found))
+
+    def _has_moved_from(self, pose: Vector) -> bool:
+        moved = np.abs(self.measured - pose)[self._arm]
+        return bool((moved > FROZEN_MOTION).any())
+
+    def _frozen_cameras(self) -> Iterator[Problem]:
+        for name, picture in self._pictures.items():
+            if picture.frozen:
+                text = f'{camera(name)} repeats one picture while the arm moves'
+                yield Problem(text, ProblemKind.FROZEN_CAMERA)
+
+    def _second_publishers(self) -> Iterator[Problem]:
+        # An external stop that says "off" would overrule another that said "on".
+        publishers = {'joint states': self.joint_sources, 'the external stop': self.stop_sources}
+        for topic, count in publishers.items():
+            if count > 1:
+                yield Problem(f'more than one node publishes {topic}', ProblemKind.SECOND_PUBLISHER)
+
+    def _silences(self, sources: Iterable[str]) -> Iterator[Problem]:
         now = self._now()
-        of_driver = '' if freeing and self.overheated else self.driver_problem
-        # The driver may doubt the same reading, in the same words.
-        distinct = dict.fromkeys([of_driver, self._joint_problem, self.readings.problem])
-        found = [problem for problem in distinct if problem]
-        found += [
-            f'{camera(name)} repeats one picture while the arm moves'
-            for name, picture in self._pictures.items()
-            if picture.frozen and not freeing
-        ]
-        if self.joint_sources > 1:
-            found.append('more than one node publishes joint states')
-        if self.stop_sources > 1:
-            # One that says "off" would overrule another that said "on".
-            found.append('more than one node publishes the external stop')
-        for source, timeout in self._timeouts.items():
-            if now - self._heard[source] > timeout and (not freeing or source in (_JOINTS, PANEL)):
-                found.append(f'no signal from {source}')
-        return found
+        for source in sources:
+            if now - self._heard[source] > self._timeouts[source]:
+                kind = _KINDS_OF_SILENCE.get(source, ProblemKind.SILENT_DEVICE)
+                yield Problem(f'no signal from {source}', kind)

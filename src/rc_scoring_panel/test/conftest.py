@@ -79,7 +79,7 @@ class Peer:
     def commands(self):
         return [command for command, _ in self.requests]
 
-    def enter(self, phase, side='A', pair='1', verdict='scored', scores=(), **task):
+    def enter(self, phase, side='A', pair='1', verdict='scored', scores=(), sides='', **task):
         trial = copy(self.trial)  # so that no state is published half changed
         if card := task.get('card'):
             task.update(instruction=card.instruction, conditions=card.conditions, difficulty=0)
@@ -91,9 +91,12 @@ class Peer:
             FinishedSide(side=each, rollout_id=each.lower() * 32, verdict=verdict) for each in ran
         ]
         trial.rollouts = [
-            EndedRollout(rollout_id=each.rollout_id, side=each.side, ending='its budget is spent')
+            EndedRollout(
+                rollout_id=each.rollout_id, side=each.side, description='its budget is spent'
+            )
             for each in trial.finished
         ]
+        trial.sides = list(sides or ('A' if card else 'AB'))
         trial.scores = list(scores)
         trial.assignment_id, trial.side, trial.phase = pair, side, phase
         self.trial = trial

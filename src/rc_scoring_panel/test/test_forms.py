@@ -127,7 +127,7 @@ def test_a_refusal_or_a_silence_loses_no_answer_and_the_next_pair_inherits_none(
     operator.type('Both dropped it')
     peer.refusal = 'the disk is full'
     operator.enter()
-    operator.sees('refusal', 'The disk is full.')
+    operator.sees('refusal', 'The disk is full. Nothing that you entered is lost.')
     trial, peer.trial, peer.refusal = peer.trial, None, ''
     operator.sees('step_title', 'unknown')
     assert not operator.shows('feedback')

@@ -211,7 +211,7 @@ def test_a_mark_needs_a_choice_and_a_confirmation(operator, peer):
 def test_a_park_without_a_clear_path_says_what_to_do(operator, peer):
     peer.refusal = 'there is no clear path: the elbow would meet the shelf'
     assert operator.send('park')[0] == 'park'
-    operator.sees('refusal', 'would meet the shelf. The arm has not moved.')
+    operator.sees('refusal', 'would meet the shelf.')
 
 
 def test_a_robot_without_a_guard_is_named_as_such(operator, peer):

@@ -2,7 +2,6 @@ from itertools import product
 
 import pytest
 
-from rc_core import hot_motors
 from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
 from rc_scoring_panel.model import status
 from rc_scoring_panel.model.status import Tone
@@ -17,7 +16,12 @@ PHASES, MODES = constants(TrialState), constants(SafetyState)
 
 
 def trial(phase, **fields):
-    usual = {'side': 'A', 'arena_online': True, 'request': PairRequest(pairs=1)}
+    usual = {
+        'side': 'A',
+        'sides': ['A', 'B'],
+        'arena_online': True,
+        'request': PairRequest(pairs=1),
+    }
     return TrialState(phase=phase, **{**usual, **fields})
 
 
@@ -96,8 +100,10 @@ def test_says_why_no_pair_is_offered(fields, words):
 
 
 def test_blockers_say_why_start_must_wait():
-    step = step_of(trial('ready'), safety(blockers=['no signal from the wrist camera']))
-    assert step.action.obstacle.startswith('No signal from the wrist camera. Check its cable')
+    for kind, advice in (('silent_device', 'Check its cable'), ('other', 'This waits until')):
+        monitor = safety(blockers=['no signal from the wrist camera'], blocker_kinds=[kind])
+        obstacle = step_of(trial('ready'), monitor).action.obstacle
+        assert obstacle.startswith(f'No signal from the wrist camera. {advice}')
 
 
 def test_the_surface_is_offered_only_before_the_first_rollout_and_even_while_stopped():
@@ -146,23 +152,9 @@ def test_a_score_can_be_changed_when_the_trial_manager_allows_it():
         assert (step_of(state, safety(), 'change_a').page is Page.CHANGE) == allowed
 
 
-@pytest.mark.parametrize(
-    ('cause', 'advice'),
-    [
-        ('the trial manager is not running', 'restarts by itself'),
-        ('the trial manager did not answer', 'may still have acted'),
-        ('the arm is not at its home pose', 'Home the arm'),
-        ('something new', 'try again'),
-    ],
-)
-def test_a_refusal_says_what_happened_and_what_to_do(cause, advice):
-    words = status.refusal('Start A', cause)
-    assert all(part in words for part in ('Start A', cause[1:], advice))
-
-
 @pytest.mark.parametrize('mode', ['disarmed', 'stopped'])
 def test_a_hot_robot_can_be_parked_and_its_gripper_opened(mode):
-    hot = safety(mode, at_home=False, blockers=[hot_motors.describe(['elbow_flex'])])
+    hot = safety(mode, at_home=False, blockers=['in any words'], blocker_kinds=['hot_motor'])
     commands = offered(step_of(trial('preparing'), hot))
     assert {'park', 'open_gripper'} <= commands
     assert not {'home', 'reset'} & commands

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 
+from rc_core.states import SlowMove
 from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.motion import Motion
 from rc_safety_monitor.slow_motion import SlowMotion
@@ -58,7 +59,7 @@ def run(robot, world, motion):
 
 
 def slowly(robot, start, goal):
-    return SlowMotion('', robot, Limiter(robot, start), [start, goal])
+    return SlowMotion(SlowMove.HOMING, robot, Limiter(robot, start), [start, goal])
 
 
 def chase(robot, world, pose, seconds):

@@ -9,8 +9,8 @@ from rclpy.node import Node
 from std_msgs.msg import Bool, Empty
 
 from rc_core.embodiment import JointLimits
-from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.problems import BlockedError, NotAtHomeError, StoppedError, from_message, not_running
 from rc_core.records import Ending
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import SafetyState
@@ -46,15 +46,15 @@ class RosRobot:
         """Refuse a step that could only end in a fault, so that it costs no attempt."""
         state = self._safety.get()
         if state is None or not self._caller.ready:
-            raise UserError('the safety monitor or the driver is not running')
+            raise BlockedError(not_running('safety monitor or the driver'))
         if not self._bridge.server_is_ready():
-            raise UserError('the policy bridge is not running')
+            raise BlockedError(not_running('policy bridge'))
         if state.stop_reason:
-            raise UserError(f'stopped until a reset: {state.stop_reason}')
+            raise StoppedError(state.stop_reason)
         if state.blockers:
-            raise UserError('; '.join(state.blockers))
+            raise BlockedError(*from_message(state.blockers, state.blocker_kinds))
         if not state.at_home:
-            raise UserError('the arm is not at its home pose')
+            raise NotAtHomeError
 
     def close(self) -> None:
         self._bridge.destroy()

@@ -48,6 +48,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
 def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
     state.assignment_id = assignment.id
     state.task = task_message(assignment.task)
+    state.sides = assignment.sides
     state.supervised = assignment.supervised
     state.pseudonym = assignment.operator
     state.finished = [
@@ -63,7 +64,8 @@ def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
         msg.EndedRollout(
             rollout_id=attempt.id,
             side=attempt.side,
-            ending=what_happened(attempt),
+            ending=attempt.ending.value,
+            description=what_happened(attempt),
             unsafe=assignment.is_unsafe(attempt),
         )
         for attempt in assignment.attempts

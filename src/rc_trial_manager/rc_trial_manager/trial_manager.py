@@ -13,6 +13,7 @@ from rc_core import clock
 from rc_core.errors import UserError
 from rc_core.files import site_folder
 from rc_core.models import parse
+from rc_core.problems import BlockedError, not_running
 from rc_core.records import Ending, Site, Task
 from rc_msgs import msg, srv
 from rc_runtime import qos, topics
@@ -129,7 +130,7 @@ class _RunningManager:
 
     def _require_recorder(self) -> msg.RecorderState:
         if (state := self._recorder.get()) is None:
-            raise UserError("the recorder is not running: wait a moment, or see the site's log")
+            raise BlockedError(not_running('recorder'))
         return state
 
     def _score(self, request: srv.ScoreSide.Request) -> None:

@@ -94,19 +94,22 @@ def _check_call(arena: str, invitation: Invitation | None, role: Role, site: str
         except grpc.RpcError as error:
             # A single lab has no credits, and has answered.
             if invitation or error.code() is not StatusCode.FAILED_PRECONDITION:
-                return _refused(error, address, invitation)
+                return _refused(error, address, invitation, site)
     holder = f', and knows {invitation.name} of {invitation.organisation}' if invitation else ''
     return Verdict(OK, 'arena', f'{address} answers{holder}')
 
 
-def _refused(error: grpc.RpcError, address: Address, invitation: Invitation | None) -> Verdict:
+def _refused(
+    error: grpc.RpcError, address: Address, invitation: Invitation | None, site: str
+) -> Verdict:
     code, words = error.code(), str(error.details())
     if code is StatusCode.UNAUTHENTICATED:
         if invitation:
             return Verdict(FAIL, 'token', 'the arena does not know it, or has revoked it', _ASK)
         return Verdict(FAIL, 'token', f'{address} is shared', 'Set `arena` to your invitation.')
     if code is StatusCode.PERMISSION_DENIED:
-        return Verdict(FAIL, 'role' if 'the role' in words else 'site name', words, _ASK)
+        misnamed = site and invitation and site != invitation.name
+        return Verdict(FAIL, 'site name' if misnamed else 'role', words, _ASK)
     if code is StatusCode.INVALID_ARGUMENT:
         return Verdict(FAIL, 'version', words, _SAME_RELEASE)
     if code in _NO_ANSWER and not invitation:

@@ -62,7 +62,12 @@ class Rig:
         if command and command.positions is None:
             gate.hold(command.motion)
         elif command:
-            gate.command(command.motion, self.robot.joint_names, command.positions.tolist())
+            gate.command(
+                command.motion,
+                self.robot.joint_names,
+                command.positions.tolist(),
+                command.slow_move,
+            )
 
     def until(self, condition):
         until(condition, self.tick)

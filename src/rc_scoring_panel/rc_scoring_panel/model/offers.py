@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rc_scoring_panel.model.states import Card, CardRequest, Task, Trial, is_card
-from rc_scoring_panel.model.status import advised, count
+from rc_scoring_panel.model.status import count, sentence
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def why_no_pair(trial: Trial) -> str:
     if trial.request.pairs:
         return ''
     if trial.request.waiting:
-        return advised(trial.request.waiting, 'Wait, or ask the organiser.')
+        return f'{sentence(trial.request.waiting)} Wait, or ask the organiser.'
     return (
         'No pair is on offer: the arena needs two policies online for this robot. '
         'Wait, or ask the organiser to start them.'

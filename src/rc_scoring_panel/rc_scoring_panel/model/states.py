@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from rc_core import problems
 from rc_core.records import same_height
 
 
@@ -52,7 +53,7 @@ class FinishedSide(Protocol):
 class EndedRollout(Protocol):
     rollout_id: str
     side: str
-    ending: str
+    description: str
     unsafe: bool
 
 
@@ -67,6 +68,7 @@ class Trial(Protocol):
     assignment_id: str
     task: Task
     supervised: bool
+    sides: Sequence[str]
     side: str
     rollout_id: str
     steps: int
@@ -95,6 +97,7 @@ class Safety(Protocol):
     mode: str
     stop_reason: str
     blockers: Sequence[str]
+    blocker_kinds: Sequence[str]
     at_home: bool
     can_back_off: bool
     guarded: bool
@@ -120,6 +123,10 @@ def is_card(trial: Trial) -> bool:
 
 def verdict(trial: Trial, side: str) -> str:
     return next((each.verdict for each in trial.finished if each.side == side), '')
+
+
+def blockers(safety: Safety) -> list[problems.Problem]:
+    return problems.from_message(safety.blockers, safety.blocker_kinds)
 
 
 def surface_moved(trial: Trial, safety: Safety) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from rc_core.problems import ADVICE, Problem, ProblemKind, with_advice
 from rc_scoring_panel.model.states import Recorder, Safety, SideScore, Trial
 
 
@@ -36,26 +37,6 @@ _MOVING = {
     'braking': 'Braking: the arm may still be moving',
 }
 
-# The nodes name a cause, whoever asks. What an operator can do about it is added here.
-_RESTARTS = "It restarts by itself: try again shortly. If this lasts, read the site's terminal."
-_ADVICE = {
-    'did not answer': 'It may still have acted. If the step does not change, try again.',
-    'is not running': _RESTARTS,
-    'no signal from the trial manager': _RESTARTS,
-    'no signal from the scoring panel': 'Keep this window open and in view.',
-    'no signal from': "Check its cable and its power, and read the site's terminal.",
-    'repeats one picture': 'Unplug that camera, and plug it in again.',
-    'more than one node': 'Close the other program that publishes there.',
-    'stopped until a reset': 'Deal with that, then press Reset.',
-    'no clear path': (
-        "The arm has not moved. Check the surface's height and the site's keep-out boxes, "
-        "or bring the arm clear with the robot's own controls. Then try again."
-    ),
-    'not at its home pose': 'Home the arm first.',
-    'braking or moving': 'Wait until it holds still, then try again.',
-    'not the next step': 'Follow the step that is shown now.',
-}
-
 
 def sentence(text: str) -> str:
     """A node's message, which starts in lower case and has no full stop."""
@@ -63,15 +44,15 @@ def sentence(text: str) -> str:
     return text and text[0].upper() + text[1:] + ('' if text[-1] in '.?!' else '.')
 
 
-def advised(cause: str, otherwise: str = '') -> str:
-    """What happened, and what to do about it."""
-    advice = next((words for sign, words in _ADVICE.items() if sign in cause), otherwise)
-    return cause and f'{sentence(cause)} {advice}'.strip()
+def advised(problems: Sequence[Problem], otherwise: str = '') -> str:
+    """Say what is wrong, and what to do about it."""
+    return sentence(with_advice(problems, otherwise)) if problems else ''
 
 
-def refusal(label: str, cause: str) -> str:
-    otherwise = 'Nothing that you entered is lost: put that right, then try again.'
-    return f'“{label}” failed. {advised(cause or "no reason was given", otherwise)}'
+def refusal(label: str, message: str, *, had_answers: bool) -> str:
+    """Say that a button's command was refused. The node's message has its own advice."""
+    words = f'“{label}” failed. {sentence(message or "no reason was given")}'
+    return f'{words} Nothing that you entered is lost.' if had_answers else words
 
 
 def count(number: int, noun: str) -> str:
@@ -129,7 +110,8 @@ def kept_back_line(recorder: Recorder | None) -> str:
 
 def recorder_line(trial: Trial | None, recorder: Recorder | None) -> str:
     if recorder is None:
-        return f'The recorder is silent, so nothing is recorded. {_RESTARTS}' if trial else ''
+        advice = ADVICE[ProblemKind.SILENT_NODE]
+        return f'The recorder is silent, so nothing is recorded. {advice}' if trial else ''
     return ' '.join(map(sentence, filter(None, [recorder.problem, recorder.notice])))
 
 

@@ -4,10 +4,18 @@ import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from rc_core import hot_motors
+from rc_core.problems import ProblemKind, not_running
 from rc_core.records import MAX_RERUNS
 from rc_scoring_panel.model.offers import Offer, why_no_pair
-from rc_scoring_panel.model.states import Recorder, Safety, Trial, is_card, surface_moved, verdict
+from rc_scoring_panel.model.states import (
+    Recorder,
+    Safety,
+    Trial,
+    blockers,
+    is_card,
+    surface_moved,
+    verdict,
+)
 from rc_scoring_panel.model.status import advised, centimetres, sentence
 
 MOTIONS = ('home', 'park', 'start', 'open_gripper', 'back_off')
@@ -282,7 +290,7 @@ def _robot_actions(trial: Trial, safety: Safety | None) -> list[Action]:
 
 
 def _too_hot(safety: Safety) -> bool:
-    return any(map(hot_motors.is_the_problem, safety.blockers))
+    return ProblemKind.HOT_MOTOR in safety.blocker_kinds
 
 
 def _surface_now(safety: Safety | None) -> str:
@@ -362,11 +370,11 @@ def _home(safety: Safety | None) -> Action:
 
 def _why_no_motion(safety: Safety | None) -> str:
     if safety is None:
-        return advised('the safety monitor is not running')
+        return advised([not_running('safety monitor')])
     if safety.mode != 'disarmed':
         return f'The safety monitor is {safety.mode}. Wait until the arm holds.'
     return _blockers(safety)
 
 
 def _blockers(safety: Safety) -> str:
-    return advised('; '.join(safety.blockers), 'This waits until that is put right.')
+    return advised(blockers(safety), 'This waits until that is put right.')

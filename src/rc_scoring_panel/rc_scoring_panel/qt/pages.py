@@ -121,7 +121,7 @@ class MarkPage(StepPage):
         for number, rollout in enumerate(trial.rollouts, start=1):
             if not rollout.unsafe:
                 name = self._names[rollout.rollout_id] = _rollout_name(trial, rollout)
-                ending = textwrap.shorten(status.sentence(rollout.ending), 64, placeholder='…')
+                ending = textwrap.shorten(status.sentence(rollout.description), 64, placeholder='…')
                 labels[rollout.rollout_id] = f'{name}\n{ending}', str(number)
         self._rollout = Choice('rollout', labels, _STACKED)
         column(self, self._rollout)

@@ -43,6 +43,7 @@ class StepView(QWidget):
         self._step_key: object = None
         self._assignment_id = ''
         self._awaited = ''  # the command whose reply has not come yet
+        self._sent_answers = False  # whether that command carried what the operator entered
         self._asked = False  # the page has lacked an answer, since the last step or command
         self._replies: SimpleQueue[tuple[Action, Any]] = SimpleQueue()  # from the ROS thread
         self._page = pages.StepPage()
@@ -236,7 +237,7 @@ class StepView(QWidget):
             self._wish(action.command, fields)
             return
         self._lock()
-        self._awaited = action.command
+        self._awaited, self._sent_answers = action.command, bool(fields)
         self._console.command(
             action.command, lambda reply: self._replies.put((action, reply)), **fields
         )
@@ -258,7 +259,8 @@ class StepView(QWidget):
         self._awaited = ''
         self._settling.restart()
         if not reply.success:
-            self._refusal.say(status.refusal(action.label, reply.message))
+            words = status.refusal(action.label, reply.message, had_answers=self._sent_answers)
+            self._refusal.say(words)
             self._scroll.verticalScrollBar().setValue(0)
         elif action.command in _END_DETOUR:
             self.unsent.detour = ''

@@ -148,11 +148,11 @@ def _judge_reach(solids: Solids, robot: Embodiment, workspace: Workspace) -> Ite
 
 
 def _judge_poses(guard: Guard, measured: Vector | None) -> Iterator[Verdict]:
-    if touching := guard.touching(guard.robot.vector('home')):
+    if contact := guard.contact_at_home():
         mend = (
             'Look at the drawing, and correct the surface or the box: home must be clear of both.'
         )
-        yield Verdict(FAIL, 'home', f'in the home pose, {_first_few(touching)}', mend)
+        yield Verdict(FAIL, 'home', contact, mend)
     else:
         yield Verdict(OK, 'home', 'the home pose is clear')
     if measured is not None and (touching := guard.touching(measured)):
