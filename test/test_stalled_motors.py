@@ -122,6 +122,8 @@ def test_a_push_that_begins_in_an_outage_ends_after_it():
 def test_a_sagging_arm_sinks_neither_when_its_gripper_opens_nor_when_it_is_armed(sag):
     robot = SimulatedRobot('so101', sag=0.06, world=Servos)
     robot.sag = sag
+    robot.command(robot.home)
+    robot.run(1)
     robot.monitor.home()
     robot.finish()
     before = robot.pose[robot.arm]
@@ -208,9 +210,8 @@ def test_real_droid_episodes_raise_no_stop_and_no_relief(mode):
         rows = list(episode)
         poses = [[*columns(row, 'q'), 1 - float(row['gripper'])] for row in rows]
         robot.distort = lambda _, poses=poses: np.array(poses[0])
-        robot.reachable = False
-        robot.run(0.5)
-        robot.reachable = True
+        robot.world.command(np.array(poses[0]))
+        robot.drop_out(0.5)
         robot.run(0.3)
         robot.monitor._home = np.array(poses[0])
         robot.monitor.arm('rollout', len(rows) + 1)

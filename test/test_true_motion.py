@@ -216,18 +216,13 @@ def test_a_joint_that_moved_unasked_and_stays_away_refuses_the_reset(name):
 @every_robot
 @pytest.mark.parametrize('activity', ['position', 'step', 'homing'])
 @few_examples
-@given(seeds, st.booleans())
-def test_a_controller_that_drops_out_and_returns_finds_the_motion_over(
-    name, activity, seed, noticed
-):
+@given(seeds, st.sampled_from(['silently', 'out of reach', 'cannot tell its goal']))
+def test_a_controller_that_drops_out_and_returns_finds_the_motion_over(name, activity, seed, how):
     scene = Scene(name, activity, seed)
-    scene.obeys, scene.reachable = False, not noticed
+    scene.obeys, scene.reachable = False, how == 'silently'
+    if how == 'cannot tell its goal':
+        scene.report_goal = lambda _: None
     scene.run(scene.random.uniform(0.3, 1))
-    if not noticed:
-        # Until then, the arm seems blocked, and springs forward by its lead when it is let go.
-        scene.run(1)
-        scene.monitor.stop()
-        scene.finish()
     scene.obeys = scene.reachable = True
     found = scene.pose
     scene.run(1)
@@ -242,17 +237,96 @@ def test_a_controller_that_drops_out_and_returns_finds_the_motion_over(
 @every_robot
 @few_examples
 @given(seeds, st.sampled_from(['position', 'step', 'homing']))
-def test_a_controller_that_returns_before_it_is_missed_catches_up_by_a_lead_at_most(
+def test_a_controller_that_ignores_commands_for_a_moment_does_not_catch_up_in_a_rush(
     name, seed, activity
 ):
     scene = Scene(name, activity, seed)
-    scene.obeys = False
-    scene.run(scene.random.uniform(0.1, 0.6))
-    assert np.abs(scene.sent[-1] - scene.pose)[scene.arm].max() <= scene.limits.max_lead + 1e-3
-    scene.obeys = True
+    for _ in range(3):
+        scene.obeys = False
+        scene.run(scene.random.uniform(0.03, 0.4))
+        scene.obeys = True
+        scene.run(scene.random.uniform(0.03, 0.2))
     scene.run(1)
     scene.press_reset_and_home()
-    scene.assert_went_no_further(OVERSHOOT)
+    assert scene.monitor.at_home
+    scene.assert_went_no_further()
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@pytest.mark.parametrize(('ticks', 'stops'), [(2, False), (4, True)])
+def test_a_controller_that_keeps_missing_commands_ends_the_motion(name, ticks, stops):
+    scene = Scene(name, 'homing', 0)
+    scene.obeys = False
+    scene.run(ticks * scene.period)
+    scene.obeys = True
+    scene.finish()
+    assert ('stopped taking its commands' in scene.monitor.stop_reason) == stops
+
+
+@every_robot
+@few_examples
+@given(seeds, st.sampled_from(['position', 'step', 'homing']))
+def test_a_controller_that_restarts_in_mid_motion_ends_it_and_is_not_rushed(name, seed, activity):
+    scene = Scene(name, activity, seed)
+    scene.restart_controller()
+    found = scene.pose
+    scene.run(1)
+    assert 'stopped taking its commands' in scene.monitor.stop_reason
+    assert scene.pose[scene.arm] == pytest.approx(found[scene.arm], abs=OVERSHOOT)
+    scene.press_reset_and_home()
+    assert scene.monitor.at_home
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@few_examples
+@given(seeds, st.sampled_from(ACTIVITIES), st.sampled_from(['outage', 'restart']), st.booleans())
+def test_an_offset_that_arises_unwatched_makes_no_arm_jump(name, seed, activity, gap, restarts):
+    scene = Scene(name, activity, seed)
+    scene.reachable = False
+    scene.run(0.6)
+    if restarts:
+        scene.restart_controller()
+    offset = scene.offset(0.1, scene.random.choice([0.3, 1.5]))
+    scene.distort, scene.reachable = lambda pose: pose + offset, True
+    if gap == 'restart':
+        scene.start(scene.robot.standing_still())
+    scene.run(1)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further(scene.limits.max_lead)
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@few_examples
+@given(seeds, st.sampled_from(ACTIVITIES), st.sampled_from([1, 5, 1000]))
+def test_a_wrong_report_of_the_controllers_goal_is_never_followed(name, seed, activity, ticks):
+    scene = Scene(name, activity, seed)
+    offset, until = scene.offset(0.6, 3), scene.time + (ticks + 0.5) * scene.period
+    scene.report_goal = lambda goal: goal + offset * (scene.time < until)
+    scene.run(0.5)
+    scene.hot = (scene.limits.name,)
+    scene.run(0.5)
+    scene.hot = ()
+    scene.run(0.1)
+    assert ('where its controller aims' in str(scene.monitor.blockers())) == (ticks == 1000)
+    scene.press_reset_and_home()
+    scene.assert_went_no_further()
+    scene.assert_went_no_faster()
+
+
+@every_robot
+@few_examples
+@given(seeds, st.floats(0.1, 0.6))
+def test_an_arm_that_is_blocked_and_let_go_springs_by_a_lead_at_most(name, seed, seconds):
+    robot = SimulatedRobot(name, world=Servos)
+    robot.monitor.arm('rollout', 800)
+    robot.send([robot.home + 0.8 * np.isin(range(len(robot.home)), [0])] * 60)
+    robot.run(np.random.default_rng(seed).uniform(0.07, 0.25))
+    robot.world.limp = True
+    robot.run(seconds)
+    assert (np.abs(robot.sent[-1] - robot.pose) <= robot.robot.vector('max_lead') + 1e-3).all()
 
 
 @every_robot
@@ -332,13 +406,14 @@ def test_honest_readings_raise_no_stop(name, seed, habit):
 
 
 @every_robot
-@pytest.mark.parametrize(
-    ('reachable', 'way', 'homed'), [(False, 0.7, True), (True, 0.08, True), (True, 0.3, False)]
-)
+@pytest.mark.parametrize('tells_goal', [True, False])
+@pytest.mark.parametrize(('reachable', 'way'), [(False, 0.7), (True, 0.08), (True, 0.3)])
 def test_an_arm_that_was_moved_is_homed_unless_its_goal_may_be_far_away(
-    name, reachable, way, homed
+    name, tells_goal, reachable, way
 ):
     scene = Scene(name, 'holding', 0)
+    if not tells_goal:
+        scene.report_goal = lambda _: None
     scene.finish()
     scene.monitor.reset()
     scene.reachable = reachable
@@ -351,7 +426,7 @@ def test_an_arm_that_was_moved_is_homed_unless_its_goal_may_be_far_away(
     moved_to = scene.pose
     scene.monitor.home()
     scene.finish()
-    if homed:
+    if tells_goal or not reachable or way < 0.2:
         assert (scene.monitor.stop_reason, scene.monitor.at_home) == ('', True)
     else:
         assert 'move it back' in scene.monitor.stop_reason

@@ -21,7 +21,7 @@ class Servos:
         self.limp = False
 
     def read(self):
-        return Reading(self.positions)
+        return Reading(self.positions, goal=self.goal)
 
     def command(self, positions):
         self.goal = positions
@@ -41,9 +41,10 @@ class SimulatedRobot(OfflineLoop):
         robot = load_embodiment(name).model_copy(update={'shape': None})
         super().__init__(robot, (world or World)(robot))
         self.arm, self.home = robot.mask('arm'), robot.vector('home')
-        self.sag = sag
+        self.sag = self._sag_of_last_command = sag
         self.distort = lambda positions: positions
         self.reachable = self.obeys = True
+        self.report_goal = lambda goal: goal  # or None, or a wrong one
         self.hot = ()
         self.path = [self.pose]  # the true pose at each tick
         self.sent = [self.home + sag * self.arm]
@@ -56,12 +57,14 @@ class SimulatedRobot(OfflineLoop):
     def read(self):
         if not self.reachable:
             raise RobotError('it is switched off')
-        return Reading(self.distort(self.pose), overheated=self.hot)
+        goal = self.report_goal(self.world.read().goal + self._sag_of_last_command * self.arm)
+        return Reading(self.distort(self.pose), overheated=self.hot, goal=goal)
 
     def command(self, positions):
         self.sent.append(positions)
         if self.reachable and self.obeys:
             self.world.command(positions - self.sag * self.arm)
+            self._sag_of_last_command = self.sag
 
     hold = command
 
@@ -70,6 +73,10 @@ class SimulatedRobot(OfflineLoop):
         self.reachable = False
         self.run(seconds)
         self.reachable = True
+
+    def restart_controller(self):
+        """It forgets its goal, and holds the arm where it is."""
+        self.world.command(self.pose)
 
     def delay_readings(self, seconds):
         waiting = deque(maxlen=round(seconds / self.period) + 1)

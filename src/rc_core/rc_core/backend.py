@@ -30,6 +30,9 @@ class Reading:
     positions: Vector  # in the embodiment's order and units
     collision: str = ''  # a collision or reflex since the last reading, in words
     overheated: tuple[str, ...] = ()  # the joints whose motors are too hot, until they have cooled
+    # What the robot's controller aims at: the last command that it took, or the pose at which it
+    # has restarted. A limp joint aims where it is. None if the backend cannot tell.
+    goal: Vector | None = None
 
 
 def straight_path(start: Vector, goal: Vector) -> list[Vector]:

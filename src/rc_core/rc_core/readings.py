@@ -29,7 +29,7 @@ _RETURN = 0.08
 # A robot that has just come back may begin with wrong readings, until this many agree.
 _AGREEING = 3
 
-CURE = 'mend its encoder or horn first and only then restart the site, which believes any reading'
+CURE = 'mend its encoder or horn first, and only then restart the site'
 
 
 class Readings:

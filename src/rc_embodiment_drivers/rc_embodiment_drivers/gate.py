@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,32 +10,24 @@ from rc_core import hot_motors
 from rc_core.backend import COMMAND_TIMEOUT, Backend, Reading, RobotError, Sagging
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.problems import Problem, ProblemKind
-from rc_core.pushes import SLACK, Mask, between, joint_list
+from rc_core.pushes import Mask, between, joint_list
 from rc_core.readings import CURE, OUTAGE, Readings
 from rc_core.states import SlowMove
+from rc_embodiment_drivers.controller_goal import ControllerGoal
 from rc_embodiment_drivers.hold import Hold
 from rc_embodiment_drivers.step_limit import StepLimit, Takeover
 
 # The words of rc_msgs/DriverState.
 TIMEOUT, COLLISION, HARDWARE = 'timeout', 'collision', 'hardware'
 _COASTING_TIME = 0.5
-# Radians: a joint that is back this near to the way to its command has stayed under control.
-_UNMOVED = 0.03
+# Radians: a joint that is this near to its goal pushes too little to matter.
+_NO_LEAD = 0.03
+# A controller that misses more commands than this in a row has dropped out.
+_MOST_MISSED = 2
 # Radians: a held joint that goes further from its command may be limp, and would snap back.
 _LEFT = 0.2
 # Of a control period: polls come a little early or late.
 _DUE = 0.9
-
-
-@dataclass(frozen=True)
-class _Outage:
-    """How things stood when the robot went out of reach."""
-
-    sent: Vector
-    unknown: Mask
-    pose: Vector
-    strayed: Vector
-    holding: bool
 
 
 class Gate:
@@ -54,16 +45,13 @@ class Gate:
         self._step_limit = StepLimit(embodiment)
         self._ended: deque[str] = deque(maxlen=16)
         self._max_lead = embodiment.vector('max_lead')
-        # What the robot aims at, and the next step counts from. No reading moves it, but for the
-        # joints that may aim at anything: before the first command, or if moved in an outage.
-        self._sent: Vector = np.zeros_like(self._max_lead)
-        self._unknown = np.ones_like(self._arm)
-        self._read_when_sent = self._sent
-        self._takeover = Takeover(self._sent, self._sent)
-        self._hold: Hold | None = None  # while it is ending a push
-        self._outage: _Outage | None = None  # until the readings after it agree
-        self._commanded_at = self._sent_at = -math.inf
         self._sag = backend.sag if isinstance(backend, Sagging) else 0.0
+        self._goal = ControllerGoal(embodiment, self._readings, self._sag)
+        self._read_when_sent = self._readings.pose
+        self._takeover = Takeover(self._goal.pose, np.zeros_like(self._max_lead))
+        self._hold: Hold | None = None  # while it is ending a push
+        self._hold_interrupted = False
+        self._commanded_at = self._sent_at = -math.inf
         self._hot: tuple[str, ...] = ()
         self.moving = False
         self.motion = ''
@@ -80,6 +68,8 @@ class Gate:
             return Problem(refusal)
         if self._readings.problem:
             return Problem(self._readings.problem, ProblemKind.DOUBTED_READING)
+        if dispute := self._dispute():
+            return Problem(dispute)
         return hot_motors.problem(self._hot) if self._hot else None
 
     @property
@@ -107,9 +97,7 @@ class Gate:
         self._unreadable = ''
         doubted = self._readings.doubted
         self._readings.hear(reading.positions)
-        if self._outage:
-            self._come_back(self._outage)
-        self._sent = np.where(self._unknown & ~self._base, self._readings.pose, self._sent)
+        self._follow_controller(reading.goal)
         if (self._readings.doubted & ~doubted).any():
             self._fail(HARDWARE, self._readings.problem)
         self._note_heat(reading.overheated)
@@ -147,10 +135,11 @@ class Gate:
             return
         if not self.moving:
             self._takeover, self._hold = Takeover(positions, self._gap(positions)), None
+            self._hold_interrupted, self._goal.missed_commands = False, 0
         self.moving, self._commanded_at = True, self._now()
         goal = self._takeover.goal(positions)
         if self._readings.problem:
-            goal = np.where(self._arm, self._sent, goal)
+            goal = np.where(self._arm, self._goal.pose, goal)
         try:
             self._backend.command(self._step_toward(goal))
         except RobotError as error:
@@ -184,6 +173,8 @@ class Gate:
             return self._readings.problem
         if self._hot and not hot_motors.allow(self._slow_move):
             return hot_motors.problem(self._hot).text
+        if dispute := self._dispute():
+            return dispute
         if not self.moving and (away := self._away() | self._left()).any():
             return (
                 f'{joint_list(self._embodiment, away)} reads far from where it is held. If it was '
@@ -191,25 +182,36 @@ class Gate:
             )
         return ''
 
+    def _dispute(self) -> str:
+        """Say why the controller's goal is unknown, if it is."""
+        if self._goal.known:
+            return ''
+        if not self._readings.agree:
+            return 'the driver is waiting for readings that agree'
+        return (
+            f'{joint_list(self._embodiment, self._goal.disputed)} reads far from where its '
+            f'controller aims. Switch the robot off and on. If that does not help, {CURE}'
+        )
+
     def _away(self) -> Mask:
         """The joints that are limp or read wrongly, since no load keeps one so far off its goal."""
-        apart = np.abs(self._readings.last_reading - self._sent)
-        away: Mask = self._arm & ~self._unknown & (apart > self._max_lead)
+        apart = np.abs(self._readings.last_reading - self._goal.pose)
+        away: Mask = self._arm & (apart > self._max_lead)
         return away
 
     def _left(self) -> Mask:
         """The joints that have left their place since the last command, by hand or by a slip."""
         reading = self._readings.last_reading
-        gone = np.abs(reading - between(reading, self._read_when_sent, self._sent))
-        left: Mask = self._arm & ~self._unknown & (gone > _LEFT)
+        gone = np.abs(reading - between(reading, self._read_when_sent, self._goal.pose))
+        left: Mask = self._arm & (gone > _LEFT)
         return left
 
     def _gap(self, first_command: Vector) -> Vector:
         """How far the held pose is from a motion's start, because the arm hangs below it."""
-        gap = self._sent - first_command
+        gap = self._goal.pose - first_command
         if not self._opening:
             # The first command has already made a step, which is no part of the gap.
-            gap = between(gap, 0.0, self._sent - self._readings.pose)
+            gap = between(gap, 0.0, self._goal.pose - self._readings.pose)
         if self._hold is not None:
             # The rest may be a push that the hold has not yet ended.
             kept = self._hold.gave_way | self._readings.doubted
@@ -218,20 +220,20 @@ class Gate:
 
     def _step_toward(self, goal: Vector) -> Vector:
         self._sent_at = self._now()
-        self._sent = self._step_limit.step(self._sent, goal, self._sent_at)
-        self._unknown, self._outage = np.zeros_like(self._unknown), None
+        pose = self._step_limit.step(self._goal.pose, goal, self._sent_at)
+        self._goal.sent(pose)
         self._read_when_sent = self._readings.last_reading
-        self._readings.commanded(self._sent)
-        return self._sent
+        self._readings.commanded(pose)
+        return pose
 
     def _begin_hold(self, relieved: Mask) -> None:
         """First at the last command, which needs no reading and which the monitor has checked."""
-        pose = np.where(self._base, 0.0, self._sent)
+        pose = np.where(self._base, 0.0, self._goal.pose)
         self._hold = Hold(self._embodiment, self._readings, pose, relieved & ~self._base, self._sag)
         self._send_hold(pose)
 
     def _go_on_holding(self) -> None:
-        hold, last = self._hold, self._sent
+        hold, last = self._hold, self._goal.pose
         if hold is None or self._now() - self._sent_at < _DUE * self._period:
             return
         pose = hold.advance(last)
@@ -248,40 +250,40 @@ class Gate:
             self.fault, self.detail = HARDWARE, f'the robot cannot be told to hold: {error}'
 
     def _note_outage(self) -> None:
-        readings = self._readings
         # An outage excuses no reading that was wrong before it.
-        readings.doubt(self._away(), self._sent)
-        readings.lost()
-        self._outage = self._outage or _Outage(
-            self._sent, self._unknown, readings.pose, readings.strayed, self._hold is not None
-        )
-        self._hold = None
+        self._readings.doubt(self._away(), self._goal.pose)
+        self._readings.lost()
+        self._goal.lost()
+        self._interrupt_hold()
 
-    def _come_back(self, before: _Outage) -> None:
-        """Find out what the robot aims at after an outage: its old command, or where it is."""
-        pose, believed = self._readings.pose, ~self._readings.doubted & ~self._base
-        moved = believed & (np.abs(pose - between(pose, before.pose, before.sent)) > _UNMOVED)
-        # What a joint went unasked is a load or an offset, and only the rest is a push.
-        relieved = between(pose - before.strayed, pose, before.sent)
-        pushing = believed & self._arm & before.holding
-        pushing &= np.abs(before.sent - relieved) > max(self._sag, _UNMOVED)
-        self._sent = np.where(pushing | moved, relieved, before.sent)
-        self._unknown = before.unknown | moved
-        if (moved & self._arm).any():
-            self._unknown |= believed & (np.abs(before.strayed) <= SLACK)
-        elif pushing.any() and self._readings.agree:
-            # In one step: a robot that has restarted would move if it were sent the old command.
-            self._send_hold(self._sent)
-        if self._readings.agree:
-            self._outage = None
+    def _follow_controller(self, report: Vector | None) -> None:
+        """End the motion if the controller no longer aims at what it is sent."""
+        goal = self._goal
+        restarted = goal.hear(report)
+        self._read_when_sent = np.where(restarted, self._readings.pose, self._read_when_sent)
+        if restarted.any() or not goal.known or goal.missed_commands > _MOST_MISSED:
+            self._fail(HARDWARE, "the robot's controller has stopped taking its commands")
+        if restarted.any() or not goal.known:
+            self._interrupt_hold()
+        elif self._hold_interrupted and self._readings.agree:
+            self._hold_interrupted = False
+            leads = np.abs(goal.pose - self._readings.pose) > max(self._sag, _NO_LEAD)
+            # A goal that is only assumed must be sent, in case the controller still pushes.
+            if report is None or (leads & self._arm).any():
+                self._begin_hold(self._arm & ~self._readings.doubted)
+
+    def _interrupt_hold(self) -> None:
+        """Send no more of the hold. It begins anew once the controller's goal is known."""
+        self._hold_interrupted |= self._hold is not None
+        self._hold = None
 
     def _note_heat(self, hot: tuple[str, ...]) -> None:
         newly_hot = set(hot) - set(self._hot)
         self._hot = hot
         if newly_hot and self.moving:
             self._fail(HARDWARE, hot_motors.problem(hot).text)
-        elif newly_hot and not self._unknown[self._arm].any():
-            # An arm whose goal is unknown is not this driver's to relieve.
+        elif newly_hot and self._goal.known and self._goal.commanded[self._arm].all():
+            # Only then is the arm this driver's to relieve.
             unfinished = self._arm & (self._hold is not None)
             relieved = unfinished | np.isin(self._joint_names, hot)
             self._begin_hold(relieved & ~self._readings.doubted)

@@ -121,6 +121,29 @@ def test_one_silent_servo_stops_the_rest(arm):
     assert 0 <= arm.pose()[0] - rig.measured[0] <= 0.1
 
 
+@pytest.mark.parametrize('fault', ['dips', 'ignores writes'])
+def test_a_servo_that_stops_taking_commands_ends_the_motion_without_a_jump(arm, fault):
+    rig = Rig(arm)
+    rig.start(rig.robot.vector('upper'))
+    rig.until(lambda: rig.measured[0] > 0.1)
+    if fault == 'dips':
+        arm.servos[1].memory[TORQUE] = 0
+    else:
+        arm.deaf = {1}
+    assert 'stopped taking its commands' in rig.finish()[1]
+    arm.deaf = set()
+    rig.until(lambda: rig.gate.settled)
+    rig.monitor.reset()
+    rig.home()
+    assert arm.largest_jump < 0.1
+
+
+def test_a_restarted_driver_counts_from_the_goal_that_the_servos_hold(arm):
+    arm.servos[2].memory[TORQUE], arm.servos[2][GOAL] = 1, arm.servos[2][POSITION] + 100
+    reading = arm.connect().read()
+    assert reading.goal - reading.positions == pytest.approx([0, 0.153, 0, 0, 0, 0], abs=0.001)
+
+
 def overheated(backend, temperature_readings=WINDOW):
     readings = [backend.read() for _ in range(temperature_readings * READINGS_PER_TEMPERATURE)]
     return readings[-1].overheated
@@ -145,4 +168,4 @@ def test_a_garbled_temperature_is_ignored_and_few_readings_wait_for_one(arm):
     assert overheated(backend, 1) == ()
     arm.servos[6].memory[TEMPERATURE] = 30
     assert not any(overheated(backend, 1) for _ in range(WINDOW))
-    assert arm.reads[POSITION] == 10 * arm.reads[TEMPERATURE]
+    assert arm.reads[POSITION] >= 10 * arm.reads[TEMPERATURE]

@@ -154,15 +154,15 @@ def test_a_hold_gathers_speed_within_the_limits_and_waits_for_an_arm_that_is_arr
     assert min(command[0] for command in arriving.commands[4:]) == 0.43
 
 
-@pytest.mark.parametrize(('found_at', 'last'), [(0.1, 0.1), (0.8, 0.43)])
-def test_a_push_that_outlasted_an_outage_ends_but_a_moved_arm_is_left_alone(found_at, last):
+@pytest.mark.parametrize('found_at', [0.1, 0.8])
+def test_after_an_outage_a_controller_that_cannot_tell_its_goal_holds_where_it_is(found_at):
     arm = Arm()
     lead_by_a_third_of_a_radian(arm)
     arm.unplugged = True
     arm.wait(1)
     arm.unplugged, arm.pose = False, [found_at, *MEASURED[1:]]
     arm.wait(1)
-    assert (arm.commands[-1][0], arm.gate.problem) == (last, None)
+    assert (arm.commands[-1][0], arm.gate.problem) == (found_at, None)
 
 
 def test_a_reading_that_jumped_refuses_motion_until_it_is_back_whatever_outage_comes():

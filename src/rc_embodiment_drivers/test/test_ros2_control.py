@@ -291,7 +291,7 @@ def test_a_reflex_ends_the_rollout_as_a_collision(droid):
     rig.until(lambda: rig.monitor.report()['steps'] > 2)
     output = 'libfranka: Move command aborted: motion aborted by reflex! ["cartesian_reflex"]\n'
     reflexes.publish(String(data=franka_reflex(output)))
-    droid.unplug()
+    droid.robot.silent.update(droid.options['joint_states'])
     assert rig.finish() == ('collision', 'the arm stopped itself with a reflex: cartesian_reflex')
 
 

@@ -54,7 +54,7 @@ class World:
         positions = self._joints.read()
         # MuJoCo's joint stops are soft, and a gripper's scale ends at them.
         positions[self._grippers] = positions[self._grippers].clip(0, 1)
-        return Reading(positions, self._reflex.take_report())
+        return Reading(positions, self._reflex.take_report(), goal=self._goal)
 
     def command(self, positions: Vector) -> None:
         """Move the servos' setpoints there evenly, over one control period."""

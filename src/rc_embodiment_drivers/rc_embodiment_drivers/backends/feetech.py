@@ -13,6 +13,7 @@ from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.models import Model
+from rc_embodiment_drivers.backends.median_filter import WINDOW, MedianFilter
 from rc_embodiment_drivers.backends.overheating import OverheatWatch
 from rc_embodiment_drivers.backends.so101_calibration import LAST_TICK, read_calibration
 from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imports
@@ -82,6 +83,8 @@ class FeetechBackend:
         self._readings = 0
         self._read_at = -math.inf
         self._in_motion = False
+        self._recent_ticks = MedianFilter()
+        self._aimed_at: Vector = np.full(len(self._ids), np.nan)
         self._bus: Sts3215PyController | None = None
         try:
             self._connect()
@@ -90,7 +93,7 @@ class FeetechBackend:
             raise UserError(str(error)) from None
 
     def calibrated_range(self) -> tuple[Vector, Vector]:
-        ends = (np.array([self._lowest, self._highest]) - self._zero) / self._ticks_per_unit
+        ends = self._positions(np.array([self._lowest, self._highest]))
         return ends.min(axis=0), ends.max(axis=0)
 
     def read(self) -> Reading:
@@ -100,10 +103,9 @@ class FeetechBackend:
             temperatures = [[degrees] for degrees in self._read('present_temperature')]
             self._heat.add(temperatures, self._temperature_limits)
         self._readings += 1
-        ticks = np.array(self._read('present_position'))
+        positions, goal = self._positions(self._read_ticks()), self._read_goal()
         self._read_at = now()
-        positions = (ticks - self._zero) / self._ticks_per_unit
-        return Reading(positions, overheated=self._heat.overheated)
+        return Reading(positions, overheated=self._heat.overheated, goal=goal)
 
     def command(self, positions: Vector) -> None:
         # The goal goes first: with torque, a servo would rush to whichever goal it had before.
@@ -146,7 +148,30 @@ class FeetechBackend:
         self._temperature_limits = [
             [_temperature_limit(own)] for own in self._read('max_temperature_limit')
         ]
+        for _ in range(WINDOW):
+            self._read_ticks()
         self._connected = True
+
+    def _read_ticks(self) -> Vector:
+        ticks = np.array(self._read('present_position'))
+        self._recent_ticks.add(ticks)
+        return ticks
+
+    def _read_goal(self) -> Vector:
+        """Ask the servos, since no write is answered and a dip of the supply leaves them limp."""
+        assert self._recent_ticks.value is not None
+        powered, ticks = self._read('torque_enable'), np.array(self._read('goal_position'))
+        # A command beyond a joint's travel was taken too, though it was cut short.
+        taken = ticks == self._ticks(self._aimed_at)
+        goal = np.where(taken, self._aimed_at, self._positions(ticks))
+        return np.where(powered, goal, self._positions(self._recent_ticks.value))
+
+    def _positions(self, ticks: Vector) -> Vector:
+        return np.asarray((ticks - self._zero) / self._ticks_per_unit)
+
+    def _ticks(self, positions: Vector) -> Vector:
+        ticks: Vector = np.rint(self._zero + positions * self._ticks_per_unit)
+        return ticks.clip(self._lowest, self._highest)
 
     def _expect(self, register: str, values: Sequence[int], problem: str) -> None:
         for name, found, value in zip(self._servos, self._read(register), values, strict=True):
@@ -159,8 +184,8 @@ class FeetechBackend:
     def _aim(self, positions: Vector) -> None:
         if now() - self._read_at > COMMAND_TIMEOUT:
             raise RobotError("the arm's pose is out of date")
-        ticks = np.rint(self._zero + positions * self._ticks_per_unit)
-        self._write('goal_position', ticks.clip(self._lowest, self._highest).astype(int).tolist())
+        self._write('goal_position', self._ticks(positions).astype(int).tolist())
+        self._aimed_at = positions
 
     def _read(self, register: str) -> list[int]:
         assert self._bus

@@ -94,7 +94,8 @@ class I2rtBackend:
         if problems:
             raise RobotError('; '.join(problems))
         overheated = tuple(joint for arm in self._arms for joint in arm.heat.overheated)
-        return Reading(np.concatenate(poses), overheated=overheated)
+        goal = np.concatenate([arm.stream.goal() for arm in self._arms])
+        return Reading(np.concatenate(poses), overheated=overheated, goal=goal)
 
     def command(self, positions: Vector) -> None:
         if self._read_only:

@@ -72,6 +72,8 @@ class Ros2ControlBackend:
         self._managers = Managers(node, [link.name for link in self._links])
         self._planners: dict[tuple[int, ...], Planner] = {}
         self._collision = ''
+        # The last command, for as long as every controller has been seen active since.
+        self._goal: Vector | None = None
 
     def read(self) -> Reading:
         # Taken first: one that cannot be reported now must not be blamed on a later motion.
@@ -86,11 +88,12 @@ class Ros2ControlBackend:
         for link, joints in routes.items():
             if link not in self._forward:
                 self._planner(joints).hear(measured[joints], clock.now())
-        return Reading(measured, collision)
+        return Reading(measured, collision, goal=self._goal)
 
     def command(self, positions: Vector) -> None:
         for link, joints in self._routes().items():
             self._send(link, joints, positions)
+        self._goal = positions
 
     def hold(self, positions: Vector) -> None:
         # Every trajectory ends at rest, so a hold needs no other kind.
@@ -102,6 +105,7 @@ class Ros2ControlBackend:
                 self._send(link, self._joints_of(link), positions)
             except RobotError as error:
                 problems.append(str(error))
+        self._goal = None if problems else positions
         if problems:
             raise RobotError('; '.join(problems))
 
@@ -159,6 +163,7 @@ class Ros2ControlBackend:
             except RobotError as error:
                 problems.append(error)
         if problems:
+            self._goal = None
             raise problems[0]
         self._managers.check_full_speed()
         for index, name in enumerate(self._names):

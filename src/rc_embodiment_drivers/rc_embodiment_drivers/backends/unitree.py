@@ -85,7 +85,10 @@ class UnitreeBackend:
             for part in reversed(self._parts):
                 each_even_if_one_fails.callback(part.read_into, positions)
         overheated = tuple(joint for part in self._parts for joint in part.heat.overheated)
-        return Reading(positions, overheated=overheated)
+        goal = positions.copy()
+        for part in self._parts:
+            goal[part.joints] = part.stream.goal() if self._engaged else part.stream.trusted()
+        return Reading(positions, overheated=overheated, goal=goal)
 
     def command(self, positions: Vector) -> None:
         self._move(positions)

@@ -75,7 +75,7 @@ class Rig:
     def home(self):
         self.monitor.home()
         self.until(lambda: not self.monitor.moving)
-        assert self.monitor.stop_reason == ''
+        assert self.monitor.stop_reason == '', self.monitor.stop_reason
 
     def start(self, target, name='rollout'):
         self.monitor.arm(name, 800)

@@ -62,10 +62,15 @@ class FakeDroid(Device):
             controller.place(by_name)
 
     def unplug(self):
+        """A manager deactivates the controllers of hardware that it cannot read."""
+        for controller in self.robot.controllers.values():
+            controller.deactivate()
         self.robot.silent.update(self.options['joint_states'])
 
     def plug(self):
         self.robot.silent.clear()
+        for controller in self.robot.controllers.values():
+            controller.state = 'active'
 
     def switch_off(self):
         self.disconnect()

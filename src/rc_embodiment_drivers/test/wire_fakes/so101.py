@@ -67,6 +67,7 @@ class FakeSo101(Device):
         self.save_calibration()
         self.servos = {i: Servo(*travel) for i, travel in enumerate(TRAVEL.values(), 1)}
         self.silent = set()
+        self.deaf = set()  # these answer, but take no write
         self.reads = Counter()  # by address
         self.changes, self.largest_jump = 0, 0.0
         _, lowest, highest = np.array(list(TRAVEL.values())).T
@@ -131,7 +132,7 @@ class FakeSo101(Device):
         self.changes += 1
         for start in range(0, len(data), size + 1):
             i = data[start]
-            if i in self.silent:
+            if i in self.silent | self.deaf:
                 continue
             servo = self.servos[i]
             servo.memory[address : address + size] = data[start + 1 : start + 1 + size]
