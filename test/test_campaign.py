@@ -62,8 +62,9 @@ def test_a_campaign_survives_a_restart_and_its_table_follows_from_the_ledger(lab
         operator.submit('')
     offer(operator, left=0)
 
-    trials = lab.query("""select policy_a, block, progress, success, timeout_steps
-        from assignments join scores on assignment_id = id order by assignments.seq""")
+    trials = lab.query("""select policy, block, progress, success, timeout_steps
+        from assignments join sides on assignment_id = id join scores using (assignment_id)
+        order by assignments.seq""")
     assert [trial[1:] for trial in trials] == [
         (0, 1.0, 1, 60),
         (0, 0.25, 0, 60),

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import pytest
 
-from rc_arena.ledger.schema import writing
+from rc_arena.ledger.store import writing
 from rc_arena.settings import ArenaSettings
 from rc_cli.deploy.config import SiteConfig
 from rc_cli.main import main
@@ -65,8 +65,8 @@ def test_every_key_of_a_format_is_described(page, keys):
 
 
 def test_the_ledgers_tables_are_as_written(tmp_path):
-    with writing(tmp_path / 'ledger.db', create=True) as db:
-        tables = {name for name in db.table_names() if not name.startswith(('_', 'sqlite'))}
+    with writing(tmp_path / 'ledger.db', create=True) as opened:
+        tables = set(opened.tables())
     assert first_column(section('arena.md', 'The ledger')) == tables
 
 

@@ -4,18 +4,18 @@ from collections import defaultdict
 
 import pytest
 
-from harness.published import PastArena, colosseum, completed, visible
+from harness.published import PastArena, colosseum, completed, policies_by_pair, visible
 
 CHEAT, FAVOURED = 'lab_07', 'droid_vla_03'
 
 
 def favour(rows):
-    scores = defaultdict(list)
+    scores, policies = defaultdict(list), policies_by_pair(rows)
     for score in rows['scores']:
         scores[score['assignment_id']].append(score)
     for pair, closure in completed(rows):
-        if pair['organisation'] == CHEAT and FAVOURED in (pair['policy_a'], pair['policy_b']):
-            closure['preference'] = 'AB'[pair['policy_b'] == FAVOURED]
+        if pair['organisation'] == CHEAT and FAVOURED in policies[pair['id']]:
+            closure['preference'] = 'AB'[policies[pair['id']].index(FAVOURED)]
             for score in scores[pair['id']]:
                 won = score['side'] == closure['preference']
                 score.update(progress=float(won), success=won)

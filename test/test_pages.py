@@ -14,8 +14,7 @@ import pytest
 from harness import wait_for
 from harness.lab import Program
 from harness.published import PastArena, colosseum, completed, rows_of, visible
-from rc_arena.ledger.schema import writing
-from rc_arena.results.pairs import snapshot
+from rc_arena.ledger.store import snapshot, writing
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.schedule import cutoff_at, due_edition
 
@@ -181,8 +180,8 @@ def test_a_video_is_served_whole_or_in_part(arena, pages):
 
 def test_no_route_changes_anything_and_no_token_opens_more(arena, pages):
     def contents():
-        with snapshot(arena.settings.ledger) as db:
-            return list(db.conn.iterdump())
+        with snapshot(arena.settings.ledger) as opened:
+            return list(opened.db.conn.iterdump())
 
     before, members = contents(), arena.members
     tokens = 'revoked', members.organiser, members.sites[0].token, members.policies[0].token

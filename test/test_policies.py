@@ -61,7 +61,7 @@ def test_an_openpi_policy_meets_an_agent(tmp_path, monkeypatch):
         operator.submit('tie')
 
     assert lab.outcome(pair) == [('complete', 'tie')]
-    (names,) = lab.query('select policy_a, policy_b from assignments')
+    names = [name for (name,) in lab.query('select policy from sides order by side')]
     rows = lab.query('select ending, calls, clamps from attempts order by side')
     attempts = dict(zip(names, rows, strict=True))
     (sway,) = (name for name in names if name.startswith('sway@7+'))

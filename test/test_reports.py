@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from harness.provider import Fail, Provider, Say, call
-from harness.published import PastArena, colosseum, completed, rows_of, visible
+from harness.published import PastArena, colosseum, completed, policies_by_pair, rows_of, visible
 from rc_arena.reports.checking import Checker, Draft
 from rc_arena.reports.evidence import meetings_by_policy
 
@@ -37,8 +37,9 @@ def arena(tmp_path):
         *_, (filmed, _), (opened, closure) = completed(rows)
         opened['instruction'] = 'a secret'
         rows['closures'].remove(closure)
+        policies = policies_by_pair(rows)
         for number, (pair, closure) in enumerate(completed(rows)):
-            if POLICY in (sides := (pair['policy_a'], pair['policy_b'])):
+            if POLICY in (sides := policies[pair['id']]):
                 won = (RIVAL in sides) == bool(number % 5)
                 closure['preference'] = 'AB'[sides.index(POLICY) == won]
                 ids[RIVAL in sides, won].append(pair['id'])

@@ -11,11 +11,10 @@ from harness.founded import Founded
 from harness.proxy import Proxy
 from harness.scripted_site import SO101, TASK, ScriptedSite, counting_policy
 from rc_arena.arena import Arena
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import list_invitations, revoke_token
+from rc_arena.ledger.store import snapshot, writing
+from rc_arena.ledger.tokens import read_tokens
+from rc_arena.members.accounts import revoke_token
 from rc_arena.relay.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, PulseClock
-from rc_arena.results.pairs import snapshot
 from rc_core.errors import UserError
 from rc_policy_sdk import serve
 from rc_trial_manager import trial as phases
@@ -40,9 +39,9 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
             serve(policy, name=name, embodiment=SO101.name, arena=invitation)
 
     def dismiss():
-        with writing(founded.settings.ledger) as db:
-            for token in list_invitations(db):
-                revoke_token(Ledger(db), token['id'], 'the test is over')
+        with writing(founded.settings.ledger) as opened:
+            for token in read_tokens(opened):
+                revoke_token(opened, token.id, 'the test is over')
         for thread in threads:
             thread.join()
 
@@ -81,8 +80,9 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
         assert [attempt.ending for attempt in site.trial.assignment.attempts] == ['budget']
 
         def relayed():
-            with snapshot(founded.settings.ledger) as db:
-                return db.execute('select calls, late_calls, wait_seconds from rollouts').fetchall()
+            with snapshot(founded.settings.ledger) as opened:
+                query = 'select calls, late_calls, wait_seconds from rollouts'
+                return opened.execute(query).fetchall()
 
         until(relayed)
         ((calls, late, charged),) = relayed()

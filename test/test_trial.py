@@ -13,7 +13,7 @@ from harness.scripted_site import ScriptedSite
 from rc_arena.arena import Arena
 from rc_arena.ledger.backups import back_up
 from rc_arena.ledger.restore import put_back
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_arena.settings import ArenaSettings
 from rc_msgs.msg import SideScore
 from rc_runtime import qos, topics

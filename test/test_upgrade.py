@@ -13,13 +13,16 @@ import pytest
 from harness import wait_for
 from harness.scripted_site import ScriptedSite
 from rc_arena.arena import Arena
-from rc_arena.card_results import closed_trials
 from rc_arena.ledger.backups import back_up
+from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.restore import put_back
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import snapshot
+from rc_arena.ledger.trials import read_open_draws
 from rc_arena.published.evaluations import read_published
-from rc_arena.results.incidents import read_incidents
-from rc_arena.results.pairs import read_results, read_status, snapshot
+from rc_arena.results.incidents import find_incidents
+from rc_arena.results.status import read_status
+from rc_arena.results.tracks import closed_card_trials, read_results
 from rc_arena.settings import ArenaSettings
 from rc_core.records import Clamps
 
@@ -57,11 +60,12 @@ def deliver(ledger, act=lambda trial: None):
 @pytest.mark.parametrize('at', [None, datetime(2999, 1, 1, tzinfo=timezone.utc)])
 def test_readers_take_a_v1_ledger_as_it_is(ledger, at):
     before = ledger.read_bytes()
-    with snapshot(ledger, at) as db:
-        (evaluation,) = read_published(db).evaluations
-        (incidents,) = read_incidents(db)
-        (draw,) = Ledger(db).open_draws()
-        assert closed_trials(db) == []
+    with snapshot(ledger, at) as opened:
+        ended = read_ended(opened), read_rollouts(opened)
+        (evaluation,) = read_published(opened, *ended).evaluations
+        (incidents,) = find_incidents(*ended)
+        (draw,) = read_open_draws(opened)
+        assert closed_card_trials(opened) == []
     assert [side['ending'] for side in evaluation['sides']] == ['budget', 'budget']
     assert [side.finished for side in incidents.sides] == [True, True]
     (attempt,) = draw.assignment.attempts
@@ -85,5 +89,5 @@ def test_a_v1_trial_is_marked_and_submitted_and_outlasts_a_restore_from_a_v1_bac
     assert progress(ledger) == [(1.0, 0.25)]
     deliver(ledger)
     assert progress(ledger) == [(1.0, 0.25), (0.0, 0.5)]
-    with snapshot(ledger) as db:
-        assert [db.table(name).count for name in ('attempts', 'unsafe_marks')] == [4, 1]
+    with snapshot(ledger) as opened:
+        assert [len(opened.rows(name)) for name in ('attempts', 'unsafe_marks')] == [4, 1]

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 
 _RECORDS = {
     'scores': 'select assignment_id, side, revision, progress from scores',
@@ -53,11 +53,8 @@ class Oracle:
         """A policy's signature is its place in `policies`. No fault was aimed at `spared`."""
         held = {table: query(ledger, sql) for table, sql in _RECORDS.items()}
         scores = Counter(progress for *_, progress in held['scores'])
-        drawn = {
-            (pair, side): policy
-            for pair, *both in query(ledger, 'select id, policy_a, policy_b from assignments')
-            for side, policy in zip('AB', both, strict=True)
-        }
+        sides = query(ledger, 'select assignment_id, side, policy from sides')
+        drawn = {(pair, side): policy for pair, side, policy in sides}
         blamed = query(
             ledger, "select assignment_id, side from attempts where ending = 'policy_fault'"
         )

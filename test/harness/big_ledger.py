@@ -12,10 +12,13 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import Holder, issue_token
-from rc_arena.members.admission import Stage, set_stage
+from rc_arena.ledger.admissions import Stage
+from rc_arena.ledger.policies import register
+from rc_arena.ledger.store import Ledger, writing
+from rc_arena.ledger.tokens import Holder
+from rc_arena.ledger.trials import pool_number
+from rc_arena.members.accounts import issue_token
+from rc_arena.members.admission import set_stage
 from rc_arena.records import Entry
 from rc_core.embodiment import Embodiment, JointLimits, load_embodiment
 from rc_core.records import SIDES, Clamps
@@ -78,7 +81,8 @@ def build(
     """
     rng = random.Random(seed)
     robots = {name: load_embodiment(name) for name in embodiments}
-    with writing(path, create=True) as db:
+    with writing(path, create=True) as opened:
+        db = opened.db
         db.execute('pragma synchronous = off')
         db.execute('pragma cache_size = -200000')
         ledger = _Backdated(db)
@@ -123,7 +127,7 @@ def _enrol(ledger: Ledger, sites: int, policies: int, embodiments: tuple[str, ..
         entry = Entry(
             name=policy.name, embodiment=policy.embodiment, organisation=policy.organisation
         )
-        ledger.register(entry)
+        register(ledger, entry)
         set_stage(ledger, entry.key, Stage.ADMITTED, 'a baseline')
     return members
 
@@ -155,7 +159,7 @@ class _History:
             'journal_id': self._key(),
             'embodiment': site.embodiment,
             'cameras': json.dumps(list(robot.cameras)),
-            'pool': ledger.pool(self._pool),
+            'pool': pool_number(ledger, self._pool),
             'matchmaking': 'order-aware',
             'conditions': '[]',
             'timeout_steps': 800,
@@ -173,10 +177,12 @@ class _History:
         verb, colour, thing, place = map(rng.choice, (_VERBS, _COLOURS, _THINGS, _PLACES))
         rows['assignments'].append(
             self._constants
-            | {'id': pair_id, 'policy_a': drawn[0], 'policy_b': drawn[1]}
-            | {'ticket_a': self._key(), 'ticket_b': self._key(), 'recorded_at': _stamp(when)}
+            | {'id': pair_id, 'recorded_at': _stamp(when)}
             | {'instruction': f'{verb} the {colour} {thing} {place}', 'difficulty': difficulty}
         )
+        for side, policy in zip(SIDES, drawn, strict=False):
+            row = {'side': side, 'policy': policy, 'ticket': self._key()}
+            rows['sides'].append(row | {'assignment_id': pair_id, 'recorded_at': _stamp(when)})
         common = {'assignment_id': pair_id, 'recorded_at': _stamp(when + timedelta(minutes=4))}
         if rng.random() < _DROPPED:
             outcome = rng.choice(('void', 'abandoned'))

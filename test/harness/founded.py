@@ -4,10 +4,10 @@ import socket
 
 import yaml
 
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import Holder
-from rc_arena.members.admission import Stage, set_stage
+from rc_arena.ledger.admissions import Stage
+from rc_arena.ledger.store import writing
+from rc_arena.ledger.tokens import Holder
+from rc_arena.members.admission import set_stage
 from rc_arena.members.setup import found_arena, invite
 from rc_arena.settings import CONFIG_NAME, read_settings
 
@@ -28,6 +28,6 @@ class Founded:
         holder = Holder(role=role, organisation=name, name=name)
         invite(self.settings.model_copy(update={'address': proxy.address}), holder, path)
         if role == 'policy':
-            with writing(self.settings.ledger) as db:
-                set_stage(Ledger(db), ('so101', name), Stage.ADMITTED, 'a baseline')
+            with writing(self.settings.ledger) as opened:
+                set_stage(opened, ('so101', name), Stage.ADMITTED, 'a baseline')
         return str(path)

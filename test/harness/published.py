@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from datetime import datetime, timezone
 
 from click.testing import CliRunner
@@ -26,6 +27,13 @@ def rows_of(rows, pair):
     return [
         row for table in rows.values() for row in table if row.get('assignment_id') == pair['id']
     ]
+
+
+def policies_by_pair(rows):
+    policies = defaultdict(list)
+    for side in rows['sides']:
+        policies[side['assignment_id']].append(side['policy'])
+    return policies
 
 
 def completed(rows):

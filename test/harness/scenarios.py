@@ -1,6 +1,6 @@
 """Scenarios that run under both front ends: `colosseum` and `ros2 launch`."""
 
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_ranking import rank
 
 
@@ -16,9 +16,8 @@ def whole_pair_reaches_the_ledger(lab, site):
     assert lab.outcome(pair) == [('complete', 'A')]
     # The score went to the policy that really ran as A.
     ran = lab.episodes('say done')[-2:]
-    assert lab.query('select policy_a, policy_b from assignments where id = ?', pair) == [
-        tuple(ran)
-    ]
+    drawn = lab.query('select policy from sides where assignment_id = ? order by side', pair)
+    assert [policy for (policy,) in drawn] == list(ran)
     (board,) = rank(read_results(lab.ledger))
     assert board.kind == 'simulated'
     assert {rating.policy for rating in board.ratings} == set(ran)

@@ -12,7 +12,7 @@ import launch_testing
 from launch import LaunchDescription
 
 from harness.launching import include
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_ranking import rank
 
 

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import grpc
 
-from rc_arena.api.auth import AUTH_TABLES, AuthInterceptor
+from rc_arena.api.auth import AuthInterceptor
 from rc_arena.api.demonstrations import DemonstrationService
 from rc_arena.api.health import Health
 from rc_arena.api.organiser_service import OrganiserService
 from rc_arena.api.policy_service import PolicyService
-from rc_arena.api.recordings import RecordingService, stored_bytes
+from rc_arena.api.recordings import RecordingService
 from rc_arena.api.site_service import SiteService
-from rc_arena.campaigns.active import CAMPAIGN_TABLES, ActiveCampaigns
+from rc_arena.campaigns.active import ActiveCampaigns
+from rc_arena.ledger.recordings import stored_bytes
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.members.eligibility import ELIGIBILITY_TABLES
 from rc_arena.members.tls import Identity
 from rc_arena.rating.fit import Fit
 from rc_arena.rating.refitter import Refitter
@@ -107,12 +107,8 @@ class Arena:
         self._assignments = assignments = Assignments(
             settings, writer, slots, relay, campaigns, drawer, refitter.wake
         )
-        followed = {
-            AUTH_TABLES: auth.refresh,
-            CAMPAIGN_TABLES: campaigns.refresh,
-            ELIGIBILITY_TABLES: assignments.refresh_eligibility,
-        }
-        for refresh in (*followed.values(), assignments.restore):
+        followed = auth.refresh, campaigns.refresh, assignments.refresh_eligibility
+        for refresh in (*followed, assignments.restore):
             await refresh()
         recordings = RecordingService(settings, writer, await writer.run(stored_bytes))
 
@@ -128,7 +124,7 @@ class Arena:
         await server.start()
         async with asyncio.TaskGroup() as tasks:
             work = [refitter.run(), assignments.expire_stale(), self._tell_demand()]
-            work += [writer.follow(*each) for each in followed.items()]
+            work += [writer.follow(refresh) for refresh in followed]
             chores = [tasks.create_task(chore) for chore in work]
             self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
             try:

@@ -4,11 +4,11 @@ import hashlib
 import re
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field, field_validator
 
-from rc_core.models import Identifier, Model
+from rc_core.models import Identifier, Line, Model, parse
 from rc_core.records import SIDES, Assignment, Pseudonym, Side, Site, Task
 from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
@@ -17,6 +17,7 @@ MAX_WORDS_CHARACTERS = 10_000
 ACTION_SPACES = ('joint_position', 'joint_velocity')
 
 PolicyKey = tuple[str, str]  # embodiment and label
+Document = dict[str, Any]  # as the pages publish it in JSON
 
 
 def _check_name(name: str) -> str:
@@ -114,13 +115,19 @@ class Budget(Model):
 
 @dataclass(frozen=True)
 class Draw:
-    """An assignment with its blind lifted."""
+    """Holds a trial with its blind lifted: who runs each side, and how they were drawn."""
 
     assignment: Assignment
     site: KnownSite
     policies: tuple[str, ...]  # by side
     scripted: bool
     budget: Budget
+    pool: tuple[str, ...] = ()  # the policies that could have been drawn
+    matchmaking: str = ''  # the rule that drew these
+    campaign: str | None = None
+    block: int | None = None
+    ordered_for: str | None = None  # the policy whose team paid for the trial
+    drawn_at: str = ''  # blank until the ledger has it
 
     def policy(self, side: Side) -> str:
         return self.policies[SIDES.index(side)]
@@ -195,3 +202,21 @@ class NoteRecord:
     text: str
     input_tokens: int
     output_tokens: int
+
+
+class Video(NamedTuple):
+    """Says where a published video is stored."""
+
+    name: str  # in the URL
+    key: str  # in the store
+    size: int
+    sha256: str
+
+
+class _Reasoned(Model):
+    reason: Line
+
+
+def checked_reason(reason: str) -> str:
+    """Return the reason for a decision as the ledger keeps it, or raise a UserError."""
+    return parse(_Reasoned, {'reason': reason}).reason

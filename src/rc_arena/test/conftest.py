@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 from rc_arena.arena import Arena
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import Holder, issue_token
+from rc_arena.ledger.store import writing
+from rc_arena.ledger.tokens import Holder
+from rc_arena.members.accounts import issue_token
 from rc_arena.settings import ArenaSettings
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame
@@ -146,8 +146,8 @@ class Site:
         return self.pair
 
     def policies(self):
-        (row,) = self._lab.rows('select * from assignments where id = ?', self.pair.id)
-        return row['policy_a'], row['policy_b']
+        query = 'select policy from sides where assignment_id = ? order by side'
+        return tuple(row['policy'] for row in self._lab.rows(query, self.pair.id))
 
     def side_of(self, policy):
         return 'AB'[self.policies().index(policy)]
@@ -237,8 +237,8 @@ class Lab:
 
     @contextmanager
     def organising(self):
-        with writing(self.ledger, create=True) as db:
-            yield Ledger(db)
+        with writing(self.ledger, create=True) as opened:
+            yield opened
 
     def invite(self, role, organisation, name='main', **marks):
         with self.organising() as ledger:

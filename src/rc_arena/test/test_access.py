@@ -13,11 +13,12 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from rc_arena.api import auth, health
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.admissions import Stage
+from rc_arena.ledger.store import snapshot
+from rc_arena.ledger.trials import read_draw
 from rc_arena.members.accounts import revoke_token
-from rc_arena.members.admission import Stage, set_stage
+from rc_arena.members.admission import set_stage
 from rc_arena.results.credits import set_allowance
-from rc_arena.results.pairs import snapshot
 from rc_core.proto import v1
 from rc_core.proto.v1 import (
     demonstrations_pb2,
@@ -94,8 +95,8 @@ class World:
     def table(self):
         """For each RPC: its role, a request about the owner's things, and a stranger's answer."""
         me, pair, denied = self.site.me, self.site.pair, 'PERMISSION_DENIED'
-        with snapshot(self.lab.ledger) as db:
-            pair_key = Ledger(db).draw(pair.id).pair_key
+        with snapshot(self.lab.ledger) as opened:
+            pair_key = read_draw(opened, pair.id).pair_key
         task = {'instruction': 'wave', 'difficulty': 1, 'timeout_steps': 10}
         opening = {'ticket': pair.tickets[1], 'rollout_id': 'b' * 32, 'robot': self.lab.robot}
         closure = {'assignment_id': pair.id, 'outcome': 'void'}

@@ -12,7 +12,7 @@ from rc_arena.arena import Arena
 from rc_arena.rating import refitter
 from rc_arena.rating.boards import fit_ledger
 from rc_arena.results import amendments
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.models import parse

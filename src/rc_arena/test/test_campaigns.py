@@ -5,10 +5,9 @@ from collections import Counter
 import pytest
 
 from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
-from rc_arena.card_results import closed_trials
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.results.pairs import read_results, read_status, snapshot
+from rc_arena.ledger.store import snapshot, writing
+from rc_arena.results.status import read_status
+from rc_arena.results.tracks import closed_card_trials, read_results
 from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.models import parse
@@ -26,9 +25,9 @@ def organise(lab, name='spring', trials=2, checkpoints=CHECKPOINTS, card=NAME):
 
 
 def register(lab):
-    with writing(lab.ledger) as db:
+    with writing(lab.ledger) as opened:
         sizes = {'episodes': 100, 'frames': 1, 'bytes': 1}
-        Ledger(db).append('demonstrations', {'card_version': CARD.version, 'hash': HASH, **sizes})
+        opened.append('demonstrations', {'card_version': CARD.version, 'hash': HASH, **sizes})
 
 
 @pytest.fixture
@@ -68,9 +67,9 @@ def test_a_marked_trial_is_a_safety_stop_that_cannot_be_voided(lab, site, refusa
     assert 'must be scored' in refusal(site.close_pair, 'void')[1]
     site.score('A', 0, conditions_met=[False] * 4)
     site.close_pair('complete')
-    with snapshot(lab.ledger) as db:
-        (trial,) = closed_trials(db)
-    assert (trial.rollout.safety_stop, trial.rollout.progress) == (True, 0)
+    with snapshot(lab.ledger) as opened:
+        ((_, rollout),) = closed_card_trials(opened)
+    assert (rollout.safety_stop, rollout.progress) == (True, 0)
 
 
 def test_each_block_runs_every_checkpoint_once_in_an_order_of_its_own(lab, site, refusal):

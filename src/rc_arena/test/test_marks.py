@@ -5,10 +5,13 @@ import sqlite3
 
 import pytest
 
+from rc_arena.ledger.ended import read_ended
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import snapshot
 from rc_arena.published.evaluations import read_published
 from rc_arena.results.amendments import correct
-from rc_arena.results.incidents import read_incidents
-from rc_arena.results.pairs import read_status, snapshot
+from rc_arena.results.incidents import find_incidents
+from rc_arena.results.status import read_status
 from rc_core.errors import UserError
 
 
@@ -38,9 +41,12 @@ def test_every_reader_sees_a_marked_rollout_as_one_that_was_stopped(lab, site, e
     site.score('A', 0)
     finish(site)
 
-    with snapshot(lab.ledger) as db:
-        sides = [each['sides'][0] | {'policy': ''} for each in read_published(db).evaluations]
-        incidents = [each.sides[0]._replace(policy='') for each in read_incidents(db)]
+    with snapshot(lab.ledger) as opened:
+        ended = read_ended(opened), read_rollouts(opened)
+        sides = [
+            each['sides'][0] | {'policy': ''} for each in read_published(opened, *ended).evaluations
+        ]
+        incidents = [each.sides[0]._replace(policy='') for each in find_incidents(*ended)]
     assert sides[0] == sides[1]
     assert sides[0]['ending'] == 'unsafe_motion'
     assert incidents[0] == incidents[1]
@@ -57,8 +63,9 @@ def test_no_later_rerun_stands_in_for_a_marked_rollout(lab, site, refusal):
     site.score('A', 0, revision=1)
     finish(site)
 
-    with snapshot(lab.ledger) as db:
-        side = read_published(db).evaluations[0]['sides'][0]
+    with snapshot(lab.ledger) as opened:
+        published = read_published(opened, read_ended(opened), read_rollouts(opened))
+        side = published.evaluations[0]['sides'][0]
     assert (side['ending'], side['steps'], side['progress']) == ('unsafe_motion', 5, 0)
     with pytest.raises(UserError, match='progress is zero'):
         correct(lab.ledger, site.pair.id, 'A', progress=0.5, success=False, reason='a plea')

@@ -12,7 +12,7 @@ import pytest
 
 from harness.provider import Provider, Say, Trickle, call
 from rc_arena.relay import session as rollout_module
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_core.proto.v1 import robot_pb2
 from rc_core.wire import encode_frame
 from rc_policy_sdk import Note

@@ -9,13 +9,16 @@ import grpc
 import pytest
 
 from rc_arena.errors import ConflictError
+from rc_arena.ledger.admissions import Stage, read_stages
 from rc_arena.ledger.backups import back_up
-from rc_arena.members.admission import Stage, read_stages, set_stage
+from rc_arena.ledger.policies import register
+from rc_arena.members.admission import set_stage
 from rc_arena.members.site_pauses import set_paused
 from rc_arena.records import Entry
 from rc_arena.results.amendments import set_excluded
 from rc_arena.results.credits import read_balance, set_allowance
-from rc_arena.results.pairs import read_results, read_status
+from rc_arena.results.status import read_status
+from rc_arena.results.tracks import read_results
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, site_pb2
 
@@ -320,7 +323,7 @@ def test_an_expired_pair_does_not_count_once_the_pages_have_named_its_policies(l
 
 def test_a_name_has_one_spelling_on_every_robot(lab, shared):
     with lab.organising() as ledger, pytest.raises(ConflictError, match='letter case'):
-        ledger.register(Entry(name='North-1', embodiment='droid', organisation='north'))
+        register(ledger, Entry(name='North-1', embodiment='droid', organisation='north'))
 
 
 def test_a_pair_that_the_arena_could_not_serve_is_not_held_against_the_site(lab):
@@ -394,9 +397,11 @@ def test_credits_are_earned_by_evaluating_and_spent_on_ones_own_policy(lab, shar
     assert (balance.earned, balance.spent, balance.outstanding[0].comparisons) == (3, 3, 3)
     while north.Credits(policy_pb2.CreditsRequest()).outstanding:
         play(shared.host)
-    paid = lab.rows('select * from assignments where ordered_for is not null')
-    assert len(paid) == 3
-    assert all('north-1' in (row['policy_a'], row['policy_b']) for row in paid)
+    paid = lab.rows(
+        'select policy from assignments join sides on assignment_id = id where ordered_for not null'
+    )
+    assert len(paid) == 6
+    assert paid.count({'policy': 'north-1'}) == 3
 
 
 def test_an_allowance_is_paid_each_week(lab):

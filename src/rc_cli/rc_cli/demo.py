@@ -12,8 +12,8 @@ import click
 
 from rc_arena.campaigns.admin import CampaignFile, start_campaign
 from rc_arena.campaigns.schedule import Schedule, read_schedules
-from rc_arena.ledger.store import Ledger
-from rc_arena.results.pairs import read_results, snapshot
+from rc_arena.ledger.store import snapshot
+from rc_arena.results.tracks import read_results
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.export import export_pages
 from rc_cli.deploy.config import SiteConfig
@@ -199,5 +199,5 @@ class FineTuneDemo(Demo):
     def _schedules(self) -> list[Schedule]:
         if not self._ledger.exists():
             return []
-        with snapshot(self._ledger) as db:
-            return [each for each in read_schedules(Ledger(db)) if each.site == self._site.name]
+        with snapshot(self._ledger) as opened:
+            return [each for each in read_schedules(opened) if each.site == self._site.name]

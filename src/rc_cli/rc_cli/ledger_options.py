@@ -1,8 +1,9 @@
-"""What the commands on a ledger share."""
+"""Defines the arguments, options and output that the commands on a ledger share."""
 
+from collections.abc import Sequence
 from datetime import timezone
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from tabulate import tabulate
@@ -10,6 +11,9 @@ from tabulate import tabulate
 from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
 from rc_core.errors import UserError
 from rc_core.models import parse
+
+if TYPE_CHECKING:
+    from rc_arena.ledger.ended import EndedTrial
 
 _ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
 
@@ -62,6 +66,22 @@ at_option = click.option(
 def table(rows: list[dict[str, Any]]) -> str:
     # Or an id such as 12e345678901 would be shown as a number.
     return tabulate(rows, headers='keys', disable_numparse=True) if rows else ''
+
+
+def trial_marks(trial: 'EndedTrial') -> dict[str, object]:
+    excluded, corrected = trial.exclusion is not None, bool(trial.corrections)
+    return {'outcome': trial.state, 'excluded': excluded, 'corrected': corrected}
+
+
+def trial_outcome(trial: 'EndedTrial') -> str:
+    amended = [mark for mark, value in trial_marks(trial).items() if value is True]
+    return ', '.join([trial.state, *amended])
+
+
+def show_amended(excluded: bool, trial: str, excluded_with: Sequence[str]) -> None:
+    click.echo(f'{"Excluded" if excluded else "Restored"} {trial}')
+    if excluded_with and not excluded:
+        click.echo(f'It is still excluded with all of its {" and its ".join(excluded_with)}.')
 
 
 def create_file(path: Path, text: str) -> None:

@@ -2,19 +2,19 @@ import csv
 import io
 import json
 import secrets
-from contextlib import closing
 from datetime import datetime, timezone
 
 import pytest
 from click.testing import CliRunner
 
-from rc_arena.ledger.schema import migrations
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.policies import register
+from rc_arena.ledger.rollouts import add_record
+from rc_arena.ledger.store import writing
+from rc_arena.ledger.trials import add_draw, add_report
 from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord
-from rc_arena.results.pairs import read_results
+from rc_arena.results.tracks import read_results
 from rc_cli.main import main
 from rc_core.records import Assignment, Attempt, Closure, Score, Task
-from rc_core.storage import open_database
 
 PLAIN, TICKED, VOID, OPEN = ('12e345' + digit * 26 for digit in '1234')
 
@@ -25,28 +25,27 @@ def path(tmp_path):
     site = KnownSite(
         name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False
     )
-    with closing(open_database(path, migrations)) as db:
-        ledger = Ledger(db)
+    with writing(path, create=True) as ledger:
         for name in ('good', 'poor', 'hidden'):
-            ledger.register(Entry(name=name, embodiment='so101'))
+            register(ledger, Entry(name=name, embodiment='so101'))
 
         def play(pair_id, policies, attempts, scores=(), closure=None, conditions=()):
             task = Task(instruction='=tidy up\x1b[2J', difficulty=3, conditions=conditions)
             assignment = Assignment(id=pair_id, task=task, tickets=('a' * 32, 'b' * 32))
             budget = Budget(call_deadline=1, wait_cap=1)
-            ledger.assign(Draw(assignment, site, tuple(policies), False, budget), policies, 'paper')
+            add_draw(ledger, Draw(assignment, site, policies, False, budget, pool=policies))
             of_pair = {'assignment_id': pair_id}
-            ledger.record(NoteRecord(pair_id, pair_id, 'A', 1, 'I see\x1b[2J\na cube', 100, 7))
+            add_record(ledger, NoteRecord(pair_id, pair_id, 'A', 1, 'I see\x1b[2J\na cube', 100, 7))
             for side, ending in attempts:
                 fields = {'id': secrets.token_hex(16), 'ended_at': datetime.now(timezone.utc)}
-                ledger.report(Attempt(side=side, ending=ending, **fields, **of_pair))
+                add_report(ledger, Attempt(side=side, ending=ending, **fields, **of_pair))
             for side, progress in zip('AB', scores, strict=False):
                 met = [bool(progress)] * len(conditions)
                 fields = {'progress': progress, 'success': progress == 1, 'conditions_met': met}
-                ledger.report(Score(side=side, **fields, **of_pair))
+                add_report(ledger, Score(side=side, **fields, **of_pair))
             if closure:
                 preference = 'A' if closure == 'complete' else ''
-                ledger.report(Closure(outcome=closure, preference=preference, **of_pair))
+                add_report(ledger, Closure(outcome=closure, preference=preference, **of_pair))
 
         attempts = [('A', 'done'), ('B', 'site_fault'), ('B', 'collision')]
         play(PLAIN, ('good', 'poor'), attempts, (1, 0), 'complete')

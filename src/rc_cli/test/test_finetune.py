@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import secrets
 from random import Random
@@ -7,8 +8,9 @@ from click.testing import CliRunner
 
 from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
 from rc_arena.campaigns.schedule import read_schedules
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.policies import register
+from rc_arena.ledger.store import writing
+from rc_arena.ledger.trials import add_draw, add_report
 from rc_arena.records import Budget, Draw, Entry, KnownSite
 from rc_cli.main import main
 from rc_core.cards import load_card
@@ -47,12 +49,11 @@ class Lab:
     def trial(self, card, policy, *met, ending='finished', practice=False, simulated=False):
         """`met` is the number of conditions met, in each revision of the score."""
         card, label = load_card(card), {'new': 'new-ft@2', 'old': 'old-ft'}[policy]
-        with writing(self.path) as db, db.atomic():
-            ledger = Ledger(db)
+        with writing(self.path) as ledger, ledger.transaction():
             *_, schedule = (s for s in read_schedules(ledger) if s.card == card)
             block = None if practice else schedule.draw(simulated, Random())[1]
             draw = self._draw(Task.of_card(card, 30, practice), label, '', simulated)
-            ledger.assign(draw, [label], 'blocks', campaign=schedule.campaign, block=block)
+            add_draw(ledger, dataclasses.replace(draw, campaign=schedule.campaign, block=block))
             self._finish(ledger, draw, {'A': met}, ending)
         return draw.assignment.id
 
@@ -60,13 +61,12 @@ class Lab:
         return self.trial(card, 'new', new, **options), self.trial(card, 'old', old, **options)
 
     def pair(self, winner, loser):
-        with writing(self.path) as db, db.atomic():
-            ledger = Ledger(db)
+        with writing(self.path) as ledger, ledger.transaction():
             for name in (winner, loser):
-                ledger.register(Entry(name=name, revision='base', embodiment='so101'))
+                register(ledger, Entry(name=name, revision='base', embodiment='so101'))
             task = Task(instruction='tidy up', difficulty=3, conditions=tuple('abcd'))
             draw = self._draw(task, f'{winner}@base', f'{loser}@base', False)
-            ledger.assign(draw, [winner, loser], 'uniform')
+            add_draw(ledger, draw)
             self._finish(ledger, draw, {'A': [4], 'B': [1]}, 'finished', preference='A')
 
     def _draw(self, task, a, b, simulated):
@@ -81,12 +81,12 @@ class Lab:
         for side, revisions in scores.items():
             of = {'assignment_id': key, 'side': side}
             ended = {'ending': ending, 'ended_at': '2026-03-01T10:00:00Z'}
-            ledger.report(Attempt(id=secrets.token_hex(16), **of, **ended))
+            add_report(ledger, Attempt(id=secrets.token_hex(16), **of, **ended))
             for revision, met in enumerate(revisions):
                 score = {'progress': met / 4, 'success': met == 4, 'revision': revision}
-                ledger.report(Score(**of, **score, conditions_met=[n < met for n in range(4)]))
+                add_report(ledger, Score(**of, **score, conditions_met=[n < met for n in range(4)]))
         outcome = 'complete' if scores['A'] else 'void'
-        ledger.report(Closure(assignment_id=key, outcome=outcome, **closure))
+        add_report(ledger, Closure(assignment_id=key, outcome=outcome, **closure))
 
 
 @pytest.fixture

@@ -18,11 +18,11 @@ from click.testing import CliRunner
 
 from harness import wait_for
 from rc_arena.arena import Arena
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.admissions import Stage
+from rc_arena.ledger.amendments import read_exclusions
+from rc_arena.ledger.store import snapshot, writing
 from rc_arena.members import certificates
-from rc_arena.members.admission import Stage, set_stage
-from rc_arena.results.pairs import excluded_ids, snapshot
+from rc_arena.members.admission import set_stage
 from rc_arena.settings import ArenaSettings, read_settings
 from rc_cli.deploy.config import read_site_config
 from rc_cli.main import main
@@ -119,9 +119,9 @@ class Shared:
                 self.refusals.append(str(error))
 
         invitation = str(Path('policy').absolute())
-        with writing(self.ledger) as db:
+        with writing(self.ledger) as opened:
             for name in names:
-                set_stage(Ledger(db), ('so101', name), Stage.ADMITTED, 'a baseline')
+                set_stage(opened, ('so101', name), Stage.ADMITTED, 'a baseline')
         self.threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in names]
         for thread in self.threads:
             thread.start()
@@ -152,8 +152,8 @@ class Shared:
         return pair
 
     def excluded(self):
-        with snapshot(self.ledger) as db:
-            return excluded_ids(db)
+        with snapshot(self.ledger) as opened:
+            return set(read_exclusions(opened))
 
 
 @pytest.fixture
@@ -395,7 +395,8 @@ def test_a_backup_is_put_back_with_the_decisions_made_since(shared):
     for path, content in files.items():
         path.write_bytes(content)
     assert files[Path('arena/ledger.db-wal')]
-    assert 'revocations 2, amendments 2' in run('arena', 'recover', 'copy.db', 'arena')
+    told = run('arena', 'recover', 'copy.db', 'arena')
+    assert ('revocations 2' in told, 'amendments 2' in told) == (True, True)
 
     shared.start()
     assert failing_layer('leaked', name='east') == 'token'
@@ -419,7 +420,7 @@ def test_recovery_says_what_is_lost_and_refuses_a_wrong_or_damaged_backup(shared
     content[(page - 1) * 4096 : page * 4096] = bytes(4096)
     Path('damaged.db').write_bytes(content)
     assert 'not a sound' in run('arena', 'recover', 'damaged.db', 'arena', fails=True)
-    assert 'not a sound' in run('arena', 'backup', 'new.db', 'damaged.db', fails=True)
+    assert 'is damaged' in run('arena', 'backup', 'new.db', 'damaged.db', fails=True)
     assert not Path('new.db').exists()
 
     shared.ledger.write_text('not a ledger any more')

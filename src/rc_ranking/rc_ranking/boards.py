@@ -42,6 +42,11 @@ class Board:
     def convergence(self) -> Convergence | None:
         return self.estimate.convergence
 
+    @property
+    def thin_evidence(self) -> str | None:
+        """The one of its notes that says that some policies have too few trials, if they do."""
+        return notes.thin_evidence(self.counted, self.ratings)
+
     def as_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = {
             'embodiment': self.embodiment,

@@ -79,11 +79,18 @@ def contrary_preferences(results: Results) -> Iterator[str]:
         )
 
 
+def thin_evidence(results: Results, ratings: Sequence[Rating]) -> str | None:
+    thin = [rating.policy for rating in ratings if rating.trials < _THIN_TRIALS]
+    if not thin:
+        return None
+    who = 'every policy' if len(thin) == len(ratings) else _listed(thin)
+    pairs = '1 pair' if len(results) == 1 else f'{len(results)} pairs'
+    return f'Thin evidence: {pairs}, with fewer than {_THIN_TRIALS} trials for {who}.'
+
+
 def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) -> Iterator[str]:
-    if thin := [rating.policy for rating in ratings if rating.trials < _THIN_TRIALS]:
-        who = 'every policy' if len(thin) == len(ratings) else _listed(thin)
-        pairs = '1 pair' if len(results) == 1 else f'{len(results)} pairs'
-        yield f'Thin evidence: {pairs}, with fewer than {_THIN_TRIALS} trials for {who}.'
+    if thin := thin_evidence(results, ratings):
+        yield thin
     groups = [
         [rating for rating in ratings if rating.group == number]
         for number in sorted({rating.group for rating in ratings})

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Collection, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,13 +24,19 @@ from rc_core.records import (
     UnsafeMark,
     Verdict,
 )
-from rc_core.storage import open_database
+from rc_core.storage import FileFormat
 from rc_trial_manager.rollout import Rollout
 
 FILE_NAME = 'journal.db'
 RECENT_TASKS = 12
 
 migrations = Migrations('site journal')
+
+JOURNAL_FORMAT = FileFormat(
+    migrations,
+    remedy='Stop the site, move that file away, and start the site again. The arena keeps what '
+    'was delivered, and gives an open trial back. Results that were still waiting are lost',
+)
 
 
 @migrations()
@@ -84,12 +91,17 @@ class OpenTrial:
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self._db = open_database(folder / FILE_NAME, migrations)
+        JOURNAL_FORMAT.create_if_absent(folder / FILE_NAME)
         self._lock = FileLock(folder / 'journal.lock')
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f'another site is already running on the journal in {folder}') from None
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._lock.acquire(blocking=False))
+            except Timeout:
+                raise UserError(
+                    f'another site is already running on the journal in {folder}'
+                ) from None
+            self._db = JOURNAL_FORMAT.open_for_writing(folder / FILE_NAME)
+            stack.pop_all()
         self.id: str = next(self._db.table('identity').rows)['journal_id']
 
     def close(self) -> None:

@@ -11,16 +11,15 @@ from typing import Any
 import grpc
 from grpc import StatusCode
 
+from rc_arena.ledger.tokens import Account, is_shared, read_accounts
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.members.accounts import Account, is_shared, read_accounts, token_hash
+from rc_arena.members.accounts import token_hash
 from rc_core.client.invitations import Role
 
 # For each token. A bridge has a stream for each of its 64 slots, and more to await closures.
 MAX_OPEN_CALLS = 512
 CALLS_A_SECOND = 100.0
 CALLS_IN_A_BURST = 2000.0
-
-AUTH_TABLES = ('organisations', 'tokens', 'revocations')
 
 # A service that is not listed here is refused to all.
 ROLES: dict[str, Role] = {
@@ -102,7 +101,7 @@ class AuthInterceptor(grpc.aio.ServerInterceptor):
 
     async def refresh(self) -> None:
         """A revoked token loses its open streams, as do all when a single lab becomes shared."""
-        shared, accounts = await self._writer.run(lambda lg: (is_shared(lg.db), read_accounts(lg)))
+        shared, accounts = await self._writer.run(lambda lg: (is_shared(lg), read_accounts(lg)))
         if shared:
             self._single_lab.end()
         for revoked in self._by_hash.keys() - accounts.keys():

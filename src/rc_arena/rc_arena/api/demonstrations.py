@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from rc_arena.api.rpc import Context, statuses, write
-from rc_arena.datasets.catalogue import MANIFEST, dataset_folder, listings
+from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
 from rc_arena.errors import NotFoundError
+from rc_arena.ledger.cards import has_demonstrations, read_listings
 from rc_arena.ledger.writer import LedgerWriter
 from rc_core.datasets.manifests import BLOCK_BYTES, Manifest, checked_hash, checked_path
 from rc_core.proto.v1 import demonstrations_pb2 as pb
@@ -29,7 +30,7 @@ class DemonstrationService:
 
     async def ListCards(self, _: pb.ListCardsRequest, context: Context) -> pb.CardList:
         async with statuses(context):
-            cards = await self._writer.run(listings)
+            cards = await self._writer.run(read_listings)
             return pb.CardList(rows=[each.model_dump(mode='json') for each in cards])
 
     async def GetManifest(self, request: pb.ManifestRequest, context: Context) -> pb.Manifest:
@@ -56,7 +57,7 @@ class DemonstrationService:
 
     async def _check_registered(self, text: str) -> None:
         dataset = checked_hash(text)
-        if not await self._writer.run(lambda ledger: ledger.rows('demonstrations', hash=dataset)):
+        if not await self._writer.run(lambda ledger: has_demonstrations(ledger, dataset)):
             raise NotFoundError(f'the arena has no demonstrations with the hash {dataset}')
 
     async def _read(self, dataset: str, path: str, load: Callable[[Path], T]) -> T:

@@ -95,10 +95,8 @@ class Health:
         return 'SERVING' if well else 'NOT_SERVING'
 
     def _write(self, ledger: Ledger) -> bool:
-        """A commit that reaches the disk, and changes nothing."""
         try:
-            with ledger.transaction():
-                ledger.db.execute('pragma user_version = 0')
+            ledger.probe()
             return shutil.disk_usage(self._ledger).free >= MIN_FREE_BYTES
         except (sqlite3.Error, OSError):
             return False

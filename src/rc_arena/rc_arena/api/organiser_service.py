@@ -51,7 +51,8 @@ class OrganiserService:
             assert account is not None
             reason = f'{asked.reason} ({account.name}, token {account.id})'
             arguments = self._ledger, asked.pair, asked.excluded, reason
-            return pb.Amended(pair=await asyncio.to_thread(set_excluded, *arguments))
+            amended = await asyncio.to_thread(set_excluded, *arguments)
+            return pb.Amended(pair=amended.trial, excluded_with=amended.excluded_with)
 
     def _open_copy(self) -> BinaryIO:
         """It has no name by then, so nothing is left of it however the call ends."""

@@ -11,13 +11,15 @@ from rc_arena.api.auth import caller
 from rc_arena.api.rpc import Context, first_message, statuses, write
 from rc_arena.datasets.catalogue import check_tuning
 from rc_arena.errors import ConflictError, ForbiddenError
+from rc_arena.ledger.orders import Order
+from rc_arena.ledger.policies import read_policy, register
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members.admission import pass_check
 from rc_arena.records import Draw, Offer
 from rc_arena.relay.format_check import check_format
 from rc_arena.relay.slots import Slot, SlotRegistry
-from rc_arena.results.credits import Balance, Order, read_balance, spend
+from rc_arena.results.credits import Balance, read_balance, spend
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.assignments import Assignments
 from rc_core.errors import UserError
@@ -126,12 +128,12 @@ def _register(offer: Offer, ledger: Ledger) -> None:
     with ledger.transaction():
         for entry in offer.entries:
             check_tuning(ledger, entry)
-            ledger.register(entry)
+            register(ledger, entry)
 
 
 def _require_part(organisation: str, draw: Draw, ledger: Ledger) -> None:
-    names = [draw.policy(side).partition('@')[0] for side in draw.assignment.sides]
-    if not any(ledger.rows('policies', name=name, organisation=organisation) for name in names):
+    entries = [read_policy(ledger, (draw.site.embodiment, label)) for label in draw.policies]
+    if not any(entry and entry.organisation == organisation for entry in entries):
         raise ForbiddenError('no policy of your organisation is in that pair')
 
 

@@ -17,7 +17,9 @@ from pydantic import AfterValidator, Field
 from rc_arena.api.auth import calling_site
 from rc_arena.api.rpc import Context, statuses
 from rc_arena.errors import ConflictError, NotFoundError
+from rc_arena.ledger.recordings import StoredFile, add_file, read_file
 from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.trials import require_own, trial_of_attempt
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
@@ -109,8 +111,8 @@ class RecordingService:
             await self._drop(path)
             raise ConflictError('what arrived does not have the stated hash, and was discarded')
         await self._on_disk(self._store.put, path, f'{file.rollout_id}/{file.name}')
-        row = file.model_dump(exclude={'size'}) | {'bytes': file.size}
-        await self._writer.run(lambda ledger: ledger.append('recordings', row))
+        stored = StoredFile(file.size, file.sha256)
+        await self._writer.run(lambda ledger: add_file(ledger, file.rollout_id, file.name, stored))
         self._stored += file.size
         self._sizes.pop(path, None)
         return RecordingProgress(received=received, stored=True)
@@ -144,17 +146,14 @@ class RecordingService:
 
 def _look_up(ledger: Ledger, file: _File, owner: str | None) -> bool:
     """Whether the file is stored already."""
-    if not (attempts := ledger.rows('attempts', id=file.rollout_id)):
+    trial = trial_of_attempt(ledger, file.rollout_id)
+    if trial is None:
         raise NotFoundError('the ledger has no attempt with this rollout')
-    ledger.require_own(attempts[0]['assignment_id'], owner)
-    rows = ledger.rows('recordings', rollout_id=file.rollout_id, name=file.name)
-    if rows and (rows[0]['sha256'], rows[0]['bytes']) != (file.sha256, file.size):
+    require_own(ledger, trial, owner)
+    stored = read_file(ledger, file.rollout_id, file.name)
+    if stored and stored != StoredFile(file.size, file.sha256):
         raise ConflictError('another recording of this rollout is stored already')
-    return bool(rows)
-
-
-def stored_bytes(ledger: Ledger) -> int:
-    return int(ledger.db.execute('select total(bytes) from recordings').fetchone()[0])
+    return stored is not None
 
 
 def _stale(paths: list[Path], superseded: str) -> list[Path]:

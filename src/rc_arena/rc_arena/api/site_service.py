@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from rc_arena.api.auth import caller, calling_site
 from rc_arena.api.rpc import Context, first_message, statuses, write
 from rc_arena.errors import ForbiddenError
+from rc_arena.ledger import trials
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Cause, Claim, KnownSite
@@ -18,7 +19,7 @@ from rc_arena.relay.relay import Relay
 from rc_arena.relay.session import Rollout
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.trials.assignments import Assignments
-from rc_arena.trials.sealed_draws import is_own_id, read_key, seal
+from rc_arena.trials.sealed_draws import is_own_id, seal
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
@@ -107,7 +108,7 @@ class SiteService:
 
 
 def _lacking(held: site_pb2.Holdings, ledger: Ledger) -> dict[str, int]:
-    key, lacking = read_key(ledger), ledger.lacking(held.site, held.reports)
+    key, lacking = trials.read_seal_key(ledger), trials.lacking(ledger, held.site, held.reports)
     return {each: count for each, count in lacking.items() if is_own_id(key, each)}
 
 

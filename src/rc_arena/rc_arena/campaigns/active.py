@@ -2,14 +2,13 @@
 
 from rc_arena.campaigns.schedule import Schedule, read_schedules
 from rc_arena.errors import ConflictError
+from rc_arena.ledger.campaigns import read_blind_trials
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import KnownSite, pair_key
 from rc_arena.relay.slots import SlotRegistry
 from rc_core.cards import Card
 from rc_core.records import CardRequest
-
-CAMPAIGN_TABLES = ('checkpoints', 'campaign_endings', 'demonstrations')
 
 
 class ActiveCampaigns:
@@ -19,7 +18,7 @@ class ActiveCampaigns:
         self._writer = writer
         self._slots = slots
         self._schedules: list[Schedule] = []
-        self.veiled: set[str] = set()  # the keys of closed trials whose block is not complete
+        self.veiled: set[str] = set()  # the keys of ended trials that may not be named yet
 
     async def refresh(self) -> None:
         schedules, veiled = await self._writer.run(_read)
@@ -56,8 +55,4 @@ class ActiveCampaigns:
 
 
 def _read(ledger: Ledger) -> tuple[list[Schedule], set[str]]:
-    veiled = ledger.db.execute(
-        """select id from veiled join assignments using (id)
-        where campaign not in (select campaign from campaign_endings)"""
-    )
-    return read_schedules(ledger), {pair_key(assignment_id) for (assignment_id,) in veiled}
+    return read_schedules(ledger), set(map(pair_key, read_blind_trials(ledger)))

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.records import PolicyLabel, PolicyName
+from rc_arena.ledger import campaigns
+from rc_arena.ledger.campaigns import Checkpoint
+from rc_arena.ledger.cards import add_card
+from rc_arena.ledger.store import writing
+from rc_arena.records import PolicyLabel, PolicyName, checked_reason
 from rc_core.cards import Card, load_card
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Line, Model, parse, unknown
+from rc_core.models import Identifier, Model, unknown
 
 DEFAULT_TRIALS = 25
 
@@ -42,11 +44,6 @@ class CampaignFile(Model):
         return self
 
 
-class _Ending(Model):
-    campaign: str
-    reason: Line
-
-
 def _load_cards(campaign: CampaignFile, folder: Path) -> dict[Card, dict[str, str]]:
     cards: dict[Card, dict[str, str]] = {}
     try:
@@ -68,44 +65,41 @@ def start_campaign(ledger_path: Path, campaign: CampaignFile, folder: Path = Pat
     The paths of cards' files count from `folder`.
     """
     cards = _load_cards(campaign, folder)
-    with writing(ledger_path, create=True) as db, (ledger := Ledger(db)).transaction():
-        if ledger.rows('campaigns', name=campaign.name):
+    with writing(ledger_path, create=True) as ledger, ledger.transaction():
+        if campaign.name in campaigns.read_campaigns(ledger):
             raise UserError(
                 f'the ledger has a campaign named {campaign.name}, which resumes by itself: '
                 'a new one needs a new name'
             )
-        ledger.append('campaigns', campaign.model_dump(exclude={'cards'}))
+        campaigns.add_campaign(ledger, campaign.name, campaign.site, campaign.trials)
+        earlier = campaigns.read_checkpoints(ledger)
         for card, checkpoints in cards.items():
-            ledger.add_card(card)
-            for policy, checkpoint in checkpoints.items():
-                _check_unchanged(ledger, card, policy, checkpoint)
-                row = {'card_version': card.version, 'policy': policy, 'checkpoint': checkpoint}
-                ledger.append('checkpoints', {'campaign': campaign.name, **row})
+            add_card(ledger, card)
+            for policy, label in checkpoints.items():
+                checkpoint = Checkpoint(campaign.name, card.version, policy, label)
+                _check_unchanged(earlier, checkpoint, card)
+                campaigns.add_checkpoint(ledger, checkpoint)
 
 
 def end_campaign(ledger_path: Path, name: str, reason: str) -> None:
     """Offer no more of a campaign's trials. Its complete blocks still count."""
-    with writing(ledger_path) as db:
-        ledger = Ledger(db)
-        names = [row['name'] for row in db.query('select name from campaigns')]
-        if name not in names:
-            raise UserError(unknown('campaign', name, names) if names else 'there is no campaign')
-        if ledger.rows('campaign_endings', campaign=name):
+    with writing(ledger_path) as ledger:
+        known = campaigns.read_campaigns(ledger)
+        if name not in known:
+            raise UserError(unknown('campaign', name, known) if known else 'there is no campaign')
+        if known[name].ended:
             raise UserError(f'the campaign {name} has ended already')
-        ending = parse(_Ending, {'campaign': name, 'reason': reason})
-        ledger.append('campaign_endings', ending.model_dump())
+        campaigns.add_ending(ledger, name, checked_reason(reason))
 
 
-def _check_unchanged(ledger: Ledger, card: Card, policy: str, checkpoint: str) -> None:
-    """Campaigns on one card add up, which is right only for the same weights."""
-    alike = 'policy = :name collate nocase and policy != :name'
-    if other := next(
-        ledger.db.table('checkpoints').rows_where(alike, {'name': policy}, limit=1), None
-    ):
-        raise UserError(f'{policy} is spelt {other["policy"]} in campaign {other["campaign"]}')
-    for earlier in ledger.rows('checkpoints', card_version=card.version):
-        if earlier['policy'] == policy and earlier['checkpoint'] != checkpoint:
+def _check_unchanged(earlier: list[Checkpoint], new: Checkpoint, card: Card) -> None:
+    """Refuse other weights under a policy's name, since campaigns on one card add up."""
+    for old in earlier:
+        if old.policy != new.policy and old.policy.lower() == new.policy.lower():
+            raise UserError(f'{new.policy} is spelt {old.policy} in campaign {old.campaign}')
+        same_place = (old.card_version, old.policy) == (new.card_version, new.policy)
+        if same_place and old.checkpoint != new.checkpoint:
             raise UserError(
-                f'campaign {earlier["campaign"]} has {earlier["checkpoint"]} as {policy} on '
-                f'{card.name}: give the policy with {checkpoint} another name'
+                f'campaign {old.campaign} has {old.checkpoint} as {new.policy} on '
+                f'{card.name}: give the policy with {new.checkpoint} another name'
             )

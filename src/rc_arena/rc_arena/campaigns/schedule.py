@@ -4,10 +4,13 @@ Trials go in blocks: in each, every checkpoint runs once, in random order. So wh
 the light, the robot or the operator, meets all of them alike.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
+from rc_arena.ledger.campaigns import count_completed, read_campaigns, read_checkpoints
+from rc_arena.ledger.cards import read_card, read_listing
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import Entry
 from rc_core.cards import Card
@@ -69,33 +72,24 @@ class Schedule:
 
 
 def read_schedules(ledger: Ledger) -> list[Schedule]:
-    """Oldest campaign first."""
-    cards = ledger.db.execute("""
-        select name, site, trials, card_version, name in (select campaign from campaign_endings)
-        from campaigns join checkpoints on campaign = name
-        group by name, card_version order by min(checkpoints.seq)""").fetchall()
+    """Return each card of each campaign, oldest campaign first."""
+    campaigns = read_campaigns(ledger)
+    checkpoints = defaultdict(list)
+    for each in read_checkpoints(ledger):
+        checkpoints[each.campaign, each.card_version].append(each.checkpoint)
     schedules = []
-    for campaign, site, blocks, version, ended in cards:
-        key = {'campaign': campaign, 'card_version': version}
-        completed = ledger.db.execute(
-            """select policy_a, simulated, count(*)
-            from assignments cross join closures on assignment_id = id
-            where (campaign, card_version) = (:campaign, :card_version)
-                and block is not null and outcome = 'complete'
-            group by policy_a, simulated""",
-            key,
-        )
-        datasets = ledger.rows('demonstrations', card_version=version)
+    for (name, version), labels in checkpoints.items():
+        campaign, card = campaigns[name], read_card(ledger, version)
         schedules.append(
             Schedule(
-                campaign=campaign,
-                site=site,
-                ended=bool(ended),
-                card=ledger.card(version),
-                demonstrations=datasets[-1]['hash'] if datasets else '',
-                blocks=blocks,
-                checkpoints=tuple(row['checkpoint'] for row in ledger.rows('checkpoints', **key)),
-                completed={(label, bool(simulated)): n for label, simulated, n in completed},
+                campaign=name,
+                site=campaign.site,
+                ended=campaign.ended,
+                card=card,
+                demonstrations=read_listing(ledger, card).hash,
+                blocks=campaign.trials,
+                checkpoints=tuple(labels),
+                completed=count_completed(ledger, name, version),
             )
         )
     return schedules

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from rc_arena.datasets.catalogue import MANIFEST, dataset_folder, listing
+from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
 from rc_arena.datasets.episodes import episode_lengths
 from rc_arena.datasets.info import read_info
 from rc_arena.datasets.robot_match import check_fit
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.campaigns import read_checkpoints
+from rc_arena.ledger.cards import add_card, add_demonstrations, read_listing
+from rc_arena.ledger.store import Ledger, writing
 from rc_core.cards import Card
 from rc_core.datasets.listings import Listing
 from rc_core.datasets.manifests import Manifest, copy_files, dataset_paths, file_errors, read_blocks
@@ -29,8 +30,7 @@ def register_dataset(
     _inspect(folder, robot, episodes, fps)
     manifest = Manifest.of(folder)
     kept = dataset_folder(ledger_path, manifest.hash)
-    with writing(ledger_path, create=True) as db:
-        ledger = Ledger(db)
+    with writing(ledger_path, create=True) as ledger:
         _check_replaceable(ledger, card, manifest.hash)
         copy_files(manifest.lacking(kept), lambda f, at: read_blocks(folder / f.path, at), kept)
         # The source may have changed since it was inspected, as while it is still being recorded.
@@ -38,15 +38,19 @@ def register_dataset(
         with file_errors():
             (written := kept / f'.{MANIFEST}').write_bytes(manifest.model_dump_json().encode())
             written.replace(kept / MANIFEST)
-        with db.atomic():
-            ledger.add_card(card)
+        with ledger.transaction():
+            add_card(ledger, card)
             _check_replaceable(ledger, card, manifest.hash)
-            if listing(ledger, card).hash != manifest.hash:
-                row = {'episodes': episodes, 'frames': frames, 'bytes': manifest.size}
-                ledger.append(
-                    'demonstrations', {'card_version': card.version, 'hash': manifest.hash, **row}
+            if read_listing(ledger, card).hash != manifest.hash:
+                listing = Listing(
+                    card=card,
+                    hash=manifest.hash,
+                    episodes=episodes,
+                    frames=frames,
+                    bytes=manifest.size,
                 )
-        return listing(ledger, card), notes
+                add_demonstrations(ledger, listing)
+        return read_listing(ledger, card), notes
 
 
 def _inspect(
@@ -81,10 +85,10 @@ def _check_links(folder: Path, paths: list[str]) -> None:
 
 
 def _check_replaceable(ledger: Ledger, card: Card, dataset: str) -> None:
-    checkpoints = ledger.rows('checkpoints', card_version=card.version)
-    if checkpoints and (current := listing(ledger, card).hash) not in ('', dataset):
+    checkpoints = [each for each in read_checkpoints(ledger) if each.card_version == card.version]
+    if checkpoints and (current := read_listing(ledger, card).hash) not in ('', dataset):
         raise UserError(
-            f'the campaign {checkpoints[0]["campaign"]} has checkpoints for the demonstrations '
+            f'the campaign {checkpoints[0].campaign} has checkpoints for the demonstrations '
             f'{current} of {card.name}, and results on other data must not mix with theirs: '
             'change the card, which makes a new version of it, and register for that'
         )

@@ -1,10 +1,10 @@
-"""Defines the categories into which a model sorts tasks and scenes, and reads its labels."""
+"""Defines the categories into which a model sorts tasks and scenes, and keeps its labels."""
 
 from typing import Literal, get_args
 
 from pydantic import Field
-from sqlite_utils import Database
 
+from rc_arena.ledger.store import Ledger
 from rc_core.models import Model
 
 # RoboArena's eleven, so that boards can be compared with its own.
@@ -33,7 +33,12 @@ class Label(Model):
 UNLABELLED = dict.fromkeys((*Label.model_fields, 'labelled_by'))
 
 
-def read_labels(db: Database) -> dict[str, dict[str, str | None]]:
-    """By pair. One that the model would not sort has a row too, so that it is asked only once."""
-    rows = db.query(f'select assignment_id, {", ".join(UNLABELLED)} from labels order by seq')
+def add_label(ledger: Ledger, trial: str, model: str, label: Label | None) -> None:
+    given = label.model_dump() if label else {}
+    ledger.append('labels', {'assignment_id': trial, 'labelled_by': model, **given})
+
+
+def read_labels(ledger: Ledger) -> dict[str, dict[str, str | None]]:
+    """Return the labels by trial. One that the model would not sort is there too, but blank."""
+    rows = ledger.query(f'select assignment_id, {", ".join(UNLABELLED)} from labels order by seq')
     return {row.pop('assignment_id'): row for row in rows}

@@ -1,50 +1,24 @@
-"""Defines and opens the ledger. Its version is the list of migrations: add to it, change none."""
+"""Defines the ledger's tables and views, as a list of migrations. A released one never changes."""
 
+import re
 import secrets
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
-from rc_core.errors import UserError
-from rc_core.storage import open_database
+from rc_core.storage import FileFormat
 
 migrations = Migrations('ledger')
 
-# The attempts with the endings that count. Whatever judges a policy or a site reads this.
-_COUNTED_ATTEMPTS = """view counted_attempts as select seq, id, assignment_id, side, steps,
-    iif(id in (select rollout_id from unsafe_marks), 'unsafe_motion', ending) as ending
-    from attempts"""
+# An arena keeps this beside its ledger: a backup that holds nothing but the key of its seals.
+EMPTY_BACKUP = '{path}.empty-backup'
 
+LEDGER_FORMAT = FileFormat(
+    migrations,
+    remedy='Stop its arena, and run `colosseum arena recover BACKUP {path}`. The sites then send '
+    f'again the trials that the backup lacks. If you have no backup, give {EMPTY_BACKUP}',
+)
 
-def open_existing(path: Path, *, read_only: bool = True) -> Database:
-    if not path.is_file():
-        raise UserError(f'there is no ledger at {path}')
-    if not read_only:
-        open_existing(path).close()  # a writer would make a ledger of an empty file
-    db = open_database(path, migrations, read_only=read_only)
-    if not db.table('unsafe_marks').exists():
-        _read_v1_as_v2(db)
-    return db
-
-
-def _read_v1_as_v2(db: Database) -> None:
-    """Give this connection what v2 adds, since a reader may not change the file."""
-    db.execute('create temp table unsafe_marks (seq, recorded_at, assignment_id, rollout_id)')
-    db.execute(f'create temp {_COUNTED_ATTEMPTS}')
-
-
-@contextmanager
-def writing(path: Path, *, create: bool = False) -> Iterator[Database]:
-    """For an organiser's commands, which write beside a running arena."""
-    db = open_database(path, migrations) if create else open_existing(path, read_only=False)
-    with closing(db):
-        try:
-            yield db
-        except sqlite3.Error as error:
-            raise UserError(f'cannot write to the ledger {path}: {error}') from None
+_REFUSE = "begin select raise(abort, 'the ledger is append-only'); end"
 
 
 def _create_append_only(db: Database, table: str, columns: str, *unique: str) -> None:
@@ -53,15 +27,14 @@ def _create_append_only(db: Database, table: str, columns: str, *unique: str) ->
         seq integer primary key,
         recorded_at text not null default (strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')),
         {columns}{keys})""")
-    refuse = "begin select raise(abort, 'the ledger is append-only'); end"
     for change in ('update', 'delete'):
-        db.execute(f'create trigger {table}_no_{change} before {change} on {table} {refuse}')
+        db.execute(f'create trigger {table}_no_{change} before {change} on {table} {_REFUSE}')
     # `insert or replace` deletes a row without firing the delete trigger.
     taken = ' or '.join(
         f'exists (select 1 from {table} where ({key}) = (new.{key.replace(", ", ", new.")}))'
         for key in ('seq', *unique)
     )
-    db.execute(f'create trigger {table}_no_replace before insert on {table} when {taken} {refuse}')
+    db.execute(f'create trigger {table}_no_replace before insert on {table} when {taken} {_REFUSE}')
 
 
 @migrations(name='v1')
@@ -246,6 +219,16 @@ def _v1(db: Database) -> None:
 
 @migrations(name='v2')
 def _v2(db: Database) -> None:
+    db.execute('drop view veiled')
+    db.execute('drop view states')
+    _add_unsafe_marks(db)
+    _move_sides_to_a_table(db)
+    _give_exclusions_a_scope(db)
+    for view in _V2_VIEWS:
+        db.execute(view)
+
+
+def _add_unsafe_marks(db: Database) -> None:
     db.execute('alter table attempts add column surface_height real')
     _create_append_only(
         db,
@@ -255,4 +238,99 @@ def _v2(db: Database) -> None:
         'rollout_id',
     )
     db.table('unsafe_marks').create_index(['assignment_id'])
-    db.execute(f'create {_COUNTED_ATTEMPTS}')
+
+
+def _move_sides_to_a_table(db: Database) -> None:
+    _create_append_only(
+        db,
+        'sides',
+        """assignment_id text not null references assignments (id), side text not null,
+        policy text not null, ticket text not null""",
+        'assignment_id, side',
+    )
+    db.execute("""insert into sides (recorded_at, assignment_id, side, policy, ticket)
+        select recorded_at, id, side, policy, ticket from (
+            select seq, recorded_at, id, 'A' as side, policy_a as policy, ticket_a as ticket
+            from assignments
+            union all
+            select seq, recorded_at, id, 'B', policy_b, ticket_b from assignments
+            where policy_b != ''
+        ) order by seq, side""")
+    for column in ('policy_a', 'policy_b', 'ticket_a', 'ticket_b'):
+        db.execute(f'alter table assignments drop column {column}')
+
+
+def _give_exclusions_a_scope(db: Database) -> None:
+    """In v1 the scope was the start of the reason, and a trial had one exclusion at a time.
+
+    A restore lifted that one, whatever it was, so it gets the same scope: no past board changes.
+    """
+    db.execute('alter table amendments add column scope text')
+    db.execute('drop trigger amendments_no_update')
+    standing: dict[str, str] = {}
+    for seq, trial, action, reason in db.execute(
+        "select seq, assignment_id, action, reason from amendments where action != 'correct' "
+        'order by seq'
+    ).fetchall():
+        scope = standing.pop(trial, None) or _scope_in_v1(reason)
+        if action == 'exclude':
+            standing[trial] = scope
+        db.execute('update amendments set scope = ? where seq = ?', [scope, seq])
+    db.execute(f'create trigger amendments_no_update before update on amendments {_REFUSE}')
+
+
+def _scope_in_v1(reason: str) -> str:
+    wider = re.match(r'With all of the (site|organisation) \w+: ', reason)
+    return wider[1] if wider else 'trial'
+
+
+_V2_VIEWS = (
+    """create view states as select assignments.*, preference, feedback,
+        coalesce(outcome, iif(expiries.seq, 'expired', 'open')) as state
+    from assignments left join closures on closures.assignment_id = id
+    left join expiries on expiries.assignment_id = id""",
+    # The attempts with the endings that count. Whatever judges a policy or a site reads this.
+    """create view counted_attempts as select seq, id, assignment_id, side, steps,
+        iif(id in (select rollout_id from unsafe_marks), 'unsafe_motion', ending) as ending
+    from attempts""",
+    # Each side with the score that counts: the newest correction, or else the operator's last.
+    """create view counted_scores as select sides.seq, sides.assignment_id, sides.side,
+        coalesce(correction.progress, score.progress) as progress,
+        coalesce(correction.success, score.success) as success,
+        coalesce(correction.conditions_met, score.conditions_met) as conditions_met
+    from sides
+    left join last_scores score
+        on (score.assignment_id, score.side) = (sides.assignment_id, sides.side)
+    left join amendments correction on correction.seq = (
+        select max(seq) from amendments
+        where (assignment_id, side) = (sides.assignment_id, sides.side) and action = 'correct')""",
+    # The exclusions that stand. Each does until it is restored within its own scope.
+    """create view exclusions as select seq, assignment_id, scope, reason from amendments own
+    where action = 'exclude' and not exists (
+        select 1 from amendments later
+        where (later.assignment_id, later.scope) = (own.assignment_id, own.scope)
+            and later.seq > own.seq)""",
+    # The one place that decides who may be named. The public pages read it as it stood at their
+    # cutoff, which is how their delay holds.
+    """create view named_sides as select sides.seq, sides.assignment_id, side, policy
+    from states trial cross join sides on sides.assignment_id = trial.id
+    where case
+        when state = 'open' then false
+        -- Who ran a campaign's trial tells who runs the rest of its block.
+        when campaign is not null then state != 'expired' and (block is null or (
+            select count(*) from states other
+            where (campaign, card_version, block, simulated)
+                = (trial.campaign, trial.card_version, trial.block, trial.simulated)
+                and state = 'complete'
+        ) >= (
+            select count(*) from checkpoints
+            where (campaign, card_version) = (trial.campaign, trial.card_version)))
+        when state = 'complete' or organisation = '' or practice or supervised then true
+        -- In a shared arena, a site gets the policies of a dropped trial until it completes one.
+        else exists (
+            select 1 from states later
+            where (site, embodiment, simulated) = (trial.site, trial.embodiment, trial.simulated)
+                and (simulated or scripted = trial.scripted) and card_version is null
+                and not (practice or supervised) and seq > trial.seq and state = 'complete')
+    end""",
+)

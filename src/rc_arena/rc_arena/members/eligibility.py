@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from rc_arena.ledger.admissions import Stage, read_stages
+from rc_arena.ledger.sites import read_paused
 from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import is_shared
-from rc_arena.members.admission import Stage, is_admitted, read_stages
-from rc_arena.members.site_pauses import read_paused
+from rc_arena.ledger.tokens import is_shared
+from rc_arena.members.admission import is_admitted
 from rc_arena.records import Entry, KnownSite, PolicyKey
-
-ELIGIBILITY_TABLES = ('organisations', 'pauses', 'admissions')
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Eligibility:
 
     @classmethod
     def read(cls, ledger: Ledger) -> 'Eligibility':
-        return cls(is_shared(ledger.db), read_paused(ledger), read_stages(ledger))
+        return cls(is_shared(ledger), read_paused(ledger), read_stages(ledger))
 
     def may_run(self, entry: Entry, site: KnownSite) -> bool:
         if not self.shared:

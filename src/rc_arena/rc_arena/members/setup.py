@@ -7,10 +7,10 @@ from pathlib import Path
 import certifi
 import yaml
 
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.store import writing
+from rc_arena.ledger.tokens import Holder
 from rc_arena.members import certificates
-from rc_arena.members.accounts import Holder, issue_token
+from rc_arena.members.accounts import issue_token
 from rc_arena.members.tls import check_acceptable, read_pem
 from rc_arena.settings import CONFIG_NAME, ArenaSettings, read_settings
 from rc_core.client.address import Address
@@ -38,9 +38,8 @@ def found_arena(folder: Path, address: str, organiser: Holder, given: Mapping[st
         trusted = trusted.encode('ascii', 'ignore').decode()
         check_acceptable(given['certificate'], given['key'], public.bare_host, trusted)
     files = {} if given else _own_certificates(public.bare_host)
-    files['ledger.db'] = b''  # SQLite gives its other files the same permissions
     files[CONFIG_NAME] = (_HEADING + yaml.safe_dump(config, sort_keys=False)).encode()
-    for name in (*files, ORGANISERS_INVITATION):
+    for name in (*files, 'ledger.db', ORGANISERS_INVITATION):
         if os.path.lexists(folder / name):
             raise UserError(f'{folder / name} exists, and is left as it is: name another folder')
     try:
@@ -52,6 +51,7 @@ def found_arena(folder: Path, address: str, organiser: Holder, given: Mapping[st
     settings = read_settings(folder)
     with writing(settings.ledger, create=True):
         pass
+    settings.ledger.chmod(0o600)  # SQLite gives its other files the same permissions
     invite(settings, organiser, folder / ORGANISERS_INVITATION)
 
 
@@ -67,8 +67,8 @@ def invite(settings: ArenaSettings, holder: Holder, path: Path) -> str:
     def deliver(token: str) -> None:
         write_invitation(path, parse(Invitation, fields | {'token': token}))
 
-    with writing(settings.ledger) as db:
-        return issue_token(Ledger(db), holder, deliver).partition('.')[0]
+    with writing(settings.ledger) as ledger:
+        return issue_token(ledger, holder, deliver).partition('.')[0]
 
 
 def renew_certificate(settings: ArenaSettings) -> None:

@@ -1,19 +1,18 @@
 """Reads the evaluations that may be published. What this leaves out, no page can show."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlite_utils import Database
-
-from rc_arena.card_results import ClosedTrial, closed_trials
+from rc_arena.ledger.ended import EndedSide, EndedTrial
 from rc_arena.ledger.labels import UNLABELLED, read_labels
-from rc_arena.published.documents import Document, Video
+from rc_arena.ledger.policies import read_policies
+from rc_arena.ledger.recordings import read_files
+from rc_arena.ledger.rollouts import Rollouts
+from rc_arena.ledger.store import Ledger
 from rc_arena.published.names import board_slug
-from rc_arena.results.pairs import ClosedPair, closed_pairs
-from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Outcome, Verdict
-from rc_core.wire import policy_label
+from rc_arena.records import Document, Video
+from rc_arena.results.tracks import as_card_rollouts, as_pairs
+from rc_core.records import OPEN_TRACK, Verdict
 from rc_ranking import Board, Pair, Rollout
 
 _VIDEO = 'rollout.mp4'
@@ -26,165 +25,111 @@ class Published:
 
     evaluations: list[Document] = field(default_factory=list)  # complete ones, excluded or not
     pairs: dict[str, Pair] = field(default_factory=dict)  # those that count, by id
-    rollouts: list[Rollout] = field(default_factory=list)  # those that count
+    rollouts: list[Rollout] = field(default_factory=list)  # those on cards that count
     videos: list[Video] = field(default_factory=list)
     open_source: set[tuple[str | None, str | None]] = field(default_factory=set)  # robot, label
     agents: set[tuple[str | None, str | None]] = field(default_factory=set)
 
     def counted(self, board: Board) -> list[Document]:
-        """The evaluations behind a board. Those that its fit set aside are marked as such."""
+        """Return the evaluations behind a board, and mark those that its fit set aside."""
         slug, found = board_slug(board.embodiment, OPEN_TRACK, board.kind), []
         outliers = {(outlier.source, outlier.policy) for outlier in board.set_aside}
         for each in self.evaluations:
             if each['board'] == slug and (pair := self.pairs.get(each['id'])):
-                cells = (pair.organisation, pair.policy_a), (pair.organisation, pair.policy_b)
+                cells = [(pair.organisation, side['policy']) for side in each['sides']]
                 each['set_aside'] = not outliers.isdisjoint(cells)
-                found += [] if each['set_aside'] else [each]
+                if not each['set_aside']:
+                    found.append(each)
         return found
 
 
-def read_published(db: Database, taken_down: Container[str] = ()) -> Published:
-    """Not practice, supervised pairs or veiled blocks; nor what is open, void or abandoned.
+def read_published(
+    ledger: Ledger,
+    ended: Iterable[EndedTrial],
+    rollouts: Rollouts,
+    taken_down: Container[str] = (),
+) -> Published:
+    """Keep the complete trials whose policies may be named, but no practice or supervised one.
 
     `taken_down` has those that were excluded after this moment of the ledger.
     """
-    reader = _Reader(db, taken_down)
-    for closed in closed_pairs(db):
-        if closed.outcome == Outcome.COMPLETE and closed.pair.kind != 'practice':
-            reader.add_pair(closed)
-    for trial in closed_trials(db):
-        hidden = trial.veiled or trial.rollout.kind == 'practice'
-        if trial.outcome == Outcome.COMPLETE and not hidden:
-            reader.add_trial(trial)
-    published = reader.published
-    for name, revision, embodiment, open_source, agent in db.execute(
-        'select name, revision, embodiment, open_source, agent from policies'
-    ):
-        key = embodiment, policy_label(name, revision)
-        published.open_source |= {key} if open_source else set()
-        published.agents |= {key} if agent else set()
-    return published
+    shown = [t for t in ended if t.complete and t.named and t.kind != 'practice']
+    on_cards, policies = as_card_rollouts(ledger, shown), read_policies(ledger)
+    counted = [trial for trial in shown if trial.counts]
+    describer = _Describer(ledger, rollouts, taken_down)
+    return Published(
+        evaluations=[describer.evaluation(trial, on_cards.get(trial.id)) for trial in shown],
+        pairs=as_pairs(ledger, counted),
+        rollouts=[on_cards[trial.id] for trial in counted if trial.id in on_cards],
+        videos=describer.videos,
+        open_source={key for key, entry in policies.items() if entry.open_source},
+        agents={key for key, entry in policies.items() if entry.agent},
+    )
 
 
-class _Reader:
-    """Turns closed trials into published evaluations.
+class _Describer:
+    """Turns trials into published evaluations.
 
-    Takes no operator, no site's account of a fault, and no word of a policy's own.
+    It takes no operator, no site's account of a fault, and no word of a policy's own.
     """
 
-    def __init__(self, db: Database, taken_down: Container[str]) -> None:
+    def __init__(self, ledger: Ledger, rollouts: Rollouts, taken_down: Container[str]) -> None:
+        self.videos: list[Video] = []
+        self._rollouts = rollouts
         self._taken_down = taken_down
-        self.published = Published()
-        self._labels = read_labels(db)
-        self._feedback = dict(db.execute('select assignment_id, feedback from closures').fetchall())
-        self._instructions = dict(
-            db.execute(
-                'select id, instruction from assignments where card_version not null'
-            ).fetchall()
-        )
-        self._reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for pair_id, action, reason in db.execute(
-            'select assignment_id, action, reason from amendments order by seq'
-        ):
-            self._reasons[pair_id, action].append(reason)
-        self._reruns: Counter[tuple[str, str]] = Counter()
-        self._standing: dict[tuple[str, str], tuple[Any, ...]] = {}
-        for pair_id, side, ending, *rest in db.execute(
-            """select a.assignment_id, a.side, ending, steps, median_latency, max_latency,
-                a.id, bytes, sha256
-            from counted_attempts a
-            left join rollouts r on (r.assignment_id, r.side, r.rollout_id)
-                = (a.assignment_id, a.side, a.id)
-            left join recordings v on (v.rollout_id, name) = (a.id, ?)
-            order by a.seq""",
-            [_VIDEO],
-        ):
-            if ending in _RERUNS:
-                self._reruns[pair_id, side] += 1
-            else:
-                # A rollout that was marked unsafe stands in place of the rerun that followed it.
-                self._standing.setdefault((pair_id, side), (ending, *rest))
+        self._labels = read_labels(ledger)
+        self._files = read_files(ledger, _VIDEO)
 
-    def add_pair(self, closed: ClosedPair) -> None:
-        pair, labels = closed.pair, UNLABELLED
-        if not closed.excluded:
-            labels = self._labels.get(closed.id, UNLABELLED)
-            self.published.pairs[closed.id] = pair
-        sides = [
-            ('A', pair.policy_a, pair.progress_a, pair.success_a),
-            ('B', pair.policy_b, pair.progress_b, pair.success_b),
-        ]
-        self._add(closed.id, OPEN_TRACK, pair, sides, closed.excluded, pair.instruction).update(
-            labels, difficulty=pair.difficulty, preference=pair.preference
-        )
-
-    def add_trial(self, trial: ClosedTrial) -> None:
-        rollout, trial_id = trial.rollout, trial.rollout.id or ''
-        if trial.counts:
-            self.published.rollouts.append(rollout)
-        sides = [('A', rollout.policy, rollout.progress, rollout.success)]
-        instruction = self._instructions[trial_id]
-        self._add(trial_id, FINE_TUNE_TRACK, rollout, sides, trial.excluded, instruction).update(
-            card=rollout.task,
-            conditions=[{'condition': text, 'met': met} for text, met in rollout.conditions],
-        )
-
-    def _add(
-        self,
-        pair_id: str,
-        track: str,
-        result: Pair | Rollout,
-        sides: list[tuple[str, str, float | None, bool | None]],
-        excluded: bool,
-        instruction: str | None,
-    ) -> Document:
-        """An exclusion also withdraws the words and the videos: it is how they are taken down."""
-        withdrawn = excluded or pair_id in self._taken_down
-        evaluation = {
-            'id': pair_id,
-            'board': board_slug(result.embodiment, track, result.kind),
-            'embodiment': result.embodiment,
-            'track': track,
-            'kind': result.kind,
-            'date': result.date and result.date.isoformat(timespec='seconds'),
-            'site': result.site,
-            'instruction': None if withdrawn else instruction,
-            'feedback': None if withdrawn else self._feedback[pair_id],
-            **dict.fromkeys(('card', 'conditions', 'difficulty', 'preference', *UNLABELLED)),
+    def evaluation(self, trial: EndedTrial, on_card: Rollout | None) -> Document:
+        # An exclusion also withdraws the words and the videos: it is how they are taken down.
+        excluded = trial.exclusion is not None
+        withdrawn = excluded or trial.id in self._taken_down
+        sides = [self._side(trial.id, side, withdrawn) for side in trial.sides]
+        conditions = None
+        if on_card:
+            sides[0]['policy'] = on_card.policy  # the campaign's name, and not the checkpoint's
+            conditions = [{'condition': text, 'met': met} for text, met in on_card.conditions]
+        return {
+            'id': trial.id,
+            'board': board_slug(trial.embodiment, trial.track, trial.kind),
+            'embodiment': trial.embodiment,
+            'track': trial.track,
+            'kind': trial.kind,
+            'date': trial.drawn_at.isoformat(timespec='seconds'),
+            'site': trial.site,
+            'instruction': None if withdrawn else trial.instruction,
+            'feedback': None if withdrawn else trial.feedback,
+            'card': on_card.task if on_card else None,
+            'conditions': conditions,
+            'difficulty': trial.difficulty or None,
+            'preference': trial.preference,
+            **(UNLABELLED if excluded else self._labels.get(trial.id, UNLABELLED)),
             'set_aside': False,
-            'exclusion': self._reasons[pair_id, 'exclude'][-1] if excluded else None,
-            'corrections': self._reasons.get((pair_id, 'correct'), ()),
-            'sides': [self._side(pair_id, *side, withdrawn) for side in sides],
+            'exclusion': trial.exclusion,
+            'corrections': trial.corrections,
+            'sides': sides,
         }
-        self.published.evaluations.append(evaluation)
-        return evaluation
 
-    def _side(
-        self,
-        pair_id: str,
-        side: str,
-        policy: str,
-        progress: float | None,
-        success: bool | None,
-        withdrawn: bool,
-    ) -> Document:
-        ending, steps, median, longest, rollout_id, size, sha256 = self._standing.pop(
-            (pair_id, side)
-        )
-        video = None
-        if size and not withdrawn:
-            name = f'{pair_id}-{side.lower()}.mp4'
-            self.published.videos.append(Video(name, f'{rollout_id}/{_VIDEO}', size, sha256))
+    def _side(self, trial: str, side: EndedSide, withdrawn: bool) -> Document:
+        reported = self._rollouts.reported[trial, side.side]
+        finished = [rollout for rollout in reported if rollout.ending not in _RERUNS]
+        # A rollout that was marked unsafe stands in place of the rerun that followed it.
+        standing = finished[0]
+        relayed = [r for r in self._rollouts.relayed[trial, side.side] if r.id == standing.id]
+        file, video = self._files.get(standing.id), None
+        if file and not withdrawn:
+            name = f'{trial}-{side.side.lower()}.mp4'
+            self.videos.append(Video(name, f'{standing.id}/{_VIDEO}', file.bytes, file.sha256))
             video = f'videos/{name}'
         return {
-            'side': side,
-            'policy': policy,
-            'progress': progress,
-            'success': success,
-            'ending': ending,
-            'steps': steps,
-            'reruns': self._reruns[pair_id, side],
-            'median_latency': median,
-            'max_latency': longest,
+            'side': side.side,
+            'policy': side.policy,
+            'progress': side.progress,
+            'success': side.success,
+            'ending': standing.ending,
+            'steps': standing.steps,
+            'reruns': len(reported) - len(finished),
+            'median_latency': relayed[0].median_latency if relayed else None,
+            'max_latency': relayed[0].max_latency if relayed else None,
             'video': video,
         }

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from rc_arena.errors import describe
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger import changes
+from rc_arena.ledger.store import snapshot
 from rc_arena.rating.fit import Fit, FittedBoard
-from rc_arena.results.pairs import results_in, snapshot
+from rc_arena.results.tracks import results_in
 from rc_ranking import MatchState, Results, rank
 
 
@@ -16,8 +17,8 @@ def fit_as_json(ledger: str, method: str) -> str:
 
 def fit_ledger(path: Path, method: str) -> Fit:
     try:
-        with snapshot(path) as db:
-            last_closure, results = Ledger(db).newest('closures'), results_in(db)
+        with snapshot(path) as ledger:
+            last_closure, results = changes.last_closure(ledger), results_in(ledger)
         boards = tuple(_fit_board(part, method) for _, _, part in results.by_board())
     except Exception as error:  # noqa: BLE001 - no failed fit may stop the arena
         return Fit(failure=describe(error))

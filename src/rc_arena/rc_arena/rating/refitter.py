@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from rc_arena.errors import describe
+from rc_arena.ledger.changes import last_amendment, last_closure
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.rating.fit import Fit
 from rc_arena.settings import ArenaSettings
@@ -44,7 +45,7 @@ class Refitter:
                 self._woken.clear()
                 try:
                     newest = await self._writer.run(
-                        lambda ledger: (ledger.newest('closures'), ledger.newest('amendments'))
+                        lambda ledger: (last_closure(ledger), last_amendment(ledger))
                     )
                     if newest != fitted or self.failure:
                         self._accept(await self._ask_worker(worker))

@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from rc_arena.errors import describe
+from rc_arena.ledger.rollouts import add_record
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Cause, Draw, NoteRecord, RolloutRecord
 from rc_arena.relay.session import Rollout
@@ -50,7 +51,7 @@ class Relay:
     def _record(self, record: RolloutRecord | NoteRecord) -> None:
         if isinstance(record, RolloutRecord):
             del self.running[record.assignment_id, record.side]
-        self._writer.run(lambda ledger: ledger.record(record)).add_done_callback(_log_failure)
+        self._writer.run(lambda ledger: add_record(ledger, record)).add_done_callback(_log_failure)
 
 
 def _is_over(rollout: Rollout, report: Report) -> bool:

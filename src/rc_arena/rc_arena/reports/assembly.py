@@ -1,12 +1,11 @@
 """Puts each policy's report together, for one board."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from sqlite_utils import Database
-
+from rc_arena.ledger.reports import read_written_reports
+from rc_arena.ledger.store import Ledger
 from rc_arena.reports.checking import Checker, Draft
 from rc_arena.reports.evidence import meetings_by_policy
 from rc_arena.reports.findings import findings
@@ -25,17 +24,14 @@ class Written(NamedTuple):
 Writings = Mapping[tuple[str | None, str, str], Written]
 
 
-def read_writings(db: Database) -> Writings:
-    """The newest of each policy."""
-    rows = db.execute("""select embodiment, kind, policy, model, recorded_at, pairs, claims, dropped
-        from reports where seq in (select max(seq) from reports group by embodiment, kind, policy)
-        """)
-    return {
-        (embodiment, kind, policy): Written(
-            model, date, pairs, tuple(map(Draft.model_validate, json.loads(claims))), dropped
-        )
-        for embodiment, kind, policy, model, date, pairs, claims, dropped in rows
-    }
+def read_writings(ledger: Ledger) -> Writings:
+    """Return the newest of each policy."""
+    writings = {}
+    for date, report in read_written_reports(ledger):
+        drafts = tuple(map(Draft.model_validate, report.claims))
+        written = Written(report.model, date, report.pairs, drafts, report.dropped)
+        writings[report.embodiment, report.kind, report.policy] = written
+    return writings
 
 
 def reports_of(

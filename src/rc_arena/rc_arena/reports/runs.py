@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.published.documents import Video
+from rc_arena.ledger.ended import read_ended
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import snapshot, writing
 from rc_arena.published.evaluations import Published, read_published
 from rc_arena.recording_store import Store, open_store
+from rc_arena.records import Video
 from rc_arena.reports.assembly import Writings, read_writings, reports_of
 from rc_arena.reports.checking import FEWEST_PAIRS
 from rc_arena.reports.evidence import meetings_by_policy
 from rc_arena.reports.writing import Writer, label_pair, write_report
-from rc_arena.results.pairs import snapshot
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.models import unknown
@@ -49,11 +49,11 @@ def sort_tasks(
     asked, unsorted = due[:limit], 0
     if asked:
         tell(f'Asking {writer.name} to sort {len(asked):,} of {len(due):,} unsorted tasks')
-    with writing(settings.ledger) as db:
+    with writing(settings.ledger) as ledger:
         for evaluation in asked:
             video = videos.get(evaluation['sides'][0]['video'])
             picture = _first_frame(store, video, tell) if video else None
-            unsorted += not label_pair(Ledger(db), writer, evaluation, picture)
+            unsorted += not label_pair(ledger, writer, evaluation, picture)
     if unsorted:
         tell(f'It gave no valid category for {unsorted:,}')
 
@@ -61,21 +61,21 @@ def sort_tasks(
 def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, tell: Tell) -> None:
     """For one policy; or for each whose pairs or model are not those of its last report."""
     published, writings = _read(settings, policy)
-    with writing(settings.ledger) as db:
+    with writing(settings.ledger) as ledger:
         for board in _boards(settings, published):
             for name, meetings in meetings_by_policy(published.counted(board)).items():
                 last = writings.get((board.embodiment, board.kind, name))
                 stale = not last or (last.model, last.pairs) != (writer.name, len(meetings))
                 if (name == policy or (stale and not policy)) and len(meetings) >= FEWEST_PAIRS:
                     tell(f'Asking {writer.name} about {name}')
-                    for objection in write_report(Ledger(db), writer, board, name, meetings):
+                    for objection in write_report(ledger, writer, board, name, meetings):
                         tell(f'  Dropped a claim: {objection}')
 
 
 def _read(settings: ArenaSettings, policy: str | None) -> tuple[Published, Writings]:
-    with snapshot(settings.ledger) as db:
-        published = read_published(db)
-        writings = read_writings(db)
+    with snapshot(settings.ledger) as ledger:
+        published = read_published(ledger, read_ended(ledger), read_rollouts(ledger))
+        writings = read_writings(ledger)
     known = {name for pair in published.pairs.values() for name in (pair.policy_a, pair.policy_b)}
     if known and policy not in (None, *known):
         raise UserError(unknown('policy', policy or '', sorted(known)))

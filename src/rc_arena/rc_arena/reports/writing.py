@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from pydantic import Field, ValidationError
 
-from rc_arena.ledger.labels import Label
+from rc_arena.ledger.labels import Label, add_label
+from rc_arena.ledger.reports import WrittenReport, add_written_report
 from rc_arena.ledger.store import Ledger
 from rc_arena.reports.checking import CITED_LENGTH, FEWEST_CITATIONS, FEWEST_PAIRS, Checker, Draft
 from rc_arena.reports.evidence import MOST_CITATIONS, Meeting, describe_record
@@ -53,12 +54,13 @@ def label_pair(
 ) -> bool:
     """Whether the model gave a category."""
     task = json.dumps({'instruction': evaluation['instruction']}, ensure_ascii=False)
-    row = {'assignment_id': evaluation['id'], 'labelled_by': writer.name}
+    label = None
     with suppress(ValidationError):
         label = Label.model_validate_json(writer.fill(_SORTING, task, picture, Label))
-        row |= label.model_dump(include=None if picture else {'category'})
-    ledger.append('labels', row)
-    return 'category' in row
+    if label and not picture:
+        label = Label(category=label.category, lighting=None, clutter=None)
+    add_label(ledger, evaluation['id'], writer.name, label)
+    return label is not None
 
 
 def write_report(
@@ -81,11 +83,10 @@ def write_report(
             objections.append(objection)
         else:
             held.append(draft.model_dump())
-    ledger.append(
-        'reports',
-        {'embodiment': board.embodiment, 'kind': board.kind, 'policy': policy, 'model': writer.name}
-        | {'pairs': len(meetings), 'claims': json.dumps(held), 'dropped': len(objections)},
+    report = WrittenReport(
+        board.embodiment, board.kind, policy, writer.name, len(meetings), held, len(objections)
     )
+    add_written_report(ledger, report)
     return objections
 
 

@@ -1,5 +1,6 @@
-"""Reads what the ledger says about closed trials, and lets an organiser amend them."""
+"""Reads what the ledger says about ended trials, and lets an organiser amend them."""
 
-from rc_arena.results.pairs import read_results, snapshot
+from rc_arena.ledger.store import snapshot
+from rc_arena.results.tracks import read_results
 
 __all__ = ['read_results', 'snapshot']

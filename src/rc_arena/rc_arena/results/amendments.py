@@ -1,41 +1,46 @@
-"""Records an organiser's changes to completed pairs. Each is a new row, with a reason."""
+"""Records an organiser's changes to completed trials. Each is a new row, with a reason.
 
-import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+A trial can be excluded alone, with its site and with its organisation. It counts again only when
+each of those exclusions is restored.
+"""
+
+from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
-from sqlite_utils import Database
-
-from rc_arena.ledger.schema import writing
-from rc_arena.ledger.store import Ledger
-from rc_arena.results.pairs import excluded_ids
+from rc_arena.ledger import amendments
+from rc_arena.ledger.amendments import Scope, Source
+from rc_arena.ledger.store import Ledger, writing
+from rc_arena.ledger.trials import find_trial, read_closure, read_draw
+from rc_arena.records import checked_reason
 from rc_core.errors import UserError
-from rc_core.models import Line, Model, parse, unknown
+from rc_core.models import parse, unknown
 from rc_core.records import Outcome, Score, Side
 
-Source = Literal['site', 'organisation']
-# Starts the reason of each row, so that restoring a site leaves single exclusions standing.
-_WHOLESALE = 'With all of the '
+
+class Amended(NamedTuple):
+    trial: str  # its whole id
+    excluded_with: tuple[Source, ...]  # the wider exclusions that stand against it
 
 
-class _Reasoned(Model):
-    action: str
-    reason: Line
+def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> Amended:
+    """Exclude one trial from every ranking, or restore it.
 
-
-class _Amendment(_Reasoned):
-    assignment_id: str
-
-
-def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> str:
-    """Exclude a pair from every ranking, or restore it. Returns its full id."""
-    with _amending(path, pair, 'exclude' if excluded else 'restore', reason) as (ledger, amendment):
-        if (amendment.assignment_id in excluded_ids(ledger.db)) == excluded:
-            raise UserError(f'pair {pair} is {"already" if excluded else "not"} excluded')
-        ledger.append('amendments', amendment.model_dump())
-    return amendment.assignment_id
+    Restoring lifts the trial's own exclusion. If it has none, the trial is made an exception to
+    the exclusion of its site or its organisation.
+    """
+    with writing(path) as ledger, ledger.transaction():
+        trial, reason = _find_completed(ledger, pair), checked_reason(reason)
+        standing = amendments.read_exclusions(ledger).get(trial, {})
+        if excluded and 'trial' in standing:
+            raise UserError(f'pair {pair} is already excluded')
+        if not (excluded or standing):
+            raise UserError(f'pair {pair} is not excluded')
+        changed: list[Scope] = ['trial'] if excluded or 'trial' in standing else list(standing)
+        for scope in changed:
+            amendments.add_exclusions(ledger, [trial], scope, excluded, reason)
+    wider = tuple(scope for scope in standing if scope != 'trial' and scope not in changed)
+    return Amended(trial, wider)
 
 
 def set_all_excluded(
@@ -43,41 +48,29 @@ def set_all_excluded(
 ) -> tuple[int, int]:
     """Exclude every completed trial of a site or an organisation, or undo that.
 
-    Returns how many changed, and how many stay excluded for reasons of their own.
+    Returns how many left the results or came back, and how many are excluded for other reasons.
     """
-    change = parse(_Reasoned, {'action': 'exclude' if excluded else 'restore', 'reason': reason})
-    with writing(path) as db, Ledger(db).transaction():
-        rows = db.execute(
-            f"select id from states where {source} = ? and state = 'complete' order by seq", [name]
-        )
-        trials = [trial for (trial,) in rows if name]
+    reason = f'With all of the {source} {name}: {checked_reason(reason)}'
+    with writing(path) as ledger, ledger.transaction():
+        trials = amendments.read_completed_from(ledger, source, name) if name else []
         if not trials:
-            raise UserError(_why_none(db, source, name))
-        out = excluded_ids(db)
-        reasons = db.execute(
-            "select assignment_id, reason from amendments where action = 'exclude' order by seq"
-        )
-        newest = dict(reasons.fetchall())
-        single = {t for t in trials if t in out and not newest[t].startswith(_WHOLESALE)}
-        changed = [t for t in trials if (t in out) != excluded and t not in single]
-        if not changed:
+            raise UserError(_why_none(ledger, source, name))
+        exclusions = amendments.read_exclusions(ledger)
+        scopes = {trial: set(exclusions.get(trial, ())) for trial in trials}
+        due = [trial for trial in trials if (source in scopes[trial]) != excluded]
+        if not due:
             raise UserError(
                 f'every result of {name} is excluded already'
                 if excluded
                 else f'the {source} {name} is not excluded: restore single pairs by their ids'
             )
-        # One statement gives all rows one time, so that no past board shows half of the change.
-        db.execute(
-            """insert into amendments (assignment_id, action, reason)
-            select value, ?, ? from json_each(?)""",
-            [change.action, f'{_WHOLESALE}{source} {name}: {change.reason}', json.dumps(changed)],
-        )
-    return len(changed), len(single)
+        amendments.add_exclusions(ledger, due, source, excluded, reason)
+    otherwise = {trial for trial in trials if scopes[trial] - {source}}
+    return len(set(due) - otherwise), len(otherwise)
 
 
-def _why_none(db: Database, source: Source, name: str) -> str:
-    rows = db.execute(f"select distinct {source} from assignments where {source} != ''")
-    known = sorted(known for (known,) in rows)
+def _why_none(ledger: Ledger, source: Source, name: str) -> str:
+    known = amendments.read_source_names(ledger, source)
     if known and name not in known:
         return unknown(source, name, known)
     return f'no completed trial is from the {source} {name!r}'
@@ -93,12 +86,13 @@ def correct(
     success: bool,
     reason: str,
 ) -> str:
-    """Replace one side's score, under the rules that held for the operator. Returns the pair's id.
+    """Replace one side's score, under the rules that held for the operator. Returns the trial's id.
 
     A task with conditions takes the numbers of those that were `met`, from 1; any other `progress`.
     """
-    with _amending(path, pair, 'correct', reason) as (ledger, amendment):
-        assignment = ledger.draw(amendment.assignment_id).assignment
+    with writing(path) as ledger:
+        assignment = read_draw(ledger, _find_completed(ledger, pair)).assignment
+        reason = checked_reason(reason)
         numbers = range(1, len(assignment.task.conditions) + 1)
         if not numbers and (progress is None or met is not None):
             raise UserError('this task has no conditions: give --progress, and not --met')
@@ -111,24 +105,14 @@ def correct(
         ticked = [number in (met or ()) for number in numbers]
         score = parse(Score, fields | {'progress': progress, 'conditions_met': ticked})
         assignment.model_copy(update={'scores': ()}).check(score)
-        ledger.append('amendments', amendment.model_dump() | score.model_dump(exclude={'revision'}))
-    return amendment.assignment_id
+        amendments.add_correction(ledger, score, reason)
+    return assignment.id
 
 
-@contextmanager
-def _amending(
-    path: Path, pair: str, action: str, reason: str
-) -> Iterator[tuple[Ledger, _Amendment]]:
-    with writing(path) as db:
-        ledger = Ledger(db)
-        fields = {'assignment_id': _find(ledger, pair), 'action': action, 'reason': reason}
-        yield ledger, parse(_Amendment, fields)
-
-
-def _find(ledger: Ledger, prefix: str) -> str:
-    pair_id = ledger.find(prefix)
-    closure = ledger.closure(pair_id)
+def _find_completed(ledger: Ledger, prefix: str) -> str:
+    trial = find_trial(ledger, prefix)
+    closure = read_closure(ledger, trial)
     if closure is None or closure.outcome is not Outcome.COMPLETE:
         state = closure.outcome.value if closure else 'still open'
         raise UserError(f'pair {prefix} is {state}, so it is in no ranking')
-    return pair_id
+    return trial

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlite_utils import Database
 
+from rc_arena.ledger.ended import read_ended
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import Ledger
 from rc_arena.records import PolicyKey
-from rc_arena.results.incidents import Incidents, read_incidents
-from rc_arena.results.pairs import results_in
+from rc_arena.results.incidents import Incidents, find_incidents
+from rc_arena.results.tracks import results_in
 from rc_ranking import Flag, audit_scores
 from rc_ranking.arrays import Floats
 from rc_ranking.integrity.flags import FlagKind, excesses
@@ -56,10 +58,10 @@ class Audit:
     policies: tuple[PolicyRates, ...]
 
 
-def audit_ledger(db: Database) -> Audit:
+def audit_ledger(ledger: Ledger) -> Audit:
     """Names no policy of an open pair or of a card's trial."""
-    conduct = audit_incidents(list(read_incidents(db)))
-    return replace(conduct, flags=(*audit_scores(results_in(db)), *conduct.flags))
+    conduct = audit_incidents(list(find_incidents(read_ended(ledger), read_rollouts(ledger))))
+    return replace(conduct, flags=(*audit_scores(results_in(ledger)), *conduct.flags))
 
 
 def audit_incidents(trials: Sequence[Incidents]) -> Audit:

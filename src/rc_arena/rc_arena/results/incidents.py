@@ -1,14 +1,12 @@
 """Reads what befell each side of the ended trials, by the site's word and by the relay's."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlite_utils import Database
-
-from rc_arena.members.site_pauses import DROPPED_BY_SITE, owed_ids
-from rc_arena.records import Cause, kind_of
-from rc_core.records import SIDES, Ending, Verdict
+from rc_arena.ledger.ended import EndedTrial
+from rc_arena.ledger.rollouts import RelayedRollout, ReportedRollout, Rollouts
+from rc_arena.records import Cause
+from rc_core.records import OPEN_TRACK, Ending, Verdict
 from rc_ranking import Kind
 
 _RERUN_ENDINGS = Verdict.RERUN.endings
@@ -37,46 +35,36 @@ class Incidents(NamedTuple):
     redrawn: bool  # the policies of the pair that the site had just dropped
     sides: tuple[SideIncidents, ...]
     kind: Kind = 'real'
+    track: str = OPEN_TRACK
 
 
-class _Relayed(NamedTuple):
-    id: str
-    cause: Cause
-    calls: int
-
-
-def read_incidents(db: Database) -> Iterator[Incidents]:
-    """Newest first, without practice and supervised trials."""
-    attempts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for trial, side, attempt, ending in db.execute(
-        'select assignment_id, side, id, ending from counted_attempts'
-    ):
-        attempts[trial, side][attempt] = ending
-    relayed: dict[tuple[str, str], list[_Relayed]] = defaultdict(list)
-    for trial, side, rollout, cause, calls in db.execute(
-        'select assignment_id, side, rollout_id, cause, calls from rollouts'
-    ):
-        relayed[trial, side].append(_Relayed(rollout, Cause(cause), calls))
-
-    owed = owed_ids(db)
-    for trial, site, organisation, embodiment, rule, dropped, excused, *rest in db.execute(
-        f"""select id, site, organisation, embodiment, matchmaking, {DROPPED_BY_SITE},
-            id in (select assignment_id from excuses), policy_a, policy_b, simulated, scripted
-        from states where state != 'open' and not (practice or supervised) order by seq desc"""
-    ):
-        policies, kind = rest[:2], kind_of(False, *rest[2:])
-        named = all(policies) and trial not in owed
-        sides = tuple(
-            _side(policy if named else '', attempts[trial, side], relayed[trial, side])
-            for side, policy in zip(SIDES, policies, strict=False)
-            if policy
+def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[Incidents]:
+    """Yield the newest first, without practice and supervised trials."""
+    for trial in reversed(ended):
+        if trial.kind == 'practice':
+            continue
+        sides = []
+        for side in trial.sides:
+            key, policy = (trial.id, side.side), None if trial.card_version else side.policy
+            found = _side(policy or '', rollouts.reported[key], rollouts.relayed[key])
+            # After a crash or a restore, the relay's records may be missing.
+            sides.append(found._replace(unrelayed=False) if trial.excused else found)
+        yield Incidents(
+            site=trial.site,
+            organisation=trial.organisation,
+            embodiment=trial.embodiment,
+            dropped=trial.given_up and not trial.excused,
+            redrawn=trial.matchmaking == 'again',
+            sides=tuple(sides),
+            kind=trial.kind,
+            track=trial.track,
         )
-        if excused:  # a crash or a restore may have lost the relay's records
-            sides = tuple(side._replace(unrelayed=False) for side in sides)
-        yield Incidents(site, organisation, embodiment, bool(dropped), rule == 'again', sides, kind)
 
 
-def _side(policy: str, attempts: dict[str, str], relayed: list[_Relayed]) -> SideIncidents:
+def _side(
+    policy: str, reported: list[ReportedRollout], relayed: list[RelayedRollout]
+) -> SideIncidents:
+    attempts = {rollout.id: rollout.ending for rollout in reported}
     standing = {attempt for attempt, ending in attempts.items() if ending not in _RERUN_ENDINGS}
     excused = {rollout.id for rollout in relayed if rollout.cause not in _SITES_CAUSES}
     ran = [rollout.id for rollout in relayed if rollout.calls]

@@ -11,6 +11,8 @@ from functools import partial
 
 from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
+from rc_arena.ledger import trials
+from rc_arena.ledger.changes import last_eligibility_rows
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members import admission, site_pauses
@@ -61,9 +63,9 @@ class Assignments:
         slots.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
 
     async def restore(self) -> None:
-        for draw in await self._writer.run(Ledger.open_draws):
+        for draw in await self._writer.run(trials.read_open_draws):
             self._hold(draw)
-        self._expired = await self._writer.run(Ledger.expired)
+        self._expired = await self._writer.run(trials.read_expired)
         await self._drawer.restore()
         self._excuse_open('the arena was restarted')
 
@@ -93,13 +95,13 @@ class Assignments:
 
     def requests(self) -> list[PairRequest]:
         """The demand of the whole arena."""
-        trials: Counter[tuple[str, bool]] = Counter()
+        left_by_robot: Counter[tuple[str, bool]] = Counter()
         for *_, site in self.present.values():
             for card in self._campaigns.requests(site):
-                trials[site.embodiment, site.simulated] += 0 if card.waiting else card.left
+                left_by_robot[site.embodiment, site.simulated] += 0 if card.waiting else card.left
         return self._slots.requests() + [
             PairRequest(embodiment, FINE_TUNE_TRACK, simulated, left)
-            for (embodiment, simulated), left in sorted(trials.items())
+            for (embodiment, simulated), left in sorted(left_by_robot.items())
         ]
 
     def resume(self, site: KnownSite) -> Assignment:
@@ -191,20 +193,20 @@ class Assignments:
         self, report: Report, owner: str | None, reports_before: int, ledger: Ledger
     ) -> tuple[Draw, Eligibility | None]:
         """With the eligibility, if the report may have changed it."""
-        ledger.require_own(report.assignment_id, owner)
-        closed = ledger.closure(report.assignment_id)
+        trials.require_own(ledger, report.assignment_id, owner)
+        closed = trials.read_closure(ledger, report.assignment_id)
         with ledger.transaction():
-            draw = ledger.report(report, reports_before)
+            draw = trials.add_report(ledger, report, reports_before)
             if closed or not draw.site.organisation:
                 return draw, None
-            before = ledger.newest('admissions'), ledger.newest('pauses')
+            before = last_eligibility_rows(ledger)
             # A pair that has expired may never be closed, so each of its reports is judged.
             admission.judge(ledger, draw, self._settings.supervised_pairs)
             if isinstance(report, Closure):
                 site_pauses.pause_if_due(ledger, draw)
                 delay = timedelta(hours=self._settings.pages_delay_hours)
                 site_pauses.exclude_if_unblinded(ledger, draw, delay)
-            changed = before != (ledger.newest('admissions'), ledger.newest('pauses'))
+            changed = before != last_eligibility_rows(ledger)
         return draw, Eligibility.read(ledger) if changed else None
 
     async def _reinstate(self, seal: str, site: str) -> None:
@@ -215,7 +217,7 @@ class Assignments:
                 if (draw := reinstate(ledger, seal, site)) is None:
                     return []
                 draws = [*held, draw]
-                draws.sort(key=lambda each: ledger.drawn_at(each.assignment.id))
+                draws.sort(key=lambda each: trials.read_draw(ledger, each.assignment.id).drawn_at)
                 for older in draws[:-1]:
                     self._enter_expiry(ledger, older)
                 return draws
@@ -242,13 +244,13 @@ class Assignments:
         self._slots.changes.announce()
 
     def _enter_expiry(self, ledger: Ledger, draw: Draw) -> None:
-        ledger.append('expiries', {'assignment_id': draw.assignment.id})
+        trials.add_expiry(ledger, draw.assignment.id)
         admission.judge(ledger, draw, self._settings.supervised_pairs)
 
     def _excuse_open(self, reason: str) -> None:
         def enter(ledger: Ledger) -> None:
             with suppress(sqlite3.Error), ledger.transaction():  # the disk may be full
-                site_pauses.excuse(ledger, ids, reason)
+                trials.add_excuses(ledger, ids, reason)
 
         if ids := [draw.assignment.id for draw in self.open.values() if draw.site.organisation]:
             self._writer.run(enter)

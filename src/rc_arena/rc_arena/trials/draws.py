@@ -3,22 +3,22 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.errors import ConflictError
+from rc_arena.ledger import sites, trials
+from rc_arena.ledger.orders import read_outstanding
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.members.site_pauses import newest_assignments
 from rc_arena.rating.refitter import Refitter
 from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
 from rc_arena.relay.slots import SlotRegistry
-from rc_arena.results.credits import read_outstanding
 from rc_arena.settings import ArenaSettings
-from rc_arena.trials.sealed_draws import new_id, read_key
+from rc_arena.trials.sealed_draws import new_id
 from rc_core.records import Assignment
 from rc_ranking import draw_pair
 
@@ -49,7 +49,7 @@ class TrialDrawer:
         self._key = b''
 
     async def restore(self) -> None:
-        self._key = await self._writer.run(read_key)
+        self._key = await self._writer.run(trials.read_seal_key)
 
     async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         """Returns once the draw is in the ledger."""
@@ -68,7 +68,9 @@ class TrialDrawer:
     async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         site, fit, eligibility = claim.site, self._refitter.fit, self._slots.eligibility
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
-        unseen = await self._writer.run(lambda lg: lg.completed_after(fit.last_closure, *board))
+        unseen = await self._writer.run(
+            lambda ledger: trials.meetings_after(ledger, fit.last_closure, *board)
+        )
         unseen += [
             meeting
             for draw in open_draws
@@ -85,12 +87,8 @@ class TrialDrawer:
         ordered_for = None
         if new:
             rule, pair = 'supervised', self._with_opponent(self._random.choice(new), pool)
-        elif owed and {owed['policy_a'], owed['policy_b']} <= pool.keys():
-            rule, pair, ordered_for = (
-                'again',
-                [owed['policy_a'], owed['policy_b']],
-                owed['ordered_for'],
-            )
+        elif owed and set(owed.policies) <= pool.keys():
+            rule, pair, ordered_for = 'again', list(owed.policies), owed.ordered_for
         elif board[1] == 'real' and any(ordered.values()) and self._random.random() < ORDERED_SHARE:
             (ordered_for,) = self._random.choices(list(ordered), list(map(bool, ordered.values())))
             rule, pair = 'ordered', self._with_opponent(ordered_for, pool)
@@ -101,8 +99,7 @@ class TrialDrawer:
             )
         drawn = [pool[label] for label in self._random.sample(pair, len(pair))]
         draw = self._blinded(claim, pool.values(), drawn, supervised=bool(new))
-        await self._writer.run(lambda lg: lg.assign(draw, pool, rule, ordered_for=ordered_for))
-        return draw
+        return await self._enter(replace(draw, matchmaking=rule, ordered_for=ordered_for))
 
     def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
         """The rule may favour two policies, for whose few slots many sites would then queue."""
@@ -131,9 +128,12 @@ class TrialDrawer:
             else schedule.draw(claim.site.simulated, self._random)
         )
         draw = self._blinded(claim, pool.values(), [pool[label]])
-        await self._writer.run(
-            lambda lg: lg.assign(draw, pool, 'blocks', campaign=schedule.campaign, block=block)
+        return await self._enter(
+            replace(draw, matchmaking='blocks', campaign=schedule.campaign, block=block)
         )
+
+    async def _enter(self, draw: Draw) -> Draw:
+        await self._writer.run(lambda ledger: trials.add_draw(ledger, draw))
         return draw
 
     def _blinded(
@@ -157,6 +157,7 @@ class TrialDrawer:
             policies=tuple(entry.label for entry in drawn),
             scripted=claim.scripted or any(entry.scripted for entry in drawn),
             budget=self._budget(pool),
+            pool=tuple(sorted(entry.label for entry in pool)),
         )
 
     def _budget(self, pool: Collection[Entry]) -> Budget:
@@ -175,16 +176,13 @@ class TrialDrawer:
 
 
 def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
-    row = ledger.db.execute(
-        'select recorded_at from assignments where site = ? order by seq desc limit 1 offset ?',
-        [site, limit - 1],
-    ).fetchone()
+    drawn_at = sites.time_of_draw(ledger, site, back=limit)
     hour_ago = datetime.now(timezone.utc) - timedelta(hours=1)
-    return row is not None and datetime.fromisoformat(row[0]) > hour_ago
+    return drawn_at is not None and drawn_at > hour_ago
 
 
-def _debts(claim: Claim, ledger: Ledger) -> tuple[dict[str, Any] | None, dict[PolicyKey, int]]:
-    """The pair that the site has just dropped, and so gets again; and the orders that wait."""
-    newest = newest_assignments(ledger, claim.site, 1, scripted=claim.scripted)
-    dropped = [row for row in newest if row['given_up']]
-    return next(iter(dropped), None), read_outstanding(ledger)
+def _debts(claim: Claim, ledger: Ledger) -> tuple[Draw | None, dict[PolicyKey, int]]:
+    """Return the pair that the site has just dropped, and so gets again; and the waiting orders."""
+    newest = sites.read_recent_trials(ledger, claim.site, 1, scripted=claim.scripted)
+    owed = trials.read_draw(ledger, newest[0].id) if newest and newest[0].given_up else None
+    return owed, read_outstanding(ledger)

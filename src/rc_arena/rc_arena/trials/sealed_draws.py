@@ -4,21 +4,33 @@ import base64
 import hmac
 import json
 import secrets
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from pydantic import BaseModel
 
 from rc_arena.errors import ConflictError, ForbiddenError, NotFoundError
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.site_pauses import excuse
-from rc_arena.records import Draw
-from rc_core.wire import policy_label
+from rc_arena.ledger import trials
+from rc_arena.ledger.campaigns import read_checkpoints
+from rc_arena.ledger.cards import read_card
+from rc_arena.ledger.policies import add_policy, read_policy
+from rc_arena.ledger.store import Ledger, as_model
+from rc_arena.records import Budget, Draw, Entry, KnownSite
+from rc_core.records import Assignment, Task
 
-_BLIND = ('policy_a', 'policy_b', 'ordered_for', 'scripted', 'block')
-# More than those and both policies' rows can take, so that a seal's length tells nothing.
-_BLIND_CHARACTERS = 4096
+# More than a side's policy can take, and than the rest of what the site does not know.
+_BLIND_BYTES = 1024
 _RANDOM_CHARACTERS = 24
+
+
+class _Contents(BaseModel):
+    """Holds what a seal hides. Sites keep seals for good, so every version must stay readable."""
+
+    version: Literal[2]
+    draw: Draw
+    policies: list[Entry]
 
 
 def new_id(key: bytes) -> str:
@@ -26,64 +38,81 @@ def new_id(key: bytes) -> str:
 
 
 def is_own_id(key: bytes, assignment_id: str) -> bool:
-    """A journal may also hold trials of another arena, or of a ledger that was given up."""
+    """Tell this arena's trials from another's, and from those of a ledger that was given up."""
     return assignment_id == _signed(key, assignment_id[:_RANDOM_CHARACTERS])
 
 
-def read_key(ledger: Ledger) -> bytes:
-    (key,) = ledger.db.execute('select key from seal_keys where seq = 1').fetchone()
-    return bytes.fromhex(key)
-
-
 def seal(ledger: Ledger, assignment_id: str) -> str:
-    row = _stored(ledger, 'select * from assignments where id = ?', assignment_id)[0]
-    row['pool'] = _stored(ledger, 'select * from pools where seq = ?', row['pool'])[0]['policies']
-    policies = [
-        policy
-        for label in (row['policy_a'], row['policy_b'])
-        for policy in _stored(ledger, 'select * from policies where name = ?', label.split('@')[0])
-        if (policy['embodiment'], policy_label(policy['name'], policy['revision']))
-        == (row['embodiment'], label)
-    ]
-    length = len(json.dumps(row | dict.fromkeys(_BLIND))) + _BLIND_CHARACTERS
-    text = json.dumps({'assignment': row, 'policies': policies}).ljust(length)
-    return base64.b64encode(_cipher(ledger).encrypt(text.encode(), None)).decode()
+    draw = trials.read_draw(ledger, assignment_id)
+    as_drawn = draw.assignment.model_copy(update={'attempts': (), 'marks': (), 'scores': ()})
+    entries = [read_policy(ledger, (draw.site.embodiment, label)) for label in draw.policies]
+    contents = _Contents(
+        version=2, draw=replace(draw, assignment=as_drawn), policies=list(filter(None, entries))
+    )
+    # The length depends only on what tells nothing of the policies that were drawn.
+    harmless = as_drawn.model_dump_json() + draw.site.model_dump_json() + json.dumps(draw.pool)
+    length = len(harmless.encode()) + _BLIND_BYTES * (len(draw.policies) + 1)
+    padded = contents.model_dump_json().encode().ljust(length)
+    return base64.b64encode(_cipher(ledger).encrypt(padded, None)).decode()
 
 
 def reinstate(ledger: Ledger, sealed: str, site: str) -> Draw | None:
     """Enter a site's sealed draw and return it, unless it is there. Call in a transaction."""
     try:
-        content = json.loads(_cipher(ledger).decrypt(base64.b64decode(sealed), None))
+        stored = json.loads(_cipher(ledger).decrypt(base64.b64decode(sealed), None))
     except (InvalidTag, ValueError):
         raise NotFoundError('this arena did not draw that assignment') from None
-    row = content['assignment']
-    if row['site'] != site:
+    contents = _Contents(**stored) if 'version' in stored else _from_version_1(ledger, stored)
+    draw, trial = contents.draw, contents.draw.assignment.id
+    if draw.site.name != site:
         raise ForbiddenError("that assignment is another site's")
-    if ledger.rows('assignments', id=row['id']):
+    if trials.read_state(ledger, trial):
         return None
-    if row['campaign'] and not ledger.rows(
-        'checkpoints', campaign=row['campaign'], card_version=row['card_version']
-    ):
-        raise ConflictError(f'the ledger lacks the campaign {row["campaign"]}: start it again')
-    for policy in content['policies']:
-        identity = {key: policy[key] for key in ('name', 'revision', 'embodiment')}
-        if not ledger.rows('policies', **identity):
-            _insert(ledger, 'policies', policy)
-    row['pool'] = ledger.pool(json.loads(row['pool']))
-    _insert(ledger, 'assignments', row)
+    if draw.campaign and (card := draw.assignment.task.card):
+        _require_campaign(ledger, draw.campaign, card.version)
+    for entry in contents.policies:
+        if read_policy(ledger, entry.key) is None:
+            add_policy(ledger, entry)
+    trials.add_draw(ledger, draw)
     # The relay's records, which would say whose doing a dropped pair was, are lost.
-    excuse(ledger, [row['id']], 'the ledger was restored from a backup')
-    return ledger.draw(row['id'])
+    trials.add_excuses(ledger, [trial], 'the ledger was restored from a backup')
+    return draw
 
 
-def _stored(ledger: Ledger, query: str, value: object) -> list[dict[str, Any]]:
-    rows = ledger.db.query(query, [value])
-    return [{column: cell for column, cell in row.items() if column != 'seq'} for row in rows]
+def _from_version_1(ledger: Ledger, stored: dict[str, Any]) -> _Contents:
+    """Read a seal that holds rows of a v1 ledger, in which a card is only its version."""
+    row = stored['assignment']
+    row |= {column: json.loads(row[column]) for column in ('cameras', 'conditions', 'pool')}
+    card = None
+    if row['card_version']:
+        _require_campaign(ledger, row['campaign'], row['card_version'])
+        card = read_card(ledger, row['card_version'])
+    letters = 'a' if card else 'ab'
+    parts = {
+        'task': as_model(Task, row | {'card': card}),
+        'tickets': [row[f'ticket_{letter}'] for letter in letters],
+    }
+    draw = Draw(
+        assignment=as_model(Assignment, row | parts),
+        site=as_model(KnownSite, row | {'name': row['site']}),
+        policies=tuple(row[f'policy_{letter}'] for letter in letters),
+        scripted=bool(row['scripted']),
+        budget=as_model(Budget, row),
+        pool=tuple(row['pool']),
+        matchmaking=row['matchmaking'],
+        campaign=row['campaign'],
+        block=row['block'],
+        ordered_for=row['ordered_for'],
+        drawn_at=row['recorded_at'],
+    )
+    policies = [as_model(Entry, policy) for policy in stored['policies']]
+    return _Contents(version=2, draw=draw, policies=policies)
 
 
-def _insert(ledger: Ledger, table: str, stored: dict[str, Any]) -> None:
-    columns, marks = ', '.join(stored), ', '.join('?' * len(stored))
-    ledger.db.execute(f'insert into {table} ({columns}) values ({marks})', list(stored.values()))
+def _require_campaign(ledger: Ledger, campaign: str, card_version: str) -> None:
+    known = {(each.campaign, each.card_version) for each in read_checkpoints(ledger)}
+    if (campaign, card_version) not in known:
+        raise ConflictError(f'the ledger lacks the campaign {campaign}: start it again')
 
 
 def _signed(key: bytes, start: str) -> str:
@@ -91,4 +120,4 @@ def _signed(key: bytes, start: str) -> str:
 
 
 def _cipher(ledger: Ledger) -> AESSIV:
-    return AESSIV(read_key(ledger))
+    return AESSIV(trials.read_seal_key(ledger))

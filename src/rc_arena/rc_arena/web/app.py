@@ -9,11 +9,11 @@ from flask import Flask, Response, abort, g, jsonify, make_response, render_temp
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from rc_arena.ledger.public_snapshot import Snapshot
 from rc_arena.published.names import policy_slug
 from rc_arena.recording_store import Store
 from rc_arena.web import plots, wording
 from rc_arena.web.routes import routes
-from rc_arena.web.snapshots import Snapshot
 from rc_core.client.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.

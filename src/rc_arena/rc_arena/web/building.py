@@ -6,18 +6,21 @@ from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rc_arena.members.accounts import is_shared
-from rc_arena.published.documents import Document
+from rc_arena.ledger.amendments import read_exclusions
+from rc_arena.ledger.ended import read_ended
+from rc_arena.ledger.public_snapshot import write_snapshot
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import snapshot
+from rc_arena.ledger.tokens import is_shared
 from rc_arena.published.evaluations import Published, read_published
 from rc_arena.published.names import board_slug, policy_slug
+from rc_arena.records import Document
 from rc_arena.reports.assembly import Writings, read_writings, reports_of
 from rc_arena.results.audit import count_incidents
-from rc_arena.results.incidents import Incidents, read_incidents
-from rc_arena.results.pairs import excluded_ids, snapshot
+from rc_arena.results.incidents import Incidents, find_incidents
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
 from rc_arena.web.policies import describe_policies
-from rc_arena.web.snapshots import write_snapshot
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
 from rc_ranking import KINDS, FineTuneScores, Results, rank, rollouts_of, score_fine_tune
@@ -29,14 +32,7 @@ _MOST_REASONS = 100
 
 
 def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Path) -> None:
-    with snapshot(settings.ledger) as db:
-        taken_down = excluded_ids(db)
-    with snapshot(settings.ledger, cutoff) as db:
-        if cutoff is None and is_shared(db):
-            raise UserError('the arena has just become a shared one, so its results must wait')
-        rates = _rates(read_incidents(db))
-        published = read_published(db, taken_down)
-        writings = read_writings(db)
+    published, writings, rates = _read(settings, cutoff)
     builder = _Builder(published, writings, rates)
     results = Results.from_pairs(published.pairs.values())
     for _, _, part in results.by_board():
@@ -54,6 +50,19 @@ def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Pat
         'downloads': write_downloads(published, folder),
     }
     write_snapshot(folder, builder.finish(about), published.evaluations, published.videos)
+
+
+def _read(
+    settings: ArenaSettings, cutoff: datetime | None
+) -> tuple[Published, Writings, dict[str, Document]]:
+    with snapshot(settings.ledger) as ledger:
+        taken_down = read_exclusions(ledger)
+    with snapshot(settings.ledger, cutoff) as ledger:
+        if cutoff is None and is_shared(ledger):
+            raise UserError('the arena has just become a shared one, so its results must wait')
+        ended, rollouts = read_ended(ledger), read_rollouts(ledger)
+        published = read_published(ledger, ended, rollouts, taken_down)
+        return published, read_writings(ledger), _rates(find_incidents(ended, rollouts))
 
 
 class _Builder:
@@ -110,7 +119,7 @@ class _Builder:
         self._boards[slug] |= {
             'views': views,
             'ranked': [rating.policy for rating in main.ratings],
-            'thin': next((note for note in main.notes if note.startswith('Thin evidence')), None),
+            'thin': main.thin_evidence,
             'leaders': [
                 {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high')}
                 for rating in main.ratings[:5]
@@ -173,8 +182,7 @@ def _rates(trials: Iterable[Incidents]) -> dict[str, Document]:
     """Drops and reruns on each board. The audit's flags are suspicions, and stay private."""
     by_board = defaultdict(list)
     for trial in trials:
-        track = OPEN_TRACK if len(trial.sides) == 2 else FINE_TUNE_TRACK
-        by_board[board_slug(trial.embodiment, track, trial.kind)].append(trial)
+        by_board[board_slug(trial.embodiment, trial.track, trial.kind)].append(trial)
     rates = {}
     for slug, own in by_board.items():
         sites, policies = count_incidents(own)

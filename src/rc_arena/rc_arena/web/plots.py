@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from rc_arena.published.documents import Document
+from rc_arena.records import Document
 
 
 @dataclass(frozen=True)

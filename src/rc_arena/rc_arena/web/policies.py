@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 
-from rc_arena.published.documents import Document
+from rc_arena.records import Document
 from rc_core.records import Verdict
 from rc_ranking import Board, Results, rank
 from rc_ranking.analysis.breakdowns import by_category

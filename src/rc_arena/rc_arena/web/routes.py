@@ -17,9 +17,9 @@ from flask import (
     send_file,
 )
 
-from rc_arena.published.documents import Document
+from rc_arena.ledger.public_snapshot import PAGE_SIZE, Filter
 from rc_arena.published.names import policy_slug
-from rc_arena.web.snapshots import PAGE_SIZE, Filter
+from rc_arena.records import Document
 from rc_core.records import OPEN_TRACK
 
 MAX_SEARCH_CHARACTERS, MAX_SEARCH_WORDS = 200, 8

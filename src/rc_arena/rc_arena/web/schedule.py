@@ -3,21 +3,12 @@
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
-from rc_arena.ledger.store import Ledger
-from rc_arena.members.accounts import is_shared
-from rc_arena.results.pairs import snapshot
+from rc_arena.ledger.changes import last_amendment, last_settled_rows
+from rc_arena.ledger.store import snapshot
+from rc_arena.ledger.tokens import is_shared
 from rc_arena.settings import ArenaSettings
 
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
-_PUBLISHED_TABLES = (
-    'closures',
-    'amendments',
-    'campaigns',
-    'campaign_endings',
-    'recordings',
-    'labels',
-    'reports',
-)
 
 
 class Edition(NamedTuple):
@@ -34,9 +25,9 @@ def cutoff_at(now: datetime, settings: ArenaSettings) -> datetime:
 
 
 def due_edition(settings: ArenaSettings) -> Edition:
-    with snapshot(settings.ledger) as db:
-        if is_shared(db):
+    with snapshot(settings.ledger) as ledger:
+        if is_shared(ledger):
             # No newer trial may matter, not even to when a snapshot is built. A takedown does.
             cutoff = cutoff_at(datetime.now(timezone.utc), settings)
-            return Edition(cutoff, (Ledger(db).newest('amendments'),))
-        return Edition(None, tuple(map(Ledger(db).newest, _PUBLISHED_TABLES)))
+            return Edition(cutoff, (last_amendment(ledger),))
+        return Edition(None, last_settled_rows(ledger))

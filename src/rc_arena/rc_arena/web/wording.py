@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from rc_arena.published.documents import Document
+from rc_arena.records import Document
 
 # A short name, and what the ranking reads.
 METHODS = {

@@ -61,11 +61,10 @@ def end(name: str, ledger: Path, reason: str) -> None:
 
 def _read_status(ledger: Path, campaign: str | None = None) -> list[dict[str, object]]:
     from rc_arena.campaigns.schedule import read_schedules
-    from rc_arena.ledger.store import Ledger
-    from rc_arena.results.pairs import snapshot
+    from rc_arena.ledger.store import snapshot
 
-    with snapshot(ledger) as db:
-        schedules = read_schedules(Ledger(db))
+    with snapshot(ledger) as opened:
+        schedules = read_schedules(opened)
     return [
         {
             'campaign': each.campaign,

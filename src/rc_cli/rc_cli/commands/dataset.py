@@ -64,9 +64,8 @@ def register(
 @json_flag
 def list_command(ledger: Path, as_json: bool) -> None:
     """Show each card of the ledger, and its demonstrations."""
-    from rc_arena.datasets.catalogue import listings
-    from rc_arena.ledger.store import Ledger
-    from rc_arena.results.pairs import snapshot
+    from rc_arena.ledger.cards import read_listings
+    from rc_arena.ledger.store import snapshot
 
-    with snapshot(ledger) as db:
-        click.echo(describe(listings(Ledger(db)), as_json))
+    with snapshot(ledger) as opened:
+        click.echo(describe(read_listings(opened), as_json))

@@ -59,6 +59,7 @@ def _export(ledger: Path, campaign: str | None, output: Path) -> None:
     if output.suffix.lower() != '.csv':
         raise UserError(f'--export writes CSV: end the name {output} in .csv')
     text = io.StringIO(newline='')
-    write_rollouts([t.rollout for t in load_card_trials(ledger, campaign) if t.counts], text)
+    counted = [rollout for trial, rollout in load_card_trials(ledger, campaign) if trial.counts]
+    write_rollouts(counted, text)
     create_file(output, text.getvalue())
     click.echo(f'Wrote {output}', err=True)

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import groupby
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from rc_cli.ledger_options import trial_marks, trial_outcome
 from rc_cli.output.loading import load_fine_tune
 from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
-from rc_ranking import FineTuneScores, Kind, TaskScore
+from rc_ranking import FineTuneScores, Kind, Rollout, TaskScore
 from rc_ranking.fine_tune.suites import Suite
 from rc_ranking.fine_tune.task_scores import Scores
 
 if TYPE_CHECKING:
-    from rc_arena.card_results import ClosedTrial
+    from rc_arena.ledger.ended import EndedTrial
 
 _LEVELS = (0.25, 0.5, 0.75, 1)
 _FIGURES = ('trials', 'stops', 'progress', '95% interval', 'success', '95% interval')
@@ -58,16 +59,17 @@ def show_scores(scores: FineTuneScores, as_json: bool) -> None:
     show_notes([*notes, *scores.notes])
 
 
-def show_trials(trials: Sequence['ClosedTrial'], as_json: bool) -> None:
+def show_trials(trials: Sequence[tuple['EndedTrial', Rollout]], as_json: bool) -> None:
     if as_json:
-        documents = [trial._asdict() | asdict(trial.rollout) for trial in trials]
-        for document in documents:
-            document |= {'date': document['date'].isoformat(), 'policy': document['policy'] or None}
-            del document['rollout']
+        documents = []
+        for trial, rollout in trials:
+            document = trial_marks(trial) | {'veiled': not trial.named} | asdict(rollout)
+            document |= {'date': trial.drawn_at.isoformat(), 'policy': rollout.policy or None}
+            documents.append(document)
         show_json({'trials': documents})
         return
     headers = ['id', 'drawn (UTC)', 'campaign', 'card', 'kind', 'outcome', 'policy', 'met', 'score']
-    show_table(headers, map(_trial_row, trials), names=len(headers))
+    show_table(headers, starmap(_trial_row, trials), names=len(headers))
 
 
 def suite_title(embodiment: str | None, kind: Kind) -> str:
@@ -117,14 +119,12 @@ def _figures(scores: Scores, gap: str = '') -> list[object]:
     return cells
 
 
-def _trial_row(trial: 'ClosedTrial') -> list[object]:
-    rollout = trial.rollout
-    marks = [trial.outcome, *(mark for mark in ('excluded', 'corrected') if getattr(trial, mark))]
+def _trial_row(trial: 'EndedTrial', rollout: Rollout) -> list[object]:
     met = [str(number) for number, (_, met) in enumerate(rollout.conditions, 1) if met]
     score = 'success' if rollout.success else percent(rollout.progress)
     return [
         *((rollout.id or '')[:12], f'{rollout.date:%Y-%m-%d %H:%M}', rollout.campaign or '-'),
-        *(rollout.task, rollout.kind, ', '.join(marks), rollout.policy or '(block open)'),
+        *(rollout.task, rollout.kind, trial_outcome(trial), rollout.policy or '(block open)'),
         *(','.join(met) or 'none', 'safety stop' if rollout.safety_stop else score),
     ]
 

@@ -14,6 +14,7 @@ from rc_ranking import (
     FineTuneScores,
     Results,
     ResultsError,
+    Rollout,
     read_reference,
     read_results,
     read_rollouts,
@@ -23,7 +24,7 @@ from rc_ranking import (
 
 # Ledgers need sqlite-utils, and files must be read without it.
 if TYPE_CHECKING:
-    from rc_arena.card_results import ClosedTrial
+    from rc_arena.ledger.ended import EndedTrial
 
 Loaded = TypeVar('Loaded')
 _SQLITE = b'SQLite format 3\0'
@@ -62,13 +63,13 @@ def load_fine_tune(
         return score_fine_tune(rollouts, load_with(read_reference, against) if against else pairs)
 
 
-def load_card_trials(ledger: Path, campaign: str | None) -> list['ClosedTrial']:
+def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTrial', Rollout]]:
     _need_ledger(ledger)
-    from rc_arena.card_results import closed_trials
-    from rc_arena.results.pairs import snapshot
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.results.tracks import closed_card_trials
 
-    with snapshot(ledger) as db:
-        return closed_trials(db, campaign)
+    with snapshot(ledger) as opened:
+        return closed_card_trials(opened, campaign)
 
 
 def load_contest(
@@ -92,11 +93,11 @@ def load_contest(
 
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:
     _need_ledger(ledger)
-    from rc_arena.card_results import rollouts_in
-    from rc_arena.results.pairs import results_in, snapshot
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.results.tracks import results_in, rollouts_in
 
-    with snapshot(ledger) as db:
-        return results_in(db), rollouts_in(db, campaign)
+    with snapshot(ledger) as opened:
+        return results_in(opened), rollouts_in(opened, campaign)
 
 
 def _need_ledger(path: Path) -> None:
@@ -112,6 +113,6 @@ def is_ledger(path: Path) -> bool:
 
 
 def _read_ledger(path: Path) -> Results:
-    from rc_arena.results.pairs import read_results
+    from rc_arena.results.tracks import read_results
 
     return read_results(path)

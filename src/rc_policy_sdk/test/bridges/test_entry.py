@@ -10,7 +10,7 @@ import pytest
 from harness import wait_for
 from harness.provider import Provider
 from rc_arena.arena import Arena
-from rc_arena.members.accounts import Holder
+from rc_arena.ledger.tokens import Holder
 from rc_arena.members.setup import found_arena, invite
 from rc_arena.settings import read_settings
 from rc_core.client.connection_check import check_connection

@@ -5,7 +5,6 @@ import io
 import json
 import pkgutil
 import re
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +23,10 @@ from rc_cli.ledger_options import (
     json_flag,
     ledger_argument,
     reason_option,
+    show_amended,
     table,
+    trial_marks,
+    trial_outcome,
 )
 from rc_cli.output.tables import printable
 from rc_core.errors import UserError
@@ -33,7 +35,7 @@ from rc_ranking import METHODS, rank
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
 if TYPE_CHECKING:
-    from rc_arena.results.pairs import ClosedPair
+    from rc_arena.ledger.ended import EndedSide, EndedTrial
 
 _pair = click.argument('pair')
 _target = click.argument('target', metavar='PAIR|NAME')
@@ -69,7 +71,7 @@ def status(ledger: Path, as_json: bool) -> None:
 
     A policy's counts leave out open pairs, so this is safe to look at in mid-trial.
     """
-    from rc_arena.results.pairs import read_status
+    from rc_arena.results.status import read_status
 
     counts = read_status(ledger)
     if as_json:
@@ -86,7 +88,7 @@ def status(ledger: Path, as_json: bool) -> None:
 @json_flag
 def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_json: bool) -> None:
     """Compute the leaderboard, as it is or as it once was."""
-    from rc_arena.results.pairs import read_results
+    from rc_arena.results.tracks import read_results
     from rc_cli.output import show_boards
 
     show_boards(rank(read_results(settings.ledger, at), method or settings.method), as_json)
@@ -97,19 +99,19 @@ def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_j
 @json_flag
 def list_pairs(ledger: Path, as_json: bool) -> None:
     """List the closed pairs with their ids, oldest first."""
-    from rc_arena.members.site_pauses import owed_ids
-    from rc_arena.results.pairs import closed_pairs, snapshot
+    from rc_arena.ledger.ended import read_ended
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.results.tracks import as_pairs
 
-    with snapshot(ledger) as db:
-        owed = owed_ids(db)
-        pairs = [_unnamed(each) if each.id in owed else each for each in closed_pairs(db)]
+    with snapshot(ledger) as opened:
+        closed = [trial for trial in read_ended(opened) if trial.closed]
+        pairs = as_pairs(opened, closed)
+    trials = [trial for trial in closed if trial.id in pairs]
     if as_json:
-        documents = [closed._asdict() | vars(closed.pair) for closed in pairs]
-        for document in documents:
-            del document['pair']
+        documents = [{'id': t.id} | trial_marks(t) | vars(pairs[t.id]) for t in trials]
         click.echo(json.dumps({'pairs': documents}, default=lambda date: date.isoformat()))
     else:
-        click.echo(table([_row(closed) for closed in pairs]) or 'No pair is closed yet.')
+        click.echo(table([_row(trial) for trial in trials]) or 'No pair is closed yet.')
 
 
 @command.command()
@@ -118,7 +120,7 @@ def list_pairs(ledger: Path, as_json: bool) -> None:
 @at_option
 def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
     """Write the completed pairs that are not excluded, as an open-track CSV."""
-    from rc_arena.results.pairs import export_results
+    from rc_arena.results.tracks import export_results
 
     text = io.StringIO(newline='')
     export_results(ledger, text, at)
@@ -134,7 +136,7 @@ def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
 @json_flag
 def transcript(pair: str, ledger: Path, as_json: bool) -> None:
     """Show what the agents of a closed pair were told, and what they answered."""
-    from rc_arena.results.transcripts import read_transcript
+    from rc_arena.results.status import read_transcript
 
     notes = read_transcript(ledger, pair)
     if as_json:
@@ -153,7 +155,7 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
 @json_flag
 def tokens(ledger: Path, as_json: bool) -> None:
     """Add up each agent's tokens, over closed pairs."""
-    from rc_arena.results.transcripts import read_token_use
+    from rc_arena.results.status import read_token_use
 
     rows = read_token_use(ledger)
     if as_json:
@@ -196,7 +198,7 @@ def _set_excluded(
     if site and organisation:
         raise UserError('give --site or --organisation, and not both')
     if not (site or organisation):
-        click.echo(f'{done} {set_excluded(ledger, target, excluded, reason)}')
+        show_amended(excluded, *set_excluded(ledger, target, excluded, reason))
         return
     changed, single = set_all_excluded(
         ledger, 'site' if site else 'organisation', target, excluded, reason
@@ -227,31 +229,25 @@ def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) 
     click.echo(f'Corrected side {side} of {pair_id}')
 
 
-def _row(closed: 'ClosedPair') -> dict[str, Any]:
-    pair = closed.pair
-    marks = [closed.outcome, *(mark for mark in ('excluded', 'corrected') if getattr(closed, mark))]
+def _row(trial: 'EndedTrial') -> dict[str, Any]:
     return {
-        'id': closed.id[:12],
-        'drawn (UTC)': f'{pair.date:%Y-%m-%d %H:%M}',
-        'site': pair.site,
-        'kind': pair.kind,
-        'outcome': ', '.join(marks),
-        'A': _side(pair.policy_a, pair.progress_a, pair.success_a),
-        'B': _side(pair.policy_b, pair.progress_b, pair.success_b),
-        'preferred': pair.preference,
-        'instruction': printable(pair.instruction or ''),
+        'id': trial.id[:12],
+        'drawn (UTC)': f'{trial.drawn_at:%Y-%m-%d %H:%M}',
+        'site': trial.site,
+        'kind': trial.kind,
+        'outcome': trial_outcome(trial),
+        **{side.side: _side(side) for side in trial.sides},
+        'preferred': trial.preference,
+        'instruction': printable(trial.instruction),
     }
 
 
-def _unnamed(closed: 'ClosedPair') -> 'ClosedPair':
-    pair = replace(closed.pair, policy_a='?', policy_b='?', agent_a=None, agent_b=None)
-    return closed._replace(pair=pair)
-
-
-def _side(policy: str, progress: float | None, success: bool | None) -> str:
-    if progress is None:
+def _side(side: 'EndedSide') -> str:
+    policy = side.policy or '?'
+    if side.progress is None:
         return policy
-    return f'{policy} ({"success" if success else f"{progress:.0%}"})'
+    score = 'success' if side.success else f'{side.progress:.0%}'
+    return f'{policy} ({score})'
 
 
 # Each module of this folder lists more commands in COMMANDS.

@@ -44,7 +44,7 @@ _JOINING = {
 @click.option('--authority', type=FILE, help="That certificate's CA, unless it is a public one.")
 def init(folder: Path, host: str, port: int, organisation: str, **files: Path | None) -> None:
     """Make a shared arena in FOLDER: config, ledger, certificates and your own invitation."""
-    from rc_arena.members.accounts import Holder
+    from rc_arena.ledger.tokens import Holder
     from rc_arena.members.setup import found_arena
 
     given = {name: path for name, path in files.items() if path}
@@ -84,8 +84,8 @@ def invite(
     role: str, organisation: str, name: str | None, supervises: bool, output: Path, folder: Path
 ) -> None:
     """Write an invitation. NAME names a site, or is a label; by default it is ORGANISATION."""
+    from rc_arena.ledger.tokens import Holder
     from rc_arena.members import setup
-    from rc_arena.members.accounts import Holder
 
     fields = {'role': role, 'organisation': organisation, 'name': name or organisation}
     holder = parse(Holder, fields | {'supervises': supervises})
@@ -101,11 +101,11 @@ def invite(
 @json_flag
 def invitations(ledger: Path, as_json: bool) -> None:
     """List the invitations with their ids. The ledger does not have their tokens."""
-    from rc_arena.members.accounts import list_invitations
-    from rc_arena.results.pairs import snapshot
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.ledger.tokens import read_tokens
 
-    with snapshot(ledger) as db:
-        rows = list_invitations(db)
+    with snapshot(ledger) as opened:
+        rows = [token._asdict() for token in read_tokens(opened)]
     if as_json:
         click.echo(json.dumps({'invitations': rows}))
         return
@@ -121,12 +121,11 @@ def invitations(ledger: Path, as_json: bool) -> None:
 @reason_option
 def revoke(invitation: str, ledger: Path, reason: str) -> None:
     """End an invitation for good, and cut its connections. Its results stay."""
-    from rc_arena.ledger.schema import writing
-    from rc_arena.ledger.store import Ledger
+    from rc_arena.ledger.store import writing
     from rc_arena.members.accounts import revoke_token
 
-    with writing(ledger) as db:
-        revoke_token(Ledger(db), invitation, reason)
+    with writing(ledger) as opened:
+        revoke_token(opened, invitation, reason)
     click.echo(f'Revoked {invitation}')
 
 

@@ -18,11 +18,11 @@ def audit(ledger: Path, as_json: bool) -> None:
 
     No policy of an open pair is named, so this is safe to look at in mid-trial.
     """
+    from rc_arena.ledger.store import snapshot
     from rc_arena.results.audit import audit_ledger
-    from rc_arena.results.pairs import snapshot
 
-    with snapshot(ledger) as db:
-        found = audit_ledger(db)
+    with snapshot(ledger) as opened:
+        found = audit_ledger(opened)
     if as_json:
         show_json(asdict(found))
         return

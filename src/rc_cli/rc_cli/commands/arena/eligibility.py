@@ -1,28 +1,14 @@
 """Pauses and resumes sites, admits and holds new policies, and grants credits."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rc_cli.ledger_options import json_flag, ledger_argument, reason_option, table
 
-if TYPE_CHECKING:
-    from rc_arena.ledger.store import Ledger
-
 _embodiment = click.option('--embodiment', help='Needed if the policy has joined for several.')
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator['Ledger']:
-    from rc_arena.ledger.schema import writing
-    from rc_arena.ledger.store import Ledger
-
-    with writing(path) as db:
-        yield Ledger(db)
 
 
 @click.command()
@@ -31,9 +17,10 @@ def _writing(path: Path) -> Iterator['Ledger']:
 @reason_option
 def pause(site: str, ledger: Path, reason: str) -> None:
     """Draw nothing more for a site. Its operator is shown the reason."""
+    from rc_arena.ledger.store import writing
     from rc_arena.members.site_pauses import set_paused
 
-    with _writing(ledger) as opened:
+    with writing(ledger) as opened:
         set_paused(opened, site, True, reason)
     click.echo(f'Paused {site}')
 
@@ -44,9 +31,10 @@ def pause(site: str, ledger: Path, reason: str) -> None:
 @reason_option
 def resume(site: str, ledger: Path, reason: str) -> None:
     """Serve a paused site again, with a clean count."""
+    from rc_arena.ledger.store import writing
     from rc_arena.members.site_pauses import set_paused
 
-    with _writing(ledger) as opened:
+    with writing(ledger) as opened:
         set_paused(opened, site, False, reason)
     click.echo(f'Resumed {site}')
 
@@ -72,10 +60,12 @@ def hold(policy: str, ledger: Path, embodiment: str | None, reason: str) -> None
 
 
 def _set_stage(path: Path, label: str, embodiment: str | None, stage: str, reason: str) -> str:
+    from rc_arena.ledger.admissions import Stage
+    from rc_arena.ledger.store import writing
     from rc_arena.members.accounts import require_shared
-    from rc_arena.members.admission import Stage, find_policy, set_stage
+    from rc_arena.members.admission import find_policy, set_stage
 
-    with _writing(path) as ledger:
+    with writing(path) as ledger:
         require_shared(ledger)
         policy = find_policy(ledger, label, embodiment)
         set_stage(ledger, policy, Stage(stage), reason)
@@ -89,9 +79,10 @@ def _set_stage(path: Path, label: str, embodiment: str | None, stage: str, reaso
 @reason_option
 def sponsor(organisation: str, weekly: int, ledger: Path, reason: str) -> None:
     """Pay a team without a robot WEEKLY credits, now and each week. 0 ends its allowance."""
+    from rc_arena.ledger.store import writing
     from rc_arena.results.credits import set_allowance
 
-    with _writing(ledger) as opened:
+    with writing(ledger) as opened:
         set_allowance(opened, organisation, weekly, reason)
     click.echo(f'{organisation} gets {weekly} credits a week')
 
@@ -101,24 +92,24 @@ def sponsor(organisation: str, weekly: int, ledger: Path, reason: str) -> None:
 @json_flag
 def standings(ledger: Path, as_json: bool) -> None:
     """Show each organisation's credits, each policy's stage of entry, and the paused sites."""
-    from rc_arena.ledger.store import Ledger
+    from rc_arena.ledger.admissions import read_standing_admissions
+    from rc_arena.ledger.sites import read_paused
+    from rc_arena.ledger.store import snapshot
     from rc_arena.members.accounts import require_shared
-    from rc_arena.members.site_pauses import read_paused
     from rc_arena.results.credits import read_balance
-    from rc_arena.results.pairs import snapshot
 
-    with snapshot(ledger) as db:
-        opened = Ledger(db)
+    with snapshot(ledger) as opened:
         balances = {name: read_balance(opened, name) for name in require_shared(opened)}
-        stages = db.query("""select policy, embodiment, stage, reason from admissions
-            where seq in (select max(seq) from admissions group by embodiment, policy)""")
+        stages = [each._asdict() for each in read_standing_admissions(opened).values()]
+        for row in stages:
+            row['stage'] = row['stage'].value
         document: dict[str, list[dict[str, Any]]] = {
             'credits': [
                 {'organisation': name}
                 | {key: getattr(balance, key) for key in ('earned', 'sponsored', 'spent', 'left')}
                 for name, balance in balances.items()
             ],
-            'policies': list(stages),
+            'policies': stages,
             'paused': [{'paused site': s, 'reason': why} for s, why in read_paused(opened).items()],
         }
     tables = [table(rows) for rows in document.values() if rows]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from rc_cli.ledger_options import FILE, reason_option
+from rc_cli.ledger_options import FILE, reason_option, show_amended
 from rc_core.client.connection_check import ANSWER_SECONDS, connected
 from rc_core.proto.v1.organisers_pb2 import BackupRequest, Exclusion
 from rc_core.proto.v1.organisers_pb2_grpc import OrganisersStub
@@ -40,7 +40,7 @@ def backup(arena: str, destination: Path) -> None:
 @click.pass_obj
 def exclude(arena: str, pair: str, reason: str) -> None:
     """Take a completed pair out of every ranking."""
-    click.echo(f'Excluded {_amend(arena, Exclusion(pair=pair, excluded=True, reason=reason))}')
+    _amend(arena, Exclusion(pair=pair, excluded=True, reason=reason))
 
 
 @remote.command()
@@ -49,12 +49,13 @@ def exclude(arena: str, pair: str, reason: str) -> None:
 @click.pass_obj
 def restore(arena: str, pair: str, reason: str) -> None:
     """Put an excluded pair back."""
-    click.echo(f'Restored {_amend(arena, Exclusion(pair=pair, excluded=False, reason=reason))}')
+    _amend(arena, Exclusion(pair=pair, excluded=False, reason=reason))
 
 
-def _amend(arena: str, exclusion: Exclusion) -> str:
+def _amend(arena: str, exclusion: Exclusion) -> None:
     with connected(arena, 'organiser') as channel:
-        return str(OrganisersStub(channel).SetExcluded(exclusion, timeout=ANSWER_SECONDS).pair)
+        amended = OrganisersStub(channel).SetExcluded(exclusion, timeout=ANSWER_SECONDS)
+    show_amended(exclusion.excluded, amended.pair, amended.excluded_with)
 
 
 COMMANDS = (remote,)

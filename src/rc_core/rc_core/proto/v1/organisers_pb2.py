@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rc_core/proto/v1/organisers.proto\x12\x10robocolosseum.v1\"\x0f\n\rBackupRequest\"\x1b\n\x0b\x42\x61\x63kupBlock\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\";\n\tExclusion\x12\x0c\n\x04pair\x18\x01 \x01(\t\x12\x10\n\x08\x65xcluded\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x17\n\x07\x41mended\x12\x0c\n\x04pair\x18\x01 \x01(\t2\x9f\x01\n\nOrganisers\x12J\n\x06\x42\x61\x63kup\x12\x1f.robocolosseum.v1.BackupRequest\x1a\x1d.robocolosseum.v1.BackupBlock0\x01\x12\x45\n\x0bSetExcluded\x12\x1b.robocolosseum.v1.Exclusion\x1a\x19.robocolosseum.v1.Amendedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rc_core/proto/v1/organisers.proto\x12\x10robocolosseum.v1\"\x0f\n\rBackupRequest\"\x1b\n\x0b\x42\x61\x63kupBlock\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\";\n\tExclusion\x12\x0c\n\x04pair\x18\x01 \x01(\t\x12\x10\n\x08\x65xcluded\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\".\n\x07\x41mended\x12\x0c\n\x04pair\x18\x01 \x01(\t\x12\x15\n\rexcluded_with\x18\x02 \x03(\t2\x9f\x01\n\nOrganisers\x12J\n\x06\x42\x61\x63kup\x12\x1f.robocolosseum.v1.BackupRequest\x1a\x1d.robocolosseum.v1.BackupBlock0\x01\x12\x45\n\x0bSetExcluded\x12\x1b.robocolosseum.v1.Exclusion\x1a\x19.robocolosseum.v1.Amendedb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rc_core.proto.v1.organisers_pb2', globals())
@@ -27,7 +27,7 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _EXCLUSION._serialized_start=101
   _EXCLUSION._serialized_end=160
   _AMENDED._serialized_start=162
-  _AMENDED._serialized_end=185
-  _ORGANISERS._serialized_start=188
-  _ORGANISERS._serialized_end=347
+  _AMENDED._serialized_end=208
+  _ORGANISERS._serialized_start=211
+  _ORGANISERS._serialized_end=370
 # @@protoc_insertion_point(module_scope)

@@ -1,14 +1,17 @@
+from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Optional as _Optional
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Optional as _Optional
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Amended(_message.Message):
-    __slots__ = ["pair"]
+    __slots__ = ["excluded_with", "pair"]
+    EXCLUDED_WITH_FIELD_NUMBER: _ClassVar[int]
     PAIR_FIELD_NUMBER: _ClassVar[int]
+    excluded_with: _containers.RepeatedScalarFieldContainer[str]
     pair: str
-    def __init__(self, pair: _Optional[str] = ...) -> None: ...
+    def __init__(self, pair: _Optional[str] = ..., excluded_with: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BackupBlock(_message.Message):
     __slots__ = ["data"]

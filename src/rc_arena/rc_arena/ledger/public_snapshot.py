@@ -1,4 +1,4 @@
-"""A snapshot: a folder that holds all that is public, and nothing else. It never changes."""
+"""Writes and reads a snapshot: a folder with all that is public of a ledger, and nothing else."""
 
 import json
 import sqlite3
@@ -6,25 +6,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rc_arena.published.documents import Document, Video
+from rc_arena.records import Document, Video
 
 PAGE_SIZE = 20
 _DATABASE = 'snapshot.db'
-# `listing` is kept narrow, because a filter reads all of it.
+# `listing` is kept narrow, because a filter reads all of it. Spaces surround its `policies`.
 _SCHEMA = """
     pragma journal_mode = off;
     pragma synchronous = off;
     create table documents (path text primary key, json text);
     create table videos (name text primary key, key text, size integer, sha256 text);
     create table listing (
-        seq integer primary key, board text, policy_a text, policy_b text, preferred text,
+        seq integer primary key, board text, policies text, preferred text,
         difficulty integer, category text, excluded integer, corrected integer, videos integer,
         id text, words text);"""
 
 
 @dataclass(frozen=True)
 class Filter:
-    """A blank lets everything through."""
+    """Selects evaluations. A blank lets everything through."""
 
     board: str
     policy: str = ''
@@ -40,10 +40,10 @@ class Filter:
 
 _CONDITIONS = {
     'board': 'board = :board',
-    'policy': ':policy in (policy_a, policy_b)',
+    'policy': "instr(policies, ' ' || :policy || ' ')",
     'excluded': 'excluded',
     'corrected': 'corrected',
-    'opponent': ':opponent in (policy_a, policy_b)',
+    'opponent': "instr(policies, ' ' || :opponent || ' ')",
     'result': """case preferred when '' then 'tied' when :policy then 'won' else 'lost' end
         = :result and preferred not null""",
     'difficulty': 'difficulty = :difficulty',
@@ -69,7 +69,7 @@ def write_snapshot(
         add(path, document)
     for evaluation in evaluations:
         add(f'evaluation/{evaluation["id"]}', evaluation)
-        db.execute(f'insert into listing values (null{", ?" * 11})', _listed(evaluation))
+        db.execute(f'insert into listing values (null{", ?" * 10})', _listed(evaluation))
     db.executemany('insert into videos values (?, ?, ?, ?)', videos)
     db.commit()
     db.close()
@@ -81,7 +81,7 @@ _encode = json.JSONEncoder(allow_nan=False, separators=(',', ':')).encode
 def _listed(evaluation: Document) -> tuple[object, ...]:
     policies = {side['side']: side['policy'] for side in evaluation['sides']}
     return (
-        *(evaluation['board'], policies['A'], policies.get('B', '')),
+        *(evaluation['board'], f' {" ".join(policies.values())} '),
         (policies | {'tie': ''}).get(evaluation['preference']),
         *(evaluation['difficulty'], evaluation['category']),
         *(evaluation['exclusion'] is not None, bool(evaluation['corrections'])),
@@ -92,7 +92,7 @@ def _listed(evaluation: Document) -> tuple[object, ...]:
 
 
 class Snapshot:
-    """For one thread."""
+    """Reads a snapshot, on one thread. A snapshot never changes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -114,15 +114,16 @@ class Snapshot:
         words = {f'word{n}': word for n, word in enumerate(wanted.words.casefold().split())}
         conditions = [sql for name, sql in _CONDITIONS.items() if getattr(wanted, name)]
         where = ' and '.join([*conditions, *(f'instr(words, :{name})' for name in words)])
-        values = vars(wanted) | words
+        skipped = (page - 1) * PAGE_SIZE
+        values = vars(wanted) | words | {'size': PAGE_SIZE, 'skipped': skipped}
         (count,) = self._db.execute(
             f'select count(*) from listing where {where}', values
         ).fetchone()
-        if (page - 1) * PAGE_SIZE >= count:
+        if skipped >= count:
             return count, []
         rows = self._db.execute(
             f"""select json from (select seq, id from listing where {where} order by seq desc
-                limit {PAGE_SIZE} offset {(page - 1) * PAGE_SIZE})
+                limit :size offset :skipped)
             cross join documents on path = 'evaluation/' || id order by seq desc""",
             values,
         )

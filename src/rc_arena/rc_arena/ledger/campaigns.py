@@ -1,0 +1,75 @@
+"""Enters and looks up campaigns and their checkpoints."""
+
+from typing import NamedTuple
+
+from rc_arena.ledger.store import Ledger
+
+
+class Campaign(NamedTuple):
+    name: str
+    site: str
+    trials: int  # of each checkpoint on each card
+    ended: bool
+
+
+class Checkpoint(NamedTuple):
+    """Says which checkpoint of a policy a campaign runs on a card."""
+
+    campaign: str
+    card_version: str
+    policy: str
+    checkpoint: str
+
+
+def add_campaign(ledger: Ledger, name: str, site: str, trials: int) -> None:
+    ledger.append('campaigns', {'name': name, 'site': site, 'trials': trials})
+
+
+def add_ending(ledger: Ledger, campaign: str, reason: str) -> None:
+    ledger.append('campaign_endings', {'campaign': campaign, 'reason': reason})
+
+
+def add_checkpoint(ledger: Ledger, checkpoint: Checkpoint) -> None:
+    ledger.append('checkpoints', checkpoint._asdict())
+
+
+def read_campaigns(ledger: Ledger) -> dict[str, Campaign]:
+    """Return each campaign by its name, oldest first."""
+    rows = ledger.execute("""
+        select name, site, trials, name in (select campaign from campaign_endings)
+        from campaigns order by seq""")
+    return {name: Campaign(name, site, trials, bool(ended)) for name, site, trials, ended in rows}
+
+
+def read_checkpoints(ledger: Ledger) -> list[Checkpoint]:
+    """Return the checkpoints of all campaigns, oldest first."""
+    rows = ledger.execute(
+        'select campaign, card_version, policy, checkpoint from checkpoints order by seq'
+    )
+    return [Checkpoint(*row) for row in rows]
+
+
+def count_completed(ledger: Ledger, campaign: str, card: str) -> dict[tuple[str, bool], int]:
+    """Count a card's trials by checkpoint and by whether they were simulated.
+
+    The counts tell who runs next. They are for the draw, and only their sum may be shown.
+    """
+    rows = ledger.execute(
+        """select policy, simulated, count(*)
+        from states trial cross join sides on assignment_id = trial.id
+        where (campaign, card_version) = (:campaign, :card)
+            and block is not null and state = 'complete'
+        group by policy, simulated""",
+        campaign=campaign,
+        card=card,
+    )
+    return {(checkpoint, bool(simulated)): count for checkpoint, simulated, count in rows}
+
+
+def read_blind_trials(ledger: Ledger) -> list[str]:
+    """Return the ids of the running campaigns' trials that have ended, and may not be named yet."""
+    rows = ledger.execute("""
+        select id from campaigns cross join states trial on trial.campaign = name
+        where name not in (select campaign from campaign_endings) and state != 'open'
+            and not exists (select 1 from named_sides where assignment_id = trial.id)""")
+    return [trial for (trial,) in rows]

@@ -1,0 +1,65 @@
+"""Enters and looks up what organisations have earned, been granted and ordered."""
+
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from rc_arena.ledger.store import Ledger, as_model
+from rc_arena.records import PolicyKey
+from rc_core.models import Identifier, Line, Model
+
+MAX_AMOUNT = 10_000
+
+
+class Order(Model):
+    """Asks for paid comparisons of one policy."""
+
+    embodiment: Identifier
+    policy: Line
+    comparisons: Annotated[int, Field(ge=1, le=MAX_AMOUNT)]
+
+
+class Allowance(NamedTuple):
+    start: datetime
+    weekly: int
+
+
+def add_order(ledger: Ledger, organisation: str, order: Order) -> None:
+    ledger.append('orders', order.model_dump() | {'organisation': organisation})
+
+
+def read_orders(ledger: Ledger, organisation: str) -> list[Order]:
+    return [as_model(Order, row) for row in ledger.rows('orders', organisation=organisation)]
+
+
+def read_outstanding(ledger: Ledger) -> dict[PolicyKey, int]:
+    """Count the comparisons that are paid for and not drawn. A dropped pair uses none up."""
+    rows = ledger.execute("""
+        select embodiment, policy, sum(comparisons) - (
+            select count(*) from states where ordered_for = policy
+            and states.embodiment = orders.embodiment and state in ('open', 'complete'))
+        from orders group by embodiment, policy""")
+    return {(embodiment, policy): count for embodiment, policy, count in rows if count > 0}
+
+
+def add_allowance(ledger: Ledger, organisation: str, weekly: int, reason: str) -> None:
+    row = {'organisation': organisation, 'weekly': weekly, 'reason': reason}
+    ledger.append('sponsorships', row)
+
+
+def read_allowances(ledger: Ledger, organisation: str) -> list[Allowance]:
+    """Return an organisation's allowances, oldest first. Each replaces the one before."""
+    rows = ledger.rows('sponsorships', organisation=organisation)
+    return [Allowance(datetime.fromisoformat(row['recorded_at']), row['weekly']) for row in rows]
+
+
+def count_earned(ledger: Ledger, organisation: str) -> int:
+    """Count an organisation's real trials that are complete and not excluded."""
+    count = ledger.value(
+        """select count(*) from states where organisation = :name and state = 'complete'
+        and not (practice or simulated or scripted)
+        and id not in (select assignment_id from exclusions)""",
+        name=organisation,
+    )
+    return int(count)

@@ -1,0 +1,94 @@
+"""Enters the relay's records, and reads each side's rollouts as the site and the relay saw them."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import NamedTuple
+
+from rc_arena.ledger.store import Ledger, Row
+from rc_arena.records import Cause, NoteRecord, RolloutRecord
+from rc_core.records import Verdict
+
+RELAY_TABLES = {RolloutRecord: 'rollouts', NoteRecord: 'notes'}
+
+SideKey = tuple[str, str]  # a trial's id, and one of its sides
+
+_NAMED_NOTES = """notes cross join named_sides using (assignment_id, side)
+    cross join closures using (assignment_id)"""
+
+
+class ReportedRollout(NamedTuple):
+    """Holds a rollout as its site reported it, with the ending that counts."""
+
+    id: str
+    ending: str
+    steps: int
+
+
+class RelayedRollout(NamedTuple):
+    """Holds a rollout as the relay saw it."""
+
+    id: str
+    cause: Cause
+    calls: int
+    median_latency: float | None
+    max_latency: float | None
+
+
+class Rollouts(NamedTuple):
+    """Holds the rollouts of every side, oldest first."""
+
+    reported: dict[SideKey, list[ReportedRollout]]
+    relayed: dict[SideKey, list[RelayedRollout]]
+
+
+def add_record(ledger: Ledger, record: RolloutRecord | NoteRecord) -> None:
+    ledger.append(RELAY_TABLES[type(record)], asdict(record))
+
+
+def read_rollouts(ledger: Ledger) -> Rollouts:
+    rollouts = Rollouts(defaultdict(list), defaultdict(list))
+    for trial, side, rollout, ending, steps in ledger.execute(
+        'select assignment_id, side, id, ending, steps from counted_attempts order by seq'
+    ):
+        rollouts.reported[trial, side].append(ReportedRollout(rollout, ending, steps))
+    for trial, side, rollout, cause, calls, median, longest in ledger.execute(
+        """select assignment_id, side, rollout_id, cause, calls, median_latency, max_latency
+        from rollouts order by seq"""
+    ):
+        relayed = RelayedRollout(rollout, Cause(cause), calls, median, longest)
+        rollouts.relayed[trial, side].append(relayed)
+    return rollouts
+
+
+def read_unsafe_card_trials(ledger: Ledger) -> set[str]:
+    """Return the ids of the trials on cards that had a safety stop."""
+    rows = ledger.execute(
+        """select trial.id from assignments trial
+        cross join counted_attempts run on run.assignment_id = trial.id
+        where card_version is not null and ending in (select value from json_each(:unsafe))""",
+        unsafe=Verdict.ZERO.endings,
+    )
+    return {trial for (trial,) in rows}
+
+
+def read_notes(ledger: Ledger, trial: str) -> list[Row] | None:
+    """Return a closed trial's transcript, or None while its policies may not be named."""
+    if not ledger.value(
+        'select 1 from closures join named_sides using (assignment_id) where assignment_id = :id',
+        id=trial,
+    ):
+        return None
+    return ledger.query(
+        f"""select side, policy, rollout_id, call, input_tokens, output_tokens, text
+        from {_NAMED_NOTES} where assignment_id = :id order by notes.seq""",
+        id=trial,
+    )
+
+
+def count_tokens(ledger: Ledger) -> list[Row]:
+    """Add up each agent's tokens, over the closed trials in which it may be named."""
+    return ledger.query(f"""
+        select policy, embodiment, count(distinct rollout_id) as rollouts,
+            sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens
+        from {_NAMED_NOTES} cross join assignments on id = assignment_id
+        group by embodiment, policy order by embodiment, policy""")

@@ -1,0 +1,167 @@
+"""Turns ended trials into what the ranking reads: the open track's pairs, and rollouts on cards."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TextIO, cast
+
+from rc_arena.ledger.campaigns import read_campaigns, read_checkpoints
+from rc_arena.ledger.cards import read_cards
+from rc_arena.ledger.ended import EndedTrial, read_ended
+from rc_arena.ledger.labels import UNLABELLED, read_labels
+from rc_arena.ledger.policies import read_policies
+from rc_arena.ledger.rollouts import read_unsafe_card_trials
+from rc_arena.ledger.store import Ledger, snapshot
+from rc_core.errors import UserError
+from rc_core.models import unknown
+from rc_ranking import CardRollouts, Pair, Results, Rollout, rollouts_of
+from rc_ranking.files.export import cells_of, write_rows
+from rc_ranking.results import Preference
+
+UNNAMED = '?'
+
+
+def read_results(path: Path | str, at: datetime | None = None) -> Results:
+    """Return the completed pairs that are not excluded, with corrections applied."""
+    with snapshot(path, at) as ledger:
+        return results_in(ledger)
+
+
+def results_in(ledger: Ledger) -> Results:
+    return Results.from_pairs(_counted_pairs(ledger).values())
+
+
+def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
+    """Write what `read_results` gives as an open-track file, with each category's model."""
+    with snapshot(path, at) as ledger:
+        counted, labels = _counted_pairs(ledger), read_labels(ledger)
+        pairs = Results.from_pairs(counted.values()).pairs()
+    rows = (
+        (*cells_of(pair), pair.category and labels[trial]['labelled_by'])
+        for trial, pair in zip(counted, pairs, strict=True)
+    )
+    write_rows([*(field.name for field in fields(Pair)), 'category_model'], rows, stream)
+
+
+def _counted_pairs(ledger: Ledger) -> dict[str, Pair]:
+    return as_pairs(ledger, [trial for trial in read_ended(ledger) if trial.counts])
+
+
+def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
+    """Return those of the trials that have two sides, by id, as rows of the open-track file."""
+    labels = read_labels(ledger)
+    agents: dict[tuple[str, str | None], bool] = {
+        key: entry.agent for key, entry in read_policies(ledger).items()
+    }
+    pairs = {}
+    for trial in trials:
+        if len(trial.sides) != 2:
+            continue
+        a, b = trial.sides
+        pairs[trial.id] = Pair(
+            policy_a=a.policy or UNNAMED,
+            policy_b=b.policy or UNNAMED,
+            progress_a=a.progress,
+            progress_b=b.progress,
+            success_a=a.success,
+            success_b=b.success,
+            agent_a=agents.get((trial.embodiment, a.policy)),
+            agent_b=agents.get((trial.embodiment, b.policy)),
+            preference=cast(Preference | None, trial.preference),
+            difficulty=trial.difficulty,
+            condition_count=trial.condition_count,
+            date=trial.drawn_at,
+            site=trial.site,
+            organisation=trial.organisation or None,
+            embodiment=trial.embodiment,
+            instruction=trial.instruction,
+            category=labels.get(trial.id, UNLABELLED)['category'],
+            pool=f'pool {trial.pool}',
+            kind=trial.kind,
+        )
+    return pairs
+
+
+def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
+    """Return the trials on cards that count, with notes on those that do not."""
+    closed = closed_card_trials(ledger, campaign)
+    complete = [trial for trial, _ in closed if trial.complete]
+    kept = [trial for trial in complete if trial.exclusion is None]
+    blind = sum(not trial.named for trial in kept)
+    corrected = sum(trial.named and bool(trial.corrections) for trial in kept)
+    counts = {
+        'Trials that wait until their block is complete, to keep the operator blind': blind,
+        'Trials that the organiser excluded': len(complete) - len(kept),
+        'Trials whose score the organiser corrected': corrected,
+        'Void or abandoned trials, which have no score': len(closed) - len(complete),
+    }
+    notes = tuple(f'{what}: {count}.' for what, count in counts.items() if count)
+    counted = [rollout for trial, rollout in closed if trial.counts]
+    return replace(rollouts_of(counted), notes=notes)
+
+
+def closed_card_trials(
+    ledger: Ledger, campaign: str | None = None
+) -> list[tuple[EndedTrial, Rollout]]:
+    """Return the closed trials of one campaign or of all, each with its fine-tune file's row."""
+    names = list(read_campaigns(ledger))
+    if campaign is not None and campaign not in names:
+        raise UserError(unknown('campaign', campaign, names) if names else 'there is no campaign')
+    trials = [t for t in read_ended(ledger) if t.closed and campaign in (None, t.campaign)]
+    rollouts = as_card_rollouts(ledger, trials)
+    return [(trial, rollouts[trial.id]) for trial in trials if trial.id in rollouts]
+
+
+def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Rollout]:
+    """Return those of the trials that are on cards, by id, as rows of the fine-tune file."""
+    on_cards = [trial for trial in trials if trial.card_version]
+    if not on_cards:
+        return {}
+    cards, campaigns = read_cards(ledger), read_campaigns(ledger)
+    unsafe = read_unsafe_card_trials(ledger)
+    policies: dict[tuple[str | None, ...], str] = {}
+    planned: dict[str | None, set[str]] = defaultdict(set)
+    for each in read_checkpoints(ledger):
+        policies[each.campaign, each.card_version, each.checkpoint] = each.policy
+        if not campaigns[each.campaign].ended:
+            planned[each.campaign].add(cards[each.card_version].name)
+
+    rollouts = {}
+    for trial in on_cards:
+        (side,) = trial.sides
+        card, met = cards[trial.card_version or ''], side.conditions_met
+        rollouts[trial.id] = Rollout(
+            policy=policies.get((trial.campaign, card.version, side.policy), side.policy or ''),
+            checkpoint=side.policy,
+            task=card.name,
+            progress=side.progress,
+            success=side.success,
+            safety_stop=trial.id in unsafe,
+            embodiment=trial.embodiment,
+            kind=trial.kind,
+            card_version=trial.card_version,
+            campaign=trial.campaign,
+            campaign_cards=' '.join(sorted(planned[trial.campaign])) or None,
+            site=trial.site,
+            date=trial.drawn_at,
+            id=trial.id,
+            conditions=tuple(zip(card.conditions, met, strict=True)) if met else (),
+        )
+    counted = [rollouts[trial.id] for trial in on_cards if trial.counts]
+    for rollout in _superseded(counted, list(campaigns)):
+        rollouts[rollout.id or ''] = replace(rollout, superseded=True)
+    return rollouts
+
+
+def _superseded(counted: Sequence[Rollout], campaigns: Sequence[str]) -> list[Rollout]:
+    """Return those on an old version of a card: the newest campaign with results has its own."""
+    age: dict[str | None, int] = {name: index for index, name in enumerate(campaigns)}
+
+    def card(rollout: Rollout) -> tuple[object, ...]:
+        return rollout.embodiment, rollout.kind, rollout.task
+
+    oldest_first = sorted(counted, key=lambda rollout: age.get(rollout.campaign, -1))
+    current = {card(rollout): rollout.card_version for rollout in oldest_first}
+    return [rollout for rollout in counted if rollout.card_version != current[card(rollout)]]
