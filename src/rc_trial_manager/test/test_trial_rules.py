@@ -219,6 +219,7 @@ def test_two_sites_cannot_share_a_journal(rig):
 
 
 def test_a_journal_from_a_later_release_is_refused(rig):
+    rig.journal.close()
     with closing(sqlite3.connect(rig.folder / 'journal.db')) as db, db:
         db.execute("update _sqlite_migrations set name = 'v99' where name = 'v1'")
     with pytest.raises(UserError, match='newer'):
