@@ -1,1 +1,1 @@
-"""Embodiments, trial records and the gRPC contract."""
+"""Defines what every other package shares: embodiments, trial records and the gRPC contract."""

@@ -1,4 +1,4 @@
-"""The interface between the driver node and one way of reaching a robot."""
+"""Defines the interface between the driver node and one way of reaching a robot."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,11 +22,13 @@ COMMAND_TIMEOUT = 0.2
 
 
 class RobotError(Exception):
-    """The robot cannot be read or commanded."""
+    """Says that the robot cannot be read or commanded."""
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Holds what a backend reads of its robot at one moment."""
+
     positions: Vector  # in the embodiment's order and units
     collision: str = ''  # a collision or reflex since the last reading, in words
     overheated: tuple[str, ...] = ()  # the joints whose motors are too hot, until they have cooled
@@ -42,6 +44,8 @@ def straight_path(start: Vector, goal: Vector) -> list[Vector]:
 
 @dataclass(frozen=True)
 class Connection:
+    """Holds all that a backend is made from."""
+
     embodiment: Embodiment
     options: Any = None  # an instance of the backend's own `Options`
     node: Any = None  # the driver's rclpy node, which the caller spins
@@ -54,10 +58,11 @@ class Connection:
 
 
 class Backend(Protocol):
-    """A class with a nested `Options` model, made from a Connection without moving the robot.
+    """Reads and commands a robot. It has a nested `Options` model, and is made from a Connection.
 
-    Making one raises UserError if the user must mend something. The other calls come from one
-    thread, return within a few milliseconds, and raise RobotError if the robot is out of reach.
+    Making one moves nothing, and raises UserError if the user must mend something. The other calls
+    come from one thread, return within a few milliseconds, and raise RobotError if the robot is out
+    of reach.
     """
 
     def read(self) -> Reading:
@@ -75,7 +80,7 @@ class Backend(Protocol):
 
 @runtime_checkable
 class Simulation(Protocol):
-    """A backend that is also the robot's surroundings and its cameras."""
+    """Extends a backend that is also the robot's surroundings and its cameras."""
 
     @property
     def task(self) -> Task: ...
@@ -91,14 +96,14 @@ class Simulation(Protocol):
 
 @runtime_checkable
 class Calibrated(Protocol):
-    """A backend that knows each joint's travel on this very arm, which some policies scale by."""
+    """Tells each joint's travel on this very arm, which some policies scale by."""
 
     def calibrated_range(self) -> tuple[Vector, Vector]: ...
 
 
 @runtime_checkable
 class Sagging(Protocol):
-    """A robot that hangs below its commands, and would sink at each hold of its measured pose."""
+    """Tells how far a robot hangs below its commands, so that no hold lets it sink."""
 
     sag: float  # radians: a joint that is this near its last command keeps it
 

@@ -1,4 +1,4 @@
-"""The clock that every age and deadline at a site is measured on."""
+"""Gives the clock on which a site measures every age and deadline."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""A robot as one validated data file: joints in order, limits, rate, home pose and cameras."""
+"""Reads a robot's data file: its joints in order, their limits, its rate, home and cameras."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,6 +36,8 @@ _SHIPPED = Path(__file__).with_name('embodiments')
 
 
 class JointLimits(Model):
+    """Holds the limits of one joint, in its own unit and seconds."""
+
     name: Identifier
     lower: Number
     upper: Number
@@ -46,6 +48,8 @@ class JointLimits(Model):
 
 
 class Joint(JointLimits):
+    """Describes one joint: its limits, its kind and its home position."""
+
     home: Number
     park: Number | None = None  # where it rests when the power goes off, if not at home
     kind: Kind = 'arm'
@@ -64,6 +68,8 @@ class Joint(JointLimits):
 
 
 class Embodiment(Model):
+    """Describes one type of robot, as its embodiment file does."""
+
     format: Literal[1]
     name: Identifier
     # Below 10 Hz the driver's timeout would fall between two commands.

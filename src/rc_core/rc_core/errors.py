@@ -1,8 +1,8 @@
-"""Mistakes that the user can mend."""
+"""Defines the error for mistakes that the user can mend."""
 
 
 class UserError(Exception):
-    """Shown as its message alone, without a traceback."""
+    """Reports a user's mistake. It is shown as its message alone, without a traceback."""
 
 
 # A process that exits with this status is misconfigured: restarting it would not help.

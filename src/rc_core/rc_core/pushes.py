@@ -1,4 +1,4 @@
-"""What the safety monitor and the driver both know about a motor that pushes."""
+"""Tells a motor that pushes from one that carries a load, for the monitor and the driver."""
 
 import numpy as np
 from numpy.typing import NDArray

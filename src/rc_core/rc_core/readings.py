@@ -33,7 +33,7 @@ CURE = 'mend its encoder or horn first, and only then restart the site'
 
 
 class Readings:
-    """The pose to believe. A doubted joint keeps its last believable reading.
+    """Keeps the pose to believe. A doubted joint keeps its last believable reading.
 
     A joint may head for its commands at any speed, as one does that was blocked or read late.
     It stays doubted until its reading is back, even if the robot is out of reach meanwhile.
@@ -83,6 +83,7 @@ class Readings:
         return outside & ~self._base
 
     def commanded(self, positions: Vector) -> None:
+        """Note a command, toward which a joint may then move at any speed."""
         self._commands.append((self._now(), positions))
         self._forget_old(self._commands)
         self.expected, self._guided = positions, False
@@ -90,6 +91,7 @@ class Readings:
             self._agreeing = _AGREEING
 
     def hear(self, reading: Vector) -> None:
+        """Take in a reading, and doubt each joint that cannot have got there."""
         self._forget_old(self._commands)
         resting = not self._commands or self._now() - self._commands[-1][0] > MEMORY
         if resting:
@@ -140,6 +142,7 @@ class Readings:
         self.expected = np.where(self.doubted, self.expected, reading)
 
     def _judge(self, reading: Vector, resting: bool) -> None:
+        """Doubt the joints that jumped or drifted, and believe those that have come back."""
         wrong = self._jumped(reading, resting)
         held = resting and bool(self._commands)
         if held:
@@ -153,6 +156,7 @@ class Readings:
         self.expected = np.where(self.doubted | (self._arm & held), self.expected, reading)
 
     def _count_stray(self, before: Vector) -> None:
+        """Add what each joint has just moved unasked, and take off what it has moved back."""
         if not self._commands or np.isnan(before).any():
             self.strayed = np.zeros_like(self.strayed)
             return
@@ -162,6 +166,7 @@ class Readings:
         self.strayed = between(strayed, 0.0, self.pose - self._commands[-1][1])
 
     def _jumped(self, reading: Vector, resting: bool) -> Mask:
+        """Tell which joints left their course by more than they can since the last reading."""
         if not resting:
             reach = _JUMP + _JUMP_SPEED * self.age
             jumped: Mask = np.abs(self.off_course(reading, self.pose)) > reach + self._slack
@@ -173,12 +178,14 @@ class Readings:
         return np.asarray((gone > reaches[:, None] + self._slack).any(axis=0))
 
     def _drifted(self, reading: Vector) -> Mask:
+        """Tell which held joints have crept away, more slowly than a hand would move them."""
         # A hand that has just set off has not yet shown its speed.
         gradual: Mask = np.abs(reading - self.pose) < _BY_HAND
         far: Mask = np.abs(self.off_course(reading, self.expected)) > _DRIFT
         return gradual & far
 
     def _returned(self, reading: Vector) -> Mask:
+        """Tell which doubted joints read where they must be again."""
         # A blocked joint is not at its command, and only the jump back shows that it reads true.
         jumped = np.abs(reading - self.last_reading) > _JUMP
         on_course = np.abs(self.off_course(reading, self.pose)) <= _RETURN

@@ -1,4 +1,4 @@
-"""What a site and the arena agree on about a rollout's recording."""
+"""Defines what a site and the arena agree on about a rollout's recording."""
 
 RECORDING_FILES = ('rollout.mcap', 'rollout.mp4')
 MAX_FILE_BYTES = 8 * 10**9

@@ -15,7 +15,7 @@ FILE = 'surface.json'
 
 
 class _Setting(Model):
-    """What a height was set for. It says nothing of another robot, or of another config."""
+    """Identifies the robot and the config that a height was set for. It fits no other."""
 
     robot: str
     shape: ShapeSource | None
@@ -24,6 +24,8 @@ class _Setting(Model):
 
 
 class _Saved(Model):
+    """Holds a height, with what it was set for."""
+
     setting: _Setting
     surface: Surface
 

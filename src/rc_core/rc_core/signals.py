@@ -1,4 +1,4 @@
-"""Which signals ask for an orderly exit."""
+"""Lists the signals that ask for an orderly exit."""
 
 import signal
 

@@ -1,4 +1,4 @@
-"""One line of a check, and how to mend what it found."""
+"""Describes one line of a check, with how to mend what it found."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ OK, WARN, FAIL = 'ok', 'warn', 'FAIL'
 
 @dataclass(frozen=True)
 class Verdict:
+    """Holds what one check found, and the cure."""
+
     level: str
     subject: str
     text: str

@@ -30,7 +30,7 @@ _Point = tuple[_Metres, _Metres, _Metres]
 
 
 class Surface(Model):
-    """The level top of the table, with everything beneath it."""
+    """Describes the level top of the table, with everything beneath it."""
 
     height: Annotated[Number, _within(2)]
     # The x at which the table begins, for a robot that stands before it.
@@ -48,7 +48,7 @@ class Surface(Model):
 
 
 class Box(Model):
-    """A box that the robot keeps out of, by two opposite corners. Its sides follow the axes."""
+    """Describes a keep-out box by two opposite corners. Its sides follow the axes."""
 
     lower: _Point
     upper: _Point
@@ -62,7 +62,7 @@ class Box(Model):
 
 
 class Mount(Model):
-    """Where an arm's base stands upright, and how far it is turned to the left from facing x."""
+    """Says where an arm's base stands upright, and how far it is turned left from facing x."""
 
     position: tuple[
         Annotated[Number, _within(2)],
@@ -84,7 +84,7 @@ class Mount(Model):
 
 
 class Workspace(Model):
-    """What the robot must not hit. A robot with a shape does not move until it has a surface."""
+    """Lists what the robot must not hit. A robot with a shape needs a surface to move."""
 
     surface: Surface | None = None
     keep_out: dict[Identifier, Box] = Field(default={}, max_length=MAX_BOXES)
@@ -93,7 +93,7 @@ class Workspace(Model):
 
 
 class GripperEnds(Model):
-    """The positions of a gripper's joint at the ends of its travel, in that joint's own unit."""
+    """Holds a gripper joint's positions at the ends of its travel, in that joint's own unit."""
 
     closed: Number
     open: Number
@@ -106,7 +106,7 @@ class GripperEnds(Model):
 
 
 class ShapeSource(Model):
-    """The `shape` section of an embodiment file."""
+    """Holds the `shape` section of an embodiment file."""
 
     urdf: Path | None = None  # the shipped robots need none
     # The simulator's table, and a real one too if the robot stands on it.

@@ -1,1 +1,1 @@
-"""The driver node, with one backend for each way of reaching a robot."""
+"""Connects a site to its robot and its cameras, with a backend for each way of reaching a robot."""

@@ -1,4 +1,4 @@
-"""The camera node: each configured camera, as RGB, on the site's own topic for it."""
+"""Runs the camera node, which publishes each configured camera as RGB on the site's own topic."""
 
 import json
 from collections.abc import Callable
@@ -38,6 +38,8 @@ def declare_cameras(node: Node) -> dict[str, Callable[[Feed], Wiring]]:
 
 
 class CameraNode:
+    """Opens the configured cameras, and reports their health."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         rate = declare_embodiment(node).control_rate

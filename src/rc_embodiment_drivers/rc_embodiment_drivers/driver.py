@@ -1,4 +1,4 @@
-"""The driver node: one robot behind ActionChunk, whichever backend reaches it."""
+"""Runs the driver node, which puts any backend's robot behind the ActionChunk message."""
 
 import json
 import time
@@ -45,6 +45,8 @@ def connect(node: Node, embodiment: Embodiment, *, read_only: bool = False) -> B
 
 
 class DriverNode:
+    """Wires the gate to the site's topics, and publishes joint states and the driver's state."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._embodiment = embodiment = declare_embodiment(node)

@@ -1,4 +1,4 @@
-"""The driver's own protection, which holds even if the safety monitor does not."""
+"""Checks all that goes to a backend, so that the robot is safe even if the safety monitor fails."""
 
 import math
 from collections import deque

@@ -21,7 +21,7 @@ _LONGEST = 5.0
 
 
 class Hold:
-    """Starts at the last command, and takes each joint's command back to its reading.
+    """Takes each joint's command back from the last one to the joint's reading.
 
     It waits for a joint that is still arriving, so the arm is not thrown backward. A joint that
     gives way gets its last command again: it sags, carries a load, or reads wrongly.

@@ -1,4 +1,4 @@
-"""The probe node, for `colosseum site check`: looks at a robot, and moves nothing."""
+"""Runs the probe node, which looks at a robot for `colosseum site check` and moves nothing."""
 
 import math
 import os
@@ -45,6 +45,8 @@ def _save_labelled(path: Path, label: str, frame: Frame) -> None:
 
 
 class Probe:
+    """Watches the robot and its cameras for a while, and writes down what it saw."""
+
     def __init__(self, node: Node, resources: ExitStack) -> None:
         self._node = node
         self._embodiment = embodiment = declare_embodiment(node)

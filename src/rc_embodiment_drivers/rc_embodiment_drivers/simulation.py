@@ -1,4 +1,4 @@
-"""What a simulated backend adds to the driver node: cameras, the scene's state and its reset."""
+"""Adds a simulated backend's cameras, its scene's state and its reset to the driver node."""
 
 from collections.abc import Mapping
 

@@ -35,7 +35,7 @@ class Takeover:
 
 
 class StepLimit:
-    """No pose is more than a step from the last, and poses that come in a bunch buy no speed."""
+    """Keeps each pose within a step of the last, so that poses in a bunch buy no speed."""
 
     def __init__(self, embodiment: Embodiment) -> None:
         self._rate = embodiment.control_rate

@@ -1,1 +1,1 @@
-"""The gRPC contract. `make proto` generates the Python files from the `.proto` files."""
+"""Holds the gRPC contract. `make proto` generates the Python files from the `.proto` files."""

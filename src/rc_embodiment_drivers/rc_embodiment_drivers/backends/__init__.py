@@ -1,1 +1,1 @@
-"""One small module for each way of reaching a real robot."""
+"""Reaches real robots, with one backend for each way of doing so."""

@@ -1,4 +1,4 @@
-"""The SO-101 follower: six Feetech STS3215 servos on a serial bus, as LeRobot calibrated them."""
+"""Drives the SO-101's six Feetech STS3215 servos on a serial bus, as LeRobot calibrated them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -40,12 +40,14 @@ def _temperature_limit(servos_own: int) -> int:
 
 
 class FeetechBackend:
-    """Writes nothing until the first command, and never turns the torque off."""
+    """Drives an SO-101. It writes nothing until the first command, and leaves the torque on."""
 
     embodiments: tuple[str, ...] = ('so101',)
     sag = 0.06  # its servos get no gravity torque
 
     class Options(Model):
+        """Names the arm's port and its calibration."""
+
         port: str = Field(
             description="The arm's serial port. A path in /dev/serial/by-id survives replugging.",
             examples=['/dev/serial/by-id/usb-1a86_USB_Single_Serial_0000000000-if00'],

@@ -1,7 +1,7 @@
-"""Two I2RT YAM arms, each on its own CAN bus."""
+"""Drives two I2RT YAM arms, each on its own CAN bus."""
 
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -12,9 +12,6 @@ from rc_core.errors import UserError
 from rc_core.models import Model, Number
 from rc_embodiment_drivers.backends.i2rt_folding import Folding
 from rc_embodiment_drivers.backends.vendor import claim_device, require_embodiment, vendor_imports
-
-if TYPE_CHECKING:
-    pass
 
 INSTALL = (
     "'python-can>=4.5,<5' 'crcmod-plus>=2.3.1' 'tyro>=1' packaging",
@@ -41,6 +38,8 @@ class I2rtBackend:
     embodiments: tuple[str, ...] = ('yam',)
 
     class Options(Model):
+        """Names the arms' buses, and describes their grippers."""
+
         left_channel: _Channel = Field(description="The left arm's CAN bus.", examples=['can_left'])
         right_channel: _Channel = Field(
             description="The right arm's CAN bus.", examples=['can_right']

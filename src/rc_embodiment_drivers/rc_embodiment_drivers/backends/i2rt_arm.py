@@ -1,4 +1,4 @@
-"""One YAM arm, on i2rt's motor driver, gains, gravity model and gripper force limiter.
+"""Drives one YAM arm with i2rt's motor driver, gains, gravity model and gripper force limiter.
 
 i2rt's ready-made robot is of no use here: it leaves the motors limp while it starts, runs the
 gripper to both ends, repeats its last reading once the bus is gone, and never reconnects.
@@ -48,7 +48,10 @@ _BUS_ERRORS = (AssertionError, RuntimeError, OSError, can.CanError)
 
 
 class Arm:
-    """Passes on each reading as it came, but acts only on the median of a motor's latest ones."""
+    """Streams targets to one arm's motors, on a thread of its own.
+
+    It passes on each reading as it came, but acts only on the median of a motor's latest ones.
+    """
 
     def __init__(
         self, side: str, channel: str, gripper_ends: tuple[float, float], connection: Connection

@@ -1,4 +1,4 @@
-"""The median of a sensor's latest readings, which a stray wrong reading cannot move."""
+"""Takes the median of a sensor's latest readings, which a stray wrong reading cannot move."""
 
 from collections import deque
 

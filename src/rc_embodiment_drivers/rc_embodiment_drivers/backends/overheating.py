@@ -11,7 +11,7 @@ COOLING = 10.0  # degrees Celsius below its limit, at which a hot sensor has coo
 
 
 class OverheatWatch:
-    """A joint is overheated from when any of its sensors reaches its limit until all have cooled.
+    """Counts a joint as too hot from when any sensor reaches its limit until all have cooled.
 
     Temperatures and limits are in degrees Celsius, with a row for each joint and a column for each
     of its sensors. One row of limits stands for every joint.

@@ -1,4 +1,4 @@
-"""A robot behind ros2_control's topics, in the embodiment's order and units."""
+"""Drives a robot through ros2_control's topics, in the embodiment's order and units."""
 
 from functools import partial
 
@@ -30,6 +30,8 @@ _STATES = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Ros2ControlBackend:
+    """Reads joint states, and sends each controller the commands of its own joints."""
+
     Options = Ros2ControlOptions
     embodiments: tuple[str, ...] = ()
 

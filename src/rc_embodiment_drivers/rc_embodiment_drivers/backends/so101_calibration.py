@@ -33,6 +33,8 @@ _Tick = Annotated[int, Field(ge=0, le=LAST_TICK)]
 
 
 class Servo(Model):
+    """Holds one servo's entry in the calibration file, in encoder ticks."""
+
     id: Annotated[int, Field(ge=0, le=253)]
     drive_mode: Literal[0, 1]
     homing_offset: int
@@ -41,11 +43,15 @@ class Servo(Model):
 
 
 class _ArmServo(Servo):
+    """Holds the entry of an arm joint, which may not be reversed."""
+
     # LeRobot never reverses these, and its two units would disagree on what that means.
     drive_mode: Literal[0]
 
 
 class _Calibration(Model):
+    """Holds the entries of all six servos."""
+
     shoulder_pan: _ArmServo
     shoulder_lift: _ArmServo
     elbow_flex: _ArmServo

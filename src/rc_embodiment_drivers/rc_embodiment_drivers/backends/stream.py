@@ -1,4 +1,4 @@
-"""Where the driver's calls meet a thread that streams to a device faster than commands come."""
+"""Passes poses between the driver and a thread that streams to a device at a higher rate."""
 
 import math
 import threading
@@ -14,7 +14,7 @@ MAX_READING_AGE = 0.15
 
 
 class Stream:
-    """Some joints' latest reading, and a target that glides from one command to the next.
+    """Keeps some joints' latest reading, and a target that glides from one command to the next.
 
     A device that was lost may have sagged. So its target restarts from where it is found, and it
     takes no command until the caller has been told of the loss and has read the new pose.

@@ -1,4 +1,4 @@
-"""The Unitree G1: arms and waist on arm_sdk, Dex3 hands, and the base through its own gait."""
+"""Drives the Unitree G1: arms and waist on arm_sdk, Dex3 hands, and the base by its own gait."""
 
 import os
 import socket
@@ -32,12 +32,17 @@ RELEASE_TIME = 5.0
 
 
 class UnitreeBackend:
-    """Sends nothing until the first command. The robot's own controller always keeps the legs."""
+    """Drives a G1's upper body and hands, and asks its gait for a velocity.
+
+    It sends nothing until the first command. The robot's own controller always keeps the legs.
+    """
 
     embodiments: tuple[str, ...] = ('g1',)
     sag = 0.06  # its servos get no gravity torque
 
     class Options(Model):
+        """Says where the robot is on the network, and how its right hand is wired."""
+
         interface: str = Field(
             description='The network interface that is cabled to the robot.', examples=['enp2s0']
         )

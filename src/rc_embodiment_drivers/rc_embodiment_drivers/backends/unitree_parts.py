@@ -1,4 +1,4 @@
-"""The G1's parts as Unitree's SDK reaches them: the upper body, each hand, and the legs."""
+"""Reaches the G1's upper body, each hand and the legs through Unitree's SDK."""
 
 import math
 import threading
@@ -129,6 +129,8 @@ class Part:
 
 
 class Body(Part):
+    """Commands the waist and the arms, with the weight that takes them from the robot."""
+
     def __init__(self, participant: Any, connection: Connection) -> None:
         motors = {joint: i for i, joint in enumerate(_BODY, _FIRST_BODY_MOTOR)}
         command = unitree_hg_msg_dds__LowCmd_()
@@ -148,6 +150,8 @@ class Body(Part):
 
 
 class Hand(Part):
+    """Commands the seven motors of one Dex3 hand."""
+
     def __init__(self, participant: Any, connection: Connection, side: str, first: str) -> None:
         second = 'index' if first == 'middle' else 'middle'
         joints = ['thumb_0', 'thumb_1', 'thumb_2']
@@ -162,7 +166,7 @@ class Hand(Part):
 
 
 class Legs:
-    """Its one call is SetVelocity, from a thread because it waits for a reply.
+    """Asks the gait for a base velocity, from a thread because each call waits for a reply.
 
     Standing still takes no call, which leaves the robot to its remote control.
     """

@@ -1,4 +1,4 @@
-"""What a backend checks before it touches a vendor's library or a robot."""
+"""Checks what a backend needs before it touches a vendor's library or a robot."""
 
 import shlex
 import socket

@@ -1,4 +1,4 @@
-"""USB cameras by their stable paths, and whether a path still leads to the same camera."""
+"""Lists USB cameras by their stable paths, and tells whether a path leads to the same camera."""
 
 from pathlib import Path
 

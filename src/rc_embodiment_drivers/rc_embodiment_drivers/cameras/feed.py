@@ -1,4 +1,4 @@
-"""One camera's frames on their way out: how often, and what is wrong if none come."""
+"""Paces one camera's frames on their way out, and says what is wrong if none come."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,8 @@ SILENCE = 1.0
 
 
 class Feed:
+    """Publishes one camera's frames, and keeps its rate and its problem."""
+
     def __init__(
         self, rate: float, deliver: Callable[[Frame], None], now: Callable[[], float]
     ) -> None:

@@ -1,4 +1,4 @@
-"""Where a site's config says that a camera's pictures come from."""
+"""Describes where a camera's pictures come from, as a site's config says it."""
 
 import re
 from pathlib import Path
@@ -27,6 +27,8 @@ _Side = Annotated[int, Field(ge=16, le=2560, strict=True)]
 
 
 class CameraSource(Model):
+    """Names one camera's device or topic, with its settings."""
+
     topic: Annotated[str, AfterValidator(absolute_name)] | None = None
     device: Annotated[str, AfterValidator(_check_stable)] | None = None
     width: _Side = 640

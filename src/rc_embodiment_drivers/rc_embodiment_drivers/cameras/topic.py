@@ -1,4 +1,4 @@
-"""A camera that some other ROS driver publishes, raw or compressed."""
+"""Reads a camera that some other ROS driver publishes, raw or compressed."""
 
 from typing import Any
 
@@ -18,6 +18,8 @@ _KINDS: dict[str, Any] = {
 
 
 class TopicCamera:
+    """Converts the images of one topic, and passes them to a feed."""
+
     def __init__(self, node: Node, topic: str, feed: Feed) -> None:
         self._node = node
         self._topic = topic

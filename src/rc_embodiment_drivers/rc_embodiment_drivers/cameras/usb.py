@@ -1,4 +1,4 @@
-"""A plain USB camera, read through OpenCV on its own thread."""
+"""Reads a plain USB camera through OpenCV, on a thread of its own."""
 
 import os
 import threading
@@ -30,6 +30,8 @@ def _decode(capture: cv2.VideoCapture) -> Frame:
 
 
 class UsbCamera:
+    """Passes one device's frames to a feed, and opens the device again if it is lost."""
+
     def __init__(self, source: CameraSource, binding: str | None, feed: Feed) -> None:
         """Only the camera with this `binding` is ever opened."""
         self._source = source

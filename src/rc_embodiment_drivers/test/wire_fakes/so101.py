@@ -136,6 +136,8 @@ class FakeSo101(Device):
                 continue
             servo = self.servos[i]
             servo.memory[address : address + size] = data[start + 1 : start + 1 + size]
+            if address == GOAL:
+                servo.memory[TORQUE] = 1  # as the real firmware does
             if servo.memory[TORQUE]:
                 jump = abs(servo[GOAL] - servo[POSITION]) / self._scale[i - 1]
                 self.largest_jump = max(self.largest_jump, jump)

@@ -1,1 +1,1 @@
-"""Version 1: fields may be added, never changed or reused."""
+"""Holds version 1 of the contract. Fields may be added, and never changed or reused."""
