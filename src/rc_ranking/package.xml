@@ -10,7 +10,7 @@
   <exec_depend>python3-dateutil</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rc_core</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
 from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.yaml_files import names_a_yaml_file
 
 if TYPE_CHECKING:
     from rc_arena.ledger.ended import EndedTrial
@@ -36,7 +37,7 @@ def find_ledger(given: Path | None) -> Path:
 def find_settings(given: Path | None) -> ArenaSettings:
     """A bare ledger gets the defaults."""
     path = given or config_here() or DEFAULT_LEDGER
-    is_config = path.is_dir() or path.suffix in ('.yaml', '.yml')
+    is_config = path.is_dir() or names_a_yaml_file(path)
     return read_settings(path) if is_config else parse(ArenaSettings, {'ledger': path})
 
 

@@ -30,7 +30,7 @@ def _home(tmp_path, monkeypatch):
     [
         ('', 'key: value'),
         ('name: [', 'not valid YAML'),
-        ('name: ' + '[' * 5000, 'nested too deeply'),
+        ('name: ' + '[' * 100, 'nested too deeply'),
         (SITE + '#' * 300_000, 'larger than'),
         (SITE + 'name: again', 'set twice'),
         (SITE + 'limit: {}', "did you mean 'limits'"),

@@ -1,4 +1,4 @@
-"""Task cards: the fixed tasks of the fine-tune track."""
+"""Defines and loads task cards, the fixed tasks of the fine-tune track."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Line, Model, Number, read_yaml, unknown
+from rc_core.yaml_files import names_a_yaml_file
 
 MAX_CONDITIONS = 10
 MAX_TIMEOUT_SECONDS = 1800
@@ -21,7 +22,7 @@ _DURATION = re.compile(r'(\d+(?:\.\d+|,\d\d?)?) ?(?:s|secs?|seconds?|(mins?|minu
 
 
 def _tidy(value: object) -> str:
-    """One spelling for text that reads the same, so that an editor cannot change a version."""
+    """Give text that reads the same one spelling, so that no editor changes a version."""
     if value is None:
         raise ValueError('it is empty; text that starts with # needs quotes')
     if isinstance(value, dict) and len(value) == 1:
@@ -39,7 +40,7 @@ def _tidy(value: object) -> str:
     return text
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     if isinstance(value, str) and len(value.strip().splitlines()) == 1:
         return [value]
     if value is None or isinstance(value, str | int | float | dict | set):
@@ -47,20 +48,26 @@ def _listed(value: object) -> object:
     return value
 
 
-def _seconds(value: object) -> object:
+def _as_seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
     found = _DURATION.fullmatch(_tidy(value).lower())
     if not found:
         raise ValueError(f'expected a time such as 25, 25 s or 1.5 min, not {value[:40]!r}')
-    return round(float(found[1].replace(',', '.')) * (60 if found[2] else 1), 6)
+    amount = float(found[1].replace(',', '.'))
+    in_minutes = found[2] is not None
+    return round(amount * 60 if in_minutes else amount, 6)
 
 
 Wording = Annotated[Line, BeforeValidator(_tidy)]
-Lines = Annotated[tuple[Wording, ...], Field(min_length=1, max_length=20), BeforeValidator(_listed)]
+Lines = Annotated[
+    tuple[Wording, ...], Field(min_length=1, max_length=20), BeforeValidator(_as_list)
+]
 
 
 class Card(Model):
+    """Describes one fixed task: its scene, its instruction and how it is scored."""
+
     name: Identifier
     embodiment: Identifier
     instruction: Wording
@@ -68,7 +75,7 @@ class Card(Model):
     setup: Lines
     success: Lines
     timeout: Annotated[  # seconds of motion
-        Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_seconds)
+        Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_as_seconds)
     ]
     conditions: Annotated[tuple[Wording, ...], Field(min_length=1, max_length=MAX_CONDITIONS)]
     site: Wording  # the kind of place in which it is run
@@ -76,21 +83,22 @@ class Card(Model):
     @field_validator('conditions', mode='before')
     @classmethod
     def _check_listed(cls, conditions: object) -> object:
-        """YAML joins lines that have no dashes, which would score several conditions as one."""
-        return _listed(None if isinstance(conditions, str) else conditions)
+        """Refuse lines without dashes, which YAML would join into a single condition."""
+        return _as_list(None if isinstance(conditions, str) else conditions)
 
     @field_validator('conditions')
     @classmethod
     def _check_distinct(cls, conditions: tuple[str, ...]) -> tuple[str, ...]:
         seen: dict[str, int] = {}
         for number, condition in enumerate(conditions, 1):
-            if (first := seen.setdefault(condition.casefold().rstrip('.'), number)) != number:
+            first = seen.setdefault(condition.casefold().rstrip('.'), number)
+            if first != number:
                 raise ValueError(f'{first} and {number} are the same, which would count it twice')
         return conditions
 
     @property
     def version(self) -> str:
-        """Follows the content alone: not comments, layout or the order of keys."""
+        """Hash the content alone, and not comments, layout or the order of keys."""
         content = json.dumps(self.model_dump(mode='json'), sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:12]
 
@@ -104,7 +112,7 @@ def shipped_cards() -> list[str]:
 
 def load_card(name_or_path: str, folder: Path = Path()) -> Card:
     """Read a shipped card by its name, or any other by the path of its file, from `folder`."""
-    if name_or_path.lower().endswith(('.yaml', '.yml')):
+    if names_a_yaml_file(name_or_path):
         return read_yaml(Card, folder / Path(name_or_path).expanduser())
     if name_or_path not in shipped_cards():
         raise UserError(unknown('card', name_or_path, shipped_cards()))

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
 from rc_core.workspace import ShapeSource
+from rc_core.yaml_files import names_a_yaml_file
 
 Vector = NDArray[np.float64]
 
@@ -172,13 +173,9 @@ def _read_own_embodiment(path: Path) -> Embodiment:
     return robot.model_copy(update={'shape': shape})
 
 
-def names_an_embodiment_file(name_or_path: str) -> bool:
-    return name_or_path.lower().endswith(('.yaml', '.yml'))
-
-
 def load_embodiment(name_or_path: str) -> Embodiment:
     """Read a shipped embodiment by its name, or any other by the path of its YAML file."""
-    if names_an_embodiment_file(name_or_path):
+    if names_a_yaml_file(name_or_path):
         return _read_own_embodiment(Path(name_or_path))
     if name_or_path not in shipped_embodiments():
         raise UserError(unknown('embodiment', name_or_path, shipped_embodiments()))

@@ -16,7 +16,7 @@ def site_folder(name: str) -> Path:
 
 
 def create_private(path: Path, content: bytes) -> None:
-    """Nobody else can read it at any moment, and nothing is overwritten."""
+    """Write a new file that nobody else can read at any moment. Nothing is overwritten."""
     try:
         with open(path, 'xb', opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content)
@@ -32,7 +32,7 @@ def sha256(path: Path) -> str:
 
 
 def sync(path: Path) -> None:
-    """A file's content, or a folder's list of names, is on the disk when this returns."""
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -41,7 +41,7 @@ def sync(path: Path) -> None:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    """After a power cut, the path is whole or absent."""
+    """Rename a draft, so that after a power cut the file is either whole or absent."""
     sync(draft)
     draft.replace(path)
     sync(path.parent)

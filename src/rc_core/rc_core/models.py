@@ -1,12 +1,11 @@
-"""Validated, frozen types, and how they are read from users' YAML files."""
+"""Defines validated, frozen types, and reads them from users' YAML files."""
 
 import difflib
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -18,8 +17,9 @@ from pydantic import (
 )
 
 from rc_core.errors import UserError
+from rc_core.yaml_files import load_yaml
 
-MAX_FILE_BYTES = 256 * 1024
+_MOST_PROBLEMS = 20
 
 
 def _check_identifier(name: str) -> str:
@@ -51,7 +51,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 
 
 class Model(BaseModel):
-    """Reads from mappings, and from ROS and protobuf messages with the same field names."""
+    """Validates a mapping, or a ROS or protobuf message with the same field names."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, from_attributes=True)
 
@@ -74,48 +74,22 @@ def parse(model: type[M], data: object, source: str = '') -> M:
         return model.model_validate(data)
     except ValidationError as error:
         problems = []
-        for problem in error.errors():
+        for problem in error.errors()[:_MOST_PROBLEMS]:
             place = '.'.join(str(part) for part in problem['loc'])
             text = problem['msg'].removeprefix('Value error, ')
             problems.append(f'{place}: {text}' if place else text)
-        raise UserError(': '.join(filter(None, [source, '; '.join(problems)]))) from None
-
-
-class _Loader(yaml.SafeLoader):
-    """PyYAML lets the last of two equal keys win, which could silently undo a limit."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        seen = set()
-        for key in keys:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f'{key.value!r} is set twice', key.start_mark
-                )
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-    def construct_integer(self, node: yaml.ScalarNode) -> int:
-        """YAML 1.1 would read 025 as octal."""
-        decimal = node.value.lstrip('+-').isdigit()
-        return int(node.value) if decimal else self.construct_yaml_int(node)
-
-
-_Loader.add_constructor('tag:yaml.org,2002:int', _Loader.construct_integer)
+        if error.error_count() > _MOST_PROBLEMS:
+            problems.append(f'and {error.error_count() - _MOST_PROBLEMS} more')
+        message = '; '.join(problems)
+        raise UserError(f'{source}: {message}' if source else message) from None
 
 
 def read_yaml(model: type[M], path: Path) -> M:
+    """Read and validate a YAML file, or raise a UserError that starts with its path."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f'{path}: larger than the limit of {MAX_FILE_BYTES // 1024} kB')
-        with path.open('rb') as stream:
-            data = yaml.load(stream, _Loader)
-    except OSError as error:
-        raise UserError(f'{path}: {error.strerror}') from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise UserError(f'{path}: not valid YAML: {" ".join(str(error).split())}') from None
-    except RecursionError:
-        raise UserError(f'{path}: nested too deeply') from None
+        data = load_yaml(path)
+    except UserError as error:
+        raise UserError(f'{path}: {error}') from None
     if not isinstance(data, dict):
         raise UserError(f'{path}: expected lines of the form "key: value"')
     return parse(model, data, str(path))

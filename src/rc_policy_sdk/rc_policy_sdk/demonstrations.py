@@ -22,8 +22,8 @@ from rc_core.wire import DEFAULT_ARENA
 _RESUMES = 'Run this again: a download resumes where it stopped'
 
 
-def list_cards(arena: str = DEFAULT_ARENA) -> list[Listing]:
-    with connected(arena, 'policy') as channel:
+def list_cards(arena: str | Path = DEFAULT_ARENA) -> list[Listing]:
+    with connected(str(arena), 'policy') as channel:
         stub = DemonstrationsStub(channel)
         rows = stub.ListCards(ListCardsRequest(), timeout=ANSWER_SECONDS).rows
     return [parse(Listing, row) for row in rows]
@@ -31,13 +31,13 @@ def list_cards(arena: str = DEFAULT_ARENA) -> list[Listing]:
 
 def download(
     dataset: str,
-    folder: Path,
-    arena: str = DEFAULT_ARENA,
+    folder: str | Path,
+    arena: str | Path = DEFAULT_ARENA,
     say: Callable[[str], None] = lambda _: None,
 ) -> Manifest:
     """Returns once the folder has the hash `dataset`. No file that is there is changed."""
-    dataset = checked_hash(dataset)
-    with connected(arena, 'policy', _RESUMES) as channel:
+    dataset, folder = checked_hash(dataset), Path(folder)
+    with connected(str(arena), 'policy', _RESUMES) as channel:
         stub = DemonstrationsStub(channel)
         answer = stub.GetManifest(ManifestRequest(hash=dataset), timeout=ANSWER_SECONDS)
         manifest = parse(Manifest, answer, "the arena's list of files")

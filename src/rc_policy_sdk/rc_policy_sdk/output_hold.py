@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from rc_core.cli import without_escapes
+
 POLL_SECONDS = 0.2
 
 # About the connection, or about a pair that is closed, so it is not held back.
@@ -103,7 +105,7 @@ def _redirected(descriptor: int) -> Iterator[None]:
 
 @contextmanager
 def _news_to(terminal: TextIO) -> Iterator[None]:
-    handler = logging.StreamHandler(terminal)
+    handler = logging.StreamHandler(without_escapes(terminal))
     news.addHandler(handler)
     news.propagate = False
     try:

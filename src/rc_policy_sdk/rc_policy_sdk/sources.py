@@ -10,6 +10,7 @@ import click
 from rc_core.datasets.manifests import checked_hash
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
+from rc_core.yaml_files import names_a_yaml_file
 from rc_policy_sdk import agents
 from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
 from rc_policy_sdk.bridges.bridge import bridge_entry
@@ -208,7 +209,7 @@ class Source:
 
 
 def _robot_name(name_or_path: str) -> str:
-    is_file = name_or_path.endswith(('.yaml', '.yml'))
+    is_file = names_a_yaml_file(name_or_path)
     return load_embodiment(name_or_path).name if is_file else name_or_path
 
 

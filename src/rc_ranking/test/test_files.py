@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 import yaml
 
-from rc_ranking import Pair, Results, ResultsError, rank, read_results, write_csv
+from rc_ranking import Pair, Results, ResultsError, rank, read_results, read_rollouts, write_csv
 from rc_ranking.files import table
 
 CLEAN = """policy_a,policy_b,progress_a,progress_b,success_a,success_b,preference,difficulty,date
@@ -227,18 +227,60 @@ def test_rows_commented_out_are_left_out_and_named(saved):
     assert results.notes == ('Rows that start with # are left out as comments: line 2, line 5.',)
 
 
+def test_a_hash_elsewhere_or_after_an_apostrophe_is_data(saved):
+    results = read(saved, PLAIN, "'#a,b,1,0", 'b,#a,0.5,0')
+    results = pickle.loads(pickle.dumps(results))
+    assert (results.policies, len(results), results.place(0)) == (('#a', 'b'), 2, 'line 2')
+    with pytest.raises(ResultsError, match='every row starts with #'):
+        read(saved, 'trial,' + PLAIN, '#1,a,b,1,0', '#2,a,b,0.5,0')
+
+
 @pytest.mark.parametrize(
-    'lines',
+    ('name', 'encoding', 'read_as'),
     [
-        [PLAIN, '#a,b,1,0', 'b,#a,0.5,0'],
-        ['trial,' + PLAIN, '#1,a,b,1,0', 'extra,a,b,0.5,0'],
-        ['site,' + PLAIN, '#lab,a,b,1,0', '#lab,a,b,0.5,0'],
-        ['site,' + PLAIN, '#N/A,a,b,1,0', 'lab,a,b,0.5,0'],
+        ('café', 'cp1252', 'Windows-1252'),
+        ('робот', 'cp1251', 'Windows-1252'),
+        ('模型', 'gbk', 'Windows-1252'),
+        ('模型', 'utf-16', 'UTF-16'),
     ],
 )
-def test_a_first_cell_may_really_start_with_a_hash(saved, lines):
-    results = pickle.loads(pickle.dumps(read(saved, *lines)))
-    assert (results.progress[:, 0].tolist(), results.place(0)) == ([1, 0.5], 'line 2')
+def test_any_encoding_but_utf_8_is_noted(saved, name, encoding, read_as):
+    text = CLEAN.replace('café', name)
+    (note,) = read_results(saved(text.encode(encoding))).notes
+    assert f'was read as {read_as}' in note
+    assert not read_results(saved(text)).notes
+
+
+@pytest.mark.parametrize('name', ['café', 'voilà', 'Ölçü'])
+@pytest.mark.parametrize('first', ['utf-8', 'utf-8-sig'])
+def test_a_file_of_two_encodings_splits_no_policy(saved, name, first):
+    content = f'{PLAIN}\n{name},b,1,0\n'.encode(first) + f'b,{name},1,0\n'.encode('cp1252')
+    with pytest.raises(ResultsError, match=r'save .* as CSV \(UTF-8\)'):
+        read_results(saved(content))
+
+
+def download(header, *rows):
+    return '\r\n'.join([header, *rows, '']).encode('utf-8-sig')
+
+
+def test_joined_downloads_count_each_id_once(saved):
+    rows = ['a,b,1,0,x1', 'a,b,1,0,x2', 'b,a,1,0,x3']
+    earlier = download(PLAIN + ',id', *rows[:2])
+    results = read_results(saved(earlier + download(PLAIN + ',id', *rows)))
+    assert [results.place(row) for row in range(len(results))] == ['line 2', 'line 3', 'line 7']
+    assert results.notes[0].endswith('left out: line 5, line 6.')
+
+    corrected = download(PLAIN + ',id', 'a,b,0.5,0,x2')
+    with pytest.raises(ResultsError, match="line 3 and line 5 have the same id, 'x2', but differ"):
+        read_results(saved(earlier + corrected))
+
+
+def test_blank_ids_and_ids_that_restart_for_each_policy_are_no_repeats(saved):
+    rows = ['a,t,1,1', 'b,t,1,1', 'a,u,1,1', 'a,t,0,', 'a,t,0,']
+    once = download('policy,task,success,id', *rows)
+    again = download('policy,task,success,id', rows[0])
+    assert len(read_rollouts(saved(once)).success) == 5
+    assert len(read_rollouts(saved(once + again)).success) == 5
 
 
 @pytest.mark.parametrize(
@@ -289,6 +331,55 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     workbook.save(tmp_path / 'a.xlsx')
     with pytest.raises(ResultsError, match='more than one sheet'):
         read_results(tmp_path / 'a.xlsx')
+
+
+def workbook_with_a_note(path, cell):
+    workbook = openpyxl.Workbook()
+    for row in csv.reader(CLEAN.splitlines()):
+        workbook.active.append(row)
+    workbook.active[cell] = 'ask about this'
+    workbook.active['XFD9999'].number_format = '0.0'
+    workbook.save(path)
+    return path
+
+
+@pytest.mark.parametrize('cell', ['K2', 'Z40', 'AZ5000'])
+def test_a_note_beside_the_table_is_passed_over(tmp_path, cell):
+    assert list(read_results(workbook_with_a_note(tmp_path / 'a.XLSX', cell)).pairs()) == EXPECTED
+
+
+@pytest.mark.parametrize('cell', ['AZ1048576', 'XFD5000', 'A1048576'])
+def test_a_cell_too_far_away_is_named(tmp_path, cell):
+    with pytest.raises(ResultsError, match=rf'reaches (down )?to cell {cell}\b'):
+        read_results(workbook_with_a_note(tmp_path / 'a.xlsx', cell))
+
+
+def ods(path, rows_between, last_cell):
+    def row(*texts):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return ''.join(map(cell.format, texts))
+
+    gap = '<table:table-cell table:number-columns-repeated="51"/>'
+    with zipfile.ZipFile(path, 'w') as archive:
+        archive.writestr('mimetype', 'application/vnd.oasis.opendocument.spreadsheet')
+        archive.writestr('META-INF/manifest.xml', '<manifest:manifest/>')
+        archive.writestr(
+            'content.xml',
+            '<office:document-content><table:table table:name="pairs">'
+            f'<table:table-row>{row(*PLAIN.split(","))}</table:table-row>'
+            f'<table:table-row>{row("a", "b", 1, 0)}</table:table-row>'
+            f'<table:table-row table:number-rows-repeated="{rows_between}">{gap}</table:table-row>'
+            f'<table:table-row>{gap}{row(*last_cell)}</table:table-row>'
+            '</table:table></office:document-content>',
+        )
+    return path
+
+
+def test_an_ods_sheet_is_measured_by_its_values(tmp_path):
+    assert len(read_results(ods(tmp_path / 'a.ods', 1048573, []))) == 1
+    assert len(read_results(ods(tmp_path / 'a.ods', 50, ['note']))) == 1
+    with pytest.raises(ResultsError, match='reaches to cell AZ1048576'):
+        read_results(ods(tmp_path / 'a.ods', 1048573, ['note']))
 
 
 def test_a_broken_workbook(saved):
@@ -354,14 +445,19 @@ def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
     assert set(results.notes) < set(rank(results)[0].notes)
 
 
+def test_a_session_may_use_merges(tmp_path):
+    text = 'policies: {A: &a {policy_name: x, binary_success: 1}, B: {<<: *a, policy_name: y}}'
+    write_session(tmp_path, 'one', text)
+    assert read_results(tmp_path).success.tolist() == [[1, 1]]
+
+
 @pytest.mark.parametrize(
     ('text', 'message'),
     [
         (None, 'not full'),
         ('policies: [', 'cannot read'),
         ('policies: [a]', 'must map policies'),
-        ('[' * 30 + ']' * 30, 'nests deeper'),
-        ('a: &a {b: 1}\nc: {<<: *a}', 'merge key'),
+        ('[' * 60 + ']' * 60, 'nested too deeply'),
         ('preference: [a]', 'a list or a map'),
         ('a: !!python/name:os.getcwd', 'cannot read'),
     ],

@@ -13,7 +13,6 @@ from rc_core.client.connection import invitation_of, names_a_file
 from rc_core.embodiment import (
     Embodiment,
     load_embodiment,
-    names_an_embodiment_file,
     shipped_embodiments,
 )
 from rc_core.errors import UserError
@@ -21,6 +20,7 @@ from rc_core.files import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import MAX_BOXES, Box, Mount, Surface, Workspace
+from rc_core.yaml_files import names_a_yaml_file
 from rc_embodiment_drivers.cameras.sources import CameraSource
 from rc_runtime import dds, topics
 
@@ -262,7 +262,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         config = config.model_copy(update={'data': _beside(path, config.data)})
     if config.calibration:
         config = config.model_copy(update={'calibration': _beside(path, config.calibration)})
-    if names_an_embodiment_file(config.embodiment):
+    if names_a_yaml_file(config.embodiment):
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
     if names_a_file(config.arena):

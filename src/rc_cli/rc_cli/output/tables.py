@@ -1,4 +1,4 @@
-"""Print boards and other tables."""
+"""Prints boards and other tables."""
 
 import json
 import shutil
@@ -19,21 +19,22 @@ def show_json(document: dict[str, Any]) -> None:
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1, wrap: int = 0
 ) -> None:
-    """The first `names` columns are text; the rest are figures, already formatted.
+    """Print a table whose first `names` columns are text, and the rest formatted figures.
 
     The first column is folded at `wrap` characters, if that is given.
     """
     align = ['left'] * names + ['right'] * (len(headers) - names)
     cells = [[printable(cell) for cell in row] for row in rows]
     if wrap:
-        cells = [[textwrap.fill(first, wrap, subsequent_indent='   '), *r] for first, *r in cells]
+        for row in cells:
+            row[0] = textwrap.fill(row[0], wrap, subsequent_indent='   ')
     titles = list(map(printable, headers))
     click.echo(tabulate(cells, titles, disable_numparse=True, colalign=align if cells else None))
     click.echo()
 
 
 def show_heading(text: str) -> None:
-    click.secho(f'{printable(text)}\n', bold=True)
+    click.echo(f'{printable(text)}\n')
 
 
 def show_notes(notes: Iterable[str]) -> None:
@@ -63,12 +64,12 @@ def show_boards(boards: Sequence[Board], as_json: bool) -> None:
         click.echo('There are no pairs to rank. Practice trials are not ranked.')
     for board in boards:
         show_heading(board_title(board))
-        rows = [_row(board, place, rating) for place, rating in enumerate(board.ratings, 1)]
+        rows = [_rating_row(board, place, rating) for place, rating in enumerate(board.ratings, 1)]
         show_table(list(rows[0]), [list(row.values()) for row in rows], names=2)
-        show_notes([*board.notes, *_companion_notes(board)])
+        show_notes([*board.notes, *_dcr_column_notes(board)])
 
 
-def _row(board: Board, place: int, rating: Rating) -> dict[str, object]:
+def _rating_row(board: Board, place: int, rating: Rating) -> dict[str, object]:
     style = '.3f' if board.method == 'progress' else '.0f'
     following = board.ratings[place].policy if place < len(board.ratings) else ''
     ranks = dict.fromkeys((rating.best_rank, rating.worst_rank))
@@ -88,15 +89,20 @@ def _row(board: Board, place: int, rating: Rating) -> dict[str, object]:
             if other.policy == rating.policy:
                 row['dcr'] = f'{other.rating:.0f} (#{other_place})'
     if board.counted.organisation.names:
-        row |= _reliance(board, rating.reliance)
+        row |= _reliance_cells(board, rating.reliance)
     return row
 
 
-def _reliance(board: Board, on: Reliance | None) -> dict[str, str]:
-    cells = {'largest share': f'{on.organisation} {on.share:.0%}' if on else '-'}
+def _reliance_cells(board: Board, reliance: Reliance | None) -> dict[str, str]:
+    cells = {'largest share': '-'}
     if any(rating.reliance and rating.reliance.depends_on for rating in board.ratings):
-        without = f'#{on.rank_without}' if on and on.rank_without else 'unranked'
-        cells['without one'] = f'{on.depends_on}: {without}' if on and on.depends_on else '-'
+        cells['without one'] = '-'
+    if reliance is None:
+        return cells
+    cells['largest share'] = f'{reliance.organisation} {reliance.share:.0%}'
+    if reliance.depends_on:
+        rank = f'#{reliance.rank_without}' if reliance.rank_without else 'unranked'
+        cells['without one'] = f'{reliance.depends_on}: {rank}'
     return cells
 
 
@@ -104,7 +110,7 @@ def _chance(chance: float | None) -> str:
     return '>99%' if chance is not None and chance > 0.99 else percent(chance)
 
 
-def _companion_notes(board: Board) -> list[str]:
+def _dcr_column_notes(board: Board) -> list[str]:
     if not board.dcr:
         return []
     run = board.dcr.convergence
@@ -113,5 +119,5 @@ def _companion_notes(board: Board) -> list[str]:
 
 
 def printable(cell: object) -> str:
-    """Names and texts come from others, and must not carry escape codes to the terminal."""
-    return ''.join(char if char.isprintable() else '?' for char in str(cell))
+    """Keep a text on one line, so that it cannot pass for another row or note."""
+    return ' '.join(str(cell).expandtabs(1).splitlines())

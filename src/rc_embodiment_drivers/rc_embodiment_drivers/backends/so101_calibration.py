@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from rc_core.errors import UserError
-from rc_core.models import MAX_FILE_BYTES, Model, parse
+from rc_core.models import Model, parse
+from rc_core.yaml_files import MAX_FILE_BYTES
 
 LAST_TICK = 4095
 # The least and the most degrees between each joint's two stops. A joint's zero is the middle of its

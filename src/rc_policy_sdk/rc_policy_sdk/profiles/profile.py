@@ -1,4 +1,4 @@
-"""The profile file."""
+"""Defines and loads profiles, which give a model's units and the layout of its requests."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +10,7 @@ from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import Model, Number, parse, read_yaml, unknown
 from rc_core.wire import MAX_CHUNK_STEPS
+from rc_core.yaml_files import names_a_yaml_file
 from rc_policy_sdk.profiles.franka import POSES
 
 _SHIPPED = Path(__file__).parent
@@ -29,13 +30,15 @@ def _refuse_cartesian(space: object) -> object:
 
 
 class ImageFormat(Model):
+    """Gives the size in pixels at which a model takes an image, and how it is fitted to that."""
+
     width: _Side
     height: _Side
     fit: Literal['pad', 'stretch']
 
 
 class Gripper(Model):
-    """The model's own values."""
+    """Gives the model's own values for a closed and an open gripper."""
 
     closed: Number
     open: Number
@@ -52,7 +55,7 @@ class Gripper(Model):
 
 
 class Profile(Model):
-    """Nothing that could move a robot wrongly has a default."""
+    """Says how to talk to one model. Nothing that could move a robot wrongly has a default."""
 
     format: Literal[1]
     extends: str | None = Field(None, exclude=True)
@@ -162,8 +165,8 @@ def shipped_profiles() -> list[str]:
 
 def load_profile(name_or_path: str) -> Profile:
     """Read a shipped profile by its name, or any other by the path of its YAML file."""
-    if name_or_path.endswith(('.yaml', '.yml')):
-        return read_yaml(Profile, Path(name_or_path))
+    if names_a_yaml_file(name_or_path):
+        return read_yaml(Profile, Path(name_or_path).expanduser())
     if name_or_path not in shipped_profiles():
         # No nearest match is offered: names that differ by a word differ in units.
         raise UserError(

@@ -1,4 +1,4 @@
-"""Read a column of dates, in whichever spelling it has."""
+"""Reads a column of dates, in whichever spelling it has."""
 
 import re
 import warnings
@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from rc_ranking.arrays import Floats
+from rc_ranking.arrays import Floats, Ints
 from rc_ranking.files import cells
 from rc_ranking.files.table import Table
 from rc_ranking.results import refuse, seconds
@@ -20,13 +20,16 @@ _RECENT_YEAR = 20
 
 
 def read_dates(table: Table, name: str) -> Floats:
-    """Seconds since 1970. Whether the day or the month comes first is decided for the column."""
+    """Read seconds since 1970. Whether day or month comes first is decided for the whole column."""
     column = table.columns.get(name)
-    matches = [_DAY_AND_MONTH.search(text) for text in column.values] if column else []
+    if column is None:
+        return np.full(table.rows, np.nan)
+    matches = [_DAY_AND_MONTH.search(text) for text in column.values]
     numeric = [match for match in matches if match]
-    if column and _year_may_be_first(numeric):
+    if _year_may_be_first(numeric):
         problem = f'{name} {numeric[0][0]!r} may have the year first: write it as YYYY-MM-DD'
-        refuse(np.array(list(map(bool, matches)))[column.codes], table.place, problem)
+        is_numeric = np.array([match is not None for match in matches])
+        refuse(is_numeric[column.codes], table.place, problem)
 
     def read(day_first: bool) -> Floats:
         return cells.parse(table, name, partial(_moment, day_first=day_first), _EXPECTED)
@@ -36,18 +39,22 @@ def read_dates(table: Table, name: str) -> Floats:
     if any(int(match[3]) > 12 for match in numeric):
         return read(day_first=False)
     # Only the order of the dates is used, so a doubt that leaves it alone does no harm.
-    one, other = read(day_first=True), read(day_first=False)
-    orders = [np.unique(np.nan_to_num(times), return_inverse=True)[1] for times in (one, other)]
-    if column and (differs := orders[0] != orders[1]).any():
-        differs &= one != other
+    by_day, by_month = read(day_first=True), read(day_first=False)
+    differs = _order(by_day) != _order(by_month)
+    if differs.any():
+        differs &= by_day != by_month
         example = column.values[column.codes[differs.argmax()]]
         problem = f'{name} {example!r} may have the day or the month first: write it as YYYY-MM-DD'
         refuse(differs, table.place, problem)
-    return one
+    return by_day
+
+
+def _order(times: Floats) -> Ints:
+    return np.unique(np.nan_to_num(times), return_inverse=True)[1]
 
 
 def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
-    """As in 26-03-25 and 26-04-02, whose last numbers would be strange years."""
+    """Tell dates such as 26-03-25 and 26-04-02, whose last numbers would be strange years."""
     if not dates:
         return False
     first, month, last = np.array([date.group(1, 3, 4) for date in dates], dtype=int).T
@@ -59,8 +66,10 @@ def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
 def _moment(text: str, day_first: bool) -> float:
     if re.fullmatch(r'\d{5}([.,]\d+)?', text):
         return (cells.number(text) - _SPREADSHEET_1970) * _DAY
-    if re.fullmatch(r'\d{10}(\.\d+)?|\d{13}', text):
-        return float(text) / (1000 if text.isdigit() and len(text) == 13 else 1)
+    if re.fullmatch(r'\d{10}(\.\d+)?', text):
+        return float(text)
+    if re.fullmatch(r'\d{13}', text):
+        return float(text) / 1000
     if match := _DAY_AND_MONTH.search(text):
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
         year = match[4] if len(match[4]) == 4 else f'20{match[4]}'

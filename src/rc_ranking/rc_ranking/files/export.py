@@ -1,4 +1,4 @@
-"""Write the open-track file, and cells that stay text in a spreadsheet."""
+"""Writes the open-track file, with cells that stay text in a spreadsheet."""
 
 import csv
 import re
@@ -30,14 +30,15 @@ def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], stream: 
 
 def cells_of(pair: Pair) -> Iterable[object]:
     values = {field.name: getattr(pair, field.name) for field in fields(Pair)}
-    if (pair.preference, pair.preference) in (('A', pair.policy_b), ('B', pair.policy_a)):
+    loser = {'A': pair.policy_b, 'B': pair.policy_a}.get(pair.preference or '')
+    if loser and loser == pair.preference:
         # The letter alone would also be the name of the policy that lost.
         values['preference'] = f'policy_{pair.preference}'.lower()
     return values.values()
 
 
 def unescaped(cell: str) -> str:
-    """The text that `write_csv` was given for this cell."""
+    """Return the text that `write_csv` was given for this cell."""
     return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
 
 

@@ -1,4 +1,4 @@
-"""The fine-tune file: a row a rollout."""
+"""Reads and writes the fine-tune file, which has a row for each rollout."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -11,24 +11,25 @@ from rc_ranking.arrays import Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells
 from rc_ranking.files.export import to_cell, write_rows
+from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
-from rc_ranking.files.table import Column, Layouts, Table
+from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels
 from rc_ranking.results import CardRollouts, Kind, refuse
 
-_NUMBERS = range(1, 11)
+_CONDITION_NUMBERS = range(1, 11)
 _COLUMNS = (
     *('policy', 'task', 'progress', 'success', 'safety_stop', 'embodiment'),
     *('card_version', 'superseded', 'campaign_cards'),
-    *(f'{name}_{number}' for number in _NUMBERS for name in ('condition', 'met')),
+    *(f'{name}_{number}' for number in _CONDITION_NUMBERS for name in ('condition', 'met')),
 )
-LAYOUT: Layouts = {('policy', 'task'): (*_COLUMNS, *cells.KIND_COLUMNS)}
+LAYOUT: Layouts = {('policy', 'task'): (*_COLUMNS, *cells.KIND_COLUMNS, 'id')}
 _ROUNDING = 0.051  # 2/3 may be typed as 0.7
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """One policy's trial on one card: a row of the file."""
+    """Holds one policy's trial on one card, which is a row of the file."""
 
     policy: str
     task: str
@@ -57,7 +58,7 @@ def write_rollouts(rollouts: Sequence[Rollout], stream: TextIO) -> None:
 
 
 def rollouts_of(rollouts: Sequence[Rollout]) -> CardRollouts:
-    """What reading their file would give, under the same checks."""
+    """Convert rollouts as reading their file would, under the same checks."""
     columns = {
         name: _column(name, values)
         for name, values in _columns(rollouts).items()
@@ -79,24 +80,28 @@ def to_rollouts(table: Table) -> CardRollouts:
     ticks = (~np.isnan(met)).sum(axis=1)
     share_met = np.nansum(met, axis=1) / np.where(ticks, ticks, np.nan)
     claimed = np.where(success == 1, 1, progress)
-    for problem, bad in {
+    unscored = np.isnan(progress) & np.isnan(success)
+    lacks_embodiment = (embodiment.codes < 0) & bool(embodiment.names)
+    unlike_conditions = np.abs(claimed - share_met) > _ROUNDING
+    problems = {
         'the policy is missing': policy.codes < 0,
         'the task is missing': card.codes < 0,
-        'the embodiment is blank, but other rows have one: fill it in': (embodiment.codes < 0)
-        & bool(embodiment.names),
-        'there is no progress or success': np.isnan(progress) & np.isnan(success) & ~stopped,
+        'the embodiment is blank, but other rows have one: fill it in': lacks_embodiment,
+        'there is no progress or success': unscored & ~stopped,
         'it is a success, but its progress is not full': (success == 1) & (progress < 1) & ~stopped,
         'progress is not the share of the conditions met: give each of them a yes or a no': (
-            (np.abs(claimed - share_met) > _ROUNDING) & ~stopped
+            unlike_conditions & ~stopped
         ),
-    }.items():
+    }
+    for problem, bad in problems.items():
         refuse(bad, table.place, problem)
+    success = np.where(np.isnan(success), np.floor(progress), success)
     return CardRollouts(
         policy=policy,
         task=_tasks(embodiment, card, version),
         embodiment=embodiment,
         progress=progress,
-        success=np.where(stopped, 0, np.where(np.isnan(success), np.floor(progress), success)),
+        success=np.where(stopped, 0, success),
         stopped=stopped,
         kind=cells.kinds(table),
         card=card,
@@ -111,11 +116,11 @@ def to_rollouts(table: Table) -> CardRollouts:
 
 
 def _conditions(table: Table) -> tuple[Labels, Floats]:
-    count = max((n for n in _NUMBERS if f'met_{n}' in table.columns), default=0)
+    count = max((n for n in _CONDITION_NUMBERS if f'met_{n}' in table.columns), default=0)
     met = np.empty((table.rows, count))
     codes = np.empty((table.rows, count), dtype=np.int64)
     wordings: list[str] = []
-    for index, number in enumerate(_NUMBERS[:count]):
+    for index, number in enumerate(_CONDITION_NUMBERS[:count]):
         met[:, index] = cells.yes_no(table, f'met_{number}')
         wording = cells.labels(table, f'condition_{number}')
         codes[:, index] = len(wordings) + 1 + wording.codes
@@ -124,16 +129,18 @@ def _conditions(table: Table) -> tuple[Labels, Floats]:
 
 
 def _tasks(embodiment: Labels, card: Labels, version: Labels) -> Labels:
-    """Each version of a card is a task of its own."""
+    """Name the tasks. Each version of a card is a task of its own."""
     if not version.names:
         return card
     keys = np.column_stack([embodiment.codes, card.codes, version.codes])
     found, codes = np.unique(keys, axis=0, return_inverse=True)
-    _, which, versions = np.unique(found[:, :2], axis=0, return_inverse=True, return_counts=True)
-    names = [
-        card.names[name] + (f'@{version.name(code) or "?"}' if count > 1 else '')
-        for (_, name, code), count in zip(found.tolist(), versions[which.ravel()], strict=True)
-    ]
+    _, card_of, counts = np.unique(found[:, :2], axis=0, return_inverse=True, return_counts=True)
+    names = []
+    for (_, card_code, version_code), versions in zip(found, counts[card_of.ravel()], strict=True):
+        name = card.names[card_code]
+        if versions > 1:
+            name += f'@{version.name(version_code) or "?"}'
+        names.append(name)
     return Labels.merging(codes.ravel(), names)
 
 

@@ -1,4 +1,4 @@
-"""The open-track file: a row a pair."""
+"""Converts the table of an open-track file, which has a row for each pair, into results."""
 
 from dataclasses import fields
 
@@ -8,13 +8,15 @@ from rc_ranking.arrays import Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells
 from rc_ranking.files.dates import read_dates
+from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
-from rc_ranking.files.table import Layouts, Table
+from rc_ranking.files.table import Table
 from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import TEXT_COLUMNS, Pair, Results, refuse
 
 COLUMNS = (*(field.name for field in fields(Pair) if field.name != 'kind'), *cells.KIND_COLUMNS)
-LAYOUT: Layouts = {('policy_a', 'policy_b'): COLUMNS}
+LAYOUT: Layouts = {('policy_a', 'policy_b'): (*COLUMNS, 'id')}
+_IS_AGENT = cells.YES_NO | {'agent': 1.0, 'vla': 0.0}
 _PREFERENCES = {
     **dict.fromkeys(('a', 'policy a', 'policy_a'), 1.0),
     **dict.fromkeys(('b', 'policy b', 'policy_b'), 0.0),
@@ -35,10 +37,9 @@ def to_results(table: Table) -> Results:
     policy = cells.labels(table, 'policy_a', 'policy_b')
     refuse((policy.codes < 0).any(axis=1), table.place, 'a policy name is missing')  # a total row
     success = np.column_stack([cells.yes_no(table, f'success_{side}') for side in 'ab'])
-    agent = cells.YES_NO | {'agent': 1.0, 'vla': 0.0}
-    progress, scale = read_progress(table, ('progress_a', 'progress_b'), success)
+    progress, scale_notes = read_progress(table, ('progress_a', 'progress_b'), success)
     score = np.where(np.isnan(progress), success, progress)
-    preference, reading = _preferences(table, policy, score[:, 0] - score[:, 1])
+    preference, preference_notes = _preferences(table, policy, score[:, 0] - score[:, 1])
     return Results.from_columns(
         policy,
         success=success,
@@ -49,10 +50,10 @@ def to_results(table: Table) -> Results:
         time=read_dates(table, 'date'),
         kind=cells.kinds(table),
         agent=np.column_stack(
-            [cells.choice(table, f'agent_{side}', agent, 'agent or VLA') for side in 'ab']
+            [cells.choice(table, f'agent_{side}', _IS_AGENT, 'agent or VLA') for side in 'ab']
         ),
         **{name: cells.labels(table, name) for name in TEXT_COLUMNS},
-        notes=(*table.notes, *scale, *reading),
+        notes=(*table.notes, *scale_notes, *preference_notes),
         place=table.place,
     ).checked()
 
@@ -65,34 +66,42 @@ def _difficulty(text: str) -> float:
 
 
 def _preferences(table: Table, policy: Labels, lead: Floats) -> tuple[Floats, list[str]]:
-    """A, B or tie, or the name of the policy that was preferred; and a note if A could be both."""
+    """Read A, B, tie or the preferred policy's name, with a note if A or B could be either."""
+    # A policy's name reads as a negative number, which no side does.
     names = {name_key(name): -1.0 - code for code, name in enumerate(policy.names)}
-
-    def read(meanings: dict[str, float]) -> tuple[Floats, Floats]:
-        """The cells' meanings, and the side of each: NaN for a policy that is not in the pair."""
-        value = cells.choice(table, 'preference', meanings, 'A, B or tie')
-        named = policy.codes == (-1 - value)[:, None]
-        return value, np.where(value < 0, np.where(named.any(axis=1), named[:, 0], np.nan), value)
-
-    value, as_side = read(names | _PREFERENCES)
-    stranger = (value < 0) & np.isnan(as_side)
+    sides_first = cells.choice(table, 'preference', names | _PREFERENCES, 'A, B or tie')
+    as_side = _names_to_sides(sides_first, policy)
+    is_name = sides_first < 0
+    stranger = is_name & np.isnan(as_side)
     refuse(stranger, table.place, 'preference names a policy that is not in the pair')
-    as_name = read(_PREFERENCES | names)[1]
+    names_first = cells.choice(table, 'preference', _PREFERENCES | names, 'A, B or tie')
+    as_name = _names_to_sides(names_first, policy)
     clash = np.abs(as_side - as_name) == 1
     if not clash.any():
         return as_side, []
 
     # Other rows may show which is meant; failing that the spelling, and then the scores.
-    by_side, by_name = (np.isnan(as_name) & ~np.isnan(as_side)).any(), (value < 0).any()
+    by_side = (np.isnan(as_name) & ~np.isnan(as_side)).any()
+    by_name = is_name.any()
     if not by_side and not by_name:
         column = table.columns['preference']
-        if not {column.values[code].strip() for code in column.codes[clash]} & set(policy.names):
+        spellings = {column.values[code].strip() for code in column.codes[clash]}
+        if spellings.isdisjoint(policy.names):
             return as_side, []
         agreement = (lead * (as_side - 0.5))[clash]
         along, against = (agreement > 0).sum(), (agreement < 0).sum()
-        by_side, by_name = along > 3 * against, against > 3 * along
+        by_side = along > 3 * against
+        by_name = against > 3 * along
     if by_side == by_name:
         problem = 'preference may be a side or the name of a policy: write policy_a or policy_b'
         refuse(clash, table.place, problem)
-    note = f'A preference of A or B is read as {"a side" if by_side else "the name of a policy"}.'
-    return as_side if by_side else as_name, [note]
+    if by_side:
+        return as_side, ['A preference of A or B is read as a side.']
+    return as_name, ['A preference of A or B is read as the name of a policy.']
+
+
+def _names_to_sides(preference: Floats, policy: Labels) -> Floats:
+    """Replace each policy's name by its side, or by NaN if it is not in that pair."""
+    is_preferred = policy.codes == (-1 - preference)[:, None]
+    side = np.where(is_preferred.any(axis=1), is_preferred[:, 0], np.nan)
+    return np.where(preference < 0, side, preference)

@@ -1,5 +1,6 @@
-"""Read results from wherever they are."""
+"""Reads results from a CSV file, a workbook or a RoboArena dump."""
 
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,23 +9,25 @@ from pathlib import Path
 import numpy as np
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.files import cells, fine_tune, open_track
-from rc_ranking.files.table import Layouts, read_table
+from rc_ranking.files import cells, fine_tune, open_track, table
+from rc_ranking.files.csv_file import read_csv
+from rc_ranking.files.header import Layouts
 from rc_ranking.results import CardRollouts, Results, refuse
 
 _SCORES: Layouts = {('policy', 'score'): ('policy', 'score')}
+_WORKBOOKS = ('.xlsx', '.xlsm', '.xls', '.ods')
 
 
 def read_trials(path: str | Path) -> Results | CardRollouts:
-    """An open-track file, a RoboArena dump folder or a fine-tune file."""
-    with _naming(path):
+    """Read an open-track file, a RoboArena dump folder or a fine-tune file."""
+    with _errors_prefixed_with(path):
         if Path(path).is_dir():
             from rc_ranking.files.roboarena import read_dump
 
             return read_dump(Path(path))
-        table = read_table(Path(path), {**open_track.LAYOUT, **fine_tune.LAYOUT})
-        convert = open_track.to_results if 'policy_a' in table.columns else fine_tune.to_rollouts
-        trials = convert(table)
+        found = _read_table(Path(path), {**open_track.LAYOUT, **fine_tune.LAYOUT})
+        convert = open_track.to_results if 'policy_a' in found.columns else fine_tune.to_rollouts
+        trials = convert(found)
     doubts = [
         f'{" and ".join(map(repr, names))} count as different policies. '
         'If they are one, spell it one way.'
@@ -34,7 +37,7 @@ def read_trials(path: str | Path) -> Results | CardRollouts:
 
 
 def read_results(path: str | Path) -> Results:
-    """An open-track file (CSV or a workbook), or a RoboArena dump folder."""
+    """Read an open-track file (CSV or a workbook), or a RoboArena dump folder."""
     trials = read_trials(path)
     if isinstance(trials, CardRollouts):
         raise ResultsError(f'{path}: its rows are rollouts, not pairs of policy_a and policy_b')
@@ -42,7 +45,7 @@ def read_results(path: str | Path) -> Results:
 
 
 def read_rollouts(path: str | Path) -> CardRollouts:
-    """A fine-tune file (CSV or a workbook)."""
+    """Read a fine-tune file (CSV or a workbook)."""
     trials = read_trials(path)
     if isinstance(trials, Results):
         raise ResultsError(f'{path}: its rows are pairs, not rollouts of one policy on a task')
@@ -50,22 +53,42 @@ def read_rollouts(path: str | Path) -> CardRollouts:
 
 
 def read_reference(path: str | Path) -> dict[str, float] | Results:
-    """A ranking from elsewhere: `policy` and `score` (higher is better), or results to rank."""
+    """Read a ranking from elsewhere: `policy` and `score` (higher is better), or results."""
     if Path(path).is_dir():
         return read_results(path)
-    with _naming(path):
-        table = read_table(Path(path), {**open_track.LAYOUT, **_SCORES})
-        if 'policy_a' in table.columns:
-            return open_track.to_results(table)
-        policy = cells.labels(table, 'policy')
-        score = cells.parse(table, 'score', cells.number, 'a number')
-        refuse((policy.codes < 0) | np.isnan(score), table.place, 'a policy or score is missing')
-        refuse(np.bincount(policy.codes)[policy.codes] > 1, table.place, 'the policy is repeated')
-        return dict(zip((policy.names[code] for code in policy.codes), score.tolist(), strict=True))
+    with _errors_prefixed_with(path):
+        found = _read_table(Path(path), {**open_track.LAYOUT, **_SCORES})
+        if 'policy_a' in found.columns:
+            return open_track.to_results(found)
+        return _to_scores(found)
+
+
+def _to_scores(found: table.Table) -> dict[str, float]:
+    policy = cells.labels(found, 'policy')
+    score = cells.parse(found, 'score', cells.number, 'a number')
+    refuse((policy.codes < 0) | np.isnan(score), found.place, 'a policy or score is missing')
+    rows_of_policy = np.bincount(policy.codes)
+    refuse(rows_of_policy[policy.codes] > 1, found.place, 'the policy is repeated')
+    names = [policy.names[code] for code in policy.codes]
+    return dict(zip(names, score.tolist(), strict=True))
+
+
+def _read_table(path: Path, layouts: Layouts) -> table.Table:
+    try:
+        if path.stat().st_size > table.MOST_BYTES:
+            raise ResultsError(f'it is larger than the limit of {table.MOST_BYTES // 10**6} MB')
+        if path.suffix.lower() in _WORKBOOKS or zipfile.is_zipfile(path):
+            # Python 3.10 has no calamine.
+            from rc_ranking.files.workbook import read_workbook
+
+            return read_workbook(path, layouts)
+        return read_csv(path, layouts)
+    except OSError as error:
+        raise ResultsError(f'cannot read it: {error.strerror or error}') from None
 
 
 @contextmanager
-def _naming(path: str | Path) -> Iterator[None]:
+def _errors_prefixed_with(path: str | Path) -> Iterator[None]:
     try:
         yield
     except ResultsError as error:

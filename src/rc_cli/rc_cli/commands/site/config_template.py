@@ -11,11 +11,12 @@ from pydantic.fields import FieldInfo
 from rc_cli.deploy.config import SiteConfig, check_backend_suits, takes_calibration
 from rc_core.backend import SIM_BACKEND, find_backend
 from rc_core.client.connection import invitation_of
-from rc_core.embodiment import Embodiment, load_embodiment, names_an_embodiment_file
+from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import ShapeSource
+from rc_core.yaml_files import names_a_yaml_file
 from rc_embodiment_drivers.cameras import devices
 
 
@@ -24,7 +25,7 @@ def write_site_config(
 ) -> None:
     robot = load_embodiment(embodiment)
     check_backend_suits(backend, robot)
-    if names_an_embodiment_file(embodiment):
+    if names_a_yaml_file(embodiment):
         embodiment = _seen_from(path, embodiment)
     if arena and (invitation := invitation_of(arena, 'site')):
         if name not in (None, invitation.name):
