@@ -1,4 +1,4 @@
-"""The `colosseum` command."""
+"""Defines `colosseum`, which finds its commands in the folder `commands`."""
 
 import importlib
 import os

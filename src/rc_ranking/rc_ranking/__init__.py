@@ -1,4 +1,4 @@
-"""Rank robot policies from blinded pairs. Importing this loads NumPy and nothing heavier."""
+"""Ranks robot policies from blinded pairs. Importing this loads NumPy and nothing heavier."""
 
 from rc_ranking.analysis.combined import Analysis, analyze
 from rc_ranking.analysis.concordance import Agreement, agreement

@@ -1,4 +1,4 @@
-"""Array types, and the few numerical helpers that several models share."""
+"""Defines array types, and the few numerical helpers that several models share."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ def sigmoid(logit: Floats) -> Floats:
 
 
 def softplus(logit: Floats) -> Floats:
-    """log(1 + exp(logit)); several times faster than `np.logaddexp`."""
+    """Compute log(1 + exp(logit)), several times faster than `np.logaddexp`."""
     result: Floats = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
     return result
 
@@ -24,26 +24,27 @@ def softplus(logit: Floats) -> Floats:
 def tally(
     rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
 ) -> Floats:
-    """A table of the summed weights, or the counts, of each (row, column)."""
+    """Sum the weights, or count the entries, of each (row, column) in a table."""
     flat = np.bincount((rows * shape[1] + columns).ravel(), weights, shape[0] * shape[1])
     return flat.reshape(shape).astype(float)
 
 
 def laplacian(weights: Floats) -> Floats:
-    """The quadratic form of the sum over pairs of weight x squared difference."""
+    """Return the quadratic form of the sum over pairs of weight x squared difference."""
     result: Floats = np.diag(weights.sum(axis=1)) - weights
     return result
 
 
 def difference_variance(covariance: Floats) -> Floats:
-    """The variance of each entry minus each other entry."""
+    """Return the variance of each entry minus each other entry."""
     own = np.diag(covariance)
     result: Floats = own[:, None] + own - 2 * covariance
     return result
 
 
 def zero_sum_basis(size: int) -> Floats:
-    """Orthonormal columns that span the vectors which sum to zero."""
+    """Return orthonormal columns that span the vectors which sum to zero."""
     row, column = np.ogrid[:size, 1:size]
-    result: Floats = ((row < column) - column * (row == column)) / np.sqrt(column * (column + 1))
+    contrasts = (row < column) - column * (row == column)
+    result: Floats = contrasts / np.sqrt(column * (column + 1))
     return result

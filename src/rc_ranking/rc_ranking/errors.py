@@ -1,5 +1,5 @@
-"""The one error that bad input raises."""
+"""Defines the one error that bad input raises."""
 
 
 class ResultsError(ValueError):
-    """Results that cannot be used as they are. The message names the cause and its place."""
+    """Reports results that cannot be used. The message names the cause and its place."""

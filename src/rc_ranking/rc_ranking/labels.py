@@ -1,4 +1,4 @@
-"""A column of names, stored once each."""
+"""Stores a column of names compactly, and decides which spellings are one name."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,20 +10,23 @@ from rc_ranking.arrays import Ints
 
 
 def tidy(name: str) -> str:
-    """The name without stray or invisible spaces."""
+    """Remove stray and invisible spaces from a name."""
     if not name.isascii():
         name = unicodedata.normalize('NFC', name).replace('\u200b', '').replace('\ufeff', '')
     return ' '.join(name.split())
 
 
 def name_key(name: str) -> str:
-    """Names with the same key are one name."""
+    """Return the key that all spellings of one name share."""
     return tidy(name).casefold()
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """`names[codes[row]]` is a row's name; code -1 is a blank. Names are sorted and all in use."""
+    """Holds a column of names: `names[codes[row]]` is a row's name, and code -1 is a blank.
+
+    The names are sorted, and all are in use.
+    """
 
     codes: Ints
     names: tuple[str, ...]
@@ -47,20 +50,22 @@ class Labels:
         for name, count in zip(tidied, counts, strict=True):
             if name and count:
                 uses[name] = uses.get(name, 0) + count
-        shown = {name.casefold(): name for name in sorted(sorted(uses), key=uses.__getitem__)}
+        rarest_first = sorted(uses, key=lambda name: (uses[name], name))
+        shown = {name.casefold(): name for name in rarest_first}
         position = {key: index for index, key in enumerate(sorted(shown))}
         recode = np.array([position.get(name.casefold(), -1) for name in tidied], dtype=np.int64)
         return cls(recode[codes], tuple(shown[key] for key in position))
 
     def take(self, rows: Ints) -> 'Labels':
         codes = self.codes[rows]
-        used = np.flatnonzero(np.bincount(codes.ravel() + 1, minlength=1)[1:])
+        uses = np.bincount(codes.ravel() + 1, minlength=1)[1:]  # without the blanks
+        used = np.flatnonzero(uses)
         recode = np.full(len(self.names) + 1, -1)
         recode[used] = np.arange(len(used))
         return Labels(recode[codes], tuple(self.names[index] for index in used.tolist()))
 
     def lookalikes(self) -> list[list[str]]:
-        """Groups of names that differ only in punctuation, spaces or the width of letters."""
+        """Group the names that differ only in punctuation, spaces or the width of letters."""
         groups: dict[str, list[str]] = {}
         for name in self.names:
             letters = filter(str.isalnum, name_key(unicodedata.normalize('NFKC', name)))

@@ -1,4 +1,4 @@
-"""Which two policies meet next."""
+"""Picks the two policies that meet next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,29 +20,29 @@ _ROLLOUT_INFORMATION = 0.2
 
 
 class Random(Protocol):
-    """`random.Random` and NumPy's `Generator` both fit."""
+    """Gives random numbers from 0 to 1, as `random.Random` and NumPy's `Generator` both do."""
 
     def random(self) -> float: ...
 
 
-def _nothing() -> Floats:
+def _empty_table() -> Floats:
     return np.zeros((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class MatchState:
-    """What the rules know of one board. The default knows nothing."""
+    """Holds what the rules know of one board. The default knows nothing."""
 
     policies: tuple[str, ...] = ()
-    meetings: Floats = field(default_factory=_nothing)
-    outcome_variance: Floats = field(default_factory=_nothing)
+    meetings: Floats = field(default_factory=_empty_table)
+    outcome_variance: Floats = field(default_factory=_empty_table)
     """Of one meeting's outcome, with a win as 1 and a tie as 0.5."""
     ability: Floats = field(default_factory=lambda: np.zeros(0))
-    covariance: Floats = field(default_factory=_nothing)
+    covariance: Floats = field(default_factory=_empty_table)
 
     @classmethod
     def from_results(cls, results: Results, estimate: Estimate | None = None) -> 'MatchState':
-        """From the pairs of one board, and their fit in logits (`Board.estimate`) if at hand."""
+        """Summarise one board's pairs, with their fit in logits (`Board.estimate`) if at hand."""
         if not len(results):
             return cls()
         estimate = estimate or fit(results)
@@ -65,7 +65,7 @@ def draw_pair(
     rng: Random,
     rule: str = DEFAULT_RULE,
 ) -> tuple[str, str]:
-    """Two of the eligible policies, in random order.
+    """Draw two of the eligible policies, in random order.
 
     `open_pairs` are assignments that `state` has not seen, finished or not.
     """
@@ -90,7 +90,7 @@ def pair_chances(
     rule: str = DEFAULT_RULE,
     allowed: Bools | None = None,
 ) -> Floats:
-    """The chance of each ordered pair of eligible policies, among those `allowed`."""
+    """Return the chance of each ordered pair of eligible policies, among those `allowed`."""
     if rule not in RULES:
         raise ValueError(f'unknown rule {rule!r}: choose from {", ".join(RULES)}')
     everyone = dict.fromkeys([*state.policies, *eligible])
@@ -105,28 +105,31 @@ def pair_chances(
     among = np.ix_(chosen, chosen)
     meetings = pending.copy()
     meetings[:known, :known] += state.meetings
-    trials, meetings = meetings.sum(axis=1)[chosen], meetings[among]
+    trials = meetings.sum(axis=1)[chosen]
+    meetings = meetings[among]
     possible = ~np.eye(len(chosen), dtype=bool) if allowed is None else allowed
 
     # A newcomer is placed first, against opponents it has met least.
     fewest = np.minimum(trials[:, None], trials)
     if fewest[possible].min() < _PLACEMENT_TRIALS:
-        candidates = _least(meetings, _least(fewest, possible))
-        return _shares(_least(trials[:, None] + trials, candidates) * 1.0)
+        with_newcomer = _lowest_among(fewest, possible)
+        least_met = _lowest_among(meetings, with_newcomer)
+        return _normalised(_lowest_among(trials[:, None] + trials, least_met))
     if rule == 'paper':
         if not meetings[possible].all():  # its weight for an unseen pair is infinite
-            return _shares(_least(meetings, possible) * 1.0)
+            return _normalised(_lowest_among(meetings, possible))
         variance = np.full((count, count), 0.25)
         variance[:known, :known] = state.outcome_variance
         seen = meetings.clip(1)
-        return _shares(possible * np.sqrt(variance[among]) * (seen**-0.5 - (seen + 1) ** -0.5))
+        narrowing = seen**-0.5 - (seen + 1) ** -0.5
+        return _normalised(possible * np.sqrt(variance[among]) * narrowing)
     cost = meetings if rule == 'uniform' else -_order_gain(state, pending)[among]
-    best = _shares(_least(cost, possible) * 1.0)
-    return (1 - _UNIFORM_SHARE) * best + _UNIFORM_SHARE * _shares(possible * 1.0)
+    best = _normalised(_lowest_among(cost, possible))
+    return (1 - _UNIFORM_SHARE) * best + _UNIFORM_SHARE * _normalised(possible)
 
 
 def _order_gain(state: MatchState, pending: Floats) -> Floats:
-    """How much one more meeting of each pair lowers the expected number of misordered pairs."""
+    """Estimate how far one more meeting of each pair lowers the number of misordered pairs."""
     count, known = len(pending), len(state.policies)
     ability, covariance = np.zeros(count), np.eye(count)
     ability[:known], covariance[:known, :known] = state.ability, state.covariance
@@ -143,12 +146,12 @@ def _order_gain(state: MatchState, pending: Floats) -> Floats:
     return (gain + gain.T) / 2
 
 
-def _least(cost: Floats, possible: Bools) -> Bools:
+def _lowest_among(cost: Floats, possible: Bools) -> Bools:
     least = cost[possible].min()
     result: Bools = possible & (cost <= least + 1e-9 * abs(least))
     return result
 
 
-def _shares(weights: Floats) -> Floats:
+def _normalised(weights: Floats | Bools) -> Floats:
     result: Floats = weights / weights.sum()
     return result

@@ -1,4 +1,4 @@
-"""Results: one pair, and many pairs or rollouts in columns."""
+"""Defines results: one pair, and many pairs or rollouts in columns."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ _ROWS_NAMED = 5
 
 @dataclass(frozen=True)
 class Pair:
-    """Two policies on one task: a row of the open-track file."""
+    """Holds two policies' results on one task, which is a row of the open-track file."""
 
     policy_a: str
     policy_b: str
@@ -66,13 +66,13 @@ def _rollout_number(row: int) -> str:
 
 
 def renumbered(place: Callable[[int], str], numbers: Ints, row: int) -> str:
-    """A row's place by its number elsewhere. Unlike a lambda, a partial of this can be pickled."""
+    """Name a row by its number elsewhere. Unlike a lambda, a partial of this can be pickled."""
     return place(int(numbers[row]))
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Pairs in columns. Per-side columns have shape (pairs, 2); a blank number is NaN."""
+    """Holds pairs in columns. Per-side columns have shape (pairs, 2); a blank number is NaN."""
 
     policy: Labels
     progress: Floats
@@ -100,7 +100,7 @@ class Results:
 
     @classmethod
     def from_columns(cls, policy: Labels, **columns: Any) -> 'Results':
-        """Columns that are not given are blank. Nothing is checked: see `checked`."""
+        """Build results whose other columns are blank. Nothing is checked: see `checked`."""
         rows = len(policy.codes)
         blank: dict[str, Any] = {
             **{name: np.full((rows, 2), np.nan) for name in ('progress', 'success', 'agent')},
@@ -115,7 +115,7 @@ class Results:
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Pair]) -> 'Results':
-        """Raises ResultsError for a pair that is out of range or contradicts itself."""
+        """Build results, or raise ResultsError for a pair that cannot be right."""
         rows = list(pairs)
         for number, pair in enumerate(rows, 1):
             if pair.kind not in KINDS or pair.preference not in (None, *PREFERENCE_VALUES):
@@ -149,7 +149,7 @@ class Results:
         return self.policy.names
 
     def checked(self) -> 'Results':
-        """These results with shares of conditions exact, or a ResultsError that names bad rows."""
+        """Make shares of conditions exact, or raise a ResultsError that names the bad rows."""
         sides, whole = self.policy.codes, self.progress.round()
         progress = np.where(np.isclose(self.progress, whole, 0, NOISE), whole, self.progress)
         tied = np.abs(progress[:, 0] - progress[:, 1]) < NOISE
@@ -158,24 +158,23 @@ class Results:
         rating = np.nan_to_num(self.difficulty, nan=1)
         count = np.where(self.condition_count == 0, np.nan, self.condition_count)
         share = np.round(progress * count[:, None]) / count[:, None]
+        out_of_range = (progress < 0) | (progress > 1)
+        is_yes_or_no = np.isin(np.nan_to_num(self.success), (0, 1))
+        partial_success = (self.success == 1) & (progress < 1)
+        is_count = np.isin(np.nan_to_num(count), np.arange(MOST_CONDITIONS + 1))
+        no_share = np.abs(progress - share) > _ROUNDING
+        no_outcome = ~scored[:, 0] & np.isnan(self.preference)
         problems = {
             'a policy name is missing': (sides < 0).any(axis=1),
             'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
-            'progress is outside 0 to 1': ((progress < 0) | (progress > 1)).any(axis=1),
-            'success is neither 0 nor 1': ~np.isin(np.nan_to_num(self.success), (0, 1)).all(axis=1),
-            'a side is a success, but its progress is not full': (
-                (self.success == 1) & (progress < 1)
-            ).any(axis=1),
+            'progress is outside 0 to 1': out_of_range.any(axis=1),
+            'success is neither 0 nor 1': ~is_yes_or_no.all(axis=1),
+            'a side is a success, but its progress is not full': partial_success.any(axis=1),
             'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
-            f'condition_count is not a whole number from 0 to {MOST_CONDITIONS}': ~np.isin(
-                np.nan_to_num(count), np.arange(MOST_CONDITIONS + 1)
-            ),
-            'progress is not a whole number of conditions out of condition_count': (
-                np.abs(progress - share) > _ROUNDING
-            ).any(axis=1),
+            f'condition_count is not a whole number from 0 to {MOST_CONDITIONS}': ~is_count,
+            'progress is not a whole number of conditions out of condition_count': no_share.any(1),
             'only one side has a score': scored[:, 0] != scored[:, 1],
-            'there is no progress, success or preference': ~scored[:, 0]
-            & np.isnan(self.preference),
+            'there is no progress, success or preference': no_outcome,
         }
         for problem, bad in problems.items():
             refuse(bad, self.place, problem)
@@ -184,23 +183,24 @@ class Results:
         return replace(self, progress=progress, condition_count=count)
 
     def _mislabelled(self) -> Bools:
-        """Rows that call a policy what fewer of its rows on that embodiment do."""
+        """Mark the rows whose agent or VLA goes against most of that policy's rows on a robot."""
         row, side = np.nonzero(~np.isnan(self.agent))
         key = self.embodiment.codes[row] * len(self.policies) + self.policy.codes[row, side]
-        policy, said = np.unique(key, return_inverse=True)[1], self.agent[row, side]
+        _, policy = np.unique(key, return_inverse=True)
+        said = self.agent[row, side]
         usual = np.bincount(policy, said - 0.5) > 0
         return np.bincount(row[said != usual[policy]], minlength=len(self)) > 0
 
     def successes(self) -> Floats:
-        """Success, or where it is blank, whether progress is full."""
+        """Return success, or where it is blank, whether progress is full."""
         return np.where(np.isnan(self.success), np.floor(self.progress), self.success)
 
     def progresses(self) -> Floats:
-        """Progress, which a success implies."""
+        """Return progress, which a success implies."""
         return np.where(self.success == 1, 1.0, self.progress)
 
     def outcomes(self) -> Floats:
-        """1 where A won, 0 where B won, else 0.5: by preference, or else progress, then success."""
+        """Return 1 if A won, 0 if B won, else 0.5: by preference, then progress, then success."""
         progress, success = (
             np.nan_to_num(np.sign(score[:, 0] - score[:, 1]))
             for score in (self.progresses(), self.successes())
@@ -209,19 +209,21 @@ class Results:
         return np.where(np.isnan(self.preference), by_score, self.preference)
 
     def trials(self) -> Ints:
-        """How many rollouts each policy has."""
+        """Count each policy's rollouts."""
         return np.bincount(self.policy.codes.ravel(), minlength=len(self.policies))
 
     def take(self, rows: Ints) -> 'Results':
-        taken: dict[str, Any] = {
-            name: column.take(rows) if isinstance(column, Labels) else column[rows]
-            for name, column in ((f.name, getattr(self, f.name)) for f in fields(self))
-            if name not in ('notes', 'place')
-        }
+        taken: dict[str, Any] = {}
+        for field in fields(self):
+            column = getattr(self, field.name)
+            if isinstance(column, Labels):
+                taken[field.name] = column.take(rows)
+            elif isinstance(column, np.ndarray):
+                taken[field.name] = column[rows]
         return replace(self, **taken, place=partial(renumbered, self.place, rows))
 
     def by_board(self) -> Iterator[tuple[str | None, Kind, 'Results']]:
-        """The pairs of each embodiment and kind, real first. Practice belongs to no board."""
+        """Yield the pairs of each embodiment and kind, real first. Practice has no board."""
         for rows in self.board_rows():
             part = self if len(rows) == len(self) else self.take(rows)
             yield part.embodiment.name(part.embodiment.codes[0]), KINDS[part.kind[0]], part
@@ -260,7 +262,7 @@ class Results:
 
 @dataclass(frozen=True, eq=False)
 class Rollouts:
-    """Fine-tune results in columns. A safety stop is a failure with zero progress."""
+    """Holds fine-tune results in columns. A safety stop is a failure with zero progress."""
 
     policy: Labels
     task: Labels
@@ -276,13 +278,13 @@ class Rollouts:
     place: Callable[[int], str] = _rollout_number
 
     def progresses(self) -> Floats:
-        """Progress, which a success or a safety stop implies."""
+        """Return progress, which a success or a safety stop implies."""
         return np.where(self.stopped, 0.0, np.where(self.success == 1, 1.0, self.progress))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CardRollouts(Rollouts):
-    """Rollouts, with what is known of their task cards."""
+    """Holds rollouts, with what is known of their task cards."""
 
     card: Labels
     version: Labels
@@ -297,7 +299,10 @@ class CardRollouts(Rollouts):
 
 
 def seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
+    """Count the seconds since 1970. A moment without a time zone is in UTC."""
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=timezone.utc)
+    return moment.timestamp()
 
 
 def refuse(bad: Bools, place: Callable[[int], str], problem: str) -> None:
@@ -307,6 +312,6 @@ def refuse(bad: Bools, place: Callable[[int], str], problem: str) -> None:
 
 
 def places(rows: Sequence[int], place: Callable[[int], str]) -> str:
-    """The first of these rows by name, and how many more there are."""
+    """Name the first of these rows, and say how many more there are."""
     more = f' and {len(rows) - _ROWS_NAMED} more' if len(rows) > _ROWS_NAMED else ''
     return ', '.join(map(place, rows[:_ROWS_NAMED])) + more

@@ -1,4 +1,4 @@
-"""`colosseum analyze`."""
+"""Defines `colosseum analyze`, which breaks results down and tests their ranking."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`colosseum finetune`."""
+"""Defines `colosseum finetune`, which scores the trials on task cards."""
 
 import io
 from pathlib import Path

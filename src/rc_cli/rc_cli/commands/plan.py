@@ -1,4 +1,4 @@
-"""`colosseum plan`."""
+"""Defines `colosseum plan`, which estimates how many pairs a ranking needs."""
 
 import math
 from dataclasses import asdict
@@ -18,6 +18,8 @@ from rc_ranking.models.methods import DCR_METHODS
 
 
 class _Finite(click.FloatRange):
+    """Takes a number in a range, and refuses NaN, which click lets through."""
+
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
@@ -67,7 +69,8 @@ def command(
     source_of = click.get_current_context().get_parameter_source
     if file and ParameterSource.COMMANDLINE in map(source_of, ('policies', 'spread')):
         raise click.UsageError('FILE gives the policies, so leave out --policies and --spread')
-    agreement *= 100 if agreement < 1 else 1
+    if agreement < 1:
+        agreement *= 100
     if agreement <= 50:
         raise click.ClickException('--agreement must be above 50% (chance) and below 100%')
     with user_errors():
@@ -92,11 +95,8 @@ def command(
         names=0,
     )
     source = f'like those of {file}' if file else f'with ratings spread by {spread:g}'
-    lacking = f'Like the file, the simulated pairs have no {" or ".join(field.unrecorded)}.'
-    show_notes(
-        [
-            f'{field.policies} policies {source}, ranked by {method}, drawn by the {rule} rule.',
-            *([lacking] if field.unrecorded else []),
-            'Halving the gaps between the policies takes about four times the pairs.',
-        ]
-    )
+    notes = [f'{field.policies} policies {source}, ranked by {method}, drawn by the {rule} rule.']
+    if field.unrecorded:
+        notes.append(f'Like the file, the simulated pairs have no {" or ".join(field.unrecorded)}.')
+    notes.append('Halving the gaps between the policies takes about four times the pairs.')
+    show_notes(notes)

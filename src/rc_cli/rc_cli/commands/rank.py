@@ -1,4 +1,4 @@
-"""`colosseum rank`."""
+"""Defines `colosseum rank`, which prints leaderboards."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -27,15 +27,20 @@ def command(
     if exact:
         click.echo('Sampling with PyMC, which can take minutes...', err=True)
     with user_errors():
-        found = [task_difficulties(part, method) for *_, part in results.by_board() if tasks]
+        difficulties = []
+        if tasks:
+            difficulties = [task_difficulties(part, method) for _, _, part in results.by_board()]
         boards = rank(results, method, exact=exact, progress_term=progress_term)
-    if not found:
+    if not difficulties:
         show_boards(boards, as_json)
     elif as_json:
-        listed = [{'tasks': list(map(asdict, of_board))} for of_board in found]
-        show_json({'boards': [b.as_dict() | more for b, more in zip(boards, listed, strict=True)]})
+        documents = [
+            board.as_dict() | {'tasks': [asdict(task) for task in of_board]}
+            for board, of_board in zip(boards, difficulties, strict=True)
+        ]
+        show_json({'boards': documents})
     else:
-        for board, of_board in zip(boards, found, strict=True):
+        for board, of_board in zip(boards, difficulties, strict=True):
             show_boards([board], as_json=False)
             headers = ['task', 'pairs', 'rated', 'difficulty', '95% interval']
             show_table(headers, map(_task_row, of_board))

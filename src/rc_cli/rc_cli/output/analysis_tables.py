@@ -1,14 +1,16 @@
-"""Print an analysis as tables."""
+"""Prints an analysis as tables."""
 
 from collections.abc import Sequence
 
 from rc_cli.output.tables import percent, show_boards, show_heading, show_notes, show_table
-from rc_ranking import Analysis
+from rc_ranking import Agreement, Analysis
+from rc_ranking.analysis.breakdowns import AgentRow, CategoryRow
+from rc_ranking.analysis.stability import SiteSplit
 
 
 def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> None:
     show_boards([analysis.board], as_json=False)
-    _section(
+    _show_section(
         'By rated difficulty',
         ['difficulty', 'rollouts', 'success', 'progress'],
         [
@@ -17,52 +19,26 @@ def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> N
         ],
         needs='the column difficulty',
     )
-    _section(
-        'By task category' + ' (model-labelled)' * model_labelled,
+    _show_section(
+        'By task category (model-labelled)' if model_labelled else 'By task category',
         ['category', 'policy', 'trials', 'relative score', 'progress', 'success'],
-        [
-            [
-                r.category,
-                r.policy,
-                r.trials,
-                *map(percent, (r.relative_score, r.progress, r.success)),
-            ]
-            for r in analysis.by_category
-        ],
+        [_category_row(row) for row in analysis.by_category],
         needs='`colosseum arena report` with a model' if model_labelled else 'the column category',
         names=2,
     )
-    _section(
+    _show_section(
         'Agents against VLAs',
         ['agent', 'pairs', 'agent ahead', 'VLA ahead', 'tied', 'lead, % points', '95% interval'],
-        [
-            [
-                *(row.agent or 'all agents', row.pairs, row.agent_ahead, row.vla_ahead, row.tied),
-                f'{100 * row.advantage:+.1f}',
-                '-'
-                if row.low is None or row.high is None
-                else f'{100 * row.low:+.1f} to {100 * row.high:+.1f}',
-            ]
-            for row in analysis.agents
-        ],
+        [_agent_row(row) for row in analysis.agents],
         needs='the columns agent_a and agent_b, and a scored pair of an agent and a VLA',
     )
-    _section(
+    _show_section(
         'Halves of the sites, ranked apart',
         ['sites', 'splits', 'pairs preserved', 'at worst', 'Spearman'],
-        [
-            [
-                s.sites,
-                s.splits,
-                percent(s.preserved_share),
-                percent(s.lowest_share),
-                _two(s.spearman),
-            ]
-            for s in filter(None, [analysis.site_split])
-        ],
+        [_split_row(analysis.site_split)] if analysis.site_split else [],
         needs='two sites that share two policies',
     )
-    _section(
+    _show_section(
         'Agreement with the full ranking, replaying fewer pairs',
         ['pairs', *analysis.by_trials],
         [
@@ -73,23 +49,17 @@ def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> N
     )
     if analysis.by_trials:
         show_notes(["A rule's lead may be this file's luck; `colosseum plan` compares them."])
-    _section(
+    _show_section(
         f'Each method against {reference}',
         ['method', 'Spearman', 'pairs preserved', 'Pearson', 'MMRV'],
-        [
-            [
-                *(method, _two(found.spearman), f'{found.preserved_pairs:g} of {found.pairs}'),
-                *('-' if found.pearson is None else f'{found.pearson:.3f}', f'{found.mmrv:.3g}'),
-            ]
-            for method, found in analysis.rankings.items()
-        ],
+        [_agreement_row(method, found) for method, found in analysis.rankings.items()],
         needs='two policies that are in both rankings',
     )
     if analysis.board.estimate.group.any():
         show_notes(['These agreements include the order between groups, which is not known.'])
 
 
-def _section(
+def _show_section(
     title: str, headers: Sequence[str], rows: Sequence[Sequence[object]], needs: str, names: int = 1
 ) -> None:
     show_heading(title)
@@ -99,5 +69,29 @@ def _section(
         show_notes([f'Not available: this needs {needs}.'])
 
 
-def _two(correlation: float | None) -> str:
+def _category_row(row: CategoryRow) -> list[object]:
+    shares = map(percent, (row.relative_score, row.progress, row.success))
+    return [row.category, row.policy, row.trials, *shares]
+
+
+def _agent_row(row: AgentRow) -> list[object]:
+    interval = '-'
+    if row.low is not None and row.high is not None:
+        interval = f'{100 * row.low:+.1f} to {100 * row.high:+.1f}'
+    counts = row.pairs, row.agent_ahead, row.vla_ahead, row.tied
+    return [row.agent or 'all agents', *counts, f'{100 * row.advantage:+.1f}', interval]
+
+
+def _split_row(split: SiteSplit) -> list[object]:
+    shares = percent(split.preserved_share), percent(split.lowest_share)
+    return [split.sites, split.splits, *shares, _two_decimals(split.spearman)]
+
+
+def _agreement_row(method: str, found: Agreement) -> list[object]:
+    preserved = f'{found.preserved_pairs:g} of {found.pairs}'
+    pearson = '-' if found.pearson is None else f'{found.pearson:.3f}'
+    return [method, _two_decimals(found.spearman), preserved, pearson, f'{found.mmrv:.3g}']
+
+
+def _two_decimals(correlation: float | None) -> str:
     return '-' if correlation is None else f'{correlation:.2f}'

@@ -1,4 +1,4 @@
-"""Draw the fine-tune track's scores. Needs matplotlib."""
+"""Draws the fine-tune track's scores as PNG files, with matplotlib."""
 
 import math
 from collections.abc import Iterator
@@ -24,9 +24,9 @@ def save_plots(scores: FineTuneScores, folder: Path) -> Iterator[Path]:
         stem = file_stem(suite.embodiment, suite.kind, stems)
         title = suite_title(suite.embodiment, suite.kind)
         for name, draw, shown in (
-            ('scores', _scores, True),
-            ('reachability', _reachability, any(task.reachability for task in suite.tasks)),
-            ('conditions', _conditions, any(task.conditions for task in suite.tasks)),
+            ('scores', _draw_scores, True),
+            ('reachability', _draw_reachability, any(task.reachability for task in suite.tasks)),
+            ('conditions', _draw_conditions, any(task.conditions for task in suite.tasks)),
         ):
             if shown:
                 yield save_figure(draw, suite, title, folder / f'{stem}-{name}.png')
@@ -39,7 +39,7 @@ def _policies(suite: Suite) -> list[str]:
 def _panels(
     suite: Suite, height: float, spare: int = 0
 ) -> tuple[Figure, list[tuple[Axes, list[TaskScore]]]]:
-    """A panel for each task, after `spare` empty ones."""
+    """Make a panel for each task, after `spare` empty ones."""
     policies = _policies(suite)
     shown = (task for task in suite.tasks if task.policy in policies)
     tasks = [list(group) for _, group in groupby(shown, lambda task: task.task)][:_MOST_TASKS]
@@ -60,7 +60,7 @@ def _name_rows(axes: Axes, policies: list[str]) -> None:
     axes.set_ylim(len(policies) - 0.5, -0.5)
 
 
-def _scores(suite: Suite) -> Figure:
+def _draw_scores(suite: Suite) -> Figure:
     policies = _policies(suite)
     figure, panels = _panels(suite, 0.9 + 0.4 * len(policies), spare=1)
     overall = panels[0][0]
@@ -85,7 +85,7 @@ def _scores(suite: Suite) -> Figure:
     return figure
 
 
-def _reachability(suite: Suite) -> Figure:
+def _draw_reachability(suite: Suite) -> Figure:
     policies = _policies(suite)
     figure, panels = _panels(suite, 2.8)
     lines = {}
@@ -112,7 +112,7 @@ def _reachability(suite: Suite) -> Figure:
     return figure
 
 
-def _conditions(suite: Suite) -> Figure:
+def _draw_conditions(suite: Suite) -> Figure:
     policies = _policies(suite)
     figure, panels = _panels(suite, 1 + 0.4 * len(policies))
     for axes, tasks in panels:

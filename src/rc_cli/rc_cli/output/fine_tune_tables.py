@@ -1,4 +1,4 @@
-"""Print the fine-tune track's scores, and a ledger's trials."""
+"""Prints the fine-tune track's scores, and a ledger's trials."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -79,19 +79,25 @@ def suite_title(embodiment: str | None, kind: Kind) -> str:
 def _show_suite(suite: Suite) -> None:
     title = suite_title(suite.embodiment, suite.kind)
     show_heading(f'{title}: means, with each task weighing the same')
-    rows = [[m.policy, m.tasks, *_figures(m, 'incomplete' * bool(m.missing))] for m in suite.means]
+    rows = [
+        [mean.policy, mean.tasks, *_figures(mean, 'incomplete' if mean.missing else '-')]
+        for mean in suite.means
+    ]
     show_table(['policy', 'tasks', *_FIGURES], rows)
-    if gaps := [f'{m.policy} lacks {", ".join(m.missing)}.' for m in suite.means if m.missing]:
-        show_notes(gaps)
+    incomplete = [mean for mean in suite.means if mean.missing]
+    if incomplete:
+        show_notes(f'{mean.policy} lacks {", ".join(mean.missing)}.' for mean in incomplete)
     show_heading(f'{title}: tasks')
     rows = [[task.task, task.policy, *_figures(task)] for task in suite.tasks]
     show_table(['task', 'policy', *_FIGURES], rows, names=2)
-    if curves := [task for task in suite.tasks if task.reachability]:
+    curves = [task for task in suite.tasks if task.reachability]
+    if curves:
         show_heading(f'{title}: share of trials with at least this progress')
         rows = [[t.task, t.policy, *(percent(t.reached(at)) for at in _LEVELS)] for t in curves]
         show_table(['task', 'policy', *map(percent, _LEVELS)], rows, names=2)
     for name, of_task in groupby(suite.tasks, lambda task: task.task):
-        if ticked := [task for task in of_task if task.conditions]:
+        ticked = [task for task in of_task if task.conditions]
+        if ticked:
             show_heading(f'{title}, {name}: trials that missed a condition, safety stops aside')
             _show_conditions(ticked)
 
@@ -106,14 +112,14 @@ def _show_conditions(tasks: Sequence[TaskScore]) -> None:
     show_table(['condition', *(task.policy for task in tasks)], rows, wrap=50)
 
 
-def _figures(scores: Scores, gap: str = '') -> list[object]:
+def _figures(scores: Scores, gap: str = '-') -> list[object]:
     cells: list[object] = [scores.trials, scores.safety_stops]
     for mean, low, high in (
         (scores.progress, scores.progress_low, scores.progress_high),
         (scores.success, scores.success_low, scores.success_high),
     ):
         if mean is None or low is None or high is None:
-            cells += [gap or '-', '-']
+            cells += [gap, '-']
         else:
             cells += [f'{mean:.1%}', f'{100 * low:.0f}-{high:.0%}']
     return cells

@@ -1,4 +1,4 @@
-"""Load results from a file, a folder or a ledger."""
+"""Loads results from a file, a folder or a ledger."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Draw an analysis. Needs matplotlib."""
+"""Draws an analysis as PNG files, with matplotlib."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -28,22 +28,24 @@ def save_plots(analyses: Sequence[Analysis], folder: Path) -> Iterator[Path]:
         board = analysis.board
         stem = file_stem(board.embodiment, board.kind, stems)
         for name, draw, shown in (
-            ('ratings', _ratings, board.ratings),
-            ('difficulty', _difficulty, analysis.by_difficulty),
-            ('categories', _categories, analysis.by_category),
-            ('agents', _agents, analysis.agents),
-            ('trials', _trials, analysis.by_trials),
-            ('agreement', _agreement, analysis.rankings),
+            ('ratings', _draw_ratings, board.ratings),
+            ('difficulty', _draw_difficulty, analysis.by_difficulty),
+            ('categories', _draw_categories, analysis.by_category),
+            ('agents', _draw_agents, analysis.agents),
+            ('trials', _draw_trials, analysis.by_trials),
+            ('agreement', _draw_agreement, analysis.rankings),
         ):
             if shown:
                 yield save_figure(draw, analysis, board_title(board), folder / f'{stem}-{name}.png')
 
 
 def file_stem(embodiment: str | None, kind: str, taken: list[str]) -> str:
-    """A safe start for a board's file names, which is added to those `taken`."""
+    """Make a safe start for a board's file names, and add it to those `taken`."""
     stem = re.sub(r'\W+', '-', f'{embodiment or "board"}-{kind}'[-80:]).strip('-')
-    taken.append(f'{stem}-{len(taken) + 1}' if stem in taken else stem)
-    return taken[-1]
+    if stem in taken:
+        stem = f'{stem}-{len(taken) + 1}'
+    taken.append(stem)
+    return stem
 
 
 def save_figure(draw: Callable[[Shown], Figure], shown: Shown, title: str, path: Path) -> Path:
@@ -61,7 +63,7 @@ def add_legend_below(figure: Figure, **options: Any) -> None:
     figure.set_layout_engine(ConstrainedLayoutEngine(rect=(0, top, 1, 1 - top)))
 
 
-def _named_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
+def _figure_with_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
     figure = Figure((8, 1.7 + 0.4 * len(names)), layout='constrained')
     axes = figure.add_subplot()
     axes.set_yticks(range(len(names)), [name[:40] for name in names])
@@ -69,16 +71,16 @@ def _named_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _shares(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+def _figure_of_shares(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = Figure((7, 4.2), layout='constrained')
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure, axes
 
 
-def _ratings(analysis: Analysis) -> Figure:
+def _draw_ratings(analysis: Analysis) -> Figure:
     names = [rating.policy for rating in analysis.board.ratings]
-    figure, axes = _named_rows(names)
+    figure, axes = _figure_with_rows(names)
     if analysis.board.estimate.group.any():
         groups = [f'group {rating.group}' for rating in analysis.board.ratings]
         axes.secondary_yaxis('right').set_ticks(range(len(names)), groups)
@@ -93,8 +95,8 @@ def _ratings(analysis: Analysis) -> Figure:
     return figure
 
 
-def _difficulty(analysis: Analysis) -> Figure:
-    figure, axes = _shares('rated difficulty', 'mean of all rollouts')
+def _draw_difficulty(analysis: Analysis) -> Figure:
+    figure, axes = _figure_of_shares('rated difficulty', 'mean of all rollouts')
     rows = analysis.by_difficulty
     for measure, style in (('progress', 'o-'), ('success', 's--')):
         means = np.array([getattr(row, measure) for row in rows], dtype=float)
@@ -104,7 +106,7 @@ def _difficulty(analysis: Analysis) -> Figure:
     return figure
 
 
-def _categories(analysis: Analysis) -> Figure:
+def _draw_categories(analysis: Analysis) -> Figure:
     policies = [rating.policy for rating in analysis.board.ratings]
     pairs: dict[str, int] = {}
     for row in analysis.by_category:
@@ -116,7 +118,8 @@ def _categories(analysis: Analysis) -> Figure:
     for axes, measure in zip(panels, ('relative_score', 'progress', 'success'), strict=True):
         grid = np.full((len(policies), len(categories)), np.nan)
         for row in analysis.by_category:
-            if row.category in categories and (value := getattr(row, measure)) is not None:
+            value = getattr(row, measure)
+            if row.category in categories and value is not None:
                 y, x = policies.index(row.policy), categories.index(row.category)
                 grid[y, x] = value
                 colour = 'white' if value > 0.6 else 'black'
@@ -129,9 +132,9 @@ def _categories(analysis: Analysis) -> Figure:
     return figure
 
 
-def _agents(analysis: Analysis) -> Figure:
+def _draw_agents(analysis: Analysis) -> Figure:
     rows = analysis.agents
-    figure, axes = _named_rows([row.agent or 'all agents' for row in rows])
+    figure, axes = _figure_with_rows([row.agent or 'all agents' for row in rows])
     low, lead, high = 100 * np.array([(r.low, r.advantage, r.high) for r in rows], dtype=float).T
     axes.axvline(0, color='grey', linewidth=1)
     axes.hlines(range(len(rows)), low, high)
@@ -140,8 +143,8 @@ def _agents(analysis: Analysis) -> Figure:
     return figure
 
 
-def _trials(analysis: Analysis) -> Figure:
-    figure, axes = _shares('pairs replayed', "policy pairs in the full ranking's order")
+def _draw_trials(analysis: Analysis) -> Figure:
+    figure, axes = _figure_of_shares('pairs replayed', "policy pairs in the full ranking's order")
     for (rule, points), marker in zip(analysis.by_trials.items(), 'os^', strict=True):
         pairs, mean, low, high = np.transpose([(p.pairs, p.mean, p.low, p.high) for p in points])
         axes.plot(pairs, mean, f'{marker}-', label=rule)
@@ -153,7 +156,7 @@ def _trials(analysis: Analysis) -> Figure:
     return figure
 
 
-def _agreement(analysis: Analysis) -> Figure:
+def _draw_agreement(analysis: Analysis) -> Figure:
     method = analysis.board.method
     reference = 'the reference' if method in analysis.rankings else method
     shares = {
@@ -161,7 +164,7 @@ def _agreement(analysis: Analysis) -> Figure:
     }
     if analysis.site_split:
         shares['one half of the sites against the other'] = analysis.site_split.preserved_share
-    figure, axes = _named_rows(list(shares))
+    figure, axes = _figure_with_rows(list(shares))
     bars = axes.barh(range(len(shares)), list(shares.values()), height=0.6)
     axes.bar_label(bars, [f'{share:.0%}' for share in shares.values()], padding=3)
     axes.set(xlim=(0, 1), xlabel='policy pairs in the same order')

@@ -52,15 +52,19 @@ class AgentRow:
 
 def by_difficulty(results: Results) -> list[DifficultyRow]:
     success, progress = results.successes(), _progress(results)
-    return [
-        DifficultyRow(rating, 2 * int(rows.sum()), _mean(success[rows]), _mean(progress[rows]))
-        for rating in range(1, 11)
-        if (rows := results.difficulty == rating).any()
-    ]
+    table = []
+    for rating in range(1, 11):
+        rows = results.difficulty == rating
+        if rows.any():
+            rollouts = 2 * int(rows.sum())
+            table.append(
+                DifficultyRow(rating, rollouts, _mean(success[rows]), _mean(progress[rows]))
+            )
+    return table
 
 
 def by_category(results: Results) -> list[CategoryRow]:
-    """Within each category, the best relative score first."""
+    """Score each policy in each category, the best relative score first."""
     outcome = results.outcomes()
     won = np.column_stack([outcome, 1 - outcome]).ravel()
     progress, success = _progress(results).ravel(), results.successes().ravel()
@@ -77,7 +81,7 @@ def by_category(results: Results) -> list[CategoryRow]:
 
 
 def agents_against_vlas(results: Results) -> list[AgentRow]:
-    """Pairs of one agent and one VLA, on progress, or on success if there is no progress."""
+    """Compare agents with the VLAs that they met, on progress, or else on success."""
     score = results.successes() if np.isnan(results.progress).all() else results.progresses()
     mixed = (results.agent.sum(axis=1) == 1) & ~np.isnan(score).any(axis=1)
     if not mixed.any():
@@ -104,7 +108,7 @@ def _agent_row(agent: str | None, lead: Floats) -> AgentRow:
 
 
 def _progress(results: Results) -> Floats:
-    """Blank for a pair scored on success alone, or its successes would raise the mean."""
+    """Return progress, but none for a pair scored on success alone, which would raise the mean."""
     blank = np.isnan(results.progress).all(axis=1, keepdims=True)
     return np.where(blank, np.nan, results.progresses())
 

@@ -45,7 +45,7 @@ def analyze(
     reference: Mapping[str, float] | Results | None = None,
     repeats: int = 10,
 ) -> list[Analysis]:
-    """`reference` is another ranking: scores by policy, or results to rank by the same method."""
+    """Analyse each board. `reference` is another ranking: scores by policy, or results to rank."""
     if repeats < 1:
         raise ResultsError(f'repeats must be at least 1, not {repeats}')
     boards = rank(results, method)
@@ -70,7 +70,9 @@ def analyze(
 def _rankings(
     results: Results, reference: Mapping[str, float], skip: str | None
 ) -> dict[str, Agreement]:
-    methods = [m for m in METHODS if reference and m != skip and usable_method(results, m) == m]
+    if not reference:
+        return {}
+    methods = [name for name in METHODS if name != skip and usable_method(results, name) == name]
     return {method: agreement(scores_of(fit(results, method)), reference) for method in methods}
 
 
@@ -87,7 +89,7 @@ def _reference_for(
 
 
 def _matching_board(board: Board, reference: Results) -> Results | None:
-    """The same embodiment, or else one that either file leaves unnamed; real trials come first."""
+    """Find the same embodiment, or else one that either file leaves unnamed. Real comes first."""
     parts: dict[str, Results] = {}
     for embodiment, _, part in reference.by_board():
         parts.setdefault(name_key(embodiment or ''), part)

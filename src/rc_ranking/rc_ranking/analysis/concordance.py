@@ -41,6 +41,7 @@ def agreement(scores: Mapping[str, float], reference: Mapping[str, float]) -> Ag
     theirs = np.array([known[name_key(name)] for name in shared])
     our_order, their_order = _order(ours), _order(theirs)
     violation = np.abs(our_order - their_order) / 2
+    violated_gap = (violation > 0) * np.abs(theirs[:, None] - theirs)
     pairs = len(shared) * (len(shared) - 1) // 2
     return Agreement(
         policies=len(shared),
@@ -49,24 +50,24 @@ def agreement(scores: Mapping[str, float], reference: Mapping[str, float]) -> Ag
         pearson=_correlation(ours, theirs),
         preserved_pairs=float(pairs - violation.sum() / 2),
         pairs=pairs,
-        mmrv=float(((violation > 0) * np.abs(theirs[:, None] - theirs)).max(axis=1).mean()),
+        mmrv=float(violated_gap.max(axis=1).mean()),
     )
 
 
 def kendall_w(scores: Floats) -> float | None:
-    """How far the rows rank the columns alike, corrected for ties. None if all are ties."""
+    """Measure how alike the rows rank the columns, corrected for ties. None if all are ties."""
     centred_ranks = np.array([_order(row).sum(axis=1) for row in scores])
     spread = len(scores) * (centred_ranks**2).sum()
     return float((centred_ranks.sum(axis=0) ** 2).sum() / spread) if spread else None
 
 
 def scores_of(estimate: Estimate) -> dict[str, float]:
-    """Rounded, so that policies with equal records tie."""
+    """Return the scores rounded, so that policies with equal records tie."""
     return dict(zip(estimate.policies, estimate.mean.round(7).tolist(), strict=True))
 
 
 def share_in_order(estimate: Estimate, reference: Mapping[str, float]) -> float:
-    """The share of the reference's pairs in the right order. An unseen policy counts as average."""
+    """Return the share of the reference's pairs in order. An unseen policy counts as average."""
     scores = dict.fromkeys(reference, float(estimate.mean.mean())) | scores_of(estimate)
     return agreement(scores, reference).preserved_share
 

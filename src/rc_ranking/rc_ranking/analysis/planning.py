@@ -56,12 +56,12 @@ class Field:
 
     @classmethod
     def normal(cls, policies: int = 8, spread: float = 104) -> 'Field':
-        """`spread` is the standard deviation of true ratings, in points."""
+        """Describe policies whose true ratings have the standard deviation `spread`, in points."""
         return cls(np.zeros(policies), (spread / POINTS_PER_LOGIT) ** 2 * np.eye(policies))
 
     @classmethod
     def like(cls, results: Results, embodiment: str | None = None) -> 'Field':
-        """The posterior of one board, with tasks of the same mean score, scored the same way."""
+        """Take one board's posterior, with tasks of the same mean score, scored the same way."""
         boards = [
             (name, part)
             for name, _, part in results.by_board()
@@ -81,9 +81,8 @@ class Field:
         for shift in shifts:
             rng = np.random.default_rng(0)
             arena = SimulatedArena(estimate.mean, 3000, rng, sites=1, harder=shift)
-            means.append(
-                getattr(arena.run(balanced_sides(len(part.policies), 3000, rng)), measure).mean()
-            )
+            simulated = arena.run(balanced_sides(len(part.policies), 3000, rng))
+            means.append(getattr(simulated, measure).mean())
         harder = float(np.interp(np.nanmean(seen), means, shifts))
         return cls(estimate.mean, estimate.covariance, harder, unrecorded)
 
@@ -93,7 +92,7 @@ class Field:
 
 
 def _unrecorded(results: Results) -> tuple[str, ...]:
-    """What most pairs lack. Progress that is only ever 0 or 1 says no more than success."""
+    """List what most pairs lack. Progress that is only ever 0 or 1 says no more than success."""
     partial = ((results.progress > 0) & (results.progress < 1)).any()
     columns = {
         'progress': results.progress[results.successes() != 1] if partial else np.full(1, np.nan),
@@ -149,7 +148,7 @@ def curve(sizes: Sequence[int], shares: Floats) -> tuple[CurvePoint, ...]:
 
 
 def crossing(sizes: Sequence[int], mean: Floats, target: float) -> float:
-    """Where a curve first reaches the target, on a log scale; infinite if it never does."""
+    """Find where a curve first reaches the target, on a log scale; infinite if it never does."""
     best = np.maximum.accumulate(mean)
     if best[-1] < target:
         return float('inf')
@@ -161,7 +160,7 @@ def crossing(sizes: Sequence[int], mean: Floats, target: float) -> float:
 def pairs_needed(
     sizes: Sequence[int], shares: Floats, target: float
 ) -> tuple[int | None, int | None]:
-    """The crossing of the runs' mean, and its standard error by the bootstrap."""
+    """Find the crossing of the runs' mean, and its standard error by the bootstrap."""
     needed = crossing(sizes, shares.mean(axis=0), target)
     if np.isinf(needed):
         return None, None
@@ -178,7 +177,7 @@ def agreement_run(
     rng: np.random.Generator,
     unrecorded: Sequence[str] = (),
 ) -> Iterator[float]:
-    """The share of policy pairs in true order, at each size."""
+    """Yield the share of policy pairs in true order, at each size."""
 
     def run(sides: Ints) -> Results:
         results = arena.run(sides)
@@ -217,7 +216,8 @@ def matched_run(
     for size in sizes:
         while len(sides) < size:
             batch = max(10, round(len(sides) * refit_share))
-            batch = size - len(sides) if len(sides) + 1.5 * batch > size else batch
+            if len(sides) + 1.5 * batch > size:
+                batch = size - len(sides)
             open_pairs: list[tuple[str, str]] = []
             for turn in range(batch):
                 # Late in a long run one more pair hardly changes the chances.
@@ -232,8 +232,11 @@ def matched_run(
             results = run(np.array(sides))
             estimate = fit(results, method) if len(sides) == size else None
             # Only the order-aware rule reads the fit, and it reads the default method's.
-            usable = estimate if method == DEFAULT_METHOD or rule != 'order-aware' else None
-            cheap = None if rule == 'order-aware' else fit(results, 'btd')
-            state = MatchState.from_results(results, usable or cheap)
+            if rule != 'order-aware':
+                state = MatchState.from_results(results, estimate or fit(results, 'btd'))
+            elif method == DEFAULT_METHOD:
+                state = MatchState.from_results(results, estimate)
+            else:
+                state = MatchState.from_results(results)
         assert estimate is not None
         yield results, estimate

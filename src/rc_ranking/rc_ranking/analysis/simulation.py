@@ -1,5 +1,6 @@
 """Simulates an arena whose true order is known, near RoboColosseum's published figures."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,6 @@ class SimulatedArena:
     """Simulates the scores of pairs.
 
     Tasks for `pairs` pairs are fixed first; any two policies can then be run on each.
-
     So methods and matchmaking rules can be compared on the very same tasks.
     """
 
@@ -55,7 +55,7 @@ class SimulatedArena:
         repeats: int = 1,
         harder: Floats | float = 0.0,
     ) -> None:
-        """A task lasts for `repeats` pairs. `harder` adds logits that no rating shows."""
+        """Fix the tasks. Each lasts `repeats` pairs; `harder` adds logits that no rating shows."""
         self.ability = ability - ability.mean()
         count = len(ability)
         self.policies = _names('policy', count)
@@ -86,7 +86,7 @@ class SimulatedArena:
         self._time = _START + 86400.0 * (np.arange(pairs) * _DAYS // pairs)
 
     def run(self, sides: Ints) -> Results:
-        """The results of these policies, shape (pairs, 2), on the first tasks."""
+        """Return the results of these policies, shape (pairs, 2), on the first tasks."""
         first = slice(len(sides))
         site, category = self._site[first], self._category[first]
         conditions, chance = self._conditions[first], self._chance[first]
@@ -122,10 +122,11 @@ class SimulatedArena:
 
 
 def balanced_sides(policies: int, pairs: int, rng: np.random.Generator) -> Ints:
-    """Round robins in random order."""
+    """Schedule round robins in random order."""
     everyone = np.column_stack(np.triu_indices(policies, 1))
-    rounds = np.tile(np.arange(len(everyone)), (-(-pairs // len(everyone)), 1))
-    sides: Ints = rng.permuted(everyone[rng.permuted(rounds, axis=1).ravel()[:pairs]], axis=1)
+    rounds = np.tile(np.arange(len(everyone)), (math.ceil(pairs / len(everyone)), 1))
+    order = rng.permuted(rounds, axis=1).ravel()[:pairs]
+    sides: Ints = rng.permuted(everyone[order], axis=1)
     return sides
 
 

@@ -33,7 +33,9 @@ def site_split(
     """Rank random halves of the sites apart. None if no two halves share two policies."""
     sites, site = len(results.site.names), results.site.codes
     rng = np.random.default_rng(0)
-    halves = {tuple(rng.permutation(sites) < sites // 2) for _ in range(repeats * (sites > 1))}
+    if sites < 2:
+        return None
+    halves = {tuple(rng.permutation(sites) < sites // 2) for _ in range(repeats)}
     found: list[Agreement] = []
     # A split and its mirror image are one.
     for half in sorted({tuple(np.equal(half, half[0])) for half in halves}):
@@ -52,7 +54,7 @@ def site_split(
 def agreement_by_trials(
     results: Results, method: str = DEFAULT_METHOD, repeats: int = 10
 ) -> dict[str, tuple[CurvePoint, ...]]:
-    """For each matchmaking rule, how a replay of fewer pairs agrees with the ranking of all.
+    """Replay fewer pairs under each matchmaking rule, and compare with the ranking of all.
 
     The replay stops at half the pairs: beyond that every rule is left with the same ones.
     """

@@ -29,7 +29,7 @@ class TaskDifficulty:
 
 
 def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[TaskDifficulty]:
-    """The scored tasks of one board, hardest first, without the pairs that it sets aside."""
+    """List one board's scored tasks, hardest first, without the pairs that it sets aside."""
     from rc_ranking.models.dcr.observations import UNRATED, task_ratings
     from rc_ranking.models.dcr.tasks import difficulty_by_pair
 
@@ -37,14 +37,14 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
         raise ResultsError(
             'task difficulty needs dcr or dcr-graded, and progress or success scores'
         )
-    counted = np.flatnonzero(~rows_of(screen(results)[1], results))
+    _, outliers = screen(results)
+    counted = np.flatnonzero(~rows_of(outliers, results))
     results = results.take(counted)
     mean, deviation = difficulty_by_pair(results, graded=method == 'dcr-graded')
     scored = np.flatnonzero(~np.isnan(mean))
     task = results.task.codes[scored]
-    _, first, pairs = np.unique(
-        np.where(task < 0, -1 - scored, task), return_index=True, return_counts=True
-    )
+    task = np.where(task < 0, -1 - scored, task)  # a pair without a task is a task of its own
+    _, first, pairs = np.unique(task, return_index=True, return_counts=True)
     rows = scored[first]
     logits = mean[rows, None] + deviation[rows, None] * [0, -1.96, 1.96]
     points = (CENTRE + POINTS_PER_LOGIT * logits).round(1).tolist()

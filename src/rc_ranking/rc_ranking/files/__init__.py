@@ -1,1 +1,1 @@
-"""Reading and writing results files."""
+"""Reads and writes results files."""

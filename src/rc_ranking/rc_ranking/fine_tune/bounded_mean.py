@@ -14,14 +14,14 @@ _TAIL = 0.025
 
 
 def bounded_mean(scores: Floats, weights: Floats) -> tuple[float, float, float]:
-    """The weighted mean, and the two ends of its interval."""
+    """Return the weighted mean, and the two ends of its interval."""
     # Rounded, so that equal records tie whatever the order of their rows.
     mean = round(float(np.average(scores, weights=weights)), 12)
-    low, high = 1 - _upper(1 - scores, weights), _upper(scores, weights)
+    low, high = 1 - _upper_bound(1 - scores, weights), _upper_bound(scores, weights)
     return mean, min(mean, round(low, 6)), max(mean, round(high, 6))
 
 
-def _upper(scores: Floats, weights: Floats) -> float:
+def _upper_bound(scores: Floats, weights: Floats) -> float:
     from scipy.special import betaincinv
 
     least = float(scores.min())

@@ -27,6 +27,7 @@ class Suite:
     """Best first, and incomplete policies last."""
 
     def complete(self, measure: str) -> dict[str, float]:
+        """Return the progress or the success of each policy that has run every task."""
         return {m.policy: getattr(m, measure) for m in self.means if m.success is not None}
 
 
@@ -63,7 +64,7 @@ class FineTuneScores:
 
     @property
     def kendall_w(self) -> float | None:
-        """Of real trials, if there are any; or else of the first kind that there is."""
+        """Return W for real trials if there are any, or else for the first kind that there is."""
         return next((c.kendall_w for c in self.concordance if c.kind == self.suites[0].kind), None)
 
     def as_dict(self) -> dict[str, Any]:
@@ -94,7 +95,8 @@ def score_fine_tune(rollouts: CardRollouts, open_track: OpenTrack | None = None)
             f'Progress is blank in {places(lacking, rollouts.place)}, so there is no progress '
             'score for those policies on those tasks.'
         )
-    if old := sorted({task.task for suite in suites for task in suite.tasks if task.superseded}):
+    old = sorted({task.task for suite in suites for task in suite.tasks if task.superseded})
+    if old:
         notes.append(f'Superseded versions of cards are in no mean: {", ".join(old)}.')
     agreements = [] if open_track is None else _agreements(suites, open_track, notes)
     return FineTuneScores(
@@ -103,7 +105,7 @@ def score_fine_tune(rollouts: CardRollouts, open_track: OpenTrack | None = None)
 
 
 def _measure(suites: Sequence[Suite]) -> str:
-    """Progress, unless a complete policy lacks it."""
+    """Choose progress, unless a complete policy lacks it."""
     lacking = any(None in suite.complete('progress').values() for suite in suites)
     return 'success' if lacking else 'progress'
 
@@ -133,7 +135,8 @@ def _agreements(
         if len(ours) < 2:
             continue
         rankings = _rankings(suite, open_track, several_robots)
-        theirs = max((_matched(ours, r, notes) for r in rankings), key=len, default={})
+        matches = [_matched(ours, ranking, notes) for ranking in rankings]
+        theirs = max(matches, key=len, default={})
         if len(theirs) > 1:
             where: dict[str, Any] = {'embodiment': suite.embodiment, 'kind': suite.kind}
             found.append(TrackAgreement(**vars(agreement(ours, theirs)), **where, measure=measure))
@@ -143,7 +146,7 @@ def _agreements(
 def _rankings(
     suite: Suite, open_track: OpenTrack, several_robots: bool
 ) -> Iterator[Mapping[str, float]]:
-    """The open track's ratings for this suite, in the groups within which they can be compared."""
+    """Yield the open track's ratings for this suite, in groups that can be compared within."""
     if not isinstance(open_track, Results):
         yield open_track
         return
@@ -151,7 +154,8 @@ def _rankings(
     one_robot = not several_robots and len({embodiment for embodiment, *_ in boards}) == 1
     for embodiment, kind, pairs in boards:
         names = {name_key(name or '') for name in (embodiment, suite.embodiment)}
-        if kind == suite.kind and (len(names) == 1 or (one_robot and '' in names)):
+        same_robot = len(names) == 1 or (one_robot and '' in names)
+        if kind == suite.kind and same_robot:
             ratings = rank(pairs)[0].ratings
             for group in sorted({rating.group for rating in ratings}):
                 yield {r.policy: r.rating for r in ratings if r.group == group}
@@ -160,7 +164,7 @@ def _rankings(
 def _matched(
     policies: Mapping[str, float], ratings: Mapping[str, float], notes: list[str]
 ) -> dict[str, float]:
-    """Each policy's rating: under its own name, or else under its only `name@revision`."""
+    """Find each policy's rating: under its own name, or else under its only `name@revision`."""
     exact = {name_key(label): rating for label, rating in ratings.items()}
     matched = {}
     for policy in policies:

@@ -111,18 +111,19 @@ def score_board(
 
 
 def groups(rows: Ints, codes: Ints) -> Iterator[Ints]:
-    """The rows that share a code, by rising code."""
+    """Yield the rows that share a code, by rising code."""
     ordered = rows[np.argsort(codes[rows], kind='stable')]
     yield from filter(len, np.split(ordered, np.flatnonzero(np.diff(codes[ordered])) + 1))
 
 
 def _tasks_due(rollouts: CardRollouts, rows: Ints) -> list[str]:
-    """One version of each card that anyone has run, and the cards that are still to be run."""
+    """List one version of each card that anyone has run, and the cards that are still to be run."""
     current: dict[str, list[str]] = defaultdict(list)
     for of_task in groups(rows, rollouts.task.codes):
         old, first = rollouts.superseded[of_task], of_task[0]
         if old.any() != old.all():
-            odd = np.isin(np.arange(len(rollouts.kind)), of_task[old != (old.mean() > 0.5)])
+            usual = old.mean() > 0.5
+            odd = np.isin(np.arange(len(rollouts.kind)), of_task[old != usual])
             refuse(odd, rollouts.place, 'superseded differs from other rows of this card version')
         if not old.any():
             card = rollouts.card.names[rollouts.card.codes[first]]

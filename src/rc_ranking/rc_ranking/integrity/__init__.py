@@ -1,1 +1,1 @@
-"""Keep one organisation from carrying a policy, and find sites whose scores cannot be right."""
+"""Keeps one organisation from carrying a policy, and finds sites whose scores cannot be right."""

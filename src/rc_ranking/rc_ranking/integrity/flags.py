@@ -1,4 +1,4 @@
-"""Sites that favour a policy or a side, or score at random. A flag is a reason to look."""
+"""Flags sites that favour a policy or a side, or score at random. A flag is a reason to look."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,6 +30,8 @@ _FEWEST_CORRELATED = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Flag:
+    """Describes one suspicion, with its figures and a sentence for the organiser."""
+
     kind: FlagKind
     site: str | None = None
     organisation: str | None = None
@@ -45,7 +47,7 @@ class Flag:
 
 
 def audit_scores(results: Results) -> list[Flag]:
-    """The flags of every board."""
+    """List the flags of every board."""
     return [
         replace(flag, embodiment=embodiment)
         for embodiment, _, part in results.by_board()
@@ -54,7 +56,7 @@ def audit_scores(results: Results) -> list[Flag]:
 
 
 def excesses(events: Floats, trials: Floats, chance: Floats | float) -> Iterator[tuple[int, float]]:
-    """Which counts are too high for their chance, by an exact test, with adjusted p-values."""
+    """Yield the counts that an exact test finds too high, each with its adjusted p-value."""
     from scipy.special import bdtrc
 
     # A count too small ever to be significant is no test (Tarone).
@@ -76,19 +78,19 @@ def _audit_board(results: Results) -> Iterator[Flag]:
         sites = results.site.take(np.flatnonzero(there)).names
         advice = 'The board sets these pairs aside. Watch their recordings before you exclude more.'
         only = sites[0] if len(sites) == 1 else None
-        yield replace(_partial(outlier, advice), organisation=outlier.source, site=only)
+        yield replace(_partiality_flag(outlier, advice), organisation=outlier.source, site=only)
     flags = [
-        replace(_partial(o, 'They still count: watch their recordings.'), site=o.source)
+        replace(_partiality_flag(o, 'They still count: watch their recordings.'), site=o.source)
         for o in of_sites
     ]
     if rest.site.names:
-        flags += [*_one_side(rest), *_random_preferences(rest), *_random_scores(rest)]
+        flags += [*_favoured_sides(rest), *_random_preferences(rest), *_random_scores(rest)]
     for flag in flags:
         row = np.argmax(results.site.codes == results.site.find(flag.site or ''))
         yield replace(flag, organisation=results.organisation.name(results.organisation.codes[row]))
 
 
-def _partial(outlier: Outlier, advice: str) -> Flag:
+def _partiality_flag(outlier: Outlier, advice: str) -> Flag:
     favours = outlier.observed > outlier.expected
     return Flag(
         kind='favours-policy' if favours else 'wrongs-policy',
@@ -102,7 +104,7 @@ def _partial(outlier: Outlier, advice: str) -> Flag:
     )
 
 
-def _by_site(results: Results, marked: Bools) -> Floats:
+def _count_by_site(results: Results, marked: Bools) -> Floats:
     site = results.site.codes + 1
     return np.bincount(site, marked, len(results.site.names) + 1)[1:].astype(float)
 
@@ -112,18 +114,19 @@ def _score_lead(results: Results) -> Floats:
     return scores[:, 0] - scores[:, 1]
 
 
-def _one_side(results: Results) -> Iterator[Flag]:
-    """Sides are drawn at random, so this needs no other site."""
+def _favoured_sides(results: Results) -> Iterator[Flag]:
+    """Flag sites that favour side A or B. Sides are drawn at random, so one site is enough."""
     ways = {
         'prefers': np.nan_to_num(results.preference - 0.5),
         'scores higher': _score_lead(results),
     }
-    cases = [
-        (f'{verb} side {side}', _by_site(results, sign * lead > 0), _by_site(results, lead != 0))
-        for verb, lead in ways.items()
-        for side, sign in (('A', 1), ('B', -1))
-    ]
-    events, decided = (np.concatenate([case[part] for case in cases]) for part in (1, 2))
+    wordings, ahead, not_tied = [], [], []
+    for verb, lead in ways.items():
+        for side, sign in (('A', 1), ('B', -1)):
+            wordings.append(f'{verb} side {side}')
+            ahead.append(_count_by_site(results, sign * lead > 0))
+            not_tied.append(_count_by_site(results, lead != 0))
+    events, decided = np.concatenate(ahead), np.concatenate(not_tied)
     flagged = set()
     for index, p_value in excesses(events, decided, _SIDE_SHARE):
         case, site = divmod(index, len(results.site.names))
@@ -137,14 +140,17 @@ def _one_side(results: Results) -> Iterator[Flag]:
                 observed=round(share, 4),
                 expected=0.5,
                 p_value=p_value,
-                words=f'{name} {cases[case][0]} in {share:.0%} of {decided[index]:.0f} pairs that '
+                words=f'{name} {wordings[case]} in {share:.0%} of {decided[index]:.0f} pairs that '
                 'were not tied, though sides are drawn at random. Ask how it resets the scene.',
             )
 
 
 def _random_preferences(results: Results) -> Iterator[Flag]:
     agreement = np.nan_to_num(results.preference - 0.5) * _score_lead(results)
-    contrary, decided = _by_site(results, agreement < 0), _by_site(results, agreement != 0)
+    contrary, decided = (
+        _count_by_site(results, agreement < 0),
+        _count_by_site(results, agreement != 0),
+    )
     for site, p_value in excesses(contrary, decided, _CONTRARY_SHARE):
         name, share = results.site.names[site], float(contrary[site] / decided[site])
         yield Flag(
@@ -160,7 +166,10 @@ def _random_preferences(results: Results) -> Iterator[Flag]:
 
 
 def _random_scores(results: Results) -> Iterator[Flag]:
-    """Both tests must fail, or a site that only misjudges difficulty would be flagged."""
+    """Flag sites whose scores follow neither the difficulty nor the policies.
+
+    Both tests must fail, or a site that only misjudges difficulty would be flagged.
+    """
     from scipy.special import ndtr
 
     scores, names = measures.scores_of(results), results.site.names
@@ -174,13 +183,13 @@ def _random_scores(results: Results) -> Iterator[Flag]:
     )
     own_lead, usual_lead = _correlations(site, lead.value[:, 0], lead.expected[:, 0], len(names))
     # Both sides share a task, so a pair is worth less than two scores.
-    shared = max(0.0, float((level.residual.prod(axis=1)).mean() / max(level.residual.var(), 1e-9)))
+    between_sides = level.residual.prod(axis=1).mean()
+    shared = max(0.0, float(between_sides / max(level.residual.var(), 1e-9)))
     precision = np.sqrt((2 * pairs / (1 + shared) - 3).clip(0))
     z = (np.arctanh(own) - np.arctanh(usual / 2)) * precision
     z_lead = (np.arctanh(own_lead) - np.arctanh(usual_lead)) * np.sqrt((pairs - 3).clip(0))
-    tested = (pairs >= _FEWEST_CORRELATED) & (
-        pairs.sum() - pairs >= FEWEST_PAIRS * _FEWEST_CORRELATED
-    )
+    elsewhere = pairs.sum() - pairs
+    tested = (pairs >= _FEWEST_CORRELATED) & (elsewhere >= FEWEST_PAIRS * _FEWEST_CORRELATED)
     p_values = np.where(tested & (ndtr(z_lead) < LEVEL), tested.sum() * ndtr(z), 1)
     for index, p_value in _significant(p_values):
         yield Flag(
@@ -197,15 +206,22 @@ def _random_scores(results: Results) -> Iterator[Flag]:
 
 
 def _correlations(site: Ints, x: Floats, y: Floats, sites: int) -> tuple[Floats, Floats]:
-    """Within each named site, and within all the others. NaN where nothing varies."""
+    """Correlate within each named site, and within all the others. NaN where nothing varies."""
 
     def summed(values: Floats) -> Floats:
         return np.bincount(site, values, sites + 1).astype(float)
 
-    x, y = (v - (summed(v) / summed(np.ones(len(v))).clip(1))[site] for v in (x, y))
-    moments = np.array([summed(x * y), summed(x * x), summed(y * y)])
-    own, others = (
-        (xy / np.sqrt(np.where(xx * yy > 1e-12, xx * yy, np.nan)))[1:].clip(-0.999, 0.999)
-        for xy, xx, yy in (moments, moments.sum(axis=1, keepdims=True) - moments)
-    )
-    return own, others
+    def centred(values: Floats) -> Floats:
+        means = summed(values) / summed(np.ones(len(values))).clip(1)
+        deviations: Floats = values - means[site]
+        return deviations
+
+    def correlation(xy: Floats, xx: Floats, yy: Floats) -> Floats:
+        variances = np.where(xx * yy > 1e-12, xx * yy, np.nan)
+        by_site: Floats = xy / np.sqrt(variances)
+        return by_site[1:].clip(-0.999, 0.999)
+
+    x, y = centred(x), centred(y)
+    own = np.array([summed(x * y), summed(x * x), summed(y * y)])
+    others = own.sum(axis=1, keepdims=True) - own
+    return correlation(*own), correlation(*others)

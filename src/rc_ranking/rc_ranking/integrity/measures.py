@@ -1,4 +1,4 @@
-"""Three readings of each side of a pair, and what a linear model leaves unexplained of them.
+"""Measures each side of a pair in three ways, and finds what a linear model leaves unexplained.
 
 They cost milliseconds and need no ranking method, so every method counts the same pairs.
 """
@@ -19,6 +19,8 @@ _RIDGE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Measure:
+    """Holds one reading of each side, split into the linear model's part and the rest."""
+
     name: MeasureName
     rows: Ints
     """The pairs that have this reading. The other columns have shape (rows, 2)."""
@@ -36,7 +38,7 @@ def measures(results: Results) -> list[Measure]:
 
 
 def scores_of(results: Results) -> Floats:
-    """Progress, or else success."""
+    """Return progress, or else success."""
     progress = results.progresses()
     return np.where(np.isnan(progress), results.successes(), progress)
 
@@ -51,7 +53,7 @@ def lead(results: Results, scores: Floats) -> Measure:
 
 
 def level(results: Results, scores: Floats) -> Measure:
-    """A score beside the site's others of that time, since sites differ in severity, and drift."""
+    """Set a score beside the site's others of that time, as severity differs and drifts."""
     rows = np.flatnonzero(~np.isnan(scores[:, 0]))
     residual = scores[rows].ravel()
     session = _sessions(
@@ -88,5 +90,7 @@ def _sessions(site: Ints, organisation: Ints, time: Floats) -> Ints:
     _, starts, sizes = np.unique(key[order], return_index=True, return_counts=True)
     start, size = starts.repeat(sizes), sizes.repeat(sizes)
     session: Ints = np.empty_like(order)
-    session[order] = start + (np.arange(len(key)) - start) * -(-size // _SESSION_PAIRS) // size
+    sessions_at_site = (size + _SESSION_PAIRS - 1) // _SESSION_PAIRS
+    place_at_site = np.arange(len(key)) - start
+    session[order] = start + place_at_site * sessions_at_site // size
     return session

@@ -1,4 +1,4 @@
-"""Find an organisation's, or a site's, pairs of one policy that are far out of line."""
+"""Finds an organisation's, or a site's, pairs of one policy that are far out of line."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -33,6 +33,8 @@ _WORDING = {
 
 @dataclass(frozen=True)
 class Outlier:
+    """Describes one source's pairs of one policy, which are far out of line."""
+
     source: str
     """The organisation or site."""
     policy: str
@@ -53,11 +55,12 @@ class Outlier:
 def screen(
     results: Results, by: Literal['organisation', 'site'] = 'organisation'
 ) -> tuple[Results, tuple[Outlier, ...]]:
-    """One board's pairs without those that are out of line, and which those were."""
-    if (count := len(getattr(results, by).names)) > _MOST_SOURCES:
+    """Return one board's pairs without those that are out of line, and which those were."""
+    count = len(getattr(results, by).names)
+    if count > _MOST_SOURCES:
         raise ResultsError(f'{count} {by}s on one board; the limit is {_MOST_SOURCES}')
     found: list[Outlier] = []
-    while outliers := _clearest(results, by):
+    while outliers := _clearest_outliers(results, by):
         results = results.take(np.flatnonzero(~rows_of(outliers, results, by)))
         found += outliers
     return results, tuple(found)
@@ -73,7 +76,7 @@ def rows_of(outliers: Iterable[Outlier], results: Results, by: str = 'organisati
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """One measure, by source (rows) and policy. Residuals are in deviations of one pair."""
+    """Holds one measure by source (rows) and policy. Residuals are in deviations of one pair."""
 
     measure: Measure
     unit: float
@@ -104,7 +107,8 @@ class _Cells:
         variance = _at_least_pooled(of_source, rest) * _at_least_pooled(of_policy, others)
 
         counts, edges = np.histogram(residual, 200)
-        values, shares = (edges[1:] + edges[:-1])[counts > 0] / 2, counts[counts > 0] / counts.sum()
+        values = (edges[1:] + edges[:-1])[counts > 0] / 2
+        shares = counts[counts > 0] / counts.sum()
         tilted = np.outer(_TILTS, values - shares @ values)
         return cls(
             measure,
@@ -120,7 +124,7 @@ class _Cells:
         )
 
     def beyond(self, limit: float) -> Iterator[tuple[float, int, int, float]]:
-        """The z, source, policy and gap of each cell that passes the limit, whoever is left out."""
+        """Yield z, source, policy and gap of each cell past the limit, whoever is left out."""
         # However many pairs a source has, it is one witness among the others.
         weight = self.pairs / (1 + self.pairs * _HONEST_SPREAD**2)
         others_weight, others_sum = _without_own(weight), _without_own(weight * self.residual)
@@ -144,7 +148,7 @@ class _Cells:
                 yield float(z), source, policy, float(gap[cell] * self.unit)
 
     def _z(self, gap: Floats, pairs: float, variance: Floats, sign: float) -> Floats:
-        """By the normal tail or Chernoff's bound, whichever is kinder, since scores are skewed."""
+        """Take the kinder of the normal tail and Chernoff's bound, since scores are skewed."""
         tilt = pairs * _TILTS
         rate = np.outer(gap, tilt) - pairs * self.cumulants[sign] - np.outer(variance, tilt**2) / 2
         bound = np.sqrt(2 * rate.max(axis=1).clip(0))
@@ -152,8 +156,8 @@ class _Cells:
         return z
 
 
-def _clearest(results: Results, by: str) -> list[Outlier]:
-    """Only those that no clearer one could explain: a favour also wrongs each opponent."""
+def _clearest_outliers(results: Results, by: str) -> list[Outlier]:
+    """Find the outliers that no clearer one explains: a favour also wrongs each opponent."""
     source = getattr(results, by)
     if len(source.names) < _FEWEST_SOURCES:
         return []
@@ -162,7 +166,8 @@ def _clearest(results: Results, by: str) -> list[Outlier]:
     tables = [
         _Cells.of(m, source.codes + 1, results.policy.codes, shape) for m in measures(results)
     ]
-    tests = 2 * max(1, sum(int((cells.pairs >= FEWEST_PAIRS).sum()) for cells in tables))
+    tested_cells = sum(int((cells.pairs >= FEWEST_PAIRS).sum()) for cells in tables)
+    tests = 2 * max(1, tested_cells)  # each has two tails
     limit = -NormalDist().inv_cdf(LEVEL / tests)
     passed = [(*found, cells) for cells in tables for found in cells.beyond(limit)]
     # Between two policies, favouring one is wronging the other.
@@ -170,7 +175,8 @@ def _clearest(results: Results, by: str) -> list[Outlier]:
     outliers, sources, policies = [], set(), set()
     for z, row, policy, gap, cells in passed:
         if row not in sources and policy not in policies and z > passed[0][0] * _CLEAR_SHARE:
-            observed, least = float(cells.observed[row, policy]), -(cells.measure.name == 'lead')
+            observed = float(cells.observed[row, policy])
+            least = -1 if cells.measure.name == 'lead' else 0
             outliers.append(
                 Outlier(
                     source=source.names[row - 1],

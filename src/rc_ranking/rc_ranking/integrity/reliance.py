@@ -1,4 +1,4 @@
-"""How much each policy's place rests on one organisation."""
+"""Measures how much each policy's place rests on one organisation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _REFITTED_PAIRS = 30_000
 
 @dataclass(frozen=True)
 class Reliance:
+    """Says which organisation ran most of a policy's pairs, and whether its rank depends on one."""
+
     organisation: str
     """The one with the largest share of the policy's pairs."""
     share: float
@@ -31,21 +33,24 @@ class Reliance:
 def reliances(
     results: Results, method: str, estimate: Estimate, refit: Callable[[Results, str], Estimate]
 ) -> dict[str, Reliance]:
-    """For each policy that a named organisation has run."""
+    """Measure the reliance of each policy that a named organisation has run."""
     names, source = results.organisation.names, results.organisation.codes
     shape = len(names) + 1, len(results.policies)
     share = tally(source[:, None] + 1, results.policy.codes, shape)[1:] / results.trials()
     error = np.sqrt(np.diag(estimate.covariance)).clip(1e-9)
     shift = error * _influence(results, method, shape)[1:] * (share < 1)
     pull = np.abs(shift / error).max(axis=1)
-    for row in np.argsort(-pull)[: min(_MOST_REFITS, _REFITTED_PAIRS // len(results))]:
+    refits = min(_MOST_REFITS, _REFITTED_PAIRS // len(results))
+    for row in np.argsort(-pull)[:refits]:
         if pull[row] <= _WORTH_A_REFIT:
             break
-        rest, left = results.take(np.flatnonzero(source != row)), np.flatnonzero(share[row] < 1)
+        rest = results.take(np.flatnonzero(source != row))
+        left = np.flatnonzero(share[row] < 1)
         if usable_method(rest, method) == method:
             shift[row, left] = refit(rest, method).mean - estimate.mean[left]
             # Abilities are centred anew if a policy has gone. Mean progress is not.
-            shift[row, left] -= 0 if method == 'progress' else shift[row, left].mean()
+            if method != 'progress':
+                shift[row, left] -= shift[row, left].mean()
 
     ranks = _ranks(estimate.mean + shift)
     moved = np.abs(shift / error) * (ranks != _ranks(estimate.mean))
@@ -63,7 +68,7 @@ def reliances(
 
 
 def _influence(results: Results, method: str, shape: tuple[int, int]) -> Floats:
-    """How far each policy moves without each organisation, in standard errors of a linear model."""
+    """Estimate each policy's move without each organisation, in standard errors, linearly."""
     if method in ('btd', 'task-bt', 'elo'):
         measure = measures.wins(results)
         residual = measure.residual

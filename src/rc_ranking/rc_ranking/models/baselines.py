@@ -16,7 +16,7 @@ _ELO_STEP = 32 / POINTS_PER_LOGIT
 
 
 def fit_btd(results: Results, spread: float = ABILITY_SPREAD) -> Estimate:
-    """Davidson's model: win, loss and tie have odds exp(d/2) : exp(-d/2) : nu."""
+    """Fit Davidson's model: win, loss and tie have odds exp(d/2) : exp(-d/2) : nu."""
     count = len(results.policies)
     a, b = results.policy.codes.T
     outcome = results.outcomes()
@@ -26,7 +26,7 @@ def fit_btd(results: Results, spread: float = ABILITY_SPREAD) -> Estimate:
     precision = np.append(np.full(count, spread**-2), _TIE_SPREAD**-2)
 
     def moments(point: Floats) -> tuple[float, Floats, Floats]:
-        """The log posterior, and for each pair the expected lead and the chance of a tie."""
+        """Return the log posterior, and for each pair the expected lead and the chance of a tie."""
         lead = point[:count, None] - point[:count]
         total = 2 * np.cosh(lead / 2) + np.exp(point[-1])
         height = (lead_scored * lead - met * np.log(total)).sum() + ties * point[-1]
@@ -73,7 +73,7 @@ def fit_btd(results: Results, spread: float = ABILITY_SPREAD) -> Estimate:
 
 
 def fit_elo(results: Results) -> Estimate:
-    """Sequential updates with K = 32, in order of date and then of row."""
+    """Update the ratings in turn, with K = 32, in order of date and then of row."""
     order = np.argsort(results.time, kind='stable')
     score = [0.0] * len(results.policies)
     sides, outcomes = results.policy.codes[order].tolist(), results.outcomes()[order].tolist()
@@ -89,7 +89,7 @@ def fit_elo(results: Results) -> Estimate:
 
 
 def fit_progress(results: Results) -> Estimate:
-    """Each policy's mean progress, whatever its tasks and opponents were."""
+    """Take each policy's mean progress, whatever its tasks and opponents were."""
     progress = results.progresses()
     if np.isnan(progress).any():
         progress = results.successes()

@@ -25,26 +25,30 @@ def connected_groups(
     The pairs marked in `through_tasks` also join all others so marked on their task.
     """
     count = len(results.policies)
-    left, right = (results.policy.codes if used is None else results.policy.codes[used]).T
+    sides = results.policy.codes if used is None else results.policy.codes[used]
+    left, right = sides.T
     if through_tasks is not None:
         named = through_tasks & (results.task.codes >= 0)
         right = np.concatenate([right, count + results.task.codes[named]])
         left = np.concatenate([left, results.policy.codes[named, 0]])
     size = int(max(count, right.max(initial=0) + 1))
     links = coo_matrix((np.ones(len(left)), (left, right)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][:count], dtype=np.int64)
+    _, component = connected_components(links, directed=False)
+    return np.asarray(component[:count], dtype=np.int64)
 
 
 def pools(results: Results, group: Ints) -> Ints:
     """Number the pairs by who was eligible: as recorded, or else as dates and meetings show."""
     key = results.pool.codes.copy()
-    if (unrecorded := key < 0).any():
+    unrecorded = key < 0
+    if unrecorded.any():
         era = _eras(results)[unrecorded]
         circle = _circles(results.take(np.flatnonzero(unrecorded)), era)
         both = era * (circle.max() + 1) + circle
         key[unrecorded] = key.max() + 1 + np.unique(both, return_inverse=True)[1]
     merged = _merge_rare(key, _MOST_POOLS, _SMALLEST_POOL)
-    return _merge_rare(merged * (group.max() + 1) + group[results.policy.codes[:, 0]], _MOST_POOLS)
+    group_of_pair = group[results.policy.codes[:, 0]]
+    return _merge_rare(merged * (group.max() + 1) + group_of_pair, _MOST_POOLS)
 
 
 def sites(results: Results) -> Ints:
@@ -53,7 +57,7 @@ def sites(results: Results) -> Ints:
 
 
 def policy_mix(results: Results, setting: Ints) -> Floats:
-    """How each site's or pool's share of each policy departs from the arena's, beyond chance.
+    """Measure how each site's or pool's mix of policies departs from the arena's, beyond chance.
 
     Under one random draw for all this is zero. Otherwise it lets those that run the same policies
     share a difficulty, however small each is (Mundlak's device).
@@ -124,7 +128,7 @@ def _circles(results: Results, era: Ints) -> Ints:
 
 
 def _ran_alongside(results: Results, era: Ints) -> Bools:
-    """Which two policies share a task, or had most of their trials in the same eras."""
+    """Mark which two policies share a task, or had most of their trials in the same eras."""
 
     def trials_by(setting: Ints) -> csr_matrix:
         cells = setting[setting >= 0].repeat(2), results.policy.codes[setting >= 0].ravel()
@@ -132,13 +136,14 @@ def _ran_alongside(results: Results, era: Ints) -> Bools:
         return csr_matrix((np.ones(len(cells[0])), cells), shape)
 
     by_task, by_era = trials_by(results.task.codes), trials_by(era - 1).sqrt()
-    overlap = (by_era.T @ by_era).toarray() / np.sqrt(np.outer(*[results.trials()] * 2))
+    trials = results.trials()
+    overlap = (by_era.T @ by_era).toarray() / np.sqrt(np.outer(trials, trials))
     alongside: Bools = ((by_task.T @ by_task).toarray() > 0) | (overlap > _MOSTLY)
     return alongside
 
 
 def _beyond_chance(gaps: Ints, pairs: int, policies: int) -> Bools:
-    """Which of a policy's gaps, in pairs, a random draw would hardly leave."""
+    """Mark which of a policy's gaps, in pairs, a random draw would hardly leave."""
     appearances = len(gaps) - 1
     # A gap at either end is one of two chances; one in the middle is one of many.
     chances = np.full(len(gaps), 2.0 * appearances)

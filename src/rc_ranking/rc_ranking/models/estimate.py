@@ -44,25 +44,27 @@ class Estimate:
     notes: tuple[str, ...] = ()
 
     def samples(self) -> Floats:
-        """Plausible scores, a row each, with every source of error."""
+        """Draw plausible scores, a row each, with every source of error."""
         extra = self.scale_variance * np.outer(self.mean, self.mean)
-        extra += 0 if self.site_covariance is None else self.site_covariance
+        if self.site_covariance is not None:
+            extra += self.site_covariance
         if self.draws is None:
             return self.mean + normal_draws(self.covariance + extra)
         if not extra.any():
             return self.draws
         # A linear map keeps the draws' skew and gives them exactly the wider covariance.
-        stretch = _root(self.covariance + extra) @ np.linalg.pinv(_root(self.covariance), 1e-5)
+        whitening = np.linalg.pinv(_matrix_root(self.covariance), 1e-5)
+        stretch = _matrix_root(self.covariance + extra) @ whitening
         widened: Floats = self.mean + (self.draws - self.mean) @ stretch.T
         return widened
 
 
 def normal_draws(covariance: Floats) -> Floats:
-    """The same centred draws every time, with exactly this covariance."""
-    return _standard_draws(len(covariance)) @ _root(covariance)
+    """Return the same centred draws every time, with exactly this covariance."""
+    return _standard_draws(len(covariance)) @ _matrix_root(covariance)
 
 
-def _root(covariance: Floats) -> Floats:
+def _matrix_root(covariance: Floats) -> Floats:
     values, vectors = np.linalg.eigh(covariance)
     root: Floats = (vectors * np.sqrt(values.clip(0))) @ vectors.T
     return root
@@ -71,5 +73,5 @@ def _root(covariance: Floats) -> Floats:
 @lru_cache(maxsize=4)
 def _standard_draws(size: int) -> Floats:
     half = np.random.default_rng(0).standard_normal((_DRAWS // 2, size))
-    half = half @ np.linalg.inv(_root(half.T @ half / len(half)))
+    half = half @ np.linalg.inv(_matrix_root(half.T @ half / len(half)))
     return np.concatenate([half, -half])

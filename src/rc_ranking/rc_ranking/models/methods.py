@@ -13,12 +13,15 @@ MOST_POLICIES = 500
 
 
 def usable_method(results: Results, method: str) -> str:
-    """The method itself, or `btd` where it needs scores that the results lack."""
+    """Return the method itself, or `btd` where it needs scores that the results lack."""
     if method not in METHODS:
         raise ResultsError(f'unknown method {method!r}: choose from {", ".join(METHODS)}')
     unscored = np.isnan(results.successes()[:, 0])
-    lacking = unscored.any() if method == 'progress' else method in DCR_METHODS and unscored.all()
-    return 'btd' if lacking else method
+    if method == 'progress' and unscored.any():
+        return 'btd'
+    if method in DCR_METHODS and unscored.all():
+        return 'btd'
+    return method
 
 
 def check_size(results: Results) -> None:
@@ -54,5 +57,8 @@ def fit(
         return fit_dcr(results, graded=used == 'dcr-graded', exact=exact)
     if used == 'task-bt':
         return task_bt.fit_task_bt(results, progress_term)
-    simple = {'btd': baselines.fit_btd, 'elo': baselines.fit_elo}
-    return simple[used](results) if used in simple else baselines.fit_progress(results)
+    if used == 'btd':
+        return baselines.fit_btd(results)
+    if used == 'elo':
+        return baselines.fit_elo(results)
+    return baselines.fit_progress(results)

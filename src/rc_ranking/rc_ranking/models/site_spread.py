@@ -11,7 +11,7 @@ from rc_ranking.arrays import Floats
 
 
 def site_covariance(score: Floats, information: Floats, covariance: Floats) -> Floats | None:
-    """Covariance to add, or None where the sites agree as well as chance allows.
+    """Return the covariance to add, or None where the sites agree as well as chance allows.
 
     `score` and `information` are the log-likelihood's slope and curvature in each policy's
     ability (columns), from each site's pairs (rows).

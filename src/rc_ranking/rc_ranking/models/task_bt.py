@@ -37,11 +37,12 @@ def fit_task_bt(results: Results, progress_term: bool = False) -> Estimate:
     rng = np.random.default_rng(1)
     resampled = [_abilities(features, rng.gamma(copies), rng) for _ in range(_RESAMPLES)]
     excess, axes = np.linalg.eigh(np.cov(np.transpose(resampled)) - plain.covariance)
-    return replace(plain, mean=mean, covariance=plain.covariance + (axes * excess.clip(0)) @ axes.T)
+    above_floor = (axes * excess.clip(0)) @ axes.T
+    return replace(plain, mean=mean, covariance=plain.covariance + above_floor)
 
 
 def _features(results: Results, progress_term: bool) -> tuple[csr_matrix, Floats]:
-    """Distinct pairs, as each policy's weights on log q, log(1 - q), q and -q^2 / 2."""
+    """List distinct pairs, as each policy's weights on log q, log(1 - q), q and -q^2 / 2."""
     count, outcome = len(results.policies), results.outcomes()
     progress = results.progresses().round(2) if progress_term else np.full((len(results), 2), -1)
     sides = np.stack(
@@ -92,9 +93,8 @@ def _abilities(features: csr_matrix, copies: Floats, rng: np.random.Generator) -
             spread = chance * (1 - chance)
             slope = won - (won + lost) * chance + (made - precision * chance) * spread
             curvature = (won + lost) * spread + precision * spread**2
-            step = (sign * slope.sum(axis, keepdims=True) - _PENALTY * value) / (
-                curvature.sum(axis, keepdims=True) + _PENALTY
-            )
+            gradient = sign * slope.sum(axis, keepdims=True) - _PENALTY * value
+            step = gradient / (curvature.sum(axis, keepdims=True) + _PENALTY)
             value += step.clip(-limit, limit)
         # Centre the offsets and abilities without changing any logit.
         ability += (offset @ share)[:, None]

@@ -61,11 +61,10 @@ def find_anchor(graded: Estimate, plain: Estimate) -> Anchor:
     surprise = axes.T @ plain.mean - expected
     information, pull = expected @ precision @ expected, expected @ precision @ surprise
     # Misfit that no scale explains makes success a poorer guide to the scale.
-    misfit = surprise @ precision @ surprise - pull**2 / (information + 1e-12)
+    explained = pull**2 / (information + 1e-12)
+    misfit = surprise @ precision @ surprise - explained
     trust = 1 / max(1, misfit / (2 * len(prior)))
     variance = 1 / (trust * information + _SCALE_SPREAD**-2)
     scale = np.clip(1 + variance * trust * pull, *_SCALE_RANGE)
-    statistic = max(
-        0, misfit + pull**2 / (information + 1e-12) / (1 + information * _SCALE_SPREAD**2)
-    )
+    statistic = max(0, misfit + explained / (1 + information * _SCALE_SPREAD**2))
     return Anchor(float(scale), float(variance), float(chdtrc(len(prior), statistic)))

@@ -47,7 +47,7 @@ class Block:
     """Whether tasks vary so widely that the usual quadrature nodes are too far apart."""
 
     def logits(self, effects: Floats) -> Floats:
-        """Of the steps, but for each task's own part."""
+        """Return the steps' logits, but for each task's own part."""
         return effects[self.used][self.columns] @ self.signs
 
     def by_effect(self, of_step: Floats) -> Floats:
@@ -56,7 +56,7 @@ class Block:
         return np.bincount(self.columns.ravel(), weights, len(self.used)).astype(float)
 
     def by_task_and_effect(self, of_member: Floats) -> Floats:
-        """The same within each task, for a value for each stored entry of `members`."""
+        """Sum a value for each stored entry of `members` onto the effects, task by task."""
         members = self.members
         weights = np.outer(of_member * members.data, self.signs).ravel()
         task = self.for_members(np.arange(members.shape[0]))[:, None]
@@ -64,7 +64,7 @@ class Block:
         return tally(task, columns, (members.shape[0], len(self.used)), weights)
 
     def for_members(self, of_task: NDArray[Scalar]) -> NDArray[Scalar]:
-        """Each task's row, once for each of its stored steps."""
+        """Repeat each task's row, once for each of its stored steps."""
         return of_task.repeat(np.diff(self.members.indptr), axis=0)
 
 
@@ -77,11 +77,14 @@ def pack(seen: Observations, at: Effects) -> list[Block]:
     levels = len(seen.cuts) + 1
     outcomes = len(seen.group) * levels**2
     single = pairs[~repeated]
-    first, second = ((seen.policy * levels + seen.level) * levels + seen.ceiling)[single].T
+    outcome = (seen.policy * levels + seen.level) * levels + seen.ceiling
+    first, second = outcome[single].T
     key = (setting[single] * outcomes + np.minimum(first, second)) * outcomes
     key += np.maximum(first, second)
 
-    blocks, steps = [], np.stack(seen.steps()[::-1])
+    passed, missed = seen.steps()
+    steps = np.stack([missed, passed])
+    blocks = []
     for rows, keys, shared in ((single, key, False), (pairs[repeated], task[repeated], True)):
         if not len(rows):
             continue
@@ -90,9 +93,8 @@ def pack(seen: Observations, at: Effects) -> list[Block]:
         new = np.diff(keys[order], prepend=-1) != 0
         unit = np.cumsum(new) - 1
         work = np.flatnonzero(new)[unit] if shared else unit
-        for part in np.split(
-            np.arange(len(rows)), np.flatnonzero(np.diff(work // _PAIRS_PER_BLOCK)) + 1
-        ):
+        block_starts = np.flatnonzero(np.diff(work // _PAIRS_PER_BLOCK)) + 1
+        for part in np.split(np.arange(len(rows)), block_starts):
             local = unit[part] - unit[part[0]]
             blocks.append(_block(seen, at, setting, steps, rows[part], local, shared))
     return blocks
@@ -111,7 +113,8 @@ def _block(
     kept = np.arange(len(pairs)) if shared else np.flatnonzero(np.diff(task, prepend=-1))
     cuts = steps[:, pairs[kept]]
     passed, index, side = np.nonzero(cuts >= 0)
-    cut, pair, unit = cuts[passed, index, side], pairs[kept[index]], task[kept[index]]
+    cut = cuts[passed, index, side]
+    pair, unit = pairs[kept[index]], task[kept[index]]
     policy = seen.policy[pair, side]
 
     key = setting[pair] + (unit * (setting.max() + 1) if shared else 0)
@@ -137,7 +140,7 @@ def _block(
 def _terms(
     seen: Observations, at: Effects, pair: Ints, policy: Ints, cut: Ints
 ) -> tuple[Ints, Floats]:
-    """The effects that add up to each step's logit, and their signs."""
+    """List the effects that add up to each step's logit, and their signs."""
     terms = [(policy, 1.0), (at.difficulty.start + seen.rating[pair], -1.0)]
     for start, index, sign, count in (
         (at.pool.start, seen.pool[pair], -1.0, at.pool.stop - at.pool.start),

@@ -1,4 +1,4 @@
-"""Sample a DCR model with PyMC's NUTS.
+"""Samples a DCR model with PyMC's NUTS.
 
 Each task's difficulty and the sites' scale are sampled too, so this shares the fast fit's priors
 and data, but none of its approximations.

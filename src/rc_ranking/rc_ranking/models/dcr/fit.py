@@ -1,4 +1,4 @@
-"""Fit a DCR model."""
+"""Fits a DCR model, and adds the errors that differences between sites bring."""
 
 import numpy as np
 
@@ -31,18 +31,19 @@ def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
         site_covariance=_site_covariance(mode, covariance),
         scale_variance=_scale_error(mode) ** 2,
         convergence=convergence,
-        notes=seen.notes + _adjustments(seen),
+        notes=seen.notes + _adjustment_notes(seen),
     )
 
 
 def _scale_error(mode: Mode) -> float:
-    """Sites that differ in severity differ in care too, and noisy scores flatten every logit.
+    """Allow for noisy scores, which flatten every logit by an amount that no fit can see.
 
-    No fit can see by how much. Graded errors are small enough for it to matter, so they get an
-    allowance, whose factor is set by coverage in simulated arenas.
+    Sites that differ in severity differ in care too. Graded errors are small enough for that to
+    matter. The allowance's factor is set by coverage in simulated arenas.
     """
     seen = mode.model.seen
-    return 0.2 * min(mode.site_scale, 0.75) if len(seen.cuts) > 1 and seen.site.any() else 0.0
+    is_graded = len(seen.cuts) > 1
+    return 0.2 * min(mode.site_scale, 0.75) if is_graded and seen.site.any() else 0.0
 
 
 def _site_covariance(mode: Mode, covariance: Floats) -> Floats | None:
@@ -54,14 +55,19 @@ def _site_covariance(mode: Mode, covariance: Floats) -> Floats | None:
     total = known.sum(axis=0)
     marginal = likelihood.step_information[:, mode.model.prior.effects.ability]
     common = marginal.sum(axis=0)
-    kept = (np.trace(marginal) - common @ common / common.sum()) / (
-        total.sum() - total @ total / total.sum()
-    )
+    with_unknown_tasks = np.trace(marginal) - common @ common / common.sum()
+    with_known_tasks = total.sum() - total @ total / total.sum()
+    kept = with_unknown_tasks / with_known_tasks
     return site_covariance(likelihood.site_score, known * np.clip(kept, 0.1, 1), covariance)
 
 
-def _adjustments(seen: Observations) -> tuple[str, ...]:
+def _adjustment_notes(seen: Observations) -> tuple[str, ...]:
     pools, sites = seen.pool.max() + 1, seen.site.max() + 1
-    parts = [f'{pools} pools of eligible policies'] * int(pools > 1)
-    parts += [f'{sites} sites'] * int(sites > 1)
-    return (f'Difficulty may differ between {" and between ".join(parts)}.',) if parts else ()
+    parts = []
+    if pools > 1:
+        parts.append(f'{pools} pools of eligible policies')
+    if sites > 1:
+        parts.append(f'{sites} sites')
+    if not parts:
+        return ()
+    return (f'Difficulty may differ between {" and between ".join(parts)}.',)

@@ -71,7 +71,7 @@ class Mode:
 
     @property
     def covariance(self) -> Floats:
-        """Of the effects."""
+        """Return the effects' covariance."""
         return self.near.jacobian @ self.free_covariance @ self.near.jacobian.T
 
 
@@ -94,9 +94,10 @@ def find_mode(seen: Observations) -> Mode:
 
 
 def _thinned(seen: Observations) -> Observations:
-    """Whole tasks at random, but single pairs of the very large ones."""
+    """Keep whole tasks at random, but single pairs of the very large ones."""
     pairs = len(seen.level)
-    whole = (seen.task >= 0) & (np.bincount(seen.task + 1)[seen.task + 1] < _WARM_START_PAIRS / 100)
+    task_size = np.bincount(seen.task + 1)[seen.task + 1]
+    whole = (seen.task >= 0) & (task_size < _WARM_START_PAIRS / 100)
     by_task, by_pair = np.random.default_rng(0).random((2, pairs))
     kept = np.where(whole, by_task[seen.task], by_pair) < _WARM_START_PAIRS / pairs
     level = np.where(kept[:, None], seen.level, UNSCORED)
@@ -106,7 +107,7 @@ def _thinned(seen: Observations) -> Observations:
 def _climb(
     model: Model, free: Floats, site_scale: float, steps: int = _USUAL_STEPS
 ) -> tuple[Mode, bool]:
-    """Where the steps ended, and whether that is the mode."""
+    """Take Newton's steps. Return where they ended, and whether that is the mode."""
     prior, point = model.prior, model.at(free)
     sites = np.arange(len(free))[prior.sites]
     precision = np.linalg.inv(prior.covariance)
@@ -146,14 +147,16 @@ def _climb(
         step /= max(1, np.abs(step[prior.positive]).max(), np.abs(step).max() / 4)
         # The slack allows for quadrature nodes that move with the parameters.
         floor = height(point) - 1e-6 * abs(height(point)) - 1e-3
-        while height(ahead := model.at(point.free + _bent(step, power))) < floor:
+        ahead = model.at(point.free + _box_cox_step(step, power))
+        while height(ahead) < floor:
             step /= 2
+            ahead = model.at(point.free + _box_cox_step(step, power))
         point = ahead
     return Mode(model, point.free, newton()[0], site_scale, point), False
 
 
 def _far_step(point: Point, prior: Prior, precision: Floats) -> tuple[Floats, Floats]:
-    """A step, and the Box-Cox power of the scale on which each parameter takes it.
+    """Return a step, and the Box-Cox power of the scale on which each parameter takes it.
 
     The likelihood is nearly quadratic in a positive parameter, and the prior in its logarithm,
     along which Newton's method crawls. So the power is the data's share of the curvature.
@@ -165,14 +168,14 @@ def _far_step(point: Point, prior: Prior, precision: Floats) -> tuple[Floats, Fl
     return _inverse(information + precision) @ gradient, power
 
 
-def _bent(step: Floats, power: Floats) -> Floats:
+def _box_cox_step(step: Floats, power: Floats) -> Floats:
     growth = np.log1p((power * step).clip(_MOST_SHRINKING))
     bent: Floats = np.divide(growth, power, out=step.copy(), where=power > 0)
     return bent
 
 
 def _inverse(curvature: Floats) -> Floats:
-    """Away from the mode, the inverse of a like matrix that curves downwards everywhere."""
+    """Invert the curvature, or away from the mode a like one that bends downwards everywhere."""
     try:
         np.linalg.cholesky(curvature)
         return np.linalg.inv(curvature)
@@ -183,7 +186,7 @@ def _inverse(curvature: Floats) -> Floats:
 
 
 def _site_scale(mean: Floats, covariance: Floats, assumed: float) -> float:
-    """The root mean square of the sites' scale, with their severities integrated out.
+    """Return the root mean square of the sites' scale, with their severities integrated out.
 
     A joint mode would put the scale at zero. `mean` and `covariance` are the severities'
     posterior under the `assumed` scale.

@@ -14,10 +14,11 @@ _DIGITS = 4
 
 
 def find_levels(results: Results, graded: bool) -> tuple[Ints, Ints, Floats]:
-    """Each rollout's level and ceiling, and the least progress of each level above 0.
+    """Return each rollout's level and ceiling, and the least progress of each level above 0.
 
-    None of two conditions means anything short of half, but none of five means under a fifth.
-    So a rollout's ceiling is the level below the next that its own task could have shown.
+    A score of zero says more when a task has many conditions. With two, the policy got less than
+    half-way. With five, less than a fifth. So a rollout's ceiling is the level below the next
+    that its own task could have shown.
     """
     success = results.successes()
     progress = results.progresses() if graded else np.where(np.isnan(success), np.nan, 0)
@@ -28,7 +29,7 @@ def find_levels(results: Results, graded: bool) -> tuple[Ints, Ints, Floats]:
     # The last condition is a step of its own only if some rollout met it and still failed.
     last = int((score[count > 0] == 1).any())
     shares = {k: (np.arange(k + last) / k).round(_DIGITS) for k in np.unique(count[count > 0])}
-    starts = _starts(score, np.concatenate([[], *shares.values()]))
+    starts = _level_starts(score, np.concatenate([[], *shares.values()]))
     top = len(starts) + 1
 
     reached = np.searchsorted(starts, score, side='right')
@@ -42,8 +43,8 @@ def find_levels(results: Results, graded: bool) -> tuple[Ints, Ints, Floats]:
     return level, ceiling, np.append(starts, 1.0)
 
 
-def _starts(scores: Floats, shares: Floats) -> Floats:
-    """A level for each score seen or possible; if they are many, levels of about equal size."""
+def _level_starts(scores: Floats, shares: Floats) -> Floats:
+    """Start a level at each score seen or possible; if many, make levels of about equal size."""
     possible = shares[shares > scores.min(initial=1)]
     values, counts = np.unique(np.append(possible, scores), return_counts=True)
     values, counts = values[1:], counts[1:]

@@ -85,7 +85,7 @@ def task_posterior(block: Block, at: Effects, effects: Floats) -> TaskPosterior:
 
 
 def _peaks(block: Block, owner: Ints, base: Floats, tau: float) -> tuple[Floats, Floats]:
-    """The mode and width of each repeated task's z, which fixed nodes would step over."""
+    """Find the mode and width of each repeated task's z, which fixed nodes would step over."""
     centre = np.zeros(len(block.copies))
     high = tau * (block.members @ np.ones(len(base))) + 1
     low = -high
@@ -102,7 +102,7 @@ def _peaks(block: Block, owner: Ints, base: Floats, tau: float) -> tuple[Floats,
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
-    """Row by row; `right` may be one row for all."""
+    """Take dot products row by row; `right` may be one row for all."""
     result: Floats = left @ right[0] if len(right) == 1 else np.einsum('ij,ij->i', left, right)
     return result
 
@@ -147,7 +147,7 @@ def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats) ->
 
 
 def _projectors(task: TaskPosterior, degree: int) -> list[Floats]:
-    """Weights that give a function's parts along each task's orthonormal polynomials in z.
+    """Return weights for a function's parts along each task's orthonormal polynomials in z.
 
     Scores are so smooth in z that the first few hold nearly all their variance, which spares one
     matrix product for every node.

@@ -40,13 +40,13 @@ class Observations:
     notes: tuple[str, ...]
 
     def steps(self) -> tuple[Ints, Ints]:
-        """The cut that each rollout passed and the cut that it missed; -1 where there is none."""
+        """Return the cut that each rollout passed and the one that it missed, or -1 for none."""
         missed = (self.level != UNSCORED) & (self.ceiling < len(self.cuts))
         return np.maximum(self.level - 1, -1), np.where(missed, self.ceiling, -1)
 
     @cached_property
     def between_cuts(self) -> tuple[Floats, Floats]:
-        """Rows that turn the cuts into each gap that rollouts ended in, and how many did."""
+        """Return rows that turn the cuts into each gap that rollouts ended in, and how many did."""
         passed, missed = self.steps()
         both, cuts = (passed >= 0) & (missed >= 0), np.eye(len(self.cuts))
         count = tally(passed[both], missed[both], (len(cuts), len(cuts)))
@@ -57,7 +57,8 @@ class Observations:
 def observe(results: Results, graded: bool) -> Observations:
     level, ceiling, cuts = find_levels(results, graded)
     scored = level[:, 0] != UNSCORED
-    used = scored | np.isin(results.preference, (0, 1)) if graded else scored
+    has_winner = np.isin(results.preference, (0, 1))
+    used = (scored | has_winner) if graded else scored
     group = confounds.connected_groups(results, used, through_tasks=scored)
     pool, site = confounds.pools(results, group), confounds.sites(results)
     rating, notes = task_ratings(results)
@@ -80,18 +81,18 @@ def observe(results: Results, graded: bool) -> Observations:
 
 
 def _tie_wins(results: Results, level: Ints, ceiling: Ints) -> Floats:
-    """Elsewhere a preference repeats what the scores said, and would count the evidence twice."""
+    """Count preferences between equal scores. Any other repeats what the scores said."""
     progress = np.nan_to_num(results.progresses())
     tied = np.all([score[:, 0] == score[:, 1] for score in (level, ceiling, progress)], axis=0)
     sides = results.policy.codes
-    won = np.concatenate(
-        [sides[tied & (results.preference == 1)], sides[tied & (results.preference == 0), ::-1]]
-    )
+    won_by_a = sides[tied & (results.preference == 1)]
+    won_by_b = sides[tied & (results.preference == 0)]
+    won = np.concatenate([won_by_a, won_by_b[:, ::-1]])
     return tally(won[:, 0], won[:, 1], (len(results.policies),) * 2)
 
 
 def task_ratings(results: Results) -> tuple[Ints, tuple[str, ...]]:
-    """Each pair's rating; the pairs of a named task all take the median of theirs."""
+    """Return each pair's rating; the pairs of a named task all take the median of theirs."""
     rating = np.nan_to_num(results.difficulty - 1, nan=UNRATED).astype(np.int64)
     task = results.task.codes
     named = task >= 0

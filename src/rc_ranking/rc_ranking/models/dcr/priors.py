@@ -75,7 +75,8 @@ def build_prior(seen: Observations) -> Prior:
     centred_climb = np.vstack([climb - climb.mean(axis=0), np.zeros(RATINGS - 1)])
     unrated = np.eye(RATINGS + 1)[:, [UNRATED]]
     gap_median, gap_covariance = _cut_gaps(seen.cuts)
-    at_least = np.cumsum(np.bincount(seen.level[seen.level >= 0], minlength=cuts + 1)[::-1] + 1)
+    at_level = np.bincount(seen.level[seen.level >= 0], minlength=cuts + 1)
+    at_least = np.cumsum(at_level[::-1] + 1)
     reached = 1.2 * np.log(at_least[:-1] / (at_least[-1] - at_least[:-1]))[::-1]
     one = np.ones((1, 1))
     terms = [
@@ -115,7 +116,7 @@ def build_prior(seen: Observations) -> Prior:
 
 
 def _cut_gaps(cuts: Floats) -> tuple[Floats, Floats]:
-    """The median of the gaps between cuts, and the covariance of their logarithms.
+    """Return the median of the gaps between cuts, and the covariance of their logarithms.
 
     Cuts lie near w1 u + w2 u^2, with u = 1 - progress and w ~ LogNormal(log 2, 1), taken to
     first order in log w. Each gap may also leave that curve, because real scores heap at round

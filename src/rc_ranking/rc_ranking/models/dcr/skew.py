@@ -31,15 +31,14 @@ def ability_draws(mode: Mode) -> Floats:
         return draws
     mean = mode.effects[:count] + _mean_less_mode(mode, count)
     # Most of the move stretches the scale, and the errors stretch with it.
-    stretch = (mean @ centre + draws.var(axis=0).mean()) / (
-        centre @ centre + draws.var(axis=0).mean()
-    )
+    variance = draws.var(axis=0).mean()
+    stretch = (mean @ centre + variance) / (centre @ centre + variance)
     corrected: Floats = mean + (draws - centre) * max(1, stretch)
     return corrected
 
 
 def _mean_less_mode(mode: Mode, count: int) -> Floats:
-    """To first order, minus half the slope of log det(curvature) along each ability's line."""
+    """Approximate it as minus half the slope of log det(curvature) along each ability's line."""
     near, covariance, shifts = mode.near, mode.free_covariance, []
     for row in near.jacobian[:count]:
         step = 0.02 / np.sqrt(row @ covariance @ row)
@@ -71,7 +70,7 @@ def _skewed_draws(mode: Mode) -> Floats:
 
 
 def _quantile_map(exposure: Floats, width: float) -> tuple[Floats, Floats, float]:
-    """Normal scores, the standardised shifts with the same quantiles, and the shifts' mean."""
+    """Return normal scores, the standardised shifts at the same quantiles, and the shifts' mean."""
     used = exposure > 1e-9
     logit, shift = LOGIT_GRID[used], width * _SCORES[:, None]
     chance = sigmoid(logit)

@@ -10,7 +10,7 @@ from rc_ranking.results import Results
 
 
 def difficulty_by_pair(results: Results, graded: bool) -> tuple[Floats, Floats]:
-    """The mean and standard deviation, in logits, of each pair's task; NaN without scores.
+    """Return the mean and standard deviation, in logits, of each pair's task; NaN if unscored.
 
     It is the ability that succeeds half the time there, so site and pool count towards it.
     """
