@@ -1,4 +1,4 @@
-"""Run as a program, it prints the figures of docs/fine-tune-scores.md."""
+"""Run as a program, it prints the figures of docs/benchmarks.md."""
 
 from itertools import combinations
 
