@@ -16,8 +16,8 @@ from rc_arena.ledger.tokens import read_tokens
 from rc_arena.members.accounts import revoke_token
 from rc_arena.relay.outages import AFTERMATH, LONG_SILENCE, PULSE_OVERDUE, PulseClock
 from rc_core.errors import UserError
+from rc_core.states import Phase
 from rc_policy_sdk import serve
-from rc_trial_manager import trial as phases
 
 CALL_DEADLINE = 2.5
 STALL = CALL_DEADLINE + 1
@@ -63,9 +63,9 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
         stack.callback(site.close)
         until(lambda: site.uplink.demand and site.uplink.demand.pairs)
         site.uplink.claim(TASK, False, 'operator')
-        until(lambda: site.trial.phase == phases.PREPARING)
+        until(lambda: site.trial.phase == Phase.PREPARING)
         site.trial.confirm_scene()
-        until(lambda: site.trial.phase == phases.READY)
+        until(lambda: site.trial.phase == Phase.READY)
         site.trial.start()
         until(asked.is_set)
         with ExitStack() as stalls:
@@ -75,7 +75,7 @@ def test_a_stall_is_ridden_out_replays_nothing_and_is_not_charged_to_the_policy(
             end = time.monotonic() + STALL
             until(lambda: time.monotonic() > end)
             assert len(site.robot.rows) == 3
-        until(lambda: site.trial.phase == phases.SCORING)
+        until(lambda: site.trial.phase == Phase.SCORING)
         assert [row[1] for row in site.robot.rows] == list(range(TASK.timeout_steps))
         assert [attempt.ending for attempt in site.trial.assignment.attempts] == ['budget']
 

@@ -13,8 +13,8 @@ from harness.scripted_site import SO101, TASK, ScriptedSite, counting_policy
 from rc_arena.arena import Arena
 from rc_arena.settings import read_settings
 from rc_core.errors import UserError
+from rc_core.states import Phase
 from rc_policy_sdk import Entry, serve_entries
-from rc_trial_manager import trial as phases
 
 _DROPPED, _REVISED = 0.02, 0.3
 
@@ -69,30 +69,30 @@ class _Operator:
     def act(self) -> None:
         trial, uplink, chance = self._site.trial, self._site.uplink, self._random.random()
         match trial.phase:
-            case phases.IDLE if self._on_last_pair:
+            case Phase.IDLE if self._on_last_pair:
                 if not (uplink.claiming or self._site.journal.uploads_waiting()):
                     _tell(self._pipe, 'settled')
-            case phases.IDLE:
+            case Phase.IDLE:
                 uplink.claim(TASK, False, 'operator')
                 self._claimed_last = self._pipe.poll()
-            case phases.PREPARING:
+            case Phase.PREPARING:
                 self._on_last_pair = self._claimed_last
                 uplink.require_online()
                 if chance < _DROPPED:
                     self._close('void', '', partial(trial.drop, True, 'the scene was lost'))
                 else:
                     trial.confirm_scene()
-            case phases.READY:
+            case Phase.READY:
                 trial.start()
-            case phases.VOIDING:
+            case Phase.VOIDING:
                 self._close('void', '', partial(trial.drop, True, ''))
-            case phases.SCORING:
+            case Phase.SCORING:
                 if rows := self._site.robot.rows:
                     _tell(self._pipe, 'ran', trial.assignment.id, trial.side, rows)
                 self._score(trial.side)
-            case phases.COMPARING if chance < _REVISED:
+            case Phase.COMPARING if chance < _REVISED:
                 self._score(self._random.choice('AB'))
-            case phases.COMPARING:
+            case Phase.COMPARING:
                 preference = self._random.choice(('A', 'B', 'tie'))
                 self._close('complete', preference, partial(trial.submit, preference, ''))
 

@@ -44,7 +44,7 @@ class ScriptedRobot:
 
     def __init__(self, arena, post):
         self.channel, self._post = open_channel(arena), post
-        self.trial = self._exchange = self._stream = None
+        self.runner = self._exchange = self._stream = None
         self._id = self._armed_id = self._cause = ''
         self._queue, self._max_steps = deque(), 0
         self.rows = []  # what it has run since it was armed
@@ -84,7 +84,7 @@ class ScriptedRobot:
         self._stream.close()
         self._exchange = None
         if ending:
-            self._post(partial(self.trial.on_ending, self._id, ending, detail))
+            self._post(partial(self.runner.on_ending, self._id, ending, detail))
 
     def step(self):
         if self._queue and not self._cause:
@@ -97,7 +97,7 @@ class ScriptedRobot:
                     armed=armed, ended=not armed, steps=steps, queued=len(self._queue)
                 )
             exchange.check_deadlines()
-            self.trial.on_bridge(self._id, exchange.calls, exchange.ready)
+            self.runner.on_bridge(self._id, exchange.calls, exchange.ready)
         if self._armed_id:
             report = MonitorReport(
                 rollout_id=self._armed_id,
@@ -106,7 +106,7 @@ class ScriptedRobot:
                 detail='',
                 clamps=Clamps(),
             )
-            self.trial.on_monitor(report, armed)
+            self.runner.on_monitor(report, armed)
 
 
 class ScriptedSite:
@@ -124,7 +124,8 @@ class ScriptedSite:
             simulated=False,
         )
         self.robot = ScriptedRobot(arena, self._posted.put)
-        self.trial = self.robot.trial = Trial(site, self.journal, self.robot, self._now)
+        self.trial = Trial(site, self.journal, self.robot, self._now)
+        self.robot.runner = self.trial.runner
         self.uplink = Uplink(arena, site, self.journal, self.trial, self._posted.put, self._now)
 
     def turn(self):

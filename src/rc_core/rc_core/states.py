@@ -1,5 +1,6 @@
 """Names the states that a site's nodes tell each other. Each value is a constant in rc_msgs."""
 
+from collections.abc import Sized
 from enum import Enum
 
 from rc_core.records import Ending
@@ -30,6 +31,11 @@ class Phase(Word):
 BEFORE_START = (Phase.PREPARING, Phase.LOADING, Phase.READY)
 # A score may be given or changed.
 OPEN_TO_SCORES = (Phase.PREPARING, Phase.SCORING, Phase.COMPARING, Phase.VOIDING)
+
+
+def trial_noun(sides: Sized) -> str:
+    """Return what the operator calls a trial of these sides."""
+    return 'pair' if len(sides) == 2 else 'trial'
 
 
 class Mode(Word):

@@ -24,6 +24,7 @@ from rc_runtime import topics
 from rc_runtime.images import to_rgb
 from rc_runtime.recording_files import PARTS, UNBLURRED, Stage, recording_path, stage
 from rc_runtime.recordings import VERSION
+from rc_runtime.threads import unawaited
 
 # Seconds kept from before Start, and from after the end, while the arm brakes.
 LEAD_IN, LEAD_OUT = 0.3, 1.0
@@ -134,7 +135,13 @@ class RecordingSession:
         # A rerun of side A is reset to its first run's scene, as side B is.
         reference, frames = self.reference, self._live(trial.cameras, now)
         if reference and not reference.frames and frames and trial.side == 'A':
-            self._syncer.submit(reference.keep, frames)
+            unawaited(self._syncer.submit(self._keep_reference, reference, frames))
+
+    def _keep_reference(self, reference: Reference, frames: Sequence[Frame]) -> None:
+        try:
+            reference.keep(frames)
+        except OSError as error:
+            self.notice = f"the scene's first frame cannot be kept: {error.strerror}"
 
     def _record(self, capture: Capture, heard: Sequence[Heard], now: float) -> None:
         still = now - self._moved_at >= STILL_AFTER
@@ -155,7 +162,7 @@ class RecordingSession:
     def _end(self) -> None:
         if capture := self.capture:
             self.capture = None
-            self._syncer.submit(self._sync_and_note, capture)
+            unawaited(self._syncer.submit(self._sync_and_note, capture))
 
     def _sync_and_note(self, capture: Capture) -> None:
         # What cannot be closed here, or is in several parts, is left for the blur worker to mend.

@@ -20,6 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_core.signals import exit_signals
 from rc_runtime import dds
+from rc_runtime.threads import thread_failures
 
 # Below the 50 of ros2_control's own loop.
 PRIORITY = 20
@@ -88,14 +89,18 @@ def keep_time(node: Node, priority: int = PRIORITY) -> None:
 
 
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
-    """Spin on one thread until a signal comes, or a callback raises SystemExit."""
+    """Spin on one thread until a signal comes, a callback raises, or another thread dies."""
     exit_request = ExitRequest()
-    with ros_node(name) as node, ExitStack() as stack:
+    with ros_node(name) as node, thread_failures() as failures, ExitStack() as stack:
         executor = SingleThreadedExecutor()
         # After the wiring's close, which may spin. Left to the collector, it prints a traceback.
         stack.callback(executor.shutdown)
         stack.callback(wire(node).close)
         executor.add_node(node)
-        while not exit_request.made:
+        while not (exit_request.made or failures):
             executor.spin_once(timeout_sec=0.1)
         faulthandler.dump_traceback_later(_SLOW_EXIT)
+        if failures:
+            # Without its thread, the node would look alive and do only part of its job.
+            node.get_logger().fatal(f'Ending, because {failures[0]}')
+            sys.exit(1)

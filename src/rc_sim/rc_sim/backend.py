@@ -9,7 +9,6 @@ from contextlib import closing
 from rc_core.backend import Connection, Frame, Reading
 from rc_core.clock import now
 from rc_core.embodiment import Vector, load_embodiment
-from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_core.records import Task
 from rc_sim.cameras import Cameras, SensorNoise
@@ -99,7 +98,7 @@ class SimBackend:
     def _film(self, publish: Publish, started: Future[None]) -> None:
         try:
             cameras = Cameras(self._world.model, self._camera_names)
-        except UserError as error:
+        except Exception as error:  # noqa: BLE001 - the caller waits for it, and raises it
             started.set_exception(error)
             return
         started.set_result(None)

@@ -1,4 +1,4 @@
-"""The site's record of every trial, and its outbox. Each write is on the disk when it returns."""
+"""Stores the site's record of every trial, and its outbox."""
 
 import json
 import secrets
@@ -25,7 +25,7 @@ from rc_core.records import (
     Verdict,
 )
 from rc_core.storage import FileFormat
-from rc_trial_manager.rollout import Rollout
+from rc_trial_manager.rollout import RolloutInProgress
 
 FILE_NAME = 'journal.db'
 RECENT_TASKS = 12
@@ -60,7 +60,8 @@ def v1(db: Database) -> None:
 
 @migrations()
 def v2(db: Database) -> None:
-    """Give each trial a list of tickets, one for each side."""
+    """Give each trial a list of tickets, one for each side, and room for a late Stop."""
+    db.execute('alter table assignments add column late_stop text')
     for key, stored in db.execute('select id, assignment from assignments').fetchall():
         drawn = json.loads(stored)
         tickets = drawn.pop('ticket_a'), drawn.pop('ticket_b')
@@ -69,7 +70,7 @@ def v2(db: Database) -> None:
 
 
 class Seal(Model):
-    """The draw, which only the arena can read. It is sent only to a ledger that has lost it."""
+    """Holds the draw, which only the arena can read. It goes only to a ledger that has lost it."""
 
     assignment_id: str
     seal: str
@@ -84,12 +85,17 @@ _KINDS: dict[str, type[Upload]] = {
 
 @dataclass(frozen=True)
 class OpenTrial:
-    site: Site  # as it was when the pair was drawn
+    """Holds all that a restarted site needs to go on with its trial."""
+
+    site: Site  # as it was when the trial was drawn
     assignment: Assignment
-    rollout: Rollout | None
+    rollout: RolloutInProgress | None
+    late_stop: Attempt | None  # which ended just before a Stop that is not yet explained
 
 
 class Journal:
+    """Reads and writes one site's journal. Each write is on the disk when it returns."""
+
     def __init__(self, folder: Path) -> None:
         JOURNAL_FORMAT.create_if_absent(folder / FILE_NAME)
         self._lock = FileLock(folder / 'journal.lock')
@@ -148,15 +154,19 @@ class Journal:
             'marks': tuple(r for r in reports if isinstance(r, UnsafeMark)),
             'scores': tuple(r for r in reports if isinstance(r, Score)),
         }
+        assignment = drawn.model_copy(update=so_far)
         return OpenTrial(
             Site.model_validate_json(row['site']),
-            drawn.model_copy(update=so_far),
-            Rollout.model_validate_json(row['rollout']) if row['rollout'] else None,
+            assignment,
+            RolloutInProgress.model_validate_json(row['rollout']) if row['rollout'] else None,
+            assignment.attempt(row['late_stop']) if row['late_stop'] else None,
         )
 
-    def save_rollout(self, assignment_id: str, rollout: Rollout | None) -> None:
-        saved = rollout.model_dump_json() if rollout else None
-        self._db.table('assignments').update(assignment_id, {'rollout': saved})
+    def save_rollout(self, assignment_id: str, rollout: RolloutInProgress) -> None:
+        self._db.table('assignments').update(assignment_id, {'rollout': rollout.model_dump_json()})
+
+    def save_late_stop(self, assignment_id: str, rollout_id: str | None) -> None:
+        self._db.table('assignments').update(assignment_id, {'late_stop': rollout_id})
 
     def record(self, report: Report) -> None:
         """Add a report to the outbox. An attempt or a closure ends the rollout in progress."""

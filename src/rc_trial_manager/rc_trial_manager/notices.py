@@ -1,4 +1,4 @@
-"""How an attempt's ending, and a journal's trouble, are told to the operator."""
+"""Puts an attempt's ending, and the site's troubles, in words for the operator."""
 
 from rc_core.records import MAX_RERUNS, Attempt, Ending, Verdict
 

@@ -1,4 +1,4 @@
-"""The trial's way to the safety monitor, the policy bridge and a simulator's scene."""
+"""Connects the rollout runner to the safety monitor, the policy bridge and a simulator's scene."""
 
 import math
 from functools import partial
@@ -12,6 +12,7 @@ from rc_core.embodiment import JointLimits
 from rc_core.models import parse
 from rc_core.problems import BlockedError, NotAtHomeError, StoppedError, from_message, not_running
 from rc_core.records import Ending
+from rc_core.states import Mode
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import SafetyState
 from rc_msgs.srv import Arm, Disarm, ResetScene
@@ -19,14 +20,17 @@ from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.services import Caller
 from rc_trial_manager.rollout import MonitorReport
-from rc_trial_manager.trial import Trial
+from rc_trial_manager.runner import RolloutRunner
 
 _ARM, _DISARM, _RESET_SCENE = 'safety_monitor/arm', 'safety_monitor/disarm', 'driver/reset_scene'
-_OPERATORS_MOTIONS = (SafetyState.HOMING, SafetyState.PARKING, SafetyState.OPENING)
+# Freeing the arm is not among these: it belongs to the Stop before it.
+_SLOW_MOVES = (Mode.HOMING, Mode.PARKING, Mode.OPENING)
 
 
 class RosRobot:
-    trial: Trial  # given by the node, once the trial has been made with this robot
+    """Is the runner's Robot, over ROS."""
+
+    runner: RolloutRunner  # given by the node, once it has been made with this robot
 
     def __init__(self, node: Node, simulated: bool) -> None:
         self._simulated = simulated
@@ -37,7 +41,7 @@ class RosRobot:
             node, SafetyState, topics.SAFETY_STATE, qos.STATE, 1.0, self._on_safety
         )
         # The monitor keeps only its first reason, so its state hides a Stop that follows a fault.
-        node.create_subscription(Empty, topics.STOP, lambda _: self.trial.on_stop(), qos.EVENT)
+        node.create_subscription(Empty, topics.STOP, lambda _: self.runner.on_stop(), qos.EVENT)
         node.create_subscription(Bool, topics.EXTERNAL_STOP, self._on_external_stop, qos.PULSE)
         self._wanted = ''  # the rollout that the bridge should be running
         self._goal: Any = None
@@ -73,7 +77,7 @@ class RosRobot:
     def arm(self, rollout_id: str, max_steps: int) -> None:
         def on_armed(reply: Any) -> None:
             if self._accepted(rollout_id, reply):
-                self.trial.on_armed(rollout_id, [parse(JointLimits, j) for j in reply.limits])
+                self.runner.on_armed(rollout_id, [parse(JointLimits, j) for j in reply.limits])
 
         self._caller.call(_ARM, on_armed, rollout_id=rollout_id, max_steps=max_steps)
 
@@ -89,12 +93,12 @@ class RosRobot:
 
     def _accepted(self, rollout_id: str, reply: Any) -> bool:
         if not reply.success:
-            self.trial.on_ending(rollout_id, Ending.SITE_FAULT, reply.message)
+            self.runner.on_ending(rollout_id, Ending.SITE_FAULT, reply.message)
         return bool(reply.success) and rollout_id == self._wanted
 
     def _send_goal(self, rollout_id: str, ticket: str) -> None:
         def on_feedback(message: Any) -> None:
-            self.trial.on_bridge(rollout_id, message.feedback.calls, message.feedback.ready)
+            self.runner.on_bridge(rollout_id, message.feedback.calls, message.feedback.ready)
 
         goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket)
         future = self._bridge.send_goal_async(goal, on_feedback)
@@ -110,16 +114,16 @@ class RosRobot:
 
     def _on_result(self, rollout_id: str, future: Any) -> None:
         result = future.result().result
-        self.trial.on_bridge(rollout_id, result.calls)
+        self.runner.on_bridge(rollout_id, result.calls)
         if result.ending:
-            self.trial.on_ending(rollout_id, Ending(result.ending), result.detail)
+            self.runner.on_ending(rollout_id, Ending(result.ending), result.detail)
 
     def _on_external_stop(self, stop: Bool) -> None:
         if stop.data:
-            self.trial.on_stop()
+            self.runner.on_stop()
 
     def _on_safety(self, state: SafetyState) -> None:
-        self.trial.on_monitor(parse(MonitorReport, state.rollout), state.mode == SafetyState.ARMED)
-        self.trial.on_surface(None if math.isnan(state.surface_height) else state.surface_height)
-        if state.mode in _OPERATORS_MOTIONS:
-            self.trial.on_other_motion()
+        self.runner.on_monitor(parse(MonitorReport, state.rollout), state.mode == Mode.ARMED)
+        self.runner.on_surface(None if math.isnan(state.surface_height) else state.surface_height)
+        if state.mode in _SLOW_MOVES:
+            self.runner.on_slow_move()

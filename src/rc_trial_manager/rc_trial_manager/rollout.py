@@ -1,30 +1,32 @@
-"""One attempt in progress, and how it is blamed when several things end it at once."""
+"""Holds the rollout in progress, and picks its ending when several things end it at once."""
 
 from datetime import datetime, timezone
+
+from pydantic import field_validator
 
 from rc_core.embodiment import JointLimits
 from rc_core.models import Model
 from rc_core.records import Attempt, Clamps, Ending, Key, Side, Verdict
-
-# The causes of rc_msgs/RolloutReport.
-STOPPED = 'stopped'
-_POLICY_TO_BLAME = {'collision': Ending.COLLISION, 'bad_chunk': Ending.POLICY_FAULT}
-_OTHER_CAUSES = {'budget': Ending.BUDGET, 'fault': Ending.SITE_FAULT}
+from rc_core.states import Cause
 
 
 class MonitorReport(Model):
+    """Holds what the safety monitor did with a rollout, as rc_msgs/RolloutReport has it."""
+
     rollout_id: str
     steps: int
-    cause: str
+    cause: Cause | None  # None until the rollout is over
     detail: str
     clamps: Clamps
 
+    @field_validator('cause', mode='before')
+    @classmethod
+    def _a_message_leaves_it_blank(cls, cause: object) -> object:
+        return cause or None
 
-class Rollout(Model):
-    """Journalled from before the monitor is armed until its attempt is on record.
 
-    It is journalled once more if Stop is pressed just after its end, until the operator says why.
-    """
+class RolloutInProgress(Model):
+    """Holds a rollout until its attempt is on record. It is journalled from Start on."""
 
     id: Key
     side: Side
@@ -38,27 +40,27 @@ class Rollout(Model):
     detail: str = ''
     stopped: bool = False  # by the operator, who has yet to say why
 
-    def ended(self, ending: Ending, detail: str) -> 'Rollout':
-        """The first ending stands, unless it only calls for a rerun and this one is a result."""
-        first = self.ending
-        if first and not (first.verdict is Verdict.RERUN and ending.verdict is not Verdict.RERUN):
-            return self
+    def ended(self, ending: Ending, detail: str) -> 'RolloutInProgress':
+        """Add an ending. The first stands, unless it calls for a rerun and this one is a result."""
+        if self.ending:
+            replaces = self.ending.verdict is Verdict.RERUN and ending.verdict is not Verdict.RERUN
+            if not replaces:
+                return self
         return self.model_copy(update={'ending': ending, 'detail': detail})
 
-    def reported(self, report: MonitorReport) -> 'Rollout':
+    def reported(self, report: MonitorReport) -> 'RolloutInProgress':
         """Take in the safety monitor's report. It saw the arm, so its word on blame comes first."""
         rollout = self.model_copy(update={'steps': report.steps, 'clamps': report.clamps})
-        if report.cause in _POLICY_TO_BLAME:
-            ending = _POLICY_TO_BLAME[report.cause]
-            return rollout.model_copy(update={'ending': ending, 'detail': report.detail})
-        if report.cause in _OTHER_CAUSES:
-            if self.ending is Ending.FINISHED:
-                # The monitor keeps its first cause, so the rollout was over before Finish.
-                rollout = rollout.model_copy(update={'ending': None})
-            return rollout.ended(_OTHER_CAUSES[report.cause], report.detail)
-        if report.cause == STOPPED and self.ending is not Ending.POLICY_FAULT:
+        if report.cause is Cause.STOPPED and self.ending is not Ending.POLICY_FAULT:
             return rollout.model_copy(update={'stopped': True})
-        return rollout
+        ending = report.cause.ending if report.cause else None
+        if ending is None:
+            return rollout
+        blames_the_policy = ending.verdict in (Verdict.FAILED, Verdict.ZERO)
+        # The monitor keeps its first cause, so the rollout was over before any Finish.
+        if blames_the_policy or self.ending is Ending.FINISHED:
+            return rollout.model_copy(update={'ending': ending, 'detail': report.detail})
+        return rollout.ended(ending, report.detail)
 
     def attempt(self, assignment_id: str) -> Attempt:
         rollout = self.ended(Ending.SITE_FAULT, 'the safety monitor was disarmed from elsewhere')

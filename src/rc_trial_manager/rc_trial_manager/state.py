@@ -1,7 +1,8 @@
-"""The trial, as the panel and the recorder are told it."""
+"""Writes the trial as the TrialState that the panel and the recorder read."""
 
 from rc_core.cards import Card
 from rc_core.records import OPEN_TRACK, Assignment, CardRequest, Site, Task
+from rc_core.states import Phase
 from rc_msgs import msg
 from rc_trial_manager.notices import what_happened
 from rc_trial_manager.trial import Trial
@@ -15,7 +16,7 @@ def task_message(task: Task) -> msg.Task:
 
 def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.TrialState:
     state = msg.TrialState(
-        phase=msg.TrialState.CLAIMING if uplink.claiming else trial.phase,
+        phase=Phase.CLAIMING if uplink.claiming else trial.phase,
         notice=trial.notice,
         side=trial.side or '',
         late_stop=trial.late_stop.id if trial.late_stop else '',
@@ -37,7 +38,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
         state.cards = [_card_request(request) for request in demand.cards]
     elif trial.assignment is None:
         state.notice = f'{trial.notice} Offline: {uplink.offline_reason}.'.strip()
-    if rollout := trial.rollout:
+    if rollout := trial.runner.rollout:
         state.rollout_id, state.steps = rollout.id, rollout.steps
     if assignment := trial.assignment:
         _add_assignment(state, assignment)

@@ -1,4 +1,4 @@
-"""The trial manager node: the operator's commands in, the trial's state out."""
+"""Runs the trial manager as a node, which takes the operator's commands and publishes the trial."""
 
 import sqlite3
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from rc_core.files import site_folder
 from rc_core.models import parse
 from rc_core.problems import BlockedError, not_running
 from rc_core.records import Ending, Site, Task
+from rc_core.states import Phase
 from rc_msgs import msg, srv
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -27,7 +28,7 @@ from rc_trial_manager.journal import Journal
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.robot import RosRobot
 from rc_trial_manager.state import task_message, trial_state
-from rc_trial_manager.trial import PREPARING, READY, RUNNING, Trial
+from rc_trial_manager.trial import Trial
 from rc_trial_manager.uplink import Uplink
 
 CHECK_PERIOD = 0.05
@@ -36,7 +37,7 @@ MAX_NAME_CHARACTERS = 100
 
 
 class _RunningManager:
-    """The running trial manager."""
+    """Serves the commands and publishes the state, once the site is known."""
 
     def __init__(self, node: Node, site: Site, rate: float, arena: str, journal: Journal) -> None:
         self._node = node
@@ -44,7 +45,8 @@ class _RunningManager:
         self._rate = rate
         self._journal = journal
         self._robot = RosRobot(node, site.simulated)
-        self._trial = self._robot.trial = trial = Trial(site, journal, self._robot, clock.now)
+        self._trial = trial = Trial(site, journal, self._robot, clock.now)
+        self._robot.runner = trial.runner
         self._uplink = Uplink(arena, site, journal, trial, Inbox(node).post, clock.now)
         self._published: tuple[object, ...] = ()
         self._operator = ''
@@ -69,8 +71,8 @@ class _RunningManager:
         every(node, topics.HEARTBEAT_PERIOD, self._beat)
 
     def close(self) -> None:
-        if self._trial.phase == RUNNING:
-            self._trial.interrupt(Ending.SITE_FAULT, 'the site was shut down')
+        if self._trial.phase is Phase.RUNNING:
+            self._trial.runner.interrupt(Ending.SITE_FAULT, 'the site was shut down')
         self._uplink.close()
         self._robot.close()
 
@@ -114,16 +116,17 @@ class _RunningManager:
         self._operator = request.operator_name
 
     def _confirm_scene(self, _: Trigger.Request) -> None:
-        self._trial.require(PREPARING)
+        self._trial.require(Phase.PREPARING)
         self._robot.require_ready()
         self._uplink.require_online()
         self._trial.confirm_scene()
 
     def _start(self, _: Trigger.Request) -> None:
-        assignment = self._trial.require(READY)
+        assignment = self._trial.require(Phase.READY)
         self._robot.require_ready()
         recorder = self._require_recorder()
-        if self._trial.rollout and recorder.rollout_id != self._trial.rollout.id:
+        rollout = self._trial.runner.rollout
+        if rollout and recorder.rollout_id != rollout.id:
             raise UserError('the recorder is not ready yet: try again')
         measured = recorder.assignment_id == assignment.id
         self._trial.start(recorder.scene_difference if measured else ())

@@ -1,7 +1,6 @@
-"""The site's link to the arena: demand, claims, and the delivery of the journal's outbox."""
+"""Claims trials from the arena, and delivers the journal's outbox to it."""
 
 import sqlite3
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,22 +12,15 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
 from rc_core.records import Assignment, Demand, Site, Task
-from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, report_message, require_same_protocol
+from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, report_message
+from rc_trial_manager.demand_watcher import REFUSALS, RETRY_PERIOD, DemandWatcher
 from rc_trial_manager.journal import Journal, Seal, Upload
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
 
 RPC_DEADLINE = 10.0
-RETRY_PERIOD = 1.0
 # An organiser may have mended the cause, as by starting a campaign again after a restore.
 REFUSED_RETRY_PERIOD = 300.0
-
-_REFUSALS = (
-    grpc.StatusCode.NOT_FOUND,
-    grpc.StatusCode.FAILED_PRECONDITION,
-    grpc.StatusCode.INVALID_ARGUMENT,
-    grpc.StatusCode.PERMISSION_DENIED,
-)
 
 
 class Uplink:
@@ -43,16 +35,16 @@ class Uplink:
         post: Callable[[Callable[[], None]], None],
         now: Callable[[], float],
     ) -> None:
-        self._address = arena_address(arena)
+        address = arena_address(arena)
         self._site = site_pb2.Site(**site.model_dump(mode='json'), protocol=SITE_PROTOCOL)
         self._journal = journal
         self._trial = trial
         self._post = post
         self._now = now
-        self._channel = open_channel(arena)
-        self._stub = site_pb2_grpc.SitesStub(self._channel)
+        channel = open_channel(arena)
+        self._stub = site_pb2_grpc.SitesStub(channel)
         self.demand: Demand | None = None  # None while offline
-        self.offline_reason = f'the arena at {self._address} has not answered yet'
+        self.offline_reason = f'the arena at {address} has not answered yet'
         # By assignment. They stay in the journal, and are tried again now and then.
         self.refused: dict[str, str] = {}
         self._refused_at = 0.0
@@ -63,18 +55,20 @@ class Uplink:
         self._connections = 0
         self._calling = False
         self._retry_at = 0.0
-        self._closed = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
+        self._watcher = DemandWatcher(
+            channel,
+            str(address),
+            self._site,
+            on_demand=lambda demand: post(partial(self._on_demand, demand)),
+            on_offline=lambda reason: post(partial(self._on_offline, reason)),
+        )
 
     @property
     def claiming(self) -> bool:
         return self._claim is not None
 
     def close(self) -> None:
-        self._closed.set()
-        self._channel.close()
-        self._watcher.join()
+        self._watcher.close()
 
     def require_online(self) -> Demand:
         if self.demand is None:
@@ -87,9 +81,10 @@ class Uplink:
     def claim(self, task: Task, scripted: bool, operator: str) -> None:
         if self._trial.assignment or self.claiming:
             raise UserError('a trial is already open')
-        if waiting := self.require_online().waiting:
-            raise UserError(waiting)
-        if not (self.require_online().pairs or task.card):
+        demand = self.require_online()
+        if demand.waiting:
+            raise UserError(demand.waiting)
+        if not (demand.pairs or task.card):
             raise UserError('fewer than two policies for this robot are online')
         self._claim = site_pb2.ClaimRequest(
             site=self._site,
@@ -111,7 +106,7 @@ class Uplink:
             self._give_up_claim(self.offline_reason)
         elif self._compared_to is not None:
             self._compare(self._compared_to)
-        # Uploads go first, or a claim would return the pair that was just submitted.
+        # Uploads go first, or a claim would return the trial that was just submitted.
         elif upload := self._journal.next_upload(self.refused):
             self._send(*upload)
         elif self._claim:
@@ -120,7 +115,7 @@ class Uplink:
             self._call(self._stub.Resume, self._site, self._on_resumed)
 
     def _compare(self, after: str) -> None:
-        """A ledger that was restored from a backup lacks what it once acknowledged."""
+        """Ask what the ledger lacks, as it may after a restore from a backup."""
         held, connection = self._journal.holdings(after, MAX_HOLDINGS), self._connections
 
         def on_lacking(call: Any) -> None:
@@ -161,7 +156,7 @@ class Uplink:
     def _on_receipt(self, number: int, assignment_id: str, call: Any) -> None:
         if call.code() is grpc.StatusCode.OK:
             self._journal.mark_delivered(number)
-        elif call.code() in _REFUSALS:
+        elif call.code() in REFUSALS:
             self.refused[assignment_id], self._refused_at = call.details(), self._now()
             self._trial.notice = (
                 f'The arena refused a record: {call.details()}. It is kept in the journal.'
@@ -170,13 +165,13 @@ class Uplink:
             self._try_later(call)
 
     def _try_later(self, call: Any) -> None:
-        """A claim waits behind this call, and would leave the operator waiting with no word."""
+        """Retry later, and give up a claim that would wait behind this call without a word."""
         self._retry_at = self._now() + RETRY_PERIOD
         self._give_up_claim(f'earlier results have yet to be delivered ({call.details()})')
 
     def _on_claimed(self, call: Any) -> None:
         if call.code() is not grpc.StatusCode.OK:
-            # The arena may have drawn the pair all the same.
+            # The arena may have drawn the trial all the same.
             self._resume_due = True
             self._give_up_claim(call.details())
             return
@@ -186,7 +181,7 @@ class Uplink:
     def _on_resumed(self, call: Any) -> None:
         if call.code() is grpc.StatusCode.OK:
             self._adopt(call.result(), as_asked=False)
-        elif call.code() in _REFUSALS:
+        elif call.code() in REFUSALS:
             self._resume_due = False
             if call.code() is not grpc.StatusCode.NOT_FOUND:
                 self._trial.notice = f'The arena says: {call.details()}.'
@@ -197,41 +192,26 @@ class Uplink:
         self._resume_due = False
         if not self._journal.knows(message.id):
             self._claim = None
-            notice = '' if as_asked else 'This trial was still open, and keeps its own task.'
-            self._trial.begin(parse(Assignment, message), message.seal, notice)
+            self._begin(message, as_asked=as_asked)
         elif message.id in self.refused:
-            self._give_up_claim(f'the arena refuses the last pair: {self.refused[message.id]}')
+            self._give_up_claim(f'the arena refuses the last trial: {self.refused[message.id]}')
         else:
             # Closed here and open there: the ledger was put back to an older copy.
             self._journal.send_again([message.id])
+
+    def _begin(self, message: site_pb2.Assignment, *, as_asked: bool) -> None:
+        try:
+            assignment = parse(Assignment, message)
+        except UserError as error:
+            self._trial.notice = f"The arena's trial cannot be read: {error}. Tell the organiser."
+            return
+        notice = '' if as_asked else 'This trial was still open, and keeps its own task.'
+        self._trial.begin(assignment, message.seal, notice)
 
     def _give_up_claim(self, reason: str) -> None:
         if self._claim:
             self._claim = None
             self._trial.notice = f'Nothing was drawn: {reason}.'
-
-    def _watch(self) -> None:
-        while not self._closed.is_set():
-            reason = f'the arena at {self._address} cannot be reached'
-            try:
-                demands = self._stub.Watch(self._site)
-                for demand in demands:
-                    require_same_protocol(site=SITE_PROTOCOL, arena=demand.protocol)
-                    self._post(partial(self._on_demand, parse(Demand, demand)))
-            except UserError as error:
-                demands.cancel()
-                reason = f'this site cannot work with the arena at {self._address}: {error}'
-            except grpc.RpcError as error:
-                if error.code() in (
-                    grpc.StatusCode.ALREADY_EXISTS,
-                    grpc.StatusCode.UNAUTHENTICATED,
-                    *_REFUSALS,
-                ):
-                    reason = f'the arena refuses this site: {error.details()}'
-            except ValueError:
-                return  # The channel was closed between the check and the call.
-            self._post(partial(self._on_offline, reason))
-            self._closed.wait(RETRY_PERIOD)
 
     def _on_demand(self, demand: Demand) -> None:
         if self.demand is None:

@@ -17,8 +17,9 @@ from rc_core.records import (
     UnsafeMark,
 )
 from rc_trial_manager.journal import Journal
+from rc_trial_manager.late_stop import LATE_STOP_WINDOW
 from rc_trial_manager.rollout import MonitorReport
-from rc_trial_manager.trial import LATE_STOP_WINDOW, Trial
+from rc_trial_manager.trial import Trial
 
 SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
 TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
@@ -28,11 +29,11 @@ PAIR = Assignment(id='1' * 32, task=TASK, tickets=('a' * 32, 'b' * 32))
 class Rig:
     """A trial on a real journal, with the rest of the site played by the test."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, assignment=PAIR):
         self.folder, self.time, self.tickets, self.disarmed = folder, 0.0, [], []
         self.journal = Journal(folder)
         self.trial = Trial(SITE, self.journal, self, lambda: self.time)
-        self.trial.begin(PAIR)
+        self.trial.begin(assignment)
 
     def load(self, rollout_id, ticket, scene_seed):
         self.id, self.loaded = rollout_id, True
@@ -54,17 +55,17 @@ class Rig:
 
     def start(self):
         self.trial.confirm_scene()
-        self.trial.on_bridge(self.id, 0, ready=True)
+        self.trial.runner.on_bridge(self.id, 0, ready=True)
         self.trial.start()
 
     def monitor(self, cause):
         report = MonitorReport(rollout_id=self.id, steps=7, cause=cause, detail='', clamps=Clamps())
-        self.trial.on_monitor(report, armed=not cause)
+        self.trial.runner.on_monitor(report, armed=not cause)
 
     def run(self, ending):
         """Run the side that is due until it ends so, and return the rollout's id."""
         self.start()
-        self.trial.on_ending(self.id, ending, 'a reason')
+        self.trial.runner.on_ending(self.id, ending, 'a reason')
         self.monitor('disarmed')
         return self.id
 
@@ -97,6 +98,23 @@ def test_a_score_can_be_changed_until_the_pair_is_submitted(rig):
     rig.trial.submit('B', '')
     scores = [(r.side, r.revision) for r in rig.outbox() if isinstance(r, Score)]
     assert scores == [('A', 0), ('B', 0), ('A', 1)]
+
+
+@pytest.mark.parametrize(('sides', 'preference'), [('A', ''), ('ABC', 'C'), ('ABCDEFGH', 'H')])
+def test_each_side_runs_in_turn_on_its_own_ticket_and_the_same_scene(tmp_path, sides, preference):
+    digits = '12345678'[: len(sides)]
+    rig = Rig(tmp_path, Assignment(id=PAIR.id, task=TASK, tickets=[d * 32 for d in digits]))
+    with closing(rig.journal):
+        for side in sides:
+            assert (rig.trial.phase, rig.trial.side) == ('preparing', side)
+            rig.run(Ending.DONE)
+            rig.trial.score(side, 0, False, [True, False])
+        rig.trial.submit(preference, '')
+        assert rig.tickets == [(digit, 0x11111111) for digit in digits]
+        assert (rig.outbox()[-1].preference, rig.trial.notice) == (
+            preference,
+            'The trial is saved.',
+        )
 
 
 def test_an_operator_keeps_one_pseudonym_that_another_site_does_not_share(rig, tmp_path):
@@ -144,7 +162,7 @@ def test_blame_when_two_things_end_a_rollout_with_a_restart_between(
     rig, first, cause, ending, phase
 ):
     rig.start()
-    rig.trial.on_ending(rig.id, first, '')
+    rig.trial.runner.on_ending(rig.id, first, '')
     assert rig.disarmed == [rig.id]
     rig.restart()
     rig.monitor(cause)
@@ -166,7 +184,7 @@ def test_a_restart_cannot_turn_a_stop_into_a_rerun(rig):
 
 def test_finish_cannot_turn_a_fault_into_a_result(rig):
     rig.start()
-    rig.trial.on_ending(rig.id, Ending.ARENA_FAULT, '')
+    rig.trial.runner.on_ending(rig.id, Ending.ARENA_FAULT, '')
     rig.trial.finish()
     rig.monitor('disarmed')
     assert rig.outbox()[0].ending is Ending.ARENA_FAULT
@@ -209,7 +227,7 @@ def test_commands_out_of_turn_and_wrong_scores_change_nothing(rig):
 
 
 def test_a_simulated_pair_cannot_be_finished_on_a_real_robot(rig):
-    with pytest.raises(UserError, match='open pair of the simulated'):
+    with pytest.raises(UserError, match='open trial of the simulated'):
         rig.restart(SITE.model_copy(update={'simulated': False}))
 
 
@@ -248,7 +266,7 @@ def test_a_break_before_start_costs_no_attempt(rig):
     rig.trial.confirm_scene()
     for _ in range(600):
         rig.time += 1
-        rig.trial.on_bridge(rig.id, 0, ready=True)
+        rig.trial.runner.on_bridge(rig.id, 0, ready=True)
         rig.trial.check_deadlines()
     assert (rig.trial.phase, rig.outbox()) == ('preparing', [])
 
@@ -334,7 +352,7 @@ def test_a_mark_lets_go_of_its_own_sides_rerun_and_of_no_other(rig):
 
 def test_a_mark_is_refused_for_what_never_moved_and_while_the_robot_may_move(rig):
     rig.trial.confirm_scene()
-    rig.trial.on_ending(rig.id, Ending.ARENA_FAULT, '')
+    rig.trial.runner.on_ending(rig.id, Ending.ARENA_FAULT, '')
     for rollout, why in ((rig.id, 'never started'), ('nonsense', 'no rollout')):
         with pytest.raises(UserError, match=why):
             rig.trial.mark_unsafe(rollout)
@@ -366,17 +384,18 @@ def test_the_third_rerun_ending_waits_for_the_operators_word(rig, unsafe):
 @pytest.mark.parametrize('unsafe', [True, False])
 def test_a_late_stop_asks_once_and_keeps_the_first_ending(rig, ending, while_braking, unsafe):
     rig.start()
-    rig.trial.on_ending(rig.id, ending, '')
+    rig.trial.runner.on_ending(rig.id, ending, '')
     if while_braking:
-        rig.trial.on_stop()
+        rig.trial.runner.on_stop()
     rig.monitor('disarmed')
     if not while_braking:
         rig.time += LATE_STOP_WINDOW
-        rig.trial.on_stop()
+        rig.trial.runner.on_stop()
     rig.restart()
     assert (rig.trial.phase, rig.trial.late_stop.id) == ('explaining', rig.id)
+    assert rig.journal.open_trial().rollout is None
     rig.trial.explain_stop(unsafe)
-    rig.trial.on_stop()
+    rig.trial.runner.on_stop()
     rig.restart()
     assert rig.trial.phase != 'explaining'
     attempt, *rest = rig.outbox()
@@ -393,31 +412,31 @@ def test_a_stop_that_is_not_for_the_last_rollout_asks_nothing(rig, since):
     else:
         rig.run(Ending.SITE_FAULT)
     if since == 'homing':
-        rig.trial.on_other_motion()
+        rig.trial.runner.on_slow_move()
     if since == 'a long time':
         rig.time += LATE_STOP_WINDOW + 0.1
-    rig.trial.on_stop()
+    rig.trial.runner.on_stop()
     assert rig.trial.phase == 'preparing'
 
 
 def test_every_rollout_of_a_trial_has_the_same_surface(rig):
-    rig.trial.on_surface(0.12)
+    rig.trial.runner.on_surface(0.12)
     rig.run(Ending.DONE)
     rig.trial.score('A', 1, True, [True, True])
     rig.restart()
     for height in (None, 0.121):
-        rig.trial.on_surface(height)
+        rig.trial.runner.on_surface(height)
         with pytest.raises(UserError, match=r'12\.0 cm'):
             rig.trial.confirm_scene()
-    rig.trial.on_surface(0.12)
+    rig.trial.runner.on_surface(0.12)
     rig.trial.confirm_scene()
-    rig.trial.on_bridge(rig.id, 0, ready=True)
-    rig.trial.on_surface(0.0)
+    rig.trial.runner.on_bridge(rig.id, 0, ready=True)
+    rig.trial.runner.on_surface(0.0)
     with pytest.raises(UserError, match='same height'):
         rig.trial.start()
-    rig.trial.on_surface(0.12)
+    rig.trial.runner.on_surface(0.12)
     rig.trial.start()
-    rig.trial.on_surface(0.0)
+    rig.trial.runner.on_surface(0.0)
     assert rig.disarmed[-1] == rig.id
     rig.monitor('disarmed')
     first, _, second = rig.outbox()
