@@ -1,4 +1,4 @@
-"""A test's hands and eyes at a site: the panel's own interfaces, and the joint states."""
+"""Operates a site for a test through the panel's own interfaces, and watches its joint states."""
 
 import os
 import threading
@@ -19,6 +19,8 @@ from rc_runtime.scheduling import every
 
 
 class Operator:
+    """Gives commands and waits for states, on a node and a thread of its own."""
+
     def __init__(self, namespace):
         os.environ.update(dds.environment())
         self._context = rclpy.Context()
@@ -30,12 +32,16 @@ class Operator:
         self.node.create_subscription(
             JointState, topics.JOINT_STATES, lambda m: self._poses.append(m.position), qos.SENSOR
         )
-        every(self.node, topics.HEARTBEAT_PERIOD, lambda: self.present and self.console.beat())
+        every(self.node, topics.HEARTBEAT_PERIOD, self._beat)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closing = False
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
+
+    def _beat(self):
+        if self.present:
+            self.console.beat()
 
     def _spin(self):
         while not self._closing:
@@ -122,7 +128,7 @@ class Operator:
         self.trial(lambda state: state.phase == 'idle' and not state.uploads_waiting)
 
     def held_pose(self):
-        """The pose at which the arm has been still for 60 readings, about a second."""
+        """Return the pose at which the arm has been still for 60 readings, about a second."""
         self._poses.clear()
 
         def still():

@@ -1,6 +1,8 @@
-"""The panel's connection to a site: the console and the cameras, spun off the GUI thread."""
+"""Connects the panel to a site's console and cameras, on a thread apart from the GUI's."""
 
 import threading
+import time
+import traceback
 from typing import Any
 
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
@@ -14,6 +16,7 @@ from rc_runtime.scheduling import Inbox
 
 NODE_NAME = 'scoring_panel'
 FRAME_TIMEOUT = 1.0
+_PAUSE_AFTER_ERROR = 0.1
 
 
 class Link:
@@ -25,6 +28,7 @@ class Link:
         self._cameras: dict[str, Sampled] = {}
         self._inbox = Inbox(node)
         self._closing = False
+        self.error = ''  # the last that a callback raised
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._thread = threading.Thread(target=self._spin, name='ros', daemon=True)
@@ -32,14 +36,14 @@ class Link:
 
     @property
     def alive(self) -> bool:
-        """False once ROS is shut down, which rqt's signal handlers do while the window is open."""
+        """Say whether ROS is up. rqt's signal handlers shut it down while the window is open."""
         return bool(self._node.context.ok())
 
     def watch_cameras(self, names: tuple[str, ...]) -> None:
         self._inbox.post(self._subscribe, names)
 
     def image(self, camera: str) -> Any:
-        """The camera's newest message, or None if there is none or it is stale."""
+        """Return the camera's newest message, or None if there is none or it is stale."""
         sampled = self._cameras.get(camera)
         return sampled.get() if sampled else None
 
@@ -50,11 +54,15 @@ class Link:
         self._executor.shutdown()
 
     def _spin(self) -> None:
-        try:
-            while not self._closing and self._node.context.ok():
+        while not self._closing and self.alive:
+            try:
                 self._executor.spin_once()
-        except ExternalShutdownException:
-            pass
+            except ExternalShutdownException:
+                return
+            except Exception as error:  # noqa: BLE001 - or the panel would hear the site no more
+                self.error = repr(error)
+                self._node.get_logger().error(traceback.format_exc())
+                time.sleep(_PAUSE_AFTER_ERROR)
 
     def _subscribe(self, names: tuple[str, ...]) -> None:
         earlier, self._cameras = self._cameras, {}

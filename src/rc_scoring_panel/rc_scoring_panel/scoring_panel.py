@@ -1,4 +1,4 @@
-"""The panel in its own window, where rqt is absent."""
+"""Opens the panel in its own window, where rqt is absent."""
 
 from contextlib import closing
 

@@ -124,7 +124,7 @@ class Operator:
     """Uses the panel by mouse and keyboard. Settling runs on a clock that only `pause` moves."""
 
     def __init__(self, qtbot, link, peer):
-        self._qtbot, self._peer = qtbot, peer
+        self._qtbot, self._peer, self.link = qtbot, peer, link
         self._time = 0.0
         self.panel = Panel(link, Settling(lambda: self._time))
         qtbot.addWidget(self.panel)

@@ -51,3 +51,11 @@ def test_the_longest_card_fits_at_every_step(operator, peer, longest):
     assert (operator.panel.width(), operator.panel.height()) == (1280, 660)
     operator.panel.resize(1280, 400)
     assert cut_off(operator.panel)
+
+
+@pytest.mark.parametrize('sides', ['AB', 'ABCDEFGH'])
+def test_every_sides_score_and_buttons_fit(operator, peer, longest, sides):
+    scores = [SideScore(side=side, progress=1.0) for side in sides]
+    peer.enter('comparing', side='', sides=sides, scores=scores)
+    operator.sees('step_title', 'Which did')
+    assert not cut_off(operator.panel)

@@ -61,7 +61,7 @@ def test_changing_a_score_loses_no_other_answer(operator, peer):
     peer.enter('comparing', side='', scores=SCORES)
     operator.sees('scores', 'B: 100%, success')
     operator.hit('A')
-    operator.sees('surprise', 'A has the lower score')
+    operator.sees('surprise', 'A has a lower score')
     operator.hit('B', 'Tab')
     assert not operator.shows('surprise')
     operator.type('A was late')
@@ -99,6 +99,22 @@ def test_either_of_two_unsafe_sides_can_be_preferred(operator, peer):
     operator.sees('obstacle', 'A, T or B')
     operator.hit('A')
     assert operator.enter()[1].preference == 'A'
+
+
+def test_any_of_eight_sides_can_be_rescored_or_preferred_unless_it_is_unsafe(operator, peer):
+    scores = [SideScore(side=side, progress=0.5) for side in 'ABCDEFGH']
+    peer.enter('comparing', side='', sides='ABCDEFGH', scores=scores)
+    peer.trial.finished[1].verdict = peer.trial.finished[3].verdict = 'zero'
+    operator.sees('surprise', 'B and D moved unsafely')
+    operator.sees('obstacle', 'Press 1, 3, 5, 6, 7, 8 or T to choose')
+    operator.hit('Ctrl+8')
+    operator.sees('step_title', 'Change the score of H')
+    operator.type('75')
+    assert operator.enter()[1].score == SideScore(side='H', progress=0.75)
+    operator.sees('step_title', 'Which did best?')
+    operator.hit('3')
+    operator.sees('next', 'C did best')
+    assert operator.enter()[1].preference == 'C'
 
 
 def test_a_cards_trial_is_ticked_checked_and_submitted_with_no_preference(operator, peer):

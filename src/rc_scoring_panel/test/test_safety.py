@@ -241,3 +241,10 @@ def test_a_surface_that_was_changed_between_sides_is_put_back(operator, peer):
     peer.enter('preparing', side='B', scores=[SideScore(side='A')])
     operator.sees('next', 'Set it to 12.3 cm')
     assert operator.enter()[1].height == 0.12345
+
+
+def test_an_error_on_the_ros_thread_is_shown_and_the_panel_still_hears_the_site(operator, peer):
+    operator.link.console.command('reset', lambda reply: 1 / 0)
+    operator.sees('panel_error', 'ZeroDivisionError')
+    peer.safety = SafetyState(mode='armed')
+    operator.sees('safety', 'Armed')

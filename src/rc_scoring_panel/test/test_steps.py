@@ -4,8 +4,9 @@ import pytest
 
 from rc_msgs.msg import FinishedSide, PairRequest, RecorderState, SafetyState, SideScore, TrialState
 from rc_scoring_panel.model import status
+from rc_scoring_panel.model.next_step import next_step
 from rc_scoring_panel.model.status import Tone
-from rc_scoring_panel.model.steps import Page, UnsentInput, next_step
+from rc_scoring_panel.model.step import Page, UnsentInput
 
 
 def constants(message):
@@ -149,7 +150,7 @@ def test_a_score_can_be_changed_when_the_trial_manager_allows_it():
         finished = [FinishedSide(side='A', verdict=verdict)]
         state = trial(phase, side='B', scores=[SideScore(side='A')], finished=finished)
         allowed = phase in ('preparing', 'scoring', 'comparing', 'voiding') and verdict != 'zero'
-        assert (step_of(state, safety(), 'change_a').page is Page.CHANGE) == allowed
+        assert (step_of(state, safety(), 'rescore_a').page is Page.CHANGE) == allowed
 
 
 @pytest.mark.parametrize('mode', ['disarmed', 'stopped'])

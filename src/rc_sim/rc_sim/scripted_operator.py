@@ -1,6 +1,6 @@
-"""An operator for simulated sites, who scores from the simulator's state through the panel's
-own interfaces."""
+"""Operates a simulated site through the panel's own interfaces, and scores from its true state."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rclpy.node import Node
@@ -23,7 +23,34 @@ SETTLING = 0.4
 PATIENCE = 120.0
 
 
+def preference(scores: Sequence[SideScore]) -> str:
+    """Return the side with the best score, or a tie. A single side takes no preference."""
+    if len(scores) == 1:
+        return ''
+    ranks = {score.side: (score.success, score.progress) for score in scores}
+    best = [side for side, rank in ranks.items() if rank == max(ranks.values())]
+    return best[0] if len(best) == 1 else 'tie'
+
+
+def _toward_start(trial: TrialState, safety: SafetyState) -> Step | None:
+    if safety.blockers:
+        return None
+    if safety.mode == SafetyState.STOPPED:
+        return 'reset', {}
+    if safety.at_home:
+        return ('start', {}) if trial.phase == TrialState.READY else ('confirm_scene', {})
+    return ('home', {}) if safety.mode == SafetyState.DISARMED else None
+
+
+def _score(trial: TrialState, scene: SceneState) -> SideScore:
+    met = list(scene.conditions_met)
+    success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED
+    return SideScore(side=trial.side, conditions_met=met, success=success)
+
+
 class ScriptedOperator:
+    """Takes each step that is due, and ends with an error if a trial is stuck."""
+
     def __init__(self, node: Node) -> None:
         self._pairs = declare(node, 'pairs', 1, 'How many pairs to complete.')
         self._await_pairs = declare(
@@ -41,7 +68,7 @@ class ScriptedOperator:
         publish_diagnostics(node, lambda: Health(OK, f'{self._submitted} trials submitted'))
 
     def close(self) -> None:
-        """Nothing to do: the safety monitor notices the missing heartbeat."""
+        """Do nothing: the safety monitor notices the missing heartbeat."""
 
     def _beat(self) -> None:
         # Beside a real robot, this would stand in for a person who is not there.
@@ -68,34 +95,27 @@ class ScriptedOperator:
     def _next_step(self, trial: TrialState, safety: SafetyState, scene: SceneState) -> Step | None:
         match trial.phase:
             case TrialState.IDLE:
-                for request in trial.cards:
-                    ready = request.left and not (request.waiting or trial.uploads_waiting)
-                    if ready and self._cards:
-                        return 'claim_card', {'version': request.version, 'scripted': True}
-                wanted = self._submitted < self._pairs
-                if wanted and trial.request.pairs >= (1 if self._submitted else self._await_pairs):
-                    return 'define_task', {'task': scene.task, 'scripted': True}
-            case TrialState.PREPARING | TrialState.READY if not safety.blockers:
-                if safety.mode == SafetyState.STOPPED:
-                    return 'reset', {}
-                if safety.mode == SafetyState.DISARMED and not safety.at_home:
-                    return 'home', {}
-                if safety.at_home:
-                    return 'start' if trial.phase == TrialState.READY else 'confirm_scene', {}
+                return self._claim(trial, scene)
+            case TrialState.PREPARING | TrialState.READY:
+                return _toward_start(trial, safety)
             case TrialState.EXPLAINING:
                 return 'explain_stop', {'unsafe_motion': False}
             case TrialState.VOIDING:
                 return 'drop_pair', {}
             case TrialState.SCORING if clock.now() - self._stage_since > SETTLING:
-                met = list(scene.conditions_met)
-                success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED
-                score = SideScore(side=trial.side, conditions_met=met, success=success)
-                return 'score', {'score': score}
-            case TrialState.COMPARING if trial.task.card.name:
-                return 'submit', {}
+                return 'score', {'score': _score(trial, scene)}
             case TrialState.COMPARING:
-                a, b = ((score.success, score.progress) for score in trial.scores)
-                return 'submit', {'preference': 'tie' if a == b else 'A' if a > b else 'B'}
+                return 'submit', {'preference': preference(trial.scores)}
+        return None
+
+    def _claim(self, trial: TrialState, scene: SceneState) -> Step | None:
+        if self._cards and not trial.uploads_waiting:
+            for request in trial.cards:
+                if request.left and not request.waiting:
+                    return 'claim_card', {'version': request.version, 'scripted': True}
+        pairs_needed = 1 if self._submitted else self._await_pairs
+        if self._submitted < self._pairs and trial.request.pairs >= pairs_needed:
+            return 'define_task', {'task': scene.task, 'scripted': True}
         return None
 
     def _on_reply(self, name: str, fields: dict[str, Any], reply: Any) -> None:

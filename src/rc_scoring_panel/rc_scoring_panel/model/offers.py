@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rc_scoring_panel.model.states import Card, CardRequest, Task, Trial, is_card
+from rc_core.states import BEFORE_START
+from rc_scoring_panel.model.states import Card, CardRequest, Task, Trial
 from rc_scoring_panel.model.status import count, sentence
 
 
@@ -30,7 +31,7 @@ class Offer:
 
 
 def offers(trial: Trial, scene_task: Task | None) -> list[Offer]:
-    """Cards first, each keeping its place and so its key. `scene_task` is a simulator's own."""
+    """List cards first, so that each keeps its key. `scene_task` is a simulator's own."""
     found = [_card_offer(request) for request in trial.cards]
     found += [_task_offer(task, 'Recent', trial) for task in trial.recent_tasks]
     if scene_task and all(scene_task.instruction != t.instruction for t in trial.recent_tasks):
@@ -39,14 +40,13 @@ def offers(trial: Trial, scene_task: Task | None) -> list[Offer]:
 
 
 def open_brief(trial: Trial) -> Brief:
-    """Of the open assignment. Its set-up and progress conditions are on the steps' own pages."""
-    if not is_card(trial):
-        return Brief(trial.task.instruction)
+    """Set out the open trial's task. Its set-up and conditions are on the steps' own pages."""
     card = trial.task.card
-    left = [_left(request) for request in trial.cards if request.card == card]
-    brief = _card_brief(card, left)
-    if trial.phase in ('preparing', 'loading', 'ready'):
-        return brief
+    if not card.name:
+        return Brief(trial.task.instruction)
+    if trial.phase in BEFORE_START:
+        left = [_left(request) for request in trial.cards if request.card == card]
+        return _card_brief(card, left)
     return Brief(card.instruction, sections=(('Success', tuple(card.success)),))
 
 
@@ -97,11 +97,13 @@ def _task_offer(task: Task, origin: str, trial: Trial) -> Offer:
     detail = f'{origin} · difficulty {task.difficulty} · {scoring} · {seconds:.0f} s'
     sections = (('Progress', conditions),) if conditions else ()
     brief = Brief(task.instruction, sections=sections)
-    return Offer((task.instruction,), task.instruction, detail, brief, why_no_pair(trial), '', task)
+    identity = (task.instruction,)
+    return Offer(identity, task.instruction, detail, brief, why_no_pair(trial), task=task)
 
 
 def campaigns_line(trial: Trial) -> str:
     if not trial.cards:
         return ''
-    left, trials = sum(r.left for r in trial.cards), sum(r.trials for r in trial.cards)
+    left = sum(request.left for request in trial.cards)
+    trials = sum(request.trials for request in trial.cards)
     return f'{count(len(trial.cards), "card")}: {left} of {count(trials, "trial")} left.'

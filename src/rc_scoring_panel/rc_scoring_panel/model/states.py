@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from rc_core import problems
-from rc_core.records import same_height
+from rc_core.records import Verdict, same_height
+from rc_core.states import BEFORE_START
 
 
 class Card(Protocol):
@@ -117,12 +118,9 @@ class Recorder(Protocol):
     scene_difference: Sequence[float]
 
 
-def is_card(trial: Trial) -> bool:
-    return bool(trial.task.card.name)
-
-
-def verdict(trial: Trial, side: str) -> str:
-    return next((each.verdict for each in trial.finished if each.side == side), '')
+def has_verdict(trial: Trial, side: str, verdict: Verdict) -> bool:
+    """Say whether the side is finished, with this verdict."""
+    return any(each.side == side and each.verdict == verdict.value for each in trial.finished)
 
 
 def blockers(safety: Safety) -> list[problems.Problem]:
@@ -135,9 +133,9 @@ def surface_moved(trial: Trial, safety: Safety) -> bool:
 
 
 def resets_scene(trial: Trial, recorder: Recorder) -> bool:
-    """Whether there is a first frame of side A to which the scene must now be put back."""
+    """Say whether there is a first frame of side A to which the scene must now be put back."""
     return (
-        trial.phase in ('preparing', 'loading', 'ready')
+        trial.phase in BEFORE_START
         and recorder.assignment_id == trial.assignment_id
         and len(recorder.reference) > 0
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from rc_core.problems import ADVICE, Problem, ProblemKind, with_advice
+from rc_core.states import Mode, trial_noun
 from rc_scoring_panel.model.states import Recorder, Safety, SideScore, Trial
 
 
@@ -28,20 +29,34 @@ class SafetyWords:
     tone: Tone
 
 
-_MOVING = {
-    'armed': 'Armed: may move at any moment',
-    'homing': 'Homing: the arm is moving',
-    'parking': 'Parking: the arm is moving',
-    'opening': 'Opening: the gripper is moving',
-    'freeing': 'Freeing the arm: it is moving slowly',
-    'braking': 'Braking: the arm may still be moving',
+_MOVING: dict[str, str] = {
+    Mode.ARMED: 'Armed: may move at any moment',
+    Mode.HOMING: 'Homing: the arm is moving',
+    Mode.PARKING: 'Parking: the arm is moving',
+    Mode.OPENING: 'Opening: the gripper is moving',
+    Mode.FREEING: 'Freeing the arm: it is moving slowly',
+    Mode.BRAKING: 'Braking: the arm may still be moving',
 }
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    """A node's message, which starts in lower case and has no full stop."""
-    text = text.strip()
-    return text and text[0].upper() + text[1:] + ('' if text[-1] in '.?!' else '.')
+    """Make a sentence of a node's message, which starts in lower case and may have no full stop."""
+    text = capitalised(text.strip())
+    return f'{text}.' if text and text[-1] not in '.?!' else text
+
+
+def joined(words: Sequence[str], conjunction: str) -> str:
+    *others, last = words
+    return f'{", ".join(others)} {conjunction} {last}' if others else last
+
+
+def subject(trial: Trial, side: str) -> str:
+    """Name a side. Where there is only one, its letter would tell the operator nothing."""
+    return 'the trial' if len(trial.sides) == 1 else side
 
 
 def advised(problems: Sequence[Problem], otherwise: str = '') -> str:
@@ -56,15 +71,15 @@ def refusal(label: str, message: str, *, had_answers: bool) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f'{number} {noun}{"" if number == 1 else "s"}'
+    return f'1 {noun}' if number == 1 else f'{number} {noun}s'
 
 
 def safety_words(safety: Safety | None) -> SafetyWords:
     if safety and safety.mode in _MOVING:
         return SafetyWords(_MOVING[safety.mode], 'Keep clear of the robot.', Tone.MOVING)
-    if safety and safety.mode == 'stopped':
+    if safety and safety.mode == Mode.STOPPED:
         return SafetyWords('Stopped until a reset', sentence(safety.stop_reason), Tone.STOPPED)
-    if safety and safety.mode == 'disarmed':
+    if safety and safety.mode == Mode.DISARMED:
         blockers = '; '.join(safety.blockers)
         pose = 'It is at its home pose.' if safety.at_home else 'It is away from its home pose.'
         detail = f'It cannot be moved now: {blockers}.' if blockers else pose
@@ -115,10 +130,17 @@ def recorder_line(trial: Trial | None, recorder: Recorder | None) -> str:
     return ' '.join(map(sentence, filter(None, [recorder.problem, recorder.notice])))
 
 
+def error_line(error: str) -> str:
+    if not error:
+        return ''
+    return f'The panel met an error, and goes on: {error}. If it misbehaves, open it again.'
+
+
 def supervision_line(trial: Trial | None) -> str:
     if trial is None or not trial.supervised:
         return ''
-    return 'A new policy may run: watch closely, with a hand on Stop. This pair is not ranked.'
+    noun = trial_noun(trial.sides)
+    return f'A new policy may run: watch closely, with a hand on Stop. This {noun} is not ranked.'
 
 
 def guard_line(safety: Safety | None) -> str:
@@ -131,6 +153,12 @@ def centimetres(metres: float) -> str:
     return f'{metres * 100:.1f} cm'
 
 
+def surface_now(safety: Safety | None) -> str:
+    if safety is None or math.isnan(safety.surface_height):
+        return 'It is not set yet.'
+    return f'It is now at {centimetres(safety.surface_height)}.'
+
+
 def surface_line(safety: Safety | None) -> str:
     if safety is None or not safety.surface_adjustable:
         return ''
@@ -140,7 +168,8 @@ def surface_line(safety: Safety | None) -> str:
 
 
 def score_words(score: SideScore) -> str:
-    return f'{score.progress:.0%}, {"" if score.success else "no "}success'
+    outcome = 'success' if score.success else 'no success'
+    return f'{score.progress:.0%}, {outcome}'
 
 
 def difference_words(cameras: Sequence[str], shares: Sequence[float]) -> str:

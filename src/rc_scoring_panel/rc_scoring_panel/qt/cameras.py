@@ -29,7 +29,8 @@ class Cameras(QWidget):
         self._disk = disk
         self._names: tuple[str, ...] = ()
         self._messages: dict[str, Any] = {}
-        self._reference: tuple[object, list[Future[QImage]]] = (None, [])
+        self._first_frame_paths: list[str] = []
+        self._first_frame_reads: list[Future[QImage]] = []
         self._overlay = 0
         self._tiles = Tiles()
         self._caption = Label(name='overlay_caption')
@@ -41,7 +42,7 @@ class Cameras(QWidget):
         column(self, self._tiles, self._controls).setStretch(0, 1)
 
     def refresh(self, trial: Trial | None, recorder: Recorder | None) -> None:
-        """Without a recorder, every picture is live alone."""
+        """Show the newest pictures. Without a recorder, nothing is laid over them."""
         if trial:
             self._watch(tuple(trial.cameras))
         resetting = recorder if trial and recorder and resets_scene(trial, recorder) else None
@@ -76,12 +77,13 @@ class Cameras(QWidget):
         self._messages[name] = message
 
     def _first_frames(self, recorder: Recorder | None) -> list[QImage | None]:
-        """None for each that is still being read."""
+        """Return each camera's first frame, or None while it is being read."""
         paths = list(recorder.reference) if recorder else []
-        if paths != self._reference[0]:
-            self._reference = paths, [self._disk.submit(_read, path) for path in paths]
+        if paths != self._first_frame_paths:
+            self._first_frame_paths = paths
+            self._first_frame_reads = [self._disk.submit(_read, path) for path in paths]
             self._overlay = 0
-        return [frame.result() if frame.done() else None for frame in self._reference[1]]
+        return [frame.result() if frame.done() else None for frame in self._first_frame_reads]
 
     def _next_overlay(self) -> None:
         self._overlay = (self._overlay + 1) % len(_OVERLAYS)

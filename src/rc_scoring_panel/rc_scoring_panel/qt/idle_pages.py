@@ -4,7 +4,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit, QListWidget, QSizePolicy
 
 from rc_scoring_panel.model.offers import Offer
-from rc_scoring_panel.model.steps import UnsentInput
+from rc_scoring_panel.model.step import UnsentInput
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
 from rc_scoring_panel.qt.task_page import task_fields
 from rc_scoring_panel.qt.widgets import CHOSEN, Label, column
@@ -76,7 +76,8 @@ class ChoosePage(StepPage):
             self._list.clearSelection()
             self._list.setCurrentRow(int(key) - 1)
         elif key in ('Up', 'Down'):
-            wanted = self._list.currentRow() + (1 if key == 'Down' else -1) if self.chosen else 0
+            move = 1 if key == 'Down' else -1
+            wanted = self._list.currentRow() + move if self.chosen else 0
             self._list.setCurrentRow(min(max(wanted, 0), len(self._offers) - 1))
         else:
             return False

@@ -42,7 +42,7 @@ def key_name(event: QKeyEvent) -> str:
 
 
 def is_typing(focus: QWidget | None, key: str) -> bool:
-    """Whether the key belongs to the field that has the focus."""
+    """Say whether the key belongs to the field that has the focus."""
     if key == NEXT_KEY:
         return isinstance(focus, ListBox)
     if key.startswith(('Ctrl+', 'Alt+', 'Pg')):

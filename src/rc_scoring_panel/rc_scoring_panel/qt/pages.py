@@ -1,4 +1,4 @@
-"""Shows what the operator reads or fills in at the steps of an open trial, scoring apart."""
+"""Shows what the operator reads or fills in at the steps of an open trial, up to its scores."""
 
 import textwrap
 
@@ -6,16 +6,13 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
-from rc_core.records import barred_sides
 from rc_scoring_panel.model import status
-from rc_scoring_panel.model.states import EndedRollout, Trial, is_card, verdict
-from rc_scoring_panel.model.status import Tone
-from rc_scoring_panel.qt.widgets import Callout, Choice, Items, Label, column
+from rc_scoring_panel.model.states import EndedRollout, Trial
+from rc_scoring_panel.qt.widgets import Choice, Items, Label, column
 
 Fields = dict[str, object]
 
 _STACKED = QBoxLayout.Direction.TopToBottom
-_PREFERENCES = {'A': ('A', 'A'), 'tie': ('Tie', 'T'), 'B': ('B', 'B')}
 
 
 class UnansweredError(UserError):
@@ -37,15 +34,15 @@ class StepPage(QWidget):
         """Follow the trial, and the operator's other answers."""
 
     def fields(self) -> Fields:
-        """The command's request. A UserError says why there is none yet."""
+        """Return the command's request. A UserError says why there is none yet."""
         return {}
 
     def answer(self) -> str:
-        """What `fields` would send, in a few words for the button."""
+        """Say what `fields` would send, in a few words for the button."""
         return ''
 
     def take_key(self, key: str) -> bool:
-        """A key that no button has."""
+        """Take a key that no button has, and say whether it meant anything here."""
         return False
 
 
@@ -138,83 +135,9 @@ class MarkPage(StepPage):
 def _rollout_name(trial: Trial, rollout: EndedRollout) -> str:
     runs = [each.rollout_id for each in trial.rollouts if each.side == rollout.side]
     run = f'run {runs.index(rollout.rollout_id) + 1}'
-    if is_card(trial):
+    if len(trial.sides) == 1:
         return run.capitalize()
     return f'{rollout.side}, {run}' if len(runs) > 1 else f'Side {rollout.side}'
-
-
-class ReviewPage(StepPage):
-    """Shows the scores for a last look. A card's trial is submitted from here."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._scores = Label(name='scores', scale=1.3)
-        self._details = Items(name='score_details')
-        self._feedback = text_box('feedback', 'Shift+Enter starts a new line', lines=2)
-        caption = Label('Feedback, if you have any  (Tab)')
-        self._layout = column(self, self._scores, self._details, caption, self._feedback)
-
-    def refresh(self, trial: Trial) -> None:
-        if is_card(trial):
-            scores = [status.score_words(score) for score in trial.scores]
-            details = [
-                ('✓' if met else '✗', text)
-                for score in trial.scores
-                for met, text in zip(score.conditions_met, trial.task.conditions, strict=False)
-            ]
-        else:
-            scores = [f'{score.side}: {status.score_words(score)}' for score in trial.scores]
-            details = [
-                (
-                    '•',
-                    f"At {each.side}'s start, the difference from A's first frame was: "
-                    f'{status.difference_words(trial.cameras, each.scene_difference)}.',
-                )
-                for each in trial.finished
-                if len(each.scene_difference)
-            ]
-        self._scores.setText('\n'.join(scores))
-        self._details.show_items(details)
-
-    def fields(self) -> Fields:
-        return {'feedback': self._feedback.toPlainText()}
-
-
-class ComparePage(ReviewPage):
-    """Shows both scores, and asks which side was better."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._preference = Choice('prefer', _PREFERENCES)
-        self._surprise = Callout('surprise', Tone.MARK)
-        self._layout.insertWidget(2, self._preference)
-        self._layout.insertWidget(3, self._surprise)
-        self.setFocusProxy(self._preference)
-        self.setTabOrder(self._preference, self._feedback)
-
-    def refresh(self, trial: Trial) -> None:
-        super().refresh(trial)
-        ranks = {score.side: (score.progress, score.success) for score in trial.scores}
-        unsafe = [side for side in ranks if verdict(trial, side) == 'zero']
-        barred = min(barred_sides(ranks, unsafe), default=None)
-        self._preference.withhold(barred)
-        side = self._preference.value
-        if barred:
-            self._surprise.say(f'{barred} moved unsafely or collided, so it cannot be preferred.')
-        elif side in ranks and ranks[side] < max(ranks.values()):
-            self._surprise.say(f'{side} has the lower score. Is that your choice?')
-        else:
-            self._surprise.say('')
-
-    def fields(self) -> Fields:
-        if self._preference.value is None:
-            *keys, last = (_PREFERENCES[value][1] for value in self._preference.offered)
-            raise UnansweredError(f'Press {", ".join(keys)} or {last} to choose.', self._preference)
-        return {'preference': self._preference.value, **super().fields()}
-
-    def answer(self) -> str:
-        value = self._preference.value
-        return 'a tie' if value == 'tie' else f'{value} did better'
 
 
 class DropPage(StepPage):

@@ -1,5 +1,7 @@
 """Shows pictures on the screen. A view that has none says why."""
 
+import math
+
 from qtpy.QtCore import QPoint, QRect, QSize, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent
 from qtpy.QtWidgets import QWidget
@@ -89,10 +91,11 @@ class Tiles(QWidget):
 
         for index, view in enumerate(self.views):
             columns = max(range(len(self.views), 0, -1), key=shown_width)
-            cell, (down, across) = self._cell(columns), divmod(index, columns)
+            cell = self._cell(columns)
+            down, across = divmod(index, columns)
             view.move(across * (cell.width() + _GAP), down * (cell.height() + _GAP))
             view.resize(cell)
 
     def _cell(self, columns: int) -> QSize:
-        rows = -(-len(self.views) // columns)
+        rows = math.ceil(len(self.views) / columns)
         return QSize((self.width() + _GAP) // columns - _GAP, (self.height() + _GAP) // rows - _GAP)

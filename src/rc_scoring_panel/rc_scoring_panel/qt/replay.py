@@ -22,6 +22,8 @@ SPEEDS = (1, 2, 4)
 
 @dataclass(frozen=True)
 class _Shot:
+    """Holds one frame that was read from a recording."""
+
     picture: QImage
     length: float  # of the whole recording, in seconds
 
@@ -43,7 +45,7 @@ class _SideRecording:
         self._retry_at = 0.0
 
     def show(self, camera: str, seconds: float) -> None:
-        """Asks for one frame at a time, so a slow disk drops frames and builds no queue."""
+        """Ask for one frame at a time, so a slow disk drops frames and builds no queue."""
         if self._reading and self._reading.done():
             self._take(self._reading)
             self._reading = None

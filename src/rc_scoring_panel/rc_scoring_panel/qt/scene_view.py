@@ -4,16 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 from qtpy.QtWidgets import QWidget
 
+from rc_core.states import Phase
 from rc_scoring_panel.link import Link
 from rc_scoring_panel.model import status
 from rc_scoring_panel.model.offers import Brief, Offer, open_brief
 from rc_scoring_panel.model.states import Recorder, Safety, Trial
 from rc_scoring_panel.model.status import Tone
-from rc_scoring_panel.model.steps import Page
+from rc_scoring_panel.model.step import Page
 from rc_scoring_panel.qt.brief_view import BriefView
 from rc_scoring_panel.qt.cameras import Cameras
 from rc_scoring_panel.qt.replay import Replay
 from rc_scoring_panel.qt.widgets import Callout, Label, column
+
+_GAP = 4
 
 
 class SceneView(QWidget):
@@ -28,15 +31,24 @@ class SceneView(QWidget):
         self._unguarded = Callout('unguarded', Tone.MOVING)
         self._notice = Callout('notice', Tone.MARK)
         self._recorder = Callout('recorder_notice', Tone.MOVING)
+        self._link = link
+        self._error = Callout('panel_error', Tone.STOPPED)
         self._cameras = Cameras(link, self._disk)
         self._replay = Replay(self._disk)
         self._replay.hide()
         self._brief = BriefView()
-        self._words = (self._task, self._supervised, self._unguarded, self._notice, self._recorder)
+        self._words = (
+            self._task,
+            self._error,
+            self._supervised,
+            self._unguarded,
+            self._notice,
+            self._recorder,
+        )
         for label in self._words:
             label.setMaximumHeight(label.fontMetrics().lineSpacing() * 6)
         layout = column(self, *self._words, self._cameras, self._replay, self._brief)
-        layout.setSpacing(4)
+        layout.setSpacing(_GAP)
         layout.setStretchFactor(self._cameras, 1)
         layout.setStretchFactor(self._replay, 1)
 
@@ -52,13 +64,14 @@ class SceneView(QWidget):
         if trial and trial.assignment_id:
             brief = open_brief(trial)
         self._task.say(brief.instruction and f'Task: {brief.instruction}')
+        self._error.say(status.error_line(self._link.error))
         self._supervised.say(status.supervision_line(trial))
         self._unguarded.say(status.guard_line(safety))
         self._notice.say(status.sentence(trial.notice) if trial else '')
         self._recorder.say(status.recorder_line(trial, recorder))
         shown: QWidget
         hidden: QWidget
-        if trial and recorder and trial.phase == 'comparing' and trial.cameras:
+        if trial and recorder and trial.phase == Phase.COMPARING and trial.cameras:
             self._replay.refresh(trial, recorder)
             shown, hidden = self._replay, self._cameras
         else:
@@ -68,8 +81,9 @@ class SceneView(QWidget):
             shown, hidden = self._cameras, self._replay
         hidden.hide()
         shown.show()
-        used = sum(label.height() + 4 for label in self._words if label.isVisible())
-        self._brief.show_brief(brief, self.height() - used - shown.minimumSizeHint().height() - 4)
+        used = sum(label.height() + _GAP for label in self._words if label.isVisible())
+        used += shown.minimumSizeHint().height() + _GAP
+        self._brief.show_brief(brief, self.height() - used)
 
     def shut_down(self) -> None:
         self._replay.unload()

@@ -4,6 +4,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QWidget
 
+from rc_core.records import Verdict
 from rc_msgs.msg import SideScore
 from rc_scoring_panel.model import states, status
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
@@ -38,7 +39,7 @@ class ScorePage(StepPage):
     def __init__(self, trial: states.Trial, side: str) -> None:
         super().__init__()
         self._side = side
-        self._failed = states.verdict(trial, side) != 'scored'
+        self._failed = not states.has_verdict(trial, side, Verdict.SCORED)
         self._ticks = [
             _Tick(f'condition_{index}', str((index + 1) % 10), text)
             for index, text in enumerate(trial.task.conditions)
@@ -119,7 +120,8 @@ class ScorePage(StepPage):
     def _progress(self) -> float | None:
         if met := self._met():
             # An untouched list is no answer: it would be a default of zero.
-            return sum(met) / len(met) if any(met) or self._none.box.isChecked() else None
+            answered = any(met) or self._none.box.isChecked()
+            return sum(met) / len(met) if answered else None
         percent = self._percent.within(0, 100)
         return None if percent is None else percent / 100
 

@@ -5,8 +5,9 @@ from functools import partial
 
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
+from rc_scoring_panel.model.actions import MOTIONS, RESCORES
 from rc_scoring_panel.model.status import Tone
-from rc_scoring_panel.model.steps import MOTIONS, Action
+from rc_scoring_panel.model.step import Action
 from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
 from rc_scoring_panel.qt.widgets import CHOSEN, Button, column, emphasise, row, tone_style
 
@@ -22,15 +23,14 @@ _ROBOT_KEYS = {
 }
 _TRIAL_KEYS = {
     'rename': 'Ctrl+O',
-    'change_a': 'Ctrl+1',
-    'change_b': 'Ctrl+2',
     'mark': 'Ctrl+U',
     'drop': 'Ctrl+D',
 }
+_RESCORE_KEYS = {command: f'Ctrl+{number}' for number, command in enumerate(RESCORES, start=1)}
 
 
 def _style(moves_arm: bool) -> str:
-    """A button that moves the arm has the colour of motion, so that it is not pressed by rote."""
+    """Colour a button that moves the arm as motion, so that it is not pressed by rote."""
     colours = tone_style(Tone.MOVING) if moves_arm else CHOSEN
     return (
         f'QPushButton {{ padding: 4px 8px; }} QPushButton:enabled {{ {colours} }}'
@@ -50,7 +50,7 @@ class StepButtons:
         self.next = Button('next')
         emphasise(self.next, 1.5)
         self.next.setFixedHeight(self.next.fontMetrics().lineSpacing() * 2 + 6)
-        self._keys = _PAGE_KEYS | _ROBOT_KEYS | _TRIAL_KEYS
+        self._keys = _PAGE_KEYS | _ROBOT_KEYS | _TRIAL_KEYS | _RESCORE_KEYS
         self._side = {command: Button(command) for command in self._keys}
         self._all = {'next': self.next, **self._side}
         for name, button in self._all.items():
@@ -59,7 +59,9 @@ class StepButtons:
                 button.setStyleSheet(_style(moves_arm=True))
         self.page_row = self._row(_PAGE_KEYS)
         self.other_rows = QWidget()
-        column(self.other_rows, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)).setSpacing(2)
+        self._rescore_row = self._row(_RESCORE_KEYS)
+        rows = self._rescore_row, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)
+        column(self.other_rows, *rows).setSpacing(2)
 
     def _row(self, keys: dict[str, str]) -> QWidget:
         owner = QWidget()
@@ -91,9 +93,10 @@ class StepButtons:
             button.setEnabled(action is not None and enabled(action))
             button.setVisible(action is not None)
         self.page_row.setVisible(not offered.keys().isdisjoint(_PAGE_KEYS))
+        self._rescore_row.setVisible(not offered.keys().isdisjoint(_RESCORE_KEYS))
 
     def lock(self) -> None:
-        """Disabling a button also forgets a press that has not been released."""
+        """Disable every button, which also forgets a press that has not been released."""
         for button in self._all.values():
             button.setEnabled(False)
 

@@ -10,21 +10,24 @@ from qtpy.QtWidgets import QWidget
 from rc_core.errors import UserError
 from rc_runtime.console import COMMANDS, Console
 from rc_scoring_panel.model import offers, status
+from rc_scoring_panel.model.actions import MOTIONS
+from rc_scoring_panel.model.next_step import next_step
 from rc_scoring_panel.model.settling import Settling
 from rc_scoring_panel.model.states import Recorder, Safety, Task, Trial, resets_scene
 from rc_scoring_panel.model.status import Tone, sentence
-from rc_scoring_panel.model.steps import MOTIONS, Action, Page, UnsentInput, next_step
+from rc_scoring_panel.model.step import Action, Page, UnsentInput
 from rc_scoring_panel.qt import pages
 from rc_scoring_panel.qt.idle_pages import ChoosePage, NamePage
 from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
 from rc_scoring_panel.qt.score_page import ScorePage
 from rc_scoring_panel.qt.step_buttons import StepButtons
+from rc_scoring_panel.qt.submit_page import SubmitPage
 from rc_scoring_panel.qt.surface_pages import SurfaceBackPage, SurfacePage
 from rc_scoring_panel.qt.task_page import TaskPage
 from rc_scoring_panel.qt.widgets import Callout, Label, Scroll, column, emphasise
 
 # Their answers outlast a detour or a failed draw, but never the trial. Others start afresh.
-_KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.COMPARE, Page.REVIEW)
+_KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.SUBMIT)
 # Once granted, these lead back to the step that is due.
 _END_DETOUR = ('score', 'mark_unsafe', 'set_surface')
 # The monitor may take two seconds to answer these.
@@ -44,7 +47,7 @@ class StepView(QWidget):
         self._assignment_id = ''
         self._awaited = ''  # the command whose reply has not come yet
         self._sent_answers = False  # whether that command carried what the operator entered
-        self._asked = False  # the page has lacked an answer, since the last step or command
+        self._lacked_answer = False  # whether the page has, since the last step or command
         self._replies: SimpleQueue[tuple[Action, Any]] = SimpleQueue()  # from the ROS thread
         self._page = pages.StepPage()
         self._page_key: tuple[Page, str] | None = None
@@ -102,7 +105,7 @@ class StepView(QWidget):
         return self._step.page
 
     def take_key(self, key: str) -> bool:
-        """A key that pressed no button."""
+        """Take a key that pressed no button, and say whether it meant anything."""
         if key not in (NEXT_KEY, MOTION_KEY):
             return self._page.isVisible() and self._page.take_key(key)
         self._settling.note_press()
@@ -133,7 +136,7 @@ class StepView(QWidget):
         if not (trial and recorder and resets_scene(trial, recorder)) or self.unsent.detour:
             return ''
         shares = status.difference_words(trial.cameras, recorder.scene_difference)
-        return shares and f"Difference from A's first frame: {shares}."
+        return f"Difference from A's first frame: {shares}." if shares else ''
 
     def _turn_page(self, trial: Trial) -> None:
         key = (self._step.page, self._step.side)
@@ -166,6 +169,7 @@ class StepView(QWidget):
             Page.CLOCK: pages.ClockPage,
             Page.EXPLAIN: pages.ExplainPage,
             Page.MARK: pages.MarkPage,
+            Page.SUBMIT: SubmitPage,
             Page.SURFACE_BACK: SurfaceBackPage,
         }
         if build := of_trial.get(self._step.page):
@@ -173,14 +177,12 @@ class StepView(QWidget):
         plain = {
             Page.NAME: NamePage,
             Page.SURFACE: SurfacePage,
-            Page.COMPARE: pages.ComparePage,
-            Page.REVIEW: pages.ReviewPage,
             Page.DROP: pages.DropPage,
         }
         return plain.get(self._step.page, pages.StepPage)()
 
     def _show_page(self, shown: bool) -> None:
-        """The focus follows the page, unless another of rqt's plugins has it."""
+        """Show or hide the page. The focus follows, unless another of rqt's plugins has it."""
         if shown == self._page.isVisibleTo(self):
             return
         focus = self.window().focusWidget()
@@ -204,10 +206,10 @@ class StepView(QWidget):
                 self._page.fields()
                 answer = self._page.answer()
         except UserError as error:
-            obstacle, self._asked = obstacle or sentence(str(error)), True
+            obstacle, self._lacked_answer = obstacle or sentence(str(error)), True
         settled = not (self._awaited or self._settling.active)
         # Whoever has just answered has seen this step, and need not wait.
-        free = settled or (self._asked and not self._awaited)
+        free = settled or (self._lacked_answer and not self._awaited)
         self.buttons.show_next(step.action, answer, bool(free and step.action and not obstacle))
         self.buttons.show_side(
             step.side_actions,
@@ -222,7 +224,7 @@ class StepView(QWidget):
 
     def _lock(self) -> None:
         self._settling.restart()
-        self._asked = False
+        self._lacked_answer = False
         self.buttons.lock()
 
     def _take(self, action: Action) -> None:
@@ -234,7 +236,7 @@ class StepView(QWidget):
             return
         self._refusal.say('')
         if action.command not in COMMANDS:
-            self._wish(action.command, fields)
+            self._note_input(action.command, fields)
             return
         self._lock()
         self._awaited, self._sent_answers = action.command, bool(fields)
@@ -242,7 +244,7 @@ class StepView(QWidget):
             action.command, lambda reply: self._replies.put((action, reply)), **fields
         )
 
-    def _wish(self, command: str, fields: pages.Fields) -> None:
+    def _note_input(self, command: str, fields: pages.Fields) -> None:
         unsent = self.unsent
         match command:
             case 'name':

@@ -6,7 +6,7 @@ from rc_core import records
 from rc_core.models import parse
 from rc_msgs.msg import Task
 from rc_scoring_panel.model import states
-from rc_scoring_panel.model.steps import UnsentInput
+from rc_scoring_panel.model.step import UnsentInput
 from rc_scoring_panel.qt.keys import ListBox
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError, text_box
 from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column, row

@@ -1,6 +1,6 @@
 """Provides the small widgets that the panel is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from qtpy.QtCore import QRegularExpression, Qt
@@ -116,7 +116,7 @@ class Label(QLabel):
             emphasise(self, scale)
 
     def say(self, text: str) -> None:
-        """Takes no room while there is nothing to say."""
+        """Show the text, or take no room if there is none."""
         self.setText(text)
         self.setVisible(bool(text))
 
@@ -202,11 +202,11 @@ class Choice(QWidget, Generic[T]):
     def offered(self) -> list[T]:
         return [value for value, button in self.buttons.items() if button.isEnabledTo(self)]
 
-    def withhold(self, withheld: T | None) -> None:
-        """Offer every answer but this one, and take it back if it was chosen."""
+    def withhold(self, withheld: Collection[T]) -> None:
+        """Offer every answer but these, and take back a choice of one of them."""
         for value, button in self.buttons.items():
-            button.setEnabled(value != withheld)
-        if withheld is not None and self.value == withheld:
+            button.setEnabled(value not in withheld)
+        if self.value in withheld:
             self.choose(None)
 
     def choose(self, chosen: T | None) -> None:
