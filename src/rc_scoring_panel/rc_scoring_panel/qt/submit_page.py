@@ -49,7 +49,8 @@ class SubmitPage(StepPage):
         unsafe = [side for side in self._sides if has_verdict(trial, side, Verdict.ZERO)]
         barred = barred_sides(self._sides, unsafe)
         self._preference.withhold(barred)
-        self._surprise.say(_barred_words(sorted(barred)) or self._lower_score_words(trial))
+        remarks = _barred_words(sorted(barred)), self._lower_score_words(trial)
+        self._surprise.say(' '.join(filter(None, remarks)))
 
     def fields(self) -> Fields:
         feedback: Fields = {'feedback': self._feedback.toPlainText()}
