@@ -126,6 +126,7 @@ def test_a_servo_that_stops_taking_commands_ends_the_motion_without_a_jump(arm, 
     rig = Rig(arm)
     rig.start(rig.robot.vector('upper'))
     rig.until(lambda: rig.measured[0] > 0.1)
+    rig.backend.read()  # its answer comes after the last write has arrived
     if fault == 'dips':
         arm.servos[1].memory[TORQUE] = 0
     else:
