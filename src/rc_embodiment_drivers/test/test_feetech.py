@@ -129,6 +129,9 @@ def test_a_servo_that_stops_taking_commands_ends_the_motion_without_a_jump(arm, 
     rig.backend.read()  # its answer comes after the last write has arrived
     if fault == 'dips':
         arm.servos[1].memory[TORQUE] = 0
+        arm.servos[1][POSITION] -= 20
+        for _ in range(WINDOW):
+            rig.backend.read()
     else:
         arm.deaf = {1}
     assert 'stopped taking its commands' in rig.finish()[1]
@@ -137,6 +140,16 @@ def test_a_servo_that_stops_taking_commands_ends_the_motion_without_a_jump(arm, 
     rig.monitor.reset()
     rig.home()
     assert arm.largest_jump < 0.1
+
+
+def test_a_gripper_whose_supply_dips_in_a_motion_gets_its_torque_limit_again(arm):
+    backend = arm.connect()
+    backend.command(backend.read().positions)
+    backend.read()
+    arm.servos[6].memory[TORQUE], arm.servos[6][TORQUE_LIMIT] = 0, 1000
+    backend.command(backend.read().positions)
+    backend.read()
+    assert arm.servos[6][TORQUE_LIMIT] == 500
 
 
 def test_a_restarted_driver_counts_from_the_goal_that_the_servos_hold(arm):

@@ -163,6 +163,8 @@ class FeetechBackend:
         """Ask the servos, since no write is answered and a dip of the supply leaves them limp."""
         assert self._recent_ticks.value is not None
         powered, ticks = self._read('torque_enable'), np.array(self._read('goal_position'))
+        if not all(powered):
+            self._in_motion = False  # so that the next command brings the settings again
         # A command beyond a joint's travel was taken too, though it was cut short.
         taken = ticks == self._ticks(self._aimed_at)
         goal = np.where(taken, self._aimed_at, self._positions(ticks))
