@@ -35,6 +35,17 @@ def companions(path: Path) -> list[Path]:
     return [Path(f'{path.resolve()}{suffix}') for suffix in ('-wal', '-shm', '-journal')]
 
 
+@contextmanager
+def flocked(path: Path) -> Iterator[None]:
+    """Lock a database's own file, which outlasts a deleted lock file, or raise BlockingIOError.
+
+    Close its connections before leaving: closing any descriptor of it drops SQLite's own locks.
+    """
+    with path.open('rb') as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
 @dataclass(frozen=True)
 class FileFormat:
     """Creates, checks, migrates and opens the files of one format.

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from rc_core.records import (
     UnsafeMark,
     Verdict,
 )
-from rc_core.storage import FileFormat
+from rc_core.storage import FileFormat, flocked
 from rc_trial_manager.rollout import RolloutInProgress
 
 FILE_NAME = 'journal.db'
@@ -97,22 +97,26 @@ class Journal:
     """Reads and writes one site's journal. Each write is on the disk when it returns."""
 
     def __init__(self, folder: Path) -> None:
-        JOURNAL_FORMAT.create_if_absent(folder / FILE_NAME)
-        self._lock = FileLock(folder / 'journal.lock')
-        with ExitStack() as stack:
+        path = folder / FILE_NAME
+        with JOURNAL_FORMAT.explaining(path, 'open'), ExitStack() as stack:
+            folder.mkdir(parents=True, exist_ok=True)
             try:
-                stack.enter_context(self._lock.acquire(blocking=False))
-            except Timeout:
+                stack.enter_context(FileLock(folder / 'journal.lock').acquire(blocking=False))
+                JOURNAL_FORMAT.create_if_absent(path)
+                stack.enter_context(flocked(path))
+            except (Timeout, BlockingIOError):
                 raise UserError(
                     f'another site is already running on the journal in {folder}'
                 ) from None
-            self._db = JOURNAL_FORMAT.open_for_writing(folder / FILE_NAME)
-            stack.pop_all()
-        self.id: str = next(self._db.table('identity').rows)['journal_id']
+            self._db = stack.enter_context(closing(JOURNAL_FORMAT.open_for_writing(path)))
+            # SQLite's own check cannot see damage within a long text, such as a seal.
+            if self._db.table('reports').count_where('not json_valid(report)'):
+                raise JOURNAL_FORMAT.damaged(path)
+            self.id: str = next(self._db.table('identity').rows)['journal_id']
+            self._resources = stack.pop_all()
 
     def close(self) -> None:
-        self._db.close()
-        self._lock.release()
+        self._resources.close()
 
     def pseudonym(self, operator: str) -> str:
         """Random, since a hash of a name could be guessed. Only this file ties the two."""

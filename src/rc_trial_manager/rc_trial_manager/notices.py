@@ -1,6 +1,8 @@
 """Puts an attempt's ending, and the site's troubles, in words for the operator."""
 
 from rc_core.records import MAX_RERUNS, Attempt, Ending, Verdict
+from rc_core.storage import is_damage
+from rc_trial_manager.journal import FILE_NAME, JOURNAL_FORMAT
 
 _WHAT_HAPPENED = {
     Ending.FINISHED: 'you pressed Finish',
@@ -36,4 +38,6 @@ def surface_moved(needed: float) -> str:
 
 
 def unwritable(error: Exception) -> str:
+    if is_damage(error):
+        return f"The site's {FILE_NAME} is damaged. {JOURNAL_FORMAT.remedy}."
     return f'The journal cannot be written: {error}. Free some disk space; do not close the site.'

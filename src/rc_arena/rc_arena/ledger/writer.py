@@ -1,7 +1,6 @@
 """Owns the ledger for a running arena, and keeps its disk off the event loop."""
 
 import asyncio
-import fcntl
 import logging
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator
@@ -17,6 +16,7 @@ from rc_arena.ledger.changes import outside_writes
 from rc_arena.ledger.schema import LEDGER_FORMAT
 from rc_arena.ledger.store import Ledger
 from rc_core.errors import UserError
+from rc_core.storage import flocked, is_damage
 
 T = TypeVar('T')
 
@@ -29,6 +29,8 @@ class LedgerWriter:
     """Runs a live arena's reads and writes of the ledger, in order, on one thread."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._damage_told = False
         with ExitStack() as stack:
             stack.enter_context(sole_use(path, create=True))
             db = stack.enter_context(closing(LEDGER_FORMAT.open_for_writing(path)))
@@ -42,7 +44,7 @@ class LedgerWriter:
 
     def run(self, job: Callable[[Ledger], T]) -> asyncio.Future[T]:
         """Queue a job. Jobs run in order, whether or not they are awaited."""
-        return asyncio.wrap_future(self._thread.submit(job, self._ledger))
+        return asyncio.wrap_future(self._thread.submit(self._do, job))
 
     async def follow(self, refresh: Callable[[], Awaitable[None]]) -> None:
         """Refresh whenever an organiser's command has written, but not after a job of `run`."""
@@ -58,6 +60,15 @@ class LedgerWriter:
     def close(self) -> None:
         """Finish the jobs that are waiting, and let the ledger go."""
         self._resources.close()
+
+    def _do(self, job: Callable[[Ledger], T]) -> T:
+        try:
+            return job(self._ledger)
+        except sqlite3.Error as error:
+            if is_damage(error) and not self._damage_told:
+                self._damage_told = True
+                _log.error('%s', LEDGER_FORMAT.damaged(self._path))
+            raise
 
 
 @contextmanager
@@ -75,7 +86,7 @@ def sole_use(path: Path, *, create: bool = False) -> Iterator[None]:
             if create:
                 LEDGER_FORMAT.create_if_absent(path)
             if path.exists():
-                fcntl.flock(stack.enter_context(path.open('rb')), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                stack.enter_context(flocked(path))
         except (Timeout, BlockingIOError):
             raise UserError(f'another arena is using the ledger {path}: stop it first') from None
         except OSError as error:

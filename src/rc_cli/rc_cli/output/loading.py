@@ -108,6 +108,8 @@ def _need_ledger(path: Path) -> None:
 def is_ledger(path: Path) -> bool:
     if not path.is_file():
         return False
+    if path.suffix == '.db':  # even if it has lost its header
+        return True
     with path.open('rb') as stream:
         return stream.read(len(_SQLITE)) == _SQLITE
 
