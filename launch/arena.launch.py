@@ -1,4 +1,4 @@
-"""The rating node, which hosts the arena."""
+"""Starts the rating node, which hosts the arena, and the public pages."""
 
 from launch.actions import DeclareLaunchArgument
 

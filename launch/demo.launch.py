@@ -1,4 +1,4 @@
-"""An arena, a simulated site and four scripted policies; it ends with the leaderboard."""
+"""Starts an arena, a simulated site and four scripted policies, and ends with the leaderboard."""
 
 import atexit
 

@@ -1,4 +1,4 @@
-"""One robot's driver, safety monitor, policy bridge, trial manager and scoring panel."""
+"""Starts one robot's driver, safety monitor, policy bridge, trial manager, recorder and panel."""
 
 from pathlib import Path
 

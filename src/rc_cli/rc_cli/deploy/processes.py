@@ -11,6 +11,7 @@ from rc_cli.deploy import wrist_confirmation
 from rc_cli.deploy.camera_confirmation import confirmed_bindings
 from rc_cli.deploy.config import SiteConfig
 from rc_core.backend import SIM_BACKEND
+from rc_core.errors import EXIT_USER_ERROR
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
@@ -32,6 +33,15 @@ class OnExit(Enum):
 
 
 @dataclass(frozen=True)
+class Reaction:
+    """Says what a launcher does about one exit of a process."""
+
+    message: str
+    ends_all: bool = False
+    failed: bool = False  # the launcher itself then exits with a failure
+
+
+@dataclass(frozen=True)
 class Process:
     """Describes how one process is started."""
 
@@ -42,11 +52,25 @@ class Process:
     parameters: Mapping[str, object] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
     on_exit: OnExit = OnExit.RESPAWN
-    stops_last: bool = False
+    stops_last: bool = False  # it is asked to stop only once all without this mark have ended
     module: str = ''  # within the package, where its name is not the executable's
 
+    def reaction_to_exit(self, status: int, exits: int) -> Reaction:
+        """Decides what follows an exit that nobody asked for. `exits` includes this one."""
+        name = self.executable
+        if status == EXIT_USER_ERROR or (status and self.on_exit is OnExit.END_ALL):
+            message = f'{name} could not run; the cause is given above'
+            return Reaction(message, ends_all=True, failed=True)
+        if self.on_exit is OnExit.END_ALL:
+            return Reaction(f'{name} has finished', ends_all=True)
+        if self.on_exit is OnExit.CARRY_ON:
+            return Reaction(f'{name} has closed; the other nodes carry on.')
+        if exits > MAX_RESPAWNS:
+            return Reaction(f'{name} died {exits} times', ends_all=True, failed=True)
+        return Reaction(f'{name} died; starting it again.')
+
     def command(self) -> list[str]:
-        """How to start it without `ros2 launch`."""
+        """Gives the command that starts it without `ros2 launch`."""
         module = f'{self.package}.{self.module or self.executable}'
         # -P: a file in the user's folder must not stand in for one of our imports.
         python = [sys.executable, '-P', '-u', '-m', module]
@@ -55,11 +79,10 @@ class Process:
 
     def parameter_arguments(self) -> list[str]:
         # As JSON, text stays text even when it looks like a number or like YAML.
-        return [
-            word
-            for name, value in self.parameters.items()
-            for word in ('-p', f'{name}:={json.dumps(value, ensure_ascii=False)}')
-        ]
+        words = []
+        for name, value in self.parameters.items():
+            words += ['-p', f'{name}:={json.dumps(value, ensure_ascii=False)}']
+        return words
 
 
 def _absolute(namespace: str) -> str:
@@ -109,31 +132,40 @@ def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) ->
     }
 
 
+def _limit_parameters(config: SiteConfig) -> dict[str, object]:
+    parameters: dict[str, object] = {}
+    for joint, changes in config.limits.items():
+        for limit, value in changes.items():
+            parameters[f'limits.{joint}.{limit}'] = value
+    return parameters | {'walking': config.walking}
+
+
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
     connected = {'embodiment': config.embodiment, 'arena': config.arena}
-    limits = {
-        f'limits.{joint}.{limit}': value
-        for joint, changes in config.limits.items()
-        for limit, value in changes.items()
-    } | {'walking': config.walking}
+    limits = _limit_parameters(config)
     journal = {'site': config.name, 'data': str(config.folder)}
     recording = {'data': str(config.folder), 'rendered': config.backend == SIM_BACKEND}
-    driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
     cameras = camera_parameters(config, confirmed_bindings(config))
-    return [
-        replace(driver, stops_last=True),
-        *([site_process(config, DRIVERS, 'camera', **cameras)] if config.cameras else []),
+    driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
+    # The monitor brakes the arm as it exits, and needs the driver for that.
+    processes = [replace(driver, stops_last=True)]
+    if config.cameras:
+        processes.append(site_process(config, DRIVERS, 'camera', **cameras))
+    processes += [
         _monitor_process(config, limits),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
         site_process(config, 'rc_recorder', 'recorder', **connected, **recording),
-        *([panel_process(config, OnExit.CARRY_ON)] if panel else []),
     ]
+    if panel:
+        processes.append(panel_process(config, OnExit.CARRY_ON))
+    return processes
 
 
 def arena_processes(settings: ArenaSettings, namespace: str = 'arena') -> list[Process]:
-    """The rating node comes first."""
-    namespace, parameters = _absolute(namespace), settings.model_dump(mode='json')
+    """Lists the rating node, and then the pages unless they are off."""
+    namespace = _absolute(namespace)
+    parameters = settings.model_dump(mode='json')
     # A draw solves a small system, for which BLAS's threads would spin beside the relay.
     environment = dds.environment() | {'OPENBLAS_NUM_THREADS': '1'}
     node = Process(

@@ -1,6 +1,5 @@
 """Runs processes under Supervisor, for machines that have no `ros2 launch`."""
 
-import ctypes
 import io
 import os
 import shlex
@@ -17,11 +16,10 @@ from supervisor.datatypes import RestartUnconditionally
 from supervisor.medusa.asyncore_25 import ExitNow
 from supervisor.states import SupervisorStates
 
-from rc_cli.deploy.processes import MAX_RESPAWNS, STOP_SECONDS, OnExit, Process
-from rc_core.errors import EXIT_USER_ERROR, UserError
+from rc_cli.deploy.processes import STOP_SECONDS, OnExit, Process
+from rc_core.child_process import signal_when_parent_dies
+from rc_core.errors import UserError
 from rc_core.signals import exit_signals
-
-_PR_SET_PDEATHSIG = 1
 
 
 def _say(text: bytes) -> None:
@@ -42,19 +40,7 @@ class _Run:
         self._options = settings = options.ServerOptions()
         settings.configfile = io.StringIO('[supervisord]\nnodaemon=true\nsilent=true\n')
         settings.realize(['--logfile', f'{folder}/log', '--pidfile', f'{folder}/pid', '-q', folder])
-        settings.process_group_configs = [
-            options.ProcessGroupConfig(
-                settings,
-                f'stage{priority}',
-                priority,
-                [
-                    options.ProcessConfig(settings, **self._describe(name, process))
-                    for name, process in self._processes.items()
-                    if process.stops_last == stops_last
-                ],
-            )
-            for priority, stops_last in enumerate((True, False))
-        ]
+        settings.process_group_configs = [self._group(stops_last) for stops_last in (True, False)]
         settings.setpgrp = self._prepare_child
         settings.test = False
         self._supervisor = supervisord.Supervisor(settings)
@@ -72,6 +58,16 @@ class _Run:
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
+    def _group(self, stops_last: bool) -> Any:
+        """Supervisor stops one group at a time, and that of the lowest priority last."""
+        priority = 0 if stops_last else 1
+        members = [
+            options.ProcessConfig(self._options, **self._describe(name, process))
+            for name, process in self._processes.items()
+            if process.stops_last == stops_last
+        ]
+        return options.ProcessGroupConfig(self._options, f'stage{priority}', priority, members)
+
     @staticmethod
     def _describe(name: str, process: Process) -> dict[str, object]:
         return {
@@ -81,7 +77,7 @@ class _Run:
             'environment': dict(process.environment),
             'priority': 0,
             'autostart': True,
-            'autorestart': process.on_exit is OnExit.RESPAWN and RestartUnconditionally,
+            'autorestart': RestartUnconditionally if process.on_exit is OnExit.RESPAWN else False,
             'startsecs': 0,
             'startretries': 0,
             'exitcodes': [0],
@@ -96,7 +92,7 @@ class _Run:
     def _prepare_child() -> None:
         os.setpgrp()
         # Even `kill -9` of this process leaves no node behind.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        signal_when_parent_dies(signal.SIGTERM)
 
     def _on_signal(self, *_: object) -> None:
         self.interrupted = True
@@ -104,26 +100,26 @@ class _Run:
 
     def _on_exit(self, event: Any) -> None:
         name, status = event.process.config.name, event.process.exitstatus
-        process = self._processes[name]
+        if self._options.mood == SupervisorStates.SHUTDOWN:
+            return
         self._exits[name] += 1
-        if status == EXIT_USER_ERROR or (status and process.on_exit is OnExit.END_ALL):
-            self._end(f'{process.executable} could not run; the cause is given above')
-        elif process.on_exit is OnExit.END_ALL:
+        reaction = self._processes[name].reaction_to_exit(status, self._exits[name])
+        if reaction.failed:
+            self.failure = reaction.message
+        if reaction.ends_all:
             self._end()
-        elif process.on_exit is OnExit.CARRY_ON:
-            _say(f'{process.executable} has closed; the other nodes carry on.\n'.encode())
-        elif self._exits[name] > MAX_RESPAWNS:
-            self._end(f'{process.executable} died {self._exits[name]} times')
         else:
-            _say(f'{process.executable} died; starting it again.\n'.encode())
+            _say(f'{reaction.message}\n'.encode())
 
-    def _end(self, failure: str = '') -> None:
-        self.failure = self.failure or failure
+    def _end(self) -> None:
         self._options.mood = SupervisorStates.SHUTDOWN
 
 
 def run(processes: Sequence[Process]) -> bool:
-    """Return when all have ended: True if by a signal. Their output goes to standard error."""
+    """Runs the processes until all have ended, and returns whether a signal ended them.
+
+    Their output goes to standard error.
+    """
     with tempfile.TemporaryDirectory() as folder:
         supervised = _Run(processes, folder)
         supervised.run()
