@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness import droid_episodes
-from harness.wild import BOXES, OfflineSite, Outcome, home_from_clear_pose, wild_rollout
+from harness.wild import BOXES, Outcome, WatchedSite, home_from_clear_pose, wild_rollout
 from rc_core.errors import UserError
 from rc_core.workspace import Box, Surface, Workspace
 from rc_guard.guard import Guard, height_of_hand
@@ -16,7 +16,7 @@ from rc_sim.engine import mujoco
 
 MAX_TABLE_SPEED = 0.15
 every_robot = pytest.mark.parametrize('name', BOXES)
-site_of = cache(OfflineSite)
+site_of = cache(WatchedSite)
 
 
 def bare_site(name):
@@ -152,7 +152,7 @@ def test_a_jaw_that_closes_slower_than_it_is_told_is_kept_from_the_body():
 
 def test_a_stuck_shoulder_does_not_let_the_elbow_swing_the_hand_into_the_table():
     def lean_back_and_fold(guarded, lag):
-        site = OfflineSite('so101', guarded=guarded, boxes=False, cube=False)
+        site = WatchedSite('so101', guarded=guarded, boxes=False, cube=False)
         site.monitor.arm('test', 1000)
         chase(site, [0, 0.1, -0.1, 1.2, -1.57, 0.5], 1)
         site.lag = lag
@@ -311,7 +311,7 @@ def test_backing_off_into_something_is_refused():
 @pytest.mark.parametrize(('name', 'joint'), [('so101', 'shoulder_pan'), ('droid', 'joint1')])
 def test_a_tighter_acceleration_does_not_lengthen_a_stop(name, joint):
     def travel_after_stop(limits):
-        site = OfflineSite(name, boxes=False, cube=False, limits={joint: limits})
+        site = WatchedSite(name, boxes=False, cube=False, limits={joint: limits})
         site.monitor.arm('test', 800)
         far = site.robot.vector('home')
         far[0] = 1.9

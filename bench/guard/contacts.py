@@ -8,14 +8,14 @@ from itertools import product
 import click
 from tabulate import tabulate
 
-from harness.wild import BOXES, OfflineSite, home_from_clear_pose, wild_rollout
+from harness.wild import BOXES, WatchedSite, home_from_clear_pose, wild_rollout
 
 MAX_TABLE_SPEED = 0.15
 SECONDS = 5
 MOST_REFUSED = 0.03  # of the homings
 HARM = ('itself', 'a box', 'too fast', 'reported', 'other stops')
 
-_site = cache(OfflineSite)
+_site = cache(WatchedSite)
 
 
 def _wild(name, options, seed):

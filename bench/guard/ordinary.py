@@ -10,17 +10,14 @@ from scipy.stats import binomtest
 from tabulate import tabulate
 
 from harness import droid_episodes
-from harness.wild import OfflineSite
+from harness.wild import WatchedSite
 from rc_guard.constraints import CONSTRAINTS
 from rc_sim.cameras import Cameras
-from rc_sim.policies.characters import CHARACTERS
-from rc_sim.policies.pick_and_place import PickAndPlace
-from rc_sim.rehearsal import observe
+from rc_sim.rehearsal import rehearse, scripted_policy
 from rc_sim.roster import POLICIES
 
 MAX_SHARE_CHANGED = 0.01
 JUDGED_DEPTH = 0.01
-CALL_TIME = 0.1
 
 
 def real_episodes():
@@ -48,7 +45,7 @@ def real_episodes():
 
 @cache
 def _site(name, guarded):
-    site = OfflineSite(name, guarded=guarded, boxes=False)
+    site = WatchedSite(name, guarded=guarded, boxes=False)
     return site, Cameras(site.world.model, [site.world.rig.camera.name])
 
 
@@ -56,23 +53,9 @@ def _scripted(name, character, guarded, seed):
     """Whether the policy succeeded, its steps, and how many of them the guard changed."""
     site, cameras = _site(name, guarded)
     site.restart(seed=seed)
-    robot, world, monitor = site.robot, site.world, site.monitor
-    policy = PickAndPlace(robot, CHARACTERS[character], np.random.default_rng([seed, 1]))
-    monitor.arm('scripted', world.rig.timeout_steps)
-    done = False
-    while monitor.moving:
-        if site.wants_chunk and done:
-            monitor.disarm('scripted')
-        elif site.wants_chunk:
-            image = cameras.render(world.snapshot())[world.rig.camera.name]
-            chunk = policy(observe(robot, world.read().positions, image, monitor.report()['steps']))
-            for _ in range(round(CALL_TIME * robot.control_rate)):
-                site.tick()
-            done = chunk.done
-            site.send(chunk.actions)
-        site.tick()
-    changed = sum(monitor.clamps().get(constraint, 0) for constraint in CONSTRAINTS)
-    return all(world.conditions_met()) and not site.reported, monitor.report()['steps'], changed
+    result = rehearse(site, cameras, scripted_policy(site.robot, character, seed))
+    changed = sum(getattr(result.record.clamps, constraint) for constraint in CONSTRAINTS)
+    return result.progress == 1, result.record.steps, changed
 
 
 def scripted_policies(robots, scenes):

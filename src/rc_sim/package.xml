@@ -11,13 +11,16 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>rc_core</exec_depend>
+  <exec_depend>rc_embodiment_drivers</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
+  <exec_depend>rc_policy_bridge</exec_depend>
   <exec_depend>rc_policy_sdk</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
+  <exec_depend>rc_safety_monitor</exec_depend>
+  <exec_depend>rc_trial_manager</exec_depend>
   <exec_depend>rclpy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
-  <test_depend>rc_safety_monitor</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -24,7 +24,7 @@ def keep_out(name):
     return {label: Box(lower=lower, upper=upper) for label, (lower, upper) in corners}
 
 
-class OfflineSite(OfflineLoop):
+class WatchedSite(OfflineLoop):
     """A simulated robot in its workspace, whose true contacts are watched."""
 
     def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None, lag=0.0):

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from rc_cli.main import main
+from rc_sim.world import World
 
 POLICIES = """
 import numpy as np
@@ -17,6 +18,7 @@ from rc_sim.roster import POLICIES
 best = CHARACTERS[POLICIES['so101'][0]]
 skilled = PickAndPlace(load_embodiment('so101'), best, np.random.default_rng(0))
 degrees = lambda seen: np.degrees(seen.positions)
+still = lambda seen: seen.positions
 swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
 
 def slow(seen):
@@ -62,3 +64,16 @@ def test_a_late_call_is_spent_and_only_three_in_a_row_fail(run):
     result = run('--python tried:slow --embodiment so101 --language-model')
     assert '1 steps, 6 calls' in result.output
     assert 'FAILED: 3 calls in a row were late' in result.output
+
+
+def test_an_agent_is_held_to_its_calls(run):
+    result = run('--python tried:still --embodiment so101 --language-model')
+    assert result.exit_code == 0
+    assert '30 steps, 30 calls, steps clamped: none; its budget was spent' in result.output
+
+
+def test_a_rollout_that_the_monitor_stops_fails_with_its_reason(run, monkeypatch):
+    monkeypatch.setattr(World, 'command', lambda *_: None)  # the motors are off
+    result = run('--python tried:skilled --embodiment so101')
+    assert result.exit_code == 1
+    assert 'FAILED: shoulder_' in result.output

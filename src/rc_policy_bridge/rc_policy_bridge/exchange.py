@@ -11,6 +11,9 @@ NETWORK_MARGIN = 10.0
 # The monitor shows a chunk in its state within a tenth of a second.
 ACCEPT_TIMEOUT = 2.0
 
+# In the words of rc_msgs/ActionChunk.
+CHUNK_MODES = {robot_pb2.Chunk.MODE_POSITION: 'position', robot_pb2.Chunk.MODE_STEP: 'step'}
+
 _Ended = site_pb2.ToSite.Ended
 _ENDINGS = {
     _Ended.REASON_POLICY_FAULT: (Ending.POLICY_FAULT, 'the policy failed'),

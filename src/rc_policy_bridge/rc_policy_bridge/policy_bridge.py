@@ -14,7 +14,7 @@ from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Ending
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import ActionChunk, SafetyState
-from rc_policy_bridge.exchange import Exchange
+from rc_policy_bridge.exchange import CHUNK_MODES, Exchange
 from rc_policy_bridge.relay import RelayStream
 from rc_policy_bridge.senses import Senses
 from rc_runtime import qos, topics
@@ -34,11 +34,6 @@ DISCOVERY_TIMEOUT = 5.0
 
 # While an operator waits for Start.
 LOADING_PERIOD = 0.025
-
-_MODES = {
-    robot_pb2.Chunk.MODE_POSITION: ActionChunk.POSITION,
-    robot_pb2.Chunk.MODE_STEP: ActionChunk.STEP,
-}
 
 
 class _Run:
@@ -80,7 +75,7 @@ class _Run:
         bridge = self._bridge
         message = ActionChunk(
             rollout_id=self.goal.request.rollout_id,
-            mode=_MODES.get(chunk.mode, ''),
+            mode=CHUNK_MODES.get(chunk.mode, ''),
             joint_names=bridge.embodiment.joint_names,
             values=list(chunk.values),
             first_step=first_step,

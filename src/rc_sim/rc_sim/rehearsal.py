@@ -1,75 +1,42 @@
-"""Runs scripted policies in the stepping world, faster than real time and without ROS."""
+"""Measures the scripted policies' skill, in offline rollouts."""
 
 from contextlib import closing
-from dataclasses import dataclass
 
 import click
 import numpy as np
 from tabulate import tabulate
 
 from rc_core.backend import Frame
-from rc_core.embodiment import Embodiment, Vector, load_embodiment
+from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.wire import decode_frame, encode_frame
-from rc_policy_sdk import Observation, Robot
+from rc_policy_sdk.policy import Policy
 from rc_sim.cameras import Cameras
+from rc_sim.offline.relay import LocalRelay
+from rc_sim.offline.rollout import RolloutResult, run_rollout
+from rc_sim.offline.site import OfflineSite
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
-from rc_sim.rigs import find_rig
 from rc_sim.roster import POLICIES
-from rc_sim.task import TASK
 from rc_sim.world import World
 
-_CALL_TIME = 0.1  # s for which the arm holds between chunks
+
+def scripted_policy(embodiment: Embodiment, name: str, seed: int) -> PickAndPlace:
+    """Makes a policy whose errors follow from the seed of its scene."""
+    return PickAndPlace(embodiment, CHARACTERS[name], np.random.default_rng([seed, 1]))
 
 
-@dataclass(frozen=True)
-class Rollout:
-    commands: Vector
-    conditions_met: tuple[bool, ...]
-    collided: bool
+def rehearse(site: OfflineSite, cameras: Cameras, policy: Policy) -> RolloutResult:
+    """Runs a policy on a started site, until the timeout of the simulator's task."""
 
-    @property
-    def progress(self) -> float:
-        return 0.0 if self.collided else sum(self.conditions_met) / len(self.conditions_met)
+    def take_pictures() -> dict[str, Frame]:
+        frames = cameras.render(site.world.snapshot())
+        return {name: decode_frame(encode_frame(frame)) for name, frame in frames.items()}
 
-
-def rehearse(embodiment: Embodiment, name: str, seeds: range) -> list[Rollout]:
-    world = World(embodiment)
-    with closing(Cameras(world.model, [world.rig.camera.name])) as cameras:
-        return [_roll_out(embodiment, name, seed, cameras) for seed in seeds]
-
-
-def observe(embodiment: Embodiment, positions: Vector, image: Frame, step: int) -> Observation:
-    """What the SDK would hand to a policy."""
-    robot = Robot(
-        embodiment=embodiment.name,
-        control_rate=embodiment.control_rate,
-        joint_names=embodiment.joint_names,
-        lower=embodiment.vector('lower'),
-        upper=embodiment.vector('upper'),
-        home=embodiment.vector('home'),
-        kinds=tuple(joint.kind for joint in embodiment.joints),
-    )
-    images = {find_rig(embodiment).camera.name: decode_frame(encode_frame(image))}
-    return Observation(TASK.instruction, positions, images, step, robot)
-
-
-def _roll_out(embodiment: Embodiment, name: str, seed: int, cameras: Cameras) -> Rollout:
-    world = World(embodiment)
-    world.reset_scene(seed)
-    policy = PickAndPlace(embodiment, CHARACTERS[name], np.random.default_rng([seed, 1]))
-    commands: list[Vector] = []
-    done = collided = False
-    while not (done or collided) and len(commands) < world.rig.timeout_steps:
-        image = cameras.render(world.snapshot())[world.rig.camera.name]
-        chunk = policy(observe(embodiment, world.read().positions, image, len(commands)))
-        for command in np.asarray(chunk.actions)[: world.rig.timeout_steps - len(commands)]:
-            world.command(command)
-            world.advance(1 / embodiment.control_rate)
-            commands.append(command)
-        world.advance(_CALL_TIME)
-        done, collided = chunk.done, bool(world.read().collision)
-    return Rollout(np.array(commands), world.conditions_met(), collided)
+    relay = LocalRelay(policy, site.robot, take_pictures, site.world.rig.timeout_steps)
+    result = run_rollout(site, relay)
+    if relay.error:
+        raise relay.error
+    return result
 
 
 @click.command()
@@ -77,11 +44,18 @@ def _roll_out(embodiment: Embodiment, name: str, seed: int, cameras: Cameras) ->
 @click.option('--seeds', type=click.IntRange(min=1), default=60, show_default=True)
 def main(embodiment: str, seeds: int) -> None:
     """Measure each scripted policy's skill."""
+    robot = load_embodiment(embodiment)
+    world = World(robot)
     rows = []
-    for name in POLICIES[embodiment]:
-        rollouts = rehearse(load_embodiment(embodiment), name, range(seeds))
-        figures = [(r.progress == 1, r.progress, len(r.commands), r.collided) for r in rollouts]
-        rows.append([name, *np.mean(figures, axis=0)])
+    with closing(Cameras(world.model, [world.rig.camera.name])) as cameras:
+        for name in POLICIES[embodiment]:
+            figures = []
+            for seed in range(seeds):
+                site = OfflineSite.in_scene(robot, seed)
+                result = rehearse(site, cameras, scripted_policy(robot, name, seed))
+                success = result.progress == 1
+                figures.append((success, result.progress, result.record.steps, result.collided))
+            rows.append([name, *np.mean(figures, axis=0)])
     click.echo(
         tabulate(rows, ['policy', 'success', 'progress', 'steps', 'collided'], floatfmt='.2f')
     )

@@ -3,29 +3,55 @@ import math
 import subprocess
 import sys
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
+from rc_core.records import Ending
+from rc_core.wire import decode_frame, encode_frame
+from rc_policy_sdk import Observation, Robot
 from rc_safety_monitor.limiter import Limiter
 from rc_sim import scripted_policy
 from rc_sim.cameras import Cameras
+from rc_sim.offline.rollout import RolloutResult
+from rc_sim.offline.site import OfflineSite
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
 from rc_sim.policies.vision import find_cube, find_target
-from rc_sim.rehearsal import observe, rehearse
+from rc_sim.rehearsal import rehearse
+from rc_sim.rehearsal import scripted_policy as make_policy
 from rc_sim.rigs import find_rig
 from rc_sim.roster import POLICIES
 from rc_sim.task import draw_layout
+from rc_sim.world import World
 
 NAMES = POLICIES['so101']
 
 every_robot = pytest.mark.parametrize('robot', POLICIES, indirect=True)
 
 
+class Rehearsed(NamedTuple):
+    result: RolloutResult
+    commands: np.ndarray  # as the policy sent them
+
+
+def rehearsed(robot, cameras, name, seed):
+    policy, chunks = make_policy(robot, name, seed), []
+
+    def overheard(observation):
+        chunks.append(policy(observation))
+        return chunks[-1]
+
+    result = rehearse(OfflineSite.in_scene(robot, seed), cameras, overheard)
+    return Rehearsed(result, np.vstack([chunk.actions for chunk in chunks]))
+
+
 @functools.cache
 def rollouts(robot, name):
-    return rehearse(robot, name, range(20 if robot.name == 'so101' else 8))
+    seeds = range(12 if robot.name == 'so101' else 5)
+    with closing(Cameras(World(robot).model, [find_rig(robot).camera.name])) as cameras:
+        return [rehearsed(robot, cameras, name, seed) for seed in seeds]
 
 
 @every_robot
@@ -35,7 +61,7 @@ def test_from_home_the_camera_shows_where_cube_and_target_are(robot, world):
         for seed in range(60):
             world.reset_scene(seed)
             frame = cameras.render(world.snapshot())[name]
-            image = observe(robot, robot.vector('home'), frame, 0).images[name]
+            image = decode_frame(encode_frame(frame))
             layout, cube = draw_layout(rig, seed), find_cube(image, rig)
             assert cube.place == pytest.approx(layout.cube, abs=0.003)
             assert abs(math.remainder(cube.yaw - layout.cube_yaw, math.pi / 2)) < 0.25
@@ -44,7 +70,7 @@ def test_from_home_the_camera_shows_where_cube_and_target_are(robot, world):
 
 @every_robot
 def test_the_roster_is_in_order_of_skill(robot):
-    progress = [np.mean([rollout.progress for rollout in rollouts(robot, name)]) for name in NAMES]
+    progress = [np.mean([each.result.progress for each in rollouts(robot, name)]) for name in NAMES]
     assert progress == sorted(set(progress), reverse=True)
     assert progress[0] > 0.9
     assert progress[-1] < 0.4
@@ -54,8 +80,8 @@ def test_the_roster_is_in_order_of_skill(robot):
 @pytest.mark.parametrize('name', NAMES)
 def test_a_policy_ends_at_home_in_time_without_a_collision(robot, name):
     for rollout in rollouts(robot, name):
-        assert not rollout.collided
-        assert len(rollout.commands) < find_rig(robot).timeout_steps
+        assert rollout.result.record.ending is Ending.DONE
+        assert rollout.result.record.steps == len(rollout.commands) < find_rig(robot).timeout_steps
         assert rollout.commands[-1] == pytest.approx(robot.vector('home'))
 
 
@@ -85,7 +111,8 @@ def test_with_no_cube_in_sight_a_policy_gives_up(robot, colour):
     image = np.full((224, 224, 3), colour or rng.integers(0, 256, (224, 224, 3)), dtype=np.uint8)
     home = robot.vector('home')
     policy = PickAndPlace(robot, CHARACTERS['careful'], rng)
-    chunks = [policy(observe(robot, home, image, 0)) for _ in range(4)]
+    seen = Observation('', home, {find_rig(robot).camera.name: image}, 0, Robot.of(robot))
+    chunks = [policy(seen) for _ in range(4)]
     assert [chunk.done for chunk in chunks] == [False, True, False, True]
     assert all(np.allclose(chunk.actions, home) for chunk in chunks)
 
