@@ -76,4 +76,4 @@ def test_a_rollout_that_the_monitor_stops_fails_with_its_reason(run, monkeypatch
     monkeypatch.setattr(World, 'command', lambda *_: None)  # the motors are off
     result = run('--python tried:skilled --embodiment so101')
     assert result.exit_code == 1
-    assert 'FAILED: shoulder_' in result.output
+    assert "FAILED: the robot's controller has stopped" in result.output

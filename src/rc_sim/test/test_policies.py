@@ -49,7 +49,7 @@ def rehearsed(robot, cameras, name, seed):
 
 @functools.cache
 def rollouts(robot, name):
-    seeds = range(12 if robot.name == 'so101' else 5)
+    seeds = range(12 if robot.name == 'so101' else 8)
     with closing(Cameras(World(robot).model, [find_rig(robot).camera.name])) as cameras:
         return [rehearsed(robot, cameras, name, seed) for seed in seeds]
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from rc_core.proto.v1 import robot_pb2
 from rc_core.proto.v1.site_pb2 import ToSite
 from rc_core.records import Clamps, Ending, Verdict
+from rc_core.states import Mode
 from rc_policy_bridge.exchange import CHUNK_MODES, Exchange
 from rc_safety_monitor.chunks import Chunk
-from rc_safety_monitor.monitor import ARMED
 from rc_sim.offline.relay import LocalRelay
 from rc_sim.offline.site import OfflineSite
-from rc_trial_manager.rollout import MonitorReport, Rollout
+from rc_trial_manager.rollout import MonitorReport, RolloutInProgress
 
 # The arm holds for this long before each call but the first, as it does at a site for a call.
 CALL_SECONDS = 0.1
@@ -22,7 +22,7 @@ CALL_SECONDS = 0.1
 class RolloutResult:
     """Holds what the trial manager would record of a rollout, and how far the task has come."""
 
-    record: Rollout
+    record: RolloutInProgress
     conditions_met: tuple[bool, ...]
     detail: str  # why it ended, in the words of the monitor or the bridge
 
@@ -63,7 +63,7 @@ class _Run:
         self._exchange = Exchange(self, len(site.robot.joints), site.now)
         self._call: tuple[int, int] | None = None  # its number and step, until it is answered
         self._ticks_to_wait = 0
-        self.record = Rollout(id=secrets.token_hex(16), side='A')
+        self.record = RolloutInProgress(id=secrets.token_hex(16), side='A')
         self.over = False
         self._exchange.on_relay(ToSite(ready=ToSite.Ready()))
         site.monitor.arm(self.record.id, relay.max_steps)
@@ -101,7 +101,7 @@ class _Run:
         queued = fields.pop('queued')
         assert isinstance(queued, int)
         report = MonitorReport.model_validate(fields | {'clamps': Clamps(**monitor.clamps())})
-        armed = monitor.mode == ARMED
+        armed = monitor.mode == Mode.ARMED
         if not armed:
             self._call = None
         self.over = bool(report.cause)

@@ -64,7 +64,8 @@ class OfflineSite:
         if command.positions is None:
             self.gate.hold(command.motion)
         else:
-            self.gate.command(command.motion, self.robot.joint_names, command.positions.tolist())
+            names, positions = self.robot.joint_names, command.positions.tolist()
+            self.gate.command(command.motion, names, positions, command.slow_move)
 
     def read(self) -> Reading:
         return self.world.read()
