@@ -1,5 +1,7 @@
 """Relieves a motor that pushes and gains nothing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
@@ -29,20 +31,16 @@ class Stalls:
     """Watches one rollout. After each `update`, `lead_limit` is how far a command may lead."""
 
     def __init__(self, embodiment: Embodiment, start: Vector) -> None:
-        self._period = 1 / embodiment.control_rate
         self._arm = embodiment.mask('arm')
         self._max_lead = embodiment.vector('max_lead')
+        period = 1 / embodiment.control_rate
+        self._motors = {
+            int(index): _Motor(float(self._max_lead[index]), period, float(start[index]))
+            for index in np.flatnonzero(self._arm)
+        }
         self.lead_limit = self._max_lead
         # The joints whose readings have not changed at all through a push, a rest and a hard push.
         self.lifeless: Mask = np.zeros_like(self._arm)
-        self._relieved = np.zeros_like(self._arm)
-        self._strain = np.zeros_like(start)  # seconds of pushing
-        self._rested = np.zeros_like(start)  # seconds
-        self._stuck_at = start
-        self._stalled_at = np.full_like(start, np.nan)  # while the reading has not changed since
-        self._lead = np.zeros_like(start)  # signed, when its relief began
-        self._stalled_target = start
-        self._carried = np.zeros_like(start)  # the lead that a joint needs to hold its load
 
     def update(
         self,
@@ -55,65 +53,112 @@ class Stalls:
         waiting: bool,
     ) -> None:
         """Call once a step. The arm is `working` if it moves, and `waiting` for a next chunk."""
-        lead = command - measured
-        flexed = np.abs(measured - self._stalled_at) > _FLEX
-        self._stalled_at = np.where(flexed, np.nan, self._stalled_at)
         # Or a target that runs on and on would end every rest.
-        target = np.clip(target, measured - self._max_lead, measured + self._max_lead)
-        self._end_relief(lead, measured, command, waiting)
-        self._try_again(target)
-        self._count_strain(lead, measured, relative, working)
+        target = target.clip(measured - self._max_lead, measured + self._max_lead)
+        joints = np.column_stack([command, measured, target]).tolist()
+        self.lead_limit, self.lifeless = self._max_lead.copy(), np.zeros_like(self._arm)
+        for index, motor in self._motors.items():
+            motor.update(_Joint(*joints[index]), relative, working, waiting)
+            self.lead_limit[index], self.lifeless[index] = motor.lead_limit, motor.lifeless
 
-        stalled = (self._strain > PATIENCE) & ~self._relieved
-        # Stiction may hide a light push from the reading. Steps can make no harder one.
-        hard = (np.abs(lead) > self._max_lead / 2) | relative
-        self.lifeless = stalled & hard & ~np.isnan(self._stalled_at)
-        self._stalled_target = np.where(stalled, target, self._stalled_target)
-        self._stalled_at = np.where(stalled, measured, self._stalled_at)
-        self._stuck_at = np.where(stalled, measured, self._stuck_at)
-        self._lead = np.where(stalled, lead, self._lead)
-        self._strain = np.minimum(self._strain, PATIENCE)
-        self._relieved |= stalled
-        self._rested = np.where(self._relieved, self._rested + self._period, 0.0)
 
-        easing = np.abs(self._lead) * (1 - self._rested / RELIEF_TIME)
+class _Joint(NamedTuple):
+    """One joint at one step, in radians."""
+
+    command: float
+    measured: float
+    target: float
+
+    @property
+    def lead(self) -> float:
+        return self.command - self.measured
+
+
+class _Motor:
+    """One arm joint, which is relieved once it has pushed for too long."""
+
+    def __init__(self, max_lead: float, period: float, start: float) -> None:
+        self._max_lead = max_lead
+        self._period = period
+        self.lead_limit = max_lead
+        self.lifeless = False
+        self._strain = 0.0  # seconds of pushing
+        self._stuck_at = start  # where that pushing began
+        self._carried = 0.0  # the lead that the joint needs to hold its load
+        self._stall: _Joint | None = None  # while the joint is relieved of it
+        self._rested = 0.0  # seconds
+        self._unchanged_reading: float | None = None  # since the last stall
+
+    def update(self, now: _Joint, relative: bool, working: bool, waiting: bool) -> None:
+        unchanged = self._unchanged_reading
+        if unchanged is not None and abs(now.measured - unchanged) > _FLEX:
+            self._unchanged_reading = None
+        if self._stall:
+            self._consider_ending_relief(now, self._stall, waiting)
+        self._count_strain(now, relative, working)
+
+        self.lifeless = False
+        if self._strain > PATIENCE:
+            # Stiction may hide a light push from the reading. Steps can make no harder one.
+            hard = relative or self._is_hard(now.lead)
+            self.lifeless = hard and self._unchanged_reading is not None
+            self._stall, self._strain = now, PATIENCE
+            self._stuck_at = self._unchanged_reading = now.measured
+
+        if self._stall:
+            self._rested += self._period
+            self.lead_limit = self._relieved_lead(now, self._stall)
+        else:
+            self._rested, self.lead_limit = 0.0, self._max_lead
+
+    def _is_hard(self, lead: float) -> bool:
+        return abs(lead) > self._max_lead / 2
+
+    def _relieved_lead(self, now: _Joint, stall: _Joint) -> float:
+        easing = abs(stall.lead) * max(1 - self._rested / RELIEF_TIME, 0)
         # The command follows a joint that springs back a little, but no reading beyond that.
-        limit = np.maximum(easing, 0) + np.maximum(self._retreat(measured) - GAIN, 0)
-        limit = np.minimum(np.maximum(limit, _RELIEVED_LEAD), self._max_lead)
-        self.lead_limit = np.where(self._relieved, limit, self._max_lead)
+        retreat = _along(stall.lead, stall.measured - now.measured)
+        limit = easing + max(retreat - GAIN, 0)
+        return min(max(limit, _RELIEVED_LEAD), self._max_lead)
 
-    def _retreat(self, measured: Vector) -> Vector:
-        retreat: Vector = (self._stuck_at - measured) * np.sign(self._lead)
-        return retreat
-
-    def _end_relief(self, lead: Vector, measured: Vector, command: Vector, waiting: bool) -> None:
-        size, retreat = np.abs(self._lead), self._retreat(measured)
-        given = size + self._retreat(command)
-        carrying = self._relieved & gives_way(size, given, retreat)
-        self._carried = np.where(carrying, size, self._carried)
-        self._strain = np.where(carrying, 0.0, self._strain)
-        turned = (lead * np.sign(self._lead) < -_RELIEVED_LEAD / 2) & (self._rested > RELIEF_TIME)
+    def _consider_ending_relief(self, now: _Joint, stall: _Joint, waiting: bool) -> None:
+        retreat = _along(stall.lead, stall.measured - now.measured)
+        given = _along(stall.lead, stall.command - now.command)
+        carrying = gives_way(np.array(abs(stall.lead)), np.array(given), np.array(retreat))
+        pulls_back = _along(stall.lead, now.lead) < -_RELIEVED_LEAD / 2
+        turned = pulls_back and self._rested > RELIEF_TIME
         # A push that is only left over from the last chunk is not tried again.
-        rested = (self._rested > REST) & (not waiting)
-        self._relieved &= ~(carrying | turned | rested | (retreat < -GAIN))
+        rested = self._rested > REST and not waiting
+        came_free = retreat < -GAIN
+        if carrying:
+            self._stall, self._strain, self._carried = None, 0.0, abs(stall.lead)
+        elif turned or rested or came_free:
+            self._stall = None
+        elif _along(stall.lead, now.target - stall.target) > _FURTHER:
+            self._stall, self._strain = None, min(self._strain, PATIENCE - _NEW_TRY)
 
-    def _try_again(self, target: Vector) -> None:
-        further = (target - self._stalled_target) * np.sign(self._lead) > _FURTHER
-        most = np.where(self._relieved & further, PATIENCE - _NEW_TRY, np.inf)
-        self._strain = np.minimum(self._strain, most)
-        self._relieved &= ~further
-
-    def _count_strain(self, lead: Vector, measured: Vector, relative: bool, working: bool) -> None:
-        size = np.abs(lead)
+    def _count_strain(self, now: _Joint, relative: bool, working: bool) -> None:
+        if abs(now.lead) < self._carried / 8:
+            self._carried = 0.0
         most, share = (STEP_PUSH, STEP_PUSH_SHARE) if relative else (SLACK, 0.5)
-        push = np.minimum(most, self._max_lead * share)
-        self._carried = np.where(size < self._carried / 8, 0.0, self._carried)
-        pushing = self._arm & ~self._relieved & (size > self._carried + push)
-        gained = pushing & ((measured - self._stuck_at) * np.sign(lead) > GAIN)
-        rate = np.where(size > self._max_lead / 2, _HARD, 1.0) * (_WORKING if working else 1.0)
-        # A rest that is cut short makes up for only its share of the push.
-        recovery = np.where(self._relieved, -PATIENCE / REST, _PAUSED)
-        strain = self._strain + np.where(pushing, rate, recovery) * self._period
-        self._strain = np.where(gained, 0.0, np.maximum(strain, 0))
-        free = (self._strain == 0) & ~self._relieved
-        self._stuck_at = np.where(free, measured, self._stuck_at)
+        pushing = abs(now.lead) > self._carried + min(most, self._max_lead * share)
+        if self._stall:
+            # A rest that is cut short makes up for only its share of the push.
+            self._add_strain(-PATIENCE / REST)
+        elif not pushing:
+            self._add_strain(_PAUSED)
+        elif _along(now.lead, now.measured - self._stuck_at) > GAIN:
+            self._strain = 0.0
+        else:
+            weight = _HARD if self._is_hard(now.lead) else 1.0
+            self._add_strain(weight * _WORKING if working else weight)
+        if self._strain == 0 and not self._stall:
+            self._stuck_at = now.measured
+
+    def _add_strain(self, rate: float) -> None:
+        self._strain = max(self._strain + rate * self._period, 0.0)
+
+
+def _along(push: float, way: float) -> float:
+    """The way, counted in the direction of the push."""
+    return way if push > 0 else -way
