@@ -33,6 +33,7 @@ MAX_TICK_ERROR = 0.1
 MAX_WAITING = 2.0
 # Caches and allocators are still filling before this.
 WARM_UP_SHARE = 1 / 6
+PEER = [sys.executable, '-m', 'bench.control_peers']
 GRIPPER = {'closed': 0.0, 'open': 0.04}
 SITE = {
     'embodiment': EMBODIMENT,
@@ -128,6 +129,29 @@ class Probe:
         self.monitor.kill()
 
 
+def open_lab(stack):
+    """A lab that closes with the stack, and its folder."""
+    os.environ.update(PYTHONPATH=TESTS)
+    os.environ.setdefault('ROS_DOMAIN_ID', '78')
+    use_local_face_model()
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    return stack.enter_context(closing(Lab(folder))), folder
+
+
+def start_site(stack, lab, site, folder, commands):
+    """Run these commands, the arena and the site. Returns a probe, and a bare timer's program."""
+    for number, command in enumerate(commands):
+        stack.callback(Program(command, folder / f'output{number}').start().stop)
+    lab.arena.start()
+    site.program.start()
+    probe = Probe(site)
+    site.operator.safety(lambda state: not state.blockers)
+    timer = Program([*PEER, 'timer', folder / 'ticks'], folder / 'timer').start()
+    stack.callback(timer.stop)
+    keep_time(site.operator.node)
+    return probe, timer
+
+
 def memory(lab, site):
     nodes = node_processes(site.program.process.pid) + node_processes(lab.arena.process.pid)
     return {
@@ -179,26 +203,14 @@ def reactions(probe, repeats):
 @click.option('--minutes', default=30.0, help='The length of the endurance run.')
 @click.option('--repeats', default=10, type=click.IntRange(1, 10), help='Of each kind of stop.')
 def main(minutes, repeats):
-    os.environ.update(PYTHONPATH=TESTS, QT_QPA_PLATFORM='offscreen')
-    os.environ.setdefault('ROS_DOMAIN_ID', '78')
-    use_local_face_model()
+    os.environ.update(QT_QPA_PLATFORM='offscreen')
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        lab = stack.enter_context(closing(Lab(folder)))
+        lab, folder = open_lab(stack)
         site = lab.add_site(**SITE)
         site.program = Program([*COLOSSEUM, 'site', 'run', site.config], site.folder / 'output')
-        peer = [sys.executable, '-m', 'bench.control_peers']
         robot = [sys.executable, '-m', 'harness.controller', site.config, '--cameras']
-        policies = [[*peer, 'policy', name, lab.address] for name in ('one', 'two')]
-        for number, command in enumerate([robot, *policies]):
-            stack.callback(Program(command, folder / f'output{number}').start().stop)
-        lab.arena.start()
-        site.program.start()
-        probe = Probe(site)
-        site.operator.safety(lambda state: not state.blockers)
-        timer = Program([*peer, 'timer', folder / 'ticks'], folder / 'timer').start()
-        stack.callback(timer.stop)
-        keep_time(site.operator.node)
+        policies = [[*PEER, 'policy', name, lab.address] for name in ('one', 'two')]
+        probe, timer = start_site(stack, lab, site, folder, [robot, *policies])
 
         psutil.cpu_percent()
         no_false_stop = soak(lab, site, probe, minutes)

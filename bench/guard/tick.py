@@ -1,22 +1,14 @@
 """The monitor's tick on a whole simulated G1 site, while wild policies keep the guard at work."""
 
-import os
-import sys
-import tempfile
 import time
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import ExitStack
 
 import click
 import numpy as np
 from tabulate import tabulate
 
-from bench import TESTS
-from bench.control import MAX_TICK_ERROR, PERIOD, Probe, tick_row
-from bench.recording import use_local_face_model
-from harness.lab import Lab, Program
+from bench.control import MAX_TICK_ERROR, PEER, PERIOD, open_lab, start_site, tick_row
 from harness.wild import keep_out
-from rc_runtime.process import keep_time
 
 EMBODIMENT = 'g1'
 
@@ -24,25 +16,12 @@ EMBODIMENT = 'g1'
 @click.command()
 @click.option('--minutes', default=3.0, show_default=True)
 def main(minutes):
-    os.environ.update(PYTHONPATH=TESTS)
-    os.environ.setdefault('ROS_DOMAIN_ID', '78')
-    use_local_face_model()
     boxes = {name: box.model_dump(mode='json') for name, box in keep_out(EMBODIMENT).items()}
-    peer = [sys.executable, '-m', 'bench.control_peers']
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        lab = stack.enter_context(closing(Lab(folder)))
+        lab, folder = open_lab(stack)
         site = lab.add_site(embodiment=EMBODIMENT, keep_out=boxes)
-        for name in ('one', 'two'):
-            policy = Program([*peer, 'wild', name, lab.address, EMBODIMENT], folder / name)
-            stack.callback(policy.start().stop)
-        lab.arena.start()
-        site.program.start()
-        probe = Probe(site)
-        site.operator.safety(lambda state: not state.blockers)
-        timer = Program([*peer, 'timer', folder / 'ticks'], folder / 'timer').start()
-        stack.callback(timer.stop)
-        keep_time(site.operator.node)
+        policies = [[*PEER, 'wild', name, lab.address, EMBODIMENT] for name in ('one', 'two')]
+        probe, timer = start_site(stack, lab, site, folder, policies)
 
         in_rollouts, steps, changed = [], 0, 0
         until = time.monotonic() + 60 * minutes
