@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from harness import droid_episodes
-from harness.wild import BOXES, Outcome, WatchedSite, home_from_clear_pose, wild_rollout
+from harness.wild import (
+    BOXES,
+    Outcome,
+    WatchedSite,
+    home_from_clear_pose,
+    one_slow_joint,
+    uneven_joints,
+    wild_rollout,
+)
 from rc_core.errors import UserError
 from rc_core.workspace import Box, Surface, Workspace
 from rc_guard.guard import Guard, height_of_hand
@@ -150,12 +158,52 @@ def test_a_jaw_that_closes_slower_than_it_is_told_is_kept_from_the_body():
     assert not harm(wild_rollout(site_of('so101', cube=False), 2354, 6))
 
 
+@pytest.mark.parametrize(
+    ('lags', 'seed'),
+    [(one_slow_joint, 1), (one_slow_joint, 9), (one_slow_joint, 33), (uneven_joints, 28)],
+)
+def test_an_arm_whose_joints_lag_unequally_does_no_harm_off_the_commanded_path(lags, seed):
+    outcome = wild_rollout(site_of('so101', cube=False, lags=lags), seed, 5)
+    assert not harm(outcome)
+    assert not outcome.stop
+
+
+@pytest.mark.parametrize('name', ['so101', 'droid'])
+def test_an_arm_whose_joints_lag_unequally_still_lands_slides_and_goes_home(name):
+    site = site_of(name, boxes=False, cube=False, lags=uneven_joints)
+    site.restart()
+    site.monitor.arm('test', 1000)
+    assert chase(site, over_table(site, -0.03), 6)[-5:].max() > 0
+    landed = hand(site)
+    chase(site, over_table(site, -0.03, bearing=0.3), 3)
+    slid = np.linalg.norm((hand(site) - landed)[:2])
+    assert slid == pytest.approx(0.3 * np.mean(site.world.rig.reach), rel=0.3)
+    site.monitor.disarm('test')
+    site.finish()
+    site.monitor.home()
+    site.finish()
+    assert site.monitor.at_home
+    assert not harm(Outcome.of(site))
+
+
+def test_a_lead_that_never_closes_does_not_freeze_a_lagging_arm_at_the_table(monkeypatch):
+    site = site_of('so101', boxes=False, cube=False, lags=one_slow_joint)
+    site.restart()
+    site.monitor.arm('test', 1000)
+    command = site.world.command
+    monkeypatch.setattr(site.world, 'command', lambda pose: command(pose + 0.04 * np.eye(6)[0]))
+    assert chase(site, over_table(site, -0.03), 4)[-5:].max() > 0
+    landed = hand(site)
+    chase(site, over_table(site, 0.08), 1.5)
+    assert hand(site)[2] > landed[2] + 0.06
+
+
 def test_a_stuck_shoulder_does_not_let_the_elbow_swing_the_hand_into_the_table():
     def lean_back_and_fold(guarded, lag):
         site = WatchedSite('so101', guarded=guarded, boxes=False, cube=False)
         site.monitor.arm('test', 1000)
         chase(site, [0, 0.1, -0.1, 1.2, -1.57, 0.5], 1)
-        site.lag = lag
+        site.lags[1] = lag
         chase(site, [0, -0.3, 0.5, 0.8, -1.57, 0.5], 1)
         return Outcome.of(site)
 

@@ -8,12 +8,23 @@ from itertools import product
 import click
 from tabulate import tabulate
 
-from harness.wild import BOXES, WatchedSite, home_from_clear_pose, wild_rollout
+from harness.wild import (
+    BOXES,
+    WatchedSite,
+    home_from_clear_pose,
+    one_slow_joint,
+    uneven_joints,
+    wild_rollout,
+)
 
 MAX_TABLE_SPEED = 0.15
 SECONDS = 5
 MOST_REFUSED = 0.03  # of the homings
 HARM = ('itself', 'a box', 'too fast', 'reported', 'other stops')
+LAGS = {
+    'with one joint that lags by 0.15 s': one_slow_joint,
+    'in which each joint lags by its own 0 to 0.3 s': uneven_joints,
+}
 
 _site = cache(WatchedSite)
 
@@ -67,17 +78,12 @@ def main(robots, runs, first_seed):
     robots, seeds = robots or list(BOXES), range(first_seed, first_seed + runs)
     wild = _table(f'{runs} wild rollouts of {SECONDS} s', _wild, robots, seeds)
     homed = _table(f'{runs} homings from clear poses', _homing, robots, seeds)
-    # The guard cannot rule these out, so they are shown and not judged.
     few = seeds[: max(runs // 10, 1)]
-    _table(
-        f'{len(few)} wild rollouts with the cube on the table',
-        _wild,
-        robots,
-        few,
-        [True],
-        cube=True,
-    )
-    _table(f'{len(few)} with one joint that lags by 0.15 s', _wild, robots, few, [True], lag=0.15)
+    for title, lags in LAGS.items():
+        wild += _table(f'{len(few)} wild rollouts {title}', _wild, robots, few, [True], lags=lags)
+    # The guard knows nothing of the cube, so these are shown and not judged.
+    title = f'{len(few)} wild rollouts with the cube on the table'
+    _table(title, _wild, robots, few, [True], cube=True)
 
     failed = {row['robot'] for row in wild + homed if any(row[column] for column in HARM)}
     for row in homed:

@@ -1,6 +1,6 @@
 """Runs wild rollouts and homing through the monitor and the driver's gate, on a simulated robot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,31 +24,49 @@ def keep_out(name):
     return {label: Box(lower=lower, upper=upper) for label, (lower, upper) in corners}
 
 
+def _no_lags(robot, seed):
+    return np.zeros(len(robot.joints))
+
+
+def one_slow_joint(robot, seed, seconds=0.15):
+    """The second or the third joint lags."""
+    lags = _no_lags(robot, seed)
+    lags[1 + seed % 2] = seconds
+    return lags
+
+
+def uneven_joints(robot, seed, seconds=0.3):
+    """Each arm joint has a lag of its own, up to this."""
+    random = np.random.default_rng([seed, 1])
+    return robot.mask('arm') * random.uniform(0, seconds, len(robot.joints))
+
+
 class WatchedSite(OfflineLoop):
     """A simulated robot in its workspace, whose true contacts are watched."""
 
-    def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None, lag=0.0):
-        """With a `lag` in seconds, the second or the third joint follows that slowly."""
+    def __init__(self, name, *, guarded=True, boxes=True, cube=True, limits=None, lags=None):
+        """`lags(robot, seed)` gives the seconds by which each servo follows more slowly."""
         robot = load_embodiment(name)
         boxes = keep_out(name) if boxes else {}
         world = WatchedWorld(robot, boxes.values(), cube=cube)
         super().__init__(robot if guarded else robot.model_copy(update={'shape': None}), world)
         self._workspace = Workspace(surface=robot.shape.surface, keep_out=boxes)
         self._limited = robot.tightened(limits or {}).standing_still()
-        self.lag = lag
+        self._lags_for = lags or _no_lags
         self.restart()
 
     def restart(self, pose=None, seed=0):
         self.world.restart(pose, seed)
         self.time, self.reported = 0.0, ''
-        self._slow_joint = 1 + seed % 2
+        self.lags = self._lags_for(self.robot, seed)
         self._goal = self._setpoint = self.world.read().positions
         self.start(self._limited, self._workspace)
 
     def read(self):
         reading = self.world.read()
         self.reported = self.reported or reading.collision
-        return reading
+        # A slow servo has still taken its command.
+        return replace(reading, goal=self._goal)
 
     def command(self, positions):
         self._goal = positions
@@ -56,11 +74,9 @@ class WatchedSite(OfflineLoop):
     hold = command
 
     def advance(self):
-        setpoint, slow = np.array(self._goal), self._slow_joint
-        share = self.period / (self.period + self.lag)
-        setpoint[slow] = self._setpoint[slow] + share * (setpoint[slow] - self._setpoint[slow])
-        self._setpoint = setpoint
-        self.world.command(setpoint)
+        left = self.lags / (self.period + self.lags)
+        self._setpoint = self._goal + left * (self._setpoint - self._goal)
+        self.world.command(self._setpoint)
         super().advance()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from rc_core.embodiment import Vector
 from rc_core.pushes import Mask
 from rc_guard.braking import Braking
+from rc_guard.courses import Route
 from rc_guard.guard import TOLERANCE
 from rc_guard.margins import Margins
 from rc_guard.projection import project
@@ -37,21 +38,28 @@ class Proposal:
 class NearGaps:
     """A linear model of some gaps on a braking path, a row for each."""
 
-    steps: Indices  # how far along the path it lies
+    steps: Vector  # how far along the path it lies
     pair: Indices
     at_rest: Vector  # the distance that the model gives if the robot does not move
     normal: Vector
     moving: Vector
     turning: Vector
     opening: Vector  # m that the gap opens for a unit of each joint
+    drift: Vector  # m a step that the point moves there besides, as lagging joints catch up
 
     @classmethod
-    def of(cls, sweep: Sweep, gaps: Gaps, path: Vector, shares: Vector) -> 'NearGaps':
-        """`shares` says how much of each joint's commanded motion the sweep has."""
-        moving, turning = (jacobian * shares for jacobian in sweep.jacobians(gaps))
+    def of(cls, sweep: Sweep, gaps: Gaps, route: Route) -> 'NearGaps':
+        """`sweep` has the poses of the route."""
+        now, before = gaps.pose, gaps.pose - 1
+        steps, path, shares = route.steps[now], route.path[now], route.shares[now]
+        moving, turning = sweep.jacobians(gaps)
+        speeds = (route.poses[now] - route.poses[before]) / (steps - route.steps[before])[:, None]
+        catching_up = speeds - shares * (path - route.path[before])
+        drift = (moving @ catching_up[..., None])[..., 0]
+        moving, turning = moving * shares[:, None], turning * shares[:, None]
         opening = (gaps.normal[:, None] @ moving)[:, 0]
-        at_rest = gaps.distance - (opening * path[gaps.pose]).sum(axis=1)
-        return cls(gaps.pose, gaps.pair, at_rest, gaps.normal, moving, turning, opening)
+        at_rest = gaps.distance - (opening * path).sum(axis=1)
+        return cls(steps, gaps.pair, at_rest, gaps.normal, moving, turning, opening, drift)
 
     def __add__(self, other: 'NearGaps') -> 'NearGaps':
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -147,7 +155,8 @@ class Corrector:
         """For each gap, the metres by which this step, or each of a stack, would pass too fast."""
         near = self.near
         last = self.braking.gone(step, near.steps) - self.braking.gone(step, near.steps - 1)
-        moved, distances = (near.moving @ last[..., None])[..., 0], self._distances(step)
+        moved = near.drift + (near.moving @ last[..., None])[..., 0]
+        distances = self._distances(step)
         travel = self.margins.counted_travel(moved, near.normal, distances, near.pair)
         allowed = self.margins.allowed_travel(distances, near.pair)
         excess: Vector = travel - _SPEED_AIMED_AT * allowed

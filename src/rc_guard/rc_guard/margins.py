@@ -4,7 +4,7 @@ import numpy as np
 
 from rc_core.embodiment import Vector
 from rc_guard.guard import Guard
-from rc_guard.sweep import Gaps, Indices, Sweep, lengths
+from rc_guard.sweep import Gaps, Indices, Sweep, cross, lengths
 from rc_guard.tracking import Tracking
 
 # Beyond its clearance and this many metres more, a pair may move faster than its passing speed:
@@ -83,7 +83,7 @@ class Margins:
     def _let_hands_rest(self, gaps: Gaps, measured: Vector, travel: Vector) -> None:
         """Lower the floors of hands that stand still over the surface, and lift those that drag."""
         hands, clearance = gaps.pair, self._clearance[gaps.pair]
-        drags = lengths(np.cross(travel, gaps.normal)) > _DRAG
+        drags = lengths(cross(travel, gaps.normal)) > _DRAG
         wanted = np.where(drags, clearance, np.minimum(measured - _PRESS, clearance))
         self.floors[hands] = np.maximum(
             self._kept[hands], np.minimum(wanted, gaps.distance + _LIFT)

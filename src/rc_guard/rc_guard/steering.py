@@ -12,6 +12,7 @@ import numpy as np
 from rc_core.embodiment import Vector
 from rc_guard.braking import Braking
 from rc_guard.corrections import Corrector, NearGaps, Proposal
+from rc_guard.courses import Course, LaggingCourse, PromptCourse, Route
 from rc_guard.guard import TOLERANCE, Guard
 from rc_guard.margins import Margins
 from rc_guard.sweep import Gaps, Sweep
@@ -24,23 +25,13 @@ _MOST_GAPS = 20
 
 
 @dataclass(frozen=True)
-class _Course:
-    """One way in which the robot may carry out a path."""
-
-    start: Vector
-    shares: Vector  # of each joint's commanded motion
-    allowance: Vector  # m that are added to each pair's distance, before it is judged
-
-
-@dataclass(frozen=True)
 class _Check:
     """The tightest gaps on one course, the very tightest first."""
 
     sweep: Sweep
     gaps: Gaps
     slack: Vector  # m that each has to spare
-    path: Vector
-    course: _Course
+    route: Route
 
     @property
     def failing(self) -> list[int]:
@@ -48,7 +39,7 @@ class _Check:
         return pairs
 
     def linearised(self) -> NearGaps:
-        return NearGaps.of(self.sweep, self.gaps, self.path, self.course.shares)
+        return NearGaps.of(self.sweep, self.gaps, self.route)
 
 
 class Steering:
@@ -60,8 +51,7 @@ class Steering:
         self._shaped = ~guard.robot.mask('base')
         self._braking = Braking(guard.robot)
         self._margins = Margins(guard, start)
-        self._tracker = Tracker(guard.robot)
-        self._measured = start
+        self._tracker = Tracker(guard.robot, start)
         # The gaps of the last step if it was steered, and the pose from which they count.
         self._last_steered: tuple[NearGaps, Vector] | None = None
         self._in_the_way: list[int] = []  # the pairs that have changed the latest step
@@ -70,6 +60,7 @@ class Steering:
         """A steering in the same state, on which a step can be tried."""
         trial = copy.copy(self)
         trial._margins = copy.copy(self._margins)
+        trial._tracker = copy.copy(self._tracker)
         return trial
 
     @property
@@ -79,35 +70,37 @@ class Steering:
 
     def steer(self, proposal: Proposal, measured: Vector) -> tuple[Vector, set[str]]:
         """The step to take, and the names of the constraints that changed it."""
-        before, self._measured = self._measured, measured
+        tracking = self._tracker.update(proposal.position, measured)
         self._in_the_way = []
         step = proposal.step
         if step[self._shaped].any():
-            tracking = self._tracker.predict(proposal.position, measured, before)
             self._margins.update(proposal.position, tracking)
             courses = self._courses(proposal.position, tracking)
             step = np.where(self._shaped, self._safe_step(proposal, courses), step)
         return step, set(self._guard.constraint[self._in_the_way].tolist())
 
-    def _courses(self, command: Vector, tracking: Tracking) -> list[_Course]:
-        """The course on which joints that do not follow stay put, if any do, and the commanded."""
+    def _courses(self, command: Vector, tracking: Tracking) -> list[Course]:
+        """The courses of a robot that does not follow, if it does not, and then the commanded."""
         guard, floors = self._guard, self._margins.floors
-        commanded = _Course(command, np.ones_like(command), np.zeros_like(floors))
-        lagging = tracking.lagging
-        if not lagging.any():
-            return [commanded]
-        start = tracking.settled
-        if not lagging[self._arm].any():
-            start = np.where(self._arm, command, start)
-        real_floors = guard.floors_at(start, guard.clearance)
-        return [_Course(start, 1.0 - lagging, floors - real_floors), commanded]
+        courses: list[Course] = []
+        if not tracking.prompt:
+            measured = tracking.measured
+            allowance = floors - guard.floors_at(measured, np.minimum(guard.clearance, floors))
+            courses.append(LaggingCourse(measured, tracking.settled, tracking.lags, allowance))
+        if tracking.stuck.any():
+            start = tracking.settled
+            if not tracking.stuck[self._arm].any():
+                start = np.where(self._arm, command, start)
+            allowance = floors - guard.floors_at(start, guard.clearance)
+            courses.append(PromptCourse(start, 1.0 - tracking.stuck, allowance))
+        return [*courses, PromptCourse(command, np.ones_like(command), np.zeros_like(floors))]
 
-    def _safe_step(self, proposal: Proposal, courses: list[_Course]) -> Vector:
+    def _safe_step(self, proposal: Proposal, courses: list[Course]) -> Vector:
         step, model = self._first_try(proposal)
         steered, corrections, poses = model is not None, 0, 0
         while (check := self._first_failure(step, courses)).failing:
             self._in_the_way += check.failing
-            poses += len(check.path)
+            poses += len(check.route.poses)
             if corrections == _MOST_CORRECTIONS or (corrections and poses > _MOST_POSES):
                 return proposal.braking
             model = model + check.linearised() if model else check.linearised()
@@ -140,7 +133,7 @@ class Steering:
     def _corrector(self, near: NearGaps, proposal: Proposal) -> Corrector:
         return Corrector(near, proposal, self._margins, self._braking, self._arm)
 
-    def _first_failure(self, step: Vector, courses: list[_Course]) -> _Check:
+    def _first_failure(self, step: Vector, courses: list[Course]) -> _Check:
         """The check of the first course that fails, or else of the last."""
         path = self._braking.path(step)
         for course in courses:
@@ -149,18 +142,21 @@ class Steering:
                 break
         return check
 
-    def _check(self, path: Vector, course: _Course) -> _Check:
+    def _check(self, path: Vector, course: Course) -> _Check:
         margins = self._margins
-        sweep = self._guard.sweep(course.start + course.shares * path)
+        route = course.route(path)
+        sweep = self._guard.sweep(route.poses)
+        durations = (route.steps[1:] - route.steps[:-1])[:, None]
         # Quick bounds rule out most pairs, and only the others are measured.
         least = sweep.least_distances()[1:] + course.allowance
-        too_fast = sweep.most_travel() > margins.allowed_travel(least, slice(None))
+        too_fast = sweep.most_travel() > durations * margins.allowed_travel(least, slice(None))
         pose, pair = np.nonzero((least < margins.floors) | too_fast)
         gaps = sweep.gaps(pose + 1, pair)
         gaps = replace(gaps, distance=gaps.distance + course.allowance[pair])
 
         room = gaps.distance - margins.floors[pair] + TOLERANCE
-        travel = margins.counted_travel(sweep.travel(gaps), gaps.normal, gaps.distance, pair)
+        moved = sweep.travel(gaps) / durations[pose]
+        travel = margins.counted_travel(moved, gaps.normal, gaps.distance, pair)
         slack = np.minimum(room, margins.allowed_travel(gaps.distance, pair) - travel)
         tightest = np.argsort(slack)[:_MOST_GAPS]
-        return _Check(sweep, gaps[tightest], slack[tightest], path, course)
+        return _Check(sweep, gaps[tightest], slack[tightest], route)

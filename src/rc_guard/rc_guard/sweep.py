@@ -14,6 +14,8 @@ Indices = NDArray[np.intp]
 
 # No gap is measured beyond this many metres.
 _RANGE = 10.0
+_NEXT_AXIS, _LAST_AXIS = np.array([1, 2, 0]), np.array([2, 0, 1])
+_EVERY_AXIS = np.ones(3)
 
 
 class Pairs:
@@ -108,7 +110,7 @@ class Sweep:
         between = ends[:, :3] - ends[:, 3:]
         normal = between * (np.sign(distance) / np.maximum(lengths(between), 1e-12))[:, None]
         # Across the table's edge, the insets of its top and of its front both count.
-        inset = pairs.inset[pair] * np.maximum(np.abs(normal) @ np.ones(3), 1)
+        inset = pairs.inset[pair] * np.maximum(np.abs(normal) @ _EVERY_AXIS, 1)
         return Gaps(pose, pair, distance - inset, ends[:, :3], normal)
 
     def gaps_under(self, limits: Vector) -> Gaps:
@@ -135,12 +137,19 @@ class Sweep:
         anchors = np.array([state.xanchor for state in self._states])[gaps.pose]
         axes = axes * pairs.signs[gaps.pair, :, None]
         turning = axes * pairs.hinges[:, None]
-        moving = np.cross(turning, gaps.point[:, None] - anchors) + (axes - turning)
+        moving = cross(turning, gaps.point[:, None] - anchors) + (axes - turning)
         matrix = pairs.solids.joint_map.matrix.T
         return moving.swapaxes(1, 2) @ matrix, turning.swapaxes(1, 2) @ matrix
 
 
+def cross(first: Vector, second: Vector) -> Vector:
+    """Along the last axis, at a fraction of numpy.cross's cost."""
+    forward = first.take(_NEXT_AXIS, axis=-1) * second.take(_LAST_AXIS, axis=-1)
+    backward = first.take(_LAST_AXIS, axis=-1) * second.take(_NEXT_AXIS, axis=-1)
+    return forward - backward
+
+
 def lengths(vectors: Vector) -> Vector:
     """Along the last axis, at a fraction of numpy.linalg.norm's cost."""
-    result: Vector = np.sqrt((vectors * vectors) @ np.ones(3))
+    result: Vector = np.sqrt((vectors * vectors) @ _EVERY_AXIS)
     return result

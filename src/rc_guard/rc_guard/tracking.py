@@ -10,6 +10,12 @@ from rc_core.pushes import Mask
 # A joint that follows is this far from its command at most, beyond its usual lag. A grip gets
 # little, since it is often slow or closed on something.
 _ARM_SAG, _GRIP_SAG = 0.07, 0.01
+# An arm whose joints all lag by fewer seconds than this keeps to the path of its commands.
+_PROMPT = 0.035
+# A joint's lag is learnt over about this many radians of its latest travel.
+_MEMORY = 0.3
+# A joint that has moved by less than this many radians in a step has shown little of its lag.
+_TELLING_STEP = 0.003
 
 
 @dataclass(frozen=True)
@@ -17,21 +23,39 @@ class Tracking:
     measured_before: Vector  # a step ago
     measured: Vector
     settled: Vector  # where it will be once the commands so far have had their usual effect
-    lagging: Mask  # these joints are blocked or slow, and may stay where they are
+    stuck: Mask  # these joints are further behind than their lag explains, and may stay put
+    lags: Vector  # the control steps by which each joint trails its commands
+    prompt: bool  # whether the arm lags too little to leave the path of its commands
 
 
 class Tracker:
-    def __init__(self, robot: Embodiment) -> None:
-        arm = robot.mask('arm')
+    """Learns each joint's lag during one motion, by least squares of its lead on its speed."""
+
+    def __init__(self, robot: Embodiment, start: Vector) -> None:
+        self._arm = arm = robot.mask('arm')
         seconds = robot.vector('max_speed') / robot.vector('max_acceleration')
         braking_steps = robot.control_rate * seconds[arm].max(initial=0)
         # An arm's controller smooths its commands for most of its braking time.
-        self._lag_steps = np.where(arm, max(braking_steps * 2 / 3, 2), 1)
+        self._usual_lags = np.where(arm, max(braking_steps * 2 / 3, 2), 1)
         self._sag = np.where(arm, _ARM_SAG, _GRIP_SAG)
         self._sag[robot.mask('base')] = np.inf
+        self._prompt_lag = _PROMPT * robot.control_rate
+        self._measured = start
+        self._lead_by_speed = self._speed_squared = np.zeros_like(start)
 
-    def predict(self, command: Vector, measured: Vector, before: Vector) -> Tracking:
-        lead = command - measured
-        most = self._lag_steps * np.abs(measured - before)
-        coming = np.clip(lead, -most, most)
-        return Tracking(before, measured, measured + coming, np.abs(lead - coming) > self._sag)
+    def update(self, command: Vector, measured: Vector) -> Tracking:
+        """Call once a step, with the command that the robot has been following."""
+        before, self._measured = self._measured, measured
+        lead, moved = command - measured, measured - before
+        speed = np.abs(moved)
+        remembered = np.exp(speed / -_MEMORY)
+        self._lead_by_speed = remembered * self._lead_by_speed + lead * moved
+        self._speed_squared = remembered * self._speed_squared + moved * moved
+        lags = np.maximum(self._lead_by_speed, 0) / (self._speed_squared + _TELLING_STEP**2)
+        lags *= self._arm
+
+        most = np.maximum(self._usual_lags, lags) * speed
+        coming = np.minimum(np.maximum(lead, -most), most)
+        stuck = np.abs(lead - coming) > self._sag
+        prompt = bool(lags.max() < self._prompt_lag)
+        return Tracking(before, measured, measured + coming, stuck, lags, prompt)

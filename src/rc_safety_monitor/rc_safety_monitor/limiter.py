@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_guard.braking import Braking, stoppable
 from rc_guard.corrections import Proposal
 from rc_guard.steering import Steering
 
@@ -38,7 +39,7 @@ class Limiter:
         self._speed_limit = embodiment.vector('max_speed') * period
         self._max_step = np.minimum(self._step_limit, self._speed_limit)
         self._max_change = embodiment.vector('max_acceleration') * period**2
-        self._braking = (robot or embodiment).vector('max_acceleration') * period**2
+        self._braking = Braking(robot or embodiment)
         # The steps that it takes to brake from full speed.
         self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
         self._base = embodiment.mask('base')
@@ -49,7 +50,7 @@ class Limiter:
 
     @property
     def at_rest(self) -> bool:
-        return bool(np.all(np.abs(self._step) < _ROUNDING))
+        return bool(np.abs(self._step).max() < _ROUNDING)
 
     @property
     def obstacle(self) -> str:
@@ -68,11 +69,11 @@ class Limiter:
         asked = targets[np.minimum(np.arange(self.horizon), len(targets) - 1)]
         lower, upper = self._range()
         measured = np.where(self._base, self.position, measured)
-        inside = np.clip(asked, lower, upper)
-        near = np.clip(inside, measured - self.max_lead, measured + self.max_lead)
-        ahead = np.clip(near, lower, upper) - self.position
-        capped = np.clip(ahead[0], -self._max_step, self._max_step)
-        unhurried = np.clip(capped, -self._stoppable(-ahead), self._stoppable(ahead))
+        inside = asked.clip(lower, upper)
+        near = inside.clip(measured - self.max_lead, measured + self.max_lead)
+        ahead = near.clip(lower, upper) - self.position
+        capped = ahead[0].clip(-self._max_step, self._max_step)
+        unhurried = capped.clip(-self._stoppable(-ahead), self._stoppable(ahead))
         step = self._reachable(unhurried)
         excess = {
             'position': np.abs(inside[0] - asked[0]),
@@ -81,12 +82,11 @@ class Limiter:
             'speed': np.abs(ahead[0]) - self._speed_limit,
             'acceleration': np.abs(step - capped),
         }
-        clamps = Counter(limit for limit, over in excess.items() if np.any(over > _ROUNDING))
+        clamps = Counter(limit for limit, over in excess.items() if over.max() > _ROUNDING)
         if self._steering:
             lowest, highest = self._leeway(step, measured)
-            proposal = Proposal(
-                self.position, ahead[0], unhurried, step, lowest, highest, self._braking_step()
-            )
+            braking = self._braking.after(self._step)
+            proposal = Proposal(self.position, ahead[0], unhurried, step, lowest, highest, braking)
             step, constraints = self._steering.steer(proposal, measured)
             clamps.update(constraints)
         self._advance(step)
@@ -94,7 +94,7 @@ class Limiter:
 
     def brake(self) -> None:
         self.halt_base()
-        self._advance(self._braking_step())
+        self._advance(self._braking.after(self._step))
 
     def halt_base(self) -> None:
         """At once: a base's own controller slows it, and knows how to keep its balance."""
@@ -106,22 +106,12 @@ class Limiter:
         return np.minimum(self._lower, self.position), np.maximum(self._upper, self.position)
 
     def _stoppable(self, ahead: Vector) -> Vector:
-        """The largest forward step from which full braking passes no target seen by then.
-
-        After n steps from a step s, braking by a each time, a joint has gone n s - a n (n - 1) / 2.
-        """
-        room = np.maximum.accumulate(np.maximum(ahead, 0))
-        n = np.arange(1, self.horizon + 1)[:, None]
-        largest: Vector = np.min(room / n + self._max_change * (n - 1) / 2, axis=0)
-        return largest
+        return stoppable(ahead, self._max_change, self.horizon)
 
     def _reachable(self, wanted: Vector) -> Vector:
-        step = np.clip(wanted, self._step - self._max_change, self._step + self._max_change)
+        step = wanted.clip(self._step - self._max_change, self._step + self._max_change)
         lower, upper = self._range()
-        return np.clip(step, lower - self.position, upper - self.position)
-
-    def _braking_step(self) -> Vector:
-        return self._step - np.clip(self._step, -self._braking, self._braking)
+        return step.clip(lower - self.position, upper - self.position)
 
     def _leeway(self, step: Vector, measured: Vector) -> tuple[Vector, Vector]:
         """The lowest and the highest step that the guard may take in place of this one."""
@@ -133,7 +123,7 @@ class Limiter:
         return np.minimum(lowest, step), np.maximum(highest, step)
 
     def _advance(self, step: Vector) -> None:
-        position = np.clip(self.position + step, *self._range())
+        position = (self.position + step).clip(*self._range())
         self._step = position - self.position
         self.position = position
         if not self.at_rest:
