@@ -1,6 +1,6 @@
 <!-- A Franka FR3 or Panda, with a Robotiq 2F-85 and a ZED Mini. The solids are fitted around the
      meshes of franky-sim, example-robot-data and PickNik's ros2_robotiq_gripper, and DROID's camera
-     mount as cuTAMP places it. They also hold the simulator's geoms. docs/robots/shapes.md gives
+     mount as cuTAMP places it. They also hold the simulator's geoms. docs/benchmarks.md gives
      the margins. -->
 <mujoco model="droid">
   <compiler angle="radian"/>

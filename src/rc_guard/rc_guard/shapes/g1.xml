@@ -1,7 +1,7 @@
 <!-- A Unitree G1 with Dex3 hands, in its pelvis's frame. The solids are fitted around the meshes of
      g1_body29_hand14.urdf, from Unitree's xr_teleoperate. The legs are fixed: their solids hold
      them both straight and slightly bent. They also hold the simulator's geoms.
-     docs/robots/shapes.md gives the margins. -->
+     docs/benchmarks.md gives the margins. -->
 <mujoco model="g1">
   <compiler angle="radian"/>
   <default><geom type="mesh"/></default>

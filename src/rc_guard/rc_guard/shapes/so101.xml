@@ -1,6 +1,6 @@
 <!-- The SO-101, with a wrist camera. The solids are fitted around the meshes of TheRobotStudio's
      SO-ARM100 and the camera mount of MuJoCo Menagerie (both Apache-2.0). They also hold the
-     simulator's geoms. docs/robots/shapes.md gives the margins. -->
+     simulator's geoms. docs/benchmarks.md gives the margins. -->
 <mujoco model="so101">
   <compiler angle="radian"/>
   <default><geom type="mesh"/></default>

@@ -1,5 +1,5 @@
 <!-- One I2RT YAM, with its linear_4310 gripper and a RealSense D405. The solids are fitted around
-     the meshes of I2RT's station (MIT). They also hold the simulator's geoms. docs/robots/shapes.md
+     the meshes of I2RT's station (MIT). They also hold the simulator's geoms. docs/benchmarks.md
      gives the margins. -->
 <mujoco model="yam_arm">
   <compiler angle="radian"/>
