@@ -46,7 +46,7 @@ def load_yaml(path: Path) -> object:
             f'line {line} has a control character, or is not UTF-8: save the file as UTF-8 text'
         ) from None
     except yaml.MarkedYAMLError as error:
-        raise UserError(f'not valid YAML: {_describe(error)}') from None
+        raise UserError(f'not valid YAML: {_describe(error)}{_invisible_cause(content)}') from None
 
 
 def _describe(error: yaml.MarkedYAMLError) -> str:
@@ -58,6 +58,16 @@ def _describe(error: yaml.MarkedYAMLError) -> str:
         elif text:
             parts.append(text)
     return ', '.join(parts)
+
+
+def _invisible_cause(content: bytes) -> str:
+    """Point out a character that looks like a space, but is none to YAML."""
+    for number, line in enumerate(content.splitlines(), 1):
+        if line.lstrip(b' ').startswith(b'\t'):
+            return f'. Line {number} is indented with a tab: use spaces'
+        if '\N{NO-BREAK SPACE}'.encode() in line:
+            return f'. Line {number} has a no-break space: type a plain one'
+    return ''
 
 
 class _Loader(SafeLoader):

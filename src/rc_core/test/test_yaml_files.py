@@ -38,6 +38,8 @@ REFUSED = {
     'a long number': ('a: 1' + ':1' * 1000, r'not a valid int \(line 1'),
     'no date': ('a: 1\nb: 2026-13-01', r'not a valid timestamp \(line 2'),
     'a wrong tag': ('a: !!bool perhaps', 'not a valid bool'),
+    'a tab': ('a:\n\tb: 1', 'Line 2 is indented with a tab'),
+    'pasted from a page': ('a:\u00a01\nb: 2', 'Line 1 has a no-break space'),
     'code': ('a: !!python/name:os.getcwd', 'not valid YAML'),
 }
 

@@ -1,5 +1,6 @@
 """Stores a column of names compactly, and decides which spellings are one name."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Ints
+
+# What logs and fixed-width exports leave around a name: colour codes and NULs.
+_UNSEEN = re.compile(r'\x1b\[[0-9;]*m|\x00')
 
 
 def tidy(name: str) -> str:
@@ -18,7 +22,7 @@ def tidy(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Return the key that all spellings of one name share."""
-    return tidy(name).casefold()
+    return tidy(_UNSEEN.sub('', name)).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +52,13 @@ class Labels:
         tidied = [tidy(spelling) for spelling in spellings]
         counts = np.bincount(codes.ravel(), minlength=len(tidied)).tolist()
         for name, count in zip(tidied, counts, strict=True):
-            if name and count:
+            if count and name_key(name):
                 uses[name] = uses.get(name, 0) + count
         rarest_first = sorted(uses, key=lambda name: (uses[name], name))
-        shown = {name.casefold(): name for name in rarest_first}
+        keys = {name: name_key(name) for name in rarest_first}
+        shown = {key: name for name, key in keys.items()}
         position = {key: index for index, key in enumerate(sorted(shown))}
-        recode = np.array([position.get(name.casefold(), -1) for name in tidied], dtype=np.int64)
+        recode = np.array([position.get(keys.get(name, ''), -1) for name in tidied], dtype=np.int64)
         return cls(recode[codes], tuple(shown[key] for key in position))
 
     def take(self, rows: Ints) -> 'Labels':
@@ -76,5 +81,5 @@ class Labels:
         return self.names[code] if code >= 0 else None
 
     def find(self, name: str) -> int | None:
-        keys = [known.casefold() for known in self.names]
+        keys = [name_key(known) for known in self.names]
         return keys.index(name_key(name)) if name_key(name) in keys else None

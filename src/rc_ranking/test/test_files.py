@@ -9,7 +9,16 @@ import openpyxl
 import pytest
 import yaml
 
-from rc_ranking import Pair, Results, ResultsError, rank, read_results, read_rollouts, write_csv
+from rc_ranking import (
+    Pair,
+    Results,
+    ResultsError,
+    rank,
+    read_reference,
+    read_results,
+    read_rollouts,
+    write_csv,
+)
 from rc_ranking.files import table
 
 CLEAN = """policy_a,policy_b,progress_a,progress_b,success_a,success_b,preference,difficulty,date
@@ -52,6 +61,8 @@ SAME = {
     'two files joined': CLEAN.replace('04-09\n', '04-09\n' + CLEAN.splitlines()[0] + '\n'),
     'other columns': CLEAN.replace('\n', ',notes\n'),
     'names': retyped('policy_a', ' PI0\u00a0', 'Cafe\u0301'),
+    'names from a log': retyped('policy_a', '\x1b[32mpi0\x1b[0m', 'café\0'),
+    'full-width digits': progress('1', '\uff10\uff0e\uff15', '0', '0.25', '0.5', '0.75'),
     'hundreds': progress('100', '50', '0', '25', '50', '75'),
     'percent': progress('100%', '50 %', '0', '25,0%', '50%', '75%'),
     'fractions': progress('4/4', '1/2', '0/3', '1/4', '2/4', '3/4'),
@@ -305,6 +316,12 @@ def test_a_disputed_difficulty_is_noted_with_its_lines(saved):
     rows += ['a,b,1,0,t,10,yam', 'a,b,1,0,t,1,yam']
     board = rank(read(saved, PLAIN + ',task,difficulty,embodiment', *rows), 'dcr')[1]
     assert "'t': 1 at line 6, 10 at line 5" in ' '.join(board.notes)
+
+
+def test_a_reference_score_with_a_comma_is_not_guessed(saved):
+    with pytest.raises(ResultsError, match=r'line 2: .* thousands or decimals'):
+        read_reference(saved('policy;score\na;1,612\nb;987'))
+    assert read_reference(saved('policy;score\na;1,612\nb;0,987')) == {'a': 1.612, 'b': 0.987}
 
 
 def test_a_placeholder_is_no_task(saved):

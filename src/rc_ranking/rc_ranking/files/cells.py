@@ -25,6 +25,7 @@ _NUMBER = re.compile(r'[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?')
 
 
 def number(text: str) -> float:
+    text = text.replace('\N{FULLWIDTH FULL STOP}', '.')
     if not _NUMBER.fullmatch(text):
         raise ValueError(text)
     return float(text.replace(',', '.'))

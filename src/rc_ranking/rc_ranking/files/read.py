@@ -1,5 +1,6 @@
 """Reads results from a CSV file, a workbook or a RoboArena dump."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from rc_ranking.files.header import Layouts
 from rc_ranking.results import CardRollouts, Results, refuse
 
 _SCORES: Layouts = {('policy', 'score'): ('policy', 'score')}
+_THOUSANDS = re.compile(r'[+-]?[1-9]\d{0,2},\d{3}')
 _WORKBOOKS = ('.xlsx', '.xlsm', '.xls', '.ods')
 
 
@@ -65,12 +67,23 @@ def read_reference(path: str | Path) -> dict[str, float] | Results:
 
 def _to_scores(found: table.Table) -> dict[str, float]:
     policy = cells.labels(found, 'policy')
-    score = cells.parse(found, 'score', cells.number, 'a number')
+    score = cells.parse(found, 'score', cells.number, 'a number without thousands separators')
+    _refuse_thousands(found)
     refuse((policy.codes < 0) | np.isnan(score), found.place, 'a policy or score is missing')
     rows_of_policy = np.bincount(policy.codes)
     refuse(rows_of_policy[policy.codes] > 1, found.place, 'the policy is repeated')
     names = [policy.names[code] for code in policy.codes]
     return dict(zip(names, score.tolist(), strict=True))
+
+
+def _refuse_thousands(found: table.Table) -> None:
+    """Refuse a score such as 1,612, unless another shows that the comma is a decimal one."""
+    column = found.columns['score']
+    has_comma = np.array([',' in text for text in column.values])
+    ambiguous = np.array([bool(_THOUSANDS.fullmatch(text.strip())) for text in column.values])
+    if (has_comma == ambiguous).all():
+        problem = "the score's comma may mark thousands or decimals: remove it, or write a point"
+        refuse(ambiguous[column.codes], found.place, problem)
 
 
 def _read_table(path: Path, layouts: Layouts) -> table.Table:
