@@ -86,7 +86,8 @@ class Group(click.Group):
             redirect_stdout(without_escapes(sys.stdout)),
             redirect_stderr(without_escapes(sys.stderr)),
         ):
-            return super().main(*args, **kwargs)
+            # Click would remove some escapes by itself, but only in a pipe.
+            return super().main(*args, **kwargs | {'color': True})
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
