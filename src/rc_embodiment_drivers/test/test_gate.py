@@ -3,6 +3,7 @@ import pytest
 
 from rc_core.backend import Reading, RobotError
 from rc_core.embodiment import load_embodiment
+from rc_core.states import SlowMove
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.step_limit import StepLimit
 
@@ -186,6 +187,16 @@ def test_a_reading_that_jumped_refuses_motion_until_it_is_back_whatever_outage_c
     arm.wait(0.2)
     arm.ask('mended')
     assert arm.commands == [ASKED]
+
+
+@pytest.mark.parametrize('move', [None, *SlowMove])
+def test_a_hot_robot_moves_by_the_kind_of_move_and_never_by_its_name(move):
+    arm = Arm()
+    arm.hot = ('gripper',)
+    arm.wait(1)
+    arm.gate.command('opening-1', ROBOT.joint_names, ASKED, move)
+    assert arm.gate.problem.kind == 'hot_motor'
+    assert arm.gate.moving == (move not in (None, SlowMove.HOMING))
 
 
 def test_a_gripper_that_gets_hot_at_rest_lets_go_and_no_rollout_starts():

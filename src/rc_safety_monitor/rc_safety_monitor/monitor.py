@@ -45,6 +45,12 @@ class Command:
     slow_move: SlowMove | None = None  # None in a rollout
 
 
+def _is_next(chunk: Chunk, rollout: Motion) -> bool:
+    """Tell the awaited chunk from a repeat, or one planned from a pose that the arm has left."""
+    follows_on = chunk.first_step == rollout.steps and not rollout.queued
+    return chunk.rollout_id == rollout.name and follows_on
+
+
 class Monitor:
     """Runs one motion at a time. Call `tick` each control period, and send on what it returns."""
 
@@ -105,7 +111,7 @@ class Monitor:
 
     @property
     def may_tick_early(self) -> bool:
-        """A move from rest need not wait for the period to end. The next period starts with it."""
+        """Say whether a move from rest is due, which need not wait for the period to end."""
         rollout = self._rollout
         if rollout is None or self.mode is not Mode.ARMED:
             return False
@@ -190,7 +196,7 @@ class Monitor:
             self._latch(Cause.STOPPED, _EXTERNAL_STOP)
 
     def note_earlier_motion(self) -> None:
-        """The driver has moved before this monitor began, which may thus have lost a latch."""
+        """Latch a stop: the driver has moved under an earlier monitor, which may have had one."""
         self._latch(Cause.FAULT, 'the safety monitor was restarted')
 
     def abort(self, reason: str) -> None:
@@ -217,14 +223,7 @@ class Monitor:
 
     def receive(self, chunk: Chunk) -> None:
         rollout = self._rollout
-        if (
-            self.mode is not Mode.ARMED
-            or rollout is None
-            or chunk.rollout_id != rollout.name
-            # A repeat, or planned from a pose that the arm has since left.
-            or chunk.first_step != rollout.steps
-            or rollout.queued
-        ):
+        if self.mode is not Mode.ARMED or rollout is None or not _is_next(chunk, rollout):
             self.ignored_chunks += 1
         elif not 0 <= self._now() - chunk.monitor_clock <= MAX_CHUNK_AGE:
             self._latch(Cause.FAULT, 'a chunk was held up on its way to the safety monitor')

@@ -33,7 +33,7 @@ class Motion:
 
     @property
     def lead_limit(self) -> Vector:
-        """How far each command may lead the measured position. Lowering it relieves a motor."""
+        """Return how far each command may lead its joint. Lowering it relieves a motor."""
         return self.limiter.max_lead
 
     @lead_limit.setter
@@ -72,7 +72,7 @@ class Motion:
         self.steps += 1
 
     def sets_off(self, measured: Vector) -> bool:
-        """Whether the next row moves a robot at rest. Hurried holds would only spend its steps."""
+        """Say whether the next row moves a robot at rest. Hurried holds would only spend steps."""
         base_is_moving = self.limiter.position[self._base].any()
         if not self.queued or not self.limiter.at_rest or base_is_moving:
             return False

@@ -89,7 +89,7 @@ class Motions:
             return find_path(self.guard, self._limited, start, goal, came_by)
 
     def _paths_to(self, pose: Vector) -> list[list[Vector]]:
-        """The commands that led from home to this pose, unless something else moved the arm."""
+        """Return the commands that led from home to here, unless something else moved the arm."""
         if not self._paths or self._near(pose, self._robot.vector('home')):
             return []
         return self._paths if self._near(pose, self._paths[-1][-1]) else []

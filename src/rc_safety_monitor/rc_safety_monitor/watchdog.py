@@ -61,7 +61,7 @@ class Watchdog:
 
     @property
     def measured(self) -> Vector:
-        """The pose to believe, which follows no reading that a joint cannot have reached."""
+        """Return the pose to believe, which follows no reading that a joint cannot have reached."""
         return self.readings.pose
 
     @property

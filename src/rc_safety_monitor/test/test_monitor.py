@@ -424,3 +424,20 @@ def test_two_external_stops_block_all_motion_since_one_could_overrule_the_other(
     rig.monitor.watchdog.stop_sources = 2
     with pytest.raises(UserError, match='external stop'):
         rig.monitor.home()
+
+
+@pytest.mark.parametrize(
+    ('source', 'kind', 'advice'),
+    [
+        (watchdog.PANEL, 'silent_panel', 'open and in view'),
+        (watchdog.TRIAL_MANAGER, 'silent_node', 'restarts by itself'),
+        (watchdog.camera('wrist'), 'silent_device', 'Check its cable'),
+    ],
+)
+def test_a_blocker_has_its_kind_and_a_refusal_says_what_to_do(source, kind, advice):
+    rig = Rig()
+    rig.silent.add(source)
+    rig.tick(40)
+    assert [blocker.kind for blocker in rig.monitor.blockers()] == [kind]
+    with pytest.raises(UserError, match=f'no signal from {source}.*{advice}'):
+        rig.monitor.home()

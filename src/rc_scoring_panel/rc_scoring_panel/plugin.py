@@ -1,4 +1,4 @@
-"""The panel as an rqt plugin."""
+"""Offers the panel as an rqt plugin."""
 
 import os
 from typing import Any
@@ -15,6 +15,8 @@ from rc_scoring_panel.qt.panel import Panel
 
 
 class ScoringPanelPlugin(Plugin):  # type: ignore[misc]
+    """Puts the panel in rqt's window, with a node of its own."""
+
     def __init__(self, context: Any) -> None:
         super().__init__(context)
         self.setObjectName('ScoringPanelPlugin')

@@ -1,1 +1,1 @@
-"""The trial's state machine, its journal and its outbox."""
+"""Runs a site's trials, keeps their journal, and delivers their reports to the arena."""

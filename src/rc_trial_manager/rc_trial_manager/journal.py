@@ -125,7 +125,7 @@ class Journal:
         return str(next(operators.rows_where('name = ?', [row['name']]))['pseudonym'])
 
     def recent_tasks(self) -> list[Task]:
-        """Of the open track, newest first, each instruction once."""
+        """Return the open track's tasks, newest first, each instruction once."""
         rows = self._db.query("""select assignment from assignments
             where json_extract(assignment, '$.task.card') is null order by rowid desc limit 200""")
         tasks: dict[str, Task] = {}
@@ -183,7 +183,7 @@ class Journal:
                 )
 
     def next_upload(self, skip: Collection[str]) -> tuple[int, Upload] | None:
-        """The oldest undelivered report whose assignment is not among those to skip."""
+        """Return the oldest undelivered report whose assignment is not among those to skip."""
         for row in self._db.query('select * from reports where not delivered order by number'):
             if row['assignment_id'] not in skip:
                 return row['number'], _KINDS[row['kind']].model_validate_json(row['report'])
@@ -202,7 +202,7 @@ class Journal:
         self._db.table('reports').update(number, {'delivered': 1})
 
     def holdings(self, after: str, limit: int) -> dict[str, int]:
-        """How many reports the arena has acknowledged, for a page of assignments in order of id."""
+        """Count the reports that the arena has acknowledged, for a page of assignments by id."""
         rows = self._db.execute(
             """select assignment_id, sum(delivered and kind != 'seal') from reports
             where assignment_id > ? group by assignment_id order by assignment_id limit ?""",

@@ -7,11 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from tabulate import tabulate
 
 from rc_core.errors import UserError
+
+if TYPE_CHECKING:
+    from rc_runtime.recording_files import Stage
 
 _config = click.argument('config', type=click.Path(path_type=Path))
 
@@ -26,7 +30,7 @@ def command() -> None:
 @click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 def list_(config: Path, as_json: bool) -> None:
     """Show each recording and how far it has come, oldest first."""
-    from rc_runtime.recording_files import KEPT_BACK
+    from rc_runtime.recording_files import KEPT_BACK, Stage
 
     with _site(config) as (folder, stages):
         rows = [
@@ -34,8 +38,8 @@ def list_(config: Path, as_json: bool) -> None:
                 'rollout': path.name,
                 'recorded': f'{datetime.fromtimestamp(_recorded_at(path)):%Y-%m-%d %H:%M}',
                 'megabytes': round(_size(path) / 1e6, 1),
-                'stage': stage,
-                'reason': (path / KEPT_BACK).read_text() if stage == 'kept back' else '',
+                'stage': stage.value,
+                'reason': (path / KEPT_BACK).read_text() if stage is Stage.KEPT_BACK else '',
             }
             for path, stage in stages.items()
         ]
@@ -50,10 +54,10 @@ def list_(config: Path, as_json: bool) -> None:
 @_config
 def retry(config: Path) -> None:
     """Have the site try again to blur the recordings that it kept back."""
-    from rc_runtime.recording_files import KEPT_BACK
+    from rc_runtime.recording_files import KEPT_BACK, Stage
 
     with _site(config) as (_, stages):
-        kept = [path for path, stage in stages.items() if stage == 'kept back']
+        kept = [path for path, stage in stages.items() if stage is Stage.KEPT_BACK]
         for path in kept:
             (path / KEPT_BACK).unlink(missing_ok=True)
     click.echo(f'Recordings that the site will try again, while it runs: {len(kept)}')
@@ -64,9 +68,11 @@ def retry(config: Path) -> None:
 @click.option('--keep', default=20, type=click.IntRange(0), show_default=True, help='The newest.')
 def free(config: Path, keep: int) -> None:
     """Delete the site's copies of recordings that the arena has confirmed."""
+    from rc_runtime.recording_files import Stage
+
     with _site(config) as (_, stages):
         older = list(stages)[: max(0, len(stages) - keep)]
-        _delete([path for path in older if stages[path] == 'uploaded'])
+        _delete([path for path in older if stages[path] is Stage.UPLOADED])
 
 
 @command.command()
@@ -83,7 +89,7 @@ def delete(config: Path, rollouts: tuple[str, ...]) -> None:
 
 
 @contextmanager
-def _site(config: Path) -> Iterator[tuple[Path, dict[Path, str]]]:
+def _site(config: Path) -> Iterator[tuple[Path, dict[Path, 'Stage']]]:
     """Its folder of recordings, and the stage of each, oldest first."""
     from rc_cli.deploy.config import read_site_config
     from rc_runtime.recording_files import Stage, recordings_folder, stage
@@ -92,7 +98,7 @@ def _site(config: Path) -> Iterator[tuple[Path, dict[Path, str]]]:
     try:
         stages = {path: stage(path) for path in folder.glob('[!.]*')}
         paths = sorted((p for p in stages if stages[p] is not Stage.EMPTY), key=_recorded_at)
-        yield folder, {path: stages[path].value for path in paths}
+        yield folder, {path: stages[path] for path in paths}
     except OSError as error:
         raise UserError(f'cannot use {error.filename}: {error.strerror}') from None
 

@@ -9,6 +9,8 @@ from rc_core.states import BEFORE_START
 
 
 class Card(Protocol):
+    """Types rc_msgs/Card."""
+
     name: str
     instruction: str
     objects: Sequence[str]
@@ -20,6 +22,8 @@ class Card(Protocol):
 
 
 class CardRequest(Protocol):
+    """Types rc_msgs/CardRequest."""
+
     campaign: str
     version: str
     card: Card
@@ -29,6 +33,8 @@ class CardRequest(Protocol):
 
 
 class Task(Protocol):
+    """Types rc_msgs/Task."""
+
     instruction: str
     difficulty: int
     conditions: Sequence[str]
@@ -38,6 +44,8 @@ class Task(Protocol):
 
 
 class SideScore(Protocol):
+    """Types rc_msgs/SideScore."""
+
     side: str
     progress: float
     success: bool
@@ -45,6 +53,8 @@ class SideScore(Protocol):
 
 
 class FinishedSide(Protocol):
+    """Types rc_msgs/FinishedSide."""
+
     side: str
     rollout_id: str
     verdict: str
@@ -52,6 +62,8 @@ class FinishedSide(Protocol):
 
 
 class EndedRollout(Protocol):
+    """Types rc_msgs/EndedRollout."""
+
     rollout_id: str
     side: str
     description: str
@@ -59,11 +71,15 @@ class EndedRollout(Protocol):
 
 
 class PairRequest(Protocol):
+    """Types rc_msgs/PairRequest."""
+
     pairs: int
     waiting: str
 
 
 class Trial(Protocol):
+    """Types rc_msgs/TrialState."""
+
     phase: str
     notice: str
     assignment_id: str
@@ -95,6 +111,8 @@ class Trial(Protocol):
 
 
 class Safety(Protocol):
+    """Types rc_msgs/SafetyState."""
+
     mode: str
     stop_reason: str
     blockers: Sequence[str]
@@ -107,6 +125,8 @@ class Safety(Protocol):
 
 
 class Recorder(Protocol):
+    """Types rc_msgs/RecorderState."""
+
     folder: str
     problem: str
     notice: str

@@ -27,7 +27,7 @@ def _exit_if_fatal(kind: QtMsgType, _: object, message: str) -> None:
 
 
 def _cause() -> str:
-    """Qt's own message blames libxcb-cursor0, whatever went wrong."""
+    """Find the real cause: Qt's own message blames libxcb-cursor0, whatever went wrong."""
     platform = os.environ.get('QT_QPA_PLATFORM')
     if platform and platform != 'xcb':
         return f'Qt cannot start the platform {platform!r}, which QT_QPA_PLATFORM names.'

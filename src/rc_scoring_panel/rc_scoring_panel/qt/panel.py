@@ -88,7 +88,7 @@ class Panel(QWidget):
         return timer
 
     def shut_down(self) -> None:
-        """Ends the heartbeat, so the safety monitor stops any motion. Call before Link.close."""
+        """End the heartbeat, so the safety monitor stops any motion. Call before Link.close."""
         for timer in self._timers:
             timer.stop()
         self._inputs.close()
