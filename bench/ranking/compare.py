@@ -72,6 +72,7 @@ def _rollouts(success: Floats) -> Rollouts:
         progress=np.full(success.size, np.nan),
         success=success.ravel(),
         stopped=zeros > 0,
+        rerun=zeros > 0,
         kind=zeros,
     )
 

@@ -55,6 +55,9 @@ class Pair:
     agent_b: bool | None = None
     condition_count: int | None = None
     """How many progress conditions the task has, if progress is the share of them that was met."""
+    rerun_a: bool | None = None
+    """True if side A was started, cut short and run again, so that its score is a second try's."""
+    rerun_b: bool | None = None
 
 
 def _pair_number(row: int) -> str:
@@ -78,6 +81,7 @@ class Results:
     progress: Floats
     success: Floats
     agent: Floats
+    rerun: Floats
     preference: Floats
     """1 for A, 0 for B, 0.5 for a tie."""
     difficulty: Floats
@@ -103,7 +107,10 @@ class Results:
         """Build results whose other columns are blank. Nothing is checked: see `checked`."""
         rows = len(policy.codes)
         blank: dict[str, Any] = {
-            **{name: np.full((rows, 2), np.nan) for name in ('progress', 'success', 'agent')},
+            **{
+                name: np.full((rows, 2), np.nan)
+                for name in ('progress', 'success', 'agent', 'rerun')
+            },
             **{
                 name: np.full(rows, np.nan)
                 for name in ('preference', 'difficulty', 'condition_count', 'time')
@@ -133,6 +140,7 @@ class Results:
             progress=numbers((p.progress_a, p.progress_b) for p in rows).reshape(-1, 2),
             success=numbers((p.success_a, p.success_b) for p in rows).reshape(-1, 2),
             agent=numbers((p.agent_a, p.agent_b) for p in rows).reshape(-1, 2),
+            rerun=numbers((p.rerun_a, p.rerun_b) for p in rows).reshape(-1, 2),
             preference=numbers(p.preference and PREFERENCE_VALUES[p.preference] for p in rows),
             difficulty=numbers(p.difficulty for p in rows),
             condition_count=numbers(p.condition_count for p in rows),
@@ -250,6 +258,7 @@ class Results:
                 values[f'progress_{letter}'] = known(self.progress[row, side], float)
                 values[f'success_{letter}'] = known(self.success[row, side], bool)
                 values[f'agent_{letter}'] = known(self.agent[row, side], bool)
+                values[f'rerun_{letter}'] = known(self.rerun[row, side], bool)
             yield Pair(
                 **values,
                 preference=preferences.get(self.preference[row]),
@@ -272,6 +281,8 @@ class Rollouts:
     """As it was scored, or NaN."""
     success: Floats
     stopped: Bools
+    rerun: Bools
+    """It was started, cut short and run again, so that its score is a second try's."""
     kind: Ints
     """An index into KINDS."""
     notes: tuple[str, ...] = ()

@@ -1,10 +1,11 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from rc_ranking import Pair, Results, ResultsError, compare, read_trials
+from rc_ranking import Pair, Results, ResultsError, compare, read_trials, write_csv
 from rc_ranking.comparison.betting import paired_wealth, unpaired_wealth
 
 
@@ -149,3 +150,63 @@ def test_a_verdict_says_which_tasks_it_covers(saved):
     results = Results.from_pairs(pairs(1, 0, task='t') + pairs(1, 0, task='u'))
     assert 'run so far (2)' in compare(results, 'a', 'b').notes[-1]
     assert rollouts(saved, ['a,t,1', 'b,u,1']).trials == 0
+
+
+def with_second_tries(random, count):
+    """Two policies that each succeed half of the time. `new` is run again whenever it fails."""
+    first, second, old = random.random((3, count)) < 0.5
+    return [
+        Pair('new', 'old', float(one or two), float(other), rerun_a=not one)
+        for one, two, other in zip(first, second, old, strict=True)
+    ]
+
+
+@pytest.mark.parametrize('measure', ['progress', 'success', 'preference'])
+def test_one_sided_reruns_give_no_verdict(measure):
+    trials = [
+        replace(pair, preference=('B', 'tie', 'A')[int(pair.progress_a - pair.progress_b) + 1])
+        for pair in with_second_tries(np.random.default_rng(0), 400)
+    ]
+    unmarked = Results.from_pairs(replace(pair, rerun_a=None) for pair in trials)
+    assert compare(unmarked, 'new', 'old', measure=measure).better == 'new'
+    for names in (('new', 'old'), ('old', 'new')):
+        found = compare(Results.from_pairs(trials), *names, measure=measure)
+        assert found.better is None
+        assert found.low < 0 < found.high
+    reruns = sum(pair.rerun_a for pair in trials)
+    assert f'Run again: old in 0 trials, new in {reruns}.' in found.notes[0]
+
+
+def test_running_the_rival_again_whenever_it_succeeds_gives_no_verdict():
+    mirrored = [
+        replace(pair, progress_a=1 - pair.progress_a, progress_b=1 - pair.progress_b)
+        for pair in with_second_tries(np.random.default_rng(1), 400)
+    ]
+    assert compare(Results.from_pairs(mirrored), 'new', 'old').better is None
+
+
+def test_reruns_survive_a_file_of_pairs_or_of_rollouts(tmp_path):
+    trials = with_second_tries(np.random.default_rng(2), 400)
+    with (tmp_path / 'pairs.csv').open('w', newline='') as stream:
+        write_csv(trials, stream)
+    rows = [f'new,t,{p.progress_a},{p.rerun_a}\nold,t,{p.progress_b},no\n' for p in trials]
+    (tmp_path / 'rollouts.csv').write_text('policy,task,progress,rerun\n' + ''.join(rows))
+    (tmp_path / 'unmarked.csv').write_text('policy,task,progress,other\n' + ''.join(rows))
+    verdicts = [
+        compare(read_trials(tmp_path / f'{name}.csv'), 'new', 'old').better
+        for name in ('pairs', 'rollouts', 'unmarked')
+    ]
+    assert verdicts == [None, None, 'new']
+
+
+def test_dropping_the_pairs_that_one_policy_loses_gives_no_verdict():
+    kept = Results.from_pairs(pairs(30, 5))
+    dropped = [Pair('b', 'a', 1.0, None)] * 25
+    assert compare(kept, 'a', 'b', dropped=dropped).better is None
+    others = [Pair('b', 'c', 1.0, None), Pair('b', 'a', 1.0, None, kind='simulated')] * 25
+    assert compare(kept, 'a', 'b', dropped=others).better == 'a'
+
+
+def test_a_lead_that_reruns_cannot_explain_still_wins():
+    trials = pairs(40, 5) + pairs(4, 0, rerun_a=True)
+    assert compare(Results.from_pairs(trials), 'a', 'b').better == 'a'

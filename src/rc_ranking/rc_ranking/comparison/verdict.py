@@ -1,16 +1,18 @@
 """Decides whether one policy is better than another, and whether the trials may stop."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.comparison.betting import LogWealth, lower_bound, paired_wealth, unpaired_wealth
+from rc_ranking.comparison.reruns import at_worst, first_tries, rerun_note
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
-from rc_ranking.labels import Labels
-from rc_ranking.results import KINDS, Kind, Results, Rollouts, refuse
+from rc_ranking.labels import Labels, name_key
+from rc_ranking.results import KINDS, Kind, Pair, Results, Rollouts, refuse
 
 MEASURES = ('progress', 'success', 'preference')
 FALSE_WINNERS = 0.05
@@ -56,10 +58,12 @@ def compare(
     *,
     measure: str | None = None,
     embodiment: str | None = None,
+    dropped: Sequence[Pair] = (),
 ) -> Comparison:
     """Test two policies' mean scores. It may be run after every trial.
 
     `measure` defaults to the first of MEASURES that any trial has. Choose it before looking.
+    `dropped` has the pairs that were given up after a side had started.
     """
     if measure not in (None, *MEASURES):
         raise ResultsError(f'unknown measure {measure!r}: choose from {", ".join(MEASURES)}')
@@ -69,6 +73,7 @@ def compare(
     wanted = np.ones(len(trials.success), dtype=bool)
     if embodiment is not None:
         wanted = trials.embodiment.codes == _code(trials.embodiment, embodiment, 'embodiment')
+    names = (trials.policy.names[a], trials.policy.names[b])
     kind, rows, notes = _of_one_kind(trials, a, b, wanted)
     if isinstance(trials, Results):
         aside = _set_aside(trials, kind)[rows]
@@ -76,12 +81,12 @@ def compare(
             notes.append(f'{aside.sum()} of their pairs are set aside; `colosseum rank` says why.')
         if not len(rows):
             notes.append('These two have not met. `colosseum rank` compares them through others.')
-        contest = _head_to_head(trials, a, rows[~aside], measure)
+        theirs = [pair for pair in dropped if _is_between(pair, names, kind, embodiment)]
+        contest = _head_to_head(trials, (a, b), rows[~aside], measure, theirs)
     else:
-        contest = _same_tasks(trials, a, rows, measure)
+        contest = _same_tasks(trials, (a, b), rows, measure)
     notes += [*contest.notes, *trials.notes]
 
-    names = (trials.policy.names[a], trials.policy.names[b])
     if not contest.trials:
         return Comparison(names, None, kind, contest.measure, 0, None, -1, 1, 1, tuple(notes))
     log_evidence = [wealth(0) for wealth in contest.wealth]
@@ -128,7 +133,19 @@ def _set_aside(results: Results, kind: Kind) -> Bools:
     return aside
 
 
-def _head_to_head(results: Results, a: int, rows: Ints, measure: str | None) -> _Contest:
+def _is_between(pair: Pair, names: tuple[str, str], kind: Kind, embodiment: str | None) -> bool:
+    same_robot = embodiment is None or name_key(embodiment) == name_key(pair.embodiment or '')
+    return {pair.policy_a, pair.policy_b} == set(names) and pair.kind == kind and same_robot
+
+
+def _head_to_head(
+    results: Results,
+    policies: tuple[int, int],
+    rows: Ints,
+    measure: str | None,
+    dropped: Sequence[Pair],
+) -> _Contest:
+    names = [results.policy.names[code] for code in policies]
     preference = results.preference
     measure, scores = _choose(
         results,
@@ -138,17 +155,27 @@ def _head_to_head(results: Results, a: int, rows: Ints, measure: str | None) -> 
         success=results.successes(),
         preference=np.column_stack([preference, 1 - preference]),
     )
-    scores = np.where(results.policy.codes[rows, :1] == a, scores[rows], scores[rows, ::-1])
-    lead = scores[:, 0] - scores[:, 1]
+    in_order = results.policy.codes[rows, :1] == policies[0]
+    scores = np.where(in_order, scores[rows], scores[rows, ::-1])
+    rerun = np.where(in_order, results.rerun[rows], results.rerun[rows, ::-1]) == 1
     notes = _scope(results, rows)
-    if not lead.any() and np.isin(preference[rows], (0, 1)).any():
+    if (scores[:, 0] == scores[:, 1]).all() and np.isin(preference[rows], (0, 1)).any():
         notes.append(f'Every pair ties on {measure}, though not on preference.')
-    wealth = paired_wealth(lead), paired_wealth(-lead)
+    notes += rerun_note(names, rerun.sum(axis=0).tolist(), len(dropped))
+
+    first, second = first_tries(scores, rerun, dropped, names[0], measure).T
+    wealth = (
+        paired_wealth(np.subtract(*at_worst(first, second))),
+        paired_wealth(np.subtract(*at_worst(second, first))),
+    )
     return _Contest(measure, len(rows), scores.sum(axis=0), wealth, notes)
 
 
-def _same_tasks(rollouts: Rollouts, a: int, rows: Ints, measure: str | None) -> _Contest:
-    first = rollouts.policy.codes == a
+def _same_tasks(
+    rollouts: Rollouts, policies: tuple[int, int], rows: Ints, measure: str | None
+) -> _Contest:
+    names = [rollouts.policy.names[code] for code in policies]
+    first = rollouts.policy.codes == policies[0]
     task = (rollouts.embodiment.codes + 1) * len(rollouts.task.names) + rollouts.task.codes
     shared = np.intersect1d(task[rows[first[rows]]], task[rows[~first[rows]]])
     used = rows[np.isin(task[rows], shared)]
@@ -156,16 +183,24 @@ def _same_tasks(rollouts: Rollouts, a: int, rows: Ints, measure: str | None) -> 
     measure, scores = _choose(
         rollouts, used, measure, progress=rollouts.progresses(), success=rollouts.success
     )
+    # For each task, the rows of the first policy and those of the second.
     tasks = [
-        (scores[of_task[first[of_task]]], scores[of_task[~first[of_task]]])
+        (of_task[first[of_task]], of_task[~first[of_task]])
         for of_task in np.split(used, np.flatnonzero(np.diff(task[used])) + 1)
         if len(of_task)
     ]
     weights = np.array([min(map(len, sides)) for sides in tasks])
-    means = np.array([[side.mean() for side in sides] for sides in tasks])
+    means = np.array([[scores[side].mean() for side in sides] for sides in tasks])
     count = int(weights.sum())
     notes = _scope(rollouts, used, waiting=len(rows) - 2 * count)
-    wealth = unpaired_wealth(tasks), unpaired_wealth([(theirs, ours) for ours, theirs in tasks])
+    reruns = [int(rollouts.rerun[used[own[used]]].sum()) for own in (first, ~first)]
+    notes += rerun_note(names, reruns, dropped=0)
+
+    known = np.where(rollouts.rerun, np.nan, scores)
+    wealth = (
+        unpaired_wealth([at_worst(known[ours], known[theirs]) for ours, theirs in tasks]),
+        unpaired_wealth([at_worst(known[theirs], known[ours]) for ours, theirs in tasks]),
+    )
     return _Contest(measure, count, weights @ means, wealth, notes)
 
 

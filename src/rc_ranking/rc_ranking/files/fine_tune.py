@@ -19,7 +19,7 @@ from rc_ranking.results import CardRollouts, Kind, refuse
 
 _CONDITION_NUMBERS = range(1, 11)
 _COLUMNS = (
-    *('policy', 'task', 'progress', 'success', 'safety_stop', 'embodiment'),
+    *('policy', 'task', 'progress', 'success', 'safety_stop', 'rerun', 'embodiment'),
     *('card_version', 'superseded', 'campaign_cards'),
     *(f'{name}_{number}' for number in _CONDITION_NUMBERS for name in ('condition', 'met')),
 )
@@ -49,6 +49,8 @@ class Rollout:
     id: str | None = None
     conditions: tuple[tuple[str, bool], ...] = ()
     """Each one's wording, and whether it was met."""
+    rerun: bool = False
+    """It was started, cut short and run again."""
 
 
 def write_rollouts(rollouts: Sequence[Rollout], stream: TextIO) -> None:
@@ -103,6 +105,7 @@ def to_rollouts(table: Table) -> CardRollouts:
         progress=progress,
         success=np.where(stopped, 0, success),
         stopped=stopped,
+        rerun=cells.yes_no(table, 'rerun') == 1,
         kind=cells.kinds(table),
         card=card,
         version=version,

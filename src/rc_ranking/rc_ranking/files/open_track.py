@@ -52,6 +52,7 @@ def to_results(table: Table) -> Results:
         agent=np.column_stack(
             [cells.choice(table, f'agent_{side}', _IS_AGENT, 'agent or VLA') for side in 'ab']
         ),
+        rerun=np.column_stack([cells.yes_no(table, f'rerun_{side}') for side in 'ab']),
         **{name: cells.labels(table, name) for name in TEXT_COLUMNS},
         notes=(*table.notes, *scale_notes, *preference_notes),
         place=table.place,
