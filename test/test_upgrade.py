@@ -1,5 +1,7 @@
 """What the first release stored opens whole, and gives the answers that it gave then."""
 
+import csv
+import io
 import json
 import shutil
 import sqlite3
@@ -27,7 +29,7 @@ from rc_runtime.recordings import Recording
 from rc_trial_manager.journal import JOURNAL_FORMAT
 
 # Sentences may be reworded, and a snapshot is dated.
-CHANGEABLE = {'notes', 'thin', 'as_of', 'fitted_at'}
+CHANGEABLE = {'notes', 'thin', 'words', 'as_of', 'fitted_at'}
 
 
 def assert_holds(now, then, place):
@@ -45,6 +47,10 @@ def assert_holds(now, then, place):
         )
 
 
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
 def ask(ledger, question):
     words = [str(ledger) if word == 'LEDGER' else word for word in question.split()]
     result = CliRunner().invoke(main, words, catch_exceptions=False)
@@ -58,6 +64,8 @@ def assert_same_answers(ledger, about=''):
             continue
         if '--json' in question:
             assert_holds(json.loads(ask(ledger, question)), json.loads(then), question)
+        elif then.startswith('policy'):  # a CSV file
+            assert_holds(rows(ask(ledger, question)), rows(then), question)
         else:
             assert ask(ledger, question) == then, question
 
@@ -84,7 +92,9 @@ def test_boards_exports_and_pages_are_as_they_were(tmp_path, name, migrated):
         new, old = (now / file).read_bytes(), (then / file).read_bytes()
         if file.suffix == '.json':
             assert_holds(json.loads(new), json.loads(old), str(file))
-        elif file.suffix in ('.csv', '.mp4'):
+        elif file.suffix == '.csv':
+            assert_holds(rows(new.decode()), rows(old.decode()), str(file))
+        elif file.suffix == '.mp4':
             assert new == old, file
     assert ledger.read_bytes() == before
 

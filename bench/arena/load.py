@@ -16,7 +16,7 @@ from harness.big_ledger import Member
 from rc_core.embodiment import JointLimits, load_embodiment
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
 from rc_core.proto.v1.policy_pb2 import FromPolicy
-from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, robot_message
+from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame, robot_message, warm_up_frame
 
 DROID = load_embodiment('droid')
 IMAGE_BYTES = 120_000
@@ -27,14 +27,13 @@ ROWS = [0.0] * 8 * len(DROID.joints)
 
 _ROBOT = robot_message(DROID, dict.fromkeys(DROID.cameras, (180, 320)))
 _LIMITS = [joint.model_dump(include=set(JointLimits.model_fields)) for joint in DROID.joints]
-# The relay does not decode images, so noise weighs what pictures do.
+# The relay reads only an image's header, so noise after a small picture makes up the weight.
+_HEADER = encode_frame(warm_up_frame(180, 320))
+_JPEG = _HEADER + random.randbytes(IMAGE_BYTES // len(DROID.cameras) - len(_HEADER))
 _OBSERVATION = site_pb2.FromSite(
     observation=robot_pb2.Observation(
         positions=DROID.vector('home'),
-        images=[
-            robot_pb2.Image(camera=name, jpeg=random.randbytes(IMAGE_BYTES // len(DROID.cameras)))
-            for name in DROID.cameras
-        ],
+        images=[robot_pb2.Image(camera=name, jpeg=_JPEG) for name in DROID.cameras],
     )
 )
 # How a slow policy signs its chunks, whose delay is not the arena's.

@@ -65,6 +65,16 @@ class _Backdated(Ledger):
         super().append(table, {'recorded_at': _stamp(then), **row})
 
 
+def _backdate_creation(db):
+    """Or the arena would take the whole past for the work of a clock that was behind."""
+    (trigger,) = db.execute("select sql from sqlite_master where name = 'seal_keys_no_update'")
+    then = _stamp(datetime.now(timezone.utc) - timedelta(days=367))
+    with db.conn:
+        db.execute('drop trigger seal_keys_no_update')
+        db.execute('update seal_keys set recorded_at = ?', [then])
+        db.execute(*trigger)
+
+
 def build(
     path: Path,
     pairs: int = PAIRS,
@@ -86,6 +96,7 @@ def build(
         db.execute('pragma synchronous = off')
         db.execute('pragma cache_size = -200000')
         ledger = _Backdated(db)
+        _backdate_creation(db)
         members = _enrol(ledger, sites, policies, embodiments)
         ability = {policy.name: rng.gauss(0, 0.7) for policy in members.policies}
         busyness = [rng.lognormvariate(0, 0.6) for _ in members.sites]

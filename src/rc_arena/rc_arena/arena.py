@@ -20,11 +20,11 @@ from rc_arena.api.site_service import SiteService
 from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.ledger.recordings import stored_bytes
 from rc_arena.ledger.writer import LedgerWriter
+from rc_arena.members.pool import PairRequest, PolicyPool
 from rc_arena.members.tls import Identity
 from rc_arena.rating.fit import Fit
 from rc_arena.rating.refitter import Refitter
-from rc_arena.relay.relay import Relay
-from rc_arena.relay.slots import PairRequest, SlotRegistry
+from rc_arena.relay.slots import SlotRegistry
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.draws import TrialDrawer
@@ -82,7 +82,7 @@ class Arena:
             policies=len(self._slots.online()),
             sites=len(self._assignments.present),
             open_pairs=len(self._assignments.open),
-            rollouts=len(self._relay.running),
+            rollouts=len(self._assignments.relay.running),
             fit_failure=self._refitter.failure,
         )
 
@@ -99,13 +99,13 @@ class Arena:
         settings = self._settings
         self._loop = asyncio.get_running_loop()
         self._slots = slots = SlotRegistry()
-        self._relay = relay = Relay(settings, writer, slots)
+        policies = PolicyPool(slots)
         self._refitter = refitter = Refitter(settings, writer, self._on_fit)
         auth = AuthInterceptor(writer)
-        campaigns = ActiveCampaigns(writer, slots)
-        drawer = TrialDrawer(settings, writer, slots, refitter, campaigns)
+        campaigns = ActiveCampaigns(writer, policies)
+        drawer = TrialDrawer(settings, writer, policies, refitter, campaigns)
         self._assignments = assignments = Assignments(
-            settings, writer, slots, relay, campaigns, drawer, refitter.wake
+            settings, writer, policies, campaigns, drawer, refitter.wake
         )
         followed = auth.refresh, campaigns.refresh, assignments.refresh_eligibility
         for refresh in (*followed, assignments.restore):
@@ -113,17 +113,24 @@ class Arena:
         recordings = RecordingService(settings, writer, await writer.run(stored_bytes))
 
         server = grpc.aio.server(interceptors=[auth], options=SERVER_OPTIONS)
-        add_SitesServicer_to_server(SiteService(assignments, slots, relay, writer), server)
+        add_SitesServicer_to_server(SiteService(assignments, slots, writer), server)
         add_DemonstrationsServicer_to_server(DemonstrationService(writer, settings.ledger), server)
         add_RecordingsServicer_to_server(recordings, server)
-        add_PoliciesServicer_to_server(PolicyService(settings, assignments, slots, writer), server)
+        add_PoliciesServicer_to_server(
+            PolicyService(settings, assignments, policies, writer), server
+        )
         add_OrganisersServicer_to_server(OrganiserService(settings.ledger), server)
         health = Health(writer, settings.ledger)
         server.add_generic_rpc_handlers([health.handlers()])
         port = self._bind(server, auth.shared)
         await server.start()
         async with asyncio.TaskGroup() as tasks:
-            work = [refitter.run(), assignments.expire_stale(), self._tell_demand()]
+            work = [
+                refitter.run(),
+                assignments.expire_stale(),
+                assignments.read_clock(),
+                self._tell_demand(),
+            ]
             work += [writer.follow(refresh) for refresh in followed]
             chores = [tasks.create_task(chore) for chore in work]
             self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
@@ -131,7 +138,7 @@ class Arena:
                 await asyncio.wrap_future(self._stop)
             finally:
                 health.stop()
-                relay.close()
+                assignments.relay.close()
                 for chore in chores:
                     chore.cancel()
                 await server.stop(_STOP_GRACE)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, field_validator
 
 from rc_core.models import Identifier, Line, Model, parse
-from rc_core.records import SIDES, Assignment, Pseudonym, Side, Site, Task
+from rc_core.records import SIDES, Assignment, Ending, Pseudonym, Side, Site, Task
 from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
@@ -127,6 +127,7 @@ class Draw:
     campaign: str | None = None
     block: int | None = None
     ordered_for: str | None = None  # the policy whose team paid for the trial
+    newcomers: tuple[str, ...] | None = None  # its policies that were new; unknown in a v1 ledger
     drawn_at: str = ''  # blank until the ledger has it
 
     def policy(self, side: Side) -> str:
@@ -156,12 +157,13 @@ def kind_of(practice: bool, simulated: bool, scripted: bool) -> Kind:
 
 
 class Cause(str, Enum):
-    """Why the relay stopped relaying."""
+    """Says what the relay saw at a rollout's end. `relay/blame.py` turns it into an Ending."""
 
     SITE_CLOSED = 'site_closed'  # the usual end: the site's attempt says why
     SITE_SILENT = 'site_silent'
     SITE_ERROR = 'site_error'
     REPLACED = 'replaced'
+    ALREADY_ENDED = 'already_ended'  # the side was opened again after the relay had ended it
     SHUTDOWN = 'shutdown'
     ARENA_ERROR = 'arena_error'
     OFFLINE = 'offline'
@@ -174,21 +176,28 @@ class Cause(str, Enum):
     BAD_REPLY = 'bad_reply'
 
 
+# The causes for which a policy answers, once it has seen the task.
+POLICY_FAULTS = frozenset({Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY})
+
+
 @dataclass(frozen=True)
 class RolloutRecord:
-    """One rollout as the relay saw it, whatever the site reports."""
+    """Holds one rollout as the relay saw it, whatever the site reports."""
 
     rollout_id: str
     assignment_id: str
     side: Side
     cause: Cause
     words: str
-    calls: int  # not counting the warm-up, so 0 if the policy never saw the task
+    calls: int  # not counting the warm-up
     late_calls: int
-    load_seconds: float | None
+    load_seconds: float | None  # None unless the policy became ready for the trial
     wait_seconds: float
     median_latency: float | None
     max_latency: float | None
+    ending: Ending | None  # None if the site ended it
+    moved: bool  # the policy sent a joint well away from where it started
+    robot: str  # a digest of what the policy was told of the robot
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from rc_arena.ledger.store import writing
 from rc_arena.ledger.tokens import Holder
 from rc_arena.members.accounts import issue_token
 from rc_arena.settings import ArenaSettings
+from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
-from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame
+from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame, robot_message
 from rc_policy_sdk import Entry
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_entry
@@ -36,6 +37,10 @@ ROBOT = robot_pb2.Robot(
     ],
     cameras=[robot_pb2.Camera(name='front', width=32, height=24)],
 )
+# A shared arena takes no other joints for this robot.
+SO101 = load_embodiment('so101')
+REAL_ROBOT = robot_message(SO101, {'front': FRAME.shape})
+HOME = list(SO101.vector('home'))
 
 
 def until(condition):
@@ -63,6 +68,7 @@ class Stream:
 
 class RolloutStream(Stream):
     calls = 100  # unlike the relay's own numbers
+    positions = (0.1, 0.9)
 
     def ready(self):
         assert self.read().HasField('ready')
@@ -71,7 +77,7 @@ class RolloutStream(Stream):
     def observe(self, **changes):
         self.calls += 1
         images = [robot_pb2.Image(camera='front', jpeg=encode_frame(FRAME))]
-        fields = {'call': self.calls, 'step': 7, 'positions': [0.1, 0.9], 'images': images}
+        fields = {'call': self.calls, 'step': 7, 'positions': self.positions, 'images': images}
         self.send(site_pb2.FromSite(observation=robot_pb2.Observation(**fields | changes)))
 
     def ask(self, **changes):
@@ -82,7 +88,7 @@ class RolloutStream(Stream):
         """The next message in one word: its kind, or why the rollout ended."""
         message = self.read()
         if message.HasField('ended'):
-            return site_pb2.ToSite.Ended.Reason.Name(message.ended.reason)
+            return message.ended.ending
         return message.WhichOneof('body')
 
     def turn(self):
@@ -105,10 +111,10 @@ class RawPolicy(Stream):
         assert self.read().HasField('begin')
         self.say(begun={})
 
-    def warm_up(self):
+    def warm_up(self, **chunk):
         self.begin()
-        self.answer()
-        self.answer()
+        self.answer(**chunk)
+        self.answer(**chunk)
         self.begin()
 
 
@@ -154,8 +160,12 @@ class Site:
 
     def open(self, side, **changes):
         ticket = dict(zip('AB', self.pair.tickets, strict=False)).get(side, '')
-        fields = {'ticket': ticket, 'rollout_id': secrets.token_hex(16), 'robot': ROBOT}
-        stream = RolloutStream(self.stub.Rollout, site_pb2.FromSite(open=fields | changes))
+        robot = REAL_ROBOT if self.token else ROBOT
+        fields = {'ticket': ticket, 'rollout_id': secrets.token_hex(16), 'robot': robot} | changes
+        stream = RolloutStream(self.stub.Rollout, site_pb2.FromSite(open=fields))
+        stream.id = fields['rollout_id']
+        if self.token:
+            stream.positions = HOME
         return self._lab.stack.enter_context(closing(stream))
 
     def report(self, **fields):
@@ -202,6 +212,7 @@ class Site:
 
 class Lab:
     instruction, frame, robot = INSTRUCTION, FRAME, ROBOT
+    real_robot = REAL_ROBOT
     until = staticmethod(until)
 
     def __init__(self, ledger, stack):

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from rc_arena.ledger.store import Ledger
+from rc_arena.members.pool import PairRequest
 from rc_arena.rating.refitter import Refitter
-from rc_arena.relay.slots import PairRequest
 
 
 @pytest.fixture

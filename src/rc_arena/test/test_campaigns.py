@@ -6,8 +6,9 @@ import pytest
 
 from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
 from rc_arena.ledger.store import snapshot, writing
+from rc_arena.ledger.trials import add_expiry
 from rc_arena.results.status import read_status
-from rc_arena.results.tracks import closed_card_trials, read_results
+from rc_arena.results.tracks import closed_card_trials, read_results, rollouts_in
 from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.models import parse
@@ -181,3 +182,34 @@ def test_a_bad_campaign_is_named_and_leaves_nothing_behind(lab, changes, words):
         organise(lab, **{'name': 'summer'} | changes)
     assert len(lab.rows('select * from campaigns')) == 1
     assert len(lab.rows('select * from checkpoints')) == 3
+
+
+def test_a_trial_that_comes_after_its_replacement_counts_once(lab, site):
+    late = claim(site)
+    lab.arena.close()
+    with writing(lab.ledger) as opened:
+        add_expiry(opened, late.id)
+    lab.start()
+    for label in CHECKPOINTS.values():
+        lab.raw(label, tuned_on=HASH)
+    for _ in range(6):
+        run_trial(site)
+    site.pair = late
+    site.attempt('A')
+    site.score('A', 0, conditions_met=[False] * 4)
+    site.close_pair('complete')
+    assert offer(site).left == 0
+    with snapshot(lab.ledger) as opened:
+        rollouts = rollouts_in(opened)
+    assert rollouts.progress.tolist() == [0.5] * 6
+    assert 'after another of the same checkpoint and block: 1' in rollouts.notes[-1]
+
+
+def test_a_dropped_trial_makes_its_checkpoints_next_one_a_rerun(lab, site):
+    claim(site)
+    site.attempt('A', 'outside_stop', steps=5)
+    site.close_pair('abandoned')
+    (dropped,) = site.policies()
+    order = [run_trial(site) for _ in range(6)]
+    with snapshot(lab.ledger) as opened:
+        assert rollouts_in(opened).rerun.nonzero()[0].tolist() == [order.index(dropped)]

@@ -1,11 +1,18 @@
 import math
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from rc_arena.ledger.ended import read_ended
+from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.store import snapshot
 from rc_arena.relay import session as rollout_module
 from rc_arena.relay import slots, validation
+from rc_arena.results.incidents import find_incidents
+from rc_cli.main import main
 from rc_core.proto.v1 import policy_pb2, robot_pb2
-from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES, WARM_UP_INSTRUCTION
+from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES, WARM_UP_INSTRUCTION, encode_frame
 
 
 def running(lab, offer=None, **settings):
@@ -66,7 +73,7 @@ def test_a_bad_chunk_is_the_policys_fault(lab, chunk):
     _, _, rollout, policy = running(lab)
     assert exchange(rollout, policy, values=[0, 0] * MAX_CHUNK_STEPS) == 'chunk'
     assert exchange(rollout, policy, values=[], done=True) == 'chunk'
-    assert exchange(rollout, policy, **chunk) == 'REASON_POLICY_FAULT'
+    assert exchange(rollout, policy, **chunk) == 'policy_fault'
     assert lab.record()['cause'] == 'bad_reply'
     assert policy.read().end.fault == lab.record()['words'] != ''
 
@@ -76,7 +83,7 @@ def test_a_message_past_the_size_limit_is_the_policys_fault(lab):
     rollout.observe()
     policy.read()
     policy.say(failure={'message': 'x' * MAX_MESSAGE_BYTES})
-    assert rollout.hear() == 'REASON_POLICY_FAULT'
+    assert rollout.hear() == 'policy_fault'
 
 
 FAULTS = {
@@ -91,7 +98,7 @@ def test_a_fault_is_pushed_while_the_site_executes_a_chunk(lab, cause, caplog, c
     _, _, rollout, policy = running(lab)
     assert exchange(rollout, policy) == 'chunk'
     FAULTS[cause](policy)
-    assert rollout.hear() == 'REASON_POLICY_FAULT'
+    assert rollout.hear() == 'policy_fault'
     assert list(rollout.call) == []
     assert not rollout.call.details()
     assert lab.record()['cause'] == cause
@@ -101,11 +108,133 @@ def test_a_fault_is_pushed_while_the_site_executes_a_chunk(lab, cause, caplog, c
 
 
 @pytest.mark.parametrize('cause', FAULTS)
-def test_a_fault_before_the_first_real_observation_is_the_arenas(lab, cause):
-    _, _, rollout, policy = running(lab)
+def test_a_policy_that_fails_once_it_knows_the_timeout_loses(lab, cause):
+    policy = lab.start().raw('subject')
+    site, side = lab.versus('subject')
+    rollout = site.open(side)
+    policy.begin()
+    policy.answer()
+    policy.answer()
+    assert policy.read().begin.max_steps == 800
     FAULTS[cause](policy)
-    assert rollout.hear() == 'REASON_ARENA_FAULT'
+    assert rollout.hear() == 'policy_fault'
     assert (lab.record()['cause'], lab.record()['calls']) == (cause, 0)
+
+
+def test_a_single_lab_may_restart_its_bridge_before_start(lab):
+    _, _, rollout, policy = running(lab)
+    policy.close()
+    assert rollout.hear() == 'arena_fault'
+
+
+def test_a_policy_that_has_said_it_is_done_may_go(lab):
+    _, _, rollout, policy = running(lab)
+    assert exchange(rollout, policy, done=True) == 'chunk'
+    FAULTS['crash'](policy)
+    policy.close()
+    lab.until(lambda: lab.arena.status().policies == 1)
+    rollout.close()
+    assert (lab.record()['cause'], lab.record()['ending']) == ('site_closed', None)
+
+
+@pytest.mark.parametrize('told', ['site_fault', 'nothing'])
+def test_a_side_that_the_relay_saw_fail_is_not_run_again(lab, told):
+    site, side, rollout, policy = running(lab)
+    rollout.observe()
+    policy.read()
+    FAULTS['crash'](policy)
+    assert rollout.hear() == 'policy_fault'
+    if told != 'nothing':
+        site.attempt(side, told, id=rollout.id, calls=1)
+    lab.arena.close()
+    lab.start()
+    again = site.open(side)
+    assert again.hear() == 'policy_fault'
+    site.attempt(side, 'policy_fault', id=again.id)
+    site.score(side, 0.25)
+
+
+@pytest.mark.parametrize(('values', 'progress'), [([0.9, 0.9], 1), ([0.1, 0], 0)])
+def test_a_failure_that_the_relay_saw_outranks_the_sites_success(lab, values, progress):
+    site, side, rollout, policy = running(lab)
+    assert exchange(rollout, policy, values=values) == 'chunk'
+    FAULTS['crash'](policy)
+    assert rollout.hear() == 'policy_fault'
+    for each in 'AB':
+        site.attempt(each, **{'id': rollout.id} if each == side else {})
+        site.score(each, 1)
+    site.close_pair('complete', 'tie')
+    site.close_pair('complete', 'tie')
+    with snapshot(lab.ledger) as ledger:
+        (trial,) = read_ended(ledger)
+        (incidents,) = find_incidents([trial], read_rollouts(ledger))
+    scores = {each.policy: (each.progress, each.success) for each in trial.sides}
+    assert scores == {'subject': (progress, False), 'rival': (1, True)}
+    assert len(trial.corrections) == 1
+    assert incidents.sides['AB'.index(side)].unrelayed
+
+
+@pytest.mark.parametrize('reported', [True, False])
+def test_a_side_runs_three_times_at_most_whatever_its_site_reports(lab, refusal, reported):
+    lab.start().serve('subject')
+    site, side = lab.versus('subject')
+    for _ in range(4):  # the policy has seen nothing in these
+        site.open(side).ready()
+    for _ in range(3):
+        assert site.open(side).ready().turn() == 'chunk'
+        if reported:
+            site.attempt(side, 'outside_stop')
+    assert 'cut short 3 times' in refusal(site.open(side).read)[1]
+    if reported:
+        assert 'cut short 3 times' in refusal(site.attempt, side)[1]
+    site.close_pair('void')
+
+
+@pytest.mark.parametrize('reported', [True, False])
+def test_compare_knows_of_reruns_whether_or_not_the_site_reports_them(lab, reported):
+    lab.start().serve('subject')
+    site, side = lab.versus('subject')
+    for _ in range(12):
+        site.claim()
+        side = site.side_of('subject')
+        if reported:
+            site.attempt(side, 'outside_stop', steps=50)
+        else:
+            for _ in range(2):
+                site.open(side).ready().turn()
+        site.complete('subject')
+    site.claim()
+    site.attempt('A')
+    site.close_pair('abandoned')
+    site.claim()
+    site.close_pair('abandoned')
+    told = CliRunner().invoke(main, ['compare', str(lab.ledger), 'subject', 'rival']).output
+    told = ' '.join(told.split())
+    assert 'No winner yet' in told
+    assert 'subject in 12 trials, rival in 0. Pairs dropped after a side had started: 1.' in told
+
+
+def test_a_policy_is_not_blamed_for_failing_on_another_robot_than_side_as(lab):
+    lab.start()
+    policies = {name: lab.raw(name) for name in ('one', 'two')}
+    site = lab.site()
+    site.claim()
+    first, second = (policies[name] for name in site.policies())
+    rollout = site.open('A')
+    first.warm_up()
+    assert exchange(rollout.ready(), first) == 'chunk'
+    site.attempt('A')
+    other = robot_pb2.Robot.FromString(lab.robot.SerializeToString())
+    del other.joints[1]
+    rollout = site.open('B', robot=other)
+    second.read()
+    FAULTS['crash'](second)
+    assert rollout.hear() == 'site_fault'
+    site.close_pair('abandoned')
+    with snapshot(lab.ledger) as ledger:
+        (trial,) = find_incidents(read_ended(ledger), read_rollouts(ledger))
+    assert trial.dropped
+    assert not any(side.absent for side in trial.sides)
 
 
 def test_warm_up_shows_nothing_of_the_task_and_its_failure_is_the_arenas(lab):
@@ -119,7 +248,7 @@ def test_warm_up_shows_nothing_of_the_task_and_its_failure_is_the_arenas(lab):
     query = policy.answer(values=[math.nan, 0])
     assert query.instruction == WARM_UP_INSTRUCTION
     assert query.observation.positions == [0.25, 0.5]
-    assert rollout.hear() == 'REASON_ARENA_FAULT'
+    assert rollout.hear() == 'arena_fault'
 
 
 def test_a_late_reply_is_discarded_and_three_in_a_row_are_a_hang(lab):
@@ -131,7 +260,7 @@ def test_a_late_reply_is_discarded_and_three_in_a_row_are_a_hang(lab):
     rollout.observe()
     policy.answer(values=[1, 1])
     assert rollout.read().chunk.values == [1, 1]
-    assert [rollout.turn() for _ in range(3)] == ['late', 'late', 'REASON_POLICY_FAULT']
+    assert [rollout.turn() for _ in range(3)] == ['late', 'late', 'policy_fault']
     record = lab.record()
     assert (record['cause'], record['calls'], record['late_calls']) == ('hang', 5, 4)
     assert next(demand).pairs == 0
@@ -141,11 +270,11 @@ def test_a_late_reply_is_discarded_and_three_in_a_row_are_a_hang(lab):
 
 def test_total_waiting_is_capped(lab):
     _, _, rollout, _ = running(lab, call_deadline=0.5, wait_cap=0.7)
-    assert [rollout.turn(), rollout.turn()] == ['late', 'REASON_BUDGET']
+    assert [rollout.turn(), rollout.turn()] == ['late', 'budget']
     assert lab.record()['cause'] == 'wait_spent'
 
 
-@pytest.mark.parametrize(('agent', 'last'), [(True, 'REASON_BUDGET'), (False, 'chunk')])
+@pytest.mark.parametrize(('agent', 'last'), [(True, 'budget'), (False, 'chunk')])
 def test_only_an_agent_is_held_to_30_calls(lab, agent, last):
     lab.start().serve('subject', agent=agent)
     site, side = lab.versus('subject')
@@ -166,7 +295,7 @@ def test_an_offline_policy_is_waited_for_and_then_given_up(lab):
     site, side = lab.versus('subject')
     policy.close()
     lab.until(lambda: lab.arena.status().policies == 1)
-    assert site.open(side).hear() == 'REASON_ARENA_FAULT'
+    assert site.open(side).hear() == 'arena_fault'
     assert lab.record()['cause'] == 'offline'
     lab.arena.close()
     lab.start()
@@ -179,7 +308,7 @@ def test_an_offline_policy_is_waited_for_and_then_given_up(lab):
 def test_a_warm_up_that_never_ends_is_given_up_and_not_drawn_again(lab, refusal):
     lab.start(load_deadline=0.5).raw('subject')
     site, side = lab.versus('subject')
-    assert site.open(side).hear() == 'REASON_ARENA_FAULT'
+    assert site.open(side).hear() == 'arena_fault'
     assert lab.record()['cause'] == 'load_timeout'
     site.close_pair()
     assert refusal(site.claim)[0] == 'FAILED_PRECONDITION'
@@ -187,12 +316,14 @@ def test_a_warm_up_that_never_ends_is_given_up_and_not_drawn_again(lab, refusal)
 
 @pytest.mark.parametrize('calls', [3, 1], ids=['hang', 'stopped'])
 def test_a_hung_slot_is_waited_for_no_longer_than_an_offline_one(lab, calls):
-    site, side, rollout, _ = running(lab, call_deadline=0.05, offline_wait=0.05)
+    _, _, rollout, _ = running(lab, call_deadline=0.05, offline_wait=0.05)
+    other = lab.site('other')
+    other.claim()
     for _ in range(calls):
         rollout.turn()
     rollout.close()
     lab.record()
-    assert site.open(side).hear() == 'REASON_ARENA_FAULT'
+    assert other.open(other.side_of('subject')).hear() == 'arena_fault'
     assert lab.until(lambda: lab.rows('select cause from rollouts')[1:]) == [{'cause': 'offline'}]
 
 
@@ -229,14 +360,14 @@ def test_a_new_open_replaces_the_old_stream(lab):
     site, side = lab.versus('subject')
     old = site.open(side).ready()
     assert site.open(side).ready().turn() == 'chunk'
-    assert old.hear() == 'REASON_ARENA_FAULT'
+    assert old.hear() == 'site_fault'
     assert lab.record()['cause'] == 'replaced'
 
 
 def test_a_silent_site_loses_the_slot(lab, monkeypatch):
     monkeypatch.setattr(rollout_module, 'SITE_SILENCE', 0.05)
     _, _, rollout, policy = running(lab)
-    assert rollout.hear() == 'REASON_ARENA_FAULT'
+    assert rollout.hear() == 'site_fault'
     assert policy.read() == policy_pb2.ToPolicy(end={})
 
 
@@ -284,8 +415,9 @@ def test_a_bad_robot_is_refused_in_the_same_words_on_both_sides(lab, refusal):
         {'positions': [0, math.nan]},
         {'images': []},
         {'images': [{'camera': 'front', 'jpeg': b'not a picture'}]},
+        {'images': [{'camera': 'front', 'jpeg': encode_frame(np.zeros((8, 8, 3), np.uint8))}]},
     ],
-    ids=['joints', 'nan', 'camera', 'jpeg'],
+    ids=['joints', 'nan', 'camera', 'jpeg', 'size'],
 )
 def test_a_bad_observation_is_not_the_policys_fault(lab, refusal, mistake):
     lab.start().serve('subject')
@@ -307,7 +439,7 @@ def test_shutdown_is_never_the_policys_fault(lab, monkeypatch):
     policy.close()  # the same Ctrl-C, a moment sooner
     lab.until(lambda: lab.arena.status().policies == 1)
     lab.arena.close()
-    assert rollout.hear() == 'REASON_ARENA_FAULT'
+    assert rollout.hear() == 'arena_fault'
     assert lab.record()['cause'] == 'shutdown'
 
 
@@ -317,7 +449,7 @@ def test_an_error_in_the_arena_is_told_without_its_text(lab, monkeypatch, caplog
 
     site, side, rollout, policy = running(lab)
     monkeypatch.setattr(validation, 'checked_chunk', fail)
-    assert exchange(rollout, policy) == 'REASON_ARENA_FAULT'
+    assert exchange(rollout, policy) == 'arena_fault'
     monkeypatch.setattr(validation, 'checked_robot', fail)
     assert refusal(site.open(side).read) == ('INTERNAL', 'the arena failed')
     assert caplog.text.count('KeyError') == 2

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from harness.provider import Provider, Say, Trickle, call
+from rc_arena.relay import notes
 from rc_arena.relay import session as rollout_module
 from rc_arena.results.tracks import read_results
 from rc_core.proto.v1 import robot_pb2
@@ -118,7 +119,7 @@ def test_a_policy_that_cannot_load_is_no_longer_drawn_and_its_team_is_told(lab, 
     for site in (first, second):
         site.claim()
         for _ in range(3):
-            assert site.open(site.side_of('lost')).hear() == 'REASON_ARENA_FAULT'
+            assert site.open(site.side_of('lost')).hear() == 'arena_fault'
         assert next(site.watch()).pairs == 0
         assert next(lab.site('third').watch()).pairs == (site is first)
     assert second.open(second.side_of('good')).ready().turn() == 'chunk'
@@ -136,7 +137,7 @@ def test_a_withdrawn_policy_returns_once_its_warm_up_passes(lab, monkeypatch):
     site, side = lab.versus('subject')
     demand = site.watch()
     assert next(demand).pairs == 1
-    assert [site.open(side).hear() for _ in range(3)] == ['REASON_ARENA_FAULT'] * 3
+    assert [site.open(side).hear() for _ in range(3)] == ['arena_fault'] * 3
     assert next(demand).pairs == 0
     server['actions'] = [0, 0]
     assert next(demand).pairs == 1
@@ -149,7 +150,7 @@ def test_a_rerun_goes_to_a_replica_that_has_not_failed(lab):
     rollout = site.open(side)
     broken.read()
     broken.say(failure={})
-    assert rollout.hear() == 'REASON_ARENA_FAULT'
+    assert rollout.hear() == 'arena_fault'
     broken.say(ended={})
     assert site.open(side).ready().turn() == 'chunk'
 
@@ -178,7 +179,7 @@ def test_a_new_revision_is_a_new_entry_and_never_takes_over_an_open_pair(lab):
     lab.serve('subject', revision='2')
     old.close()
     lab.until(lambda: lab.arena.status().policies == 2)
-    assert site.open(site.side_of('subject@1')).hear() == 'REASON_ARENA_FAULT'
+    assert site.open(site.side_of('subject@1')).hear() == 'arena_fault'
     assert lab.record()['cause'] == 'offline'
     site.close_pair()
     site.claim()
@@ -236,9 +237,9 @@ def test_an_agent_gets_30_model_calls_with_its_mistakes_and_late_ones(lab):
     assert np.reshape(answers[1].chunk.values, (-1, 2))[-1].tolist() == [0.5, 0.9]
     assert (lab.record()['cause'], len(provider.requests)) == ('calls_spent', 1 + 30)
     assert provider.text().count('took too long') == 1
-    notes = lab.rows('select * from notes where output_tokens')
-    assert [note['call'] for note in notes] == list(range(2, 31))
-    assert 'secret' in notes[0]['text']
+    counted = lab.rows('select * from notes where output_tokens')
+    assert [note['call'] for note in counted] == list(range(2, 31))
+    assert 'secret' in counted[0]['text']
     assert 'secret' not in str(answers)
 
 
@@ -248,9 +249,26 @@ def test_notes_are_bounded(lab, monkeypatch):
             observation.record(Note('\udcff' + 'x' * 30_000))
         return observation.positions
 
-    monkeypatch.setattr(rollout_module, 'MAX_NOTES', 2)
+    monkeypatch.setattr(notes, 'MAX_NOTES', 2)
     lab.start().serve('subject', chatter)
     site, side = lab.versus('subject')
-    assert site.open(side).ready().turn() == 'REASON_POLICY_FAULT'
-    assert '2 notes at most' in lab.record()['words']
+    assert site.open(side).ready().turn() == 'policy_fault'
+    assert 'notes at most' in lab.record()['words']
     assert [len(note['text']) for note in lab.rows('select * from notes')] == [20_000] * 2
+
+
+def test_notes_past_the_quota_keep_only_their_tokens(lab):
+    def chatter(observation):
+        for _ in range(0 if observation.warm_up else 40):
+            observation.record(Note('\N{ROBOT FACE}' * 20_000, output_tokens=5))
+        return observation.positions
+
+    lab.start().serve('subject', chatter)
+    site, side = lab.versus('subject')
+    assert site.open(side).ready().turn() == 'chunk'
+    site.close_pair()
+    kept = lab.rows('select * from notes')
+    assert sum(note['output_tokens'] for note in kept) == 200
+    texts = [note['text'] for note in kept if note['text']]
+    assert len(''.join(texts).encode()) <= notes.MAX_TRANSCRIPT_BYTES
+    assert 'keeps 300,000 bytes' in texts[-1]

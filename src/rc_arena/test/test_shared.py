@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, timezone
 import grpc
 import pytest
 
+from harness.wrong_clock import YEAR, WrongClock
 from rc_arena.errors import ConflictError
 from rc_arena.ledger.admissions import Stage, read_stages
 from rc_arena.ledger.backups import back_up
@@ -19,10 +20,14 @@ from rc_arena.results.amendments import set_excluded
 from rc_arena.results.credits import read_balance, set_allowance
 from rc_arena.results.status import read_status
 from rc_arena.results.tracks import read_results
+from rc_arena.settings import ArenaSettings
+from rc_arena.web import building
+from rc_arena.web.schedule import due_edition, publishing_clock
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, site_pb2
 
 HOME = list(load_embodiment('so101').vector('home'))
+AWAY = [position + 0.3 for position in HOME]
 TEAMS = ('north', 'south', 'east', 'west')
 
 
@@ -55,7 +60,41 @@ class Shared:
         assert policy.read().HasField('end')
         policy.say(ended={})
         demand(self.host, lambda told: told.pairs == 10)
+        self.new = policy
         return policy
+
+    def run_newcomer(self, site, values=AWAY, **attempt):
+        """Run its side through the relay, for one chunk or else a crash, and report that."""
+        side = site.side_of('north-2')
+        rollout = site.open(side)
+        self.new.warm_up(values=HOME)
+        rollout.ready().observe()
+        if values:
+            self.new.answer(values=values)
+        else:
+            self.new.read()
+            self.new.say(failure={})
+        assert rollout.hear() == ('chunk' if values else 'policy_fault')
+        report = site.attempt(side, **{'id': rollout.id, 'steps': 5} | attempt)
+        assert self.new.read().HasField('end')
+        self.new.say(ended={})
+        return report
+
+    def supervise(self, values=AWAY, outcome='complete', **attempt):
+        """Give the newcomer one supervised pair at the host."""
+        host = claim_supervised(self.host)
+        side = self.run_newcomer(host, values, **attempt).side
+        host.attempt('B' if side == 'A' else 'A')
+        for each in 'AB':
+            host.score(each, 0.5)
+        host.close_pair(outcome, 'tie' if outcome == 'complete' else '')
+
+
+def claim_supervised(site):
+    if not site.claim().supervised:
+        site.complete()
+        assert site.claim().supervised
+    return site
 
 
 def accepts(site):
@@ -96,13 +135,12 @@ def test_a_new_policy_is_ranked_only_after_the_check_and_supervised_pairs(lab, s
     assert demand(shared.sites['south'], lambda _: True).pairs == 3
     for _ in range(3):
         assert shared.stage('north-2') is Stage.CHECKED
-        assert 'north-2' in play(shared.host)
-        assert shared.host.pair.supervised
+        shared.supervise()
     assert shared.stage('north-2') is Stage.ADMITTED
     assert demand(shared.sites['south'], lambda _: True).pairs == 6
     play(shared.host)
     kinds = {kind: len(part) for _, kind, part in read_results(lab.ledger).by_board()}
-    assert kinds == {'real': 1}
+    assert kinds == {'real': 3}
 
 
 @pytest.mark.parametrize(
@@ -132,9 +170,9 @@ def test_unsafe_motion_under_supervision_holds_the_newcomer(shared):
 def test_a_mark_under_supervision_holds_the_newcomer_on_its_last_pair(shared, ending):
     shared.newcomer()
     host = shared.host
-    play(host)
-    play(host)
-    host.claim()
+    shared.supervise()
+    shared.supervise()
+    claim_supervised(host)
     side = host.side_of('north-2')
     first = host.attempt(side, ending, steps=5)
     if ending == 'site_fault':
@@ -150,8 +188,8 @@ def test_a_run_that_may_yet_be_marked_admits_nobody(lab):
     annex = lab.site('annex', token=token)
     shared.newcomer()
     annex.claim()
-    run = annex.attempt(annex.side_of('north-2'), 'done', steps=5)
-    play(shared.host)
+    run = shared.run_newcomer(annex)
+    shared.supervise()
     assert shared.stage('north-2') is Stage.CHECKED
     annex.mark(run)
     annex.close_pair()
@@ -187,8 +225,7 @@ def test_an_unsafe_run_in_an_open_pair_bars_admission_and_shows_only_at_its_clos
     before = lab.rows('select * from admissions')
     misbehave(annex, how)
     for _ in range(4):
-        assert 'north-2' in play(shared.host)
-        assert shared.host.pair.supervised
+        shared.supervise()
     assert lab.rows('select * from admissions') == before
     assert demand(shared.sites['south'], lambda _: True).pairs == 3
     annex.close_pair()
@@ -198,7 +235,7 @@ def test_an_unsafe_run_in_an_open_pair_bars_admission_and_shows_only_at_its_clos
 def test_a_mark_that_comes_after_other_pairs_have_admitted_the_policy_holds_it(lab):
     shared, annex = annex_with_newcomer(lab)
     for _ in range(3):
-        play(shared.host)
+        shared.supervise()
     misbehave(annex, 'mark')
     assert shared.stage('north-2') is Stage.ADMITTED
     annex.close_pair()
@@ -211,7 +248,7 @@ def test_an_unsafe_opponent_is_not_held_and_does_not_bar_the_newcomer(lab):
     misbehave(annex, 'mark', opponent)
     annex.close_pair()
     for _ in range(3):
-        play(shared.host)
+        shared.supervise()
     assert shared.stage(opponent) is shared.stage('north-2') is Stage.ADMITTED
 
 
@@ -264,6 +301,136 @@ def test_a_pair_that_a_replay_displaces_holds_its_unsafe_newcomer(lab, tmp_path)
     assert shared.stage('north-2') is Stage.CHECKED
     host.stub.Reinstate(site_pb2.SealedDraw(site='host', seal=host.pair.seal))
     assert 'held back' in lab.raw('north-2', shared.tokens['north']).greeting.accepted.notices[0]
+
+
+@pytest.mark.parametrize('ending', ['policy_fault', 'site_fault', 'finished'])
+def test_a_newcomer_that_keeps_crashing_is_held_whatever_the_site_reports(shared, ending):
+    shared.newcomer()
+    for _ in range(3):
+        assert shared.stage('north-2') is Stage.CHECKED
+        shared.run_newcomer(claim_supervised(shared.host), values=None, ending=ending)
+        shared.host.close_pair()
+    assert_held(shared)
+
+
+def test_a_newcomer_that_never_moves_is_held(shared):
+    shared.newcomer()
+    for _ in range(3):
+        shared.supervise(values=HOME)
+    assert_held(shared)
+
+
+@pytest.mark.parametrize('flaw', [{'steps': 0}, {'outcome': 'abandoned'}, 'unrelayed'])
+def test_only_completed_runs_with_real_motion_admit(shared, flaw):
+    shared.newcomer()
+    for _ in range(3):
+        if flaw == 'unrelayed':
+            host = claim_supervised(shared.host)
+            for side in 'AB':
+                host.attempt(side, steps=50)
+                host.score(side, 1)
+            host.close_pair('complete', 'tie')
+        else:
+            shared.supervise(**flaw)
+    assert shared.stage('north-2') is Stage.CHECKED
+
+
+def test_newcomers_get_every_other_trial_of_a_supervising_site(shared):
+    shared.newcomer()
+    drawn = [('north-2' in play(shared.host), shared.host.pair.supervised) for _ in range(6)]
+    assert drawn == [(True, True), (False, False)] * 3
+
+
+def test_a_side_that_is_opened_as_another_robot_is_a_drop_by_its_site(lab, shared, refusal):
+    five_joints = type(lab.real_robot).FromString(lab.real_robot.SerializeToString())
+    del five_joints.joints[2]
+    host, drawn = shared.host, set()
+    for _ in range(8):
+        host.claim()
+        drawn.add(frozenset(host.policies()))
+        assert 'so101 has the joints' in refusal(host.open('B', robot=five_joints).read)[1]
+        host.close_pair('abandoned')
+    assert len(drawn) == 1
+    assert 'dropped 8 of its last 8' in refusal(host.claim)[1]
+    assert {row['ending'] for row in lab.rows('select * from rollouts')} == {'site_fault'}
+
+
+def test_one_teams_slow_loading_does_not_slow_the_others(lab, shared):
+    with lab.organising() as ledger:
+        set_stage(ledger, ('so101', 'north-slow'), Stage.ADMITTED, 'a baseline')
+    slow = lab.raw('north-slow', shared.tokens['north'], load_seconds=600)
+    assert 'takes 600 s to load' in slow.greeting.accepted.notices[-1]
+    demand(shared.host, lambda told: told.pairs == 10)
+    for _ in range(10):
+        play(shared.host)
+    assert {row['load_wait'] for row in lab.rows('select * from assignments')} == {0}
+
+
+def public(lab):
+    """Count the pairs that the pages would show."""
+    cutoff = due_edition(ArenaSettings(ledger=lab.ledger)).cutoff
+    return len(read_results(lab.ledger, cutoff))
+
+
+@pytest.mark.parametrize('error', [YEAR, -YEAR], ids=['ahead', 'behind'])
+@pytest.mark.parametrize('during', ['draw', 'closure', 'both'])
+def test_a_wrong_clock_does_no_lasting_harm(lab, monkeypatch, tmp_path, error, during):
+    clock = WrongClock(monkeypatch)
+    host = Shared(lab, claims_an_hour=1).host
+    clock.error = timedelta() if during == 'closure' else error
+    host.claim()
+    clock.error = timedelta() if during == 'draw' else error
+    host.complete()
+    clock.error = timedelta()
+    assert public(lab) == 0
+
+    clock.passes(hours=2)
+    play(host)
+    clock.passes(hours=21)
+    assert public(lab) == 0
+    clock.passes(hours=28)
+    assert public(lab) == 2
+    settings = ArenaSettings(ledger=lab.ledger, method='btd')
+    monkeypatch.setattr(building, '_METHODS', ())
+    building.build_snapshot(settings, due_edition(settings).cutoff, tmp_path / 'pages')
+
+
+@pytest.mark.parametrize('error', [YEAR, -YEAR], ids=['ahead', 'behind'])
+def test_an_arenas_last_result_is_published_though_its_clock_was_wrong(lab, monkeypatch, error):
+    clock = WrongClock(monkeypatch)
+    host = Shared(lab).host
+    clock.error = error
+    play(host)
+    lab.arena.close()
+    clock.error = timedelta()
+    readings = len(lab.rows('select * from clock_readings'))
+    lab.start().until(lambda: len(lab.rows('select * from clock_readings')) > readings)
+    assert public(lab) == 0
+    clock.passes(hours=49)
+    assert public(lab) == 1
+
+
+def test_the_pages_believe_a_jump_forward_only_once_their_delay_has_passed(lab, monkeypatch):
+    clock = WrongClock(monkeypatch)
+    play(Shared(lab).host)
+    pages = publishing_clock(ArenaSettings(ledger=lab.ledger))
+    clock.error = YEAR
+    clock.passes(hours=23)
+    assert abs(pages.now() - clock.true_date()) < timedelta(hours=1)
+    clock.passes(hours=2)
+    assert pages.now() > clock.true_date() + YEAR / 2
+    clock.error = timedelta()
+    assert pages.now() <= clock.true_date()
+
+
+def test_an_allowance_from_under_a_clock_that_was_behind_pays_no_year_of_arrears(lab, monkeypatch):
+    clock = WrongClock(monkeypatch)
+    lab.invite('policy', 'north')
+    with lab.organising() as ledger:
+        clock.error = -YEAR
+        set_allowance(ledger, 'north', 20, 'it has no robot')
+        clock.error = timedelta()
+        assert read_balance(ledger, 'north').left == 20
 
 
 def test_a_dropped_pair_comes_again_and_a_site_that_keeps_dropping_is_paused(lab, shared, refusal):
@@ -330,7 +497,7 @@ def test_a_pair_that_the_arena_could_not_serve_is_not_held_against_the_site(lab)
     shared = Shared(lab, load_deadline=0.01)
     for number in range(8):
         shared.host.claim()
-        assert shared.host.open('A').hear() == 'REASON_ARENA_FAULT'
+        assert shared.host.open('A').hear() == 'arena_fault'
         lab.until(lambda n=number: len(lab.rows('select * from rollouts')) > n)
         shared.host.close_pair()
         for team in TEAMS:
@@ -346,8 +513,8 @@ def test_a_policy_that_has_seen_the_task_and_stays_away_loses(lab):
         shared.policies[label.removesuffix('-1')].close()
     lab.until(lambda: lab.arena.status().policies == 2)
     host.attempt('A', 'outside_stop', calls=5)
-    assert host.open('A').hear() == 'REASON_POLICY_FAULT'
-    assert host.open('B').hear() == 'REASON_ARENA_FAULT'
+    assert host.open('A').hear() == 'policy_fault'
+    assert host.open('B').hear() == 'arena_fault'
 
 
 def test_a_stale_assignment_expires_and_its_scores_still_count_however_late(lab, refusal):

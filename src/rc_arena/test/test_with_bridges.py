@@ -96,7 +96,7 @@ def test_a_late_reply_is_discarded_and_a_bad_one_fails_its_own_trial_alone(lab):
 
     for fault in (GARBAGE, HUGE, PICKLE, DIE):
         rollout.observe(**seen(lab, fault))
-        assert rollout.hear() == 'REASON_POLICY_FAULT'
+        assert rollout.hear() == 'policy_fault'
         site.close_pair()
         if fault == DIE:
             team.start_server()
@@ -126,6 +126,6 @@ def test_percent_runs_on_the_sites_own_travel_or_not_at_all(lab, calibrated):
         chunk = rollout.ready().ask(**seen(lab, FINE, pan=0.5)).chunk
         assert (shown[-1], chunk.values[0]) == pytest.approx((25, 0.6))
     else:
-        assert rollout.hear() == 'REASON_ARENA_FAULT'
+        assert rollout.hear() == 'arena_fault'
         assert 'calibrated travel' in lab.record()['words']
         assert shown == []

@@ -85,9 +85,11 @@ def test_what_a_policy_sees_and_what_comes_back(lab, caplog):
 def test_a_crash_fails_one_episode_and_is_logged_only_once_the_pair_is_closed(lab, caplog):
     lab.start().serve('subject', on_task(lambda o: crash(o) if o.step == 7 else o.positions))
     site, side = lab.versus('subject')
-    assert site.open(side).ready().turn() == 'REASON_POLICY_FAULT'
+    other = lab.site('other')
+    other.claim()
+    assert site.open(side).ready().turn() == 'policy_fault'
     assert 'secret sauce' in lab.record()['words']
-    assert site.open(side).ready().ask(step=8).HasField('chunk')
+    assert other.open(other.side_of('subject')).ready().ask(step=8).HasField('chunk')
     lab.arena.close()
     lab.start().until(lambda: lab.arena.status().policies)
     assert 'secret sauce' not in caplog.text
@@ -98,7 +100,7 @@ def test_a_crash_fails_one_episode_and_is_logged_only_once_the_pair_is_closed(la
 def test_errors_can_be_shown_at_once(lab, caplog):
     lab.start().serve('subject', crash, show_errors=True)
     site, side = lab.versus('subject')
-    assert site.open(side).hear() == 'REASON_ARENA_FAULT'
+    assert site.open(side).hear() == 'arena_fault'
     assert 'secret sauce' in caplog.text
 
 
@@ -143,7 +145,7 @@ def test_a_policy_that_holds_the_gil_outlasts_pings_that_a_frozen_one_does_not(
     rollout = site.open(side).ready()
     assert rollout.ask(step=3).HasField('chunk')
     psutil.Process(process.pid).suspend()
-    assert rollout.hear() == 'REASON_POLICY_FAULT'
+    assert rollout.hear() == 'policy_fault'
     assert lab.record()['cause'] == 'disconnect'
 
 

@@ -23,6 +23,8 @@ MAX_TIMEOUT_STEPS = 800  # in the open track
 MAX_REVISIONS = 100
 # After this many attempts at one side that must be run again, the pair is void.
 MAX_RERUNS = 3
+# So many tries are free for a side whose policy its rival's failure may have taken down.
+MAX_WAITS = 100
 # Two heights of the surface that differ by less than this, in metres, are the same.
 SURFACE_TOLERANCE = 1e-4
 
@@ -296,8 +298,22 @@ class Assignment(Model):
         return None
 
     def reruns(self, side: Side) -> int:
-        endings = [self.counted_ending(each) for each in self.attempts if each.side == side]
-        return sum(ending.verdict is Verdict.RERUN for ending in endings)
+        """Count the attempts at a side that bring the trial nearer to being void.
+
+        One process may serve both sides. If a side's failure ends it, the trial waits until the
+        rival is served again, since a void would also wipe out that failure.
+        """
+        reruns = waits = 0
+        after_a_failure = False
+        for attempt in self.attempts:
+            after_a_failure |= attempt.ending is Ending.POLICY_FAULT
+            if attempt.side != side or self.counted_ending(attempt).verdict is not Verdict.RERUN:
+                continue
+            if after_a_failure and attempt.ending is Ending.ARENA_FAULT and not attempt.started:
+                waits += 1
+            else:
+                reruns += 1
+        return reruns + max(0, waits - MAX_WAITS)
 
     def score(self, side: Side) -> Score | None:
         return next((score for score in reversed(self.scores) if score.side == side), None)
@@ -314,6 +330,10 @@ class Assignment(Model):
             self._check_score(report)
         elif self.standing(report.side):
             raise UserError(f'side {report.side} is finished, and cannot be run again')
+        elif self.reruns(report.side) >= MAX_RERUNS:
+            raise UserError(
+                f'side {report.side} was cut short {MAX_RERUNS} times, so the trial is void'
+            )
 
     def check_preference(self, preference: str) -> None:
         """Raise a UserError if an operator may not submit this preference.

@@ -14,12 +14,13 @@ ACCEPT_TIMEOUT = 2.0
 # In the words of rc_msgs/ActionChunk.
 CHUNK_MODES = {robot_pb2.Chunk.MODE_POSITION: 'position', robot_pb2.Chunk.MODE_STEP: 'step'}
 
-_Ended = site_pb2.ToSite.Ended
-_ENDINGS = {
-    _Ended.REASON_POLICY_FAULT: (Ending.POLICY_FAULT, 'the policy failed'),
-    _Ended.REASON_BUDGET: (Ending.BUDGET, 'its calls or its waiting time are spent'),
+# The endings that the relay can give. It tells no more, since that could give the policy away.
+_DETAILS = {
+    Ending.POLICY_FAULT: 'the policy failed',
+    Ending.BUDGET: 'its calls or its waiting time are spent',
+    Ending.SITE_FAULT: 'the arena refused what this site sent',
+    Ending.ARENA_FAULT: 'the arena could not serve the policy',
 }
-_NOT_SERVED = (Ending.ARENA_FAULT, 'the arena could not serve the policy')
 
 
 class Ports(Protocol):
@@ -58,7 +59,9 @@ class Exchange:
             self.image_size = message.ready.image_size.height, message.ready.image_size.width
             self._call_timeout = message.ready.call_deadline + NETWORK_MARGIN
         elif message.HasField('ended'):
-            self.end(*_ENDINGS.get(message.ended.reason, _NOT_SERVED))
+            told = message.ended.ending
+            ending = Ending(told) if told in _DETAILS else Ending.ARENA_FAULT
+            self.end(ending, _DETAILS[ending])
         elif self._reply_due is None:
             return
         elif message.HasField('late') and message.late.call == self.calls:

@@ -7,11 +7,14 @@ from queue import Empty, SimpleQueue
 import grpc
 
 from rc_core.proto.v1 import robot_pb2, site_pb2, site_pb2_grpc
+from rc_core.records import Ending
 
 # No rollout can outlast this, whatever an arena's own deadlines are.
 STREAM_DEADLINE = 6 * 3600.0
 # While the relay misses these, it takes the network for stalled, and does not time the policy.
 PULSE_PERIOD = 1.0
+
+_REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 
 
 class RelayStream:
@@ -54,6 +57,9 @@ class RelayStream:
         try:
             for message in self._call:
                 on_message(message)
-        except grpc.RpcError:
-            pass  # The status is the arena's text, and none of that is shown at a site.
+        except grpc.RpcError as error:
+            # The status is the arena's text, and none of that is shown at a site.
+            if error.code() in _REFUSALS:
+                ended = site_pb2.ToSite.Ended(ending=Ending.SITE_FAULT.value)
+                on_message(site_pb2.ToSite(ended=ended))
         on_message(None)

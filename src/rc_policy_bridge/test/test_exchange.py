@@ -66,7 +66,7 @@ def test_done_ends_the_rollout_after_its_last_rows_even_if_the_policy_then_leave
     rig = Rig()
     rig.monitor(0)
     rig.relay(chunk={'call': 1, 'values': [0] * 4, 'done': True})
-    rig.relay(ended={'reason': 'REASON_POLICY_FAULT'})
+    rig.relay(ended={'ending': 'policy_fault'})
     rig.monitor(1, queued=1)
     assert rig.events[-1] == ('execute', 0)
     rig.monitor(2)
@@ -76,7 +76,7 @@ def test_done_ends_the_rollout_after_its_last_rows_even_if_the_policy_then_leave
 @pytest.mark.parametrize('ending', [Ending.POLICY_FAULT, Ending.BUDGET, Ending.ARENA_FAULT])
 def test_the_relays_reason_is_the_one_ending(ending):
     rig = Rig()
-    rig.relay(ended={'reason': f'REASON_{ending.name}'})
+    rig.relay(ended={'ending': ending.value})
     rig.exchange.on_relay(None)
     assert rig.events == [('finish', ending)]
 

@@ -8,8 +8,8 @@ from typing import Any
 from rclpy.node import Node
 
 from rc_arena.arena import Arena
+from rc_arena.members import pool
 from rc_arena.rating.fit import Fit, FittedBoard
-from rc_arena.relay import slots
 from rc_arena.settings import ArenaSettings
 from rc_core.models import parse
 from rc_msgs.msg import Board, Leaderboard, PairRequest, PairRequests, Rating
@@ -46,7 +46,7 @@ class RatingNode:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._leaderboard.publish(message)
 
-    def _publish_demand(self, demand: list[slots.PairRequest]) -> None:
+    def _publish_demand(self, demand: list[pool.PairRequest]) -> None:
         requests = [PairRequest(**each._asdict()) for each in demand]
         self._requests.publish(PairRequests(requests=requests))
 

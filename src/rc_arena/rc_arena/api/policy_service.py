@@ -16,9 +16,10 @@ from rc_arena.ledger.policies import read_policy, register
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members.admission import pass_check
+from rc_arena.members.pool import PolicyPool
 from rc_arena.records import Draw, Offer
 from rc_arena.relay.format_check import check_format
-from rc_arena.relay.slots import Slot, SlotRegistry
+from rc_arena.relay.slots import Slot
 from rc_arena.results.credits import Balance, read_balance, spend
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.assignments import Assignments
@@ -40,12 +41,13 @@ class PolicyService:
         self,
         settings: ArenaSettings,
         assignments: Assignments,
-        slots: SlotRegistry,
+        policies: PolicyPool,
         writer: LedgerWriter,
     ) -> None:
         self._settings = settings
         self._assignments = assignments
-        self._slots = slots
+        self._policies = policies
+        self._slots = policies.slots
         self._writer = writer
 
     async def Serve(self, messages: AsyncIterator[FromPolicy], context: Context) -> None:
@@ -56,8 +58,9 @@ class PolicyService:
                 offer = Offer(entries=tuple(e.model_copy(update=owner) for e in offer.entries))
             await self._writer.run(partial(_register, offer))
             slot = self._slots.join(offer)
-            notices = filter(None, map(self._slots.eligibility.welcome, offer.entries))
-            slot.outbox.put_nowait(ToPolicy(accepted=ToPolicy.Accepted(notices=list(notices))))
+            welcome = self._policies.eligibility.welcome
+            notices = [notice for entry in offer.entries for notice in welcome(entry)]
+            slot.outbox.put_nowait(ToPolicy(accepted=ToPolicy.Accepted(notices=notices)))
             stream = _SlotStream(slot)
             listening = asyncio.create_task(stream.listen(messages))
             tasks = [listening, asyncio.create_task(stream.speak(context))]
@@ -92,7 +95,7 @@ class PolicyService:
 
     async def _check_new(self, slot: Slot) -> None:
         for replica in slot.replicas:
-            if caller() and replica.entry.key not in self._slots.eligibility.stages:
+            if caller() and replica.entry.key not in self._policies.eligibility.stages:
                 finding = await check_format(replica, self._slots, self._settings.load_deadline)
                 await self._writer.run(
                     partial(pass_check, policy=replica.entry.key, reason=finding)

@@ -15,8 +15,7 @@ from rc_arena.ledger import trials
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Cause, Claim, KnownSite
-from rc_arena.relay.relay import Relay
-from rc_arena.relay.session import Rollout
+from rc_arena.relay.session import RelaySession
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.sealed_draws import is_own_id, seal
@@ -34,12 +33,9 @@ MAX_JOINTS = 64
 class SiteService:
     """Answers a site's claims and reports, and connects its rollouts to the relay."""
 
-    def __init__(
-        self, assignments: Assignments, slots: SlotRegistry, relay: Relay, writer: LedgerWriter
-    ) -> None:
+    def __init__(self, assignments: Assignments, slots: SlotRegistry, writer: LedgerWriter) -> None:
         self._assignments = assignments
         self._slots = slots
-        self._relay = relay
         self._writer = writer
 
     async def Watch(self, request: site_pb2.Site, context: Context) -> None:
@@ -90,8 +86,7 @@ class SiteService:
     async def Rollout(self, messages: AsyncIterator[site_pb2.FromSite], context: Context) -> None:
         async with statuses(context):
             opening = await first_message(messages, 'open')
-            draw, side = self._assignments.find_ticket(opening.ticket, calling_site())
-            rollout = self._relay.open(opening, draw, side)
+            rollout = await self._assignments.relay.open(opening, calling_site())
             listening = asyncio.create_task(_listen(messages, rollout))
             try:
                 while (answer := await rollout.outbox.get()) is not None:
@@ -127,7 +122,7 @@ def _known_site(message: site_pb2.Site) -> KnownSite:
     return site.model_copy(update=marks)
 
 
-async def _listen(messages: AsyncIterator[site_pb2.FromSite], rollout: Rollout) -> None:
+async def _listen(messages: AsyncIterator[site_pb2.FromSite], rollout: RelaySession) -> None:
     with suppress(grpc.aio.BaseError, DecodeError):
         async for message in messages:
             rollout.from_site(message)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from rc_arena.ledger.campaigns import count_completed, read_campaigns, read_checkpoints
+from rc_arena.ledger.campaigns import Turn, read_campaigns, read_checkpoints, read_completed
 from rc_arena.ledger.cards import read_card, read_listing
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import Entry
@@ -27,17 +27,17 @@ class Schedule:
     demonstrations: str  # their hash, if any are registered
     blocks: int
     checkpoints: tuple[str, ...]
-    completed: dict[tuple[str, bool], int]  # by checkpoint, and whether simulated
+    completed: set[Turn]
 
     @property
     def trials(self) -> int:
         return self.blocks * len(self.checkpoints)
 
     def left(self, simulated: bool) -> int:
-        return self.trials - sum(self._counts(simulated).values())
+        return self.trials - sum(turn.simulated == simulated for turn in self.completed)
 
     def obstacle(self, online: Iterable[Entry], *, named: bool = False) -> str:
-        """Why no trial can be drawn. Unless `named`, it is fit for an operator to read.
+        """Say why no trial can be drawn. Unless `named`, it is fit for an operator to read.
 
         All checkpoints must be there, or the wait would tell which is due.
         """
@@ -57,13 +57,12 @@ class Schedule:
         return ''
 
     def draw(self, simulated: bool, random: Random) -> tuple[str, int]:
-        """The next checkpoint, and its block."""
-        counts = self._counts(simulated)
-        block = min(counts.values())
-        return random.choice([label for label, count in counts.items() if count == block]), block
-
-    def _counts(self, simulated: bool) -> dict[str, int]:
-        return {label: self.completed.get((label, simulated), 0) for label in self.checkpoints}
+        """Return the next checkpoint and its block: one that the first unfinished block lacks."""
+        for block in range(self.blocks):
+            turns = [Turn(label, block, simulated) for label in self.checkpoints]
+            if due := [turn for turn in turns if turn not in self.completed]:
+                return random.choice(due).checkpoint, block
+        raise ValueError('the card has no trials left')
 
     def _suits(self, entry: Entry | None) -> bool:
         if entry is None or entry.tuned_on != self.demonstrations:
@@ -89,7 +88,7 @@ def read_schedules(ledger: Ledger) -> list[Schedule]:
                 demonstrations=read_listing(ledger, card).hash,
                 blocks=campaign.trials,
                 checkpoints=tuple(labels),
-                completed=count_completed(ledger, name, version),
+                completed=read_completed(ledger, name, version),
             )
         )
     return schedules

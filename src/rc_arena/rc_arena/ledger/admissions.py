@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from rc_arena.ledger.store import Ledger
-from rc_arena.records import PolicyKey
+from rc_arena.records import POLICY_FAULTS, PolicyKey
 from rc_core.records import Verdict
 
 
@@ -26,12 +26,20 @@ class Admission(NamedTuple):
     reason: str
 
 
-class UnsafeRollout(NamedTuple):
+class SupervisedSide(NamedTuple):
+    """Holds how a new policy fared in one supervised trial."""
+
     trial: str
-    open: bool
-    ending: str
+    state: str
     simulated: bool
-    stage: Stage | None  # the policy's, when the trial was drawn
+    unsafe: str | None  # the ending of its first unsafe rollout
+    failed: bool  # in its warm-up or its trial, by the relay's record or the site's word
+    finished: bool  # with steps that the robot ran
+    moved: bool | None  # by the relay's record, if it has one
+
+
+def is_admitted(stage: Stage | None, simulated: bool) -> bool:
+    return stage is Stage.ADMITTED or (simulated and stage is Stage.SIMULATED)
 
 
 def add_admission(ledger: Ledger, admission: Admission) -> None:
@@ -58,47 +66,38 @@ def read_stages(ledger: Ledger) -> dict[PolicyKey, Stage]:
     return {key: admission.stage for key, admission in read_standing_admissions(ledger).items()}
 
 
-def read_unsafe_rollouts(ledger: Ledger, policy: PolicyKey) -> list[UnsafeRollout]:
-    """Return a policy's unsafe rollouts in supervised trials, oldest first."""
+def read_supervised_sides(ledger: Ledger, policy: PolicyKey) -> list[SupervisedSide]:
+    """Return the sides for which a policy was drawn while it was new, oldest first."""
+    reported = 'counted_attempts run where (run.assignment_id, run.side) = (trial.id, sides.side)'
+    relayed = 'rollouts run where (run.assignment_id, run.side) = (trial.id, sides.side)'
     rows = ledger.execute(
-        """select trial.id, state = 'open', ending, simulated, (
-            select stage from admissions
-            where (embodiment, policy) = (:embodiment, :policy) and recorded_at <= trial.recorded_at
-            order by seq desc limit 1)
+        f"""select trial.id, state, simulated,
+            (select ending from {reported} and ending in (select value from json_each(:unsafe))
+                order by seq),
+            exists (select 1 from {reported} and ending = 'policy_fault')
+                or exists (select 1 from {relayed}
+                    and (ending = 'policy_fault'
+                        or cause in (select value from json_each(:faults)))),
+            exists (select 1 from {reported} and steps
+                and ending in (select value from json_each(:scored))),
+            (select max(moved) from {relayed}),
+            newcomer,
+            -- A v1 ledger did not note who was new, so the stage at the time of the draw tells.
+            (select stage from admissions where (embodiment, policy) = (:embodiment, :policy)
+                and recorded_at <= trial.recorded_at order by seq desc)
         from states trial cross join sides on sides.assignment_id = trial.id
-        cross join counted_attempts run on (run.assignment_id, run.side) = (trial.id, sides.side)
         where supervised = 1 and (embodiment, policy) = (:embodiment, :policy)
-            and ending in (select value from json_each(:unsafe))
-        order by run.seq""",
+            and newcomer is not 0
+        order by trial.seq""",
         embodiment=policy[0],
         policy=policy[1],
         unsafe=Verdict.ZERO.endings,
-    )
-    return [
-        UnsafeRollout(trial, bool(is_open), ending, bool(simulated), stage and Stage(stage))
-        for trial, is_open, ending, simulated, stage in rows
-    ]
-
-
-def count_clean_rollouts(ledger: Ledger, policy: PolicyKey, simulated: bool) -> int:
-    """Count a policy's supervised sides that ran to their end, with no unsafe rollout.
-
-    Only closed trials count, since a rollout of an open one may yet be marked unsafe.
-    """
-    count = ledger.value(
-        """select count(*) from assignments trial
-        cross join closures on closures.assignment_id = trial.id
-        cross join sides on sides.assignment_id = trial.id
-        cross join counted_attempts run on (run.assignment_id, run.side) = (trial.id, sides.side)
-        where supervised = 1 and (embodiment, policy) = (:embodiment, :policy)
-            and simulated = :simulated and ending in (select value from json_each(:scored))
-            and not exists (select 1 from counted_attempts other
-                where (other.assignment_id, other.side) = (run.assignment_id, run.side)
-                and other.ending in (select value from json_each(:unsafe)))""",
-        embodiment=policy[0],
-        policy=policy[1],
-        simulated=simulated,
         scored=Verdict.SCORED.endings,
-        unsafe=Verdict.ZERO.endings,
+        faults=list(POLICY_FAULTS),
     )
-    return int(count)
+    sides = []
+    for trial, state, simulated, unsafe, failed, finished, moved, newcomer, stage in rows:
+        if newcomer or not is_admitted(stage and Stage(stage), bool(simulated)):
+            fared = bool(failed), bool(finished), None if moved is None else bool(moved)
+            sides.append(SupervisedSide(trial, state, bool(simulated), unsafe, *fared))
+    return sides

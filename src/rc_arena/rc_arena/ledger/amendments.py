@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from rc_arena.ledger.store import Ledger
+from rc_arena import clock
+from rc_arena.ledger.store import Ledger, timestamp
 from rc_core.records import Score
 
 # What a trial was excluded with: alone, or with all results of its site or its organisation.
@@ -18,8 +19,9 @@ def add_exclusions(
     """Exclude trials within one scope, or restore them within it."""
     # One statement gives all rows one time, so that no past board shows half of the change.
     ledger.execute(
-        """insert into amendments (assignment_id, action, scope, reason)
-        select value, :action, :scope, :reason from json_each(:trials)""",
+        """insert into amendments (recorded_at, assignment_id, action, scope, reason)
+        select :now, value, :action, :scope, :reason from json_each(:trials)""",
+        now=timestamp(clock.now()),
         action='exclude' if excluded else 'restore',
         scope=scope,
         reason=reason,
@@ -39,6 +41,10 @@ def read_exclusions(ledger: Ledger) -> dict[str, dict[Scope, str]]:
 def add_correction(ledger: Ledger, score: Score, reason: str) -> None:
     row = score.model_dump(exclude={'revision'})
     ledger.append('amendments', row | {'action': 'correct', 'reason': reason})
+
+
+def is_corrected(ledger: Ledger, assignment_id: str, side: str) -> bool:
+    return bool(ledger.rows('amendments', assignment_id=assignment_id, side=side))
 
 
 def read_correction_reasons(ledger: Ledger) -> dict[str, list[str]]:

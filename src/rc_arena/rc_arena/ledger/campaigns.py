@@ -21,6 +21,14 @@ class Checkpoint(NamedTuple):
     checkpoint: str
 
 
+class Turn(NamedTuple):
+    """Names one checkpoint's place in one block."""
+
+    checkpoint: str
+    block: int
+    simulated: bool
+
+
 def add_campaign(ledger: Ledger, name: str, site: str, trials: int) -> None:
     ledger.append('campaigns', {'name': name, 'site': site, 'trials': trials})
 
@@ -49,21 +57,20 @@ def read_checkpoints(ledger: Ledger) -> list[Checkpoint]:
     return [Checkpoint(*row) for row in rows]
 
 
-def count_completed(ledger: Ledger, campaign: str, card: str) -> dict[tuple[str, bool], int]:
-    """Count a card's trials by checkpoint and by whether they were simulated.
+def read_completed(ledger: Ledger, campaign: str, card: str) -> set[Turn]:
+    """Return the turns on a card that have a completed trial.
 
-    The counts tell who runs next. They are for the draw, and only their sum may be shown.
+    They tell who runs next. They are for the draw, and only their number may be shown.
     """
     rows = ledger.execute(
-        """select policy, simulated, count(*)
+        """select policy, block, simulated
         from states trial cross join sides on assignment_id = trial.id
         where (campaign, card_version) = (:campaign, :card)
-            and block is not null and state = 'complete'
-        group by policy, simulated""",
+            and block is not null and state = 'complete'""",
         campaign=campaign,
         card=card,
     )
-    return {(checkpoint, bool(simulated)): count for checkpoint, simulated, count in rows}
+    return {Turn(checkpoint, block, bool(simulated)) for checkpoint, block, simulated in rows}
 
 
 def read_blind_trials(ledger: Ledger) -> list[str]:

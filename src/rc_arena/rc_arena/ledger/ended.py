@@ -9,11 +9,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rc_arena.ledger.amendments import read_correction_reasons, read_exclusions
-from rc_arena.ledger.sites import EXCUSED, GIVEN_UP, GIVEN_UP_VALUES
+from rc_arena.ledger.sites import EXCUSED, GIVEN_UP
 from rc_arena.ledger.store import Ledger, Row
 from rc_arena.records import kind_of
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Outcome, Side, Verdict
 from rc_ranking import Kind
+
+REPEAT = 'Its checkpoint had already completed a trial of the same block'
 
 
 class EndedSide(NamedTuple):
@@ -77,16 +79,15 @@ def read_ended(ledger: Ledger) -> list[EndedTrial]:
     """Return the trials that are not open, in the order of their draws."""
     sides = _read_sides(ledger)
     corrections = read_correction_reasons(ledger)
-    exclusions = {
-        trial: next(iter(reasons.values())) for trial, reasons in read_exclusions(ledger).items()
-    }
+    exclusions = {trial: REPEAT for (trial,) in ledger.execute('select assignment_id from repeats')}
+    for trial, reasons in read_exclusions(ledger).items():
+        exclusions[trial] = next(iter(reasons.values()))
     rows = ledger.execute(
         f"""select practice or supervised, simulated, scripted, recorded_at, {GIVEN_UP}, {EXCUSED},
             id, state, site, organisation, embodiment, instruction, difficulty,
             json_array_length(conditions), pool, matchmaking, card_version, campaign,
             nullif(preference, ''), feedback
         from states trial where state != 'open' order by seq""",
-        **GIVEN_UP_VALUES,
     )
     trials = []
     for unranked, simulated, scripted, drawn_at, given_up, excused, trial, *as_stored in rows:
@@ -119,8 +120,13 @@ def _read_sides(ledger: Ledger) -> dict[str, list[EndedSide]]:
 
 _COUNTS = """sum(state = 'complete') as completed, sum(state = 'void') as void,
     sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"""
+# Waiting for a policy that its rival's failure took down is no rerun.
 _RERUNS = """select count(*) from counted_attempts run
-    where run.assignment_id = trial.id and ending in (select value from json_each(:reruns))"""
+    where run.assignment_id = trial.id and ending in (select value from json_each(:reruns))
+    and not (ending = 'arena_fault' and steps = 0 and exists (
+        select 1 from attempts rival
+        where rival.assignment_id = trial.id and rival.ending = 'policy_fault'
+            and rival.seq < run.seq))"""
 
 
 def count_by_site(ledger: Ledger) -> list[Row]:

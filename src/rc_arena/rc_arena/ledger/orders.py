@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from rc_arena.ledger.dating import credible_dates
 from rc_arena.ledger.store import Ledger, as_model
 from rc_arena.records import PolicyKey
 from rc_core.models import Identifier, Line, Model
@@ -51,7 +52,8 @@ def add_allowance(ledger: Ledger, organisation: str, weekly: int, reason: str) -
 def read_allowances(ledger: Ledger, organisation: str) -> list[Allowance]:
     """Return an organisation's allowances, oldest first. Each replaces the one before."""
     rows = ledger.rows('sponsorships', organisation=organisation)
-    return [Allowance(datetime.fromisoformat(row['recorded_at']), row['weekly']) for row in rows]
+    starts = credible_dates(ledger.db, [row['recorded_at'] for row in rows])
+    return [Allowance(start, row['weekly']) for start, row in zip(starts, rows, strict=True)]
 
 
 def count_earned(ledger: Ledger, organisation: str) -> int:
@@ -59,7 +61,8 @@ def count_earned(ledger: Ledger, organisation: str) -> int:
     count = ledger.value(
         """select count(*) from states where organisation = :name and state = 'complete'
         and not (practice or simulated or scripted)
-        and id not in (select assignment_id from exclusions)""",
+        and id not in (select assignment_id from exclusions)
+        and id not in (select assignment_id from repeats)""",
         name=organisation,
     )
     return int(count)

@@ -1,12 +1,12 @@
 """Enters the relay's records, and reads each side's rollouts as the site and the relay saw them."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import NamedTuple
 
 from rc_arena.ledger.store import Ledger, Row
 from rc_arena.records import Cause, NoteRecord, RolloutRecord
-from rc_core.records import Verdict
+from rc_core.records import Ending, Verdict
 
 RELAY_TABLES = {RolloutRecord: 'rollouts', NoteRecord: 'notes'}
 
@@ -14,6 +14,12 @@ SideKey = tuple[str, str]  # a trial's id, and one of its sides
 
 _NAMED_NOTES = """notes cross join named_sides using (assignment_id, side)
     cross join closures using (assignment_id)"""
+# Of a row of `attempts`: somebody may have seen how it was going.
+_STARTED = "(steps or calls or limits != '[]' or ending not in ('site_fault', 'arena_fault'))"
+# Of a row of `states`, named `trial`.
+_DROPPED_AFTER_A_START = f"""trial.state not in ('open', 'complete') and (
+    exists (select 1 from attempts where assignment_id = trial.id and {_STARTED})
+    or exists (select 1 from rollouts where assignment_id = trial.id and calls))"""
 
 
 class ReportedRollout(NamedTuple):
@@ -32,6 +38,7 @@ class RelayedRollout(NamedTuple):
     calls: int
     median_latency: float | None
     max_latency: float | None
+    ending: str | None
 
 
 class Rollouts(NamedTuple):
@@ -45,17 +52,64 @@ def add_record(ledger: Ledger, record: RolloutRecord | NoteRecord) -> None:
     ledger.append(RELAY_TABLES[type(record)], asdict(record))
 
 
+def read_records(ledger: Ledger, assignment_id: str) -> list[RolloutRecord]:
+    """Return the relay's records of one trial, oldest first. They are not to be shown."""
+    records = []
+    for row in ledger.rows('rollouts', assignment_id=assignment_id):
+        stored = {field.name: row[field.name] for field in fields(RolloutRecord)}
+        typed: Row = {
+            'cause': Cause(row['cause']),
+            'ending': row['ending'] and Ending(row['ending']),
+            'moved': bool(row['moved']),
+            'robot': row['robot'] or '',
+        }
+        records.append(RolloutRecord(**stored | typed))
+    return records
+
+
+def read_rerun_sides(ledger: Ledger) -> set[SideKey]:
+    """Return the sides whose first try was started and cut short, by anybody's word.
+
+    On a card, that try may have been a dropped trial of the same checkpoint and block.
+    """
+    rows = ledger.execute(
+        f"""select assignment_id, side from attempts
+        where ending in (select value from json_each(:reruns)) and {_STARTED}
+            and id not in (select rollout_id from unsafe_marks)
+        union
+        select assignment_id, side from rollouts where calls
+        group by assignment_id, side having count(*) > 1
+        union
+        select later.id, own.side from campaigns
+        cross join states trial on trial.campaign = campaigns.name
+        cross join sides dropped on dropped.assignment_id = trial.id
+        cross join assignments later on later.seq > trial.seq
+            and (later.campaign, later.card_version, later.block, later.simulated)
+                = (trial.campaign, trial.card_version, trial.block, trial.simulated)
+        cross join sides own on own.assignment_id = later.id and own.policy = dropped.policy
+        where {_DROPPED_AFTER_A_START}""",
+        reruns=Verdict.RERUN.endings,
+    )
+    return set(rows)
+
+
+def read_dropped_after_a_start(ledger: Ledger) -> set[str]:
+    """Return the ids of the trials that were given up when a rollout had been seen."""
+    rows = ledger.execute(f'select id from states trial where {_DROPPED_AFTER_A_START}')
+    return {trial for (trial,) in rows}
+
+
 def read_rollouts(ledger: Ledger) -> Rollouts:
     rollouts = Rollouts(defaultdict(list), defaultdict(list))
     for trial, side, rollout, ending, steps in ledger.execute(
         'select assignment_id, side, id, ending, steps from counted_attempts order by seq'
     ):
         rollouts.reported[trial, side].append(ReportedRollout(rollout, ending, steps))
-    for trial, side, rollout, cause, calls, median, longest in ledger.execute(
-        """select assignment_id, side, rollout_id, cause, calls, median_latency, max_latency
+    for trial, side, rollout, cause, calls, median, longest, ending in ledger.execute(
+        """select assignment_id, side, rollout_id, cause, calls, median_latency, max_latency, ending
         from rollouts order by seq"""
     ):
-        relayed = RelayedRollout(rollout, Cause(cause), calls, median, longest)
+        relayed = RelayedRollout(rollout, Cause(cause), calls, median, longest, ending)
         rollouts.relayed[trial, side].append(relayed)
     return rollouts
 

@@ -224,6 +224,9 @@ def _v2(db: Database) -> None:
     _add_unsafe_marks(db)
     _move_sides_to_a_table(db)
     _give_exclusions_a_scope(db)
+    _add_what_the_relay_decided(db)
+    # Each row says which closure was the newest at its time. They outvote a wrong clock.
+    _create_append_only(db, 'clock_readings', 'closure integer not null')
     for view in _V2_VIEWS:
         db.execute(view)
 
@@ -245,7 +248,7 @@ def _move_sides_to_a_table(db: Database) -> None:
         db,
         'sides',
         """assignment_id text not null references assignments (id), side text not null,
-        policy text not null, ticket text not null""",
+        policy text not null, ticket text not null, newcomer integer""",
         'assignment_id, side',
     )
     db.execute("""insert into sides (recorded_at, assignment_id, side, policy, ticket)
@@ -258,6 +261,20 @@ def _move_sides_to_a_table(db: Database) -> None:
         ) order by seq, side""")
     for column in ('policy_a', 'policy_b', 'ticket_a', 'ticket_b'):
         db.execute(f'alter table assignments drop column {column}')
+
+
+def _add_what_the_relay_decided(db: Database) -> None:
+    """A v1 rollout gets the ending that its cause stands for. Its motion and robot are unknown."""
+    for column in ('ending text', 'moved integer', 'robot text'):
+        db.execute(f'alter table rollouts add column {column}')
+    db.execute('drop trigger rollouts_no_update')
+    db.execute("""update rollouts set ending = case
+        when cause = 'site_closed' then null
+        when cause in ('site_silent', 'site_error', 'replaced') then 'site_fault'
+        when cause in ('calls_spent', 'wait_spent') then 'budget'
+        when cause in ('crash', 'hang', 'disconnect', 'bad_reply') and calls then 'policy_fault'
+        else 'arena_fault' end""")
+    db.execute(f'create trigger rollouts_no_update before update on rollouts {_REFUSE}')
 
 
 def _give_exclusions_a_scope(db: Database) -> None:
@@ -310,6 +327,16 @@ _V2_VIEWS = (
         select 1 from amendments later
         where (later.assignment_id, later.scope) = (own.assignment_id, own.scope)
             and later.seq > own.seq)""",
+    # A checkpoint counts once in each block. A trial that expired may come after its replacement.
+    """create view repeats as select assignment_id from (
+        select sides.assignment_id, row_number() over (
+            partition by campaign, card_version, block, simulated, policy order by closures.seq
+        ) as place
+        from campaigns cross join assignments on campaign = campaigns.name
+        cross join closures on closures.assignment_id = id
+        cross join sides on sides.assignment_id = id
+        where block is not null and outcome = 'complete')
+    where place > 1""",
     # The one place that decides who may be named. The public pages read it as it stood at their
     # cutoff, which is how their delay holds.
     """create view named_sides as select sides.seq, sides.assignment_id, side, policy
@@ -318,7 +345,8 @@ _V2_VIEWS = (
         when state = 'open' then false
         -- Who ran a campaign's trial tells who runs the rest of its block.
         when campaign is not null then state != 'expired' and (block is null or (
-            select count(*) from states other
+            select count(distinct ran.policy)
+            from states other cross join sides ran on ran.assignment_id = other.id
             where (campaign, card_version, block, simulated)
                 = (trial.campaign, trial.card_version, trial.block, trial.simulated)
                 and state = 'complete'

@@ -3,20 +3,16 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from rc_arena.ledger.store import Ledger, timestamp
-from rc_arena.records import Cause, KnownSite
+from rc_arena.ledger.dating import last_closure_by
+from rc_arena.ledger.store import Ledger
+from rc_arena.records import KnownSite
 
-# Conditions on a row of `states`, named `trial`, with their parameters. The relay's last record,
-# and not the site's word, says whether the trial could have gone on.
-GIVEN_UP = """(trial.state in ('void', 'abandoned', 'expired') and not coalesce((
-    select cause in (select value from json_each(:not_served))
-        or (cause in (select value from json_each(:policy_faults)) and not calls)
-    from rollouts where assignment_id = trial.id order by rollouts.seq desc limit 1), 0))"""
+# Conditions on a row of `states`, named `trial`. The relay's last record, and not the site's word,
+# says whether the trial could have gone on.
+GIVEN_UP = """(trial.state in ('void', 'abandoned', 'expired') and 'arena_fault' is not (
+    select ending from rollouts where assignment_id = trial.id
+    order by rollouts.seq desc limit 1))"""
 EXCUSED = 'trial.id in (select assignment_id from excuses)'
-GIVEN_UP_VALUES = {
-    'not_served': [Cause.OFFLINE, Cause.LOAD_TIMEOUT, Cause.SHUTDOWN, Cause.ARENA_ERROR],
-    'policy_faults': [Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY],
-}
 
 
 class Pause(NamedTuple):
@@ -70,7 +66,6 @@ def read_recent_trials(
         scripted=scripted,
         card=card,
         count=count,
-        **GIVEN_UP_VALUES,
     )
     return [
         RecentTrial(seq, trial, bool(given_up), dropped=bool(given_up and not excused))
@@ -89,16 +84,19 @@ def time_of_draw(ledger: Ledger, site: str, back: int) -> datetime | None:
     return datetime.fromisoformat(drawn) if drawn else None
 
 
+def was_last_supervised(ledger: Ledger, site: str) -> bool:
+    query = 'select supervised from assignments where site = :site order by seq desc limit 1'
+    return bool(ledger.value(query, site=site))
+
+
 def was_overtaken(ledger: Ledger, assignment_id: str, by: datetime) -> bool:
     """Tell whether a trial expired, and its site had closed a later one by that moment."""
-    return bool(
-        ledger.value(
-            """select 1 from expiries
-            cross join assignments late on late.id = expiries.assignment_id
-            cross join assignments later on later.site = late.site and later.seq > late.seq
-            cross join closures on closures.assignment_id = later.id
-            where late.id = :id and closures.recorded_at <= :moment""",
-            id=assignment_id,
-            moment=timestamp(by),
-        )
+    first_later = ledger.value(
+        """select min(closures.seq) from expiries
+        cross join assignments late on late.id = expiries.assignment_id
+        cross join assignments later on later.site = late.site and later.seq > late.seq
+        cross join closures on closures.assignment_id = later.id
+        where late.id = :id""",
+        id=assignment_id,
     )
+    return first_later is not None and first_later <= last_closure_by(ledger.db, by)

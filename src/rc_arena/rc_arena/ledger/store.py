@@ -10,6 +10,8 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from rc_arena import clock
+from rc_arena.ledger.dating import last_closure_by
 from rc_arena.ledger.schema import LEDGER_FORMAT
 from rc_core.errors import UserError
 from rc_core.models import M
@@ -18,6 +20,8 @@ from rc_ranking import ResultsError
 Row = dict[str, Any]
 
 _JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps', 'scene_difference'}
+# Beside closures, what changes the results or the pages. None of it lifts a blind.
+_LATER_NEWS = ('expiries', 'amendments', 'campaign_endings', 'recordings', 'labels', 'reports')
 
 
 class Ledger:
@@ -64,6 +68,7 @@ class Ledger:
         return rows
 
     def append(self, table: str, row: Mapping[str, object]) -> None:
+        row = {'recorded_at': timestamp(clock.now()), **row}
         # Not `Table.insert`, which reads the schema for every row.
         marks = ', '.join('?' * len(row))
         values = [_bound(value) for value in row.values()]
@@ -120,13 +125,18 @@ def writing(path: Path, *, create: bool = False) -> Iterator[Ledger]:
 
 
 def _hide_rows_after(ledger: Ledger, moment: datetime) -> None:
-    """Put a temporary view in front of each table, so that every query sees that moment."""
+    """Put temporary views in front of the tables, so that every query sees that moment.
+
+    A trial's other rows stay: without its closure or expiry it is open, and shows nowhere. Hidden
+    by their own stamps, some could go missing from a closed trial.
+    """
     db = ledger.db
-    latest = db.quote(timestamp(moment))  # a view cannot have parameters
-    for table in ledger.tables():
-        db.execute(
-            f'create temp view {table} as select * from main.{table} where recorded_at <= {latest}'
-        )
+    # A view cannot have parameters.
+    then, now = db.quote(timestamp(moment)), db.quote(timestamp(clock.now()))
+    shown = dict.fromkeys(_LATER_NEWS, f'(recorded_at <= {then} or recorded_at > {now})')
+    shown['closures'] = f'seq <= {last_closure_by(db, moment)}'
+    for table, condition in shown.items():
+        db.execute(f'create temp view {table} as select * from main.{table} where {condition}')
     for view in db.views:
         db.execute(view.schema.replace('CREATE VIEW', 'create temp view', 1))
 

@@ -7,9 +7,10 @@ nothing of it may be shown: `ended.py` reads what may be.
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timezone
+from datetime import datetime
 from itertools import combinations
 
+from rc_arena import clock
 from rc_arena.errors import ConflictError, ForbiddenError, NotFoundError
 from rc_arena.ledger.cards import read_card
 from rc_arena.ledger.store import Ledger, as_model, timestamp
@@ -29,7 +30,10 @@ REPORT_TABLES = {
 }
 # What this module writes, which the sites give back to a restored ledger. Any other table is
 # carried over by a restore without being named anywhere.
-TRIAL_TABLES = {'pools', 'assignments', 'sides', 'expiries', 'excuses', *REPORT_TABLES.values()}
+TRIAL_TABLES = {
+    *('pools', 'assignments', 'sides', 'expiries', 'excuses', 'clock_readings'),
+    *REPORT_TABLES.values(),
+}
 
 
 def read_seal_key(ledger: Ledger) -> bytes:
@@ -38,7 +42,7 @@ def read_seal_key(ledger: Ledger) -> bytes:
 
 def add_draw(ledger: Ledger, draw: Draw) -> None:
     assignment, task = draw.assignment, draw.assignment.task
-    drawn_at = draw.drawn_at or timestamp(datetime.now(timezone.utc))
+    drawn_at = draw.drawn_at or timestamp(clock.now())
     with ledger.transaction():
         trial = {
             'recorded_at': drawn_at,
@@ -57,8 +61,16 @@ def add_draw(ledger: Ledger, draw: Draw) -> None:
         }
         ledger.append('assignments', trial)
         for side in assignment.sides:
-            row = {'side': side, 'policy': draw.policy(side), 'ticket': assignment.ticket(side)}
-            ledger.append('sides', {'recorded_at': drawn_at, 'assignment_id': assignment.id, **row})
+            policy = draw.policy(side)
+            row = {
+                'recorded_at': drawn_at,
+                'assignment_id': assignment.id,
+                'side': side,
+                'policy': policy,
+                'ticket': assignment.ticket(side),
+                'newcomer': None if draw.newcomers is None else policy in draw.newcomers,
+            }
+            ledger.append('sides', row)
 
 
 def pool_number(ledger: Ledger, labels: Iterable[str]) -> int:
@@ -86,6 +98,7 @@ def read_draw(ledger: Ledger, assignment_id: str) -> Draw:
         'marks': [as_model(UnsafeMark, mark) for mark in marks],
         'scores': [as_model(Score, score) for score in scores],
     }
+    newcomers = tuple(side['policy'] for side in sides if side['newcomer'])
     return Draw(
         assignment=as_model(Assignment, row | parts),
         site=as_model(KnownSite, row | {'name': row['site']}),
@@ -97,6 +110,7 @@ def read_draw(ledger: Ledger, assignment_id: str) -> Draw:
         campaign=row['campaign'],
         block=row['block'],
         ordered_for=row['ordered_for'],
+        newcomers=None if sides[0]['newcomer'] is None else newcomers,
         drawn_at=row['recorded_at'],
     )
 
@@ -183,7 +197,7 @@ def add_expiry(ledger: Ledger, assignment_id: str) -> None:
 
 def read_expired(ledger: Ledger) -> dict[str, str]:
     """Return the id of each site's newest trial that has expired and is not closed."""
-    query = "select site, id from states where state = 'expired' order by recorded_at"
+    query = "select site, id from states where state = 'expired' order by seq"
     return dict(ledger.execute(query).fetchall())
 
 
@@ -192,6 +206,19 @@ def add_excuses(ledger: Ledger, assignment_ids: Iterable[str], reason: str) -> N
     for assignment_id in assignment_ids:
         if not ledger.rows('excuses', assignment_id=assignment_id):
             ledger.append('excuses', {'assignment_id': assignment_id, 'reason': reason})
+
+
+def add_clock_reading(ledger: Ledger) -> None:
+    ledger.append('clock_readings', {'closure': ledger.newest('closures')})
+
+
+def read_latest_time(ledger: Ledger) -> datetime:
+    """Return the latest date that the arena's clock has shown."""
+    latest = ledger.value(
+        """select max(recorded_at) from (
+            select recorded_at from seal_keys union all select recorded_at from clock_readings)"""
+    )
+    return datetime.fromisoformat(latest)
 
 
 def meetings_after(

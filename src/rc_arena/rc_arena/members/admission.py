@@ -1,17 +1,17 @@
 """Admits a new policy to a shared arena's ranking: the format check, then supervised pairs."""
 
 from rc_arena.ledger import admissions
-from rc_arena.ledger.admissions import Admission, Stage, UnsafeRollout, read_stages
+from rc_arena.ledger.admissions import Admission, Stage, SupervisedSide, is_admitted, read_stages
 from rc_arena.ledger.policies import read_policies
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.trials import read_state
 from rc_arena.records import Draw, PolicyKey, checked_reason
 from rc_core.errors import UserError
 from rc_core.models import unknown
+from rc_core.records import Outcome
 
-
-def is_admitted(stage: Stage | None, simulated: bool) -> bool:
-    return stage is Stage.ADMITTED or (simulated and stage is Stage.SIMULATED)
+# So many supervised pairs in which a new policy fails, or does not move, hold it.
+WASTED_PAIRS = 3
 
 
 def set_stage(ledger: Ledger, policy: PolicyKey, stage: Stage, reason: str) -> None:
@@ -43,35 +43,44 @@ def judge(ledger: Ledger, draw: Draw, needed: int) -> None:
     """
     if not draw.assignment.supervised or read_state(ledger, draw.assignment.id) == 'open':
         return
-    stages, simulated = read_stages(ledger), draw.site.simulated
-    for side in draw.assignment.sides:
-        policy = draw.site.embodiment, draw.policy(side)
-        stage, unsafe = stages.get(policy), _unsafe_runs(ledger, policy)
-        waits = stage is not Stage.HELD and not is_admitted(stage, simulated)
-        for run in unsafe:
+    stages = read_stages(ledger)
+    for label in draw.policies:
+        policy = draw.site.embodiment, label
+        stage, sides = stages.get(policy), admissions.read_supervised_sides(ledger, policy)
+        waits = stage is not Stage.HELD and not is_admitted(stage, draw.site.simulated)
+        unsafe = [side for side in sides if side.unsafe]
+        for side in unsafe:
             # This pair counts even if other pairs admitted the policy before its news came.
-            if run.trial == draw.assignment.id or (waits and not run.open):
-                _hold_once(ledger, policy, run)
-        ran = draw.assignment.standing(side)
-        due = ran and waits and not unsafe
-        if due and admissions.count_clean_rollouts(ledger, policy, simulated) >= needed:
-            stage = Stage.SIMULATED if simulated else Stage.ADMITTED
-            set_stage(ledger, policy, stage, f'it ran {needed} supervised pairs without a fault')
+            if side.trial == draw.assignment.id or (waits and side.state != 'open'):
+                _hold_once(ledger, policy, side)
+        if waits and not unsafe:
+            _decide(ledger, policy, sides, draw.site.simulated, needed)
 
 
-def _unsafe_runs(ledger: Ledger, policy: PolicyKey) -> list[UnsafeRollout]:
-    """Return the policy's unsafe runs in the supervised pairs for which it was drawn while new."""
-    runs = admissions.read_unsafe_rollouts(ledger, policy)
-    return [run for run in runs if not is_admitted(run.stage, run.simulated)]
+def _decide(
+    ledger: Ledger, policy: PolicyKey, sides: list[SupervisedSide], simulated: bool, needed: int
+) -> None:
+    """Hold or admit a policy with no unsafe run, if its pairs on this kind of site are enough."""
+    ended = [side for side in sides if side.state != 'open' and side.simulated == simulated]
+    completed = [side for side in ended if side.state == Outcome.COMPLETE and not side.failed]
+    failed = sum(side.failed for side in ended)
+    stood_still = sum(side.moved is False for side in completed)
+    clean = sum(side.finished and bool(side.moved) for side in completed)
+    if failed + stood_still >= WASTED_PAIRS:
+        reason = f'it failed in {failed} supervised pairs, and did not move in {stood_still}'
+        set_stage(ledger, policy, Stage.HELD, reason)
+    elif clean >= needed:
+        stage = Stage.SIMULATED if simulated else Stage.ADMITTED
+        set_stage(ledger, policy, stage, f'it ran {needed} supervised pairs without a fault')
 
 
-def _hold_once(ledger: Ledger, policy: PolicyKey, run: UnsafeRollout) -> None:
+def _hold_once(ledger: Ledger, policy: PolicyKey, side: SupervisedSide) -> None:
     """Hold once for each pair, so that a late closure or a replay never undoes an `admit`."""
-    where = f' in the supervised pair {run.trial[:12]}'
+    where = f' in the supervised pair {side.trial[:12]}'
     holds = [
         each.reason
         for each in admissions.read_admissions(ledger)
         if (each.embodiment, each.policy) == policy and each.stage is Stage.HELD
     ]
     if not any(reason.endswith(where) for reason in holds):
-        set_stage(ledger, policy, Stage.HELD, run.ending + where)
+        set_stage(ledger, policy, Stage.HELD, f'{side.unsafe}{where}')

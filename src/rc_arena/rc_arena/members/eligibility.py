@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from rc_arena.ledger.admissions import Stage, read_stages
+from rc_arena.ledger.admissions import Stage, is_admitted, read_stages
 from rc_arena.ledger.sites import read_paused
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.tokens import is_shared
-from rc_arena.members.admission import is_admitted
+from rc_arena.members.load_waits import slow_load_notice
 from rc_arena.records import Entry, KnownSite, PolicyKey
 
 
@@ -39,8 +39,14 @@ class Eligibility:
             return ''
         return f"this site is paused: {self.paused[site]}. The arena's organiser can resume it"
 
-    def welcome(self, entry: Entry) -> str:
-        """What its team should know of a policy's standing."""
+    def welcome(self, entry: Entry) -> list[str]:
+        """Return what its team should know of a policy that it offers."""
+        notices = [self._standing(entry)]
+        if self.shared and not entry.tuned_on:
+            notices.append(slow_load_notice(entry.label, entry.load_seconds))
+        return list(filter(None, notices))
+
+    def _standing(self, entry: Entry) -> str:
         stage = self.stages.get(entry.key)
         if stage is Stage.HELD:
             return f"{entry.label} is held back, and is not drawn: ask the arena's organiser"

@@ -1,6 +1,6 @@
 """Pauses sites that drop trials, and excludes a trial that was completed after its blind fell."""
 
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 
 from rc_arena.ledger import sites
 from rc_arena.ledger.amendments import add_exclusions
@@ -36,9 +36,12 @@ def pause_if_due(ledger: Ledger, ended: Draw) -> None:
             return
 
 
-def exclude_if_unblinded(ledger: Ledger, closed: Draw, delay: timedelta) -> None:
-    """Exclude an expired pair once the pages may have named the policies of its redraw."""
-    trial, public = closed.assignment.id, datetime.now(timezone.utc) - delay
+def exclude_if_unblinded(ledger: Ledger, closed: Draw, public: datetime) -> None:
+    """Exclude an expired pair once the pages may have named the policies of its redraw.
+
+    They may show whatever was closed by the moment `public`.
+    """
+    trial = closed.assignment.id
     complete = read_state(ledger, trial) == Outcome.COMPLETE
     if complete and sites.was_overtaken(ledger, trial, by=public):
         reason = "It had expired, and was completed after its site's later results were public"

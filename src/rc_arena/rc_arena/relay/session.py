@@ -1,4 +1,4 @@
-"""Runs one rollout: finds a slot, warms it up, relays calls, and decides the blame."""
+"""Runs one rollout from its opening to its record, and speaks to the site."""
 
 import asyncio
 import logging
@@ -8,36 +8,30 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from rc_arena.errors import describe
-from rc_arena.records import MAX_WORDS_CHARACTERS, Cause, Draw, NoteRecord, RolloutRecord
+from rc_arena.records import POLICY_FAULTS, Cause, NoteRecord, RolloutRecord
 from rc_arena.relay import validation
+from rc_arena.relay.blame import RolloutOverError, ending_of
+from rc_arena.relay.episode import Episode
+from rc_arena.relay.interface import Lease, OfflineError, Slots, Ticket
+from rc_arena.relay.notes import MAX_NOTES, Transcript
 from rc_arena.relay.outages import PulseClock
-from rc_arena.relay.slots import Replica, Slot, SlotRegistry
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
-from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
-from rc_core.proto.v1.robot_pb2 import Chunk, ImageSize, Observation
+from rc_core.proto.v1.policy_pb2 import FromPolicy
+from rc_core.proto.v1.robot_pb2 import ImageSize, Observation
 from rc_core.proto.v1.site_pb2 import FromSite, ToSite
-from rc_core.records import Side
-from rc_core.wire import MAX_NOTE_CHARACTERS, WARM_UP_CALLS, WARM_UP_INSTRUCTION
+from rc_core.records import Ending
 
-MAX_NOTES = 2000
-LATE_CALLS_IN_A_HANG = 3
 SITE_SILENCE = 600.0
 # One Ctrl-C can reach a policy and its arena together, and the policy may be the quicker to go.
 DISCONNECT_GRACE = 0.3
 
-_POLICY_FAULTS = {Cause.CRASH, Cause.HANG, Cause.DISCONNECT, Cause.BAD_REPLY}
-_BUDGETS = {Cause.CALLS_SPENT, Cause.WAIT_SPENT}
 _OUT_OF_REACH = 'the arena lost touch with the site as well as the policy'
+_OTHER_ROBOT = 'the policy failed on another robot than the one that the trial first ran on'
 _log = logging.getLogger('rc_arena')
 
 
-class _OverError(Exception):
-    def __init__(self, cause: Cause, words: str = '') -> None:
-        self.cause, self.words = cause, words
-
-
-class Rollout:
+class RelaySession:
     """Relays one rollout between a site and a policy.
 
     `outbox` has what to tell the site: last None, or a UserError if it broke the contract.
@@ -46,55 +40,42 @@ class Rollout:
     def __init__(
         self,
         opening: FromSite.Open,
-        draw: Draw,
-        side: Side,
-        slots: SlotRegistry,
+        ticket: Ticket,
+        slots: Slots,
         settings: ArenaSettings,
         on_record: Callable[[RolloutRecord | NoteRecord], None],
     ) -> None:
-        self._robot = validation.checked_robot(opening, draw)
-        self.id, self.draw, self.side = opening.rollout_id, draw, side
+        self._robot = validation.checked_robot(opening, ticket.draw.budget)
+        self.id, self.side = opening.rollout_id, ticket.side
         self.outbox: asyncio.Queue[ToSite | UserError | None] = asyncio.Queue()
-        self._slots, self._settings, self._on_record = slots, settings, on_record
+        self._ticket, self._slots, self._settings = ticket, slots, settings
+        self._on_record = on_record
         self._clock = asyncio.get_running_loop().time
-        self._opened = self._clock()
         self._pulse_clock = PulseClock()
+        self._episode = Episode(ticket, self._robot, self._pulse_clock, self._on_fault)
+        self._transcript = Transcript(self.id, ticket, on_record)
+        self._lease: Lease | None = None
         self._load_seconds: float | None = None
-        self._replica: Replica | None = None
-        self._warm = False
-        self._notes = 0
+        self._observation: asyncio.Future[Observation] | None = None  # while it is the site's turn
+        self._fault: RolloutOverError | None = None  # the policy's, until it is confirmed
+        self._deferred_fault: RolloutOverError | None = None  # after the policy said it was done
         self._over = False
-        self._fault: tuple[Cause, str] | None = None
-
-        # What each end may send now, if anything.
-        self._observation: asyncio.Future[Observation] | None = None
-        self._reply: asyncio.Future[FromPolicy] | None = None
-
-        self._query = Observation()  # the newest; the policy's calls are numbered by the relay
-        self._late: set[int] = set()
-        self._late_in_a_row = 0
-        self._waited = 0.0
-        self._latencies: list[float] = []
         self._task = self._start(self._conduct())
 
     def end(self, cause: Cause, words: str = '', refusal: UserError | None = None) -> None:
-        """Only the first call counts."""
+        """End the rollout and record it. Only the first call counts."""
         if self._over:
             return
         self._over = True
         self._task.cancel()
-        site_left = cause is Cause.SITE_CLOSED
-        if self._fault and site_left:
-            cause, words = self._fault
-        if cause in (Cause.DISCONNECT, Cause.OFFLINE) and (
-            site_left or self._pulse_clock.lost_touch
-        ):
-            cause, words = Cause.ARENA_ERROR, _OUT_OF_REACH
-        if self._replica:
-            self._release(self._replica, cause, words)
-        self.outbox.put_nowait(refusal or ToSite(ended=ToSite.Ended(reason=self._blame(cause))))
+        cause, words = self._settle(cause, words)
+        ending = self._ending(cause)
+        if self._lease:
+            self._release(self._lease, cause, words)
+        told = ending or Ending.SITE_FAULT
+        self.outbox.put_nowait(refusal or ToSite(ended=ToSite.Ended(ending=told.value)))
         self.outbox.put_nowait(None)
-        self._on_record(self._record(cause, words))
+        self._on_record(self._record(cause, words, ending))
 
     def from_site(self, message: FromSite) -> None:
         pulse = message.WhichOneof('body') is None
@@ -111,57 +92,84 @@ class Rollout:
         elif not self._fault:
             self._refuse(UserError('a rollout is one open, then observations and answers in turn'))
 
-    def _release(self, replica: Replica, cause: Cause, words: str) -> None:
-        site, withdrawn = self.draw.site.name, False
-        if not self._warm and cause in {*_POLICY_FAULTS, Cause.LOAD_TIMEOUT}:
-            replica.failures[site] += 1
-            withdrawn = replica.withdrawn(site)
-            self._slots.changes.announce()
-        # A policy knows of its own crash, and a site's mistake is nothing against it.
-        fault = '' if cause in (Cause.CRASH, Cause.SITE_ERROR) else words
-        end = ToPolicy.End(fault=fault, withdrawn=withdrawn)
-        hung = cause in (Cause.HANG, Cause.LOAD_TIMEOUT)
-        longest = self.draw.budget.call_deadline if self._warm else self._settings.load_deadline
-        replica.slot.end_episode(end, patience=0 if hung else longest)
+    async def _conduct(self) -> None:
+        if self._ticket.result:
+            raise RolloutOverError(Cause.ALREADY_ENDED)
+        validation.check_against_claim(self._robot, self._ticket.draw)
+        budget, opened = self._ticket.draw.budget, self._clock()
+        lease = await self._get_ready()
+        self._load_seconds = self._clock() - opened
+        if budget.load_wait:
+            # Ready only at whole multiples of the pool's wait, whatever this policy took.
+            waits = math.ceil(self._load_seconds / budget.load_wait)
+            await asyncio.sleep(waits * budget.load_wait - self._load_seconds)
+        size = ImageSize(height=budget.image_height, width=budget.image_width)
+        answer = ToSite(ready=ToSite.Ready(call_deadline=budget.call_deadline, image_size=size))
+        while True:
+            observation = await self._take_turn(answer)
+            if self._deferred_fault:
+                raise self._deferred_fault
+            self._episode.done = False
+            chunk = await self._episode.call(lease, observation)
+            late = ToSite.Late(call=observation.call)
+            answer = ToSite(late=late) if chunk is None else ToSite(chunk=chunk)
+
+    async def _get_ready(self) -> Lease:
+        deadline, episode = self._settings.load_deadline, self._episode
+        synthetic = await asyncio.to_thread(validation.synthetic_observation, self._robot)
+        try:
+            async with asyncio.timeout(deadline):
+                self._lease = await self._slots.lease(
+                    self._ticket, episode.hear, self._take_note, self._settings.offline_wait
+                )
+            leased = self._clock()
+            async with asyncio.timeout(deadline):
+                await episode.warm_up(self._lease, synthetic)
+            async with asyncio.timeout(deadline):
+                await episode.begin_trial(self._lease)
+        except OfflineError:
+            raise RolloutOverError(Cause.OFFLINE) from None
+        except TimeoutError:
+            problem = 'not loaded and warmed up' if self._lease else 'no slot came free'
+            raise RolloutOverError(Cause.LOAD_TIMEOUT, f'{problem} within {deadline:g} s') from None
+        self._lease.warmed_up(self._clock() - leased)
+        return self._lease
+
+    async def _take_turn(self, answer: ToSite) -> Observation:
+        """Send the site an answer, and wait for its next observation."""
+        self._observation = asyncio.Future()
+        self.outbox.put_nowait(answer)
+        try:
+            async with asyncio.timeout(SITE_SILENCE):
+                return await self._observation
+        except TimeoutError:
+            raise RolloutOverError(Cause.SITE_SILENT) from None
 
     def _take_note(self, note: FromPolicy.Note) -> None:
-        self._notes += 1
-        if self._notes <= MAX_NOTES:
-            call = max(0, note.call - WARM_UP_CALLS)
-            content = note.text[:MAX_NOTE_CHARACTERS], note.input_tokens, note.output_tokens
-            self._on_record(NoteRecord(self.id, self.draw.assignment.id, self.side, call, *content))
-        elif not self._over:
-            self._policy_failed(Cause.BAD_REPLY, f'an episode may have {MAX_NOTES} notes at most')
+        if not self._transcript.add(note) and not self._over:
+            self._on_fault(Cause.BAD_REPLY, f'an episode may have {MAX_NOTES} notes at most')
 
-    def _from_policy(self, message: FromPolicy | None) -> None:
-        if message is None:
-            self._policy_failed(Cause.DISCONNECT, 'the connection was lost')
-        elif message.HasField('failure'):
-            self._policy_failed(Cause.CRASH, message.failure.message[-MAX_WORDS_CHARACTERS:])
-        elif message.HasField('chunk') and self._is_late(message.chunk.call):
-            pass
-        elif self._reply and not self._reply.done():
-            self._reply.set_result(message)
+    def _on_fault(self, cause: Cause, words: str) -> None:
+        fault = RolloutOverError(cause, words)
+        if self._episode.done:
+            # It counts only if the site asks the policy again.
+            self._deferred_fault = self._deferred_fault or fault
         else:
-            self._policy_failed(Cause.BAD_REPLY, 'a message came that was not asked for')
+            self._suspect(fault)
 
-    def _is_late(self, call: int) -> bool:
-        # A deadline cancels the wait one turn of the loop before the call is listed as late.
-        just_expired = self._reply is not None and self._reply.cancelled()
-        return call in self._late or (just_expired and call == self._query.call)
-
-    def _policy_failed(self, cause: Cause, words: str) -> None:
-        if not self._fault:
-            self._fault = cause, words
+    def _suspect(self, fault: RolloutOverError) -> None:
+        if not (self._fault or self._over):
+            self._fault = fault
             self._task.cancel()
-            self._task = self._start(self._confirm_fault(cause, words))
+            self._task = self._start(self._confirm(fault))
 
-    async def _confirm_fault(self, cause: Cause, words: str) -> None:
-        if cause is Cause.DISCONNECT:
+    async def _confirm(self, fault: RolloutOverError) -> None:
+        """Blame the policy, unless the site's last images were at fault."""
+        if fault.cause is Cause.DISCONNECT:
             await asyncio.sleep(DISCONNECT_GRACE)
-        if not await asyncio.to_thread(validation.decodable, self._query.images):
+        if not await asyncio.to_thread(validation.decodable, self._episode.query.images):
             raise UserError('an image was not a valid JPEG')
-        self.end(cause, words)
+        self.end(fault.cause, fault.words)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -170,10 +178,10 @@ class Rollout:
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
-        if isinstance(error, _OverError):
+        if isinstance(error, RolloutOverError) and error.cause in POLICY_FAULTS:
+            self._suspect(error)
+        elif isinstance(error, RolloutOverError):
             self.end(error.cause, error.words)
-        elif isinstance(error, validation.BadChunkError):
-            self.end(Cause.BAD_REPLY, str(error))
         elif isinstance(error, UserError):
             self._refuse(error)
         elif error:
@@ -183,145 +191,68 @@ class Rollout:
     def _refuse(self, error: UserError) -> None:
         self.end(Cause.SITE_ERROR, str(error), refusal=error)
 
-    async def _conduct(self) -> None:
-        budget = self.draw.budget
-        replica = await self._get_ready()
-        self._load_seconds = self._clock() - self._opened
-        if budget.load_wait:
-            # Ready only at whole multiples of the pool's wait, whatever this policy took.
-            waits = math.ceil(self._load_seconds / budget.load_wait)
-            await asyncio.sleep(waits * budget.load_wait - self._load_seconds)
-        size = ImageSize(height=budget.image_height, width=budget.image_width)
-        answer = ToSite(ready=ToSite.Ready(call_deadline=budget.call_deadline, image_size=size))
-        while True:
-            self._observation = asyncio.Future()
-            self.outbox.put_nowait(answer)
-            try:
-                async with asyncio.timeout(SITE_SILENCE):
-                    observation = await self._observation
-            except TimeoutError:
-                raise _OverError(Cause.SITE_SILENT) from None
-            answer = await self._relay_call(replica, observation)
+    def _settle(self, cause: Cause, words: str) -> tuple[Cause, str]:
+        """Return the cause that counts, where the policy may not be the one at fault."""
+        # A site cannot undo a policy's fault by leaving before it is confirmed.
+        site_left = cause in (Cause.SITE_CLOSED, Cause.REPLACED)
+        if self._fault and site_left:
+            cause, words = self._fault.cause, self._fault.words
+        absent = cause in (Cause.DISCONNECT, Cause.OFFLINE)
+        if absent and (site_left or self._pulse_clock.lost_touch):
+            return Cause.ARENA_ERROR, _OUT_OF_REACH
+        # Or a site that has seen side A could be rid of the trial, with a robot that B fails on.
+        other_robot = self._ticket.robot not in ('', validation.digest(self._robot))
+        if other_robot and self._policy_failed(cause):
+            return Cause.SITE_ERROR, _OTHER_ROBOT
+        return cause, words
 
-    async def _get_ready(self) -> Replica:
-        deadline = self._settings.load_deadline
-        synthetic = await asyncio.to_thread(validation.synthetic_observation, self._robot)
-        try:
-            async with asyncio.timeout(deadline):
-                replica = await self._take_replica()
-            seated = self._clock()
-            async with asyncio.timeout(deadline):
-                await self._begin(replica, warm_up=True)
-                for _ in range(WARM_UP_CALLS):
-                    await self._ask(replica.slot, synthetic, instruction=WARM_UP_INSTRUCTION)
-                await self._begin(replica, max_steps=self.draw.assignment.task.timeout_steps)
-        except TimeoutError:
-            problem = 'not loaded and warmed up' if self._replica else 'no slot came free'
-            raise _OverError(Cause.LOAD_TIMEOUT, f'{problem} within {deadline:g} s') from None
-        self._warm = True
-        if replica.failures[self.draw.site.name]:
-            self._slots.changes.announce()
-        replica.loaded(self.draw.site.name, self._clock() - seated)
-        return replica
+    def _policy_failed(self, cause: Cause) -> bool:
+        """Tell whether the policy had a slot, and failed on it."""
+        return bool(self._lease) and cause in {*POLICY_FAULTS, Cause.LOAD_TIMEOUT}
 
-    async def _take_replica(self) -> Replica:
-        policy = self.draw.site.embodiment, self.draw.policy(self.side)
-        while True:
-            try:
-                async with asyncio.timeout(self._settings.offline_wait):
-                    while all(replica.slot.hung for replica in self._slots.replicas(policy)):
-                        await self._slots.changes.wait()
-            except TimeoutError:
-                raise _OverError(Cause.OFFLINE) from None
-            if replica := self._slots.free_replica(policy, self.draw.site.name):
-                replica.slot.take(self._from_policy, self._take_note)
-                self._replica = replica
-                return replica
-            await self._slots.changes.wait()
+    def _ending(self, cause: Cause) -> Ending | None:
+        if cause is Cause.ALREADY_ENDED:
+            return self._ticket.result
+        return ending_of(cause, answerable=self._is_answerable(cause))
 
-    async def _begin(self, replica: Replica, **phase: Any) -> None:
-        pair = PairKey(key=self.draw.pair_key)
-        begin = ToPolicy.Begin(robot=self._robot, pair=pair, entry=replica.index, **phase)
-        if not (await self._exchange(replica.slot, ToPolicy(begin=begin))).HasField('begun'):
-            raise _OverError(Cause.BAD_REPLY, 'begin was not answered with begun')
+    def _is_answerable(self, cause: Cause) -> bool:
+        if cause is Cause.LOAD_TIMEOUT and not self._lease:  # it was busy with other sites
+            return False
+        if self._ticket.draw.site.organisation:
+            # A stranger who saw a hard task in an earlier rollout could dodge it by staying away.
+            return self._episode.saw_task or self._ticket.saw_task
+        # A single lab may restart its own bridge while the side waits for Start.
+        awaits_start = self._load_seconds is not None and not self._episode.calls
+        return self._episode.saw_task and not (awaits_start and cause is Cause.DISCONNECT)
 
-    async def _relay_call(self, replica: Replica, observation: Observation) -> ToSite:
-        budget = self.draw.budget
-        wait_left = budget.wait_cap - self._waited
-        calls_left = budget.agent_calls - self._calls if replica.entry.agent else None
-        if calls_left == 0:
-            raise _OverError(Cause.CALLS_SPENT)
-        if wait_left <= 0:
-            raise _OverError(Cause.WAIT_SPENT)
-        started, seconds = self._pulse_clock.now(), min(budget.call_deadline, wait_left)
-        try:
-            async with self._pulse_clock.timeout(seconds):
-                chunk = await self._ask(
-                    replica.slot,
-                    observation,
-                    instruction=self.draw.assignment.task.instruction,
-                    seconds=seconds,
-                    calls_left=calls_left,
-                )
-        except TimeoutError:
-            if wait_left <= budget.call_deadline:
-                raise _OverError(Cause.WAIT_SPENT) from None
-            self._late.add(self._query.call)
-            self._late_in_a_row += 1
-            if self._late_in_a_row == LATE_CALLS_IN_A_HANG:
-                words = f'{self._late_in_a_row} calls in a row took over {budget.call_deadline:g} s'
-                raise _OverError(Cause.HANG, words) from None
-            return ToSite(late=ToSite.Late(call=observation.call))
-        finally:
-            self._latencies.append(self._pulse_clock.now() - started)
-            self._waited += self._latencies[-1]
-        self._late_in_a_row = 0
-        return ToSite(chunk=chunk)
+    def _release(self, lease: Lease, cause: Cause, words: str) -> None:
+        loaded = self._load_seconds is not None
+        if cause in (Cause.HANG, Cause.LOAD_TIMEOUT):
+            patience = 0.0
+        elif loaded:
+            patience = self._ticket.draw.budget.call_deadline
+        else:
+            patience = self._settings.load_deadline
+        # A policy knows of its own crash, and a site's mistake is nothing against it.
+        fault = '' if cause in (Cause.CRASH, Cause.SITE_ERROR) else words
+        failed_to_start = self._policy_failed(cause) and not self._episode.saw_task
+        lease.release(fault, failed_to_start=failed_to_start, patience=patience)
 
-    async def _ask(self, slot: Slot, observation: Observation, **terms: Any) -> Chunk:
-        self._query = validation.checked_observation(observation, self._robot, self._query.call + 1)
-        query = ToPolicy.Query(observation=self._query, **terms)
-        reply = await self._exchange(slot, ToPolicy(query=query))
-        if not reply.HasField('chunk') or reply.chunk.call != self._query.call:
-            raise validation.BadChunkError(
-                "a query was not answered with a chunk of the query's call"
-            )
-        return validation.checked_chunk(reply.chunk, len(self._robot.joints), observation.call)
-
-    async def _exchange(self, slot: Slot, message: ToPolicy) -> FromPolicy:
-        self._reply = asyncio.Future()
-        slot.outbox.put_nowait(message)
-        return await self._reply
-
-    @property
-    def _calls(self) -> int:
-        """Real observations forwarded. Until the first, the policy has not seen the task."""
-        return max(0, self._query.call - WARM_UP_CALLS)
-
-    def _blame(self, cause: Cause) -> ToSite.Ended.Reason:
-        if cause in _BUDGETS:
-            return ToSite.Ended.REASON_BUDGET
-        if cause in _POLICY_FAULTS and self._calls:
-            return ToSite.Ended.REASON_POLICY_FAULT
-        # Or a stranger who has seen a hard task in an earlier attempt could dodge it.
-        attempts = self.draw.assignment.attempts
-        seen = self.draw.site.organisation and any(a.calls for a in attempts if a.side == self.side)
-        stalled = cause is Cause.LOAD_TIMEOUT and self._replica
-        if seen and (stalled or cause in {*_POLICY_FAULTS, Cause.OFFLINE}):
-            return ToSite.Ended.REASON_POLICY_FAULT
-        return ToSite.Ended.REASON_ARENA_FAULT
-
-    def _record(self, cause: Cause, words: str) -> RolloutRecord:
+    def _record(self, cause: Cause, words: str, ending: Ending | None) -> RolloutRecord:
+        episode = self._episode
         return RolloutRecord(
             rollout_id=self.id,
-            assignment_id=self.draw.assignment.id,
+            assignment_id=self._ticket.draw.assignment.id,
             side=self.side,
             cause=cause,
             words=words,
-            calls=self._calls,
-            late_calls=len(self._late),
+            calls=episode.calls,
+            late_calls=len(episode.late),
             load_seconds=self._load_seconds,
-            wait_seconds=self._waited,
-            median_latency=statistics.median(self._latencies) if self._latencies else None,
-            max_latency=max(self._latencies, default=None),
+            wait_seconds=episode.waited,
+            median_latency=statistics.median(episode.latencies) if episode.latencies else None,
+            max_latency=max(episode.latencies, default=None),
+            ending=ending,
+            moved=episode.moved,
+            robot=validation.digest(self._robot),
         )

@@ -1,37 +1,21 @@
 """Tracks the policies that are connected, and their slots."""
 
 import asyncio
-import math
 from collections import Counter, deque
-from collections.abc import Callable
-from typing import NamedTuple
 
 from rc_arena.errors import ConflictError
-from rc_arena.members.eligibility import Eligibility
-from rc_arena.records import Entry, KnownSite, Offer, PolicyKey
+from rc_arena.records import Entry, Offer, PolicyKey
 from rc_arena.relay.broadcast import Broadcast
+from rc_arena.relay.interface import Listener, NoteTaker, OfflineError, Ticket
 from rc_arena.relay.outages import Outages
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.records import MAX_RERUNS, OPEN_TRACK
+from rc_core.records import MAX_RERUNS
 
 # A slot that takes longer to acknowledge the end of an episode is not drawn until it has.
 # Without any grace, demand would flicker after every rollout.
 END_GRACE = 2.0
 # One site's failures may be about that site, such as its cameras or its calibration.
 SITES_TO_WITHDRAW_EVERYWHERE = 2
-
-# Gets each message of the policy, and None when its stream is lost.
-Listener = Callable[[FromPolicy | None], None]
-NoteTaker = Callable[[FromPolicy.Note], None]
-
-
-class PairRequest(NamedTuple):
-    """Counts the pairs that can be drawn for one robot and track."""
-
-    embodiment: str
-    track: str
-    simulated: bool
-    pairs: int
 
 
 class SlotChanges(Broadcast):
@@ -71,7 +55,7 @@ class Slot:
         self._listener, self._take_note = listener, take_note
 
     def end_episode(self, end: ToPolicy.End, *, patience: float) -> None:
-        """`patience` is the seconds for which it may rightly still be busy with that episode."""
+        """End the episode. The policy may rightly stay busy with it for `patience` seconds."""
         self._listener = None
         self.outbox.put_nowait(ToPolicy(end=end))
         later = asyncio.get_running_loop().call_later
@@ -111,29 +95,43 @@ class Replica:
         self.load_seconds = deque([entry.load_seconds], maxlen=3)
         self.failures: Counter[str] = Counter()  # in a row and before a trial, by site
 
-    def loaded(self, site: str, seconds: float) -> None:
-        del self.failures[site]
-        if self.entry.load_seconds:
-            self.load_seconds.append(seconds)
-
     def withdrawn(self, site: str | None) -> bool:
         sites = [name for name, count in self.failures.items() if count >= MAX_RERUNS]
         return site in sites or len(sites) >= SITES_TO_WITHDRAW_EVERYWHERE
 
 
+class SlotLease:
+    """Holds a replica's slot for one site's episode, and notes how the replica fares."""
+
+    def __init__(self, replica: Replica, site: str, changes: SlotChanges) -> None:
+        self.entry, self.index = replica.entry, replica.index
+        self._replica, self._site, self._changes = replica, site, changes
+
+    def send(self, message: ToPolicy) -> None:
+        self._replica.slot.outbox.put_nowait(message)
+
+    def warmed_up(self, seconds: float) -> None:
+        if self._replica.failures.pop(self._site, 0):
+            self._changes.announce()
+        if self.entry.load_seconds:
+            self._replica.load_seconds.append(seconds)
+
+    def release(self, fault: str, *, failed_to_start: bool, patience: float) -> None:
+        if failed_to_start:
+            self._replica.failures[self._site] += 1
+            self._changes.announce()
+        withdrawn = failed_to_start and self._replica.withdrawn(self._site)
+        end = ToPolicy.End(fault=fault, withdrawn=withdrawn)
+        self._replica.slot.end_episode(end, patience=patience)
+
+
 class SlotRegistry:
-    """Tells which policies can be drawn for a site, and finds a free slot for each."""
+    """Tells which policies are online, and leases their slots."""
 
     def __init__(self) -> None:
         self.changes = SlotChanges()
         self.outages = Outages()
-        self.eligibility = Eligibility()
         self._replicas: dict[PolicyKey, list[Replica]] = {}
-
-    def update_eligibility(self, eligibility: Eligibility) -> None:
-        if eligibility != self.eligibility:
-            self.eligibility = eligibility
-            self.changes.announce()
 
     def join(self, offer: Offer) -> Slot:
         for entry in offer.entries:
@@ -158,8 +156,24 @@ class SlotRegistry:
     def replicas(self, policy: PolicyKey) -> list[Replica]:
         return self._replicas.get(policy, [])
 
-    def free_replica(self, policy: PolicyKey, site: str) -> Replica | None:
-        """A replica that has failed this site is used only if no other will come free."""
+    async def lease(
+        self, ticket: Ticket, listener: Listener, take_note: NoteTaker, offline_wait: float
+    ) -> SlotLease:
+        policy, site = ticket.policy, ticket.draw.site.name
+        while True:
+            try:
+                async with asyncio.timeout(offline_wait):
+                    while all(replica.slot.hung for replica in self.replicas(policy)):
+                        await self.changes.wait()
+            except TimeoutError:
+                raise OfflineError from None
+            if replica := self._free_replica(policy, site):
+                replica.slot.take(listener, take_note)
+                return SlotLease(replica, site, self.changes)
+            await self.changes.wait()
+
+    def _free_replica(self, policy: PolicyKey, site: str) -> Replica | None:
+        """Prefer a replica that has not failed this site, even if it has yet to come free."""
         usable = [replica for replica in self.replicas(policy) if not replica.slot.stuck]
         fewest = min((replica.failures[site] for replica in usable), default=0)
         # Newest first: after a reconnection the older stream may be dead, and not yet known so.
@@ -170,44 +184,15 @@ class SlotRegistry:
         return max(max(replica.load_seconds) for replica in self.replicas(policy))
 
     def online(self, site: str | None = None) -> list[Entry]:
-        """The policies that can be drawn. One that is busy with another site's rollout can."""
+        """Return the policies that can be drawn, even if they are busy with another site."""
         return [
             replicas[0].entry
             for replicas in self._replicas.values()
             if not all(replica.slot.stuck or replica.withdrawn(site) for replica in replicas)
         ]
 
-    def eligible(self, site: KnownSite) -> list[Entry]:
-        """For the open track."""
-        return [
-            entry
-            for entry in self.runnable(site)
-            if not entry.tuned_on
-            and (site.supervises or not self.eligibility.is_new(entry, site.simulated))
-        ]
-
-    def runnable(self, site: KnownSite) -> list[Entry]:
-        return [
-            entry
-            for entry in self._online_for(site.embodiment, site.simulated, site.name)
-            if set(entry.cameras) <= set(site.cameras) and self.eligibility.may_run(entry, site)
-        ]
-
-    def requests(self) -> list[PairRequest]:
-        """Of the open track, for a site that has every camera."""
-        requests = []
-        for embodiment in sorted({embodiment for embodiment, _ in self._replicas}):
-            for simulated in (False, True):
-                count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
-                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
-        return requests
-
-    def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:
-        return [
-            entry
-            for entry in self.online(site)
-            if entry.embodiment == embodiment and (simulated or not entry.scripted)
-        ]
+    def embodiments(self) -> set[str]:
+        return {embodiment for embodiment, _ in self._replicas}
 
 
 def _needs(entry: Entry) -> object:

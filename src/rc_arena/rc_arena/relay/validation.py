@@ -1,14 +1,17 @@
 """Checks every message that passes through the relay, and rebuilds it field by field."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
 
+import numpy as np
+import simplejpeg
 from pydantic import Field
 
-from rc_arena.records import Draw
-from rc_core.embodiment import Kind
+from rc_arena.records import Budget, Draw
+from rc_core.embodiment import Kind, load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, parse
 from rc_core.proto.v1 import robot_pb2, site_pb2
@@ -21,6 +24,8 @@ from rc_core.wire import (
     reduction,
     warm_up_frame,
 )
+
+LEAST_MOTION = 0.1  # radians
 
 
 class BadChunkError(Exception):
@@ -60,22 +65,47 @@ class _Open(Model):
     robot: _Robot
 
 
-def checked_robot(opening: site_pb2.FromSite.Open, draw: Draw) -> robot_pb2.Robot:
-    """Held against the site's claim: held against the policy, a refusal would differ by policy."""
-    robot, site, budget = parse(_Open, opening).robot, draw.site, draw.budget
-    task = draw.assignment.task
+def checked_robot(opening: site_pb2.FromSite.Open, budget: Budget) -> robot_pb2.Robot:
+    """Return the robot as a policy is told of it, with its frames at the size that they travel."""
+    robot = robot_pb2.Robot(**parse(_Open, opening).robot.model_dump())
+    for camera in robot.cameras:
+        factor = reduction(camera.height, camera.width, (budget.image_height, budget.image_width))
+        camera.height //= factor
+        camera.width //= factor
+    return robot
+
+
+def check_against_claim(robot: robot_pb2.Robot, draw: Draw) -> None:
+    """Refuse a robot that is not the claimed one.
+
+    It is never held against the policy's needs, or a refusal would tell which policy it is.
+    """
+    site, task = draw.site, draw.assignment.task
     if task.card and task.timeout_steps != task.card.timeout_steps(robot.control_rate):
         raise UserError("the trial was claimed with another timeout than its card's")
     if robot.embodiment != site.embodiment:
         raise UserError(f'the pair was claimed for the embodiment {site.embodiment}')
     if missing := set(site.cameras) - {camera.name for camera in robot.cameras}:
         raise UserError(f'the pair was claimed with the camera {min(missing)}, which is missing')
-    checked = robot_pb2.Robot(**robot.model_dump())
-    for camera in checked.cameras:
-        factor = reduction(camera.height, camera.width, (budget.image_height, budget.image_width))
-        camera.height //= factor
-        camera.width //= factor
-    return checked
+    if not all(joint.lower <= joint.home <= joint.upper for joint in robot.joints):
+        raise UserError("a joint's home is outside its limits")
+    # A single lab may give a robot of its own any name.
+    expected = _shipped_joints(site.embodiment) if site.organisation else None
+    if expected and expected != [(joint.name, joint.kind) for joint in robot.joints]:
+        names = ', '.join(name for name, _ in expected)
+        raise UserError(f'in a shared arena, {site.embodiment} has the joints {names}')
+
+
+@lru_cache(maxsize=16)
+def _shipped_joints(embodiment: str) -> list[tuple[str, Kind]] | None:
+    if embodiment not in shipped_embodiments():
+        return None
+    return [(joint.name, joint.kind) for joint in load_embodiment(embodiment).joints]
+
+
+def digest(robot: robot_pb2.Robot) -> str:
+    """Return a short text that differs if anything does that a policy is told of the robot."""
+    return hashlib.sha256(robot.SerializeToString(deterministic=True)).hexdigest()[:16]
 
 
 def checked_observation(
@@ -88,9 +118,23 @@ def checked_observation(
     if sorted(i.camera for i in observation.images) != sorted(c.name for c in robot.cameras):
         raise UserError('an observation needs one image from each camera')
     images = [robot_pb2.Image(camera=i.camera, jpeg=i.jpeg) for i in observation.images]
+    sizes = {camera.name: (camera.width, camera.height) for camera in robot.cameras}
+    for image in images:
+        _check_size(image, *sizes[image.camera])
     return robot_pb2.Observation(
         call=call, step=observation.step, positions=positions, images=images
     )
+
+
+def _check_size(image: robot_pb2.Image, width: int, height: int) -> None:
+    try:
+        sent_height, sent_width, *_ = simplejpeg.decode_jpeg_header(image.jpeg)
+    except ValueError:
+        raise UserError('an image was not a valid JPEG') from None
+    if (sent_width, sent_height) != (width, height):
+        raise UserError(
+            f'an image from {image.camera} was {sent_width}x{sent_height}, not {width}x{height}'
+        )
 
 
 def decodable(images: Sequence[robot_pb2.Image]) -> bool:
@@ -116,6 +160,23 @@ def checked_chunk(chunk: robot_pb2.Chunk, joints: int, call: int) -> robot_pb2.C
     if not all(map(math.isfinite, chunk.values)):
         raise BadChunkError('a chunk had a value that is not finite')
     return robot_pb2.Chunk(call=call, mode=chunk.mode, values=chunk.values, done=chunk.done)
+
+
+def moves(
+    chunk: robot_pb2.Chunk,
+    observation: robot_pb2.Observation,
+    start: Sequence[float],
+    robot: robot_pb2.Robot,
+) -> bool:
+    """Tell whether a chunk sends any joint but a gripper well away from where it started."""
+    kinds = np.array([joint.kind for joint in robot.joints])
+    targets = np.reshape(list(chunk.values), (-1, len(kinds)))
+    with np.errstate(over='ignore'):
+        if chunk.mode == robot_pb2.Chunk.MODE_STEP:
+            reached = np.array(observation.positions) + targets.cumsum(axis=0)
+            targets = np.where(kinds == 'arm', reached, targets)
+        far = np.abs(targets - start) >= LEAST_MOTION
+    return bool(far[:, kinds != 'gripper'].any())
 
 
 def synthetic_observation(robot: robot_pb2.Robot) -> robot_pb2.Observation:

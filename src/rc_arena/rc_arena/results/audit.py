@@ -34,7 +34,7 @@ class SiteRates:
     rerun: int
     finished: int
     unrelayed: int
-    """Finished sides that the relay has no matching record of."""
+    """Finished sides for which the relay recorded no run, or a failure."""
 
 
 @dataclass(frozen=True)
@@ -200,5 +200,6 @@ def _unrelayed(sites: Sequence[SiteRates]) -> Iterator[Flag]:
             expected=_UNRELAYED_SHARE,
             p_value=p_value,
             words=f'{rates.site} reported {rates.finished} finished sides, and the relay has no '
-            f'record of a policy running in {share:.0%} of them. Ask for the recordings.',
+            f'record of a policy running, or has one of it failing, in {share:.0%} of them. '
+            'Ask for the recordings.',
         )

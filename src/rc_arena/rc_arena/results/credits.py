@@ -2,11 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from pydantic import Field
 
+from rc_arena import clock
 from rc_arena.errors import ConflictError, NotFoundError
 from rc_arena.ledger import orders
 from rc_arena.ledger.orders import MAX_AMOUNT, Order
@@ -45,7 +46,7 @@ def read_balance(ledger: Ledger, organisation: str, now: datetime | None = None)
     outstanding = orders.read_outstanding(ledger)
     return Balance(
         earned=orders.count_earned(ledger, organisation),
-        sponsored=_allowance(ledger, organisation, now or datetime.now(timezone.utc)),
+        sponsored=_allowance(ledger, organisation, now or clock.now()),
         spent=sum(order.comparisons for order in placed),
         outstanding={key: count for key, count in outstanding.items() if key in own},
     )

@@ -11,7 +11,7 @@ from rc_ranking import Kind
 
 _RERUN_ENDINGS = Verdict.RERUN.endings
 # A site can bring these about at will.
-_SITES_CAUSES = {Cause.SITE_CLOSED, Cause.SITE_SILENT, Cause.SITE_ERROR, Cause.REPLACED}
+_SITES_ENDINGS = (None, Ending.SITE_FAULT)
 _ARENAS_CAUSES = {Cause.SHUTDOWN, Cause.ARENA_ERROR}
 
 
@@ -22,7 +22,7 @@ class SideIncidents(NamedTuple):
     rerun: bool  # the site cut it short, or ran it more often than it reported
     absent: bool  # the policy was offline, or failed before it saw the task
     finished: bool
-    unrelayed: bool  # finished by the site's word, though the relay passed it no observation
+    unrelayed: bool  # finished by the site's word, which the relay's record does not bear out
 
 
 class Incidents(NamedTuple):
@@ -44,11 +44,15 @@ def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[
         if trial.kind == 'practice':
             continue
         sides = []
+        rival_failed = False
         for side in trial.sides:
             key, policy = (trial.id, side.side), None if trial.card_version else side.policy
-            found = _side(policy or '', rollouts.reported[key], rollouts.relayed[key])
+            relayed = rollouts.relayed[key]
             # After a crash or a restore, the relay's records may be missing.
-            sides.append(found._replace(unrelayed=False) if trial.excused else found)
+            found = _side(policy or '', rollouts.reported[key], relayed, all_kept=not trial.excused)
+            # A failure can take down the process that serves the rival too.
+            sides.append(found._replace(absent=False) if rival_failed else found)
+            rival_failed |= any(rollout.ending == Ending.POLICY_FAULT for rollout in relayed)
         yield Incidents(
             site=trial.site,
             organisation=trial.organisation,
@@ -62,11 +66,11 @@ def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[
 
 
 def _side(
-    policy: str, reported: list[ReportedRollout], relayed: list[RelayedRollout]
+    policy: str, reported: list[ReportedRollout], relayed: list[RelayedRollout], *, all_kept: bool
 ) -> SideIncidents:
     attempts = {rollout.id: rollout.ending for rollout in reported}
     standing = {attempt for attempt, ending in attempts.items() if ending not in _RERUN_ENDINGS}
-    excused = {rollout.id for rollout in relayed if rollout.cause not in _SITES_CAUSES}
+    excused = {rollout.id for rollout in relayed if rollout.ending not in _SITES_ENDINGS}
     ran = [rollout.id for rollout in relayed if rollout.calls]
     recorded = {rollout.id for rollout in relayed}
     # An arena that died has no record, and the site is not to blame for that.
@@ -76,16 +80,21 @@ def _side(
         if attempt not in standing and (attempt in recorded or ending != Ending.ARENA_FAULT)
     }
     unreported = any(rollout not in attempts and rollout not in excused for rollout in ran)
+    endings = {rollout.id: rollout.ending for rollout in relayed}
+    unrecorded = any(
+        attempt not in ran and endings.get(attempt) != attempts[attempt] for attempt in standing
+    )
+    contradicted = any(
+        endings.get(attempt) == Ending.POLICY_FAULT and attempts[attempt] in Verdict.SCORED.endings
+        for attempt in standing
+    )
     return SideIncidents(
         policy=policy,
         rerun=bool(cut_short - excused) or unreported or len(set(ran)) < len(ran),
         absent=any(
-            r.id in excused and r.cause not in _ARENAS_CAUSES and not r.calls for r in relayed
+            rollout.ending == Ending.ARENA_FAULT and rollout.cause not in _ARENAS_CAUSES
+            for rollout in relayed
         ),
         finished=bool(standing),
-        unrelayed=any(
-            attempt not in ran
-            and not (attempt in excused and attempts[attempt] == Ending.POLICY_FAULT)
-            for attempt in standing
-        ),
+        unrelayed=contradicted or (unrecorded and all_kept),
     )

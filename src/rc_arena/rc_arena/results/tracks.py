@@ -9,10 +9,14 @@ from typing import TextIO, cast
 
 from rc_arena.ledger.campaigns import read_campaigns, read_checkpoints
 from rc_arena.ledger.cards import read_cards
-from rc_arena.ledger.ended import EndedTrial, read_ended
+from rc_arena.ledger.ended import REPEAT, EndedTrial, read_ended
 from rc_arena.ledger.labels import UNLABELLED, read_labels
 from rc_arena.ledger.policies import read_policies
-from rc_arena.ledger.rollouts import read_unsafe_card_trials
+from rc_arena.ledger.rollouts import (
+    read_dropped_after_a_start,
+    read_rerun_sides,
+    read_unsafe_card_trials,
+)
 from rc_arena.ledger.store import Ledger, snapshot
 from rc_core.errors import UserError
 from rc_core.models import unknown
@@ -33,6 +37,13 @@ def results_in(ledger: Ledger) -> Results:
     return Results.from_pairs(_counted_pairs(ledger).values())
 
 
+def dropped_pairs(ledger: Ledger) -> list[Pair]:
+    """Return the pairs that were given up after a side had started, and may be named."""
+    started = read_dropped_after_a_start(ledger)
+    dropped = [trial for trial in read_ended(ledger) if trial.id in started and trial.named]
+    return list(as_pairs(ledger, dropped).values())
+
+
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
     """Write what `read_results` gives as an open-track file, with each category's model."""
     with snapshot(path, at) as ledger:
@@ -51,7 +62,7 @@ def _counted_pairs(ledger: Ledger) -> dict[str, Pair]:
 
 def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
     """Return those of the trials that have two sides, by id, as rows of the open-track file."""
-    labels = read_labels(ledger)
+    labels, rerun = read_labels(ledger), read_rerun_sides(ledger)
     agents: dict[tuple[str, str | None], bool] = {
         key: entry.agent for key, entry in read_policies(ledger).items()
     }
@@ -69,6 +80,8 @@ def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
             success_b=b.success,
             agent_a=agents.get((trial.embodiment, a.policy)),
             agent_b=agents.get((trial.embodiment, b.policy)),
+            rerun_a=(trial.id, a.side) in rerun,
+            rerun_b=(trial.id, b.side) in rerun,
             preference=cast(Preference | None, trial.preference),
             difficulty=trial.difficulty,
             condition_count=trial.condition_count,
@@ -89,11 +102,13 @@ def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
     closed = closed_card_trials(ledger, campaign)
     complete = [trial for trial, _ in closed if trial.complete]
     kept = [trial for trial in complete if trial.exclusion is None]
+    repeats = sum(trial.exclusion == REPEAT for trial in complete)
     blind = sum(not trial.named for trial in kept)
     corrected = sum(trial.named and bool(trial.corrections) for trial in kept)
     counts = {
         'Trials that wait until their block is complete, to keep the operator blind': blind,
-        'Trials that the organiser excluded': len(complete) - len(kept),
+        'Trials that the organiser excluded': len(complete) - len(kept) - repeats,
+        'Trials that came after another of the same checkpoint and block': repeats,
         'Trials whose score the organiser corrected': corrected,
         'Void or abandoned trials, which have no score': len(closed) - len(complete),
     }
@@ -120,7 +135,7 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
     if not on_cards:
         return {}
     cards, campaigns = read_cards(ledger), read_campaigns(ledger)
-    unsafe = read_unsafe_card_trials(ledger)
+    unsafe, rerun = read_unsafe_card_trials(ledger), read_rerun_sides(ledger)
     policies: dict[tuple[str | None, ...], str] = {}
     planned: dict[str | None, set[str]] = defaultdict(set)
     for each in read_checkpoints(ledger):
@@ -139,6 +154,7 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
             progress=side.progress,
             success=side.success,
             safety_stop=trial.id in unsafe,
+            rerun=(trial.id, side.side) in rerun,
             embodiment=trial.embodiment,
             kind=trial.kind,
             card_version=trial.card_version,

@@ -6,27 +6,40 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from rc_arena.campaigns.active import ActiveCampaigns
-from rc_arena.errors import ConflictError, ForbiddenError, NameTakenError, NotFoundError
+from rc_arena.clock import CautiousClock
+from rc_arena.errors import ForbiddenError, NameTakenError, NotFoundError
 from rc_arena.ledger import trials
 from rc_arena.ledger.changes import last_eligibility_rows
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.members import admission, site_pauses
 from rc_arena.members.eligibility import Eligibility
+from rc_arena.members.pool import PairRequest, PolicyPool
 from rc_arena.records import Claim, Draw, KnownSite
 from rc_arena.relay.relay import Relay
-from rc_arena.relay.slots import PairRequest, SlotRegistry
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.draws import TrialDrawer
+from rc_arena.trials.overruling import overrule
 from rc_arena.trials.sealed_draws import reinstate
+from rc_arena.trials.tickets import Tickets
 from rc_core.errors import UserError
-from rc_core.records import FINE_TUNE_TRACK, Assignment, Closure, Demand, Report, Side, Site
+from rc_core.records import (
+    FINE_TUNE_TRACK,
+    Assignment,
+    Closure,
+    Demand,
+    Outcome,
+    Report,
+    Side,
+    Site,
+)
 
 EXPIRY_CHECKS = 10.0  # seconds apart, at most
+CLOCK_READINGS = 3600.0  # seconds apart
 
 
 class Assignments:
@@ -39,18 +52,19 @@ class Assignments:
         self,
         settings: ArenaSettings,
         writer: LedgerWriter,
-        slots: SlotRegistry,
-        relay: Relay,
+        policies: PolicyPool,
         campaigns: ActiveCampaigns,
         drawer: TrialDrawer,
         on_closure: Callable[[], None],
     ) -> None:
         self.open: dict[str, Draw] = {}
         self.present: dict[str, list[KnownSite]] = {}
+        self.relay = Relay(settings, Tickets(writer, self._find_ticket), policies.slots)
         self._settings = settings
+        self._delay = timedelta(hours=settings.pages_delay_hours)
         self._writer = writer
-        self._slots = slots
-        self._relay = relay
+        self._policies = policies
+        self._slots = policies.slots
         self._campaigns = campaigns
         self._drawer = drawer
         self._on_closure = on_closure
@@ -60,21 +74,22 @@ class Assignments:
         # Each draw must see those before it. Beyond that, a site waits only for its own calls.
         self._drawing = asyncio.Lock()
         self._turns: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
-        slots.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
+        self._slots.outages.on_outage = partial(self._excuse_open, 'the arena was out of reach')
 
     async def restore(self) -> None:
         for draw in await self._writer.run(trials.read_open_draws):
             self._hold(draw)
         self._expired = await self._writer.run(trials.read_expired)
         await self._drawer.restore()
+        self._clock = CautiousClock(self._delay, await self._writer.run(trials.read_latest_time))
         self._excuse_open('the arena was restarted')
 
     async def refresh_eligibility(self) -> None:
-        self._slots.update_eligibility(await self._writer.run(Eligibility.read))
+        self._policies.update_eligibility(await self._writer.run(Eligibility.read))
 
     @contextmanager
     def presence(self, site: KnownSite) -> Iterator[None]:
-        """A site that reconnects is present twice, until its old stream is found dead."""
+        """Hold a site present. One that reconnects is so twice, until its old stream ends."""
         self._check_journal(site)
         self.present.setdefault(site.name, []).append(site)
         self._announce_presence(site)
@@ -88,18 +103,18 @@ class Assignments:
 
     def demand(self, site: KnownSite) -> Demand:
         expired = self._expired.get(site.name, '')
-        if notice := self._slots.eligibility.pause_notice(site.name):
+        if notice := self._policies.eligibility.pause_notice(site.name):
             return Demand(pairs=0, waiting=notice, expired=expired)
-        pairs = math.comb(len(self._slots.eligible(site)), 2)
+        pairs = math.comb(len(self._policies.eligible(site)), 2)
         return Demand(pairs=pairs, cards=tuple(self._campaigns.requests(site)), expired=expired)
 
     def requests(self) -> list[PairRequest]:
-        """The demand of the whole arena."""
+        """Return the demand of the whole arena."""
         left_by_robot: Counter[tuple[str, bool]] = Counter()
         for *_, site in self.present.values():
             for card in self._campaigns.requests(site):
                 left_by_robot[site.embodiment, site.simulated] += 0 if card.waiting else card.left
-        return self._slots.requests() + [
+        return self._policies.requests() + [
             PairRequest(embodiment, FINE_TUNE_TRACK, simulated, left)
             for (embodiment, simulated), left in sorted(left_by_robot.items())
         ]
@@ -111,15 +126,13 @@ class Assignments:
         _check_same_robot(self.open[site.name].site, site)
         return self.open[site.name].assignment
 
-    def find_ticket(self, ticket: str, owner: str | None) -> tuple[Draw, Side]:
-        """The side that a ticket may run now."""
+    def _find_ticket(self, ticket: str, owner: str | None) -> tuple[Draw, Side]:
+        """Return the open trial and the side that a ticket is for, and note that it is in use."""
         for draw in self.open.values():
             for side in draw.assignment.sides:
                 if draw.assignment.ticket(side) == ticket:
                     if owner not in (None, draw.site.name):
                         raise ForbiddenError("that ticket is another site's")
-                    if draw.assignment.standing(side):
-                        raise ConflictError(f'side {side} is finished, and cannot be run again')
                     for site in self.present.get(draw.site.name, [])[-1:]:
                         _check_same_robot(draw.site, site)
                     self._hold(draw)
@@ -146,14 +159,14 @@ class Assignments:
         await asyncio.shield(self._reinstate(seal, site))
 
     async def expire_stale(self) -> None:
-        """An expired assignment cannot run. Its scores are still taken, however late."""
+        """Expire idle trials, which then cannot run. Their scores are still taken, however late."""
         period = min(EXPIRY_CHECKS, self._settings.expiry / 4)
         while True:
             await asyncio.sleep(period)
             # Counted in checks, so that an arena that stalls or reaches nobody ages nothing.
-            if not (self._slots.eligibility.shared and (self.present or self._slots.online())):
+            if not (self._policies.eligibility.shared and (self.present or self._slots.online())):
                 continue
-            running = {assignment_id for assignment_id, _ in self._relay.running}
+            running = {assignment_id for assignment_id, _ in self.relay.running}
             for site, draw in self.open.items():
                 self._idle[site] = 0 if draw.assignment.id in running else self._idle[site] + period
             for site in [site for site in self.open if self._is_stale(site)]:
@@ -161,6 +174,15 @@ class Assignments:
                     if self._is_stale(site):
                         with suppress(sqlite3.Error):
                             await self._expire(self.open[site])
+
+    async def read_clock(self) -> None:
+        """Note the date in the ledger, so that results from under a wrong clock can be dated."""
+        while True:
+            self._clock.now()  # it measures a jump from when it was last asked
+            if self._policies.eligibility.shared:
+                with suppress(sqlite3.Error):  # the disk may be full
+                    await self._writer.run(trials.add_clock_reading)
+            await asyncio.sleep(CLOCK_READINGS)
 
     def _is_stale(self, site: str) -> bool:
         return site in self.open and self._idle[site] > self._settings.expiry
@@ -176,11 +198,12 @@ class Assignments:
 
     async def _report(self, report: Report, owner: str | None, reports_before: int) -> None:
         async with self._turn(owner):
-            enter = partial(self._enter, report, owner, reports_before)
+            public = self._clock.now() - self._delay
+            enter = partial(self._enter, report, owner, reports_before, public)
             draw, eligibility = await self._writer.run(enter)
             if eligibility:
-                self._slots.update_eligibility(eligibility)
-            self._relay.end_reported(report)
+                self._policies.update_eligibility(eligibility)
+            self.relay.end_reported(report)
             if isinstance(report, Closure):
                 await self._release(draw)
                 if self._expired.get(draw.site.name) == report.assignment_id:
@@ -190,13 +213,21 @@ class Assignments:
                 self._hold(draw)
 
     def _enter(
-        self, report: Report, owner: str | None, reports_before: int, ledger: Ledger
+        self,
+        report: Report,
+        owner: str | None,
+        reports_before: int,
+        public: datetime,
+        ledger: Ledger,
     ) -> tuple[Draw, Eligibility | None]:
-        """With the eligibility, if the report may have changed it."""
+        """Enter a report, and return its trial, with the eligibility if that has changed."""
         trials.require_own(ledger, report.assignment_id, owner)
         closed = trials.read_closure(ledger, report.assignment_id)
         with ledger.transaction():
             draw = trials.add_report(ledger, report, reports_before)
+            completed = isinstance(report, Closure) and report.outcome is Outcome.COMPLETE
+            if completed and not closed:
+                overrule(ledger, draw.assignment)
             if closed or not draw.site.organisation:
                 return draw, None
             before = last_eligibility_rows(ledger)
@@ -204,13 +235,12 @@ class Assignments:
             admission.judge(ledger, draw, self._settings.supervised_pairs)
             if isinstance(report, Closure):
                 site_pauses.pause_if_due(ledger, draw)
-                delay = timedelta(hours=self._settings.pages_delay_hours)
-                site_pauses.exclude_if_unblinded(ledger, draw, delay)
+                site_pauses.exclude_if_unblinded(ledger, draw, public)
             changed = before != last_eligibility_rows(ledger)
         return draw, Eligibility.read(ledger) if changed else None
 
     async def _reinstate(self, seal: str, site: str) -> None:
-        """A site has one open assignment, so the older of two expires until its closure comes."""
+        """Enter a sealed draw. Of a site's two open trials, the older expires until it closes."""
 
         def enter(ledger: Ledger) -> list[Draw]:
             with ledger.transaction():
@@ -238,7 +268,7 @@ class Assignments:
                 site_pauses.pause_if_due(ledger, draw)
                 return Eligibility.read(ledger)
 
-        self._slots.update_eligibility(await self._writer.run(enter))
+        self._policies.update_eligibility(await self._writer.run(enter))
         self._expired[draw.site.name] = draw.assignment.id
         await self._release(draw)
         self._slots.changes.announce()
@@ -256,8 +286,8 @@ class Assignments:
             self._writer.run(enter)
 
     def _turn(self, site: str | None) -> asyncio.Lock:
-        """In a single lab a report does not name its site, so all take turns together."""
-        return self._turns[site if self._slots.eligibility.shared else None]
+        """Return a site's lock. In a single lab a report names no site, so all share one."""
+        return self._turns[site if self._policies.eligibility.shared else None]
 
     def _holds(self, draw: Draw) -> bool:
         current = self.open.get(draw.site.name)
@@ -291,7 +321,7 @@ class Assignments:
 
 
 def _check_same_robot(claimed: Site, site: Site) -> None:
-    """Or a real robot could inherit a scripted policy, or a simulator finish a real pair."""
+    """Refuse another robot, or a simulator could finish a real pair, and the other way round."""
     if (claimed.embodiment, claimed.simulated) != (site.embodiment, site.simulated):
         robot = f'{"simulated" if claimed.simulated else "real"} {claimed.embodiment}'
         raise UserError(

@@ -4,29 +4,35 @@ import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
+from rc_arena import clock
 from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.errors import ConflictError
 from rc_arena.ledger import sites, trials
 from rc_arena.ledger.orders import read_outstanding
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
+from rc_arena.members.load_waits import wait_for
+from rc_arena.members.pool import PolicyPool
 from rc_arena.rating.refitter import Refitter
 from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
-from rc_arena.relay.slots import SlotRegistry
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.pairing import Candidates, Pairing, pick_pair
 from rc_arena.trials.sealed_draws import new_id
 from rc_core.records import Assignment
 from rc_ranking import draw_pair
 
-# A load that overran the common wait would stand out, so the wait leaves room.
-LOAD_WAIT_FACTOR = 1.25
-LOAD_WAIT_MARGIN = 0.5
-# The most of a site's pairs that go to paid orders. The rest follow the matchmaking.
-ORDERED_SHARE = 0.5
+
+class _Debts(NamedTuple):
+    """Holds what a shared arena's earlier trials mean for a site's next one."""
+
+    after_supervised: bool = False
+    owed: Draw | None = None
+    orders: Collection[PolicyKey] = ()
 
 
 class TrialDrawer:
@@ -36,13 +42,14 @@ class TrialDrawer:
         self,
         settings: ArenaSettings,
         writer: LedgerWriter,
-        slots: SlotRegistry,
+        policies: PolicyPool,
         refitter: Refitter,
         campaigns: ActiveCampaigns,
     ) -> None:
         self._settings = settings
         self._writer = writer
-        self._slots = slots
+        self._policies = policies
+        self._slots = policies.slots
         self._refitter = refitter
         self._campaigns = campaigns
         self._random = secrets.SystemRandom()
@@ -52,8 +59,8 @@ class TrialDrawer:
         self._key = await self._writer.run(trials.read_seal_key)
 
     async def draw(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
-        """Returns once the draw is in the ledger."""
-        eligibility = self._slots.eligibility
+        """Return once the draw is in the ledger."""
+        eligibility = self._policies.eligibility
         if notice := eligibility.pause_notice(claim.site.name):
             raise ConflictError(notice)
         limit = self._settings.claims_an_hour
@@ -66,7 +73,7 @@ class TrialDrawer:
         return await self._draw_pair(claim, open_draws)
 
     async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
-        site, fit, eligibility = claim.site, self._refitter.fit, self._slots.eligibility
+        site, fit = claim.site, self._refitter.fit
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
         unseen = await self._writer.run(
             lambda ledger: trials.meetings_after(ledger, fit.last_closure, *board)
@@ -77,42 +84,58 @@ class TrialDrawer:
             if (draw.site.embodiment, draw.kind) == board
             for meeting in combinations(draw.policies, 2)
         ]
-        counts = eligibility.shared and not claim.task.practice
-        owed, orders = await self._writer.run(partial(_debts, claim)) if counts else (None, {})
-        pool = {entry.label: entry for entry in self._slots.eligible(site)}
-        if len(pool) < 2:
-            raise ConflictError('fewer than two policies that this site can run are online')
-        new = [label for label, entry in pool.items() if eligibility.is_new(entry, site.simulated)]
-        ordered = {label: orders.get((site.embodiment, label), 0) for label in pool}
-        ordered_for = None
-        if new:
-            rule, pair = 'supervised', self._with_opponent(self._random.choice(new), pool)
-        elif owed and set(owed.policies) <= pool.keys():
-            rule, pair, ordered_for = 'again', list(owed.policies), owed.ordered_for
-        elif board[1] == 'real' and any(ordered.values()) and self._random.random() < ORDERED_SHARE:
-            (ordered_for,) = self._random.choices(list(ordered), list(map(bool, ordered.values())))
-            rule, pair = 'ordered', self._with_opponent(ordered_for, pool)
-        else:
-            rule, state = self._settings.matchmaking, fit.match_state(*board)
-            pair = list(
-                draw_pair(state, self._with_room(pool, open_draws), unseen, self._random, rule)
+        candidates = await self._candidates(claim, with_orders=board[1] == 'real')
+        entries = candidates.entries
+
+        def match(pool: list[str]) -> Pairing:
+            rule, free = self._settings.matchmaking, self._with_room(pool, entries, open_draws)
+            pair = draw_pair(fit.match_state(*board), free, unseen, self._random, rule)
+            return Pairing(rule, list(pair), pool)
+
+        pairing = pick_pair(candidates, self._random, match)
+        labels = self._random.sample(pairing.labels, len(pairing.labels))
+        draw = self._blinded(
+            claim,
+            pool=[entries[label] for label in pairing.pool],
+            drawn=[entries[label] for label in labels],
+            supervised=pairing.rule == 'supervised',
+        )
+        newcomers = tuple(label for label in labels if label in candidates.new)
+        return await self._enter(
+            replace(
+                draw, matchmaking=pairing.rule, ordered_for=pairing.ordered_for, newcomers=newcomers
             )
-        drawn = [pool[label] for label in self._random.sample(pair, len(pair))]
-        draw = self._blinded(claim, pool.values(), drawn, supervised=bool(new))
-        return await self._enter(replace(draw, matchmaking=rule, ordered_for=ordered_for))
+        )
 
-    def _with_room(self, pool: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
-        """The rule may favour two policies, for whose few slots many sites would then queue."""
-        taken = Counter((d.site.embodiment, p) for d in open_draws for p in d.policies)
-        free = [
-            p
-            for p, entry in pool.items()
-            if taken[entry.key] < len(self._slots.replicas(entry.key))
-        ]
-        return sorted(free if len(free) > 1 else pool)
+    async def _candidates(self, claim: Claim, *, with_orders: bool) -> Candidates:
+        site, debts = claim.site, _Debts()
+        if self._policies.eligibility.shared:
+            debts = await self._writer.run(partial(_read_debts, claim))
+        eligibility = self._policies.eligibility
+        entries = {entry.label: entry for entry in self._policies.eligible(site)}
+        if len(entries) < 2:
+            raise ConflictError('fewer than two policies that this site can run are online')
+        # A single lab's slow checkpoints slow nobody but the lab.
+        limited = entries if eligibility.shared else {}
+        return Candidates(
+            entries,
+            waits={label: self._load_wait(entry) for label, entry in limited.items()},
+            new=[p for p, entry in entries.items() if eligibility.is_new(entry, site.simulated)],
+            after_supervised=debts.after_supervised,
+            owed=debts.owed,
+            ordered=[
+                p for p, entry in entries.items() if with_orders and entry.key in debts.orders
+            ],
+        )
 
-    def _with_opponent(self, label: str, pool: Collection[str]) -> list[str]:
-        return [label, self._random.choice([other for other in pool if other != label])]
+    def _with_room(
+        self, pool: list[str], entries: Mapping[str, Entry], open_draws: Collection[Draw]
+    ) -> list[str]:
+        """Pass over policies whose slots are spoken for, or many sites would queue for them."""
+        taken = Counter((d.site.embodiment, label) for d in open_draws for label in d.policies)
+        keys = {label: entries[label].key for label in pool}
+        free = [label for label, key in keys.items() if taken[key] < len(self._slots.replicas(key))]
+        return free if len(free) > 1 else pool
 
     async def _draw_checkpoint(self, claim: Claim) -> Draw:
         assert claim.task.card is not None
@@ -120,7 +143,7 @@ class TrialDrawer:
             raise ConflictError("a script cannot run a real robot's campaign")
         await self._campaigns.refresh()
         schedule = self._campaigns.due(claim.site, claim.task.card)
-        online = self._slots.runnable(claim.site)
+        online = self._policies.runnable(claim.site)
         pool = {entry.label: entry for entry in online if entry.label in schedule.checkpoints}
         label, block = (
             (self._random.choice(schedule.checkpoints), None)
@@ -160,16 +183,17 @@ class TrialDrawer:
             pool=tuple(sorted(entry.label for entry in pool)),
         )
 
+    def _load_wait(self, entry: Entry) -> float:
+        return min(wait_for(self._slots.load_seconds(entry.key)), self._settings.load_deadline)
+
     def _budget(self, pool: Collection[Entry]) -> Budget:
         settings = self._settings
-        slowest = max(self._slots.load_seconds(entry.key) for entry in pool)
-        load_wait = slowest * LOAD_WAIT_FACTOR + LOAD_WAIT_MARGIN if slowest else 0.0
         sizes = [(entry.image_size.height, entry.image_size.width) for entry in pool]
         height, width = map(max, zip(*sizes, strict=True)) if all(map(all, sizes)) else (0, 0)
         return Budget(
             call_deadline=settings.call_deadline,
             wait_cap=settings.wait_cap,
-            load_wait=min(load_wait, settings.load_deadline),
+            load_wait=max(map(self._load_wait, pool)),
             image_height=height,
             image_width=width,
         )
@@ -177,12 +201,14 @@ class TrialDrawer:
 
 def _too_fast(site: str, limit: int, ledger: Ledger) -> bool:
     drawn_at = sites.time_of_draw(ledger, site, back=limit)
-    hour_ago = datetime.now(timezone.utc) - timedelta(hours=1)
-    return drawn_at is not None and drawn_at > hour_ago
+    # A draw that is dated in the future tells only that the clock was wrong.
+    return drawn_at is not None and timedelta() <= clock.now() - drawn_at < timedelta(hours=1)
 
 
-def _debts(claim: Claim, ledger: Ledger) -> tuple[Draw | None, dict[PolicyKey, int]]:
-    """Return the pair that the site has just dropped, and so gets again; and the waiting orders."""
+def _read_debts(claim: Claim, ledger: Ledger) -> _Debts:
+    after_supervised = sites.was_last_supervised(ledger, claim.site.name)
+    if claim.task.practice:
+        return _Debts(after_supervised)
     newest = sites.read_recent_trials(ledger, claim.site, 1, scripted=claim.scripted)
     owed = trials.read_draw(ledger, newest[0].id) if newest and newest[0].given_up else None
-    return owed, read_outstanding(ledger)
+    return _Debts(after_supervised, owed, read_outstanding(ledger))

@@ -7,10 +7,11 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from rc_arena.clock import CautiousClock
 from rc_arena.errors import describe
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.building import build_snapshot
-from rc_arena.web.schedule import Edition, due_edition
+from rc_arena.web.schedule import Edition, due_edition, publishing_clock
 from rc_core.child_process import ChildError, ChildProcess
 from rc_core.errors import UserError
 
@@ -50,6 +51,7 @@ class SnapshotPublisher:
         self._published: Edition | None = None
         self._build: _Build | None = None
         self._rest_until = 0.0
+        self._clock: CautiousClock | None = None
 
     def update(self) -> None:
         """Takes the next step, if one is due. It never waits for a build."""
@@ -58,7 +60,8 @@ class SnapshotPublisher:
         if self._build or time.monotonic() < self._rest_until:
             return
         try:
-            edition = due_edition(self._settings)
+            self._clock = self._clock or publishing_clock(self._settings)
+            edition = due_edition(self._settings, self._clock.now())
         except UserError:
             return  # the arena creates the ledger, and reports one that it cannot open
         if edition != self._published:

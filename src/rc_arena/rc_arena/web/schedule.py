@@ -3,9 +3,11 @@
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
+from rc_arena import clock
 from rc_arena.ledger.changes import last_amendment, last_settled_rows
 from rc_arena.ledger.store import snapshot
 from rc_arena.ledger.tokens import is_shared
+from rc_arena.ledger.trials import read_latest_time
 from rc_arena.settings import ArenaSettings
 
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
@@ -24,10 +26,17 @@ def cutoff_at(now: datetime, settings: ArenaSettings) -> datetime:
     return latest - (latest - _EPOCH) % timedelta(hours=settings.pages_batch_hours)
 
 
-def due_edition(settings: ArenaSettings) -> Edition:
+def publishing_clock(settings: ArenaSettings) -> clock.CautiousClock:
+    """Return a clock on which no jump forward can cut the delay short."""
+    with snapshot(settings.ledger) as ledger:
+        reached = read_latest_time(ledger)
+    return clock.CautiousClock(timedelta(hours=settings.pages_delay_hours), reached)
+
+
+def due_edition(settings: ArenaSettings, now: datetime | None = None) -> Edition:
     with snapshot(settings.ledger) as ledger:
         if is_shared(ledger):
             # No newer trial may matter, not even to when a snapshot is built. A takedown does.
-            cutoff = cutoff_at(datetime.now(timezone.utc), settings)
+            cutoff = cutoff_at(now or clock.now(), settings)
             return Edition(cutoff, (last_amendment(ledger),))
         return Edition(None, last_settled_rows(ledger))

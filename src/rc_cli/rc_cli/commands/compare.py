@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from rc_cli.output.loading import load_contest, user_errors
+from rc_cli.output.loading import load_contest, load_dropped_pairs, user_errors
 from rc_cli.output.options import json_flag, results_file
 from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_ranking import Comparison, compare
@@ -41,7 +41,10 @@ def command(
     """Say whether one policy is better. Look as often as you like, and stop when it is."""
     with user_errors():
         trials = load_contest(file, (first, second), track)
-        found = compare(trials, first, second, measure=measure, embodiment=embodiment)
+        dropped = load_dropped_pairs(file)
+        found = compare(
+            trials, first, second, measure=measure, embodiment=embodiment, dropped=dropped
+        )
     if as_json:
         show_json(asdict(found))
         return

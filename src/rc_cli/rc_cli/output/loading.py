@@ -12,6 +12,7 @@ from rc_core.errors import UserError
 from rc_ranking import (
     CardRollouts,
     FineTuneScores,
+    Pair,
     Results,
     ResultsError,
     Rollout,
@@ -89,6 +90,17 @@ def load_contest(
         hint = 'These are pairs of the open track. For the task cards, add --track fine-tune.'
         return replace(pairs, notes=(*pairs.notes, hint))
     return rollouts if on_cards > in_pairs or (rollouts.policy.names and not pairs) else pairs
+
+
+def load_dropped_pairs(path: Path) -> list[Pair]:
+    """Return the pairs that were given up after a side had started. Only a ledger has any."""
+    if not is_ledger(path):
+        return []
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.results.tracks import dropped_pairs
+
+    with snapshot(path) as opened:
+        return dropped_pairs(opened)
 
 
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.proto.v1.site_pb2 import ToSite
+from rc_core.records import Ending
 from rc_policy_sdk.messages import write_chunk
 from rc_policy_sdk.policy import Observation, Policy, Robot, TooLateError
 from rc_sim.task import TASK
@@ -36,7 +37,7 @@ class LocalRelay:
     def answer(self, call: int, step: int, positions: Vector) -> ToSite:
         calls_left = None if self._max_calls is None else self._max_calls - self.calls
         if calls_left == 0:
-            return ToSite(ended=ToSite.Ended(reason=ToSite.Ended.REASON_BUDGET))
+            return ToSite(ended=ToSite.Ended(ending=Ending.BUDGET.value))
         observation = Observation(
             TASK.instruction,
             positions,
@@ -61,4 +62,4 @@ class LocalRelay:
 
     def _fail(self, error: Exception) -> ToSite:
         self.error = error
-        return ToSite(ended=ToSite.Ended(reason=ToSite.Ended.REASON_POLICY_FAULT))
+        return ToSite(ended=ToSite.Ended(ending=Ending.POLICY_FAULT.value))

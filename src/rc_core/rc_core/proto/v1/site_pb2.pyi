@@ -1,6 +1,5 @@
 from rc_core.proto.v1 import robot_pb2 as _robot_pb2
 from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
@@ -266,15 +265,10 @@ class Task(_message.Message):
 class ToSite(_message.Message):
     __slots__ = ["chunk", "ended", "late", "ready"]
     class Ended(_message.Message):
-        __slots__ = ["reason"]
-        class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-            __slots__ = []
-        REASON_ARENA_FAULT: ToSite.Ended.Reason
-        REASON_BUDGET: ToSite.Ended.Reason
-        REASON_FIELD_NUMBER: _ClassVar[int]
-        REASON_POLICY_FAULT: ToSite.Ended.Reason
-        reason: ToSite.Ended.Reason
-        def __init__(self, reason: _Optional[_Union[ToSite.Ended.Reason, str]] = ...) -> None: ...
+        __slots__ = ["ending"]
+        ENDING_FIELD_NUMBER: _ClassVar[int]
+        ending: str
+        def __init__(self, ending: _Optional[str] = ...) -> None: ...
     class Late(_message.Message):
         __slots__ = ["call"]
         CALL_FIELD_NUMBER: _ClassVar[int]

@@ -1,0 +1,64 @@
+"""Tells which of the connected policies each site may be given."""
+
+import math
+from typing import NamedTuple
+
+from rc_arena.members.eligibility import Eligibility
+from rc_arena.records import Entry, KnownSite
+from rc_arena.relay.slots import SlotRegistry
+from rc_core.records import OPEN_TRACK
+
+
+class PairRequest(NamedTuple):
+    """Counts the pairs that can be drawn for one robot and track."""
+
+    embodiment: str
+    track: str
+    simulated: bool
+    pairs: int
+
+
+class PolicyPool:
+    """Joins the connected policies with what the ledger says of their eligibility."""
+
+    def __init__(self, slots: SlotRegistry) -> None:
+        self.slots = slots
+        self.eligibility = Eligibility()
+
+    def update_eligibility(self, eligibility: Eligibility) -> None:
+        if eligibility != self.eligibility:
+            self.eligibility = eligibility
+            self.slots.changes.announce()
+
+    def runnable(self, site: KnownSite) -> list[Entry]:
+        """Return the policies that the site can and may run, in either track."""
+        return [
+            entry
+            for entry in self._online_for(site.embodiment, site.simulated, site.name)
+            if set(entry.cameras) <= set(site.cameras) and self.eligibility.may_run(entry, site)
+        ]
+
+    def eligible(self, site: KnownSite) -> list[Entry]:
+        """Return those of the runnable policies that can be drawn in the open track."""
+        return [
+            entry
+            for entry in self.runnable(site)
+            if not entry.tuned_on
+            and (site.supervises or not self.eligibility.is_new(entry, site.simulated))
+        ]
+
+    def requests(self) -> list[PairRequest]:
+        """Count the open track's pairs, for a site that has every camera."""
+        requests = []
+        for embodiment in sorted(self.slots.embodiments()):
+            for simulated in (False, True):
+                count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
+                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
+        return requests
+
+    def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:
+        return [
+            entry
+            for entry in self.slots.online(site)
+            if entry.embodiment == embodiment and (simulated or not entry.scripted)
+        ]
