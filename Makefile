@@ -8,10 +8,13 @@ INTERFACES := $(wildcard $(addprefix src/rc_msgs/,msg/* srv/* action/* cmake/* C
 # The ROS wheels set this, and another environment's Python must not inherit it.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test lint bench setup prerequisites lock proto
+.PHONY: demo check test lint bench setup prerequisites lock proto
 
 demo: .venv/.project
 	$(BIN)/colosseum demo $(ARGS)
+
+check: lint
+	$(BIN)/pytest -m quick $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)

@@ -20,6 +20,8 @@ from rc_policy_sdk.cli import main as policy_main
 from rc_policy_sdk.profiles.profile import Profile
 from rc_ranking import Pair
 
+pytestmark = pytest.mark.quick
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob('*.md'), *ROOT.glob('docs/**/*.md')]
 
@@ -111,3 +113,10 @@ def test_a_pages_links_lead_somewhere_and_its_commands_exist(page):
 def test_a_pages_python_names_can_be_imported(page):
     for name in re.findall(r'`(rc_\w+(?:\.\w+)+)[`(]', page.read_text()):
         pkgutil.resolve_name(name)
+
+
+@pytest.mark.parametrize(
+    'tests', sorted(ROOT.glob('src/*/test')), ids=lambda path: path.parent.name
+)
+def test_make_check_covers_every_package(tests):
+    assert any('pytest.mark.quick' in path.read_text() for path in tests.rglob('test_*.py'))

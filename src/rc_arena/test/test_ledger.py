@@ -24,6 +24,8 @@ from rc_arena.trials.sealed_draws import reinstate, seal
 from rc_core.proto.v1 import site_pb2
 from rc_core.records import SIDES, Assignment, Attempt, Closure, Score, Task
 
+pytestmark = pytest.mark.quick
+
 SOURCES = Path(__file__).parents[2]
 SITE = KnownSite(
     name='annex',

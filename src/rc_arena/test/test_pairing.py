@@ -10,6 +10,8 @@ from rc_arena.members.load_waits import LONGEST_WAIT, USUAL_WAIT
 from rc_arena.records import Entry
 from rc_arena.trials.pairing import Candidates, Pairing, pick_pair
 
+pytestmark = pytest.mark.quick
+
 QUICK = dict.fromkeys('abcd', 0.0)
 
 

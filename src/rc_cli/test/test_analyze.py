@@ -9,6 +9,8 @@ from rc_cli.main import main
 from rc_ranking import write_csv
 from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 
+pytestmark = pytest.mark.quick
+
 PARTS = ('by_difficulty', 'by_category', 'agents', 'site_split', 'by_trials', 'rankings')
 
 

@@ -14,7 +14,10 @@ from rc_arena.ledger.trials import add_draw, add_report
 from rc_arena.records import Budget, Draw, Entry, KnownSite, NoteRecord
 from rc_arena.results.tracks import read_results
 from rc_cli.main import main
+from rc_cli.output import load
 from rc_core.records import Assignment, Attempt, Closure, Score, Task
+
+pytestmark = pytest.mark.quick
 
 PLAIN, TICKED, VOID, OPEN = ('12e345' + digit * 26 for digit in '1234')
 
@@ -164,3 +167,13 @@ def test_a_mistyped_path_creates_no_ledger(tmp_path):
     arguments = ['arena', 'exclude', PLAIN, str(tmp_path / 'typo.db'), '--reason=why']
     assert 'there is no ledger' in CliRunner().invoke(main, arguments).output
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_steers_no_terminal_and_its_file_is_whole(arena, tmp_path):
+    assert 'tidy up?[2J' in arena('export')
+    arena('export', '-o', str(tmp_path / 'once.csv'))
+    once = (tmp_path / 'once.csv').read_bytes()
+    (tmp_path / 'twice.csv').write_bytes(once + once)
+    pairs = list(load(tmp_path / 'once.csv').pairs())
+    assert pairs[0].instruction == '=tidy up\x1b[2J'
+    assert list(load(tmp_path / 'twice.csv').pairs()) == pairs

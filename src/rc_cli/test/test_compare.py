@@ -5,6 +5,8 @@ from click.testing import CliRunner
 
 from rc_cli.main import main
 
+pytestmark = pytest.mark.quick
+
 PAIRS = ['policy_a,policy_b,success_a,success_b', 'old,new,no,yes']
 ROLLOUTS = ['policy,task,progress', 'old,stack,20%\nnew,stack,90%']
 

@@ -11,6 +11,8 @@ from rc_cli.main import main
 from rc_core.workspace import Surface, Workspace
 from rc_runtime.dds import PROFILE_VARIABLE
 
+pytestmark = pytest.mark.quick
+
 SITE = 'name: bench\nembodiment: so101\nbackend: sim\n'
 G1 = SITE.replace('so101', 'g1')
 BOX = 'keep_out: {post: {lower: [0.2, 0.4, 0], upper: [0.3, 0.5, 0.6]}}\n'

@@ -17,6 +17,8 @@ from rc_core.cards import load_card
 from rc_core.models import parse
 from rc_core.records import Assignment, Attempt, Closure, Score, Task
 
+pytestmark = pytest.mark.quick
+
 CUBES, BOWLS = 'so101/stack_cubes', 'so101/stack_bowls'
 SITE = KnownSite(name='lab', journal_id='0' * 32, embodiment='so101', cameras=(), simulated=False)
 

@@ -5,6 +5,8 @@ import pytest
 from rc_cli.deploy.launch_arguments import read_count, read_folder, read_namespace, read_path
 from rc_core.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ('read', 'text', 'words'),

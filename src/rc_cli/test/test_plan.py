@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from rc_cli.main import main
+
+pytestmark = pytest.mark.quick
 
 
 def plan(*arguments):

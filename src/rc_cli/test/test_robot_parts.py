@@ -3,6 +3,8 @@ import pytest
 from rc_cli.deploy.robot_parts import RobotParts
 from rc_core.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(('first', 'second'), [('arm', 'gripper'), ('gripper', 'arm')])
 def test_a_death_leaves_the_other_part_running_and_fails_the_launch_at_its_end(first, second):

@@ -7,6 +7,8 @@ from PIL import Image
 from rc_cli.main import main
 from rc_sim.world import World
 
+pytestmark = pytest.mark.quick
+
 POLICIES = """
 import numpy as np
 from rc_core.embodiment import load_embodiment

@@ -23,7 +23,7 @@ _CONTROLS = re.compile(
 )
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     """Remove colours, and put `?` in place of each other control character."""
     return _CONTROLS.sub('?', _COLOURS.sub('', text))
 
@@ -35,7 +35,7 @@ class _PlainText:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        self._stream.write(_plain(text))
+        self._stream.write(plain_text(text))
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
@@ -59,7 +59,7 @@ class _PlainBytes:
         self._stream = stream
 
     def write(self, content: bytes) -> int:
-        self._stream.write(_plain(str(content, 'utf-8', 'replace')).encode())
+        self._stream.write(plain_text(str(content, 'utf-8', 'replace')).encode())
         return len(content)
 
     def __getattr__(self, name: str) -> Any:
@@ -82,12 +82,12 @@ class Group(click.Group):
     """Runs commands so that they print no terminal escapes, and a UserError as one message."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs['color'] = True  # or click would remove some escapes by itself, but only in a pipe
         with (
             redirect_stdout(without_escapes(sys.stdout)),
             redirect_stderr(without_escapes(sys.stderr)),
         ):
-            # Click would remove some escapes by itself, but only in a pipe.
-            return super().main(*args, **kwargs | {'color': True})
+            return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

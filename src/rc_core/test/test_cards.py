@@ -7,6 +7,8 @@ from rc_core.cards import Card, load_card, shipped_cards
 from rc_core.embodiment import shipped_embodiments
 from rc_core.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 # A change to a card parts its new results from everyone's old ones: make it on purpose.
 VERSIONS = {
     'droid/close_laptop': 'ea1618d43c76',

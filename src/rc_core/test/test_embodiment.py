@@ -4,6 +4,8 @@ import yaml
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 SO101 = load_embodiment('so101')
 
 

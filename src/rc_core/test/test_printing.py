@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from rc_core.cli import Group
 from rc_core.errors import UserError
 
+pytestmark = pytest.mark.quick
+
 TEXT = 'a\x1b[31mé\x1b]0;title\x07\x9b2J\rb\u202e\tc\r\n'
 PLAIN = 'aé?]0;title??2J?b?\tc\r\n'
 

@@ -7,6 +7,8 @@ from rc_core.errors import UserError
 from rc_core.saved_surface import FILE, in_force, save
 from rc_core.workspace import Box, Surface, Workspace
 
+pytestmark = pytest.mark.quick
+
 G1 = load_embodiment('g1')
 BOXES = {'post': Box(lower=(0.5, 0, 0), upper=(0.6, 0.1, 0.5))}
 CONFIGURED = Workspace(surface=Surface(height=-0.1, edge=0.2), keep_out=BOXES)

@@ -3,6 +3,8 @@ import pytest
 from rc_core.errors import UserError
 from rc_core.yaml_files import load_yaml
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def load(tmp_path):

@@ -7,6 +7,8 @@ from rc_core.states import SlowMove
 from rc_embodiment_drivers.gate import Gate
 from rc_embodiment_drivers.step_limit import StepLimit
 
+pytestmark = pytest.mark.quick
+
 ROBOT = load_embodiment('so101')
 MEASURED = [0.1, 0.1, 0.1, 0.1, 0.1, 0.4]
 ASKED = [0.18, 0.18, 0.18, 0.18, 0.18, 0.35]

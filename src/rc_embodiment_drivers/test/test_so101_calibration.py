@@ -9,6 +9,8 @@ from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.ros2_control_robots import so101_description
 from rc_embodiment_drivers.backends.so101_calibration import read_calibration
 
+pytestmark = pytest.mark.quick
+
 CONTROLLERS = Path(__file__).parents[3] / 'config/ros2_control/so101.yaml'
 
 

@@ -10,6 +10,8 @@ from rc_guard.guard import Guard
 from rc_guard.outlines import outlines
 from rc_guard.projection import project
 
+pytestmark = pytest.mark.quick
+
 POST = Box(lower=(0.2, 0.1, 0.0), upper=(0.24, 0.14, 0.4))
 
 

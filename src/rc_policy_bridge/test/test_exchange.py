@@ -4,6 +4,8 @@ from rc_core.proto.v1.site_pb2 import ToSite
 from rc_core.records import Ending
 from rc_policy_bridge.exchange import Exchange
 
+pytestmark = pytest.mark.quick
+
 
 class Rig:
     def __init__(self):

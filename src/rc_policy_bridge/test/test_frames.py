@@ -4,6 +4,8 @@ import pytest
 from rc_core.wire import decode_frame
 from rc_policy_bridge.frames import compress
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ('shape', 'needed', 'expected'),

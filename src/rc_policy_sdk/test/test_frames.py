@@ -5,6 +5,8 @@ from rc_core.proto.v1.robot_pb2 import Image
 from rc_core.wire import encode_frame
 from rc_policy_sdk.frames import decode_frames
 
+pytestmark = pytest.mark.quick
+
 GREYS = {'wrist': 40, 'front': 120, 'top': 200}
 
 

@@ -9,6 +9,8 @@ from rc_ranking.analysis.breakdowns import agents_against_vlas, by_category, by_
 from rc_ranking.analysis.planning import crossing
 from rc_ranking.analysis.stability import agreement_by_trials, site_split
 
+pytestmark = pytest.mark.quick
+
 SMALL = Results.from_pairs(
     [
         Pair('gpt', 'pi', 1, 0.5, difficulty=2, category='fold', agent_a=True, agent_b=False),

@@ -8,6 +8,8 @@ from scipy import stats
 
 from rc_ranking.fine_tune.bounded_mean import bounded_mean
 
+pytestmark = pytest.mark.quick
+
 TRIALS = 25
 
 

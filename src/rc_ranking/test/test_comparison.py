@@ -8,6 +8,8 @@ import pytest
 from rc_ranking import Pair, Results, ResultsError, compare, read_trials, write_csv
 from rc_ranking.comparison.betting import paired_wealth, unpaired_wealth
 
+pytestmark = pytest.mark.quick
+
 
 def expected_wealth(wealth, chances):
     """Exactly, over every outcome of a few trials with these chances of success."""

@@ -21,6 +21,8 @@ from rc_ranking import (
 )
 from rc_ranking.files import table
 
+pytestmark = pytest.mark.quick
+
 CLEAN = """policy_a,policy_b,progress_a,progress_b,success_a,success_b,preference,difficulty,date
 pi0,café,1,0.25,1,0,A,3,2026-04-09
 café,pi0,0.5,0.5,0,0,tie,7,2026-04-13

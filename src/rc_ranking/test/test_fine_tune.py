@@ -18,6 +18,8 @@ from rc_ranking import (
 )
 from rc_ranking.analysis.concordance import kendall_w
 
+pytestmark = pytest.mark.quick
+
 # Mean progress in per cent, from the RoboColosseum paper.
 POLICIES = ('groot', 'pi05', 'molmoact2', 'g05', 'lingbot')
 PAPER = {

@@ -9,6 +9,8 @@ import pytest
 from rc_ranking import RULES, MatchState, Pair, Results, draw_pair
 from rc_ranking.matchmaking import pair_chances
 
+pytestmark = pytest.mark.quick
+
 
 def drawn(state, eligible, count, rule, seed=0):
     """Pairs drawn one after another, while none is finished."""

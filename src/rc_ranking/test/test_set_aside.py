@@ -8,6 +8,8 @@ import pytest
 from rc_ranking import Field, analyze, compare, rank, task_difficulties
 from rc_ranking.labels import Labels
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def gamed(simulate):

@@ -152,6 +152,7 @@ def test_a_failed_fit_shows_in_diagnostics_and_no_worker_outlives_a_kill(start, 
     until(lambda: ended(worker))
 
 
+@pytest.mark.quick
 def test_a_bad_parameter_ends_the_node_with_its_reason(start):
     process = start(listen='0.0.0.0:0')
     assert 'not a loopback address' in process.communicate(timeout=60)[1]

@@ -15,6 +15,8 @@ from rc_recorder.scene import difference
 from rc_runtime.recording_files import UNBLURRED, Stage, stage
 from rc_runtime.recordings import Recording
 
+pytestmark = pytest.mark.quick
+
 
 def shade(value, height=24, width=32):
     return np.full((height, width, 3), value, np.uint8)

@@ -1,5 +1,9 @@
+import pytest
+
 from rc_msgs.msg import TrialState
 from rc_recorder.upload_gate import STUCK_AFTER, UploadGate
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_video_waits_for_scores_and_rollouts_but_not_for_a_refused_record():

@@ -7,6 +7,8 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from rc_runtime.images import decompress, to_message, to_rgb
 
+pytestmark = pytest.mark.quick
+
 FRAME = np.random.default_rng(0).integers(0, 256, (4, 5, 3), dtype=np.uint8)
 BGR = FRAME[..., ::-1]
 

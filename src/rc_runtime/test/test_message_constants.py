@@ -6,6 +6,8 @@ from rc_core.problems import Problem, ProblemKind, from_message
 from rc_core.states import Cause, Mode, Phase, SlowMove
 from rc_msgs import msg
 
+pytestmark = pytest.mark.quick
+
 
 def constants(message):
     names = [name for name in dir(message) if name.isupper() and not name.startswith('_')]

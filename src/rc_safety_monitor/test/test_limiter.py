@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from rc_core.embodiment import load_embodiment
 from rc_safety_monitor.limiter import Limiter
 
+pytestmark = pytest.mark.quick
+
 ROBOT = load_embodiment('so101')
 HOME = ROBOT.vector('home')
 PERIOD = 1 / ROBOT.control_rate

@@ -10,6 +10,8 @@ from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
 from rc_safety_monitor.monitor import Monitor
 
+pytestmark = pytest.mark.quick
+
 ROBOT = load_embodiment('so101')
 HOME = ROBOT.vector('home')
 PERIOD = 1 / ROBOT.control_rate

@@ -1,4 +1,8 @@
+import pytest
+
 from rc_msgs.msg import SceneState, Task
+
+pytestmark = pytest.mark.quick
 
 STACK = Task(instruction='Stack the cups', difficulty=4, conditions=['Lifted'], timeout_steps=300)
 POUR = Task(instruction='Pour the beans', difficulty=8, timeout_steps=600)

@@ -8,6 +8,8 @@ from rc_scoring_panel.model.next_step import next_step
 from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.model.step import Page, UnsentInput
 
+pytestmark = pytest.mark.quick
+
 
 def constants(message):
     return [getattr(message, name) for name in dir(message) if name.isupper() and name.isalpha()]

@@ -4,6 +4,8 @@ import pytest
 from rc_sim.engine import mujoco
 from rc_sim.so101 import RIG
 
+pytestmark = pytest.mark.quick
+
 # Joint angles, then a point on each fingertip, from TheRobotStudio's so101_new_calib.xml.
 REFERENCE = [
     ([0, 0, 0, 0, 0, 0], [0.39136, -0.00001, 0.22647], [0.39463, -0.00058, 0.24256]),

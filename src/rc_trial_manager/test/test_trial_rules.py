@@ -21,6 +21,8 @@ from rc_trial_manager.late_stop import LATE_STOP_WINDOW
 from rc_trial_manager.rollout import MonitorReport
 from rc_trial_manager.trial import Trial
 
+pytestmark = pytest.mark.quick
+
 SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
 TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
 PAIR = Assignment(id='1' * 32, task=TASK, tickets=('a' * 32, 'b' * 32))

@@ -45,15 +45,15 @@ def dropped_pairs(ledger: Ledger) -> list[Pair]:
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
-    """Write what `read_results` gives as an open-track file, with each category's model."""
+    """Write what `read_results` gives as an open-track file, with ids and category models."""
     with snapshot(path, at) as ledger:
         counted, labels = _counted_pairs(ledger), read_labels(ledger)
         pairs = Results.from_pairs(counted.values()).pairs()
     rows = (
-        (*cells_of(pair), pair.category and labels[trial]['labelled_by'])
+        (*cells_of(pair), pair.category and labels[trial]['labelled_by'], trial)
         for trial, pair in zip(counted, pairs, strict=True)
     )
-    write_rows([*(field.name for field in fields(Pair)), 'category_model'], rows, stream)
+    write_rows([*(field.name for field in fields(Pair)), 'category_model', 'id'], rows, stream)
 
 
 def _counted_pairs(ledger: Ledger) -> dict[str, Pair]:

@@ -18,6 +18,7 @@ from supervisor.states import SupervisorStates
 
 from rc_cli.deploy.processes import STOP_SECONDS, OnExit, Process
 from rc_core.child_process import signal_when_parent_dies
+from rc_core.cli import plain_text
 from rc_core.errors import UserError
 from rc_core.signals import exit_signals
 
@@ -25,7 +26,7 @@ from rc_core.signals import exit_signals
 def _say(text: bytes) -> None:
     # A closed terminal must not get in the way of the shutdown.
     with suppress(OSError):
-        os.write(sys.stderr.fileno(), text)
+        os.write(sys.stderr.fileno(), plain_text(text.decode(errors='replace')).encode())
 
 
 class _Run:

@@ -41,12 +41,12 @@ def user_errors() -> Iterator[None]:
 
 
 def load(path: str | Path) -> Results:
-    """Pairs from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
+    """Load pairs from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
     return load_with(read_results, Path(path))
 
 
 def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
-    """A ledger's pairs, or what `read` makes of any other file."""
+    """Load a ledger's pairs, or what `read` makes of any other file."""
     with user_errors():
         return _read_ledger(path) if is_ledger(path) else read(path)
 
@@ -76,7 +76,7 @@ def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTri
 def load_contest(
     path: Path, policies: tuple[str, str], track: str | None
 ) -> Results | CardRollouts:
-    """The trials to compare on. Of a ledger's two tracks, the one that has both policies."""
+    """Load the trials to compare on: of a ledger's two tracks, the one that has both policies."""
     if track is None and not is_ledger(path):
         return read_trials(path)
     pairs, rollouts = _read_tracks(path)
@@ -120,7 +120,7 @@ def _need_ledger(path: Path) -> None:
 def is_ledger(path: Path) -> bool:
     if not path.is_file():
         return False
-    if path.suffix == '.db':  # even if it has lost its header
+    if path.suffix.lower() == '.db':  # even if it has lost its header
         return True
     with path.open('rb') as stream:
         return stream.read(len(_SQLITE)) == _SQLITE

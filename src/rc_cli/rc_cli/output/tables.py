@@ -24,22 +24,22 @@ def show_table(
     The first column is folded at `wrap` characters, if that is given.
     """
     align = ['left'] * names + ['right'] * (len(headers) - names)
-    cells = [[printable(cell) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     if wrap:
         for row in cells:
             row[0] = textwrap.fill(row[0], wrap, subsequent_indent='   ')
-    titles = list(map(printable, headers))
+    titles = list(map(one_line, headers))
     click.echo(tabulate(cells, titles, disable_numparse=True, colalign=align if cells else None))
     click.echo()
 
 
 def show_heading(text: str) -> None:
-    click.echo(f'{printable(text)}\n')
+    click.echo(f'{one_line(text)}\n')
 
 
 def show_notes(notes: Iterable[str]) -> None:
     width = min(100, shutil.get_terminal_size().columns)
-    for note in map(printable, notes):
+    for note in map(one_line, notes):
         click.echo(
             textwrap.fill(f'- {note}', width, subsequent_indent='  ', break_on_hyphens=False)
         )
@@ -118,6 +118,6 @@ def _dcr_column_notes(board: Board) -> list[str]:
     return [f'The dcr column is from success alone, as in the paper.{doubt}']
 
 
-def printable(cell: object) -> str:
+def one_line(cell: object) -> str:
     """Keep a text on one line, so that it cannot pass for another row or note."""
     return ' '.join(str(cell).expandtabs(1).splitlines())

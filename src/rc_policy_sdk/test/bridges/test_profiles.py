@@ -16,6 +16,8 @@ from rc_policy_sdk.profiles.conversion import Conversion, Resampler, fit_image
 from rc_policy_sdk.profiles.franka import cartesian_pose, gr00t_eef_9d
 from rc_policy_sdk.profiles.profile import ImageFormat, load_profile, shipped_profiles
 
+pytestmark = pytest.mark.quick
+
 seeded = settings(max_examples=25, deadline=None, derandomize=True)
 
 SO101 = [pi / 6, -pi / 4, pi / 3, 0, -pi / 2, 0.25]
@@ -198,3 +200,8 @@ def test_joints_may_be_in_another_order(team):
     seen = team.observe(positions=np.array([*ARM, 0.25]))
     assert team.bridge(server, profile)(seen).actions[0] == pytest.approx(seen.positions)
     assert server.requests[0]['state'] == pytest.approx([0.75, *ARM])
+
+
+def test_a_profiles_suffix_may_be_in_capitals(tmp_path):
+    (tmp_path / 'mine.YAML').write_text('extends: pi05_droid')
+    assert load_profile(str(tmp_path / 'mine.YAML')).embodiment == 'droid'

@@ -28,7 +28,7 @@ from rc_cli.ledger_options import (
     trial_marks,
     trial_outcome,
 )
-from rc_cli.output.tables import printable
+from rc_cli.output.tables import one_line
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side
 from rc_ranking import METHODS, rank
@@ -144,7 +144,7 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
         return
     heading = 'Side {side}, {policy}, call {call}: {input_tokens} tokens in, {output_tokens} out'
     blocks = [
-        '\n  '.join([heading.format(**note), *map(printable, note['text'].splitlines())])
+        '\n  '.join([heading.format(**note), *map(one_line, note['text'].splitlines())])
         for note in notes
     ]
     click.echo('\n\n'.join(blocks) or 'Neither policy of this pair kept a transcript.')
@@ -238,7 +238,7 @@ def _row(trial: 'EndedTrial') -> dict[str, Any]:
         'outcome': trial_outcome(trial),
         **{side.side: _side(side) for side in trial.sides},
         'preferred': trial.preference,
-        'instruction': printable(trial.instruction),
+        'instruction': one_line(trial.instruction),
     }
 
 
