@@ -92,24 +92,31 @@ def _check_call(arena: str, invitation: Invitation | None, role: Role, site: str
         except UserError as error:
             return Verdict(FAIL, 'version', str(error), _SAME_RELEASE)
         except grpc.RpcError as error:
+            denied = error.code() is StatusCode.PERMISSION_DENIED
+            if denied and invitation and _only_the_name_is_wrong(arena, invitation, site):
+                return Verdict(FAIL, 'site name', str(error.details()), _ASK)
             # A single lab has no credits, and has answered.
             if invitation or error.code() is not StatusCode.FAILED_PRECONDITION:
-                return _refused(error, address, invitation, site)
+                return _refused(error, address, invitation)
     holder = f', and knows {invitation.name} of {invitation.organisation}' if invitation else ''
     return Verdict(OK, 'arena', f'{address} answers{holder}')
 
 
-def _refused(
-    error: grpc.RpcError, address: Address, invitation: Invitation | None, site: str
-) -> Verdict:
+def _only_the_name_is_wrong(arena: str, invitation: Invitation, site: str) -> bool:
+    """Say whether a site that was denied would be served under its invitation's name."""
+    if site in ('', invitation.name):
+        return False
+    return _check_call(arena, invitation, 'site', invitation.name).level == OK
+
+
+def _refused(error: grpc.RpcError, address: Address, invitation: Invitation | None) -> Verdict:
     code, words = error.code(), str(error.details())
     if code is StatusCode.UNAUTHENTICATED:
         if invitation:
             return Verdict(FAIL, 'token', 'the arena does not know it, or has revoked it', _ASK)
         return Verdict(FAIL, 'token', f'{address} is shared', 'Set `arena` to your invitation.')
     if code is StatusCode.PERMISSION_DENIED:
-        misnamed = site and invitation and site != invitation.name
-        return Verdict(FAIL, 'site name' if misnamed else 'role', words, _ASK)
+        return Verdict(FAIL, 'role', words, _ASK)
     if code is StatusCode.INVALID_ARGUMENT:
         return Verdict(FAIL, 'version', words, _SAME_RELEASE)
     if code in _NO_ANSWER and not invitation:
