@@ -177,3 +177,7 @@ def test_an_export_steers_no_terminal_and_its_file_is_whole(arena, tmp_path):
     pairs = list(load(tmp_path / 'once.csv').pairs())
     assert pairs[0].instruction == '=tidy up\x1b[2J'
     assert list(load(tmp_path / 'twice.csv').pairs()) == pairs
+
+
+def test_a_ledgers_path_may_be_a_str(path):
+    assert list(read_results(str(path)).pairs()) == list(load(path).pairs()) != []

@@ -19,7 +19,8 @@ _STEADY_REPORTS = 3
 
 def _within(one: Vector, other: Vector, distance: Vector | float) -> Mask:
     """Compare two poses joint by joint. An unknown position is near to nothing."""
-    return np.abs(one - other) <= distance
+    near: Mask = np.abs(one - other) <= distance
+    return near
 
 
 class ControllerGoal:
@@ -88,7 +89,8 @@ class ControllerGoal:
         steady = np.ptp(self._reports, axis=0) <= _SAME
         steady &= len(self._reports) == _STEADY_REPORTS
         left_leading = unwatched & steady & _within(report, pose, self._longest_lead)
-        return (at_the_joint | left_leading) & ~self._readings.doubted
+        believed: Mask = (at_the_joint | left_leading) & ~self._readings.doubted
+        return believed
 
     def _assume(self) -> Vector:
         """Stand in for a backend that cannot tell.
