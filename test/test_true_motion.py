@@ -447,3 +447,49 @@ def test_a_hand_that_guides_the_arm_raises_no_doubt(seed):
         robot.tick()
     robot.run(1)
     assert (robot.monitor.blockers(), robot.monitor.stop_reason) == ([], '')
+
+
+@pytest.mark.parametrize('event', ['outage', 'outage as it lets go', 'restart of the site'])
+def test_a_squeezing_gripper_keeps_its_grip_until_it_is_hot(event):
+    robot = SimulatedRobot('so101', world=Servos)
+    robot.world.obstacle[5] = 0.6
+    robot.monitor.arm('rollout', 800)
+    robot.send([[*robot.home[:5], 1.0]] * 30)
+    robot.run(1)
+    robot.monitor.stop()
+    robot.run(1.5)
+    if event == 'restart of the site':
+        robot.start(robot.robot.standing_still())
+    else:
+        robot.drop_out(0.4)
+    robot.run(1)
+    assert robot.world.goal[5] == pytest.approx(1.0)
+    robot.hot = ('gripper',)
+    if event == 'outage as it lets go':
+        robot.run(0.1)
+        robot.drop_out(0.4)
+    robot.run(1.5)
+    assert robot.world.goal == pytest.approx([*robot.home[:5], 0.6], abs=0.002)
+
+
+def test_a_hot_robot_that_moves_by_itself_is_not_taken_over():
+    robot = SimulatedRobot('g1', world=Servos)
+    robot.hot = (robot.robot.joint_names[0],)
+    for time in np.arange(0, 2, robot.period):
+        # A backend's report lags the readings, as the median of the last few does.
+        robot.world.goal = robot.world.positions
+        robot.world.positions = robot.home + 0.3 * np.sin(6 * time) * robot.arm
+        robot.world.limp = True
+        robot.tick()
+    assert len(robot.sent) == 1
+
+
+def test_a_loaded_arm_that_misses_the_second_of_two_bunched_commands_goes_on():
+    robot = SimulatedRobot('so101', world=Servos)
+    robot.world.load = 0.06 * robot.arm
+    robot.run(1)
+    start = robot.pose
+    for step, robot.obeys in ((0.02, True), (0.04, False)):
+        robot.gate.command('m', robot.robot.joint_names, start - step * robot.arm)
+    robot.gate.poll()
+    assert (robot.gate.moving, robot.gate.problem) == (True, None)

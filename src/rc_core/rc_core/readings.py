@@ -123,6 +123,10 @@ class Readings:
         earlier = (pose for at, pose in self._poses if self._heard_at - at <= seconds)
         return self.pose - next(earlier, self.pose)
 
+    def span(self) -> Vector:
+        """How far apart each joint's readings of the last MEMORY seconds lie."""
+        return np.asarray(np.ptp([pose for _, pose in self._poses], axis=0))
+
     def off_course(self, reading: Vector, start: Vector) -> Vector:
         """How far the reading lies beyond the way from `start` to the recent commands, signed."""
         if not self._commands:

@@ -42,7 +42,7 @@ class ControllerGoal:
         self.missed_commands = 0  # in a row
         self._last_report = self.pose  # that was believed
         self._reports: deque[Vector] = deque(maxlen=_STEADY_REPORTS)
-        self._awaits_report = False
+        self._sent_since_report: list[Vector] = []
         self._pose_before_outage: Vector | None = None  # until the goal is known again
 
     @property
@@ -50,7 +50,8 @@ class ControllerGoal:
         return not self.disputed.any()
 
     def sent(self, pose: Vector) -> None:
-        self.pose, self._awaits_report = pose, True
+        self.pose = pose
+        self._sent_since_report.append(pose)
         self.commanded = np.ones_like(self._base)
 
     def lost(self) -> None:
@@ -64,16 +65,17 @@ class ControllerGoal:
         report = np.where(self._base, self.pose, self._assume() if report is None else report)
         self._reports.append(report)
         same = _within(report, self.pose, _SAME)
-        missed = ~same & _within(report, self._last_report, _SAME)
+        earlier = np.array([self._last_report, *self._sent_since_report])
+        missed = ~same & _within(report, earlier, _SAME).any(axis=0)
         restarted: Mask = ~same & ~missed & self._could_restart_at(report)
 
         self.disputed = ~(same | missed | restarted)
         self.pose = np.where(missed | restarted, report, self.pose)
         self.commanded = self.commanded & ~restarted
         self._last_report = np.where(self.disputed, self._last_report, report)
-        if self._awaits_report:
+        if self._sent_since_report:
             self.missed_commands = self.missed_commands + 1 if missed.any() else 0
-            self._awaits_report = False
+            self._sent_since_report.clear()
         if self.known and self._readings.agree:
             self._pose_before_outage = None
         return restarted

@@ -53,6 +53,7 @@ class Gate:
         self._hold_interrupted = False
         self._commanded_at = self._sent_at = -math.inf
         self._hot: tuple[str, ...] = ()
+        self._heat_unrelieved = False
         self.moving = False
         self.motion = ''
         self._slow_move: SlowMove | None = None
@@ -101,6 +102,7 @@ class Gate:
         if (self._readings.doubted & ~doubted).any():
             self._fail(HARDWARE, self._readings.problem)
         self._note_heat(reading.overheated)
+        self._relieve_heat()
         # Also just after a hold: the robot was still on its way to the last command.
         if reading.collision and self._now() - self._commanded_at <= _COASTING_TIME:
             self.hold(self.motion)
@@ -275,6 +277,7 @@ class Gate:
     def _interrupt_hold(self) -> None:
         """Send no more of the hold. It begins anew once the controller's goal is known."""
         self._hold_interrupted |= self._hold is not None
+        self._heat_unrelieved |= self._hold is not None and bool(self._hot)
         self._hold = None
 
     def _note_heat(self, hot: tuple[str, ...]) -> None:
@@ -282,11 +285,23 @@ class Gate:
         self._hot = hot
         if newly_hot and self.moving:
             self._fail(HARDWARE, hot_motors.problem(hot).text)
-        elif newly_hot and self._goal.known and self._goal.commanded[self._arm].all():
-            # Only then is the arm this driver's to relieve.
+        elif newly_hot:
+            self._heat_unrelieved = True
+
+    def _relieve_heat(self) -> None:
+        """End the hot motors' pushes, as soon as the controller's goal is known."""
+        goal, readings = self._goal, self._readings
+        if self.moving or not (self._heat_unrelieved and goal.known and readings.agree):
+            return
+        hot = np.isin(self._joint_names, self._hot)
+        leading = np.abs(goal.pose - readings.pose) > _NO_LEAD
+        still = readings.span() < _NO_LEAD
+        # A robot that this driver has not commanded is taken over only to end a push.
+        ours = goal.commanded[self._arm].all()
+        if hot.any() and (ours or (hot & leading & still).any()):
+            self._heat_unrelieved = False
             unfinished = self._arm & (self._hold is not None)
-            relieved = unfinished | np.isin(self._joint_names, hot)
-            self._begin_hold(relieved & ~self._readings.doubted)
+            self._begin_hold((unfinished | hot) & ~readings.doubted)
 
     def _check_timeout(self) -> None:
         if self._now() - self._commanded_at > COMMAND_TIMEOUT:
