@@ -11,6 +11,8 @@ from wire_fakes.rig import Rig, problem
 from wire_fakes.so101 import (
     GOAL,
     HOMING,
+    MAX,
+    MIN,
     MODE,
     MODEL,
     POSITION,
@@ -150,6 +152,27 @@ def test_a_gripper_whose_supply_dips_in_a_motion_gets_its_torque_limit_again(arm
     backend.command(backend.read().positions)
     backend.read()
     assert arm.servos[6][TORQUE_LIMIT] == 500
+
+
+@pytest.mark.parametrize(('outside', 'refused'), [(30, False), (120, True)])
+def test_a_limp_joint_outside_its_travel_is_homed_unless_it_would_jump(arm, outside, refused):
+    wrist = arm.calibration['wrist_flex']
+    arm.servos[4][MIN], arm.servos[4][MAX] = wrist['range_min'], wrist['range_max'] = 980, 3050
+    arm.save_calibration()
+    arm.servos[4][POSITION] = 3050 + outside
+    rig = Rig(arm)
+    if refused:
+        rig.monitor.home()
+        rig.until(lambda: not rig.monitor.moving)
+        assert arm.largest_jump == 0
+        assert 'wrist_flex lies outside its calibrated travel' in rig.monitor.stop_reason
+        for _ in range(8):
+            arm.servos[4][POSITION] -= 30  # by hand
+            rig.tick()
+        rig.until(lambda: rig.gate.settled and not rig.monitor.blockers())
+        rig.monitor.reset()
+    rig.home()
+    assert arm.largest_jump < 0.1
 
 
 def test_a_restarted_driver_counts_from_the_goal_that_the_servos_hold(arm):

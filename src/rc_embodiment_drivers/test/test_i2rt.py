@@ -17,7 +17,7 @@ from rc_embodiment_drivers.backends.median_filter import WINDOW
 from rc_embodiment_drivers.backends.stream import Stream
 from rc_guard.guard import Guard
 from wire_fakes.rig import problem, until
-from wire_fakes.yam import DISABLED, ENABLED, OVERLOAD
+from wire_fakes.yam import CLOSED, DISABLED, ENABLED, OPEN, OVERLOAD
 
 FOLDED = np.array([0, 0, 0, 0, 0, 0, 0.5] * 2)
 RAISED = np.array([0.2, 0.4, 0.3, -0.2, 0.1, 0.1, 0.5] * 2)
@@ -126,6 +126,21 @@ def test_a_gripper_squeezes_with_a_limited_force(yam):
     cycles = yam.changes + 14 * 100
     until(lambda: yam.changes > cycles)
     until(lambda: 0.5 < gripper.kp * (gripper.target - gripper.angle) < 1.5)
+
+
+@pytest.mark.parametrize(('pried_to', 'goal'), [(0.5, 0.0), (0.7, 0.7)])
+def test_a_grip_outlasts_a_short_outage_unless_it_was_opened(yam, pried_to, goal):
+    backend = holding(yam, FOLDED)
+    gripper = yam.motors[6]
+    gripper.blocked = True
+    backend.read()
+    backend.command(np.where(np.arange(14) == 6, 0, FOLDED))
+    yam.motors[5].silent = True
+    until(lambda: problem(backend))
+    gripper.angle = CLOSED + pried_to * (OPEN - CLOSED)
+    yam.motors[5].silent = False
+    until(lambda: not problem(backend))
+    assert backend.read().goal[6] == pytest.approx(goal, abs=0.002)
 
 
 def test_a_broken_cable_leaves_the_motors_before_it_and_the_other_arm_holding(yam):

@@ -16,7 +16,7 @@ from sensor_msgs.msg import JointState
 from rc_core.backend import RobotError
 from rc_core.errors import UserError
 from rc_core.problems import Problem
-from rc_embodiment_drivers.backends import unitree_parts
+from rc_embodiment_drivers.backends import stream, unitree_parts
 from rc_msgs.msg import ActionChunk, DriverState
 from rc_runtime import dds, qos, topics
 from wire_fakes.g1 import DOMAIN, SET_VELOCITY
@@ -274,3 +274,16 @@ def test_the_driver_node_runs_a_rollout_with_each_dds_in_its_own_domain(g1, moni
     driver.send_signal(signal.SIGINT)
     assert driver.wait(30) == 0
     until(lambda: (g1.weights[-1], velocities(g1)[-1]) == (0, [0, 0, 0]))
+
+
+@pytest.mark.parametrize(('kept_for', 'lead'), [(60, -0.5), (0, 0)])
+def test_a_hand_keeps_its_grip_through_a_short_silence_only(g1, monkeypatch, kept_for, lead):
+    monkeypatch.setattr(stream, 'GRIP_KEPT_FOR', kept_for)
+    backend = g1.connect()
+    pose, finger = backend.read().positions, g1.embodiment.joint_names.index('left_index_0')
+    g1.blocked = g1.silent = {'left'}
+    backend.command(pose - 0.5 * (np.arange(len(pose)) == finger))
+    until(lambda: problem(backend))
+    g1.plug()
+    until(lambda: not problem(backend))
+    assert backend.read().goal[finger] - pose[finger] == pytest.approx(lead, abs=0.001)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from rc_core.clock import now
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.models import Model
+from rc_core.pushes import beyond
 from rc_embodiment_drivers.backends.median_filter import WINDOW, MedianFilter
 from rc_embodiment_drivers.backends.overheating import OverheatWatch
 from rc_embodiment_drivers.backends.so101_calibration import LAST_TICK, read_calibration
@@ -87,6 +89,8 @@ class FeetechBackend:
         self._in_motion = False
         self._recent_ticks = MedianFilter()
         self._aimed_at: Vector = np.full(len(self._ids), np.nan)
+        self._max_step = connection.embodiment.vector('max_step')
+        self._limp_outside: list[str] = []  # the joints that would jump into their travel
         self._bus: Sts3215PyController | None = None
         try:
             self._connect()
@@ -168,7 +172,10 @@ class FeetechBackend:
         # A command beyond a joint's travel was taken too, though it was cut short.
         taken = ticks == self._ticks(self._aimed_at)
         goal = np.where(taken, self._aimed_at, self._positions(ticks))
-        return np.where(powered, goal, self._positions(self._recent_ticks.value))
+        pose = self._positions(self._recent_ticks.value)
+        outside = np.abs(beyond(pose, *self.calibrated_range())) > self._max_step
+        self._limp_outside = list(compress(self._servos, outside & np.logical_not(powered)))
+        return np.where(powered, goal, pose)
 
     def _positions(self, ticks: Vector) -> Vector:
         return np.asarray((ticks - self._zero) / self._ticks_per_unit)
@@ -188,6 +195,12 @@ class FeetechBackend:
     def _aim(self, positions: Vector) -> None:
         if now() - self._read_at > COMMAND_TIMEOUT:
             raise RobotError("the arm's pose is out of date")
+        if self._limp_outside:
+            # A servo takes no goal outside its travel.
+            raise RobotError(
+                f'{self._limp_outside[0]} lies outside its calibrated travel, and would jump. '
+                'Move it inward by hand, or run lerobot-calibrate again over its whole travel'
+            )
         self._write('goal_position', self._ticks(positions).astype(int).tolist())
         self._aimed_at = positions
 

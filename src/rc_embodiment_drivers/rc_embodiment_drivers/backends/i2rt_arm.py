@@ -58,7 +58,8 @@ class Arm:
     ) -> None:
         self.side, self._channel = side, channel
         self._read_only = connection.read_only
-        self.stream = Stream(f'the {side} arm', MOTORS, 1 / connection.embodiment.control_rate)
+        grips = np.arange(MOTORS) == MOTORS - 1
+        self.stream = Stream(f'the {side} arm', grips, 1 / connection.embodiment.control_rate)
         names = connection.embodiment.joint_names
         self.heat = OverheatWatch([name for name in names if name.startswith(side)])
 
@@ -219,7 +220,9 @@ class Arm:
         self._gripper_aim = self._angles()[-1]
         if unmoved or abs(self._gripper_aim - self._middles[-1]) < self._unambiguous:
             self._report(now())
-            self.stream.settle()
+            if self._awake == MOTORS:
+                # It has been slid by hand since the arm woke, and its target is out of date.
+                self.stream.settle()
             self._gripper_known = True
 
     def _limit_grip(self, opening: float, angle: float) -> float:

@@ -8,9 +8,14 @@ import numpy as np
 from rc_core.backend import COMMAND_TIMEOUT, RobotError
 from rc_core.clock import now
 from rc_core.embodiment import Vector
+from rc_core.pushes import Mask, between
 
 # A reading older than this many seconds is no longer where the robot is.
 MAX_READING_AGE = 0.15
+# After more seconds of silence the device may have been off, and someone may be reaching into it.
+GRIP_KEPT_FOR = 2.0
+# A grip that has opened by more was moved. In radians, or as a share of a gripper's travel.
+_GRIP_PLAY = 0.03
 
 
 class Stream:
@@ -18,26 +23,32 @@ class Stream:
 
     A device that was lost may have sagged. So its target restarts from where it is found, and it
     takes no command until the caller has been told of the loss and has read the new pose.
+    A grip that is back soon, and has not opened, keeps its goal so that it drops nothing.
 
     The caller gets each reading as it came, so that it can stop at a wrong one. The target only
     ever restarts from the trusted pose, on which several readings agree.
     """
 
-    def __init__(self, name: str, joints: int, period: float) -> None:
+    def __init__(self, name: str, grips: Mask, period: float) -> None:
+        """`grips` tells, for each joint, whether it is a gripper or a finger."""
+        self._grips = grips
         self._name = name
         self._period = period
         self._lock = threading.Lock()
-        self._measured = self._trusted = self._start = self._goal = np.zeros(joints)
+        self._measured = self._trusted = self._start = self._goal = np.zeros(len(grips))
         self._measured_at = self._started_at = self._read_at = -math.inf
         self._lost = f'no signal from {name}'
         self._untold = ''
 
     def report(self, measured: Vector, trusted: Vector, taken_at: float) -> None:
         with self._lock:
-            self._measured, self._trusted, self._measured_at = measured, trusted, taken_at
             if self._lost:
-                self._start = self._goal = trusted
+                soon = taken_at - self._measured_at <= GRIP_KEPT_FOR
+                opened = np.abs(trusted - between(trusted, self._trusted, self._goal)) > _GRIP_PLAY
+                kept = self._grips & ~opened & soon
+                self._start = self._goal = np.where(kept, self._goal, trusted)
                 self._lost = ''
+            self._measured, self._trusted, self._measured_at = measured, trusted, taken_at
 
     def lose(self, reason: str) -> None:
         with self._lock:
@@ -45,7 +56,7 @@ class Stream:
                 self._untold = reason
             self._lost = reason
             self._read_at = -math.inf
-            self._start = self._goal = self._target()
+            self._start = self._goal = np.where(self._grips, self._goal, self._target())
 
     def settle(self) -> None:
         """Aim at the trusted pose."""

@@ -77,7 +77,8 @@ class Part:
         embodiment = connection.embodiment
         self.name = name
         self.joints = [embodiment.joint_names.index(joint) for joint in motors]
-        self.stream = Stream(name, len(motors), 1 / embodiment.control_rate)
+        grips = embodiment.mask('finger')[self.joints]
+        self.stream = Stream(name, grips, 1 / embodiment.control_rate)
         self.heat = OverheatWatch(list(motors))
         self._poses = MedianFilter()
         self._motors = list(motors.values())

@@ -75,6 +75,7 @@ class FakeG1(Device):
             every_one = Qos(Policy.History.KeepAll, Policy.Reliability.Reliable(0))
             self._readers[part] = DataReader(participant, Topic(participant, *into), every_one)
         self.silent, self.weights, self.malformed = set(), [], []
+        self.blocked = set()  # these parts take commands, but do not move
         self.changes, self.largest_jump = 0, 0.0
         # By part: what its coming states get wrong, as a motor's number and its false fields.
         self.glitches = {part: [] for part in self.states}
@@ -135,6 +136,6 @@ class FakeG1(Device):
             self.malformed.append(command)
             return
         for i, state in enumerate(self.states[part].motor_state):
-            if motors[i].kp and weight:
+            if motors[i].kp and weight and part not in self.blocked:
                 self.largest_jump = max(self.largest_jump, abs(motors[i].q - state.q))
                 state.q = motors[i].q
