@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from builtin_interfaces.msg import Duration, Time
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
@@ -99,6 +100,24 @@ def test_another_commander_is_refused(droid):
     topic = f'{droid.prefix}/arm_controller/joint_trajectory'
     droid.robot.node.create_publisher(JointTrajectory, topic, qos.COMMAND)
     comes_to_say(droid, backend, f'something else also publishes on {topic}')
+
+
+@pytest.mark.parametrize('way', [0.18, 0.6])
+def test_an_arm_that_another_client_has_moved_is_homed_from_where_it_is(droid, way):
+    topic = f'{droid.prefix}/arm_controller/follow_joint_trajectory/_action/status'
+    statuses = droid.robot.node.create_publisher(GoalStatusArray, topic, qos.STATE)
+    rig = Rig(droid)
+    rig.home()
+    rig.until(lambda: rig.gate.settled)
+    statuses.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_EXECUTING)]))
+    rig.until(lambda: 'another program' in str(rig.gate.problem))
+    moved_to = droid.pose() + way * np.eye(8)[0]
+    droid.place(moved_to)
+    statuses.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)]))
+    rig.until(lambda: not rig.monitor.blockers() and rig.near(moved_to))
+    rig.home()
+    assert rig.monitor.at_home
+    assert droid.largest_jump < 0.1
 
 
 def test_a_second_source_is_refused(droid):

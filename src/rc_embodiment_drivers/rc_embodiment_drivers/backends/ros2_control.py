@@ -13,6 +13,7 @@ from rc_core import clock
 from rc_core.backend import Connection, Reading, RobotError
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.ros2_control_clients import OtherClients
 from rc_embodiment_drivers.backends.ros2_control_curves import Trajectory
 from rc_embodiment_drivers.backends.ros2_control_link import Link
 from rc_embodiment_drivers.backends.ros2_control_managers import Managers
@@ -72,9 +73,11 @@ class Ros2ControlBackend:
             *self._forward,
         ]
         self._managers = Managers(node, [link.name for link in self._links])
+        self._other_clients = [OtherClients(node, n) for n in options.trajectory_controllers]
+        self._subscriptions += [clients.subscription for clients in self._other_clients]
         self._planners: dict[tuple[int, ...], Planner] = {}
         self._collision = ''
-        # The last command, for as long as every controller has been seen active since.
+        # The last command, for as long as every controller has been active and ours alone since.
         self._goal: Vector | None = None
 
     def read(self) -> Reading:
@@ -162,6 +165,11 @@ class Ros2ControlBackend:
         for link in self._links:
             try:
                 routes[link] = self._joints_of(link)
+            except RobotError as error:
+                problems.append(error)
+        for clients in self._other_clients:
+            try:
+                clients.check()
             except RobotError as error:
                 problems.append(error)
         if problems:
