@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from harness.published import colosseum
 from harness.released import unpack
 from rc_arena.ledger.store import writing
-from rc_arena.rating.boards import fit_ledger
+from rc_arena.rating.worker import fit_listed_board, list_boards
 from rc_cli.main import main
 
 # The policies that have run in the two ledgers, but for those whose names are common words.
@@ -20,7 +20,9 @@ ABOUT_NO_TRIAL = 'arena standings'  # it lists every policy that has joined
 
 def shown(ledger, pages):
     """Return all that the commands, the leaderboard's topic and the pages say, by its source."""
-    said = {'topic': fit_ledger(ledger, 'btd').model_dump_json()}
+    boards = list_boards(str(ledger))['boards']
+    fits = [fit_listed_board(str(ledger), robot, kind, 'btd') for robot, kind, _ in boards]
+    said = {'topic': ''.join(fits)}
     for question in json.loads(ledger.with_name('answers.json').read_text()):
         if not question.startswith(ABOUT_NO_TRIAL):
             words = [str(ledger) if word == 'LEDGER' else word for word in question.split()]

@@ -1,4 +1,4 @@
-"""A whole arena, on a thread of its own."""
+"""Puts a whole arena together, and runs it on a thread of its own."""
 
 import asyncio
 import threading
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -17,6 +18,7 @@ from rc_arena.api.organiser_service import OrganiserService
 from rc_arena.api.policy_service import PolicyService
 from rc_arena.api.recordings import RecordingService
 from rc_arena.api.site_service import SiteService
+from rc_arena.background import BackgroundTasks
 from rc_arena.campaigns.active import ActiveCampaigns
 from rc_arena.ledger.recordings import stored_bytes
 from rc_arena.ledger.writer import LedgerWriter
@@ -43,13 +45,14 @@ _STOP_GRACE = 0.1
 
 @dataclass(frozen=True)
 class Status:
-    """Counts only, since an operator may see them."""
+    """Says how an arena is doing. It names no policy, since an operator may see it."""
 
     policies: int
     sites: int
     open_pairs: int
     rollouts: int
     fit_failure: str
+    task_failures: tuple[str, ...]
 
 
 class Arena:
@@ -84,6 +87,7 @@ class Arena:
             open_pairs=len(self._assignments.open),
             rollouts=len(self._assignments.relay.running),
             fit_failure=self._refitter.failure,
+            task_failures=self._tasks.failures,
         )
 
     def _run(self) -> None:
@@ -107,8 +111,12 @@ class Arena:
         self._assignments = assignments = Assignments(
             settings, writer, policies, campaigns, drawer, refitter.wake
         )
-        followed = auth.refresh, campaigns.refresh, assignments.refresh_eligibility
-        for refresh in (*followed, assignments.restore):
+        followed = {
+            'the tokens': auth.refresh,
+            'the campaigns': campaigns.refresh,
+            'admissions and pauses': assignments.refresh_eligibility,
+        }
+        for refresh in (*followed.values(), assignments.restore):
             await refresh()
         recordings = RecordingService(settings, writer, await writer.run(stored_bytes))
 
@@ -124,25 +132,23 @@ class Arena:
         server.add_generic_rpc_handlers([health.handlers()])
         port = self._bind(server, auth.shared)
         await server.start()
-        async with asyncio.TaskGroup() as tasks:
-            work = [
-                refitter.run(),
-                assignments.expire_stale(),
-                assignments.read_clock(),
-                self._tell_demand(),
-            ]
-            work += [writer.follow(refresh) for refresh in followed]
-            chores = [tasks.create_task(chore) for chore in work]
-            self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
-            try:
-                await asyncio.wrap_future(self._stop)
-            finally:
-                health.stop()
-                assignments.relay.close()
-                for chore in chores:
-                    chore.cancel()
-                await server.stop(_STOP_GRACE)
-                await writer.run(lambda _: None)  # the last records are written
+        self._tasks = tasks = BackgroundTasks()
+        tasks.start('fitting the boards', refitter.run)
+        tasks.start('fitting failed boards again', refitter.retry_failed)
+        tasks.start('expiring trials', assignments.expire_stale)
+        tasks.start('reading the clock', assignments.read_clock)
+        tasks.start('publishing the pair requests', self._tell_demand)
+        for subject, refresh in followed.items():
+            tasks.start(f'following {subject}', partial(writer.follow, refresh))
+        self._listening.set_result(str(Address(Address.parse(settings.listen).host, port)))
+        try:
+            await asyncio.wrap_future(self._stop)
+        finally:
+            health.stop()
+            assignments.relay.close()
+            await tasks.stop()
+            await server.stop(_STOP_GRACE)
+            await writer.run(lambda _: None)  # the last records are written
 
     def _bind(self, server: grpc.aio.Server, shared: bool) -> int:
         settings = self._settings
@@ -165,6 +171,8 @@ class Arena:
     async def _tell_demand(self) -> None:
         told = None
         while True:
-            if (demand := self._assignments.requests()) != told:
-                self._on_demand(told := demand)
+            demand = self._assignments.requests()
+            if demand != told:
+                self._on_demand(demand)
+                told = demand
             await self._slots.changes.supply.wait()

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import socket
 import sqlite3
@@ -8,12 +9,14 @@ from contextlib import closing
 import psutil
 import pytest
 
+from rc_arena import background
 from rc_arena.arena import Arena
 from rc_arena.rating import refitter
-from rc_arena.rating.boards import fit_ledger
+from rc_arena.rating.boards import fit_board, pairs_by_board
 from rc_arena.results import amendments
 from rc_arena.results.tracks import read_results
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.assignments import Assignments
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_ranking import METHODS
@@ -115,7 +118,7 @@ def test_results_are_the_completed_pairs_each_of_its_kind(lab):
         assert {a, b} == {('subject', 1, True, True, True), ('rival', 0.25, False, False, False)}
         assert (pair.instruction, pair.difficulty) == (lab.instruction, 4)
     for method in METHODS:
-        boards = fit_ledger(lab.ledger, method).boards
+        boards = [fit_board(*board, method, 0) for board in pairs_by_board(pairs).items()]
         assert [board.kind for board in boards] == ['real', 'simulated', 'scripted']
         assert {board.ratings[0].policy for board in boards} == {'subject'}
 
@@ -160,7 +163,36 @@ def test_a_fit_that_fails_says_how_and_names_no_policy(lab):
             [site.pair.id],
         )
     failure = lab.until(lambda: lab.arena.status().fit_failure)
-    assert failure.startswith('UserError at ')
+    assert failure.startswith('the real board of so101 has no ranking')
+    assert 'progress is outside 0 to 1' in failure
+    assert 'subject' not in failure
+    simulated = lab.site('sim', simulated=True)
+    simulated.claim()
+    simulated.complete()
+    lab.until(lambda: [len(board.ratings) for board in lab.fits[-1].boards] == [0, 2])
     assert site.claim().id
     with pytest.raises(UserError, match='progress is outside 0 to 1'):
         read_results(lab.ledger)
+
+
+@pytest.mark.parametrize('error', [KeyError, asyncio.CancelledError])
+def test_a_background_task_that_fails_is_reported_and_goes_on(lab, monkeypatch, caplog, error):
+    monkeypatch.setattr(background, 'RETRY_SECONDS', 0.01)
+    starts = []
+
+    async def fail_three_times(_):
+        starts.append(None)
+        if len(starts) <= 3:
+            raise error('subject')
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Assignments, 'expire_stale', fail_three_times)
+    lab.start().raw('subject')
+    lab.until(lambda: len(starts) == 4)
+    (failure,) = lab.arena.status().task_failures
+    assert failure.startswith(f'expiring trials failed, and is tried again: {error.__name__} at ')
+    assert caplog.text.count(failure) == 1
+    assert 'subject' not in caplog.text
+    assert lab.versus('subject')[0].pair.id
+    monkeypatch.setattr(background, 'SHOWN_SECONDS', 0)
+    assert not lab.arena.status().task_failures

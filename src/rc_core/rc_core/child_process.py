@@ -1,14 +1,14 @@
 """Runs slow or risky work in a child process, on Linux.
 
-The parent sends a function's arguments as a line of JSON, and the child answers with another.
-`multiprocessing` would pickle them, and either fork a process that has threads, or import the
-parent's main module again.
+The parent sends a function's name and arguments as a line of JSON, and the child answers with
+another. `multiprocessing` would pickle them, and either fork a process that has threads, or import
+the parent's main module again.
 """
 
 import ctypes
+import importlib
 import json
 import os
-import pkgutil
 import signal
 import socket
 import subprocess
@@ -28,7 +28,7 @@ class ChildError(Exception):
 
 
 class ChildProcess:
-    """Calls one function in a child process of low priority, one call at a time.
+    """Calls the functions of one module in a child process of low priority, one call at a time.
 
     The first call starts the child, and so does the call after one in which it died or hung.
     The child never outlives its parent.
@@ -36,18 +36,18 @@ class ChildProcess:
 
     def __init__(
         self,
-        function: str,
+        module: str,
         *,
         only_when_idle: bool = False,
         silent: bool = False,
         descriptors: Sequence[int] = (),
     ) -> None:
-        """`function` is 'module:name', so that the parent need not import it.
+        """Takes the `module` by its name, so that the parent need not import it.
 
         With `only_when_idle`, the child gets the processor and the disk only when nothing else
         wants them. A `silent` child's output is discarded. It inherits the open `descriptors`.
         """
-        self._function = function
+        self._module = module
         self._only_when_idle = only_when_idle
         self._output = subprocess.DEVNULL if silent else None
         self._descriptors = descriptors
@@ -57,12 +57,12 @@ class ChildProcess:
         self._closed = False
         self._process: subprocess.Popen[bytes] | None = None
 
-    def call(self, *arguments: object, seconds: float) -> Future[Any]:
+    def call(self, function: str, *arguments: object, seconds: float) -> Future[Any]:
         """Gives the function's result, or a ChildError if none comes within `seconds`."""
         with self._lock:
             if self._closed:
                 raise ChildError('was closed')
-            return self._thread.submit(self._call, json.dumps(arguments), seconds)
+            return self._thread.submit(self._call, json.dumps([function, *arguments]), seconds)
 
     def close(self) -> None:
         """Kills the child, which fails any call in progress. Safe from any thread."""
@@ -94,7 +94,7 @@ class ChildProcess:
 
     def _start(self) -> 'subprocess.Popen[bytes]':
         # -P: a file in the user's folder must not stand in for one of our imports.
-        command = [sys.executable, '-P', '-m', __name__, self._function, str(os.getpid())]
+        command = [sys.executable, '-P', '-m', __name__, self._module, str(os.getpid())]
         with self._lock:
             if self._closed:
                 raise ChildError('was closed')
@@ -133,17 +133,18 @@ def signal_when_parent_dies(number: signal.Signals) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
-def _answer_calls(function_name: str, parent: int) -> None:
+def _answer_calls(module_name: str, parent: int) -> None:
     signal_when_parent_dies(signal.SIGKILL)
     if os.getppid() != parent:
         return
     os.nice(_NICENESS)
     # Only now, so that the seconds of importing are niced too, and end with the parent.
-    function = pkgutil.resolve_name(function_name)
+    module = importlib.import_module(module_name)
     # Standard input itself stays open, so the parent sees its end only once this process is over.
     connection = socket.socket(fileno=os.dup(sys.stdin.fileno()))
     for request in connection.makefile('rb'):
-        result = function(*json.loads(request))
+        function, *arguments = json.loads(request)
+        result = getattr(module, function)(*arguments)
         connection.sendall(f'{json.dumps(result)}\n'.encode())
 
 

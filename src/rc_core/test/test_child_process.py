@@ -25,9 +25,9 @@ def work(order):
 """
 PARENT = """
 from rc_core.child_process import ChildProcess
-child = ChildProcess('work:work', silent=True)
-print(child.call('', seconds=60).result()[0], flush=True)
-child.call('hang', seconds=600).result()
+child = ChildProcess('work', silent=True)
+print(child.call('work', '', seconds=60).result()[0], flush=True)
+child.call('work', 'hang', seconds=600).result()
 """
 
 
@@ -35,12 +35,12 @@ child.call('hang', seconds=600).result()
 def child(tmp_path, monkeypatch):
     (tmp_path / 'work.py').write_text(WORK)
     monkeypatch.setenv('PYTHONPATH', str(tmp_path), prepend=os.pathsep)
-    with closing(ChildProcess('work:work', silent=True)) as child:
+    with closing(ChildProcess('work', silent=True)) as child:
         yield child
 
 
 def process_of(child):
-    return psutil.Process(child.call('', seconds=PATIENCE).result()[0])
+    return psutil.Process(child.call('work', '', seconds=PATIENCE).result()[0])
 
 
 def has_ended(process):
@@ -52,7 +52,7 @@ def has_ended(process):
 def test_one_child_answers_every_call_at_low_priority_and_out_of_reach_of_ctrl_c(child):
     process = process_of(child)
     text = 'two\nlines \udcff' * 100_000
-    assert child.call(text, seconds=PATIENCE).result() == [process.pid, text]
+    assert child.call('work', text, seconds=PATIENCE).result() == [process.pid, text]
     assert process.nice() == min(os.nice(0) + 10, 19)
     assert process.environ()['OPENBLAS_NUM_THREADS'] == '1'
     assert os.getpgid(process.pid) != os.getpgrp()
@@ -65,7 +65,7 @@ def test_one_child_answers_every_call_at_low_priority_and_out_of_reach_of_ctrl_c
 def test_a_child_that_dies_or_hangs_is_replaced(child, capfd, order, seconds, words):
     first = process_of(child)
     with pytest.raises(ChildError, match=words):
-        child.call(order, seconds=seconds).result()
+        child.call('work', order, seconds=seconds).result()
     assert not first.is_running()
     assert process_of(child) != first
     assert capfd.readouterr() == ('', '')
@@ -88,7 +88,7 @@ def test_a_child_outlasts_the_thread_that_called_it_first(child):
 
 def test_closing_ends_the_call_in_progress_and_those_that_wait(child):
     process = process_of(child)
-    calls = [child.call('hang', seconds=600) for _ in range(2)]
+    calls = [child.call('work', 'hang', seconds=600) for _ in range(2)]
     child.close()
     assert all(isinstance(call.exception(), ChildError) for call in calls)
     assert not process.is_running()

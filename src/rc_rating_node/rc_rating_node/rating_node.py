@@ -52,9 +52,9 @@ class RatingNode:
 
     def _health(self) -> Health:
         values = asdict(self._arena.status())
-        if failure := values.pop('fit_failure'):
-            message = f'the leaderboard is stale, as the last fit failed: {failure}'
-            return Health(ERROR, message, values)
+        failures = values.pop('fit_failure'), *values.pop('task_failures')
+        if any(failures):
+            return Health(ERROR, '; '.join(filter(None, failures)), values)
         return Health(OK, f'listening on {self._arena.address}', values)
 
 

@@ -20,7 +20,7 @@ class BlurQueue:
     def __init__(self, folder: Path, pending: PendingRecordings) -> None:
         self._folder = folder
         self._pending = pending
-        self._worker = ChildProcess('rc_recorder.blur_worker:advance', only_when_idle=True)
+        self._worker = ChildProcess('rc_recorder.blur_worker', only_when_idle=True)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._earlier: list[Path] = []
         self.notice = ''
@@ -80,7 +80,7 @@ class BlurQueue:
                 continue
             seconds = DEADLINE_SECONDS + DEADLINE_SECONDS_PER_MB * (size // 10**6)
             try:
-                self._worker.call(str(path), seconds=seconds).result()
+                self._worker.call('advance', str(path), seconds=seconds).result()
             except ChildError as error:
                 if not pending.closed:
                     (path / KEPT_BACK).write_text(f'the blurring process {error}')

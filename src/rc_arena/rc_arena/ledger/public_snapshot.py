@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,6 +76,27 @@ def write_snapshot(
     db.close()
 
 
+def withdraw_evaluations(
+    folder: Path, trials: Iterable[str], withdrawn: Callable[[Document], Document]
+) -> None:
+    """Replace evaluations by their withdrawn form, in a snapshot that nobody reads yet."""
+    with closing(sqlite3.connect(folder / _DATABASE)) as db, db:
+        db.execute('pragma synchronous = off')
+        db.execute('create index if not exists listing_by_id on listing (id)')
+        for trial in trials:
+            path = f'evaluation/{trial}'
+            row = db.execute('select json from documents where path = ?', [path]).fetchone()
+            if row is None:
+                continue
+            before = json.loads(row[0])
+            after = withdrawn(before)
+            videos = [[Path(side['video']).name] for side in before['sides'] if side['video']]
+            db.executemany('delete from videos where name = ?', videos)
+            db.execute('update documents set json = ? where path = ?', [_encode(after), path])
+            query = 'update listing set videos = 0, words = ? where id = ?'
+            db.execute(query, [_searched_words(after), trial])
+
+
 _encode = json.JSONEncoder(allow_nan=False, separators=(',', ':')).encode
 
 
@@ -87,12 +109,16 @@ def _listed(evaluation: Document) -> tuple[object, ...]:
         *(evaluation['exclusion'] is not None, bool(evaluation['corrections'])),
         any(side['video'] for side in evaluation['sides']),
         evaluation['id'],
-        ' '.join(evaluation[key] or '' for key in ('card', 'instruction', 'feedback')).casefold(),
+        _searched_words(evaluation),
     )
 
 
+def _searched_words(evaluation: Document) -> str:
+    return ' '.join(evaluation[key] or '' for key in ('card', 'instruction', 'feedback')).casefold()
+
+
 class Snapshot:
-    """Reads a snapshot, on one thread. A snapshot never changes."""
+    """Reads a snapshot, on one thread. A snapshot never changes once it is served."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()

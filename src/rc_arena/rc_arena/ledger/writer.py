@@ -5,7 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,11 +50,10 @@ class LedgerWriter:
         """Refresh whenever an organiser's command has written, but not after a job of `run`."""
         seen = None
         while True:
-            with suppress(sqlite3.Error):  # the refitter reports a ledger that cannot be read
-                version = await self.run(outside_writes)
-                if version != seen:
-                    await refresh()
-                    seen = version
+            version = await self.run(outside_writes)
+            if version != seen:
+                await refresh()
+                seen = version
             await asyncio.sleep(POLL_SECONDS)
 
     def close(self) -> None:

@@ -15,6 +15,8 @@ from rc_arena.results.tracks import as_card_rollouts, as_pairs
 from rc_core.records import OPEN_TRACK, Verdict
 from rc_ranking import Board, Pair, Rollout
 
+WITHDRAWN_TEXTS = ('instruction', 'feedback')
+
 _VIDEO = 'rollout.mp4'
 _RERUNS = Verdict.RERUN.endings
 
@@ -67,6 +69,12 @@ def read_published(
     )
 
 
+def withdrawn(evaluation: Document) -> Document:
+    """Return an evaluation without its words and videos, as an exclusion leaves it."""
+    sides = [side | {'video': None} for side in evaluation['sides']]
+    return evaluation | dict.fromkeys(WITHDRAWN_TEXTS) | {'sides': sides}
+
+
 class _Describer:
     """Turns trials into published evaluations.
 
@@ -83,13 +91,13 @@ class _Describer:
     def evaluation(self, trial: EndedTrial, on_card: Rollout | None) -> Document:
         # An exclusion also withdraws the words and the videos: it is how they are taken down.
         excluded = trial.exclusion is not None
-        withdrawn = excluded or trial.id in self._taken_down
-        sides = [self._side(trial.id, side, withdrawn) for side in trial.sides]
+        taken_down = excluded or trial.id in self._taken_down
+        sides = [self._side(trial.id, side, taken_down) for side in trial.sides]
         conditions = None
         if on_card:
             sides[0]['policy'] = on_card.policy  # the campaign's name, and not the checkpoint's
             conditions = [{'condition': text, 'met': met} for text, met in on_card.conditions]
-        return {
+        evaluation = {
             'id': trial.id,
             'board': board_slug(trial.embodiment, trial.track, trial.kind),
             'embodiment': trial.embodiment,
@@ -97,8 +105,8 @@ class _Describer:
             'kind': trial.kind,
             'date': trial.drawn_at.isoformat(timespec='seconds'),
             'site': trial.site,
-            'instruction': None if withdrawn else trial.instruction,
-            'feedback': None if withdrawn else trial.feedback,
+            'instruction': trial.instruction,
+            'feedback': trial.feedback,
             'card': on_card.task if on_card else None,
             'conditions': conditions,
             'difficulty': trial.difficulty or None,
@@ -109,15 +117,16 @@ class _Describer:
             'corrections': trial.corrections,
             'sides': sides,
         }
+        return withdrawn(evaluation) if taken_down else evaluation
 
-    def _side(self, trial: str, side: EndedSide, withdrawn: bool) -> Document:
+    def _side(self, trial: str, side: EndedSide, taken_down: bool) -> Document:
         reported = self._rollouts.reported[trial, side.side]
         finished = [rollout for rollout in reported if rollout.ending not in _RERUNS]
         # A rollout that was marked unsafe stands in place of the rerun that followed it.
         standing = finished[0]
         relayed = [r for r in self._rollouts.relayed[trial, side.side] if r.id == standing.id]
         file, video = self._files.get(standing.id), None
-        if file and not withdrawn:
+        if file and not taken_down:
             name = f'{trial}-{side.side.lower()}.mp4'
             self.videos.append(Video(name, f'{standing.id}/{_VIDEO}', file.bytes, file.sha256))
             video = f'videos/{name}'

@@ -1,46 +1,60 @@
-"""Fits every board of a ledger."""
+"""Fits a ledger's boards one by one, so that a failure stays with its board."""
 
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
 
-from rc_arena.errors import describe
-from rc_arena.ledger import changes
-from rc_arena.ledger.store import snapshot
-from rc_arena.rating.fit import Fit, FittedBoard
-from rc_arena.results.tracks import results_in
-from rc_ranking import MatchState, Results, rank
+from rc_arena.rating.fit import BoardKey, FittedBoard, Matchmaking
+from rc_ranking import KINDS, MatchState, Pair, Results, ResultsError, rank
+from rc_ranking.models.methods import check_size
 
 
-def fit_as_json(ledger: str, method: str) -> str:
-    """Is what the refitter calls in its child process."""
-    return fit_ledger(Path(ledger), method).model_dump_json()
+def pairs_by_board(pairs: Iterable[Pair]) -> dict[BoardKey, list[Pair]]:
+    """Sorts pairs onto their boards, real ones first. Practice has no board."""
+    boards: dict[BoardKey, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        if pair.kind != 'practice':
+            boards[BoardKey(pair.embodiment or '', pair.kind)].append(pair)
+    in_order = sorted(boards, key=lambda key: (KINDS.index(key.kind), key.embodiment))
+    return {key: boards[key] for key in in_order}
 
 
-def fit_ledger(path: Path, method: str) -> Fit:
+def rankable_results(pairs: Iterable[Pair]) -> Results:
+    """Gives one board's results. Raises a ResultsError at once if the board is too large."""
+    results = Results.from_pairs(pairs)
+    check_size(results)
+    return results
+
+
+def failure_reason(error: Exception) -> str:
+    """Says why a board could not be fitted, in words that may be published."""
+    if isinstance(error, ResultsError):
+        return str(error)
+    return f'the fit ended with an internal error ({type(error).__name__})'
+
+
+def fit_board(key: BoardKey, pairs: list[Pair], method: str, last_closure: int) -> FittedBoard:
+    """Fits one board. If that fails, the board that it returns says why."""
     try:
-        with snapshot(path) as ledger:
-            last_closure, results = changes.last_closure(ledger), results_in(ledger)
-        boards = tuple(_fit_board(part, method) for _, _, part in results.by_board())
-    except Exception as error:  # noqa: BLE001 - no failed fit may stop the arena
-        return Fit(failure=describe(error))
-    return Fit(last_closure=last_closure, boards=boards)
-
-
-def _fit_board(results: Results, method: str) -> FittedBoard:
-    (board,) = rank(results, method)
-    # Matchmaking needs logits, which mean progress is not in.
-    estimate = None if board.method == 'progress' else board.estimate
-    state = MatchState.from_results(board.counted, estimate)
+        (board,) = rank(rankable_results(pairs), method)
+        # Matchmaking needs logits, which mean progress is not in.
+        estimate = None if board.method == 'progress' else board.estimate
+        state = MatchState.from_results(board.counted, estimate)
+    except Exception as error:  # noqa: BLE001 - whatever failed, the other boards go on
+        return FittedBoard.failed(key, method, len(pairs), failure_reason(error))
     return FittedBoard(
-        embodiment=board.embodiment or '',
-        kind=board.kind,
+        embodiment=key.embodiment,
+        kind=key.kind,
         method=board.method,
         pairs=board.pairs,
         ratings=board.ratings,
         notes=board.notes,
         set_aside=board.set_aside,
-        policies=state.policies,
-        meetings=state.meetings.tolist(),
-        outcome_variance=state.outcome_variance.tolist(),
-        ability=state.ability.tolist(),
-        covariance=state.covariance.tolist(),
+        matchmaking=Matchmaking(
+            last_closure=last_closure,
+            policies=state.policies,
+            meetings=state.meetings.tolist(),
+            outcome_variance=state.outcome_variance.tolist(),
+            ability=state.ability.tolist(),
+            covariance=state.covariance.tolist(),
+        ),
     )

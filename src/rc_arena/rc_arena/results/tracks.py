@@ -34,7 +34,7 @@ def read_results(path: Path | str, at: datetime | None = None) -> Results:
 
 
 def results_in(ledger: Ledger) -> Results:
-    return Results.from_pairs(_counted_pairs(ledger).values())
+    return Results.from_pairs(counted_pairs(ledger).values())
 
 
 def dropped_pairs(ledger: Ledger) -> list[Pair]:
@@ -47,7 +47,7 @@ def dropped_pairs(ledger: Ledger) -> list[Pair]:
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
     """Write what `read_results` gives as an open-track file, with ids and category models."""
     with snapshot(path, at) as ledger:
-        counted, labels = _counted_pairs(ledger), read_labels(ledger)
+        counted, labels = counted_pairs(ledger), read_labels(ledger)
         pairs = Results.from_pairs(counted.values()).pairs()
     rows = (
         (*cells_of(pair), pair.category and labels[trial]['labelled_by'], trial)
@@ -56,7 +56,7 @@ def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> No
     write_rows([*(field.name for field in fields(Pair)), 'category_model', 'id'], rows, stream)
 
 
-def _counted_pairs(ledger: Ledger) -> dict[str, Pair]:
+def counted_pairs(ledger: Ledger) -> dict[str, Pair]:
     return as_pairs(ledger, [trial for trial in read_ended(ledger) if trial.counts])
 
 

@@ -73,8 +73,9 @@ class TrialDrawer:
         return await self._draw_pair(claim, open_draws)
 
     async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
-        site, fit = claim.site, self._refitter.fit
+        site = claim.site
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
+        fit = self._refitter.fit.matchmaking(*board)
         unseen = await self._writer.run(
             lambda ledger: trials.meetings_after(ledger, fit.last_closure, *board)
         )
@@ -89,7 +90,7 @@ class TrialDrawer:
 
         def match(pool: list[str]) -> Pairing:
             rule, free = self._settings.matchmaking, self._with_room(pool, entries, open_draws)
-            pair = draw_pair(fit.match_state(*board), free, unseen, self._random, rule)
+            pair = draw_pair(fit.state, free, unseen, self._random, rule)
             return Pairing(rule, list(pair), pool)
 
         pairing = pick_pair(candidates, self._random, match)

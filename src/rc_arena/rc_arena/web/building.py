@@ -1,9 +1,11 @@
 """Builds a snapshot: reads one moment of the ledger, fits it, and writes every page's numbers."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from rc_arena.ledger.amendments import read_exclusions
@@ -14,6 +16,7 @@ from rc_arena.ledger.store import snapshot
 from rc_arena.ledger.tokens import is_shared
 from rc_arena.published.evaluations import Published, read_published
 from rc_arena.published.names import board_slug, policy_slug
+from rc_arena.rating.boards import failure_reason, pairs_by_board, rankable_results
 from rc_arena.records import Document
 from rc_arena.reports.assembly import Writings, read_writings, reports_of
 from rc_arena.results.audit import count_incidents
@@ -23,22 +26,53 @@ from rc_arena.web.downloads import write_downloads
 from rc_arena.web.policies import describe_policies
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
-from rc_ranking import KINDS, FineTuneScores, Results, rank, rollouts_of, score_fine_tune
+from rc_ranking import KINDS, FineTuneScores, Pair, Results, rank, rollouts_of, score_fine_tune
 from rc_ranking.fine_tune.suites import Suite
 
 _METHODS = ('dcr-graded', 'dcr', 'btd')
+_ALL_CARDS = 'fine-tune track'  # in place of a slug
 _THIN_CARD = 10  # trials of one policy
 _MOST_REASONS = 100
 
 
-def build_snapshot(settings: ArenaSettings, cutoff: datetime | None, folder: Path) -> None:
+def build_snapshot(
+    settings: ArenaSettings,
+    cutoff: datetime | None,
+    folder: Path,
+    left_out: Mapping[str, str] | None = None,
+    on_fitting: Callable[[str], object] = lambda _: None,
+) -> None:
+    """Write a snapshot. A board that cannot be fitted gets no ranking, and says why.
+
+    `left_out` has the slugs of boards that are not to be tried, with the reasons. `on_fitting` is
+    told each slug before its fit, and '' after it.
+    """
     published, writings, rates = _read(settings, cutoff)
     builder = _Builder(published, writings, rates)
-    results = Results.from_pairs(published.pairs.values())
-    for _, _, part in results.by_board():
-        builder.add_board(part, settings.method)
-    if published.rollouts:
-        builder.add_fine_tune(score_fine_tune(rollouts_of(published.rollouts), results))
+
+    def failure_of(slug: str, fit: Callable[[], None]) -> str:
+        if left_out and slug in left_out:
+            return left_out[slug]
+        on_fitting(slug)
+        try:
+            fit()
+        except Exception as error:  # noqa: BLE001 - whatever failed, the other boards go on
+            return failure_reason(error)
+        finally:
+            on_fitting('')
+        return ''
+
+    ranked: list[Pair] = []
+    for key, pairs in pairs_by_board(published.pairs.values()).items():
+        slug = board_slug(key.embodiment, OPEN_TRACK, key.kind)
+        if failure := failure_of(slug, partial(builder.add_board, pairs, settings.method)):
+            builder.mark_failed([slug], failure)
+        else:
+            ranked += pairs
+    # The fine-tune track's boards are scored together, since they are compared with each other.
+    on_cards = {board_slug(r.embodiment, FINE_TUNE_TRACK, r.kind) for r in published.rollouts}
+    if on_cards and (failure := failure_of(_ALL_CARDS, partial(builder.add_fine_tune, ranked))):
+        builder.mark_failed(on_cards, failure)
     folder.mkdir()
     now = datetime.now(timezone.utc)
     delay = {'hours': settings.pages_delay_hours, 'batch_hours': settings.pages_batch_hours}
@@ -82,7 +116,10 @@ class _Builder:
             'fine-tune': FineTuneScores((), (), (), ()).as_dict(),
         }
 
-    def add_board(self, results: Results, method: str) -> None:
+    def add_board(self, pairs: Iterable[Pair], method: str) -> None:
+        """Add all of a board's documents, or else raise an error and add none."""
+        results = rankable_results(pairs)
+        documents: dict[str, Document] = {}
         fits = {name: rank(results, name)[0] for name in {method, *_METHODS}}
         main = fits[method]
         slug = board_slug(main.embodiment, OPEN_TRACK, main.kind)
@@ -100,11 +137,10 @@ class _Builder:
                 places[rating.policy][view] = {'place': place, 'rating': rating.rating}
         policies = {policy: marks[policy] | {'methods': places[policy]} for policy in marks}
         for view in views:
-            self._documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
-        self._documents['boards']['boards'].append(main.as_dict())
+            documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
         counted = self._published.counted(main)
         reports = reports_of(main, counted, self._writings)
-        self._guards[slug] = {
+        guards = {
             'set_aside': [asdict(each) | {'evidence': each.evidence} for each in main.set_aside],
             'reliance': [
                 {'policy': rating.policy, 'place': place} | asdict(rating.reliance)
@@ -115,7 +151,11 @@ class _Builder:
         for policy, report in zip(describe_policies(main, counted), reports, strict=True):
             policy['report'] = report
             path = f'policies/{slug}/{policy_slug(policy["policy"])}'
-            self._documents[path] = policy | policies[policy['policy']] | {'method': main.method}
+            documents[path] = policy | policies[policy['policy']] | {'method': main.method}
+        _check_numbers(documents, guards)
+        self._documents |= documents
+        self._documents['boards']['boards'].append(main.as_dict())
+        self._guards[slug] = guards
         self._boards[slug] |= {
             'views': views,
             'ranked': [rating.policy for rating in main.ratings],
@@ -126,7 +166,14 @@ class _Builder:
             ],
         }
 
-    def add_fine_tune(self, scores: FineTuneScores) -> None:
+    def mark_failed(self, slugs: Iterable[str], reason: str) -> None:
+        for slug in slugs:
+            self._boards[slug]['failure'] = reason
+
+    def add_fine_tune(self, ranked: Iterable[Pair]) -> None:
+        """Score the cards. `ranked` has the open track's pairs, with which they are compared."""
+        scores = score_fine_tune(rollouts_of(self._published.rollouts), Results.from_pairs(ranked))
+        _check_numbers(scores.as_dict())
         self._documents['fine-tune'] = scores.as_dict()
         for suite in scores.suites:
             self._add_suite(suite, scores)
@@ -178,6 +225,11 @@ class _Builder:
         return self._documents | {'index': about | {'boards': boards}}
 
 
+def _check_numbers(*documents: object) -> None:
+    """Raise a ValueError for a NaN now, while it costs one board and not the whole snapshot."""
+    json.dumps(documents, allow_nan=False)
+
+
 def _rates(trials: Iterable[Incidents]) -> dict[str, Document]:
     """Drops and reruns on each board. The audit's flags are suspicions, and stay private."""
     by_board = defaultdict(list)
@@ -206,6 +258,7 @@ def _outline(evaluations: Sequence[Document]) -> Document:
         'views': [],
         'ranked': [],
         'thin': None,
+        'failure': None,
         'leaders': [],
     }
 

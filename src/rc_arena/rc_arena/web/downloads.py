@@ -7,6 +7,9 @@ from rc_arena.published.evaluations import Published
 from rc_ranking import Pair, write_rollouts
 from rc_ranking.files.export import cells_of, write_rows
 
+RESULTS_FILE = 'results.csv'
+ENCODING = 'utf-8-sig'
+
 # A reader would take a file with these for a binary one, or a terminal for orders.
 _CONTROLS = {code: ' ' for code in (*range(32), *range(127, 160)) if chr(code) != '\n'}
 
@@ -15,7 +18,7 @@ def write_downloads(published: Published, folder: Path) -> list[str]:
     """The names of the files. A track without results has none."""
     names = []
     if published.pairs:
-        names.append('results.csv')
+        names.append(RESULTS_FILE)
         header = [*(field.name for field in fields(Pair)), 'category_model', 'feedback', 'id']
         rows = (
             (
@@ -27,11 +30,11 @@ def write_downloads(published: Published, folder: Path) -> list[str]:
             for each in published.evaluations
             if (pair := published.pairs.get(each['id']))
         )
-        with (folder / names[-1]).open('w', encoding='utf-8-sig', newline='') as stream:
+        with (folder / names[-1]).open('w', encoding=ENCODING, newline='') as stream:
             write_rows(header, rows, stream)
     if published.rollouts:
         names.append('fine-tune.csv')
-        with (folder / names[-1]).open('w', encoding='utf-8-sig', newline='') as stream:
+        with (folder / names[-1]).open('w', encoding=ENCODING, newline='') as stream:
             write_rollouts(published.rollouts, stream)
     return names
 

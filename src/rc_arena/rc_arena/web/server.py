@@ -38,14 +38,14 @@ def serve_pages(settings: ArenaSettings) -> None:
         listener = stack.enter_context(_listen(settings.pages))
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix='colosseum-pages-'))
         publisher = stack.enter_context(closing(SnapshotPublisher(settings, Path(folder))))
-        server = ChildProcess(f'{__name__}:keep_serving', descriptors=[listener.fileno()])
+        server = ChildProcess(__name__, descriptors=[listener.fileno()])
         stack.callback(server.close)
         arguments = settings.model_dump_json(), str(publisher.newest), listener.fileno()
         print(f'The pages are at {_url(listener)}', flush=True)
         while True:
             publisher.update()
             try:
-                server.call(*arguments, seconds=SERVER_DEADLINE).result()
+                server.call('keep_serving', *arguments, seconds=SERVER_DEADLINE).result()
             except ChildError as error:
                 _log.error("The pages' server %s; starting it again.", error)
             time.sleep(POLL_SECONDS)
