@@ -261,6 +261,7 @@ def _move_sides_to_a_table(db: Database) -> None:
         ) order by seq, side""")
     for column in ('policy_a', 'policy_b', 'ticket_a', 'ticket_b'):
         db.execute(f'alter table assignments drop column {column}')
+    db.table('sides').create_index(['assignment_id', 'policy', 'side'])  # all that a claim reads
 
 
 def _add_what_the_relay_decided(db: Database) -> None:

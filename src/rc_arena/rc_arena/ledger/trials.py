@@ -226,7 +226,7 @@ def meetings_after(
 ) -> list[tuple[str, str]]:
     """Return who met whom on one board, in the trials completed after the numbered closure."""
     rows = ledger.execute(
-        """select json_group_array(policy), practice or supervised, simulated, scripted
+        """select group_concat(policy, ' '), practice or supervised, simulated, scripted
         from closures cross join assignments on id = closures.assignment_id
         cross join sides on sides.assignment_id = id
         where closures.seq > :after and outcome = 'complete' and embodiment = :embodiment
@@ -237,5 +237,5 @@ def meetings_after(
     meetings: list[tuple[str, str]] = []
     for policies, *marks in rows:
         if kind_of(*marks) == kind:
-            meetings += combinations(json.loads(policies), 2)
+            meetings += combinations(policies.split(), 2)
     return meetings
