@@ -65,7 +65,7 @@ class Readings:
             return ''
         return (
             f'the reading of {joint_list(self._embodiment, self.doubted)} cannot be right: '
-            f'unless it comes back, {CURE}'
+            f'if you moved it by hand, move it back or restart the site. If not, {CURE}'
         )
 
     @property
