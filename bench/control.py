@@ -26,7 +26,7 @@ from harness import wait_for
 from harness.lab import COLOSSEUM, Lab, Program, node_processes
 from rc_msgs.msg import ActionChunk, DriverState, SafetyState
 from rc_runtime import qos, topics
-from rc_runtime.process import keep_time
+from rc_runtime.process import use_real_time_priority
 
 PERIOD = 1 / RATE
 MAX_TICK_ERROR = 0.1
@@ -148,7 +148,7 @@ def start_site(stack, lab, site, folder, commands):
     site.operator.safety(lambda state: not state.blockers)
     timer = Program([*PEER, 'timer', folder / 'ticks'], folder / 'timer').start()
     stack.callback(timer.stop)
-    keep_time(site.operator.node)
+    use_real_time_priority(site.operator.node)
     return probe, timer
 
 

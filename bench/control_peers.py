@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from rc_policy_sdk import serve
-from rc_runtime.process import PRIORITY, keep_time, run_node
+from rc_runtime.process import PRIORITY, run_node, use_real_time_priority
 from rc_runtime.scheduling import every
 
 EMBODIMENT = 'yam'
@@ -51,7 +51,7 @@ def wild(name, arena, embodiment):
 def timer(ticks):
     def wire(node):
         every(node, 1 / RATE, lambda: print(time.time(), file=ticks))
-        keep_time(node, PRIORITY + 1)  # as the safety monitor has
+        use_real_time_priority(node, PRIORITY + 1)  # as the safety monitor has
         return ticks
 
     run_node('bare_timer', wire)

@@ -1,4 +1,4 @@
-"""ros2_control for a Franka arm and a Robotiq 2F-85. config/droid.yaml is its site."""
+"""Starts ros2_control for a Franka arm and a Robotiq 2F-85. config/droid.yaml is its site."""
 
 import shlex
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""ros2_control for an SO-101. config/ros2_control/so101_site.yaml is the site to go with it."""
+"""Starts ros2_control for an SO-101. config/ros2_control/so101_site.yaml is its site."""
 
 from pathlib import Path
 

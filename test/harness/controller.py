@@ -28,7 +28,7 @@ from rc_core.backend import backend_options
 from rc_core.embodiment import load_embodiment
 from rc_runtime import qos
 from rc_runtime.images import to_message
-from rc_runtime.process import ExitRequest, keep_time
+from rc_runtime.process import ExitRequest, use_real_time_priority
 from rc_runtime.scheduling import every
 
 STATE_RATE = 50
@@ -354,7 +354,7 @@ def main():
     if arguments.cameras:
         for source in config.cameras.values():
             robot.add_camera(source.topic)
-    keep_time(robot.start().node)
+    use_real_time_priority(robot.start().node)
     while not exit_request.made:
         time.sleep(0.1)
     robot.close()

@@ -28,7 +28,7 @@ from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
 from rc_runtime.parameters import declare, declare_embodiment, declare_workspace
-from rc_runtime.process import keep_time, run_node
+from rc_runtime.process import run_node, use_real_time_priority
 from rc_runtime.scheduling import every
 
 BRAKING_TIME = 2.0
@@ -70,7 +70,7 @@ class DriverNode:
         if isinstance(self._backend, Simulation):
             wire_simulation(node, self._backend, embodiment)
         else:
-            keep_time(node)
+            use_real_time_priority(node)
         every(node, 0.2, self._check_commanders)
         every(node, 0.5 / embodiment.control_rate, self._poll)
         publish_diagnostics(node, self._health)

@@ -28,7 +28,7 @@ from rc_msgs.msg import DriverState
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.parameters import declare, declare_embodiment
-from rc_runtime.process import keep_time, ros_node
+from rc_runtime.process import ros_node, use_real_time_priority
 
 CONNECTING_TIME = 5.0
 MEASURING_TIME = 2.0
@@ -79,7 +79,7 @@ class Probe:
         frames = {name: feed.frames for name, feed in self._feeds.items()}
         while (elapsed := clock.now() - start) < MEASURING_TIME:
             problem = self._poll() or problem
-        keep_time(self._node)
+        use_real_time_priority(self._node)
         return Findings(
             problem=problem,
             positions=None if self._positions is None else tuple(self._positions),

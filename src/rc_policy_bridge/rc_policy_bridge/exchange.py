@@ -1,4 +1,4 @@
-"""One rollout's turns: observe, wait for a chunk, let the monitor run all of it, observe again."""
+"""Takes one rollout's turns: observe, wait for a chunk, let the monitor run it, observe again."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -24,6 +24,8 @@ _DETAILS = {
 
 
 class Ports(Protocol):
+    """Carries out what an Exchange decides, over ROS at a site or directly when offline."""
+
     def observe(self, call: int, step: int) -> None:
         """Send the relay what the robot sees now. Raises ValueError if that is not known."""
 
@@ -34,6 +36,8 @@ class Ports(Protocol):
 
 
 class Exchange:
+    """Decides when to observe, which chunks to pass on, and when a rollout has ended."""
+
     def __init__(self, ports: Ports, joint_count: int, now: Callable[[], float]) -> None:
         self._ports = ports
         self._joint_count = joint_count
@@ -75,9 +79,10 @@ class Exchange:
             self._accept_due = None
         if ended:
             self.end(None)
-        elif self._over or not (armed and self.ready) or self._reply_due is not None:
             return
-        elif steps == self._steps and not queued:
+        running = armed and self.ready and not self._over
+        all_rows_ran = steps == self._steps and not queued
+        if running and all_rows_ran and self._reply_due is None:
             self._next_turn()
 
     def check_deadlines(self) -> None:

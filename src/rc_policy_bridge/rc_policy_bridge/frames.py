@@ -1,4 +1,4 @@
-"""A camera's frame as it is sent to the relay."""
+"""Shrinks and compresses a camera's frame for the relay."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""The policy bridge node: observations out to the relay, chunks in to the safety monitor."""
+"""Runs the policy bridge node, which sends observations to the relay and chunks to the monitor."""
 
 from contextlib import suppress
 
@@ -15,8 +15,8 @@ from rc_core.records import Ending
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import ActionChunk, SafetyState
 from rc_policy_bridge.exchange import CHUNK_MODES, Exchange
+from rc_policy_bridge.observations import Observer
 from rc_policy_bridge.relay import RelayStream
-from rc_policy_bridge.senses import Senses
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import OK, WARN, Health, publish_diagnostics
 from rc_runtime.parameters import declare_arena, declare_embodiment, declare_limits
@@ -37,7 +37,7 @@ LOADING_PERIOD = 0.025
 
 
 class _Run:
-    """One goal, and the ports of its Exchange."""
+    """Runs one goal, and provides the ports of its Exchange."""
 
     def __init__(self, bridge: 'PolicyBridgeNode', goal: ServerGoalHandle) -> None:
         self._bridge = bridge
@@ -53,7 +53,7 @@ class _Run:
             return
         bridge, request = self._bridge, self.goal.request
         try:
-            robot = bridge.senses.robot()
+            robot = bridge.observer.robot()
         except ValueError as error:
             if clock.now() > self._open_by:
                 self.exchange.end(Ending.SITE_FAULT, str(error))
@@ -69,7 +69,7 @@ class _Run:
 
     def observe(self, call: int, step: int) -> None:
         assert self._stream is not None
-        self._stream.send(self._bridge.senses.observation(call, step, self.exchange.image_size))
+        self._stream.send(self._bridge.observer.observation(call, step, self.exchange.image_size))
 
     def execute(self, chunk: robot_pb2.Chunk, first_step: int) -> None:
         bridge = self._bridge
@@ -95,12 +95,14 @@ class _Run:
 
 
 class PolicyBridgeNode:
+    """Serves the action `run_rollout`, one goal at a time."""
+
     def __init__(self, node: Node) -> None:
         self.node = node
         # A policy is told the site's limits, so that it can keep within them.
         self.embodiment = declare_limits(node, declare_embodiment(node))
         self.channel = open_channel(declare_arena(node))
-        self.senses = Senses(node, self.embodiment)
+        self.observer = Observer(node, self.embodiment)
         self.inbox = Inbox(node)
         self.run: _Run | None = None
         self.monitor_clock = 0.0
@@ -120,8 +122,8 @@ class PolicyBridgeNode:
             node, max(1 / self.embodiment.control_rate - HEAD_START, 0.001), self._compress_ahead
         )
         self._head_start.cancel()
-        every(node, topics.HEARTBEAT_PERIOD, self._supervise)
-        self._loading = every(node, LOADING_PERIOD, self._load)
+        every(node, topics.HEARTBEAT_PERIOD, self._check_run)
+        self._loading = every(node, LOADING_PERIOD, self._follow_loading)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
@@ -162,19 +164,19 @@ class PolicyBridgeNode:
         self._head_start.cancel()
         if self.run:
             with suppress(ValueError):  # the observation itself will say so
-                self.senses.images(self.run.exchange.image_size)
+                self.observer.images(self.run.exchange.image_size)
 
     def _is_ready(self, run: _Run) -> bool:
-        return run.exchange.ready and self.senses.has_frames_since(run.scene_set_at)
+        return run.exchange.ready and self.observer.has_frames_since(run.scene_set_at)
 
-    def _load(self) -> None:
+    def _follow_loading(self) -> None:
         if self.run:
             self.run.try_to_open()
         if not self.run or self._is_ready(self.run):
             self._loading.cancel()
-            self._supervise()
+            self._check_run()
 
-    def _supervise(self) -> None:
+    def _check_run(self) -> None:
         if not self.run:
             return
         goal, exchange = self.run.goal, self.run.exchange
@@ -187,7 +189,7 @@ class PolicyBridgeNode:
 
     def _health(self) -> Health:
         try:
-            self.senses.robot()
+            self.observer.robot()
         except ValueError as error:
             return Health(WARN, str(error))
         return Health(OK, 'in a rollout' if self.run else 'idle')

@@ -1,4 +1,4 @@
-"""One rollout's stream to the arena's relay."""
+"""Holds one rollout's stream to the arena's relay."""
 
 import threading
 from collections.abc import Callable, Iterator

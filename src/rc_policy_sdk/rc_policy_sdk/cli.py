@@ -1,4 +1,4 @@
-"""The `colosseum-policy` command."""
+"""Defines the `colosseum-policy` command."""
 
 import logging
 from functools import partial

@@ -45,7 +45,8 @@ def download(
             raise UserError("the arena's list of files does not have the hash that was asked for")
         lacking = manifest.lacking(folder)
         right = {file.path for file in set(manifest.files) - set(lacking)}
-        if others := [path for path in dataset_paths(folder) if path not in right]:
+        others = [path for path in dataset_paths(folder) if path not in right]
+        if others:
             raise UserError(
                 f'{folder / others[0]} is not a file of these demonstrations, or was changed: '
                 'remove it, or choose another folder'

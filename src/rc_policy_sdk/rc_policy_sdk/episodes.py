@@ -15,7 +15,7 @@ _FAILURES = (Exception, SystemExit)
 
 
 class Episodes:
-    """The episodes of one connection, one after another."""
+    """Runs the episodes of one connection, one after another."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Episodes:
                 self._withdrawn_for.append(self._warm_up)
             self._failed, self._warm_up = False, []
             self._send(FromPolicy(ended=FromPolicy.Ended()))
-            self.vacate()
+            self.unload_if_shared()
         elif not self._failed:
             if message.HasField('begin'):
                 self._begin = message.begin
@@ -55,7 +55,7 @@ class Episodes:
                 text = self._report_exception()[-MAX_FAILURE_CHARACTERS:]
                 self._send(FromPolicy(failure=FromPolicy.Failure(message=text)))
 
-    def vacate(self) -> None:
+    def unload_if_shared(self) -> None:
         if self._loader.shared and self._loader.occupied:
             try:
                 self._loader.close()

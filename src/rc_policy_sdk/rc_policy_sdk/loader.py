@@ -20,9 +20,8 @@ _log = logging.getLogger('rc_policy_sdk')
 class PolicyLoader:
     """Keeps at most one policy loaded.
 
-    A lone entry stays loaded. One of several is loaded afresh for each episode.
-
-    Kept, it would start without the disk and the fan, and the last pair would say which it is.
+    A lone entry stays loaded. One of several is loaded afresh for each episode. Otherwise an
+    operator could hear, from a quiet disk and fan, that it is the policy that ran last.
     """
 
     def __init__(self, entries: Sequence[Entry]) -> None:
@@ -60,8 +59,8 @@ def checked_policy(policy: Policy) -> Policy:
     return policy
 
 
-def rehearse(entry: Entry) -> float:
-    """The seconds that it takes to load an entry, warm it up and close it."""
+def time_loading(entry: Entry) -> float:
+    """Measures the seconds that it takes to load an entry, warm it up and close it."""
     _log.info('Loading %s once, to time it', entry.label)
     started = time.perf_counter()
     with closing(PolicyLoader([entry])) as loader:

@@ -1,4 +1,4 @@
-"""Between the gRPC contract's messages and a policy's own types."""
+"""Converts between the gRPC contract's messages and a policy's own types."""
 
 import math
 from collections.abc import Callable

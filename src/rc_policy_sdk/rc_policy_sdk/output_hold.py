@@ -37,7 +37,8 @@ class _Spool:
 
     def hold(self) -> Callable[[], None]:
         with self._lock:
-            self._holds.append(start := self._size())
+            start = self._size()
+            self._holds.append(start)
 
         def release() -> None:
             with self._lock:

@@ -1,4 +1,4 @@
-"""What a policy is given, what it returns, and how it is entered in an arena."""
+"""Defines what a policy is given, what it returns, and how it is entered in an arena."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from rc_core.wire import policy_label
 
 @dataclass(frozen=True, eq=False)
 class Robot:
-    """Each array has one value a joint, in the order of `joint_names`."""
+    """Describes a site's robot. Each array has one value a joint, in the order of `joint_names`."""
 
     embodiment: str
     control_rate: float  # steps a second
@@ -51,7 +51,7 @@ class Robot:
 
 @dataclass(frozen=True)
 class Note:
-    """A line of a rollout's transcript. The arena's ledger keeps it, and no site sees it."""
+    """Holds a line of a rollout's transcript. The arena's ledger keeps it, and no site sees it."""
 
     text: str
     input_tokens: int = 0
@@ -60,6 +60,8 @@ class Note:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
+    """Holds all that a policy is given for one call."""
+
     instruction: str
     positions: Vector  # SI; a gripper runs from 0 (closed) to 1 (open)
     images: dict[str, Frame]  # by camera: height x width x RGB, uint8
@@ -75,13 +77,15 @@ class Observation:
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
+    """Holds the actions that a policy returns from one call."""
+
     actions: ArrayLike  # steps x joints, or one step; may be empty if `done`
     relative: bool = False  # arm values are steps from the measured position; others are not
     done: bool = False  # end the rollout after these steps; the operator still judges
 
 
 class TooLateError(TimeoutError):
-    """A policy raises this to give up a call at its deadline. The episode goes on."""
+    """Gives up a call at its deadline, when a policy raises it. The episode goes on."""
 
 
 # It may also have the methods `reset()` and `close()`.
@@ -95,7 +99,7 @@ def joined_revision(*parts: str | None) -> str:
 
 @dataclass(frozen=True)
 class Entry:
-    """One line of the leaderboard: `name`, or `name@revision`."""
+    """Describes a policy to the arena. The leaderboard shows it as `name`, or `name@revision`."""
 
     name: str
     load: Callable[[], Policy]  # called for each slot, which must get a policy of its own

@@ -1,4 +1,4 @@
-"""The one call that a policy team makes."""
+"""Serves policies to an arena, through the one call that a policy team makes."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
-from rc_policy_sdk.loader import PolicyLoader, rehearse
+from rc_policy_sdk.loader import PolicyLoader, time_loading
 from rc_policy_sdk.messages import write_entry
 from rc_policy_sdk.output_hold import hold_nothing, hold_output
 from rc_policy_sdk.policy import Entry, Policy
@@ -64,8 +64,9 @@ def serve_entries(
     invitation_of(arena, 'policy')
     with _until_signal(), ExitStack() as stack:
         loaders = [PolicyLoader(entries) for _ in range(capacity)]
-        if shared := loaders[0].shared:
-            offer = Offer(entries=[write_entry(entry, rehearse(entry)) for entry in entries])
+        shared = loaders[0].shared
+        if shared:
+            offer = Offer(entries=[write_entry(entry, time_loading(entry)) for entry in entries])
         else:
             offer = Offer(entries=[write_entry(entries[0], 0.0)])
             for loader in loaders:

@@ -40,7 +40,10 @@ _Inbox = SimpleQueue[tuple[ToPolicy, float] | None]
 
 
 class Slot:
-    """Logs nothing about an episode while its pair is open, unless told to `show_errors`."""
+    """Serves one episode at a time.
+
+    It logs nothing of an open pair, unless told to `show_errors`.
+    """
 
     def __init__(
         self,
@@ -95,7 +98,7 @@ class Slot:
         finally:
             stream.cancel()
             outbox.put(None)
-        episodes.vacate()
+        episodes.unload_if_shared()
         if stream.code() in _REFUSALS:
             raise UserError(f'the arena refused {self._labels!r}: {stream.details()}')
         if stream.code() is grpc.StatusCode.UNIMPLEMENTED:

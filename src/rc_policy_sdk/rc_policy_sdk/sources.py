@@ -1,4 +1,4 @@
-"""The flags that say what a policy is, for `serve`, `check` and `colosseum try` alike."""
+"""Defines the flags that say what a policy is, for `serve`, `check` and `colosseum try` alike."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -57,6 +57,8 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Source:
+    """Holds those flags, and makes the entries that they describe."""
+
     openpi: str | None
     roboarena: str | None
     gr00t: str | None

@@ -44,6 +44,8 @@ def _definition(package: str, name: str) -> str:
 
 
 class Bag:
+    """Writes one MCAP file."""
+
     def __init__(self, path: Path, metadata: Mapping[str, str]) -> None:
         self._file = path.open('wb')
         self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)

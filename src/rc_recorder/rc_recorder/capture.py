@@ -1,4 +1,4 @@
-"""One rollout, while it is being recorded."""
+"""Writes one rollout to the disk while it runs."""
 
 import array
 import time
@@ -45,7 +45,7 @@ def picture_message(header: Any, frame: Frame) -> bytes:
 
 
 class Capture:
-    """Times are on rc_core's clock, so that a change of date leaves no jump in the recording."""
+    """Writes one part of a recording. Its clock is steady, so a change of date leaves no jump."""
 
     def __init__(
         self, path: Path, metadata: Mapping[str, str], rendered: bool, syncer: Executor

@@ -1,4 +1,4 @@
-"""How much of the site's disk is left to the journal."""
+"""Keeps recordings from filling the disk that the site's journal needs."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where the face detector's weights come from."""
+"""Finds or downloads the face detector's weights, and checks their hash."""
 
 import os
 from pathlib import Path

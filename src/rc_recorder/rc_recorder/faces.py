@@ -22,6 +22,8 @@ _REACH = 6
 
 
 class View(NamedTuple):
+    """Says how a frame is turned and enlarged for one search, and how often that is done."""
+
     turns: int  # quarter turns, anticlockwise
     scale: int
     period: float  # seconds; within MEMORY frames
@@ -42,6 +44,8 @@ Boxes = NDArray[np.float64]  # a row a face: left, top, right, bottom
 
 
 class Detector:
+    """Searches frames for faces, in each of the views."""
+
     def __init__(self) -> None:
         # One for each view, since a change of size makes OpenCV plan the network anew.
         model = str(model_file())
@@ -53,7 +57,8 @@ class Detector:
         """The faces in each of one camera's frames, which come with their nanoseconds."""
         due_at: dict[View, int] = {}
         for time, frame in frames:
-            due_at = due_at or {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
+            if not due_at:
+                due_at = {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
             due = [view for view in VIEWS if time >= due_at[view] or not view.period]
             due_at.update({view: time + round(view.period * NANOSECONDS) for view in due})
             yield np.vstack([self.find(frame, view) for view in due])
@@ -82,7 +87,9 @@ def to_cover(found: Sequence[Boxes], index: int) -> Boxes:
     before = np.vstack(found[max(0, index - MEMORY) : index + 1])
     after = np.vstack(found[index : index + MEMORY + 1])
     boxes = [before, after]
-    for box in before if len(after) else ():
+    for box in before:
+        if not len(after):
+            break
         distances = np.abs(after - box).max(axis=1)
         if distances.min() <= _REACH * (box[2:] - box[:2]).max():
             ends = np.array([box, after[distances.argmin()]])

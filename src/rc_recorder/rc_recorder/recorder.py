@@ -1,4 +1,4 @@
-"""The recorder node. It only listens, so nothing that moves the robot ever waits for it."""
+"""Runs the recorder node. It only listens, so nothing that moves the robot ever waits for it."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ from rc_recorder import disk
 from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.capture import FRAME_RATE
 from rc_recorder.pending import PendingRecordings
-from rc_recorder.recording_session import Heard, Picture, RecordingSession
+from rc_recorder.recording_session import Picture, ReceivedMessage, RecordingSession
 from rc_recorder.upload_gate import UploadGate
 from rc_recorder.uploads import Uploads
 from rc_runtime import qos, topics
@@ -46,6 +46,8 @@ _RECORDED = (
 
 
 class RecorderNode:
+    """Feeds the site's topics to the recording session, and publishes the recorder's state."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         os.nice(NICENESS)
@@ -89,24 +91,33 @@ class RecorderNode:
         now, session = clock.now(), self._session
         news = [trial for trial, _ in self._trials.take()]
         if any(trial and trial.phase != trial.IDLE for trial in (self._trial, *news)):
-            session.see({n: Picture(*each) for n, c in self._cameras.items() for each in c.take()})
+            session.see(self._newest_pictures())
         for trial in news:
             self._hear(trial, now)
         silent = now - self._trial_at > MANAGER_TIMEOUT
-        trial = self._trial = None if silent else self._trial
+        if silent:
+            self._trial = None
+        trial = self._trial
         # Only now is it known whether the last run's open recording goes on.
         if self._earlier is not None and (trial or silent):
-            open_now = session.capture and session.capture.path
+            open_now = session.capture.path if session.capture else None
             self._blur_queue.start([path for path in self._earlier if path != open_now])
             self._earlier = None
         heard = [
-            Heard(kind, topic, at, message)
+            ReceivedMessage(kind, topic, at, message)
             for kind, topic, stream in self._streams
             for message, at in stream.take()
         ]
         session.tick(trial, heard, now)
         self._uploads.allowed = self._upload_gate.is_free(trial, now)
         self._publish(now)
+
+    def _newest_pictures(self) -> dict[str, Picture]:
+        pictures = {}
+        for name, camera in self._cameras.items():
+            for message, at in camera.take():
+                pictures[name] = Picture(message, at)
+        return pictures
 
     def _hear(self, trial: TrialState, now: float) -> None:
         last, self._trial, self._trial_at = self._trial, trial, now
@@ -115,7 +126,8 @@ class RecorderNode:
         self._session.follow(trial, now)
 
     def _publish(self, now: float) -> None:
-        if due := now - self._published_at >= STATE_PERIOD:
+        due = now - self._published_at >= STATE_PERIOD
+        if due:
             self._problem = disk.problem(self._folder)
         session, counts = self._session, self._pending.counts()
         notices = session.notice, self._blur_queue.notice, self._uploads.notice
@@ -128,12 +140,14 @@ class RecorderNode:
             to_upload=counts[Stage.TO_UPLOAD],
             kept_back=counts[Stage.KEPT_BACK],
         )
-        if (reference := session.reference) and reference.frames:
+        reference = session.reference
+        if reference and reference.frames:
             state.assignment_id = reference.assignment_id
             state.reference = [str(file) for file in reference.files]
             state.scene_difference = session.scene_difference
         for field in ('problem', 'notice'):
-            if (text := getattr(state, field)) and text != getattr(self._state, field):
+            text = getattr(state, field)
+            if text and text != getattr(self._state, field):
                 self._node.get_logger().warning(text)
         if due or state != self._state:
             self._state, self._published_at = state, now

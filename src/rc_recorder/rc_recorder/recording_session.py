@@ -35,7 +35,7 @@ MAX_FRAME_AGE = 2.0
 _MEASURE_PERIODS = {TrialState.PREPARING: 0.25, TrialState.LOADING: 0.0, TrialState.READY: 0.0}
 
 
-class Heard(NamedTuple):
+class ReceivedMessage(NamedTuple):
     """Holds one message, with its topic and its time of arrival."""
 
     kind: type
@@ -62,8 +62,8 @@ class RecordingSession:
     def __init__(self, folder: Path, pending: PendingRecordings, rendered: bool) -> None:
         self._folder, self._pending, self._rendered = folder, pending, rendered
         self._syncer = ThreadPoolExecutor(1, 'sync')
-        self._lead_in: deque[Sequence[Heard]] = deque(maxlen=round(LEAD_IN * FRAME_RATE))
-        self._driver_state: Heard | None = None
+        self._lead_in: deque[Sequence[ReceivedMessage]] = deque(maxlen=round(LEAD_IN * FRAME_RATE))
+        self._driver_state: ReceivedMessage | None = None
         self._pictures: dict[str, Picture] = {}
         self._written_at: dict[str, float] = {}
         self._begun = ''
@@ -92,7 +92,7 @@ class RecordingSession:
             self._steps, self._moved_at = trial.steps, now
         self._running_at = now
 
-    def tick(self, trial: TrialState | None, heard: Sequence[Heard], now: float) -> None:
+    def tick(self, trial: TrialState | None, heard: Sequence[ReceivedMessage], now: float) -> None:
         """With what came since the last tick. There is no trial while its manager is silent."""
         for each in heard:
             if each.topic == topics.DRIVER_STATE:
@@ -143,7 +143,7 @@ class RecordingSession:
         except OSError as error:
             self.notice = f"the scene's first frame cannot be kept: {error.strerror}"
 
-    def _record(self, capture: Capture, heard: Sequence[Heard], now: float) -> None:
+    def _record(self, capture: Capture, heard: Sequence[ReceivedMessage], now: float) -> None:
         still = now - self._moved_at >= STILL_AFTER
         try:
             _require_room(self._folder)

@@ -1,4 +1,4 @@
-"""Side A's first frames, and how far the scene now differs from them."""
+"""Keeps side A's first frames, and measures how far the scene now differs from them."""
 
 import shutil
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ def _beyond(one: NDArray[np.float32], other: NDArray[np.float32]) -> NDArray[np.
 
 
 class Reference:
-    """Of one assignment. On the disk, so that a restart between the sides keeps it."""
+    """Keeps a trial's first frames on the disk, so that they outlast a restart between sides."""
 
     def __init__(self, folder: Path, assignment_id: str, cameras: Sequence[str]) -> None:
         self.assignment_id = assignment_id

@@ -24,17 +24,21 @@ FIRST_RETRY, LAST_RETRY = 1.0, 600.0
 
 
 class _ClosedError(Exception):
-    pass
+    """Ends the upload in progress, because the recorder is closing."""
 
 
 @dataclass(frozen=True)
 class _Setback:
+    """Holds when a failed upload is tried again, and what the operator is told."""
+
     delay: float
     until: float
     notice: str
 
 
 class Uploads:
+    """Uploads the blurred recordings on a thread of its own, and tries again after a failure."""
+
     def __init__(self, arena: str, folder: Path, pending: PendingRecordings) -> None:
         self._folder, self._pending = folder, pending
         self._channel = open_channel(arena)
@@ -48,7 +52,11 @@ class Uploads:
 
     @property
     def notice(self) -> str:
-        return next(filter(None, (each.notice for each in list(self._setbacks.values()))), '')
+        # A copy, since the uploading thread changes them.
+        for setback in list(self._setbacks.values()):
+            if setback.notice:
+                return setback.notice
+        return ''
 
     def reconnected(self) -> None:
         """The arena may be back from a backup, or with a larger quota."""

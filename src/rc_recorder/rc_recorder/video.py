@@ -1,4 +1,4 @@
-"""A recording's cameras side by side, as an MP4 that browsers play."""
+"""Writes a recording's cameras side by side, as an MP4 that browsers play."""
 
 import heapq
 import itertools
@@ -21,7 +21,7 @@ def write_video(recording: Recording, path: Path) -> None:
     firsts = [recording.frame(camera, 0) for camera in recording.cameras]
     # H.264's usual colour format needs even sides.
     height = min(MAX_HEIGHT, max(frame.shape[0] for frame in firsts) + 1) // 2 * 2
-    widths = [max(1, round(height * f.shape[1] / f.shape[0] / 2)) * 2 for f in firsts]
+    widths = [_even_width(frame, height) for frame in firsts]
 
     def tile(column: int, frame: Frame) -> Frame:
         return np.asarray(cv2.resize(frame, (widths[column], height), interpolation=cv2.INTER_AREA))
@@ -43,3 +43,8 @@ def write_video(recording: Recording, path: Path) -> None:
             picture.pts, picture.time_base = number, Fraction(1, FRAME_RATE)
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
+
+
+def _even_width(frame: Frame, height: int) -> int:
+    width = height * frame.shape[1] / frame.shape[0]
+    return 2 * max(1, round(width / 2))

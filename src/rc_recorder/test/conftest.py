@@ -12,7 +12,7 @@ from skimage import data
 from rc_core import clock
 from rc_msgs.msg import TrialState
 from rc_recorder.pending import PendingRecordings
-from rc_recorder.recording_session import Heard, Picture, RecordingSession
+from rc_recorder.recording_session import Picture, ReceivedMessage, RecordingSession
 from rc_runtime import topics
 from rc_runtime.images import to_message
 
@@ -34,7 +34,7 @@ class Set:
             self.session.see({'front': Picture(serialize_message(to_message(frame)), self.now)})
         self.session.follow(self.trial, self.now)
         joints = serialize_message(JointState(position=[self.now]))
-        heard = Heard(JointState, topics.JOINT_STATES, self.now, joints)
+        heard = ReceivedMessage(JointState, topics.JOINT_STATES, self.now, joints)
         self.session.tick(self.trial, [heard], self.now)
 
     def finish(self):

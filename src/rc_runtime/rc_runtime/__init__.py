@@ -1,1 +1,1 @@
-"""What every node shares: start-up, shutdown, QoS, parameters and diagnostics."""
+"""Provides what every node shares: start-up, shutdown, QoS, parameters and diagnostics."""

@@ -1,4 +1,4 @@
-"""Everything that an operator sees and does, shared by the panel and the scripted operator."""
+"""Gives the panel and the scripted operator a site's states, and sends their commands."""
 
 from rclpy.node import Node
 from std_msgs.msg import Empty
@@ -43,7 +43,7 @@ COMMANDS = {
 
 
 class Console:
-    """Safe to use from any thread. `get()` on a state is None while its node is silent."""
+    """Connects an operator to a site, from any thread. A silent node's state is None."""
 
     def __init__(self, node: Node) -> None:
         self.trial = Latest(node, TrialState, topics.TRIAL_STATE, qos.STATE, STATE_TIMEOUT)

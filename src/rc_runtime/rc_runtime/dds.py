@@ -1,4 +1,4 @@
-"""The environment that keeps DDS on loopback, or on the one interface that a site names."""
+"""Makes the environment that keeps DDS on loopback, or on the one interface that a site names."""
 
 import hashlib
 import os

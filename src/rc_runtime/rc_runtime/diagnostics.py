@@ -1,4 +1,4 @@
-"""A node's health on /diagnostics, once a second (REP-107)."""
+"""Publishes a node's health on /diagnostics, once a second (REP-107)."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 
 @dataclass(frozen=True)
 class Health:
+    """Holds a node's level, its message and any figures."""
+
     level: bytes
     message: str
     values: Mapping[str, object] = field(default_factory=dict)

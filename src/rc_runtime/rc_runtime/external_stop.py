@@ -1,4 +1,4 @@
-"""The site's external stop, from any kind of publisher."""
+"""Listens to the site's external stop, from any kind of publisher."""
 
 from rclpy.node import Node
 from std_msgs.msg import Bool
@@ -8,6 +8,8 @@ from rc_runtime.polling import Polled
 
 
 class ExternalStop:
+    """Follows whether the external stop is on."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         # Twice, to hear both a best-effort publisher and a value that was latched earlier.
@@ -22,7 +24,8 @@ class ExternalStop:
         """Every value since the last call, oldest first, so that a short pulse is not missed."""
         heard = [taken for polled in self._inputs for taken in polled.take()]
         values = [message.data for message, _ in sorted(heard, key=lambda taken: taken[1])]
-        self._on = values[-1] if values else self._on
+        if values:
+            self._on = values[-1]
         return values
 
     def is_on(self) -> bool:

@@ -1,4 +1,4 @@
-"""Between sensor_msgs/Image and RGB arrays."""
+"""Converts between sensor_msgs/Image and RGB arrays."""
 
 import array
 import io

@@ -1,4 +1,4 @@
-"""The newest message on a topic, for as long as it is fresh."""
+"""Keeps the newest message on a topic, for as long as it is fresh."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,8 @@ from rc_core import clock
 
 
 class Latest:
+    """Subscribes to a topic, and gives its newest message to any thread."""
+
     def __init__(
         self,
         node: Node,
@@ -27,7 +29,10 @@ class Latest:
     def get(self) -> Any:
         """The message, or None if there is none or it is stale."""
         newest = self._newest  # read once, so that any thread may call this
-        return newest[0] if newest and clock.now() - newest[1] <= self._max_age else None
+        if newest is None:
+            return None
+        message, came_at = newest
+        return message if clock.now() - came_at <= self._max_age else None
 
     def _receive(self, message: Any) -> None:
         self._newest = (message, clock.now())

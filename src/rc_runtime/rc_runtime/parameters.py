@@ -1,4 +1,4 @@
-"""Described, read-only parameters: what a node was started with holds until it exits."""
+"""Declares described, read-only parameters: what a node was started with holds until it exits."""
 
 import json
 from pathlib import Path
@@ -42,9 +42,10 @@ def declare_limits(node: Node, robot: Embodiment) -> Embodiment:
             node, f'limits.{joint.name}.{limit}', float(getattr(joint, limit)), description
         )
 
-    limited = robot.tightened(
-        {j.name: {limit: declare_limit(j, limit) for limit in LIMIT_UNITS} for j in robot.joints}
-    )
+    limits = {}
+    for joint in robot.joints:
+        limits[joint.name] = {limit: declare_limit(joint, limit) for limit in LIMIT_UNITS}
+    limited = robot.tightened(limits)
     walking = declare(node, 'walking', False, 'Whether base velocities may be other than zero.')
     return limited if walking else limited.standing_still()
 

@@ -1,4 +1,4 @@
-"""Subscriptions for fast topics. Waking rclpy's executor costs about a millisecond a message."""
+"""Polls fast topics, since waking rclpy's executor costs about a millisecond a message."""
 
 import time
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from rc_core import clock
 
 
 class Polled:
-    """Its messages wait in DDS, up to the profile's depth, until its owner takes them."""
+    """Leaves a topic's messages in DDS, up to the profile's depth, until its owner takes them."""
 
     def __init__(
         self, node: Node, kind: Any, topic: str, profile: QoSProfile, *, raw: bool = False
@@ -36,13 +36,14 @@ class Polled:
                 taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
             if taken is None:
                 return
+            message, info = taken
             # DDS notes the receipt by the date, which is believed only between two takes.
-            age = time.time() - taken[1]['received_timestamp'] / 1e9
-            yield taken[0], max(earliest, clock.now() - max(age, 0))
+            age = time.time() - info['received_timestamp'] / 1e9
+            yield message, max(earliest, clock.now() - max(age, 0))
 
 
 class Sampled(Polled):
-    """The newest message, for as long as it is fresh. Those in between are never deserialized."""
+    """Gives a topic's newest message while it is fresh. Those in between are never deserialized."""
 
     def __init__(
         self, node: Node, kind: Any, topic: str, profile: QoSProfile, max_age: float

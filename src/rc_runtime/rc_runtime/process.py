@@ -37,7 +37,7 @@ class Wiring(Protocol):
 
 
 class ExitRequest:
-    """Set by a signal to exit. A second one, which `ros2 launch` sends, changes nothing."""
+    """Notes a signal to exit. A second one, which `ros2 launch` sends, changes nothing."""
 
     def __init__(self) -> None:
         self.made = False
@@ -74,7 +74,7 @@ def ros_node(name: str) -> Iterator[Node]:
         rclpy.try_shutdown()
 
 
-def keep_time(node: Node, priority: int = PRIORITY) -> None:
+def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
     """Put a control loop's threads ahead of ordinary programs, if the system allows it."""
     # Or a collection that walks every imported module would delay a tick by tens of milliseconds.
     gc.freeze()

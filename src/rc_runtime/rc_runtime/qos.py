@@ -1,4 +1,4 @@
-"""The quality of service of each kind of topic."""
+"""Defines the quality of service of each kind of topic."""
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 

@@ -1,4 +1,4 @@
-"""Where a site keeps a rollout's recording. Which files exist tells how far it has come."""
+"""Names the files of a rollout's recording, and tells from them how far it has come."""
 
 from enum import Enum
 from pathlib import Path
@@ -17,6 +17,8 @@ RENDERED = 'rendered'
 
 
 class Stage(Enum):
+    """Says what has to be done with a recording next."""
+
     EMPTY = 'empty'
     UNFINISHED = 'unfinished'
     TO_BLUR = 'to blur'
@@ -49,5 +51,7 @@ def stage(path: Path) -> Stage:
         names = list(path.iterdir())
     except (FileNotFoundError, NotADirectoryError):
         return Stage.EMPTY
-    found = (s for pattern, s in _STAGES.items() if any(name.match(pattern) for name in names))
-    return next(found, Stage.EMPTY)
+    for pattern, reached in _STAGES.items():
+        if any(name.match(pattern) for name in names):
+            return reached
+    return Stage.EMPTY

@@ -1,4 +1,4 @@
-"""A rollout's recording: its topics, and its pictures by camera and time."""
+"""Reads a rollout's recording: its topics, and its pictures by camera and time."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,7 +32,7 @@ def camera_topic(camera: str) -> str:
 
 
 class Recording:
-    """For one thread. It stays readable while the recorder replaces it with its blurred copy."""
+    """Reads one recording on one thread, even while the recorder replaces it by a blurred copy."""
 
     def __init__(self, path: Path) -> None:
         self._file = _open(path)

@@ -1,4 +1,4 @@
-"""Timers that simulated time cannot freeze, and a way for threads to reach the executor."""
+"""Provides timers that simulated time cannot freeze, and lets threads reach the executor."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Services that answer with `success` and `message`, and calls that always get an answer."""
+"""Serves services that answer with `success` and `message`, and makes calls that never hang."""
 
 from collections.abc import Callable
 from typing import Any
@@ -51,7 +51,8 @@ class Caller:
 
     def _answer(self, future: Any) -> None:
         if waiting := self._waiting.pop(future, None):
-            waiting[2](future.result())
+            _, _, on_reply = waiting
+            on_reply(future.result())
 
     def _expire(self) -> None:
         for future, (name, deadline, on_reply) in list(self._waiting.items()):

@@ -1,4 +1,4 @@
-"""Topic names, relative to a site's or the arena's namespace."""
+"""Names the topics, relative to a site's or the arena's namespace."""
 
 import re
 

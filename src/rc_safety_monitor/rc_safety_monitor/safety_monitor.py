@@ -20,7 +20,7 @@ from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
 from rc_runtime.parameters import declare, declare_embodiment, declare_limits, declare_workspace
 from rc_runtime.polling import Polled
-from rc_runtime.process import PRIORITY, keep_time, run_node
+from rc_runtime.process import PRIORITY, run_node, use_real_time_priority
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_safety_monitor import watchdog
@@ -82,7 +82,7 @@ class SafetyMonitorNode:
         serve(node, Trigger, '~/back_off', lambda _: monitor.back_off())
         self._timer = every(node, 1 / robot.control_rate, self._tick)
         publish_diagnostics(node, self._health)
-        keep_time(node, PRIORITY + 1)
+        use_real_time_priority(node, PRIORITY + 1)
 
     def close(self) -> None:
         self._monitor.abort('the safety monitor was shut down')

@@ -1,1 +1,1 @@
-"""MuJoCo robots and scenes, scripted policies and a scripted operator."""
+"""Simulates robots and scenes in MuJoCo, with scripted policies and a scripted operator."""

@@ -1,4 +1,4 @@
-"""An `Arm` made of any chain of hinges, and a hand that closes evenly from both sides."""
+"""Makes an `Arm` of any chain of hinges, and a hand that closes evenly from both sides."""
 
 import math
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ from rc_sim.chain import Chain
 
 
 class Hand(Protocol):
+    """Converts between a width, the hand's own measure of opening, and its joints' positions."""
+
     @property
     def joints(self) -> tuple[str, ...]: ...
 
@@ -26,6 +28,8 @@ class Hand(Protocol):
 
 @dataclass(frozen=True)
 class ParallelGripper:
+    """Models a hand with one joint, whose opening is a share of its stroke."""
+
     joints: tuple[str]
     stroke: float  # m
 
@@ -40,6 +44,8 @@ class ParallelGripper:
 
 
 class ChainArm:
+    """Solves an arm's poses numerically, from its MJCF."""
+
     def __init__(
         self,
         model: Path,

@@ -1,4 +1,4 @@
-"""The simulator as a driver backend: a world that keeps up with the clock, and its cameras."""
+"""Offers the simulator as a driver backend: a world that keeps up with the clock, with cameras."""
 
 import atexit
 import threading
@@ -24,12 +24,12 @@ Publish = Callable[[Mapping[str, Frame]], None]
 
 
 class SimBackend:
-    """Physics runs inside the caller's own calls, so it needs no thread and no lock."""
+    """Runs the physics inside the caller's own calls, so that it needs no thread and no lock."""
 
     embodiments = tuple(POLICIES)
 
     class Options(Model):
-        pass
+        """Takes no options."""
 
     def __init__(self, connection: Connection, clock: Callable[[], float] = now) -> None:
         embodiment = connection.embodiment

@@ -1,4 +1,4 @@
-"""Pictures of the simulated world."""
+"""Renders pictures of the simulated world."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from rc_sim.world import Snapshot
 
 
 class Cameras:
-    """Belongs to the thread that made it, as its OpenGL context does."""
+    """Renders the named cameras. It belongs to the thread that made it, like its OpenGL context."""
 
     def __init__(self, model: mujoco.MjModel, names: Sequence[str]) -> None:
         self._model = model

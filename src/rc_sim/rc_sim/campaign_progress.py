@@ -8,6 +8,8 @@ from rc_runtime.process import run_node
 
 
 class CampaignProgress:
+    """Prints how many trials are left, and exits when there are none."""
+
     def __init__(self, node: Node) -> None:
         self._left: int | None = None
         node.create_subscription(TrialState, topics.TRIAL_STATE, self._on_trial, qos.STATE)

@@ -1,4 +1,4 @@
-"""An arm's kinematics, read from its MJCF without MuJoCo, which a policy's process never loads."""
+"""Reads an arm's kinematics from its MJCF without MuJoCo, which a policy's process never loads."""
 
 import math
 from collections.abc import Sequence
@@ -18,20 +18,26 @@ _ITERATIONS = 30
 
 @dataclass(frozen=True)
 class ToolPose:
+    """Holds where the tool is, and how it moves with each joint."""
+
     point: Vector
     axes: Vector  # columns: the site's x, y and z
     jacobian: Vector
 
 
 class Chain:
-    """The hinges that move a site. No body on the way may be turned at the zero pose."""
+    """Solves the hinges that move an MJCF site.
+
+    No body on the way may be turned at the zero pose.
+    """
 
     def __init__(self, model: Path, site: str, joints: Sequence[str]) -> None:
         """Joints that are not listed stay at zero."""
         wanted = f"site[@name='{site}']"
         place, hinges = np.zeros(3), []
         for body in ElementTree.parse(model).iter('body'):
-            if (tool := body.find(f'.//{wanted}')) is not None:
+            tool = body.find(f'.//{wanted}')
+            if tool is not None:
                 place = place + _numbers(body, 'pos')
                 hinges += [(place, j) for j in body.findall('joint') if j.get('name') in joints]
                 self._tool_place = place + _numbers(tool, 'pos')

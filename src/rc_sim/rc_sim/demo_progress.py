@@ -9,6 +9,8 @@ from rc_runtime.process import run_node
 
 
 class DemoProgress:
+    """Prints each new pair on the leaderboard, and exits after the last."""
+
     def __init__(self, node: Node) -> None:
         self._pairs = declare(node, 'pairs', 1, 'How many new pairs end the demo.')
         self._earlier = declare(node, 'earlier_pairs', 0, 'How many the ledger held before.')

@@ -1,4 +1,4 @@
-"""MuJoCo, imported after the settings that it and Mesa read only once."""
+"""Imports MuJoCo, after making the settings that it and Mesa read only once."""
 
 import os
 

@@ -7,7 +7,7 @@ from rc_sim.engine import mujoco
 
 
 class Joints:
-    """A gripper's 0 to 1 spans its joint's range; angles are the model's own.
+    """Reads and aims the model's joints. A gripper's 0 to 1 spans its joint's range.
 
     A base is three velocities in the robot's own frame: forward, left and turn. In the model it
     is two slides along the table's axes and a hinge, each with a velocity servo.

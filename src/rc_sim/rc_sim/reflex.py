@@ -14,6 +14,8 @@ _STILL = 1e-6
 
 @dataclass(frozen=True)
 class TableContact:
+    """Holds how hard the robot touches the table, and which motion would lift it off."""
+
     force: float  # N
     rise: Vector  # m that the point of contact leaves the surface for each joint's unit of motion
 
@@ -39,7 +41,7 @@ class Reflex:
     def sense(self, contact: TableContact | None, lead: Vector, elapsed: float) -> None:
         """`lead` is how far each joint's goal is from its position."""
         self._contact = contact
-        if not contact or contact.force < self._rig.firm_push or contact.rise @ lead > -_INTO_TABLE:
+        if not contact or not self._is_a_push(contact, lead):
             # A bounce interrupts a push without ending it.
             self._pushed_for = max(0.0, self._pushed_for - elapsed)
             return
@@ -49,6 +51,10 @@ class Reflex:
             if not self._reported:
                 self._report = f'the arm pushed against the table with {contact.force:.0f} N'
                 self._reported = True
+
+    def _is_a_push(self, contact: TableContact, lead: Vector) -> bool:
+        aims_into_table = contact.rise @ lead <= -_INTO_TABLE
+        return bool(contact.force >= self._rig.firm_push and aims_into_table)
 
     def take_report(self) -> str:
         report, self._report = self._report, ''

@@ -1,4 +1,4 @@
-"""What differs between simulated robots, and what a policy may know about its workplace."""
+"""Defines what differs between simulated robots, and what a policy may know about its table."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ IMAGE_HEIGHT = 240
 
 @dataclass(frozen=True)
 class Camera:
-    """An upright pinhole camera, in the table's frame: its top is z = 0."""
+    """Models an upright pinhole camera, in the table's frame. The table's top is z = 0."""
 
     name: str
     position: tuple[float, float, float]
@@ -42,7 +42,7 @@ class Camera:
 
 
 class Arm(Protocol):
-    """An arm's own kinematics, for a gripper that points straight down."""
+    """Solves an arm's own kinematics, for a gripper that points straight down."""
 
     @property
     def joints(self) -> tuple[str, ...]:
@@ -69,7 +69,7 @@ class Arm(Protocol):
 
 @dataclass(frozen=True)
 class Standing:
-    """For a robot that stands on the floor, and is not bolted to the table."""
+    """Places the table of a robot that stands on the floor, and is not bolted to it."""
 
     table_edge: float  # its x
     table_height: float
@@ -77,7 +77,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Rig:
-    """A robot at its table. Lengths are in metres."""
+    """Describes a robot at its table. Lengths are in metres."""
 
     # MJCF: a joint and a servo named for each joint of the embodiment, and the bodies below. Its
     # cameras are named as the embodiment's, perhaps with '_camera' after.

@@ -1,4 +1,4 @@
-"""The robots that can be simulated."""
+"""Lists the robots that can be simulated."""
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError

@@ -1,4 +1,4 @@
-"""The task: where its objects go, and how far it has come."""
+"""Defines the simulator's task: where its objects go, and how far it has come."""
 
 from dataclasses import dataclass
 
@@ -29,6 +29,8 @@ def timed_task(rig: Rig) -> Task:
 
 @dataclass(frozen=True)
 class Layout:
+    """Says where the cube and the target start."""
+
     cube: Vector  # x and y
     cube_yaw: float
     target: Vector
@@ -48,6 +50,8 @@ def draw_layout(rig: Rig, seed: int) -> Layout:
 
 @dataclass(frozen=True)
 class CubeState:
+    """Holds what the task's conditions need to know of the cube."""
+
     clearance: float  # m above the table
     speed: float
     over_target: bool
@@ -56,7 +60,7 @@ class CubeState:
 
 
 class Progress:
-    """The task's conditions. The first three stay met; the last holds only while it is true."""
+    """Follows the task's conditions. The first three stay met, and the last only while it holds."""
 
     def __init__(self) -> None:
         self.met = (False, False, False, False)

@@ -1,4 +1,4 @@
-"""The simulated robot and its table. Time passes only when it is told to."""
+"""Simulates the robot and its table. Time passes only when it is told to."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,14 @@ _STEPS_PER_CHECK = 2
 
 @dataclass(frozen=True)
 class Snapshot:
-    """All that a picture depends on, safe to hand to another thread."""
+    """Holds all that a picture depends on, and is safe to hand to another thread."""
 
     qpos: Vector
     mocap_pos: Vector
 
 
 class World:
-    """Starts at home and holding, with the scene of seed 0."""
+    """Runs the physics. It starts at home and holding, with the scene of seed 0."""
 
     def __init__(self, embodiment: Embodiment) -> None:
         self.rig = find_rig(embodiment)
@@ -140,8 +140,9 @@ class World:
         side = self.rig.cube_side
         touching = set(self._robot_contacts(self._cube).values())
         off_target = np.hypot(*(centre - self.data.mocap_pos[0])[:2])
+        centre_over_lowest_corner = abs(self.data.geom_xmat[self._cube, 6:]).sum() * side / 2
         return CubeState(
-            clearance=float(centre[2] - abs(self.data.geom_xmat[self._cube, 6:]).sum() * side / 2),
+            clearance=float(centre[2] - centre_over_lowest_corner),
             speed=float(np.linalg.norm(velocity[:3]) + np.linalg.norm(velocity[3:]) * side),
             over_target=bool(off_target < self.rig.target_radius and centre[2] > 0),
             touches_finger=bool(touching & self._fingers),

@@ -1,4 +1,4 @@
-"""Which moment of the ledger may be published."""
+"""Decides which moment of the ledger may be published."""
 
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
@@ -14,14 +14,17 @@ _EPOCH = datetime.fromtimestamp(0, timezone.utc)
 
 
 class Edition(NamedTuple):
-    """Equal editions have the same content."""
+    """Identifies the pages' content: equal editions have the same."""
 
     cutoff: datetime | None  # None in a single lab, which sees its ledger as it is
     newest_rows: tuple[int, ...] = ()
 
 
 def cutoff_at(now: datetime, settings: ArenaSettings) -> datetime:
-    """Batches count from 1970, so that no restart can split one."""
+    """Gives the end of the last batch that is due. Batches count from 1970.
+
+    So no restart can split one.
+    """
     latest = now - timedelta(hours=settings.pages_delay_hours)
     return latest - (latest - _EPOCH) % timedelta(hours=settings.pages_batch_hours)
 

@@ -1,4 +1,4 @@
-"""Language models as policies. The providers' SDKs are the optional extra `agents`."""
+"""Offers language models as policies. The providers' SDKs are the optional extra `agents`."""
 
 import hashlib
 import re

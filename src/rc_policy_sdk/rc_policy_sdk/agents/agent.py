@@ -1,4 +1,4 @@
-"""A language model as a policy: one call of the policy is one call of the model."""
+"""Runs a language model as a policy: one call of the policy is one call of the model."""
 
 import json
 import math
@@ -31,6 +31,8 @@ _TOO_LATE = 'Not executed: your reply took too long, and the robot did not move.
 
 @dataclass
 class _Turn:
+    """Holds what the model saw, said and was told in one call."""
+
     step: int
     start: Vector  # the targets in force before it
     end: Vector  # and after it, if its reply was executed
@@ -52,7 +54,7 @@ def probe(endpoint: Endpoint) -> Reply:
 
 
 class Agent:
-    """Each request is one message that retells the episode.
+    """Asks a model for each move. Each request is one message that retells the episode.
 
     No provider's own history, with its call ids and signed reasoning, has to survive the dropping
     of old images and late replies.

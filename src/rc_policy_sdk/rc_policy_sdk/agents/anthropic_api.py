@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Speaks Anthropic's Messages API."""
 
 import json
 from typing import Any
@@ -13,6 +13,8 @@ MAX_OUTPUT_TOKENS = 16_000
 
 
 class Messages:
+    """Sends a request through Anthropic's SDK, and reads its reply."""
+
     sdk = anthropic
 
     async def ask(self, request: Request, model: str, effort: Any, **client: Any) -> Reply:

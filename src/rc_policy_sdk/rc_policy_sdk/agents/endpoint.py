@@ -1,4 +1,4 @@
-"""One model at one provider: a request in, a reply out, under a deadline and without its key."""
+"""Asks one model at one provider under a deadline, and keeps the key out of all that comes back."""
 
 import asyncio
 import time
@@ -29,6 +29,8 @@ _PLAIN_HEADERS = (
 
 @dataclass(frozen=True)
 class Tool:
+    """Describes a function that the model may call."""
+
     name: str
     description: str
     schema: dict[str, Any]
@@ -36,6 +38,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class Picture:
+    """Holds an image for a request."""
+
     base64_jpeg: str
 
     @property
@@ -45,6 +49,8 @@ class Picture:
 
 @dataclass(frozen=True)
 class Request:
+    """Holds one request, in no provider's own format."""
+
     system: str
     parts: Sequence[str | Picture]  # of one message from the user
     tools: Sequence[Tool]
@@ -53,6 +59,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """Holds one reply, in no provider's own format."""
+
     text: str
     calls: Sequence[tuple[str, str]]  # each tool's name, and its arguments as JSON
     refused: bool
@@ -61,15 +69,15 @@ class Reply:
 
 
 class ProviderError(Exception):
-    """Its text is free of the key."""
+    """Reports a failed request. Its text is free of the key."""
 
 
 class UnavailableError(ProviderError):
-    """No reply came in time: the model is slow, rate limited or out of reach."""
+    """Says that no reply came in time: the model is slow, rate limited or out of reach."""
 
 
 class Api(Protocol):
-    """One wire format, spoken by its provider's own SDK."""
+    """Speaks one wire format, through its provider's own SDK."""
 
     @property
     def sdk(self) -> Any:
@@ -82,6 +90,8 @@ class Api(Protocol):
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Sends requests to one model at one provider."""
+
     api: Api
     model: str
     effort: str | None

@@ -1,4 +1,4 @@
-"""From a model's `move` to rows that the safety monitor has no need to clamp."""
+"""Turns a model's `move` into rows that the safety monitor has no need to clamp."""
 
 import math
 from typing import Annotated
@@ -22,6 +22,8 @@ _ROUNDING = 1e-3
 
 
 class Move(Model):
+    """Holds the arguments of the tool `move`."""
+
     targets: dict[str, Number]
     seconds: Annotated[Number, Field(ge=0, le=MAX_SECONDS)] | None = None
     note: str | None = None

@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, and the Chat Completions API that other servers copy."""
+"""Speaks OpenAI's Responses API, and the Chat Completions API that other servers copy."""
 
 import json
 from typing import Any
@@ -11,6 +11,8 @@ from rc_policy_sdk.agents.endpoint import Picture, Reply, Request
 
 
 class Responses:
+    """Sends a request to the Responses API, and reads its reply."""
+
     sdk = openai
 
     async def ask(self, request: Request, model: str, effort: Any, **client: Any) -> Reply:
@@ -47,6 +49,8 @@ class Responses:
 
 
 class ChatCompletions:
+    """Sends a request to the Chat Completions API, and reads its reply."""
+
     sdk = openai
 
     async def ask(self, request: Request, model: str, effort: Any, **client: Any) -> Reply:

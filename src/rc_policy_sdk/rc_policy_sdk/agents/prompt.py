@@ -1,4 +1,4 @@
-"""What a model is told. All of it comes from the robot's description, so it fits any robot."""
+"""Writes what a model is told. It all comes from the robot's description, so it fits any robot."""
 
 import base64
 from collections.abc import Sequence
@@ -71,11 +71,10 @@ def state(observation: Observation) -> str:
 
 
 def views(observation: Observation, cameras: Sequence[str]) -> list[str | Picture]:
-    return [
-        part
-        for name in cameras or observation.images
-        for part in (f'Camera {name}:', picture(observation.images[name]))
-    ]
+    parts: list[str | Picture] = []
+    for name in cameras or observation.images:
+        parts += [f'Camera {name}:', picture(observation.images[name])]
+    return parts
 
 
 def picture(frame: Frame) -> Picture:

@@ -1,9 +1,8 @@
-"""From PROVIDER:MODEL and its flags to an endpoint."""
+"""Turns PROVIDER:MODEL and its flags into an endpoint."""
 
 import os
 import re
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import click
@@ -14,6 +13,8 @@ from rc_policy_sdk.agents.endpoint import Api, Endpoint
 
 
 class _Provider(NamedTuple):
+    """Says where a provider's key is found, and its URL if that is not the SDK's own."""
+
     key_variable: str | None
     url: str | None
 
@@ -46,7 +47,13 @@ def provider_options(flag: str) -> Callable[[Any], Any]:
             f'{flag}-effort', metavar='LEVEL', help="Reasoning effort, in the API's words."
         ),
     )
-    return lambda command: reduce(lambda done, option: option(done), reversed(options), command)
+
+    def add_options(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_options
 
 
 def open_endpoint(
@@ -63,7 +70,9 @@ def open_endpoint(
     if url and not re.match(r'https?://[\w\[][\w.:\[\]-]*(/|$)', url):
         raise UserError(f'{flag}-url must start with http:// or https:// and a host, with no login')
     known = _PROVIDERS[provider]
-    key = _key(flag, key_variable or (None if url else known.key_variable))
+    if not (key_variable or url):  # the provider's own key never goes to another URL
+        key_variable = known.key_variable
+    key = _key(flag, key_variable or None)
     return Endpoint(_api(flag, provider), model, effort, url or known.url, key)
 
 

@@ -1,1 +1,1 @@
-"""Policies that are other people's servers and checkpoints, each behind a profile."""
+"""Runs other people's servers and checkpoints as policies, each behind a profile."""

@@ -1,4 +1,4 @@
-"""MolmoAct2's protocol: JSON posted to /act."""
+"""Speaks MolmoAct2's protocol: JSON posted to /act."""
 
 import json
 from contextlib import closing
@@ -16,8 +16,8 @@ SCHEMES = ('http', 'https')
 _UP = (HTTPStatus.OK, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)
 
 
-class ActClient(remote.Remote):
-    """Connects for each call, since servers drop idle connections within seconds."""
+class ActClient(remote.ServerClient):
+    """Asks a MolmoAct2 server. It connects for each call, since servers drop idle connections."""
 
     def _connect(self) -> None:
         status, body = self._fetch('GET')

@@ -1,4 +1,4 @@
-"""Arrays as each protocol writes them.
+"""Writes and reads arrays in each protocol's encoding.
 
 The protocols' own libraries trust the sender: one unpickles, and all believe a stated shape.
 Here a reply is parsed as plain data, and only the actions in it ever become an array.

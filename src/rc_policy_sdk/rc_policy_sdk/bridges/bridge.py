@@ -1,4 +1,4 @@
-"""What every protocol shares: convert an observation, ask the model, convert its reply."""
+"""Converts an observation, asks a model, and converts its reply, whatever the protocol."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ from rc_policy_sdk.profiles.profile import Profile, joint_indices
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """An observation under the model's names, and in its units."""
+    """Holds an observation under the model's names, and in its units."""
 
     source: Observation
     images: dict[str, Frame]
@@ -33,6 +33,8 @@ class Inputs:
 
 
 class Client(Protocol):
+    """Asks a model for actions, in one protocol."""
+
     def reset(self) -> None:
         """Begin an episode."""
 
@@ -43,7 +45,7 @@ class Client(Protocol):
 
 
 class Bridge:
-    """A policy. It keeps its last exchange, as the model saw it, for `check`."""
+    """Makes a policy of a client and a profile. It keeps its last exchange, for `check`."""
 
     def __init__(self, profile: Profile, client: Client) -> None:
         self.profile = profile
@@ -81,8 +83,10 @@ class Bridge:
         if not np.isfinite(self.received).all():
             raise UserError('the model returned a value that is not finite')
         # A failure here is not scored, as every trial in the wrong units would be.
-        if observation.warm_up and (reason := self._misfit(observation, self.received, conversion)):
-            raise UserError(f'the profile does not fit the model. Likely: {reason}')
+        if observation.warm_up:
+            reason = self._misfit(observation, self.received, conversion)
+            if reason:
+                raise UserError(f'the profile does not fit the model. Likely: {reason}')
         run = self.received[: profile.steps]
         rows = self._resampler.resample(run, profile.rate, robot.control_rate)
         return Chunk(
@@ -130,7 +134,8 @@ class Bridge:
                 raise UserError(f'the reply has no {key!r}, only {list(parts)!r:.500}')
             joints = joint_indices(names, robot.joint_names)
             array = read_array(parts[key])
-            rows = np.atleast_2d(array[0] if array.ndim == 3 and len(array) == 1 else array)
+            batch_of_one = array.ndim == 3 and len(array) == 1
+            rows = np.atleast_2d(array[0] if batch_of_one else array)
             if rows.shape[1:] != (len(joints),) or not 1 <= len(rows) <= MAX_CHUNK_STEPS:
                 raise UserError(
                     f'{key!r} has shape {array.shape}, where the profile expects '

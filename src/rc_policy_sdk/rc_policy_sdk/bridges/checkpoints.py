@@ -1,4 +1,4 @@
-"""A LeRobot checkpoint's files, read without LeRobot or PyTorch."""
+"""Reads a LeRobot checkpoint's files, without LeRobot or PyTorch."""
 
 import hashlib
 import json
@@ -19,6 +19,8 @@ _BASE_CAMERA = re.compile(r'observation\.images\.(camera\d|(base|left_wrist|righ
 
 
 class Checkpoint:
+    """Checks a checkpoint's folder, and gives its name, digest and cameras."""
+
     def __init__(self, path: str) -> None:
         folder = Path(path).expanduser().resolve()
         if (folder / 'pretrained_model').is_dir():
@@ -85,16 +87,17 @@ class Checkpoint:
                 f'{list(profile.cameras)}: write a profile with cameras: {{{example}}}'
             )
         resizes = any(self._config.get(setting) for setting in _OWN_SIZES)
-        formats = {
-            key: profile.image_format(given[key])
-            or (None if resizes else {'height': height, 'width': width, 'fit': 'pad'})
-            for key, (height, width) in images.items()
-        }
+        formats: dict[str, object] = {}
+        for key, (height, width) in images.items():
+            if own_format := profile.image_format(given[key]):
+                formats[key] = own_format
+            elif not resizes:
+                formats[key] = {'height': height, 'width': width, 'fit': 'pad'}
         return profile.changed(
             str(self.folder),
             cameras={key: profile.cameras[given[key]] for key in images},
             image=None,
-            image_overrides={key: image for key, image in formats.items() if image},
+            image_overrides=formats,
             actions={'action': [part for parts in profile.actions.values() for part in parts]},
         )
 

@@ -1,4 +1,4 @@
-"""GR00T's protocol, from N1.6 on: msgpack over ZeroMQ's REQ and REP."""
+"""Speaks GR00T's protocol, from N1.6 on: msgpack over ZeroMQ's REQ and REP."""
 
 from typing import Annotated, Any
 
@@ -16,19 +16,25 @@ SCHEMES = ('tcp',)
 
 
 class _Modality(Model):
+    """Lists the keys and steps of one kind of input or output."""
+
     modality_keys: Annotated[list[str], Field(min_length=1, max_length=64)]
     # The steps, counted from now, that it wants or returns.
     delta_indices: Annotated[list[int], Field(min_length=1, max_length=1000)]
 
 
 class _Modalities(Model):
+    """Holds what a server says that it takes and returns."""
+
     video: _Modality
     state: _Modality
     language: _Modality
     action: _Modality
 
 
-class Gr00tClient(remote.Remote):
+class Gr00tClient(remote.ServerClient):
+    """Asks a GR00T server, and keeps the earlier observations that it needs."""
+
     _write: arrays.Writer = staticmethod(arrays.write_msgpack_numpy)
 
     def _connect(self) -> None:
@@ -63,7 +69,8 @@ class Gr00tClient(remote.Remote):
         now = inputs.source.step * self._profile.rate / inputs.source.robot.control_rate
         oldest = now + min(video.delta_indices + state.delta_indices) - 1
         history = {step: past for step, past in self._history.items() if step >= oldest}
-        self._history = history = history | {now: inputs}
+        history[now] = inputs
+        self._history = history
 
         def recall(modality: _Modality) -> list[Inputs]:
             """Before the episode's start, its first observation stands in."""
@@ -126,7 +133,8 @@ def _check_against(profile: Profile, modalities: _Modalities) -> None:
             raise UserError(f"it needs {missing}, and the profile's {what} has only {list(given)}")
         # A site observes only between chunks.
         past = [delta for delta in modality.delta_indices if delta]
-        if len(past) > 16 or any(d > 0 or not profile.steps or d % profile.steps for d in past):
+        observed = [d < 0 and profile.steps and d % profile.steps == 0 for d in past]
+        if len(past) > 16 or not all(observed):
             raise UserError(
                 f'it needs the {what} of steps {modality.delta_indices}: '
                 "set the profile's steps to a number that divides them all"

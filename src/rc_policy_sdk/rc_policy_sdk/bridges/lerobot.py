@@ -1,4 +1,4 @@
-"""A LeRobot policy, in this process. Needs the `lerobot` extra."""
+"""Runs a LeRobot policy in this process. It needs the `lerobot` extra."""
 
 import gc
 import os
@@ -14,6 +14,8 @@ from rc_policy_sdk.bridges.checkpoints import Checkpoint
 
 
 class LeRobotClient:
+    """Loads a checkpoint with its processors, and asks it for actions."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         # Whatever a model's own code asks of torch.load.
         os.environ['TORCH_FORCE_WEIGHTS_ONLY_LOAD'] = '1'

@@ -1,4 +1,4 @@
-"""openpi's protocol: msgpack over a WebSocket, after a greeting from the server."""
+"""Speaks openpi's protocol: msgpack over a WebSocket, after a greeting from the server."""
 
 import logging
 import socket
@@ -18,8 +18,8 @@ SCHEMES = ('ws', 'wss')
 _SILENT = logging.Logger('websockets', logging.CRITICAL + 1)
 
 
-class WebSocketClient(remote.Remote):
-    """The framing that openpi and RoboArena share."""
+class WebSocketClient(remote.ServerClient):
+    """Exchanges messages in the framing that openpi and RoboArena share."""
 
     greeting: dict[Any, Any]
 
@@ -68,6 +68,8 @@ class WebSocketClient(remote.Remote):
 
 
 class OpenpiClient(WebSocketClient):
+    """Asks an openpi server, and refuses one that speaks RoboArena's dialect."""
+
     def _connect(self) -> None:
         super()._connect()
         if 'n_external_cameras' in self.greeting:

@@ -1,4 +1,4 @@
-"""A policy that is a Python object, named on the command line."""
+"""Loads a policy that is a Python object, named on the command line."""
 
 import importlib
 import sys

@@ -1,4 +1,4 @@
-"""What the clients of all servers share: the address, the key, and connecting again."""
+"""Handles the address, the key and reconnection for the clients of all servers."""
 
 import os
 import socket
@@ -23,11 +23,13 @@ _PORTS = {'ws': 80, 'http': 80, 'wss': 443, 'https': 443}
 
 
 class ServerDownError(UserError):
-    pass
+    """Says that nothing answers at the server's address."""
 
 
 @dataclass(frozen=True)
 class Server:
+    """Holds a server's address and key."""
+
     url: SplitResult = field(repr=False)
     host: str
     port: int
@@ -55,8 +57,8 @@ class Server:
         return self.url.netloc
 
 
-class Remote(ABC):
-    """Each episode gets a connection of its own, which any failure closes.
+class ServerClient(ABC):
+    """Talks to a server. Each episode gets a connection of its own, which any failure closes.
 
     So no reply is ever left unread, to be taken for the answer to a later observation.
     """
@@ -66,7 +68,7 @@ class Remote(ABC):
         self._server = server
         self._profile = profile
         self._resources = ExitStack()
-        with self._guard():
+        with self._reporting_failures():
             self._connect()
 
     @abstractmethod
@@ -84,7 +86,7 @@ class Remote(ABC):
         while True:
             self._resources.close()
             try:
-                with self._guard():
+                with self._reporting_failures():
                     self._connect()
                     return self._begin_episode()
             except ServerDownError:
@@ -93,7 +95,7 @@ class Remote(ABC):
                 time.sleep(0.2)
 
     def infer(self, inputs: Inputs) -> object:
-        with self._guard():
+        with self._reporting_failures():
             reply = self._ask(inputs)
             if isinstance(reply, dict) and reply.get('error'):
                 raise UserError(f'failed: {reply["error"]}')
@@ -103,7 +105,7 @@ class Remote(ABC):
         self._resources.close()
 
     @contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _reporting_failures(self) -> Iterator[None]:
         """A failure's text goes to the arena, and servers and libraries quote what was sent."""
         try:
             yield
@@ -116,7 +118,8 @@ class Remote(ABC):
                 text = text.replace(secret, '[hidden]')
             kind = ServerDownError if isinstance(error, ServerDownError) else UserError
             # A server's traceback is long, and must not steer a terminal.
-            text = text if len(text) < 3000 else f'{text[:200]} ... {text[-2800:]}'
+            if len(text) >= 3000:
+                text = f'{text[:200]} ... {text[-2800:]}'
             text = ''.join(c for c in text if c.isprintable() or c == '\n')
             raise kind(f'the server at {self._server}: {text}') from None
 

@@ -1,4 +1,7 @@
-"""RoboArena's dialect of openpi's protocol. It is for DROID, and its greeting is its profile."""
+"""Speaks RoboArena's dialect of openpi's protocol, for DROID.
+
+A server's greeting is its profile.
+"""
 
 import uuid
 from contextlib import closing, suppress
@@ -15,6 +18,8 @@ from rc_policy_sdk.profiles.profile import Profile, load_profile
 
 
 class _Greeting(Model):
+    """Holds what a server says that it needs."""
+
     image_resolution: tuple[int, int] | None = None
     needs_wrist_camera: bool
     n_external_cameras: Annotated[int, Field(ge=0, le=2)]
@@ -73,6 +78,8 @@ def greeted_profile(server: Server, own: Profile | None, capacity: int) -> Profi
 
 
 class RoboArenaClient(WebSocketClient):
+    """Asks a RoboArena server, and resets its session between episodes."""
+
     _session = ''  # while the server may remember an episode of ours
 
     def _connect(self) -> None:
@@ -105,6 +112,6 @@ class RoboArenaClient(WebSocketClient):
     def close(self) -> None:
         if self._session:
             # It may be busy or dead, so the answer is not awaited.
-            with suppress(UserError), self._guard():
+            with suppress(UserError), self._reporting_failures():
                 self._send({'endpoint': 'reset', **self._session_id()})
         super().close()

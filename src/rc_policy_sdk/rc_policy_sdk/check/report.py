@@ -102,11 +102,13 @@ def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None
                 refusals = [str(error)]
     if probe.replies:
         # A bridge refuses a reply for less than the diagnosis can say about it.
-        faults += [*Diagnosis(scene.embodiment, probe.profile, probe.replies).faults()] or refusals
+        diagnosed = list(Diagnosis(scene.embodiment, probe.profile, probe.replies).faults())
+        faults += diagnosed or refusals
     elif not faults:
         faults.append('it gave up at once, and returned no actions to check')
     # The first call may compile, as an arena's warm-up allows.
-    if (slowest := max(probe.seconds[1:], default=0)) > CALL_SECONDS:
+    slowest = max(probe.seconds[1:], default=0)
+    if slowest > CALL_SECONDS:
         faults.append(f'a call took {slowest:.0f} s, and an arena waits {CALL_SECONDS:.0f} s')
 
     folder = out / file_name(entry.name)
@@ -138,6 +140,7 @@ def _summary(probe: _Probe, scene: Scene) -> Iterator[str]:
 
 def _explain(error: Exception, probe: _Probe) -> str:
     text = str(error) if isinstance(error, UserError) else traceback.format_exc().strip()
+    # A model's server reports in its own words, so this is a guess, and only adds a hint.
     if re.search('KeyError|missing', text):
         text += f'\nLikely: a missing camera or key. It was sent the images {list(probe.images)}'
     return text

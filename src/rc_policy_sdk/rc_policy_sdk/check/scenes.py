@@ -1,4 +1,4 @@
-"""The observations that a check sends."""
+"""Makes the observations that a check sends."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _SWAY = 0.3  # rad: less than any robot's max_lead, so that going back to the st
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """Holds the instruction, poses and images of one check."""
+
     embodiment: Embodiment
     instruction: str
     poses: list[Vector]

@@ -1,1 +1,1 @@
-"""What a model calls things, and in which units: one small validated file."""
+"""Reads and applies profiles: small files that give a model's names and units."""

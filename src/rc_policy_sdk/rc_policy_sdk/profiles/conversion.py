@@ -1,4 +1,4 @@
-"""Between a robot's values and a model's, as a profile describes them."""
+"""Converts between a robot's values and a model's, as a profile describes them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ _MOST_OVERSHOOT = 3
 
 
 class Conversion:
-    """For each joint, model = scale x robot + shift."""
+    """Converts positions and actions. For each joint, model = scale x robot + shift."""
 
     def __init__(self, profile: Profile, robot: Robot) -> None:
         self._profile = profile
@@ -67,7 +67,9 @@ class Conversion:
         """Rows of positions; for joint_velocity, the arm's values are steps."""
         low, high = np.where(self._steps, -1, self._low), np.where(self._steps, 1, self._high)
         clipped = np.clip(actions, low, high)
-        for row, joint in np.argwhere(np.abs(actions - clipped) > _MOST_OVERSHOOT * (high - low)):
+        far_out = np.abs(actions - clipped) > _MOST_OVERSHOOT * (high - low)
+        if far_out.any():
+            row, joint = np.argwhere(far_out)[0]
             raise UserError(
                 f'{self._names[joint]} is {actions[row, joint]:.4g}, where the profile expects '
                 f'{low[joint]:g} to {high[joint]:g}: its units must be wrong'

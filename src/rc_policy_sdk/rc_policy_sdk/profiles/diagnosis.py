@@ -1,4 +1,4 @@
-"""What is wrong with a model's replies, and the likely reason."""
+"""Finds what is wrong with a model's replies, and the likely reason."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,12 +19,14 @@ _POSITIONS = {'action_space': 'joint_position', 'velocity_step': None}
 
 @dataclass(frozen=True, eq=False)
 class Reply:
+    """Holds a model's actions, and the pose that it was shown."""
+
     pose: Vector  # the robot's, in SI
     actions: Vector  # steps x joints, in the model's units
 
 
 class Diagnosis:
-    """A pose that is new to a model may make it jump, so most of the poses must agree."""
+    """Finds faults in replies. A new pose may make a model jump, so most poses must agree."""
 
     def __init__(self, embodiment: Embodiment, profile: Profile, replies: Sequence[Reply]) -> None:
         self._embodiment = embodiment
@@ -154,14 +156,14 @@ class Diagnosis:
         openings, shown = self._positions(self._firsts)[:, joint], self._poses[:, joint]
         too_wide = (np.abs(self._positions(self._all)[:, joint] - 0.5) > 1).any()
         too_narrow = span >= _WIDE_SPAN and np.abs(values).max() <= 1.5
+        shown_both_ends = {0, 1} <= set(shown)
+        misses_at_ends = np.abs(openings - shown)[np.isin(shown, (0, 1))]
         if too_wide or too_narrow:
             yield (
                 f'{name} runs from {values.min():.4g} to {values.max():.4g}, where {ends} is '
                 f'expected. Likely: {GRIPPER_SCALE}'
             )
-        elif {0, 1} <= set(shown) and (
-            np.abs(openings - shown)[np.isin(shown, (0, 1))] > 0.75
-        ).all():
+        elif shown_both_ends and (misses_at_ends > 0.75).all():
             yield (
                 f'{name} closes when it is open, and opens when it is closed. '
                 f'Likely: its actions are the reverse of {ends} (gripper)'

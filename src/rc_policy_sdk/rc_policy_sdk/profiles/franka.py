@@ -1,4 +1,4 @@
-"""Where a Franka's flange is, in the forms that DROID's models take."""
+"""Computes where a Franka's flange is, in the forms that DROID's models take."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Defines and loads profiles, which give a model's units and the layout of its requests."""
+"""Defines, checks and loads the profile file."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,7 +30,7 @@ def _refuse_cartesian(space: object) -> object:
 
 
 class ImageFormat(Model):
-    """Gives the size in pixels at which a model takes an image, and how it is fitted to that."""
+    """Says to which size a frame is fitted, and how."""
 
     width: _Side
     height: _Side
@@ -38,7 +38,7 @@ class ImageFormat(Model):
 
 
 class Gripper(Model):
-    """Gives the model's own values for a closed and an open gripper."""
+    """Holds the model's own values for a closed and an open gripper."""
 
     closed: Number
     open: Number
@@ -55,7 +55,10 @@ class Gripper(Model):
 
 
 class Profile(Model):
-    """Says how to talk to one model. Nothing that could move a robot wrongly has a default."""
+    """Describes a model's names and units.
+
+    Nothing that could move a robot wrongly has a default.
+    """
 
     format: Literal[1]
     extends: str | None = Field(None, exclude=True)

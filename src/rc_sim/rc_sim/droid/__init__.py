@@ -1,4 +1,4 @@
-"""A Franka with a Robotiq gripper, at its table."""
+"""Describes a Franka with a Robotiq gripper, at its table."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A Unitree G1, standing at a table."""
+"""Describes a Unitree G1, standing at a table."""
 
 from pathlib import Path
 

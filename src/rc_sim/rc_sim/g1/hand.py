@@ -1,4 +1,4 @@
-"""A Dex3 hand used as a pincer: the thumb against both fingers. The figures are body.xml's."""
+"""Uses a Dex3 hand as a pincer: the thumb against both fingers. The figures are body.xml's."""
 
 import math
 
@@ -15,7 +15,10 @@ _JOINTS = ('index_0', 'index_1', 'middle_0', 'middle_1', 'thumb_0', 'thumb_1', '
 
 
 class Dex3:
-    """Its opening is the angle by which the first links splay, while the tips stay parallel."""
+    """Poses the hand.
+
+    Its opening is the angle by which the first links splay, with parallel tips.
+    """
 
     def __init__(self, side: str) -> None:
         self.joints = tuple(f'{side}_{name}' for name in _JOINTS)

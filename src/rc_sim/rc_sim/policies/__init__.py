@@ -1,1 +1,1 @@
-"""Scripted policies. They know their camera and their arm, and nothing of the simulator's state."""
+"""Holds the scripted policies, which know their camera and arm, but not the simulator's state."""

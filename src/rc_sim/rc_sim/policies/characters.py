@@ -1,11 +1,11 @@
-"""What sets the scripted policies apart. None is told to fail: the physics decides."""
+"""Sets the scripted policies apart. None is told to fail: the physics decides."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Character:
-    """Lengths are in cube sides, and each error is a standard deviation along each axis."""
+    """Holds a policy's handicaps. Lengths are in cube sides, and errors are standard deviations."""
 
     cube_error: float
     target_error: float

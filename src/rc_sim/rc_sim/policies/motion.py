@@ -1,4 +1,4 @@
-"""Joint-space moves that keep to an embodiment's limits."""
+"""Plans joint-space moves that keep to an embodiment's limits."""
 
 import math
 
@@ -8,7 +8,7 @@ from rc_core.embodiment import Embodiment, Vector
 
 
 class Path:
-    """Straight moves from rest to rest, a row a control step."""
+    """Collects straight moves from rest to rest, with a row for each control step."""
 
     def __init__(self, embodiment: Embodiment, start: Vector, pace: float) -> None:
         """`pace` is the share of the speed and acceleration limits that moves use."""

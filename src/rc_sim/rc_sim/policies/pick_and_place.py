@@ -1,4 +1,4 @@
-"""One way to put the cube on the target, carried out as well as a character allows."""
+"""Puts the cube on the target, as well as a character allows."""
 
 import math
 from collections.abc import Generator
@@ -28,6 +28,8 @@ Script = Generator[Chunk, Observation, Chunk]
 
 
 class PickAndPlace:
+    """Looks, picks and places, as a policy that returns a chunk for each stage."""
+
     def __init__(
         self, embodiment: Embodiment, character: Character, rng: np.random.Generator
     ) -> None:

@@ -20,6 +20,8 @@ _YAWS = np.linspace(0, np.pi / 2, 30, endpoint=False)
 
 @dataclass(frozen=True)
 class Cube:
+    """Says where the cube lies on the table, and how it is turned."""
+
     place: Vector  # x and y
     yaw: float
 

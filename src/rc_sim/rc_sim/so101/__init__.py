@@ -1,4 +1,4 @@
-"""The SO-101 at its table."""
+"""Describes the SO-101 at its table."""
 
 from pathlib import Path
 

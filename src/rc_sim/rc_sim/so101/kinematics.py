@@ -1,4 +1,4 @@
-"""The SO-101's inverse kinematics, in closed form. The figures are those of arm.xml."""
+"""Solves the SO-101's inverse kinematics in closed form. The figures are those of arm.xml."""
 
 import cmath
 import math
@@ -21,6 +21,8 @@ _ROLL_AT_ZERO = 0.04868
 
 
 class So101Arm:
+    """Gives the SO-101's joint positions for a grasp from above."""
+
     joints = ('shoulder_pan', 'shoulder_lift', 'elbow_flex', 'wrist_flex', 'wrist_roll', 'gripper')
 
     @property

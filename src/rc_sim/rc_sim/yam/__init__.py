@@ -1,4 +1,4 @@
-"""Two YAM arms, side by side at their table."""
+"""Describes two YAM arms, side by side at their table."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
-"""The robot's newest joint states and camera frames, in the relay's terms."""
+"""Turns the robot's newest joint states and camera frames into the relay's messages."""
 
 import math
+from typing import NamedTuple
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
@@ -19,14 +20,25 @@ from rc_runtime.polling import Sampled
 MAX_AGE = 1.5
 
 
-class Senses:
-    """Its methods raise ValueError, in words for the operator, if something is not known."""
+class _Compressed(NamedTuple):
+    """Holds a frame's JPEG, with the message and the size that it was made for."""
+
+    image: Image
+    needed: tuple[int, int]
+    jpeg: bytes
+
+
+class Observer:
+    """Reads the robot's topics.
+
+    If one is silent, it raises a ValueError worded for the operator.
+    """
 
     def __init__(self, node: Node, embodiment: Embodiment) -> None:
         self._embodiment = embodiment
         self._joints = Sampled(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
         self._driver = Sampled(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
-        self._compressed: dict[str, tuple[Image, tuple[int, int], bytes]] = {}
+        self._compressed: dict[str, _Compressed] = {}
         self._cameras = {
             name: Sampled(node, Image, topics.camera(name), qos.SENSOR, MAX_AGE)
             for name in embodiment.cameras
@@ -61,10 +73,11 @@ class Senses:
         """The newest frames. One that was compressed by an earlier call is not compressed again."""
         for name in self._cameras:
             image, done = self._image(name), self._compressed.get(name)
-            if done is None or done[0] is not image or done[1] != needed:
-                self._compressed[name] = image, needed, compress(_to_rgb(name, image), needed)
+            if done is None or done.image is not image or done.needed != needed:
+                jpeg = compress(_to_rgb(name, image), needed)
+                self._compressed[name] = _Compressed(image, needed, jpeg)
         return [
-            robot_pb2.Image(camera=name, jpeg=done[2]) for name, done in self._compressed.items()
+            robot_pb2.Image(camera=name, jpeg=done.jpeg) for name, done in self._compressed.items()
         ]
 
     def _frames(self) -> dict[str, Frame]:
