@@ -10,7 +10,7 @@ from harness.controller import Spline
 from rc_core.backend import Reading
 from rc_core.embodiment import load_embodiment
 from rc_embodiment_drivers.backends.median_filter import WINDOW
-from rc_embodiment_drivers.backends.ros2_control_path import DELIVERY_JITTER, Planner
+from rc_embodiment_drivers.backends.ros2_control_path import DELIVERY_JITTER, MAX_DELAY, Planner
 from rc_embodiment_drivers.gate import Gate
 from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
@@ -41,8 +41,10 @@ class Cell:
         self._spline = Spline(HOME[:7])
         self.samples, self.moments = [], []
         self.misread = lambda pose: pose
+        self.jitter = DELIVERY_JITTER
         self.commands = [(self.time, HOME[:7])]
         self.monitor = Monitor(DROID, limited, lambda: self.time)
+        self.monitor.driver_brakes = True
         self.gate = Gate(self, DROID, lambda: self.time)
         self.sense()
         self.monitor.arm('rollout', 10_000)
@@ -62,8 +64,19 @@ class Cell:
         return self._spline.sample(self.time)[0]
 
     def _deliver(self, path):
-        self.wait(0.001 + DELIVERY_JITTER * self.random.integers(2))
+        self.wait(0.001 + self.jitter * self.random.integers(2))
         self._spline.replace(self.time, path.times, path.positions, path.velocities)
+
+    def starve(self, seconds):
+        """The controller takes nothing for this long, and then the backend's replacement."""
+        self.sense()
+        goal = self.monitor.tick().positions[:7]
+        self.commands.append((self.time, goal))
+        self._planner.plan(goal, self.time)
+        replacement = self._planner.plan_blind(goal, self.time + MAX_DELAY)
+        self.wait(seconds)
+        self._deliver(replacement)
+        self.wait(2)
 
     def wait(self, seconds):
         moments = np.linspace(self.time, self.time + seconds, 2 + int(seconds / 0.01))
@@ -160,6 +173,7 @@ class Cell:
 
 
 ENDINGS = ('stop', 'hold at once', 'monitor dies', 'driver dies')
+STARVATIONS = (0.05, 0.1, 0.2, 0.3, 1.0)  # seconds
 
 
 def wild_rollout(seed, steady=False):
@@ -168,6 +182,18 @@ def wild_rollout(seed, steady=False):
         cell.wild_chunk()
         (cell.step if steady else cell.unsteady_step)()
     cell.end(ENDINGS[seed % len(ENDINGS)], steady)
+    return cell
+
+
+def late_rollout(seed, starved_for):
+    """Commands are as late as is tolerated, and the last is later still."""
+    cell = Cell(seed)
+    cell.jitter = MAX_DELAY - 0.001
+    for _ in range(cell.random.integers(20, 60)):
+        cell.wild_chunk()
+        cell.step()
+    cell.wild_chunk()
+    cell.starve(starved_for)
     return cell
 
 
@@ -195,6 +221,26 @@ def assert_gentle(cell):
 @pytest.mark.parametrize('seed', range(12))
 def test_wild_chunks_stops_and_jitter_stay_within_both_arms_limits(seed):
     assert_gentle(wild_rollout(seed))
+
+
+@pytest.mark.parametrize(('seed', 'starved_for'), list(enumerate(STARVATIONS)))
+def test_a_controller_that_is_late_by_any_time_stays_within_both_arms_limits(seed, starved_for):
+    assert_gentle(late_rollout(seed, starved_for))
+
+
+def test_a_stop_takes_the_arm_no_further_than_its_last_command():
+    cell = at_full_speed()
+    lag = cell.commands[-1][1][0] - cell.samples[-1][0][0]
+    assert travel_after(cell, 'stop').max() == pytest.approx(lag, abs=0.005)
+    assert lag < 0.26
+
+
+def test_a_stopped_motion_lasts_until_the_arm_is_at_rest():
+    cell = at_full_speed()
+    cell.monitor.stop()
+    while cell.monitor.moving:
+        cell.step()
+    assert np.abs(cell.samples[-1][1]).max() < 0.01
 
 
 @pytest.mark.parametrize('ending', ENDINGS)
@@ -306,15 +352,19 @@ def test_the_test_node_misbehaves_as_upstream_does_in_the_set_ups_that_are_refus
 
 
 if __name__ == '__main__':
-    for steady in (True, False):
-        print('With steady ticks' if steady else 'With unsteady ticks')
+    for title, rollout in {
+        'With steady ticks': lambda seed: wild_rollout(seed, steady=True),
+        'With unsteady ticks': wild_rollout,
+        'With a late controller': lambda seed: late_rollout(seed, STARVATIONS[seed % 5]),
+    }.items():
+        print(title)
         figures = [
             {
                 **cell.shares_of_the_limits(),
                 'overshoot': cell.overshoot(),
                 'off the path': np.abs(cell.off_the_path()).max(),
             }
-            for cell in (wild_rollout(seed, steady) for seed in range(100))
+            for cell in map(rollout, range(100))
         ]
         for name in figures[0]:
             print(f'  {name}: {max(figure[name] for figure in figures):.3f}')

@@ -7,8 +7,10 @@ topic cameras of a site's config, at their home pose:
 """
 
 import argparse
+import os
 import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from posixpath import basename, dirname, join
 
@@ -28,7 +30,7 @@ from rc_core.backend import backend_options
 from rc_core.embodiment import load_embodiment
 from rc_runtime import qos
 from rc_runtime.images import to_message
-from rc_runtime.process import ExitRequest, use_real_time_priority
+from rc_runtime.process import PRIORITY, ExitRequest, use_real_time_priority
 from rc_runtime.scheduling import every
 
 STATE_RATE = 50
@@ -41,8 +43,11 @@ def seconds(stamp):
     return stamp.sec + stamp.nanosec * 1e-9
 
 
-def rejection(message, joints):
-    """Why joint_trajectory_controller, with its default parameters, would drop this; or ''."""
+def rejection(message, joints, integrates=False):
+    """Why joint_trajectory_controller would drop this; or ''.
+
+    `integrates` is its `allow_integration_in_goal_trajectories`.
+    """
     points, size = message.points, len(message.joint_names)
     if size != len(joints) or not set(message.joint_names) <= set(joints):
         return 'joints do not match'
@@ -56,8 +61,8 @@ def rejection(message, joints):
     if (np.diff(times) <= 0).any():
         return 'times do not increase'
     for point in points:
-        optional = {len(point.velocities), len(point.accelerations)}
-        if len(point.positions) != size or optional - {0, size}:
+        sizes = {len(point.positions), len(point.velocities), len(point.accelerations)}
+        if sizes - {0} != {size} or not (point.positions or integrates):
             return 'sizes do not match'
         if point.effort:
             return 'has efforts'
@@ -70,6 +75,7 @@ def trajectory_settings(joints):
         'command_interfaces': ['effort'],
         'interpolate_from_desired_state': True,
         'open_loop_control': False,
+        'allow_integration_in_goal_trajectories': False,
         'interpolation_method': 'splines',
         'cmd_timeout': 0.0,
         'constraints.goal_time': 0.0,
@@ -107,6 +113,31 @@ class Spline:
         self._positions = np.array([position, *positions])
         self._velocities = np.array([velocity, *velocities])
 
+    def take(self, now, message, joints, **settings):
+        """Replace the trajectory by a message's, whose first point may have only accelerations."""
+        order = [message.joint_names.index(joint) for joint in joints]
+        points = [point for point in message.points if point.positions]
+        position, velocity, acceleration = self.sample(now)
+        self.replace(
+            now,
+            [seconds(point.time_from_start) for point in points],
+            np.array([point.positions for point in points])[:, order],
+            np.array([point.velocities for point in points])[:, order],
+            **settings,
+        )
+        first = message.points[0]
+        if not first.positions:
+            # Upstream integrates it from its last command, which is a cycle old.
+            position, velocity = (
+                position - velocity * self._cycle,
+                velocity - acceleration * self._cycle,
+            )
+            span = self._cycle + seconds(first.time_from_start)
+            gain = (acceleration + np.array(first.accelerations)[order]) / 2 * span
+            self._times[0] = span - 2 * self._cycle
+            self._positions[0] = position + (velocity + gain / 2) * span
+            self._velocities[0] = velocity + gain
+
     def sample(self, now):
         """Position, velocity and acceleration, on the cubic between two points."""
         now = (now - self._start) * self._scaling
@@ -128,7 +159,9 @@ class Controller:
     def __init__(self, node, kind, start):
         self.node, self.joints = node, list(start)
         self.accepted, self.rejected = 0, []
+        self.accepted_at = []
         self.largest_jump = 0.0
+        self.trajectory = None  # the last that it accepted
         self.state = 'active'
         self._lock = threading.Lock()  # a test reads positions while the node's thread commands
         self.place(start)
@@ -147,6 +180,17 @@ class Controller:
         self.state = 'inactive'
         self.place(self.positions())
 
+    @contextmanager
+    def starved(self):
+        """It takes no message and answers no request, as on a busy computer. Its arm moves on."""
+        group = self.node.default_callback_group
+        group.add_entity(self)
+        wait_for(lambda: group.beginning_execution(self), 'an idle controller')
+        try:
+            yield
+        finally:
+            group.ending_execution(self)
+
     def place(self, pose):
         self._spline = Spline([pose[joint] for joint in self.joints])
 
@@ -155,16 +199,18 @@ class Controller:
             return dict(zip(self.joints, self._spline.sample(time.monotonic())[0], strict=True))
 
     def _on_trajectory(self, message):
-        if self._accepts(rejection(message, self.joints)):
-            setting = self.node.get_parameter
+        setting = self.node.get_parameter
+        integrates = setting('allow_integration_in_goal_trajectories').value
+        if self._accepts(rejection(message, self.joints, integrates)):
+            self.trajectory = message
             order = [message.joint_names.index(joint) for joint in self.joints]
-            self._note_jump(np.array(message.points[0].positions)[order])
+            first = next(point for point in message.points if point.positions)
+            self._note_jump(np.array(first.positions)[order])
             with self._lock:
-                self._spline.replace(
+                self._spline.take(
                     time.monotonic(),
-                    [seconds(point.time_from_start) for point in message.points],
-                    np.array([point.positions for point in message.points])[:, order],
-                    np.array([point.velocities for point in message.points])[:, order],
+                    message,
+                    self.joints,
                     from_desired=setting('interpolate_from_desired_state').value,
                     scaling=setting('speed_scaling.initial_scaling_factor').value,
                 )
@@ -186,6 +232,7 @@ class Controller:
             return False
         if self.state != 'active':
             return False
+        self.accepted_at.append(time.monotonic())
         self.accepted += 1
         return True
 
@@ -338,6 +385,9 @@ class Robot:
         every(self.node, 1 / rate, publish)
 
     def _spin(self):
+        # As the launch files do for a controller manager.
+        with suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(PRIORITY))
         while not self._closing:
             self._executor.spin_once(timeout_sec=0.1)
 

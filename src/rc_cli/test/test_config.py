@@ -159,3 +159,12 @@ def test_the_workspace_reaches_the_monitor_and_the_driver(tmp_path, text, surfac
         assert node.parameters['data'] == str(tmp_path / 'kept')
         real = nodes['driver'].parameters['backend'] != 'sim'
         assert node.environment.get('MUJOCO_GL') == ('disabled' if real else None)
+
+
+@pytest.mark.parametrize(
+    ('file', 'brakes'),
+    [('droid.yaml', True), ('ros2_control/so101_site.yaml', False), ('site.yaml', False)],
+)
+def test_only_an_arm_on_a_trajectory_controller_brakes_itself(file, brakes):
+    nodes = {p.executable: p for p in site_processes(read_site_config(CONFIG / file), panel=False)}
+    assert nodes['safety_monitor'].parameters['driver_brakes'] is brakes

@@ -108,6 +108,15 @@ class Sagging(Protocol):
     sag: float  # radians: a joint that is this near its last command keeps it
 
 
+@runtime_checkable
+class SelfBraking(Protocol):
+    """The options of a backend whose arm may trail its commands by its braking distance."""
+
+    @property
+    def brakes_itself(self) -> bool:
+        """Whether it does. Braking commands would then only carry a stopping arm further."""
+
+
 def find_backend(name: str) -> Any:
     """The backend's class. Vendor libraries are imported only when it is made."""
     installed = {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}

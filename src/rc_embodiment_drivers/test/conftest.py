@@ -71,3 +71,10 @@ def unitree_device(tmp_path, monkeypatch, _patient_streams):
     device.disconnect()
     device.switch_off()
     assert device.malformed == []
+
+
+@pytest.fixture(autouse=True)
+def _patient_with_controllers(monkeypatch):
+    """Let a busy machine hold a test up, without making the test node's controllers late."""
+    for limit in ('MAX_DELAY', '_MAX_FORWARD_DELAY'):
+        monkeypatch.setattr(f'rc_embodiment_drivers.backends.ros2_control.{limit}', 1.0)

@@ -11,7 +11,7 @@ from std_msgs.msg import Float64, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from harness import destroy
-from harness.controller import rejection, trajectory_settings
+from harness.controller import UPDATE_RATE, Spline, rejection, trajectory_settings
 from rc_core.backend import RobotError
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
@@ -26,7 +26,7 @@ from rc_embodiment_drivers.backends.ros2_control_settings import (
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos
 from wire_fakes.rig import Rig, away_from_home, problem, until
-from wire_fakes.ros2_control import FakeDroid
+from wire_fakes.ros2_control import CLOSED, FakeDroid
 
 CONFIG = Path(__file__).parents[3] / 'config'
 
@@ -252,8 +252,86 @@ def test_a_setting_that_goes_wrong_later_is_noticed_and_all_are_named_at_once(dr
     until(lambda: all(name in problem(backend) for name in changes), droid.spin)
 
 
+def on_velocity(joints):
+    settings = {'command_interfaces': ['velocity'], 'allow_integration_in_goal_trajectories': True}
+    for joint in joints:
+        settings |= {f'gains.{joint}.p': 0.5, f'gains.{joint}.ff_velocity_scale': 1.0}
+    return settings
+
+
+def put_on_velocity(droid):
+    """Return the arm's controller, and the publisher of its URDF."""
+    arm, _ = droid.robot.controllers.values()
+    changes = on_velocity(arm.joints).items()
+    arm.node.set_parameters_atomically([Parameter(k, value=v) for k, v in changes])
+    topic = f'{droid.prefix}/robot_description'
+    return arm, droid.robot.node.create_publisher(String, topic, qos.STATE)
+
+
+def test_on_the_velocity_interface_no_joint_may_be_continuous(droid):
+    _, description = put_on_velocity(droid)
+    backend = droid.connect()
+    comes_to_say(droid, backend, 'no URDF comes on')
+    description.publish(String(data='<robot><joint name="fr3_joint7" type="continuous"/></robot>'))
+    comes_to_say(droid, backend, 'make `fr3_joint7` revolute')
+    description.publish(String(data='<robot'))
+    comes_to_say(droid, backend, 'no URDF comes on')
+
+
+def test_on_the_velocity_interface_a_new_trajectory_adds_no_acceleration(droid):
+    arm, description = put_on_velocity(droid)
+    description.publish(String(data='<robot><joint name="wheel" type="continuous"/></robot>'))
+    spline, cycle = Spline(list(arm.positions().values())), 1 / UPDATE_RATE
+    connected(droid).command(away_from_home(droid.embodiment, 0.05))
+    until(lambda: arm.trajectory or arm.rejected)
+    assert arm.rejected == []
+
+    spline.take(0.0, arm.trajectory, arm.joints)
+    _, before, acceleration = spline.sample(0.02 - cycle)
+    spline.take(0.02, arm.trajectory, arm.joints)
+    assert np.abs(acceleration).min() > 0.5
+    assert (spline.sample(0.02)[1] - before) / cycle == pytest.approx(acceleration, rel=0.05)
+
+
+@pytest.mark.parametrize('kind', ['trajectory_controllers', 'forward_controllers'])
+def test_a_late_controller_ends_the_motion_and_gets_one_more_step_at_most(droid, kind):
+    (name,) = droid.options[kind]
+    controller = droid.robot.controllers[name]
+    rig = Rig(droid)
+    target = np.append(rig.robot.vector('home')[:-1], 0.0)
+    target[0] = 2.0
+    rig.start(target)
+    rig.until(lambda: rig.monitor.report()['steps'] > 2)
+    droid.robot.catch_up()
+
+    with controller.starved():
+        taken = controller.accepted
+        cause, reason = rig.finish()
+    assert cause == 'fault'
+    assert f'{name} took over' in reason
+    until(lambda: controller.accepted > taken)
+    if kind == 'trajectory_controllers':
+        assert len(controller.trajectory.points) == 1, 'the outdated trajectory was replaced'
+    else:
+        assert controller.largest_jump <= 1.01 * CLOSED * rig.robot.joints[-1].max_speed / 15
+
+    rig.until(lambda: not rig.monitor.blockers())
+    rig.monitor.reset()
+    rig.home()
+
+
+def test_commands_that_come_in_a_bunch_each_get_a_cycle_of_the_controller(droid):
+    _, gripper = droid.robot.controllers.values()
+    gripper.node.set_parameters([Parameter('update_rate', value=20)])
+    backend = connected(droid)
+    for opening in (0.9, 0.8, 0.7):
+        backend.command(np.append(droid.embodiment.vector('home')[:-1], opening))
+    until(lambda: gripper.accepted == 3)
+    assert np.diff(gripper.accepted_at).min() >= 1 / 20
+
+
 JOINTS = {'a': load_embodiment('droid').joints[0]}
-ON_VELOCITY = {'command_interfaces': ['velocity'], 'gains.a.p': 2.0, 'gains.a.ff_velocity_scale': 1}
+ON_VELOCITY = on_velocity(JOINTS)
 
 
 @pytest.mark.parametrize(
@@ -267,7 +345,8 @@ ON_VELOCITY = {'command_interfaces': ['velocity'], 'gains.a.p': 2.0, 'gains.a.ff
         ({'command_interfaces': ['position']}, 'to [velocity] or [effort]'),
         ({'command_interfaces': ['position', 'velocity']}, 'to [velocity] or [effort]'),
         ({'gains.a.p': 0.0}, '`gains.a.p` above 0'),
-        (ON_VELOCITY | {'gains.a.p': 4.0}, 'at most 3.33'),
+        (ON_VELOCITY | {'gains.a.p': 1.0}, 'at most 0.833'),
+        (ON_VELOCITY | {'allow_integration_in_goal_trajectories': False}, 'trajectories: true`'),
         (ON_VELOCITY | {'gains.a.ff_velocity_scale': 0.0}, 'ff_velocity_scale` to 1.0'),
         ({'speed_scaling.initial_scaling_factor': 0.1}, 'remove `speed_scaling.initial'),
         ({'speed_scaling.state_interface': 'slider/factor'}, 'remove `speed_scaling.state'),
@@ -369,6 +448,7 @@ def point(sec=1, **fields):
         (['a'], [point()], 1, 'ends in the past'),
         (['a'], [point(), point()], 0, 'times do not increase'),
         (['a'], [point(positions=[])], 0, 'sizes do not match'),
+        (['a'], [point(positions=[], accelerations=[0.0])], 0, 'sizes do not match'),
         (['a'], [point(effort=[0.0])], 0, 'has efforts'),
     ],
 )

@@ -11,18 +11,22 @@ from rclpy.qos import QoSProfile
 from rc_core import clock
 
 
+def unspun_group(owner: object) -> MutuallyExclusiveCallbackGroup:
+    """Make a group that executors leave alone, because `owner` keeps it busy."""
+    group = MutuallyExclusiveCallbackGroup()
+    group.add_entity(owner)
+    group.beginning_execution(owner)
+    return group
+
+
 class Polled:
     """Leaves a topic's messages in DDS, up to the profile's depth, until its owner takes them."""
 
     def __init__(
         self, node: Node, kind: Any, topic: str, profile: QoSProfile, *, raw: bool = False
     ) -> None:
-        # An executor leaves alone whatever is in a group that is busy, and this one stays busy.
-        busy = MutuallyExclusiveCallbackGroup()
-        busy.add_entity(self)
-        busy.beginning_execution(self)
         self.subscription = node.create_subscription(
-            kind, topic, lambda _: None, profile, callback_group=busy, raw=raw
+            kind, topic, lambda _: None, profile, callback_group=unspun_group(self), raw=raw
         )
         self._depth = profile.depth
         self._taken_at = clock.now()

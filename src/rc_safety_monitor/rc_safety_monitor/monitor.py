@@ -75,6 +75,9 @@ class Monitor:
         self.watchdog = Watchdog(robot, now)
         self.stop_reason = ''
         self.ignored_chunks = 0
+        # Such an arm trails its commands by its braking distance, so a stop holds at once.
+        self.driver_brakes = False
+        self._braking_time = max(joint.max_speed / joint.max_acceleration for joint in robot.joints)
         self._motion: Motion | None = None
         self._following: Following | None = None
         self._rollout: Motion | None = None
@@ -266,6 +269,9 @@ class Monitor:
                 self._latch(Cause.FAULT, f'there is no clear path: {motion.obstacle}')
         elif self._driver_holds or motion.limiter.at_rest:
             self._held_at = now
+            return Command(motion.name, None)
+        elif self.driver_brakes:
+            self._held_at = now + self._braking_time
             return Command(motion.name, None)
         else:
             motion.limiter.brake()

@@ -50,6 +50,9 @@ class SafetyMonitorNode:
         monitor.motions.unconfirmed = declare(
             node, 'unconfirmed', '', 'What the user must confirm before the robot may move.'
         )
+        monitor.driver_brakes = declare(
+            node, 'driver_brakes', False, 'Whether the arm can brake by its last command.'
+        )
         self._published: tuple[object, ...] = ()
         self._published_at = 0.0
         self._logged_stop = ''

@@ -10,7 +10,7 @@ from rc_arena.settings import ArenaSettings
 from rc_cli.deploy import wrist_confirmation
 from rc_cli.deploy.camera_confirmation import confirmed_bindings
 from rc_cli.deploy.config import SiteConfig
-from rc_core.backend import SIM_BACKEND
+from rc_core.backend import SIM_BACKEND, SelfBraking, backend_options
 from rc_core.errors import EXIT_USER_ERROR
 from rc_runtime import dds
 
@@ -118,6 +118,8 @@ def driver_parameters(config: SiteConfig) -> dict[str, object]:
 def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Process:
     values = {'embodiment': config.embodiment, **limits, **_workspace_parameters(config)}
     values['unconfirmed'] = wrist_confirmation.unconfirmed(config)
+    options = backend_options(config.backend, config.backend_options)
+    values['driver_brakes'] = isinstance(options, SelfBraking) and options.brakes_itself
     monitor = site_process(config, 'rc_safety_monitor', 'safety_monitor', **values)
     # The guard solves small systems, and a tick must not wait for BLAS's threads.
     return replace(monitor, environment={**monitor.environment, 'OPENBLAS_NUM_THREADS': '1'})

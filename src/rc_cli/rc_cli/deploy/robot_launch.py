@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
 from launch.actions import EmitEvent, RegisterEventHandler
 from launch.event_handlers import OnProcessExit
 from launch.events.process import ShutdownProcess
@@ -17,6 +19,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 from rc_cli.deploy.robot_parts import RobotParts
 from rc_runtime import dds
 
+_MANAGER = 'ros2_control_node'
+_PRIORITY = 20  # that of the driver, and below the 50 of a manager's control loop
+
 
 @dataclass(frozen=True)
 class Part:
@@ -24,7 +29,7 @@ class Part:
 
     name: str
     manager: Any
-    helpers: Sequence[Any]  # they end with the manager
+    helpers: Sequence[Any]  # they end with the manager, and the last is its spawner
     advice: str  # what the user does if it dies
 
 
@@ -50,7 +55,7 @@ def controller_manager(
     """A controller manager, and its helpers."""
     manager = Node(
         package='controller_manager',
-        executable='ros2_control_node',
+        executable=_MANAGER,
         namespace=namespace,
         parameters=[str(parameters)],
         output='screen',
@@ -67,6 +72,27 @@ def controller_manager(
     return manager, [description, controllers]
 
 
+def _raise_priority(part: Part, *_: Any) -> None:
+    """Give real-time priority to the manager's threads that take commands.
+
+    Upstream gives it only to the control loop. This waits for the spawner, and lets the threads
+    take turns, because processes that start DDS under SCHED_FIFO can spin on each other for ever.
+    """
+    try:
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            root = psutil.Process(part.manager.process_details['pid'])
+            family = [root, *root.children(recursive=True)]
+            for manager in (process for process in family if process.name() == _MANAGER):
+                for thread in manager.threads():
+                    if os.sched_getscheduler(thread.id) == os.SCHED_OTHER:
+                        os.sched_setscheduler(thread.id, os.SCHED_RR, os.sched_param(_PRIORITY))
+    except PermissionError:
+        get_logger().info(
+            f'No real-time priority for ros2_control of the {part.name} (see ulimit -r): a busy '
+            'computer may cause needless stops.'
+        )
+
+
 def run_parts(parts: Sequence[Part]) -> list[Any]:
     """Give the actions that start the parts. A death spares the others, and fails the launch."""
     running = RobotParts(part.name for part in parts)
@@ -80,8 +106,12 @@ def run_parts(parts: Sequence[Part]) -> list[Any]:
             return None
         return EmitEvent(event=ShutdownProcess(process_matcher=part.helpers.__contains__))
 
-    actions = []
+    actions: list[Any] = []
     for part in parts:
         handler = OnProcessExit(target_action=part.manager, on_exit=partial(on_exit, part))
-        actions += [RegisterEventHandler(handler), part.manager, *part.helpers]
+        spawned = OnProcessExit(
+            target_action=part.helpers[-1], on_exit=partial(_raise_priority, part)
+        )
+        actions += map(RegisterEventHandler, (handler, spawned))
+        actions += [part.manager, *part.helpers]
     return actions

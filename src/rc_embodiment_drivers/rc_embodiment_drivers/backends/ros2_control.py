@@ -10,7 +10,7 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from rc_core import clock
-from rc_core.backend import Connection, Reading, RobotError
+from rc_core.backend import COMMAND_TIMEOUT, Connection, Reading, RobotError
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.ros2_control_clients import OtherClients
@@ -18,14 +18,20 @@ from rc_embodiment_drivers.backends.ros2_control_curves import Trajectory
 from rc_embodiment_drivers.backends.ros2_control_link import Link
 from rc_embodiment_drivers.backends.ros2_control_managers import Managers
 from rc_embodiment_drivers.backends.ros2_control_options import Ros2ControlOptions
-from rc_embodiment_drivers.backends.ros2_control_path import Planner
-from rc_embodiment_drivers.backends.ros2_control_settings import forward_faults, trajectory_faults
+from rc_embodiment_drivers.backends.ros2_control_path import MAX_DELAY, Planner
+from rc_embodiment_drivers.backends.ros2_control_settings import (
+    continuous_faults,
+    forward_faults,
+    trajectory_faults,
+)
 from rc_embodiment_drivers.backends.ros2_control_sources import CURE, first_hand_publishers
 from rc_embodiment_drivers.backends.ros2_control_states import JointStates
 from rc_runtime import qos, topics
 from rc_runtime.polling import Polled
 
 _MAX_COLLISION_TEXT = 200
+# Seconds. A late position is still right, so this only keeps the driver from timing out.
+_MAX_FORWARD_DELAY = COMMAND_TIMEOUT / 2
 # Sources may share a topic, and one at 1 kHz must not overwrite a slow one between two reads.
 _STATES = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -66,10 +72,14 @@ class Ros2ControlBackend:
             )
         link = partial(Link, node, read_only=connection.read_only)
         self._forward = [
-            link(n, Float64MultiArray, 'commands') for n in options.forward_controllers
+            link(n, Float64MultiArray, 'commands', _MAX_FORWARD_DELAY)
+            for n in options.forward_controllers
         ]
         self._links = [
-            *(link(n, JointTrajectory, 'joint_trajectory') for n in options.trajectory_controllers),
+            *(
+                link(n, JointTrajectory, 'joint_trajectory', MAX_DELAY)
+                for n in options.trajectory_controllers
+            ),
             *self._forward,
         ]
         self._managers = Managers(node, [link.name for link in self._links])
@@ -152,9 +162,12 @@ class Ros2ControlBackend:
             faults = list(forward_faults(settings, self._embodiment.control_rate))
         else:
             faults = list(trajectory_faults(settings, joints))
+        if link.on_velocity:
+            faults += continuous_faults(link.description.continuous_joints() & set(joints))
         if faults:
             raise RobotError(f'the controller {link.name} ' + '. It also '.join(faults))
         self._managers.check_active(link.name, managed=link.managed)
+        link.check_in_time()
         return [self._names.index(name) for name in joints]
 
     def _routes(self) -> dict[Link, list[int]]:
@@ -185,12 +198,14 @@ class Ros2ControlBackend:
 
     def _send(self, link: Link, joints: list[int], positions: Vector) -> None:
         if link in self._forward:
-            link.send(
-                Float64MultiArray(data=(self._zero + self._scale * positions)[joints].tolist())
-            )
+            values = (self._zero + self._scale * positions)[joints].tolist()
+            link.send(lambda: Float64MultiArray(data=values))
             return
-        path = self._planner(joints).plan(positions[joints], clock.now())
-        link.send(self._message(joints, path))
+        planner, goal = self._planner(joints), positions[joints]
+        link.send(
+            lambda: self._message(link, joints, planner.plan(goal, clock.now())),
+            instead=lambda: self._message(link, joints, planner.plan_blind(goal, clock.now())),
+        )
 
     def _planner(self, joints: list[int]) -> Planner:
         if (key := tuple(joints)) not in self._planners:
@@ -198,7 +213,7 @@ class Ros2ControlBackend:
             self._planners[key] = Planner(limits, 1 / self._embodiment.control_rate)
         return self._planners[key]
 
-    def _message(self, joints: list[int], path: Trajectory) -> JointTrajectory:
+    def _message(self, link: Link, joints: list[int], path: Trajectory) -> JointTrajectory:
         zero, scale = self._zero[joints], self._scale[joints]
         points = [
             JointTrajectoryPoint(
@@ -210,5 +225,18 @@ class Ros2ControlBackend:
                 path.times, path.positions, path.velocities, strict=True
             )
         ]
+        if link.on_velocity:
+            points.insert(0, _seamless_start(len(joints), link.cycle))
         # No stamp means "on arrival", so the two computers' clocks need not agree.
         return JointTrajectory(joint_names=[self._names[i] for i in joints], points=points)
+
+
+def _seamless_start(joint_count: int, cycle: float) -> JointTrajectoryPoint:
+    """Make a first point that hides the cycle which upstream skips at each new trajectory.
+
+    Upstream integrates it from its own state, over two cycles. The acceleration falls to zero
+    meanwhile, so the speed changes by only one cycle's worth.
+    """
+    return JointTrajectoryPoint(
+        accelerations=[0.0] * joint_count, time_from_start=Duration(seconds=cycle).to_msg()
+    )

@@ -51,6 +51,10 @@ class Ros2ControlOptions(Model):
         _refuse_repeats(self.joint_states)
         return self
 
+    @property
+    def brakes_itself(self) -> bool:
+        return bool(self.trajectory_controllers)
+
     def robot_names(self, embodiment: Embodiment) -> tuple[str, ...]:
         return tuple(self.joint_names.get(name, name) for name in embodiment.joint_names)
 

@@ -23,8 +23,10 @@ from rc_embodiment_drivers.backends.ros2_control_curves import (
     peak_accelerations,
 )
 
-# By how many seconds the time that a message takes to reach its controller may vary.
+# By how many seconds the time that a message takes to reach its controller usually varies.
 DELIVERY_JITTER = 0.01
+# A trajectory that is later than this no longer fits the controller's state.
+MAX_DELAY = 0.025
 # How much faster than the commands came the arm may follow them, to make up for late ones.
 _CATCHING_UP = 1.1
 # The share of its speed limit that a joint may need to get back onto the path.
@@ -47,6 +49,8 @@ class Planner:
         braking_time = float(np.max(self._speed / self._acceleration))
         smooth_enough = math.sqrt(6 * DELIVERY_JITTER * braking_time / _JITTER_SHARE)
         self._lead_in = max(2 * period, smooth_enough)
+        # A cubic of this many seconds brakes from any state within the limits.
+        self._blind_time = 2 * max(braking_time, self._lead_in)
         # An arm that is further behind, in seconds of commands, would go on too long after a stop.
         self._most_behind = braking_time + period + COMMAND_TIMEOUT / 2
         # No command of a running motion is further than this from the one before it.
@@ -78,6 +82,13 @@ class Planner:
         if trajectory is None:
             trajectory = fastest(start, goal, self._speed, self._acceleration, self._lead_in)
         self._sent, self._sent_at, self._left_at = trajectory.spline(start), now, goal
+        return trajectory
+
+    def plan_blind(self, goal: Vector, now: float) -> Trajectory:
+        """Come to rest on the last command, however late the controller takes this."""
+        trajectory = Trajectory(np.array([self._blind_time]), goal[None], np.zeros((1, len(goal))))
+        self._sent, self._sent_at = trajectory.spline(self._state(goal, now)), now
+        self._path = None
         return trajectory
 
     def _under_way(self, now: float) -> bool:

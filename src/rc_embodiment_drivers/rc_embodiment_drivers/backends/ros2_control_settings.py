@@ -1,7 +1,7 @@
 """Finds the settings under which a ros2_control controller would not move as it is told to."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from rc_core.embodiment import Joint
@@ -10,11 +10,14 @@ from rc_core.embodiment import Joint
 JUDGED = re.compile(
     r'joints|command_joints|interface_name|command_interfaces|update_rate|use_sim_time|cmd_timeout'
     r'|interpolate_from_desired_state|open_loop_control|interpolation_method|speed_scaling.*'
+    r'|allow_integration_in_goal_trajectories'
     r'|gains\..*\.(p|ff_velocity_scale)|constraints\.(goal_time|.*\.trajectory)'
 )
 # A trajectory waits for the controller's next cycle, and the planner allows for 10 ms.
 MIN_TRAJECTORY_RATE = 100
 
+# The share of max_acceleration that a velocity controller's gain may add.
+_GAIN_SHARE = 0.25
 _SCALING_INTERFACES = (
     'speed_scaling.state_interface',
     'speed_scaling.command_interface',
@@ -51,6 +54,18 @@ def trajectory_faults(settings: Mapping[str, Any], joints: Mapping[str, Joint]) 
         yield f'could drop a trajectory without telling the site: remove {_quoted(limits)}'
 
 
+def continuous_faults(continuous: Collection[str]) -> Iterator[str]:
+    """Refuse the continuous joints of a controller on the velocity interface.
+
+    To unwrap such a joint, upstream reads the first point's positions, which that one lacks.
+    """
+    if continuous:
+        yield (
+            f'would crash on a continuous joint: make {_quoted(sorted(continuous))} revolute in '
+            "the robot's URDF, and restart its controller manager"
+        )
+
+
 def _interface_faults(settings: Mapping[str, Any], joints: Mapping[str, Joint]) -> Iterator[str]:
     interfaces = settings.get('command_interfaces')
     if interfaces is None:
@@ -68,8 +83,15 @@ def _interface_faults(settings: Mapping[str, Any], joints: Mapping[str, Joint]) 
         yield f'would not hold its position: set {_quoted(limp)} above 0'
     if 'velocity' not in interfaces:
         return
+    if not settings.get('allow_integration_in_goal_trajectories'):
+        yield (
+            'would double its acceleration at every command: set '
+            '`allow_integration_in_goal_trajectories: true`'
+        )
     # The skipped cycle leaves an error of one cycle's travel, which p turns into acceleration.
-    highest = min(joint.max_acceleration / joint.max_speed for joint in joints.values())
+    highest = _GAIN_SHARE * min(
+        joint.max_acceleration / joint.max_speed for joint in joints.values()
+    )
     if max(gains.values()) > highest:
         yield f'would jerk at every command: set each `gains.JOINT.p` to at most {highest:.3g}'
     if any(settings.get(f'gains.{name}.ff_velocity_scale') != 1 for name in joints):
