@@ -1,1 +1,1 @@
-"""The ledger, assignments and the blinding relay."""
+"""Runs an arena: its ledger, its assignments and the relay that keeps trials blind."""

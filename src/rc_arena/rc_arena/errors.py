@@ -1,4 +1,4 @@
-"""Refusals, and how an unforeseen error is told without naming a policy."""
+"""Defines the arena's refusals, and describes an unforeseen error without naming a policy."""
 
 import traceback
 
@@ -6,19 +6,19 @@ from rc_core.errors import UserError
 
 
 class NotFoundError(UserError):
-    """There is no such assignment or ticket."""
+    """Says that there is no such assignment or ticket."""
 
 
 class ConflictError(UserError):
-    """Well formed, but at odds with the ledger or the trial rules."""
+    """Says that a request is well formed, but at odds with the ledger or the trial rules."""
 
 
 class ForbiddenError(UserError):
-    """It belongs to another site or organisation than the token does."""
+    """Says that something belongs to another site or organisation than the token does."""
 
 
 class NameTakenError(UserError):
-    """Another journal is connected under a site's name."""
+    """Says that another journal is connected under a site's name."""
 
 
 def describe(error: BaseException) -> str:

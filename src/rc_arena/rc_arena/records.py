@@ -1,4 +1,4 @@
-"""The records that only the arena has: each of them names a policy, or quotes one."""
+"""Defines the records that only the arena has: each of them names a policy, or quotes one."""
 
 import hashlib
 import re
@@ -35,14 +35,14 @@ PolicyLabel = Annotated[  # a name, or name@revision
 
 
 class ImageSize(Model):
-    """Zeros stand for whole frames."""
+    """Holds the size of the images that a policy needs. Zeros stand for whole frames."""
 
     height: Annotated[int, Field(le=MAX_IMAGE_SIDE)] = 0
     width: Annotated[int, Field(le=MAX_IMAGE_SIDE)] = 0
 
 
 class Entry(Model):
-    """A policy is known by its label and embodiment together."""
+    """Describes an offered policy, which is known by its label and embodiment together."""
 
     name: PolicyName
     revision: Annotated[str, AfterValidator(lambda text: text and _check_name(text))] = ''
@@ -77,6 +77,8 @@ class Entry(Model):
 
 
 class Offer(Model):
+    """Lists the policies that one slot can run."""
+
     entries: Annotated[tuple[Entry, ...], Field(min_length=1, max_length=32)]
 
     @field_validator('entries')
@@ -88,13 +90,15 @@ class Offer(Model):
 
 
 class KnownSite(Site):
-    """A site, with what its token says of it in a shared arena."""
+    """Describes a site, with what its token says of it in a shared arena."""
 
     organisation: str = ''
     supervises: bool = False
 
 
 class Claim(Model):
+    """Holds a site's request for a trial of one task."""
+
     site: KnownSite
     task: Task
     scripted: bool = False
@@ -102,7 +106,10 @@ class Claim(Model):
 
 
 class Budget(Model):
-    """Fixed at the draw, so that both sides get the same even if the settings change between."""
+    """Holds a trial's limits on time, calls and image size.
+
+    They are fixed at the draw, so both sides get the same even if the settings change between.
+    """
 
     call_deadline: float
     wait_cap: float
@@ -202,7 +209,7 @@ class RolloutRecord:
 
 @dataclass(frozen=True)
 class NoteRecord:
-    """A line of a rollout's transcript."""
+    """Holds one line of a rollout's transcript."""
 
     rollout_id: str
     assignment_id: str
@@ -223,6 +230,8 @@ class Video(NamedTuple):
 
 
 class _Reasoned(Model):
+    """Validates the reason for a decision."""
+
     reason: Line
 
 

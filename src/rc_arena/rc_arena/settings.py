@@ -1,4 +1,4 @@
-"""What an organiser can set: the keys of arena.yaml, and the rating node's parameters."""
+"""Defines what an organiser can set: the keys of arena.yaml, and the rating node's parameters."""
 
 import re
 from pathlib import Path
@@ -19,6 +19,8 @@ Seconds = Annotated[float, Field(gt=0, le=2 * 3600)]
 
 
 class ArenaSettings(Model):
+    """Validates an arena's settings."""
+
     model_config = ConfigDict(validate_default=True)
 
     ledger: Path = Field(DEFAULT_LEDGER, description="The ledger's file; created if absent.")

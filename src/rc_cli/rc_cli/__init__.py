@@ -1,1 +1,1 @@
-"""The colosseum command, and the description of which processes make a site."""
+"""Provides the colosseum command, and describes which processes make a site."""

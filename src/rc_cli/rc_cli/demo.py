@@ -1,4 +1,4 @@
-"""The demo: an arena, a simulated site and scripted policies on one machine."""
+"""Sets up the demo: an arena, a simulated site and scripted policies on one machine."""
 
 import math
 import os
@@ -45,6 +45,8 @@ def _free_address() -> str:
 
 
 class Demo(ABC):
+    """Lists a demo's processes, and reports its results when they have ended."""
+
     def __init__(self, embodiment: str, data: Path | None, headless: bool) -> None:
         if embodiment not in POLICIES:
             raise UserError(unknown('simulated embodiment', embodiment, POLICIES))
@@ -131,6 +133,8 @@ class Demo(ABC):
 
 
 class OpenTrackDemo(Demo):
+    """Runs blinded pairs, and shows their leaderboard."""
+
     def __init__(self, embodiment: str, pairs: int, data: Path | None, headless: bool) -> None:
         super().__init__(embodiment, data, headless)
         self._pairs = pairs

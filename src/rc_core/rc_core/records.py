@@ -1,4 +1,4 @@
-"""What a trial leaves behind. The site's journal and the arena's ledger keep the same records."""
+"""Defines a trial's records and rules, which a site's journal and the arena's ledger share."""
 
 from collections.abc import Collection
 from enum import Enum
@@ -50,6 +50,8 @@ def barred_sides(sides: Collection[str], unsafe: Collection[str]) -> set[str]:
 
 
 class Verdict(Enum):
+    """Says what an ending means for a side's score."""
+
     SCORED = 'scored'  # the operator scores as usual
     FAILED = 'failed'  # a failure, with the progress made
     ZERO = 'zero'  # a failure, with zero progress
@@ -62,6 +64,8 @@ class Verdict(Enum):
 
 
 class Ending(str, Enum):
+    """Says why a rollout ended."""
+
     FINISHED = 'finished'
     DONE = 'done'
     BUDGET = 'budget'
@@ -91,12 +95,16 @@ _BLAME = {
 
 
 class Outcome(str, Enum):
+    """Says how a trial was closed."""
+
     COMPLETE = 'complete'
     VOID = 'void'
     ABANDONED = 'abandoned'
 
 
 class Site(Model):
+    """Describes a site, as it introduces itself to the arena."""
+
     name: Identifier
     journal_id: Key
     embodiment: Identifier
@@ -105,7 +113,7 @@ class Site(Model):
 
 
 class Task(Model):
-    """The operator's own, in the open track; or a card's, which has no difficulty."""
+    """Holds the operator's own task, in the open track; or a card's, which has no difficulty."""
 
     instruction: Line
     difficulty: Annotated[int, Field(ge=0, le=10)]
@@ -144,7 +152,7 @@ class Task(Model):
 
 
 class CardRequest(Model):
-    """One card of a campaign, as its site may know it."""
+    """Describes one card of a campaign, as its site may know it."""
 
     campaign: Identifier
     card: Card
@@ -154,7 +162,7 @@ class CardRequest(Model):
 
 
 class Demand(Model):
-    """What a site can be served now."""
+    """Says what a site can be served now."""
 
     pairs: NonNegativeInt
     cards: tuple[CardRequest, ...] = ()
@@ -163,7 +171,7 @@ class Demand(Model):
 
 
 class Clamps(Model):
-    """The number of steps on which each kind of limit changed what was asked."""
+    """Counts the steps on which each kind of limit changed what was asked."""
 
     position: NonNegativeInt = 0
     step: NonNegativeInt = 0
@@ -177,6 +185,8 @@ class Clamps(Model):
 
 
 class Attempt(Model):
+    """Records one rollout of a side, as its site saw it."""
+
     id: Key
     assignment_id: Key
     side: Side
@@ -207,13 +217,15 @@ class Attempt(Model):
 
 
 class UnsafeMark(Model):
-    """The operator's word that a rollout moved unsafely. Its attempt keeps its first ending."""
+    """Records the operator's word that a rollout moved unsafely. Its attempt keeps its ending."""
 
     assignment_id: Key
     rollout_id: Key
 
 
 class Score(Model):
+    """Records the operator's score of one side."""
+
     assignment_id: Key
     side: Side
     progress: Share
@@ -230,6 +242,8 @@ class Score(Model):
 
 
 class Closure(Model):
+    """Records how a trial was closed, with the operator's preference and feedback."""
+
     assignment_id: Key
     outcome: Outcome
     preference: Side | Literal['tie', ''] = ''

@@ -1,4 +1,4 @@
-"""What all three ends of the gRPC contract agree on: limits, keepalive and image encoding."""
+"""Defines the limits, keepalive and encodings that all three ends of the gRPC contract share."""
 
 from collections.abc import Mapping
 

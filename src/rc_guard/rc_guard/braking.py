@@ -1,4 +1,4 @@
-"""Where braking takes each joint."""
+"""Works out where braking takes each joint."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from rc_core.embodiment import Embodiment, Vector
 
 
 class Braking:
-    """After one step, each joint slows by itself, as hard as the robot allows."""
+    """Predicts a stop: after one step, each joint slows by itself, as hard as the robot allows."""
 
     def __init__(self, robot: Embodiment) -> None:
         change = robot.vector('max_acceleration') / robot.control_rate**2

@@ -1,4 +1,4 @@
-"""The guard's list of constraints: which solids stay how far apart, and how slowly they pass."""
+"""Lists the guard's constraints: which solids stay how far apart, and how slowly they pass."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from rc_guard.solids import Solids
 
 @dataclass(frozen=True)
 class Spacing:
+    """Says how far apart two solids stay, and how slowly they pass."""
+
     clearance: float  # m that two solids keep between them
     passing_speed: float  # m/s at which they may move past or toward each other when that close
     sink: float = 0.0  # m that one may go past the clearance, to rest on the other

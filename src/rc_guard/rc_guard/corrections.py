@@ -23,7 +23,7 @@ _NOTHING = 1e-9
 
 @dataclass(frozen=True)
 class Proposal:
-    """The limiter's choice for one control step. All but `position` count from the position."""
+    """Holds the limiter's choice for one step. All but `position` count from the position."""
 
     position: Vector
     target: Vector
@@ -36,7 +36,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class NearGaps:
-    """A linear model of some gaps on a braking path, a row for each."""
+    """Holds a linear model of some gaps on a braking path, a row for each."""
 
     steps: Vector  # how far along the path it lies
     pair: Indices

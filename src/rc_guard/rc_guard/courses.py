@@ -1,4 +1,4 @@
-"""The ways in which a robot may carry out a path of commands."""
+"""Models the ways in which a robot may carry out a path of commands."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _WAY_LEFT = np.array([0.7, 0.45, 0.25, 0.1])
 
 
 class Route(NamedTuple):
-    """Some poses of the robot from now on, a row for each."""
+    """Holds some poses of the robot from now on, a row for each."""
 
     poses: Vector
     steps: Vector  # the control steps that have passed by then
@@ -22,7 +22,7 @@ class Route(NamedTuple):
 
 @dataclass(frozen=True)
 class PromptCourse:
-    """Each joint follows its commands at once, or not at all."""
+    """Models a robot in which each joint follows its commands at once, or not at all."""
 
     start: Vector
     follows: Vector  # 1 or 0 for each joint
@@ -35,7 +35,7 @@ class PromptCourse:
 
 @dataclass(frozen=True)
 class LaggingCourse:
-    """From where it really is, each joint closes a fixed share of its lead in each step."""
+    """Models joints that each close a fixed share of their lead a step, from where they are."""
 
     measured: Vector
     settled: Vector  # not the command, since the lead of a sagging or blocked joint never closes

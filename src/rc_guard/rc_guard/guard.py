@@ -1,4 +1,4 @@
-"""One robot in its workspace, with every pair of solids that the constraints keep apart."""
+"""Places one robot in its workspace, and lists the pairs of solids that must stay apart."""
 
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ _NESTED_JOINTS = 3
 
 
 class _Listed(NamedTuple):
+    """Holds one pair of solids, with the constraint that keeps them apart."""
+
     constraint: str
     first: int
     second: int
@@ -42,7 +44,10 @@ def _clearance(pair: _Listed, at_home: float) -> float:
 
 
 class Guard:
-    """`constraint`, and each field of a Spacing, has an entry for each pair."""
+    """Measures the gaps that a robot must keep, and says in words what touches.
+
+    `constraint`, and each field of a Spacing, has an entry for each pair.
+    """
 
     def __init__(self, robot: Embodiment, workspace: Workspace) -> None:
         self.robot, self.workspace = robot, workspace

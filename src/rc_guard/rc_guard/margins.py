@@ -31,7 +31,7 @@ _BEFORE, _COMMANDED, _MEASURED, _SETTLED = range(4)
 
 
 class Margins:
-    """The margins of one motion. Each array has an entry for each pair."""
+    """Tracks the margins of one motion. Each array has an entry for each pair."""
 
     def __init__(self, guard: Guard, start: Vector) -> None:
         self._guard = guard

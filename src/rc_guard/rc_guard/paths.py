@@ -26,6 +26,8 @@ _BRANCH_LENGTH = 0.8  # rad
 
 
 class NoPathError(UserError):
+    """Says what blocks the way between two poses."""
+
     def __init__(self, obstacle: str) -> None:
         super().__init__(f'there is no clear path: {obstacle}')
 
@@ -67,6 +69,8 @@ def _first_obstacle(guard: Guard, poses: Vector, floors: Vector) -> str:
 
 
 class _Tree:
+    """Holds the poses that a search has reached from one end, each with its parent."""
+
     def __init__(self, root: Vector) -> None:
         self.poses = [root]
         self._parents = [-1]

@@ -1,4 +1,4 @@
-"""The solids of a robot and of its workspace, in one MuJoCo model."""
+"""Puts the solids of a robot and of its workspace into one MuJoCo model."""
 
 from itertools import combinations
 
@@ -17,7 +17,7 @@ _FAR = 10.0
 
 
 class Solids:
-    """Solids are numbered as the model's geoms, and the robot's come in `robot`."""
+    """Holds the solids, numbered as the model's geoms. `robot` lists the robot's own."""
 
     def __init__(self, robot: Embodiment, workspace: Workspace) -> None:
         spec = load_spec(robot)

@@ -26,7 +26,7 @@ _MOST_GAPS = 20
 
 @dataclass(frozen=True)
 class _Check:
-    """The tightest gaps on one course, the very tightest first."""
+    """Holds the tightest gaps on one course, the very tightest first."""
 
     sweep: Sweep
     gaps: Gaps

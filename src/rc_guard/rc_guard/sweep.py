@@ -19,7 +19,7 @@ _EVERY_AXIS = np.ones(3)
 
 
 class Pairs:
-    """Pairs of solids, the smaller one first, with what it takes to measure them quickly."""
+    """Holds pairs of solids, the smaller one first, with what it takes to measure them quickly."""
 
     def __init__(self, solids: Solids, pairs: Indices) -> None:
         self.solids = solids
@@ -49,7 +49,7 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Gaps:
-    """Some pairs at some poses of a sweep, a row for each."""
+    """Holds the gaps of some pairs at some poses of a sweep, a row for each."""
 
     pose: Indices
     pair: Indices
@@ -62,7 +62,7 @@ class Gaps:
 
 
 class Sweep:
-    """The solids at each of some poses. It is valid until the next sweep of the same pairs."""
+    """Places the solids at each of some poses. It is valid until the same pairs' next sweep."""
 
     def __init__(self, pairs: Pairs, poses: Vector) -> None:
         self._pairs = pairs

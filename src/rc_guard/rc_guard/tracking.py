@@ -20,6 +20,8 @@ _TELLING_STEP = 0.003
 
 @dataclass(frozen=True)
 class Tracking:
+    """Says where the real robot is, and how it will follow its commands."""
+
     measured_before: Vector  # a step ago
     measured: Vector
     settled: Vector  # where it will be once the commands so far have had their usual effect

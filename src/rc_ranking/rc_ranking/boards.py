@@ -1,4 +1,4 @@
-"""Leaderboards."""
+"""Ranks results into leaderboards, one for each embodiment and kind of trial."""
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -19,6 +19,8 @@ from rc_ranking.results import Kind, Results
 
 @dataclass(frozen=True)
 class Board:
+    """Holds one leaderboard: its ratings, its notes and the fit behind them."""
+
     embodiment: str | None
     kind: Kind
     method: str

@@ -1,4 +1,4 @@
-"""What a board says about itself, in plain sentences."""
+"""Writes what a board says about itself, in plain sentences."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -21,6 +21,8 @@ from rc_runtime.scheduling import Inbox
 
 
 class RatingNode:
+    """Runs an arena, and publishes its fits, its pair requests and its health."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         settings = _declare_settings(node)
@@ -59,7 +61,7 @@ class RatingNode:
 
 
 class _RosLog(logging.Handler):
-    """The arena logs nothing but errors."""
+    """Passes the arena's log, which has nothing but errors, to the node's."""
 
     def __init__(self, node: Node) -> None:
         super().__init__()

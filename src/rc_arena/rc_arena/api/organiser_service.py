@@ -21,6 +21,8 @@ SPARE_BYTES = 256 * 10**6
 
 
 class _Exclusion(Model):
+    """Validates a request to exclude a pair, or to count it again."""
+
     pair: Line
     excluded: bool
     reason: Line

@@ -51,6 +51,8 @@ def _known_name(name: str) -> str:
 
 
 class _File(Model):
+    """Validates what a site says of a file that it uploads."""
+
     rollout_id: Key
     name: Annotated[str, AfterValidator(_known_name)]
     size: int = Field(gt=0, le=MAX_FILE_BYTES)

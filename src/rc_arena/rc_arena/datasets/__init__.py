@@ -1,1 +1,1 @@
-"""The demonstrations of the fine-tune track: checked, kept beside the ledger, and served."""
+"""Checks the fine-tune track's demonstrations, and keeps them beside the ledger to be served."""

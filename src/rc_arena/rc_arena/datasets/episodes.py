@@ -1,4 +1,4 @@
-"""Counts a LeRobot dataset's episodes in its data, and holds its metadata and videos to that."""
+"""Counts a LeRobot dataset's episodes in its data, and checks its metadata and videos by them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,11 +23,15 @@ _LFS_POINTER = b'version https://git-lfs'
 
 
 class _Row(Foreign):
+    """Reads an episode's number and its length in frames from the metadata."""
+
     episode_index: int
     length: int
 
 
 class _Place(Foreign):
+    """Reads which file holds an episode's data or video, and where in it the video ends."""
+
     chunk_index: int
     file_index: int
     to_timestamp: float = 0.0
@@ -35,6 +39,8 @@ class _Place(Foreign):
 
 @dataclass(frozen=True)
 class _Episode:
+    """Holds an episode as the metadata lists it, with its files."""
+
     index: int
     length: int
     data: str

@@ -1,4 +1,4 @@
-"""What a LeRobot dataset says of itself, in meta/info.json."""
+"""Reads what a LeRobot dataset says of itself, in meta/info.json."""
 
 import json
 import math
@@ -19,7 +19,7 @@ _Template = Annotated[str, Field(pattern=r'^([\w./=-]|\{\w+(:0?\dd)?\})+$', max_
 
 
 class Foreign(Model):
-    """A part of another program's format, of which only some keys matter."""
+    """Reads a part of another program's format, and ignores the keys that do not matter."""
 
     model_config = ConfigDict(from_attributes=False)
 
@@ -30,6 +30,8 @@ class Foreign(Model):
 
 
 class Feature(Foreign):
+    """Describes one column or video of a dataset."""
+
     dtype: str
     shape: tuple[int, ...] = ()
     names: Any = None
@@ -49,6 +51,8 @@ class Feature(Foreign):
 
 
 class Info(Foreign):
+    """Validates a dataset's meta/info.json."""
+
     codebase_version: Literal['v2.0', 'v2.1', 'v3.0']
     robot_type: str | None = None
     fps: Annotated[float, Field(gt=0)]

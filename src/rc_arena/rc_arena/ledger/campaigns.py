@@ -6,6 +6,8 @@ from rc_arena.ledger.store import Ledger
 
 
 class Campaign(NamedTuple):
+    """Says where a campaign runs, how many trials it asks for, and whether it has ended."""
+
     name: str
     site: str
     trials: int  # of each checkpoint on each card

@@ -24,7 +24,8 @@ Category = Literal[
 CATEGORIES: tuple[str, ...] = get_args(Category)
 
 
-class Label(Model):
+# Holds a task's category and its scene's labels. A docstring would be sent to the language model.
+class Label(Model):  # noqa: D101
     category: Category = Field(description='The one that fits the instruction best.')
     lighting: Literal['bright', 'dim'] | None = Field(None, description='Only from a picture.')
     clutter: Literal['tidy', 'cluttered'] | None = Field(None, description='Only from a picture.')

@@ -22,6 +22,8 @@ class Order(Model):
 
 
 class Allowance(NamedTuple):
+    """Says how many credits an organisation is granted each week, and from when."""
+
     start: datetime
     weekly: int
 

@@ -6,6 +6,8 @@ from rc_arena.ledger.store import Ledger
 
 
 class StoredFile(NamedTuple):
+    """Holds the size and the digest of a stored file."""
+
     bytes: int
     sha256: str
 

@@ -7,6 +7,8 @@ from rc_arena.ledger.store import Ledger
 
 
 class WrittenReport(NamedTuple):
+    """Holds the claims that a language model made of one policy on one board."""
+
     embodiment: str | None
     kind: str
     policy: str

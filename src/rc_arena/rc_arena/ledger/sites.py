@@ -24,6 +24,8 @@ class Pause(NamedTuple):
 
 
 class RecentTrial(NamedTuple):
+    """Says whether a site gave up one of its newest trials."""
+
     seq: int
     id: str
     given_up: bool  # it could have gone on

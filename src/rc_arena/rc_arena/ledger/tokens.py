@@ -23,6 +23,8 @@ class Account(Holder):
 
 
 class IssuedToken(NamedTuple):
+    """Describes a token as the organiser's list shows it, without its secret."""
+
     id: str
     role: str
     organisation: str

@@ -36,6 +36,8 @@ class BadChunkError(Exception):
 
 
 class _Joint(Model):
+    """Validates one joint of a site's robot."""
+
     name: Identifier
     kind: Kind
     lower: float
@@ -48,12 +50,16 @@ class _Joint(Model):
 
 
 class _Camera(Model):
+    """Validates one camera of a site's robot."""
+
     name: Identifier
     width: Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
     height: Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
 
 
 class _Robot(Model):
+    """Validates a site's description of its robot."""
+
     embodiment: Identifier
     control_rate: Annotated[float, Field(gt=0)]
     joints: Annotated[tuple[_Joint, ...], Field(min_length=1, max_length=64)]
@@ -61,6 +67,8 @@ class _Robot(Model):
 
 
 class _Open(Model):
+    """Validates the message with which a site opens a rollout."""
+
     rollout_id: Key
     robot: _Robot
 

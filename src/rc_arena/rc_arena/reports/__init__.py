@@ -1,1 +1,1 @@
-"""Each policy's strengths and weaknesses: from the numbers, and from a model where one is given."""
+"""Reports each policy's strengths and weaknesses, from the numbers and from any language model."""

@@ -13,6 +13,8 @@ from rc_ranking import Board
 
 
 class Written(NamedTuple):
+    """Holds a language model's stored report on one policy, before it is checked again."""
+
     model: str
     date: str
     pairs: int  # that the policy had by then

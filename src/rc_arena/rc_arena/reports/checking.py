@@ -1,4 +1,4 @@
-"""Holds a model's claims to the ledger: when they are written, and whenever they are shown."""
+"""Checks a model's claims against the ledger: when they are written, and whenever shown."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ _COMPARES = re.compile(
 )
 
 
+# The language model reads this docstring, as a part of the form's schema.
 class Draft(Model):
     """One claim, as a model gives it."""
 
@@ -39,6 +40,8 @@ class Draft(Model):
 
 
 class Checker:
+    """Checks the claims about one policy against its pairs."""
+
     def __init__(self, policy: str, meetings: Sequence[Meeting], policies: Sequence[str]) -> None:
         self._policy, self._meetings = policy, meetings
         self._by_id = {m.evaluation['id'][:CITED_LENGTH]: m for m in meetings}

@@ -1,4 +1,4 @@
-"""What a report is made from, and made of."""
+"""Defines a report's evidence, which is a policy's pairs, and the claims that it is made of."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ MOST_CITATIONS = 4
 
 
 class Meeting(NamedTuple):
-    """A pair that counts, as one of its policies met it."""
+    """Holds a pair that counts, as one of its policies met it."""
 
     evaluation: Mapping[str, Any]
     own: Mapping[str, Any]
@@ -35,6 +35,8 @@ class Meeting(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
+    """States one strength or weakness, with the evaluations that show it."""
+
     direction: Direction
     text: str
     evaluations: tuple[str, ...]

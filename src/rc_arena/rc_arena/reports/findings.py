@@ -1,4 +1,4 @@
-"""The claims that the numbers alone support. Each gives its clearest evaluations."""
+"""Makes the claims that the numbers alone support. Each gives its clearest evaluations."""
 
 import math
 from collections import defaultdict

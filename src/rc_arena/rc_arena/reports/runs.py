@@ -1,4 +1,4 @@
-"""What `colosseum arena report` does to a whole ledger."""
+"""Reads, labels and writes a whole ledger's reports, for `colosseum arena report`."""
 
 import io
 from collections.abc import Callable, Iterator

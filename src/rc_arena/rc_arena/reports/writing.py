@@ -38,6 +38,8 @@ evaluations, and has {FEWEST_PAIRS} or more of them in the records. Its text nam
 
 
 class Writer(Protocol):
+    """Has a language model fill in a form."""
+
     @property
     def name(self) -> str: ...
 
@@ -45,7 +47,8 @@ class Writer(Protocol):
         """The arguments of one call of a tool, as JSON; or blank. Raises a UserError."""
 
 
-class Report(Model):
+# Holds the claims that are asked for. A docstring would be sent to the language model.
+class Report(Model):  # noqa: D101
     claims: tuple[Draft, ...] = Field(max_length=MOST_CLAIMS)
 
 

@@ -19,6 +19,8 @@ from rc_core.records import Outcome, Score, Side
 
 
 class Amended(NamedTuple):
+    """Says which trial was amended, and which other exclusions still cover it."""
+
     trial: str  # its whole id
     excluded_with: tuple[Source, ...]  # the wider exclusions that stand against it
 

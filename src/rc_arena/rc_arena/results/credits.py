@@ -36,6 +36,8 @@ class Balance:
 
 
 class _Sponsorship(Model):
+    """Validates a weekly grant of credits, and its reason."""
+
     weekly: Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
     reason: Line
 

@@ -1,1 +1,1 @@
-"""The public pages, their JSON API and their downloads, all from one snapshot of the ledger."""
+"""Serves the public pages, their JSON API and their downloads from one snapshot of the ledger."""

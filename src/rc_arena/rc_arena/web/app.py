@@ -1,4 +1,4 @@
-"""The WSGI application. It reads a snapshot, and has no way to the ledger."""
+"""Creates the WSGI application. It reads a snapshot, and has no way to the ledger."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -100,7 +100,7 @@ def _read(
 
 
 class _Builder:
-    """Each document's path is that of its page."""
+    """Collects a snapshot's documents, each under the path of its page."""
 
     def __init__(
         self, published: Published, writings: Writings, rates: dict[str, Document]

@@ -1,4 +1,4 @@
-"""The results files, from which `colosseum rank` and `colosseum finetune` give the same numbers."""
+"""Writes the results files, from which `colosseum rank` and `finetune` give the same numbers."""
 
 from dataclasses import fields, replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The geometry of the plots. The templates draw them, as SVG."""
+"""Works out the geometry of the plots. The templates draw them, as SVG."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,8 @@ from rc_arena.records import Document
 
 @dataclass(frozen=True)
 class Axis:
+    """Places values along one axis of a plot."""
+
     low: float
     high: float
     ticks: Sequence[float]

@@ -1,4 +1,4 @@
-"""What a policy's page says about it, on one board of the open track."""
+"""Works out what a policy's page says about it, on one board of the open track."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence

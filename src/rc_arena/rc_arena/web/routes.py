@@ -1,4 +1,4 @@
-"""Every page is at PATH.html, and the document that it is drawn from at api/PATH.json."""
+"""Serves every page at PATH.html, and the document that it is drawn from at api/PATH.json."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -29,6 +29,8 @@ routes = Blueprint('pages', __name__)
 
 
 class Page(NamedTuple):
+    """Names a page's template, and holds what it is filled with."""
+
     template: str
     document: Document
     board: Document | None = None

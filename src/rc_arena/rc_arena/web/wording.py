@@ -1,4 +1,4 @@
-"""How the pages write names and numbers."""
+"""Writes names and numbers for the pages."""
 
 from datetime import datetime
 

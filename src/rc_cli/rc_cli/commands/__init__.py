@@ -1,1 +1,1 @@
-"""One module a command, each with a click command named `command`."""
+"""Holds one module for each command, with a click command named `command`."""

@@ -1,4 +1,4 @@
-"""`colosseum campaign`: start, follow and end campaigns of the fine-tune track."""
+"""Defines `colosseum campaign`, which starts, follows and ends the fine-tune track's campaigns."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`colosseum cards`."""
+"""Defines `colosseum cards`, which shows the task cards."""
 
 import click
 import yaml

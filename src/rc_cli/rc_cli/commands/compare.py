@@ -1,4 +1,4 @@
-"""`colosseum compare`."""
+"""Defines `colosseum compare`, which tests whether one policy is better than another."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`colosseum dataset`: register the demonstrations of the fine-tune track, and list them."""
+"""Defines `colosseum dataset`, which registers and lists the fine-tune track's demonstrations."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`colosseum demo`."""
+"""Defines `colosseum demo`, which runs an arena and a simulated site on one machine."""
 
 import signal
 from pathlib import Path

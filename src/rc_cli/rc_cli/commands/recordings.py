@@ -1,4 +1,4 @@
-"""`colosseum recordings`."""
+"""Defines `colosseum recordings`, which manages the recordings of rollouts."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`colosseum try`."""  # noqa: N999 - a command is named by its module
+"""Defines `colosseum try`."""  # noqa: N999 - a command is named by its module
 
 from pathlib import Path
 

@@ -14,7 +14,7 @@ MAX_LINKS = 500
 
 @dataclass(frozen=True)
 class Document:
-    """A URDF's links and joints by name. Its other tags say nothing of the robot's shape."""
+    """Holds a URDF's links and joints by name. Its other tags say nothing of the shape."""
 
     links: dict[str, Element]
     joints: dict[str, Element]  # each after the joint that carries its parent link

@@ -21,7 +21,7 @@ _TYPES = (*_ONE_AXIS, 'fixed', 'floating', 'planar')
 
 @dataclass(frozen=True)
 class Motion:
-    """A joint's position: `offset`, plus `factor` times that of its leader if it has one."""
+    """Gives a joint's position: `offset`, plus `factor` times its leader's if it has one."""
 
     leader: str | None
     offset: float = 0.0
@@ -29,6 +29,8 @@ class Motion:
 
 
 class JointRewriter:
+    """Rewrites the joints of one URDF, and notes which of them follow others."""
+
     def __init__(self, document: Document, robot: Embodiment, shape: ShapeSource) -> None:
         self._joints, self._shape = document.joints, shape
         movable = [name for name, joint in self._joints.items() if joint.get('type') != 'fixed']

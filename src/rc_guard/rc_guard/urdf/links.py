@@ -26,6 +26,8 @@ _PRIMITIVES = {
 
 
 class LinkRewriter:
+    """Rewrites the links of one URDF, and collects their convex hulls and warnings."""
+
     def __init__(self, urdf: Path, shape: ShapeSource) -> None:
         self._urdf, self._packages = urdf, shape.packages
         self._corners = cache(self._read_corners)

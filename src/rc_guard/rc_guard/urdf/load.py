@@ -26,6 +26,8 @@ _MAX_HOVER = 0.01  # m between a standing robot's lowest fixed solid and its sur
 
 @dataclass(frozen=True)
 class Loaded:
+    """Holds a URDF's spec, with warnings of what it lacks."""
+
     spec: mujoco.MjSpec
     warnings: list[str]  # the parts of the robot that have no solid, in words
 

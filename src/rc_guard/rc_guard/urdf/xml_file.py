@@ -11,6 +11,8 @@ from rc_core.errors import UserError
 
 
 class _Builder(ElementTree.TreeBuilder):
+    """Builds an XML tree, and refuses a <!DOCTYPE>."""
+
     def doctype(self, name: str, pubid: str | None, system: str | None) -> None:
         raise ValueError('it has a <!DOCTYPE>, whose entities are never expanded: remove that')
 

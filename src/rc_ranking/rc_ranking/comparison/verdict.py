@@ -43,6 +43,8 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class _Contest:
+    """Holds two policies' totals on one measure, and the evidence for each one's lead."""
+
     measure: str
     trials: int
     totals: Floats

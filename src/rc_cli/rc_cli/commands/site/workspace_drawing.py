@@ -38,6 +38,8 @@ class Part:
 
 @dataclass(frozen=True)
 class _View:
+    """Says from which side one panel of the drawing looks at the robot."""
+
     title: str
     across: int
     up: int
