@@ -15,6 +15,8 @@ REMEMBERED_FOR = 1.5
 
 @dataclass(frozen=True)
 class Activity:
+    """Says what a manager last reported of one controller."""
+
     manager: str  # its full name
     age: float  # of its last report, in seconds
     lapse: str  # why the controller is out of action, or just was, with the cure
@@ -22,6 +24,8 @@ class Activity:
 
 @dataclass
 class _Record:
+    """Holds one controller's newest state, and when it was last out of action."""
+
     manager: str
     heard_at: float
     state: str = 'active'
@@ -30,7 +34,10 @@ class _Record:
 
 
 class ActivityReports:
-    """Without `diagnostic_updater.use_fqn` a report has no namespace, and counts for every one."""
+    """Collects the managers' reports, by controller.
+
+    Without `diagnostic_updater.use_fqn` a report has no namespace, and counts for every one.
+    """
 
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now

@@ -1,4 +1,4 @@
-"""The geometry of the planner: the path of the commands, and timed curves toward a goal."""
+"""Works out the planner's geometry: the path of the commands, and timed curves toward a goal."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ State = tuple[Vector, Vector]  # positions and velocities
 
 @dataclass(frozen=True)
 class Trajectory:
+    """Holds the timed points that are sent to a trajectory controller."""
+
     times: Vector  # seconds from its arrival
     positions: Vector  # points x joints
     velocities: Vector
@@ -62,7 +64,7 @@ def peak_accelerations(spline: CubicHermiteSpline) -> Vector:
 
 
 class CommandedPath:
-    """The straight lines between a motion's commands. A place on it is in seconds of commands."""
+    """Joins a motion's commands by straight lines. A place on it is in seconds of commands."""
 
     def __init__(self, start: Vector, period: float, speed: Vector) -> None:
         self._period = period

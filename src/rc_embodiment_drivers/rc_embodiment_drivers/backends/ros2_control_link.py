@@ -1,4 +1,4 @@
-"""The link to one ros2_control controller: its parameters, and its command topic."""
+"""Connects to one ros2_control controller: reads its parameters, and publishes its commands."""
 
 import math
 import time
@@ -18,7 +18,10 @@ from rc_runtime import qos
 
 
 class Link:
-    """A forward controller's commands carry no names, so its order is asked, never assumed."""
+    """Sends one controller its commands.
+
+    A forward controller's commands carry no names, so its order is asked, never assumed.
+    """
 
     def __init__(
         self, node: Node, name: str, kind: Any, topic: str, max_delay: float, read_only: bool

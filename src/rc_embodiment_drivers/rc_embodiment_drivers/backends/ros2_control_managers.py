@@ -32,7 +32,10 @@ _SLIDER_FORGOTTEN_AFTER = 2.0
 
 
 class Managers:
-    """An inactive controller still subscribes, and drops what it gets. Only its manager tells."""
+    """Checks with the managers that the controllers are active.
+
+    An inactive controller still subscribes, and drops what it gets. Only its manager tells.
+    """
 
     def __init__(self, node: Node, controllers: Iterable[str]) -> None:
         self._node = node

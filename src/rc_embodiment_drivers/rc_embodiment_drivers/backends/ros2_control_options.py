@@ -1,4 +1,4 @@
-"""What a site's config says about its ros2_control set-up."""
+"""Defines what a site's config says about its ros2_control set-up."""
 
 from typing import Annotated
 
@@ -14,6 +14,8 @@ RosName = Annotated[str, AfterValidator(absolute_name)]
 
 
 class Ros2ControlOptions(Model):
+    """Validates the backend_options of a robot on ros2_control."""
+
     joint_states: tuple[RosName, ...] = Field(
         default=('/joint_states',),
         min_length=1,

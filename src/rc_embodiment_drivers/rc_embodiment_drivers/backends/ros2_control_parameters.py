@@ -14,7 +14,10 @@ _ASK_AGAIN_AFTER = 1.0
 
 
 class RemoteParameters:
-    """Lists the names first: a node may answer nothing at all if one name is unknown to it."""
+    """Keeps a copy of another node's parameters.
+
+    It lists the names first: a node may answer nothing at all if one name is unknown to it.
+    """
 
     def __init__(self, node: Node, owner: str, wanted: re.Pattern[str]) -> None:
         self._node = node

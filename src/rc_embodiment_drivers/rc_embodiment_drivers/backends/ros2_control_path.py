@@ -40,6 +40,8 @@ _STRETCHES = (1.0, 1.2, 1.45, 1.75, 2.1, 2.5)
 
 
 class Planner:
+    """Plans one controller's next trajectory from each command, within the joints' limits."""
+
     def __init__(self, joints: Sequence[Joint], period: float) -> None:
         self._period = period
         self._speed = np.array([min(joint.max_speed, joint.max_step / period) for joint in joints])

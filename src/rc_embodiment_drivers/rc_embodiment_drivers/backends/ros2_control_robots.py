@@ -1,4 +1,4 @@
-"""What the launch files of the two shipped ros2_control robots need to know of them."""
+"""Holds what the launch files of the two shipped ros2_control robots need to know of them."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""One pose from the joint states of several sources, each of which must be alive and alone."""
+"""Makes one pose from the joint states of several sources. Each must be alive and alone."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +16,8 @@ _FORGOTTEN_AFTER = 2.0
 
 @dataclass(frozen=True)
 class _Report:
+    """Holds one source's newest joint positions, and when they came."""
+
     topic: str
     positions: Mapping[str, float]
     stamp: int
@@ -23,7 +25,10 @@ class _Report:
 
 
 class JointStates:
-    """A message does not say who sent it, so a source is known by its topic and its joints."""
+    """Collects the newest joint states of every source.
+
+    A message does not say who sent it, so a source is known by its topic and its joints.
+    """
 
     def __init__(self, names: Sequence[str], now: Callable[[], float]) -> None:
         self._names = names
