@@ -48,8 +48,10 @@ class PoliciesServicer(object):
         begin -> begun, (query -> chunk)...   the trial
         end -> ended                          at any point after the first begin
 
-        INVALID_ARGUMENT, FAILED_PRECONDITION: refused; offering the same again will not help.
-        After any other status, connect again.
+        INVALID_ARGUMENT, FAILED_PRECONDITION: the offer is refused.
+        UNAUTHENTICATED, PERMISSION_DENIED: the token is refused.
+        UNIMPLEMENTED: the server is not an arena of this version.
+        Offering the same again will not help after these. After any other status, connect again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
