@@ -10,6 +10,7 @@ from rc_arena.ledger.store import snapshot
 from rc_arena.relay import session as rollout_module
 from rc_arena.relay import slots, validation
 from rc_arena.results.incidents import find_incidents
+from rc_arena.trials import tickets
 from rc_cli.main import main
 from rc_core.proto.v1 import policy_pb2, robot_pb2
 from rc_core.wire import MAX_CHUNK_STEPS, MAX_MESSAGE_BYTES, WARM_UP_INSTRUCTION, encode_frame
@@ -214,7 +215,19 @@ def test_compare_knows_of_reruns_whether_or_not_the_site_reports_them(lab, repor
     assert 'subject in 12 trials, rival in 0. Pairs dropped after a side had started: 1.' in told
 
 
-def test_a_policy_is_not_blamed_for_failing_on_another_robot_than_side_as(lab):
+def test_a_side_cannot_be_opened_without_end(lab, refusal, monkeypatch):
+    monkeypatch.setattr(tickets, 'MAX_OPENINGS', 4)
+    lab.start().serve('subject')
+    site, side = lab.versus('subject')
+    for _ in range(4):
+        site.open(side).ready()
+    assert 'opened 4 times' in refusal(site.open(side).read)[1]
+    site.attempt(side, 'site_fault')
+    site.close_pair('void')
+
+
+def crash_on_another_robot(lab, calls):
+    """Run side A, and then open side B as a robot on which its policy crashes."""
     lab.start()
     policies = {name: lab.raw(name) for name in ('one', 'two')}
     site = lab.site()
@@ -223,13 +236,32 @@ def test_a_policy_is_not_blamed_for_failing_on_another_robot_than_side_as(lab):
     rollout = site.open('A')
     first.warm_up()
     assert exchange(rollout.ready(), first) == 'chunk'
-    site.attempt('A')
+    site.attempt('A', id=rollout.id)
     other = robot_pb2.Robot.FromString(lab.robot.SerializeToString())
-    del other.joints[1]
+    other.joints[0].upper = 0.9
     rollout = site.open('B', robot=other)
+    if calls:
+        second.warm_up()
+        rollout.ready().observe()
     second.read()
     FAULTS['crash'](second)
     assert rollout.hear() == 'site_fault'
+    return site, rollout
+
+
+def test_a_success_on_a_rollout_that_the_relay_ended_is_flagged(lab):
+    site, rollout = crash_on_another_robot(lab, calls=1)
+    site.attempt('B', id=rollout.id)
+    for side in 'AB':
+        site.score(side, 1)
+    site.close_pair('complete', 'B')
+    with snapshot(lab.ledger) as ledger:
+        (trial,) = find_incidents(read_ended(ledger), read_rollouts(ledger))
+    assert [side.unrelayed for side in trial.sides] == [False, True]
+
+
+def test_a_policy_is_not_blamed_for_failing_on_another_robot_than_side_as(lab):
+    site, _ = crash_on_another_robot(lab, calls=0)
     site.close_pair('abandoned')
     with snapshot(lab.ledger) as ledger:
         (trial,) = find_incidents(read_ended(ledger), read_rollouts(ledger))
@@ -400,12 +432,20 @@ def test_a_bad_robot_is_refused_in_the_same_words_on_both_sides(lab, refusal):
         lambda robot: robot.ClearField('joints'),
         lambda robot: setattr(robot, 'embodiment', 'droid'),
         lambda robot: setattr(robot.cameras[0], 'width', 100_000),
+        lambda robot: setattr(robot, 'control_rate', 1e308),
     ):
         robot = robot_pb2.Robot.FromString(lab.robot.SerializeToString())
         change(robot)
         a, b = (refusal(site.open(side, robot=robot).read) for side in 'AB')
         assert a == b
         assert a[0] == 'INVALID_ARGUMENT'
+
+
+def oddly_sampled():
+    """A JPEG whose header has a rare sampling of the colours, 4:4:1."""
+    jpeg = bytearray(encode_frame(np.zeros((24, 32, 3), np.uint8)))
+    jpeg[jpeg.index(b'\xff\xc0') + 11] = 0x14
+    return bytes(jpeg)
 
 
 @pytest.mark.parametrize(
@@ -416,8 +456,9 @@ def test_a_bad_robot_is_refused_in_the_same_words_on_both_sides(lab, refusal):
         {'images': []},
         {'images': [{'camera': 'front', 'jpeg': b'not a picture'}]},
         {'images': [{'camera': 'front', 'jpeg': encode_frame(np.zeros((8, 8, 3), np.uint8))}]},
+        {'images': [{'camera': 'front', 'jpeg': oddly_sampled()}]},
     ],
-    ids=['joints', 'nan', 'camera', 'jpeg', 'size'],
+    ids=['joints', 'nan', 'camera', 'jpeg', 'size', 'sampling'],
 )
 def test_a_bad_observation_is_not_the_policys_fault(lab, refusal, mistake):
     lab.start().serve('subject')

@@ -61,7 +61,7 @@ class _Robot(Model):
     """Validates a site's description of its robot."""
 
     embodiment: Identifier
-    control_rate: Annotated[float, Field(gt=0)]
+    control_rate: Annotated[float, Field(gt=0, le=10_000)]
     joints: Annotated[tuple[_Joint, ...], Field(min_length=1, max_length=64)]
     cameras: Annotated[tuple[_Camera, ...], Field(max_length=8)]
 
@@ -137,7 +137,7 @@ def checked_observation(
 def _check_size(image: robot_pb2.Image, width: int, height: int) -> None:
     try:
         sent_height, sent_width, *_ = simplejpeg.decode_jpeg_header(image.jpeg)
-    except ValueError:
+    except (KeyError, ValueError):  # the first is for a sampling that simplejpeg does not know
         raise UserError('an image was not a valid JPEG') from None
     if (sent_width, sent_height) != (width, height):
         raise UserError(

@@ -84,10 +84,13 @@ def _side(
     unrecorded = any(
         attempt not in ran and endings.get(attempt) != attempts[attempt] for attempt in standing
     )
-    contradicted = any(
-        endings.get(attempt) == Ending.POLICY_FAULT and attempts[attempt] in Verdict.SCORED.endings
-        for attempt in standing
-    )
+    # A failure on another robot than the trial's first is recorded as the site's error.
+    failed = {
+        rollout.id
+        for rollout in relayed
+        if rollout.ending == Ending.POLICY_FAULT or rollout.cause is Cause.SITE_ERROR
+    }
+    contradicted = any(attempts[attempt] in Verdict.SCORED.endings for attempt in standing & failed)
     return SideIncidents(
         policy=policy,
         rerun=bool(cut_short - excused) or unreported or len(set(ran)) < len(ran),

@@ -10,7 +10,10 @@ from rc_arena.ledger.rollouts import add_record, read_records
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.records import Draw, NoteRecord, RolloutRecord
 from rc_arena.relay.interface import Ticket
-from rc_core.records import MAX_RERUNS, Side, Verdict
+from rc_core.records import MAX_RERUNS, MAX_WAITS, Side, Verdict
+
+# Of one side. Each opening adds a record, which every later one reads on the ledger's one thread.
+MAX_OPENINGS = 2 * MAX_WAITS
 
 _log = logging.getLogger('rc_arena')
 
@@ -50,6 +53,8 @@ def _checked_ticket(draw: Draw, side: Side, records: list[RolloutRecord]) -> Tic
     if assignment.standing(side):
         raise ConflictError(f'side {side} is finished, and cannot be run again')
     own = [record for record in records if record.side == side]
+    if len(own) >= MAX_OPENINGS:
+        raise ConflictError(f'side {side} was opened {MAX_OPENINGS} times, so the trial is void')
     endings = [record.ending for record in own if record.ending]
     result = next((ending for ending in endings if ending.verdict is not Verdict.RERUN), None)
     runs = sum(record.calls > 0 for record in own)
