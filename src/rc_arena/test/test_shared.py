@@ -320,6 +320,19 @@ def test_a_newcomer_that_never_moves_is_held(shared):
     assert_held(shared)
 
 
+def test_a_newcomer_that_its_site_never_asks_is_not_held(shared):
+    policy = shared.newcomer()
+    for _ in range(3):
+        host = claim_supervised(shared.host)
+        rollout = host.open(host.side_of('north-2'))
+        policy.warm_up(values=HOME)
+        rollout.ready()
+        host.complete()
+        assert policy.read().HasField('end')
+        policy.say(ended={})
+    assert shared.stage('north-2') is Stage.CHECKED
+
+
 @pytest.mark.parametrize('flaw', [{'steps': 0}, {'outcome': 'abandoned'}, 'unrelayed'])
 def test_only_completed_runs_with_real_motion_admit(shared, flaw):
     shared.newcomer()

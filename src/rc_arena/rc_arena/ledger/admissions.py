@@ -35,7 +35,7 @@ class SupervisedSide(NamedTuple):
     unsafe: str | None  # the ending of its first unsafe rollout
     failed: bool  # in its warm-up or its trial, by the relay's record or the site's word
     finished: bool  # with steps that the robot ran
-    moved: bool | None  # by the relay's record, if it has one
+    moved: bool | None  # by the relay's record, if it has one of a rollout that asked the policy
 
 
 def is_admitted(stage: Stage | None, simulated: bool) -> bool:
@@ -80,7 +80,7 @@ def read_supervised_sides(ledger: Ledger, policy: PolicyKey) -> list[SupervisedS
                         or cause in (select value from json_each(:faults)))),
             exists (select 1 from {reported} and steps
                 and ending in (select value from json_each(:scored))),
-            (select max(moved) from {relayed}),
+            (select max(moved) from {relayed} and calls),
             newcomer,
             -- A v1 ledger did not note who was new, so the stage at the time of the draw tells.
             (select stage from admissions where (embodiment, policy) = (:embodiment, :policy)
