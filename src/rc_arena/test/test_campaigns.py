@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 
 from rc_arena.campaigns.admin import CampaignFile, end_campaign, start_campaign
+from rc_arena.ledger.backups import back_up
+from rc_arena.ledger.restore import put_back
 from rc_arena.ledger.store import snapshot, writing
 from rc_arena.ledger.trials import add_expiry
 from rc_arena.results.status import read_status
@@ -12,6 +14,7 @@ from rc_arena.results.tracks import closed_card_trials, read_results, rollouts_i
 from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.proto.v1 import site_pb2
 from rc_core.records import Task
 
 NAME = 'so101/cube_on_target'
@@ -203,6 +206,31 @@ def test_a_trial_that_comes_after_its_replacement_counts_once(lab, site):
         rollouts = rollouts_in(opened)
     assert rollouts.progress.tolist() == [0.5] * 6
     assert 'after another of the same checkpoint and block: 1' in rollouts.notes[-1]
+
+
+def test_a_campaign_that_is_started_again_with_fewer_trials_takes_the_old_ones(lab):
+    lab.start()
+    back_up(lab.ledger, backup := lab.ledger.with_name('backup.db'))
+    organise(lab, trials=2)
+    register(lab)
+    for label in CHECKPOINTS.values():
+        lab.raw(label, tuned_on=HASH)
+    site, held = lab.site(), []
+    for _ in range(4):
+        run_trial(site)
+        held.append(site.pair)
+    lab.arena.close()
+    lab.ledger.unlink()
+    put_back(backup, lab.ledger, accept_loss=True)
+    organise(lab, trials=1)
+    lab.start()
+    for trial in held:
+        site.pair = trial
+        site.stub.Reinstate(site_pb2.SealedDraw(site='lab', seal=trial.seal))
+        site.attempt('A')
+        site.score('A', 0, conditions_met=[False] * 4)
+        site.close_pair('complete')
+    assert offer(site).left == 0
 
 
 def test_a_dropped_trial_makes_its_checkpoints_next_one_a_rerun(lab, site):

@@ -34,7 +34,13 @@ class Schedule:
         return self.blocks * len(self.checkpoints)
 
     def left(self, simulated: bool) -> int:
-        return self.trials - sum(turn.simulated == simulated for turn in self.completed)
+        # After a restore, trials may come back that an earlier plan of this campaign had drawn.
+        done = sum(
+            turn.block < self.blocks and turn.checkpoint in self.checkpoints
+            for turn in self.completed
+            if turn.simulated == simulated
+        )
+        return self.trials - done
 
     def obstacle(self, online: Iterable[Entry], *, named: bool = False) -> str:
         """Say why no trial can be drawn. Unless `named`, it is fit for an operator to read.
