@@ -64,6 +64,18 @@ def test_its_pages_say_so_and_keep_its_evaluations(crowded):
         assert TOO_MANY in visible(pages.get(path).text)
 
 
+def test_the_commands_go_on_without_it(crowded):
+    ledger = crowded.settings.ledger
+    (board,) = colosseum('rank', ledger, '--method', 'btd', '--json')['boards']
+    assert board['kind'] == 'real'
+    first, second, *_ = (rating['policy'] for rating in board['ratings'])
+    assert first in colosseum('compare', ledger, first, second)
+    assert TOO_MANY in colosseum('rank', ledger, '--method', 'btd')
+    assert colosseum('arena', 'audit', ledger, '--json')['sites']
+    reports = colosseum('arena', 'report', crowded.folder, '--json')['reports']
+    assert {report['kind'] for report in reports} == {'real'}
+
+
 def test_a_failed_board_that_hangs_when_it_is_tried_again_holds_up_no_other(tmp_path, monkeypatch):
     monkeypatch.setattr(refitter, 'RETRY_SECONDS', 0.1)
     past, fits = PastArena(tmp_path, 300, crowd_one_board), []

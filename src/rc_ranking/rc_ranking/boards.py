@@ -8,10 +8,11 @@ import numpy as np
 
 from rc_ranking import notes
 from rc_ranking.arrays import Floats
+from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import Outlier, screen
 from rc_ranking.integrity.reliance import reliances
 from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
-from rc_ranking.models.methods import DEFAULT_METHOD, fit, usable_method
+from rc_ranking.models.methods import DEFAULT_METHOD, check_size, fit, usable_method
 from rc_ranking.models.two_models import find_anchor
 from rc_ranking.rating import Rating
 from rc_ranking.results import Kind, Results
@@ -86,6 +87,29 @@ def rank(
         _guarded_board(embodiment, kind, part, method, exact, progress_term)
         for embodiment, kind, part in results.by_board()
     ]
+
+
+def without_oversized_boards(results: Results) -> tuple[Results, list[str]]:
+    """Leave out each board that is too large to rank, with a sentence on why.
+
+    Raises a ResultsError if that leaves no board.
+    """
+    kept, reasons = [], []
+    for rows, (embodiment, kind, part) in zip(
+        results.board_rows(), results.by_board(), strict=True
+    ):
+        try:
+            check_size(part)
+        except ResultsError as error:
+            robot = f' of {embodiment}' if embodiment else ''
+            reasons.append(f'The {kind} board{robot} has no ranking: {error}.')
+        else:
+            kept.append(rows)
+    if not reasons:
+        return results, []
+    if not kept:
+        raise ResultsError(' '.join(reasons))
+    return results.take(np.sort(np.concatenate(kept))), reasons
 
 
 def _guarded_board(

@@ -1,6 +1,7 @@
 """Reads, labels and writes a whole ledger's reports, for `colosseum arena report`."""
 
 import io
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
@@ -20,8 +21,11 @@ from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.wire import encode_frame
 from rc_ranking import Board, Results, rank
+from rc_ranking.boards import without_oversized_boards
 
 Tell = Callable[[str], None]
+
+_log = logging.getLogger('rc_arena')
 
 
 def read_reports(settings: ArenaSettings, policy: str | None) -> Iterator[dict[str, Any]]:
@@ -83,7 +87,10 @@ def _read(settings: ArenaSettings, policy: str | None) -> tuple[Published, Writi
 
 
 def _boards(settings: ArenaSettings, published: Published) -> list[Board]:
-    return rank(Results.from_pairs(published.pairs.values()), settings.method)
+    results, left_out = without_oversized_boards(Results.from_pairs(published.pairs.values()))
+    for reason in left_out:
+        _log.warning('%s', reason)
+    return rank(results, settings.method)
 
 
 def _first_frame(store: Store, video: Video, tell: Tell) -> bytes | None:

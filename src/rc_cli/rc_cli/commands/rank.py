@@ -10,6 +10,7 @@ from rc_cli.output.loading import user_errors
 from rc_cli.output.options import json_flag, method_option, results_file
 from rc_cli.output.tables import show_json, show_table
 from rc_ranking import TaskDifficulty, rank, task_difficulties
+from rc_ranking.boards import without_oversized_boards
 
 
 @click.command('rank')
@@ -27,6 +28,9 @@ def command(
     if exact:
         click.echo('Sampling with PyMC, which can take minutes...', err=True)
     with user_errors():
+        results, left_out = without_oversized_boards(results)
+        for reason in left_out:
+            click.echo(reason, err=True)
         difficulties = []
         if tasks:
             difficulties = [task_difficulties(part, method) for _, _, part in results.by_board()]

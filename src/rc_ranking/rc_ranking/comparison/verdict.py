@@ -78,7 +78,7 @@ def compare(
     names = (trials.policy.names[a], trials.policy.names[b])
     kind, rows, notes = _of_one_kind(trials, a, b, wanted)
     if isinstance(trials, Results):
-        aside = _set_aside(trials, kind)[rows]
+        aside = _set_aside(trials, rows)
         if aside.any():
             notes.append(f'{aside.sum()} of their pairs are set aside; `colosseum rank` says why.')
         if not len(rows):
@@ -125,14 +125,14 @@ def _of_one_kind(
     return kind, np.flatnonzero(theirs & (trials.kind == index)), notes
 
 
-def _set_aside(results: Results, kind: Kind) -> Bools:
-    """The pairs that the boards of this kind do not count."""
+def _set_aside(results: Results, wanted: Ints) -> Bools:
+    """Tell which of these rows their boards do not count. No other board is looked at."""
     aside = np.zeros(len(results), dtype=bool)
     for rows in results.board_rows():
-        if KINDS[results.kind[rows[0]]] == kind:
+        if np.isin(wanted, rows).any():
             part = results.take(rows)
             aside[rows] = rows_of(screen(part)[1], part)
-    return aside
+    return aside[wanted]
 
 
 def _is_between(pair: Pair, names: tuple[str, str], kind: Kind, embodiment: str | None) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.integrity import measures
 from rc_ranking.integrity.outliers import FEWEST_PAIRS, LEVEL, Outlier, screen
+from rc_ranking.models.methods import MOST_POLICIES
 from rc_ranking.results import Results
 
 FlagKind = Literal[
@@ -47,10 +48,11 @@ class Flag:
 
 
 def audit_scores(results: Results) -> list[Flag]:
-    """List the flags of every board."""
+    """List the flags of every board that is small enough to be ranked."""
     return [
         replace(flag, embodiment=embodiment)
         for embodiment, _, part in results.by_board()
+        if len(part.policies) <= MOST_POLICIES
         for flag in _audit_board(part)
     ]
 
