@@ -110,7 +110,7 @@ class Sagging(Protocol):
 
 @runtime_checkable
 class SelfBraking(Protocol):
-    """The options of a backend whose arm may trail its commands by its braking distance."""
+    """Marks the options of a backend whose arm may trail its commands by its braking distance."""
 
     @property
     def brakes_itself(self) -> bool:

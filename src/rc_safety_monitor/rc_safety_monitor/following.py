@@ -1,4 +1,4 @@
-"""Whether the arm does what it is told during one motion."""
+"""Judges whether the arm does what it is told during one motion."""
 
 from collections import deque
 

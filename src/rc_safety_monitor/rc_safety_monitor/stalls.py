@@ -63,7 +63,7 @@ class Stalls:
 
 
 class _Joint(NamedTuple):
-    """One joint at one step, in radians."""
+    """Holds one joint at one step, in radians."""
 
     command: float
     measured: float
@@ -75,7 +75,7 @@ class _Joint(NamedTuple):
 
 
 class _Motor:
-    """One arm joint, which is relieved once it has pushed for too long."""
+    """Watches one arm joint, which is relieved once it has pushed for too long."""
 
     def __init__(self, max_lead: float, period: float, start: float) -> None:
         self._max_lead = max_lead
