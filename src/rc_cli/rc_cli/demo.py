@@ -33,7 +33,7 @@ from rc_core.models import unknown
 from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
-TELLING_PAIRS = 60
+ENOUGH_PAIRS = 60
 SIMULATED_CARD = 'so101/cube_on_target'
 # Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
 PAGES_FOLDER = Path('colosseum-demo-pages')
@@ -94,7 +94,9 @@ class Demo(ABC):
             for name in self._policies
         ]
         if self._headless:
-            script = site_process(site, 'rc_sim', 'scripted_operator', **self._orders())
+            script = site_process(
+                site, 'rc_sim', 'scripted_operator', **self._operator_parameters()
+            )
             operator = replace(script, on_exit=OnExit.END_ALL)
         else:
             operator = panel_process(site, OnExit.END_ALL)
@@ -125,7 +127,7 @@ class Demo(ABC):
         """The process that shows progress, and exits when the work is done."""
 
     @abstractmethod
-    def _orders(self) -> dict[str, object]:
+    def _operator_parameters(self) -> dict[str, object]:
         """The scripted operator's parameters."""
 
     @abstractmethod
@@ -146,16 +148,16 @@ class OpenTrackDemo(Demo):
         values = {'earlier_pairs': sum(b.pairs for b in self._boards()), 'pairs': self._pairs}
         return Process('rc_sim', 'demo_progress', arena.namespace, arena.environment, values)
 
-    def _orders(self) -> dict[str, object]:
+    def _operator_parameters(self) -> dict[str, object]:
         return {'pairs': self._pairs, 'await_pairs': math.comb(len(self._policies), 2)}
 
     def _show(self, as_json: bool) -> None:
         boards = self._boards()
         show_boards(boards, as_json)
-        if boards and boards[0].pairs < TELLING_PAIRS:
+        if boards and boards[0].pairs < ENOUGH_PAIRS:
             click.echo(
                 'So few pairs make a thin board: where intervals overlap, another run may give '
-                f'another order. About {TELLING_PAIRS} pairs tell the best policy from the worst.',
+                f'another order. About {ENOUGH_PAIRS} pairs tell the best policy from the worst.',
                 err=as_json,
             )
 
@@ -186,13 +188,15 @@ class FineTuneDemo(Demo):
     def _progress(self, arena: Process) -> Process:
         return site_process(self._site, 'rc_sim', 'campaign_progress')
 
-    def _orders(self) -> dict[str, object]:
+    def _operator_parameters(self) -> dict[str, object]:
         return {'pairs': 0, 'cards': True}
 
     def _show(self, as_json: bool) -> None:
-        if any(
-            each.trials - each.left(True) >= len(each.checkpoints) for each in self._schedules()
-        ):
+        every_policy_ran = any(
+            each.trials - each.left(simulated=True) >= len(each.checkpoints)
+            for each in self._schedules()
+        )
+        if every_policy_ran:
             show_finetune(self._ledger, as_json)
         else:
             click.echo('Not every policy has run yet, so there is no table.', err=True)

@@ -16,7 +16,8 @@ from rc_core.yaml_files import names_a_yaml_file
 if TYPE_CHECKING:
     from rc_arena.ledger.ended import EndedTrial
 
-_ENDS = '', ':%S', ':%S%z', ':%S.%f%z'
+_AFTER_MINUTES = '', ':%S', ':%S%z', ':%S.%f%z'
+_DATES_WITH_TIMES = [f'%Y-%m-%d{gap}%H:%M{rest}' for gap in 'T ' for rest in _AFTER_MINUTES]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
@@ -55,9 +56,7 @@ json_flag = click.option('--json', 'as_json', is_flag=True, help='Print one JSON
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 at_option = click.option(
     '--at',
-    type=click.DateTime(
-        ['%Y-%m-%d', *(f'%Y-%m-%d{gap}%H:%M{rest}' for gap in 'T ' for rest in _ENDS)]
-    ),
+    type=click.DateTime(['%Y-%m-%d', *_DATES_WITH_TIMES]),
     callback=lambda _, __, at: at and at.replace(tzinfo=at.tzinfo or timezone.utc),
     metavar='TIME',
     help='As the ledger stood then, such as 2026-03-01T12:00. Without a zone it is UTC.',

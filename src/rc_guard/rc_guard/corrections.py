@@ -146,9 +146,8 @@ class Corrector:
             return slowest
         enough = int(np.argmax(excess <= 0))
         between = [enough, max(enough - 1, 0)]
-        slowed: Vector = slowest + np.interp(0, excess[between], _SHARES[between]) * (
-            step - slowest
-        )
+        share = np.interp(0, excess[between], _SHARES[between])
+        slowed: Vector = slowest + share * (step - slowest)
         return slowed
 
     def _excess_travel(self, step: Vector) -> Vector:

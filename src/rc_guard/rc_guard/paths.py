@@ -218,9 +218,8 @@ class _Search:
             # Among many joints, moving only some finds more gaps than moving all.
             parent = int(random.integers(len(tree.poses)))
             aim = far_end if random.random() < 0.5 else anywhere
-            aim = np.where(
-                random.random(len(aim)) < random.uniform(0.1, 0.7), aim, tree.poses[parent]
-            )
+            moves = random.random(len(aim)) < random.uniform(0.1, 0.7)
+            aim = np.where(moves, aim, tree.poses[parent])
         else:
             parent, aim = tree.nearest(anywhere, weights), anywhere
         move = aim - tree.poses[parent]

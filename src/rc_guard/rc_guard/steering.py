@@ -122,7 +122,8 @@ class Steering:
         last, self._last_steered = self._last_steered, None
         if last is None:
             return proposal.step, None
-        near = last[0].after(proposal.position - last[1])
+        last_gaps, last_position = last
+        near = last_gaps.after(proposal.position - last_position)
         corrector = self._corrector(near, proposal)
         too_close = corrector.too_close(proposal.unhurried)
         if not too_close.any():

@@ -84,7 +84,7 @@ def rank(
     `exact` samples a DCR model with PyMC. `progress_term` adds progress to `task-bt`.
     """
     return [
-        _guarded_board(embodiment, kind, part, method, exact, progress_term)
+        _screened_board(embodiment, kind, part, method, exact, progress_term)
         for embodiment, kind, part in results.by_board()
     ]
 
@@ -112,7 +112,7 @@ def without_oversized_boards(results: Results) -> tuple[Results, list[str]]:
     return results.take(np.sort(np.concatenate(kept))), reasons
 
 
-def _guarded_board(
+def _screened_board(
     embodiment: str | None,
     kind: Kind,
     results: Results,
@@ -139,7 +139,7 @@ def _board(
     exact: bool,
     progress_term: bool,
 ) -> tuple[Board, Estimate]:
-    """With the fit as it was before its scale was anchored."""
+    """Return the board, and its fit as it was before its scale was anchored."""
     used = usable_method(results, method)
     estimate = unanchored = fit(results, method, exact=exact, progress_term=progress_term)
     companion, disagree, statement = None, False, list[str]()
@@ -150,7 +150,8 @@ def _board(
         # A pair without scores cannot show how progress relates to success.
         unscored = np.isnan(results.successes()[:, 0])
         scored = replace(results, preference=np.where(unscored, np.nan, results.preference))
-        anchor = find_anchor(fit(scored, used) if exact or unscored.any() else estimate, plain)
+        graded = fit(scored, used) if exact or unscored.any() else estimate
+        anchor = find_anchor(graded, plain)
         estimate = anchor.applied(estimate)
         disagree, statement = notes.disagreement(
             results, estimate, companion.estimate, anchor.p_value
@@ -164,9 +165,19 @@ def _board(
         *notes.how_sure(results, estimate, ratings),
         *statement,
     ]
-    light = replace(estimate, draws=None)
-    figures = used, len(results), ratings, tuple(remarks), light, results
-    return Board(embodiment, kind, *figures, companion, disagree), unanchored
+    board = Board(
+        embodiment=embodiment,
+        kind=kind,
+        method=used,
+        pairs=len(results),
+        ratings=ratings,
+        notes=tuple(remarks),
+        estimate=replace(estimate, draws=None),
+        counted=results,
+        dcr=companion,
+        models_disagree=disagree,
+    )
+    return board, unanchored
 
 
 def _ratings(results: Results, estimate: Estimate, in_logits: bool) -> tuple[Rating, ...]:

@@ -38,7 +38,8 @@ def how_ranked(
         yield f'Ranked from {scores}{ties}.'
         if unscored:
             yield f'Some pairs have a preference but no score ({unscored} of {len(results)}).'
-        if has_progress and (blank := int((np.isnan(results.progress) & (success == 0)).sum())):
+        blank = int((np.isnan(results.progress) & (success == 0)).sum())
+        if has_progress and blank:
             yield f'A failure without its progress counts as a failure alone ({blank} in all).'
     elif used == 'dcr':
         meaning = ', taken as full progress' if np.isnan(results.success).all() else ''
@@ -51,8 +52,12 @@ def how_ranked(
         yield f'Ranked by {mean}, with no allowance for tasks or opponents.'
     else:
         scores = 'progress' if has_progress else 'success'
-        source = 'preferences' + (f' (the higher {scores} in {unjudged} pairs)' * bool(unjudged))
-        source = f'the higher {scores} in each pair' if unjudged == len(results) else source
+        if unjudged == len(results):
+            source = f'the higher {scores} in each pair'
+        elif unjudged:
+            source = f'preferences (the higher {scores} in {unjudged} pairs)'
+        else:
+            source = 'preferences'
         term = ', with the progress term' if progress_term and has_progress else ''
         yield f'Ranked from {source}{term}.'
 
@@ -111,11 +116,10 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) ->
                 if len(run) == 2
                 else f'The data cannot separate any of these from the next: {_listed(run)}.'
             )
-    by_site = estimate.site_covariance
-    if by_site is not None and np.trace(by_site) > _NOTABLE_WIDENING * np.trace(
-        estimate.covariance
-    ):
-        yield "The intervals are widened, as the policies' standing varies between sites."
+    if estimate.site_covariance is not None:
+        from_sites, in_all = np.trace(estimate.site_covariance), np.trace(estimate.covariance)
+        if from_sites > _NOTABLE_WIDENING * in_all:
+            yield "The intervals are widened, as the policies' standing varies between sites."
     if mixing := estimate.convergence:
         verdict = 'converged' if mixing.converged else 'did NOT converge, so do not rely on it'
         yield (
@@ -163,7 +167,8 @@ def disagreement(
     p_value = 'p < 0.001' if chance < 0.001 else f'p = {chance:.3f}'
     if not len(moved):
         return False, [f'dcr gives the same order, but different gaps ({p_value}).']
-    worst = moved[np.abs(gap / np.sqrt(np.diag(plain.covariance)))[moved].argmax()]
+    gap_in_errors = np.abs(gap / np.sqrt(np.diag(plain.covariance)))
+    worst = moved[gap_in_errors[moved].argmax()]
     by = 'with preferences' if np.isnan(results.progress).all() else 'by progress'
     return True, [
         f'dcr-graded and dcr disagree ({p_value}): {graded.policies[worst]} is number '

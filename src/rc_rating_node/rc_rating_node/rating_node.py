@@ -74,9 +74,9 @@ class _RosLog(logging.Handler):
 def _declare_settings(node: Node) -> ArenaSettings:
     values: dict[str, object] = {}
     for name, field in ArenaSettings.model_fields.items():
-        default: Any = (
-            field.default if isinstance(field.default, int | float) else str(field.default)
-        )
+        default: Any = field.default
+        if not isinstance(default, int | float):
+            default = str(default)
         values[name] = declare(node, name, default, field.description or '')
     return parse(ArenaSettings, values)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rc_arena.datasets.info import INFO, Foreign, Info, read_json
+from rc_arena.datasets.info import INFO, Info, LenientModel, read_json
 from rc_arena.datasets.videos import video_seconds
 from rc_core.errors import UserError
 from rc_core.models import parse
@@ -22,14 +22,14 @@ VIDEO_SLACK_SECONDS = 0.25
 _LFS_POINTER = b'version https://git-lfs'
 
 
-class _Row(Foreign):
+class _Row(LenientModel):
     """Reads an episode's number and its length in frames from the metadata."""
 
     episode_index: int
     length: int
 
 
-class _Place(Foreign):
+class _Place(LenientModel):
     """Reads which file holds an episode's data or video, and where in it the video ends."""
 
     chunk_index: int
@@ -59,7 +59,8 @@ def episode_lengths(folder: Path, info: Info, paths: list[str]) -> list[int]:
         lengths[index] += count
 
     _require(paths, 'meta/tasks.jsonl' if legacy else 'meta/tasks.parquet')
-    listed = list((_legacy_episodes if legacy else _episodes)(folder, info, paths))
+    read_episodes = _legacy_episodes if legacy else _episodes
+    listed = list(read_episodes(folder, info, paths))
     _require(paths, *(path for episode in listed for path in (episode.data, *episode.videos)))
     if not len(lengths) == len({e.index for e in listed}) == len(listed) == info.total_episodes:
         raise UserError(
@@ -134,7 +135,8 @@ def _place(cells: dict[str, object], prefix: str, path: str) -> _Place:
 
 def _legacy_episodes(folder: Path, info: Info, paths: list[str]) -> Iterator[_Episode]:
     """Before v3.0, each episode had files of its own."""
-    _require(paths, path := 'meta/episodes.jsonl')
+    path = 'meta/episodes.jsonl'
+    _require(paths, path)
     for line in read_json(folder, path):
         row = parse(_Row, line, path)
         index = row.episode_index

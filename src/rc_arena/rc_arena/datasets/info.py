@@ -18,7 +18,7 @@ MAX_JSON_BYTES = 16 * 1024**2
 _Template = Annotated[str, Field(pattern=r'^([\w./=-]|\{\w+(:0?\dd)?\})+$', max_length=200)]
 
 
-class Foreign(Model):
+class LenientModel(Model):
     """Reads a part of another program's format, and ignores the keys that do not matter."""
 
     model_config = ConfigDict(from_attributes=False)
@@ -29,7 +29,7 @@ class Foreign(Model):
         return data
 
 
-class Feature(Foreign):
+class Feature(LenientModel):
     """Describes one column or video of a dataset."""
 
     dtype: str
@@ -50,7 +50,7 @@ class Feature(Foreign):
         return names if named and len(names) == self.size else []
 
 
-class Info(Foreign):
+class Info(LenientModel):
     """Validates a dataset's meta/info.json."""
 
     codebase_version: Literal['v2.0', 'v2.1', 'v3.0']

@@ -81,17 +81,18 @@ class Checker:
         return None if held else 'the win rates contradict it'
 
     def claim(self, draft: Draft, model: str) -> Claim:
-        where = [
-            *([f' against {draft.opponent}'] if draft.opponent else []),
-            *([f' in the category “{draft.category}”'] if draft.category else []),
-        ]
+        where = ''
+        if draft.opponent:
+            where += f' against {draft.opponent}'
+        if draft.category:
+            where += f' in the category “{draft.category}”'
         cited = (self._by_id[each].evaluation['id'] for each in dict.fromkeys(draft.evaluations))
         return Claim(
             draft.direction,
             draft.text,
             tuple(cited),
             written_by=model,
-            record=f'It {describe_record(self._scope(draft))}{"".join(where) or " in all"}.',
+            record=f'It {describe_record(self._scope(draft))}{where or " in all"}.',
             model_labelled=bool(draft.category),
         )
 

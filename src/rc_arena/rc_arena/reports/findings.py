@@ -11,7 +11,7 @@ from rc_core.records import Verdict
 # For all of one policy's tests of a kind together.
 _LEVEL = 0.05
 _FEWEST_PAIRS = 10
-_MISHAPS = {
+_FAILURES = {
     'Was stopped for unsafe motion or a collision': Verdict.ZERO.endings,
     'Crashed, hung or sent bad actions': Verdict.FAILED.endings,
 }
@@ -22,20 +22,24 @@ _DIRECTIONS: tuple[Direction, Direction] = 'weakness', 'strength'
 def findings(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> list[Claim]:
     """`beats` has the chance of being better than each other policy."""
     claims = (
-        *_rivals(meetings, beats),
-        *_finishes(meetings),
-        *_kinds_of_task(meetings),
-        *_mishaps(meetings),
+        *_rating_claims(meetings, beats),
+        *_success_claims(meetings),
+        *_task_claims(meetings),
+        *_failure_claims(meetings),
     )
     found = [claim for claim in claims if claim.evaluations]
     covered = {claim.direction for claim in found}
-    return found + [c for c in _widest(meetings) if c.evaluations and c.direction not in covered]
+    for claim in _widest_result_claims(meetings):
+        if claim.evaluations and claim.direction not in covered:
+            found.append(claim)
+    return found
 
 
-def _rivals(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> Iterator[Claim]:
+def _rating_claims(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> Iterator[Claim]:
     for direction, word in (('strength', 'above'), ('weakness', 'below')):
         ahead = direction == 'strength'
-        settled = [name for name, p in beats.items() if (p if ahead else 1 - p) > 1 - _LEVEL / 2]
+        chances = beats if ahead else {name: 1 - chance for name, chance in beats.items()}
+        settled = [name for name, chance in chances.items() if chance > 1 - _LEVEL / 2]
         nearest = (settled if ahead else settled[::-1])[:3]
         rest = len(settled) - len(nearest)
         names = ', '.join(nearest) + (f' and {rest} more' if rest else '')
@@ -43,7 +47,7 @@ def _rivals(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> Iterator
         yield _claim(_DIRECTIONS[ahead], f'Is clearly rated {word} {names}.', met)
 
 
-def _finishes(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+def _success_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     """A sign test, on the pairs in which only one side succeeded."""
     from scipy.special import bdtr
 
@@ -55,7 +59,7 @@ def _finishes(meetings: Sequence[Meeting]) -> Iterator[Claim]:
         yield _claim(_DIRECTIONS[its > theirs], text, decided)
 
 
-def _kinds_of_task(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+def _task_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     groups: dict[tuple[str, bool], list[Meeting]] = defaultdict(list)
     for meeting in meetings:
         band = ('1 to 3', '4 to 7', '8 to 10')[meeting.evaluation['difficulty'] // 4]
@@ -64,7 +68,8 @@ def _kinds_of_task(meetings: Sequence[Meeting]) -> Iterator[Claim]:
             if label := meeting.evaluation[key]:
                 groups[words.format(label), True].append(meeting)
     total, count = sum(m.won for m in meetings), len(meetings)
-    tested = {k: g for k, g in groups.items() if _FEWEST_PAIRS <= len(g) <= count - _FEWEST_PAIRS}
+    most = count - _FEWEST_PAIRS  # so that enough pairs are left to compare with
+    tested = {key: group for key, group in groups.items() if _FEWEST_PAIRS <= len(group) <= most}
     variance = pvariance([meeting.won for meeting in meetings])
     for (where, labelled), group in sorted(tested.items()):
         size, rate = len(group), win_rate(group)
@@ -78,14 +83,14 @@ def _kinds_of_task(meetings: Sequence[Meeting]) -> Iterator[Claim]:
             yield _claim(_DIRECTIONS[rate > elsewhere], text, group, labelled)
 
 
-def _mishaps(meetings: Sequence[Meeting]) -> Iterator[Claim]:
-    for words, endings in _MISHAPS.items():
+def _failure_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+    for words, endings in _FAILURES.items():
         ids = [m.evaluation['id'] for m in meetings if m.own['ending'] in endings]
         text = f'{words} in {len(ids):,} of {len(meetings):,} trials.'
         yield Claim('weakness', text, tuple(ids[::-1][:MOST_CITATIONS]))
 
 
-def _widest(meetings: Sequence[Meeting]) -> Iterator[Claim]:
+def _widest_result_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     """So that even a thin report leads to something to watch."""
     for direction, words in zip(_DIRECTIONS, ('defeats', 'wins'), strict=True):
         yield _claim(

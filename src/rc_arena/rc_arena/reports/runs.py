@@ -57,7 +57,8 @@ def sort_tasks(
         for evaluation in asked:
             video = videos.get(evaluation['sides'][0]['video'])
             picture = _first_frame(store, video, tell) if video else None
-            unsorted += not label_pair(ledger, writer, evaluation, picture)
+            if not label_pair(ledger, writer, evaluation, picture):
+                unsorted += 1
     if unsorted:
         tell(f'It gave no valid category for {unsorted:,}')
 
@@ -70,7 +71,8 @@ def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, t
             for name, meetings in meetings_by_policy(published.counted(board)).items():
                 last = writings.get((board.embodiment, board.kind, name))
                 stale = not last or (last.model, last.pairs) != (writer.name, len(meetings))
-                if (name == policy or (stale and not policy)) and len(meetings) >= FEWEST_PAIRS:
+                wanted = name == policy if policy else stale
+                if wanted and len(meetings) >= FEWEST_PAIRS:
                     tell(f'Asking {writer.name} about {name}')
                     for objection in write_report(ledger, writer, board, name, meetings):
                         tell(f'  Dropped a claim: {objection}')

@@ -70,7 +70,7 @@ def write_report(
     ledger: Ledger, writer: Writer, board: Board, policy: str, meetings: Sequence[Meeting]
 ) -> list[str]:
     """Stores the claims that hold. Returns why each of the others was dropped."""
-    answer = writer.fill(_REPORTING, _dossier(policy, meetings), None, Report)
+    answer = writer.fill(_REPORTING, _describe_pairs(policy, meetings), None, Report)
     try:
         offered = list(json.loads(answer)['claims'])[:MOST_CLAIMS]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -93,7 +93,7 @@ def write_report(
     return objections
 
 
-def _dossier(policy: str, meetings: Sequence[Meeting]) -> str:
+def _describe_pairs(policy: str, meetings: Sequence[Meeting]) -> str:
     """The records of all its pairs, and a sample of them: those with feedback first."""
     categories, opponents = defaultdict(list), defaultdict(list)
     for meeting in meetings:
@@ -101,14 +101,14 @@ def _dossier(policy: str, meetings: Sequence[Meeting]) -> str:
         opponents[meeting.other['policy']].append(meeting)
     sample = random.Random(0).sample(meetings, len(meetings))
     sample.sort(key=lambda meeting: not meeting.evaluation['feedback'])
-    dossier = {
+    described = {
         'policy': policy,
         'record': describe_record(meetings),
         'by_category': {name: describe_record(own) for name, own in categories.items()},
         'by_opponent': {name: describe_record(own) for name, own in opponents.items()},
         'evaluations': list(map(_summary, sample[:MOST_SHOWN])),
     }
-    return json.dumps(dossier, ensure_ascii=False)
+    return json.dumps(described, ensure_ascii=False)
 
 
 def _summary(meeting: Meeting) -> dict[str, Any]:

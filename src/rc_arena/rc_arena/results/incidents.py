@@ -91,13 +91,15 @@ def _side(
         if rollout.ending == Ending.POLICY_FAULT or rollout.cause is Cause.SITE_ERROR
     }
     contradicted = any(attempts[attempt] in Verdict.SCORED.endings for attempt in standing & failed)
+    ran_twice_under_one_id = len(set(ran)) < len(ran)
+    absent = any(
+        rollout.ending == Ending.ARENA_FAULT and rollout.cause not in _ARENAS_CAUSES
+        for rollout in relayed
+    )
     return SideIncidents(
         policy=policy,
-        rerun=bool(cut_short - excused) or unreported or len(set(ran)) < len(ran),
-        absent=any(
-            rollout.ending == Ending.ARENA_FAULT and rollout.cause not in _ARENAS_CAUSES
-            for rollout in relayed
-        ),
+        rerun=bool(cut_short - excused) or unreported or ran_twice_under_one_id,
+        absent=absent,
         finished=bool(standing),
         unrelayed=contradicted or (unrecorded and all_kept),
     )

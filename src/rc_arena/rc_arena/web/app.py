@@ -17,12 +17,12 @@ from rc_arena.web.routes import routes
 from rc_core.client.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'self'; img-src 'self'; media-src 'self'; "
     "form-action 'self'; base-uri 'none'"
 )
 _HEADERS = {
-    'Content-Security-Policy': f"{POLICY}; frame-ancestors 'none'",
+    'Content-Security-Policy': f"{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'",
     'X-Content-Type-Options': 'nosniff',
     'Referrer-Policy': 'no-referrer',
     'Cache-Control': 'no-cache',
@@ -51,8 +51,11 @@ def create_app(
         """Relative, so that pages work from a folder, and under any prefix of a proxy."""
         if on_link:
             on_link(path)
-        rest = '' if on_link else urlencode({k: v for k, v in query.items() if v})
-        return '../' * (request.path.count('/') - 1) + path + (rest and f'?{rest}')
+        relative = '../' * (request.path.count('/') - 1) + path
+        given = {name: value for name, value in query.items() if value}
+        if on_link or not given:  # a static export cannot answer a query
+            return relative
+        return f'{relative}?{urlencode(given)}'
 
     app.jinja_options = {'undefined': StrictUndefined, 'trim_blocks': True, 'lstrip_blocks': True}
     app.jinja_env.filters |= {each.__name__: each for each in (*wording.FILTERS, policy_slug)}
@@ -62,7 +65,7 @@ def create_app(
         'with_videos': True,
         'plots': plots,
         'wording': wording,
-        'content_policy': POLICY,
+        'content_policy': CONTENT_SECURITY_POLICY,
     }
 
     @app.before_request

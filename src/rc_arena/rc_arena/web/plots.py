@@ -38,7 +38,9 @@ def history_plot(history: Sequence[Document]) -> Document:
     """Rating against the board's number of pairs."""
     pairs = [point['pairs'] for point in history]
     x, y = Axis(pairs[0], pairs[-1], [pairs[0], pairs[-1]]), axis_around(history)
-    line, low, high = ([(p['pairs'], p[key]) for p in history] for key in ('rating', 'low', 'high'))
+    line = [(point['pairs'], point['rating']) for point in history]
+    low = [(point['pairs'], point['low']) for point in history]
+    high = [(point['pairs'], point['high']) for point in history]
     return {'x': x, 'y': y, 'line': _points(line, x, y), 'band': _points(low + high[::-1], x, y)}
 
 

@@ -26,30 +26,35 @@ def describe_policies(board: Board, evaluations: Iterable[Document]) -> Iterator
     for evaluation in evaluations:
         for side in evaluation['sides']:
             sides[side['policy']].append(side)
-    meetings, history = _meetings(results), _history(results, board)
+    meetings, history = _head_to_head_counts(results), _history(results, board)
     categories = _breakdown(results, results.category, 'category')
     levels = Labels.of(f'{level:02.0f}' for level in results.difficulty.tolist())
     difficulties = _breakdown(results, levels, 'difficulty')
     for place, rating in enumerate(board.ratings, 1):
         policy = rating.policy
+        opponents = [other.policy for other in board.ratings if other is not rating]
         yield asdict(rating) | {
             'place': place,
             'head_to_head': [
-                {'opponent': other.policy, 'chance_better': rating.beats.get(other.policy)}
-                | {key: meetings[policy, other.policy, key] for key in ('won', 'tied', 'lost')}
-                for other in board.ratings
-                if other is not rating
+                {
+                    'opponent': opponent,
+                    'chance_better': rating.beats.get(opponent),
+                    'won': meetings[policy, opponent, 'won'],
+                    'tied': meetings[policy, opponent, 'tied'],
+                    'lost': meetings[policy, opponent, 'lost'],
+                }
+                for opponent in opponents
             ],
             'categories': categories[policy],
             'difficulties': [
                 row | {'difficulty': int(row['difficulty'])} for row in difficulties[policy]
             ],
             'history': history[policy],
-            **_conduct(sides[policy]),
+            **_rollout_figures(sides[policy]),
         }
 
 
-def _meetings(results: Results) -> Counter[tuple[str, str, str]]:
+def _head_to_head_counts(results: Results) -> Counter[tuple[str, str, str]]:
     words = {1.0: 'won', 0.5: 'tied', 0.0: 'lost'}
     counts: Counter[tuple[str, str, str]] = Counter()
     for codes, outcome in zip(
@@ -86,7 +91,7 @@ def _history(results: Results, board: Board) -> ByPolicy:
     return found
 
 
-def _conduct(sides: Sequence[Document]) -> Document:
+def _rollout_figures(sides: Sequence[Document]) -> Document:
     endings = Counter(side['ending'] for side in sides)
     timed = [side for side in sides if side['median_latency'] is not None]
     latency = None

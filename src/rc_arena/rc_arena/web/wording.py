@@ -50,7 +50,8 @@ def number(value: float) -> str:
 
 
 def count(value: int, one: str, several: str = '') -> str:
-    return f'{value:,} {one if value == 1 else several or f"{one}s"}'
+    plural = several or f'{one}s'
+    return f'{value:,} {one if value == 1 else plural}'
 
 
 def duration(seconds: float) -> str:

@@ -47,7 +47,8 @@ def command(
     from rc_cli.demo import FineTuneDemo, OpenTrackDemo
     from rc_cli.deploy import supervise
 
-    if trials if track == OPEN_TRACK else pairs:
+    other_tracks_count = trials if track == OPEN_TRACK else pairs
+    if other_tracks_count:
         raise click.UsageError('--pairs is for the open track, and --trials for --track fine-tune')
     demo = (
         OpenTrackDemo(embodiment, pairs or DEFAULT_PAIRS, data, headless)

@@ -53,7 +53,8 @@ def read_document(path: Path) -> Document:
 def _has_macros(robot: Element) -> bool:
     if any('xacro' in element.tag for element in robot.iter()):
         return True
-    parts = [part for tag in ('link', 'joint') for top in robot.findall(tag) for part in top.iter()]
+    links_and_joints = [*robot.findall('link'), *robot.findall('joint')]
+    parts = [part for top in links_and_joints for part in top.iter()]
     return any('${' in value or '$(' in value for part in parts for value in part.attrib.values())
 
 

@@ -24,10 +24,10 @@ def first_tries(
     if measure == 'preference':  # it judges both sides at once
         judged = np.where(rerun.any(axis=1, keepdims=True), np.nan, scores)
         return np.vstack([judged, np.full((len(dropped), 2), np.nan)])
-    given_up = [
-        [_first_try(pair, side, measure) for side in ('ab' if pair.policy_a == first else 'ba')]
-        for pair in dropped
-    ]
+    given_up = []
+    for pair in dropped:
+        sides = 'ab' if pair.policy_a == first else 'ba'
+        given_up.append([_first_try(pair, side, measure) for side in sides])
     return np.vstack([np.where(rerun, np.nan, scores), np.array(given_up, float).reshape(-1, 2)])
 
 

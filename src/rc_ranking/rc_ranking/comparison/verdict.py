@@ -116,8 +116,12 @@ def _of_one_kind(
     sides = trials.policy.codes.reshape(len(wanted), -1)
     wanted = wanted & (trials.kind != KINDS.index('practice'))
     theirs = wanted & np.isin(sides, (a, b)).all(axis=1)
-    both = np.intersect1d(*(trials.kind[wanted & (sides == one).any(axis=1)] for one in (a, b)))
-    index = min((k for k in both.tolist() if k == 0 or k in trials.kind[theirs]), default=0)
+    kinds_of_a = trials.kind[wanted & (sides == a).any(axis=1)]
+    kinds_of_b = trials.kind[wanted & (sides == b).any(axis=1)]
+    common = np.intersect1d(kinds_of_a, kinds_of_b).tolist()
+    real = KINDS.index('real')
+    usable = [code for code in common if code == real or code in trials.kind[theirs]]
+    index = min(usable, default=real)
     kind: Kind = KINDS[index]
     notes = [] if kind == 'real' else [f'These are {kind} trials.']
     if others := int((theirs & (trials.kind != index)).sum()):

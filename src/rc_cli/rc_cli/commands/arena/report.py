@@ -89,11 +89,12 @@ class _Writer:
 
 
 def _described(claim: dict[str, Any]) -> str:
-    marks = [
-        *([f'written by {claim["written_by"]}'] if claim['written_by'] else []),
-        *(['model-labelled'] if claim['model_labelled'] else []),
-        f'see {", ".join(each[:10] for each in claim["evaluations"])}',
-    ]
+    marks = []
+    if claim['written_by']:
+        marks.append(f'written by {claim["written_by"]}')
+    if claim['model_labelled']:
+        marks.append('model-labelled')
+    marks.append('see ' + ', '.join(each[:10] for each in claim['evaluations']))
     words = ' '.join(filter(None, (claim['text'], claim['record'])))
     return f'{claim["direction"].capitalize()}: {words} ({"; ".join(marks)})'
 
