@@ -15,6 +15,7 @@ from rc_arena.settings import read_settings
 from rc_core.errors import UserError
 from rc_core.states import Phase
 from rc_policy_sdk import Entry, serve_entries
+from rc_trial_manager.notices import JOURNAL_UNWRITABLE
 
 _DROPPED, _REVISED = 0.02, 0.3
 
@@ -46,7 +47,7 @@ def site(pipe: Connection, folder: Path, name: str, invitation: str) -> None:
     operator = _Operator(here, pipe)
     while True:
         here.turn()
-        if 'cannot be written' in here.trial.notice:
+        if here.trial.notice.startswith(JOURNAL_UNWRITABLE):
             here.trial.notice = ''
             _tell(pipe, 'unwritable')
         try:

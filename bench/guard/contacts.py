@@ -16,6 +16,7 @@ from harness.wild import (
     uneven_joints,
     wild_rollout,
 )
+from rc_guard.paths import NO_PATH
 
 MAX_TABLE_SPEED = 0.15
 SECONDS = 5
@@ -40,9 +41,7 @@ def _homing(name, options, seed):
 def _counts(outcomes):
     speeds = [outcome.table_speed for outcome in outcomes if outcome.table_speed is not None]
     # Home says so before it starts, or stops on the way and says so then.
-    no_path = sum(
-        'there is no clear path' in outcome.refusal + outcome.stop for outcome in outcomes
-    )
+    no_path = sum(NO_PATH in outcome.refusal + outcome.stop for outcome in outcomes)
     stopped = sum(bool(each.stop or each.refusal) and not each.reported for each in outcomes)
     return {
         'itself': sum(bool(outcome.touched_itself) for outcome in outcomes),

@@ -52,7 +52,6 @@ arena_argument = click.argument(
     required=False,
     callback=lambda _, __, path: find_settings(path),
 )
-json_flag = click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 at_option = click.option(
     '--at',

@@ -31,7 +31,8 @@ def _own_points(model: mujoco.MjModel, solid: int) -> Vector:
     match kinds(model.geom_type[solid]):
         case kinds.mjGEOM_MESH:
             mesh = model.geom_dataid[solid]
-            points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            first, count = model.mesh_vertadr[mesh], model.mesh_vertnum[mesh]
+            points = model.mesh_vert[first : first + count]
         case kinds.mjGEOM_BOX:
             points = _CUBE * size
         case kinds.mjGEOM_SPHERE:

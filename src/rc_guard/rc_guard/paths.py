@@ -24,12 +24,14 @@ _RETREAT_DAMPING = 0.02  # m of shortfall that count as much as a radian of move
 _UNDER_THE_TOP = 0.01  # m
 _BRANCH_LENGTH = 0.8  # rad
 
+NO_PATH = 'there is no clear path'  # how each NoPathError's message starts
+
 
 class NoPathError(UserError):
     """Says what blocks the way between two poses."""
 
     def __init__(self, obstacle: str) -> None:
-        super().__init__(f'there is no clear path: {obstacle}')
+        super().__init__(f'{NO_PATH}: {obstacle}')
 
 
 def find_path(

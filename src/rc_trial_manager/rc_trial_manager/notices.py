@@ -4,6 +4,8 @@ from rc_core.records import MAX_RERUNS, Attempt, Ending, Verdict
 from rc_core.storage import is_damage
 from rc_trial_manager.journal import FILE_NAME, JOURNAL_FORMAT
 
+JOURNAL_UNWRITABLE = 'The journal cannot be written'
+
 _WHAT_HAPPENED = {
     Ending.FINISHED: 'you pressed Finish',
     Ending.DONE: 'the policy said that it was done',
@@ -40,4 +42,4 @@ def surface_moved(needed: float) -> str:
 def unwritable(error: Exception) -> str:
     if is_damage(error):
         return f"The site's {FILE_NAME} is damaged. {JOURNAL_FORMAT.remedy}."
-    return f'The journal cannot be written: {error}. Free some disk space; do not close the site.'
+    return f'{JOURNAL_UNWRITABLE}: {error}. Free some disk space; do not close the site.'

@@ -28,7 +28,7 @@ _SLOW_MOVES = (Mode.HOMING, Mode.PARKING, Mode.OPENING)
 
 
 class RosRobot:
-    """Is the runner's Robot, over ROS."""
+    """Implements the runner's Robot over ROS."""
 
     runner: RolloutRunner  # given by the node, once it has been made with this robot
 

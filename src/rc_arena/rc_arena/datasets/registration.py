@@ -36,7 +36,8 @@ def register_dataset(
         # The source may have changed since it was inspected, as while it is still being recorded.
         frames, notes = _inspect(kept, robot, episodes, fps)
         with file_errors():
-            (written := kept / f'.{MANIFEST}').write_bytes(manifest.model_dump_json().encode())
+            written = kept / f'.{MANIFEST}'
+            written.write_bytes(manifest.model_dump_json().encode())
             written.replace(kept / MANIFEST)
         with ledger.transaction():
             add_card(ledger, card)
@@ -78,9 +79,8 @@ def _check_links(folder: Path, paths: list[str]) -> None:
     for path in paths:
         real = (folder / path).resolve()
         cached = 'blobs' in real.parts  # by Hugging Face
-        if path.endswith(('.json', '.jsonl')) and not (
-            cached or real.is_relative_to(folder.resolve())
-        ):
+        inside = real.is_relative_to(folder.resolve())
+        if path.endswith(('.json', '.jsonl')) and not (cached or inside):
             raise UserError(f'{path} is a link to {real}, outside the dataset: copy that in')
 
 

@@ -4,6 +4,7 @@ Recorders disagree on names, so only what cannot be that robot is refused. The r
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,10 +37,10 @@ def check_fit(info: Info, robot: Embodiment, fps: float | None) -> list[str]:
     faults: list[str] = []
     notes: list[str] = []
 
-    stated = _squeezed(info.robot_type or 'unknown')
+    stated = _letters_and_digits(info.robot_type or 'unknown')
     if stated == 'unknown':
         notes.append(f'{INFO} names no robot_type.')
-    elif not any(name in stated for name in (_squeezed(robot.name), *usage.robot_types)):
+    elif not any(name in stated for name in (_letters_and_digits(robot.name), *usage.robot_types)):
         faults.append(f'its robot_type in {INFO} is {info.robot_type!r}')
 
     if fps is not None and info.fps != fps:
@@ -83,13 +84,14 @@ def check_fit(info: Info, robot: Embodiment, fps: float | None) -> list[str]:
 def _misnamed(names: list[str], robot: Embodiment) -> str:
     """Goes by words alone, since some recorders count joints from 0 and some from 1."""
     given, joints = [_words(name) for name in names], [_words(name) for name in robot.joint_names]
-    if {'x', 'y', 'z'} <= set().union(*given) - set().union(*joints):
+    foreign_words = set().union(*given) - set().union(*joints)
+    if {'x', 'y', 'z'} <= foreign_words:
         return 'a Cartesian pose in place of joints'
     matched = [
         max((joint for joint in joints if joint <= words), key=len, default=frozenset())
         for words in given
     ]
-    if matched != joints and sorted(map(sorted, matched)) == sorted(map(sorted, joints)):
+    if matched != joints and Counter(matched) == Counter(joints):
         return 'the joints in another order'
     return ''
 
@@ -98,5 +100,5 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(re.findall(r'[a-z]+', name.lower()))
 
 
-def _squeezed(name: str) -> str:
+def _letters_and_digits(name: str) -> str:
     return re.sub(r'[^a-z0-9]', '', name.lower())

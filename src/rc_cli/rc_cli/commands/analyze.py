@@ -4,17 +4,11 @@ from pathlib import Path
 
 import click
 
+from rc_cli.json_option import json_flag
 from rc_cli.output import load, show_boards
 from rc_cli.output.analysis_tables import show_analysis
 from rc_cli.output.loading import is_ledger, load_with, user_errors
-from rc_cli.output.options import (
-    EXISTING,
-    json_flag,
-    method_option,
-    plots_option,
-    results_file,
-    writing_plots,
-)
+from rc_cli.output.options import EXISTING, method_option, plots_option, results_file, writing_plots
 from rc_cli.output.tables import show_json
 from rc_ranking import analyze, read_reference
 

@@ -5,14 +5,8 @@ from pathlib import Path
 
 import click
 
-from rc_cli.ledger_options import (
-    FILE,
-    LEDGER_DEFAULT,
-    json_flag,
-    ledger_argument,
-    reason_option,
-    table,
-)
+from rc_cli.json_option import json_flag
+from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, ledger_argument, reason_option, table
 from rc_core.models import read_yaml
 
 

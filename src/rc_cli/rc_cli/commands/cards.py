@@ -3,7 +3,7 @@
 import click
 import yaml
 
-from rc_cli.output.options import json_flag
+from rc_cli.json_option import json_flag
 from rc_cli.output.tables import show_json, show_table
 from rc_core.cards import Card, load_card, shipped_cards
 from rc_core.embodiment import shipped_embodiments

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from rc_cli.json_option import json_flag
 from rc_cli.output.loading import load_contest, load_dropped_pairs, user_errors
-from rc_cli.output.options import json_flag, results_file
+from rc_cli.output.options import results_file
 from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_ranking import Comparison, compare
 from rc_ranking.comparison.verdict import MEASURES, THRESHOLD

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, json_flag, ledger_argument
+from rc_cli.json_option import json_flag
+from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, ledger_argument
 from rc_core.cards import load_card
 from rc_core.datasets.listings import describe
 from rc_core.datasets.manifests import megabytes

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
+from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import create_file
 from rc_cli.output.fine_tune_tables import show_scores, show_trials
 from rc_cli.output.loading import load_card_trials, load_fine_tune
-from rc_cli.output.options import EXISTING, json_flag, plots_option, results_file, writing_plots
+from rc_cli.output.options import EXISTING, plots_option, results_file, writing_plots
 from rc_core.errors import UserError
 from rc_ranking import write_rollouts
 

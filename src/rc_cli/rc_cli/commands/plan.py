@@ -8,9 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from rc_cli.json_option import json_flag
 from rc_cli.output import load
 from rc_cli.output.loading import user_errors
-from rc_cli.output.options import EXISTING, json_flag, method_option
+from rc_cli.output.options import EXISTING, method_option
 from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_ranking import DEFAULT_RULE, RULES, plan
 from rc_ranking.analysis.planning import Field

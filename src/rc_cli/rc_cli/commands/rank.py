@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from rc_cli.json_option import json_flag
 from rc_cli.output import load, show_boards
 from rc_cli.output.loading import user_errors
-from rc_cli.output.options import json_flag, method_option, results_file
+from rc_cli.output.options import method_option, results_file
 from rc_cli.output.tables import show_json, show_table
 from rc_ranking import TaskDifficulty, rank, task_difficulties
 from rc_ranking.boards import without_oversized_boards

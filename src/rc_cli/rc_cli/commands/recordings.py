@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 from tabulate import tabulate
 
+from rc_cli.json_option import json_flag
 from rc_core.errors import UserError
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def command() -> None:
 
 @command.command('list')
 @_config
-@click.option('--json', 'as_json', is_flag=True, help='Print one JSON document.')
+@json_flag
 def list_(config: Path, as_json: bool) -> None:
     """Show each recording and how far it has come, oldest first."""
     from rc_runtime.recording_files import KEPT_BACK, Stage

@@ -83,8 +83,9 @@ class CommandedPath:
         fewest = max(math.ceil(np.max(np.abs(step) / self._longest_step) - 0.01), 1)
         counts = np.arange(fewest, max(fewest, round(elapsed / self._period)) + 1)
         # A late command continues the last step, and one that follows a lost command doubles it.
-        last_step = last - self._corners[-2:][0]
-        count = counts[np.abs(step / counts[:, None] - last_step).max(axis=1).argmin()]
+        before_last = self._corners[-2] if len(self._corners) > 1 else last
+        changes = np.abs(step / counts[:, None] - (last - before_last)).max(axis=1)
+        count = counts[changes.argmin()]
         self._corners += list(np.linspace(last, command, count + 1)[1:])
 
     def forget_before(self, place: float) -> None:

@@ -64,9 +64,8 @@ class LinkRewriter:
         (form,) = forms
         solid = Element('collision')
         origin = part.find('origin')
-        SubElement(
-            solid, 'origin', {k: spelled(numbers(origin, k, 0, 0, 0)) for k in ('xyz', 'rpy')}
-        )
+        position, angles = numbers(origin, 'xyz', 0, 0, 0), numbers(origin, 'rpy', 0, 0, 0)
+        SubElement(solid, 'origin', xyz=spelled(position), rpy=spelled(angles))
         geometry = SubElement(solid, 'geometry')
         if form.tag == 'mesh':
             SubElement(geometry, 'mesh', filename=f'{self._add_hull(form)}.stl')

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rc_arena.settings import ArenaSettings
+from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import (
     FILE,
     FILE_OR_FOLDER,
@@ -20,7 +21,6 @@ from rc_cli.ledger_options import (
     at_option,
     config_here,
     create_file,
-    json_flag,
     ledger_argument,
     reason_option,
     show_amended,

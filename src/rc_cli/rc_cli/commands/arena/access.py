@@ -8,14 +8,8 @@ from typing import get_args
 import click
 
 from rc_arena.settings import read_settings
-from rc_cli.ledger_options import (
-    FILE,
-    FILE_OR_FOLDER,
-    json_flag,
-    ledger_argument,
-    reason_option,
-    table,
-)
+from rc_cli.json_option import json_flag
+from rc_cli.ledger_options import FILE, FILE_OR_FOLDER, ledger_argument, reason_option, table
 from rc_core.client.address import Address
 from rc_core.client.invitations import Role
 from rc_core.errors import UserError
@@ -136,7 +130,8 @@ def renew(folder: Path) -> None:
     from rc_arena.members.certificates import CERTIFICATE_LIFE
     from rc_arena.members.setup import renew_certificate
 
-    renew_certificate(settings := read_settings(folder))
+    settings = read_settings(folder)
+    renew_certificate(settings)
     click.echo(f'Renewed {settings.certificate} for {CERTIFICATE_LIFE.days} days')
 
 

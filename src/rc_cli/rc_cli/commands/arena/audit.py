@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from rc_cli.ledger_options import json_flag, ledger_argument
+from rc_cli.json_option import json_flag
+from rc_cli.ledger_options import ledger_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes, show_table
 from rc_ranking import Flag
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from rc_cli.ledger_options import json_flag, ledger_argument, reason_option, table
+from rc_cli.json_option import json_flag
+from rc_cli.ledger_options import ledger_argument, reason_option, table
 
 _embodiment = click.option('--embodiment', help='Needed if the policy has joined for several.')
 
