@@ -1,6 +1,6 @@
 """What Franka's controller would make of the real monitor's, gate's and planner's output.
 
-Run as a program, it prints the figures of docs/robots/droid.md.
+Run as a program, it prints the figures of docs/benchmarks.md.
 """
 
 import numpy as np
