@@ -98,7 +98,7 @@ class World:
         with snapshot(self.lab.ledger) as opened:
             pair_key = read_draw(opened, pair.id).pair_key
         task = {'instruction': 'wave', 'difficulty': 1, 'timeout_steps': 10}
-        opening = {'ticket': pair.tickets[1], 'rollout_id': 'b' * 32, 'robot': self.lab.robot}
+        opening = {'ticket': pair.tickets[1], 'rollout_id': 'b' * 32, 'robot': self.lab.real_robot}
         closure = {'assignment_id': pair.id, 'outcome': 'void'}
         piece = {'name': 'rollout.mp4', 'size': 9, 'sha256': 'a' * 64, 'data': b'video'}
         entry = {'name': 'one', 'embodiment': 'so101', 'action_space': 'joint_position'}
