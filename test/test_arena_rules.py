@@ -220,9 +220,21 @@ class ArenaRules(RuleBasedStateMachine):
         due = [
             (trial.task.instruction, self.due[trial.id])
             for trial in self._completed()
-            if not (trial.task.card or self._scopes(trial))
+            if not (trial.task.card or self._scopes(trial) or self._awaits_redraw(ledger, trial))
         ]
         assert sorted(counted) == sorted(due)
+
+    def _awaits_redraw(self, ledger, trial):
+        """Tell whether the site's open trial has this one's policies, through redraws alone."""
+        ranked = [t for t in trial.site.trials if not (t.message.supervised or t.task.card)]
+        if trial not in ranked:
+            return False
+        for later in ranked[ranked.index(trial) + 1 :]:
+            if ledger.rows('assignments', id=later.id)[0]['matchmaking'] != 'again':
+                return False
+            if later is trial.site.open_trial():
+                return True
+        return False
 
     def _each_card_trial_counts_once(self, ledger):
         closed = [trial for trial, _ in closed_card_trials(ledger)]
@@ -255,7 +267,7 @@ class ArenaRules(RuleBasedStateMachine):
                 if row['matchmaking'] == 'again':
                     ranked = [t for t in site.trials if not (t.message.supervised or t.task.card)]
                     dropped = ended[ranked[ranked.index(trial) - 1].id]
-                    assert dropped.complete or not dropped.named
+                    assert not dropped.named
 
     def _nothing_is_public_early(self):
         cutoff = due_edition(self.settings, self.pages_clock.now()).cutoff

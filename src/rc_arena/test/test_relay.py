@@ -441,6 +441,37 @@ def test_a_bad_robot_is_refused_in_the_same_words_on_both_sides(lab, refusal):
         assert a[0] == 'INVALID_ARGUMENT'
 
 
+@pytest.mark.parametrize('step', ['check_size', 'decode_frame', 'warm_up_frame'])
+def test_an_unforeseen_error_on_what_a_site_sent_is_the_sites(lab, refusal, monkeypatch, step):
+    def fail(*_):
+        raise OverflowError
+
+    site, side, rollout, policy = running(lab)
+    monkeypatch.setattr(validation, '_check_size' if step == 'check_size' else step, fail)
+    if step == 'warm_up_frame':
+        validation._gradient.cache_clear()
+        rollout = site.open(side)
+    else:
+        rollout.observe()
+    if step == 'decode_frame':
+        policy.read()
+        FAULTS['crash'](policy)
+    assert refusal(rollout.read)[0] == 'INVALID_ARGUMENT'
+    lab.until(lambda: lab.rows("select * from rollouts where cause = 'site_error'"))
+
+
+def test_a_reading_may_be_well_outside_the_limits_but_not_absurd_within_them(lab, refusal):
+    lab.start().serve('subject')
+    site, side = lab.versus('subject')
+    assert site.open(side).ready().ask(positions=[-3, 3]).HasField('chunk')
+    boundless = robot_pb2.Robot.FromString(lab.robot.SerializeToString())
+    boundless.joints[0].upper = 1e30
+    rollout = site.open(side, robot=boundless).ready()
+    assert 'elbow' in refusal(rollout.ask, positions=[1e29, 0])[1]
+    boundless.joints[0].home = 1e29
+    assert 'home' in refusal(site.open(side, robot=boundless).read)[1]
+
+
 def oddly_sampled():
     """A JPEG whose header has a rare sampling of the colours, 4:4:1."""
     jpeg = bytearray(encode_frame(np.zeros((24, 32, 3), np.uint8)))
@@ -453,12 +484,14 @@ def oddly_sampled():
     [
         {'positions': [0]},
         {'positions': [0, math.nan]},
+        {'positions': [0.0, 1e30]},
+        {'positions': [-5.0, 0.0]},
         {'images': []},
         {'images': [{'camera': 'front', 'jpeg': b'not a picture'}]},
         {'images': [{'camera': 'front', 'jpeg': encode_frame(np.zeros((8, 8, 3), np.uint8))}]},
         {'images': [{'camera': 'front', 'jpeg': oddly_sampled()}]},
     ],
-    ids=['joints', 'nan', 'camera', 'jpeg', 'size', 'sampling'],
+    ids=['joints', 'nan', 'huge', 'far', 'camera', 'jpeg', 'size', 'sampling'],
 )
 def test_a_bad_observation_is_not_the_policys_fault(lab, refusal, mistake):
     lab.start().serve('subject')

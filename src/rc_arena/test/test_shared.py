@@ -16,7 +16,9 @@ from rc_arena.ledger.policies import register
 from rc_arena.members.admission import set_stage
 from rc_arena.members.site_pauses import set_paused
 from rc_arena.records import Entry
+from rc_arena.relay.session import RelaySession
 from rc_arena.results.amendments import set_excluded
+from rc_arena.results.audit import audit_ledger
 from rc_arena.results.credits import read_balance, set_allowance
 from rc_arena.results.status import read_status
 from rc_arena.results.tracks import read_results
@@ -516,6 +518,62 @@ def test_a_pair_that_the_arena_could_not_serve_is_not_held_against_the_site(lab)
         for team in TEAMS:
             lab.raw(f'{team}-1', shared.tokens[team])
     assert lab.rows('select * from pauses') == []
+
+
+def test_the_arenas_errors_free_a_site_from_few_redraws_and_never_wedge_it(
+    lab, shared, monkeypatch
+):
+    monkeypatch.setattr(RelaySession, '_get_ready', None)
+    host = shared.host
+    for _ in range(12):
+        host.claim()
+        assert host.open('A').hear() == 'arena_fault'
+        host.close_pair()
+    again = [row['matchmaking'] == 'again' for row in lab.rows('select * from assignments')]
+    assert again == [False] * 3 + [True] * 8 + [False]
+    with lab.organising() as ledger:
+        (rates,) = audit_ledger(ledger).sites
+    assert (rates.dropped, rates.unserved) == (0, 12)
+
+
+def expire(shared):
+    """Claim a pair at the host, let it expire, and restart with an expiry that does not come."""
+    lab, pair = shared.lab, shared.host.claim()
+    lab.arena.close()
+    with lab.organising() as ledger:
+        ledger.append('expiries', {'assignment_id': pair.id})
+    lab.start(pages_delay_hours=0)
+    for team in TEAMS:
+        lab.raw(f'{team}-1', shared.tokens[team])
+    return pair
+
+
+@pytest.mark.parametrize('outcome', ['complete', 'abandoned'])
+def test_a_late_pair_is_not_named_while_its_redraw_is_open(lab, shared, outcome):
+    host = shared.host
+    host.claim()
+    host.close_pair()
+    late = expire(shared)
+    host.claim()
+    host.close_pair()
+    redraw = host.claim()
+    host.pair = late
+    host.complete()
+    assert lab.rows('select * from named_sides') == []
+    host.pair = redraw
+    host.complete() if outcome == 'complete' else host.close_pair(outcome)
+    host.claim()
+    assert lab.rows('select * from assignments')[-1]['matchmaking'] != 'again'
+    assert lab.rows('select * from named_sides where assignment_id = ?', late.id)
+
+
+def test_an_expired_redraw_does_not_count_once_the_pages_have_named_the_late_pair(lab, shared):
+    host, late, redraw = shared.host, expire(shared), expire(shared)
+    for host.pair in (late, redraw):
+        host.complete()
+        lab.until(lambda: len(read_results(lab.ledger, datetime.now(timezone.utc))))
+    excluded = [row['assignment_id'] for row in lab.rows('select * from amendments')]
+    assert excluded == [redraw.id]
 
 
 def test_a_policy_that_has_seen_the_task_and_stays_away_loses(lab):

@@ -338,6 +338,19 @@ _V2_VIEWS = (
         cross join sides on sides.assignment_id = id
         where block is not null and outcome = 'complete')
     where place > 1""",
+    # Each trial that was drawn again, with every earlier one that had the same two policies for it.
+    """create view redraws as select redraw.id as assignment_id, replaced.id as replaced_id
+    from assignments redraw cross join assignments replaced
+        on replaced.site = redraw.site and replaced.seq < redraw.seq and replaced.seq >= (
+            select seq from assignments
+            where (site, embodiment, simulated) = (redraw.site, redraw.embodiment, redraw.simulated)
+                and (simulated or scripted = redraw.scripted) and card_version is null
+                and not (practice or supervised) and seq < redraw.seq and matchmaking != 'again'
+            order by seq desc limit 1)
+    where redraw.matchmaking = 'again'
+        and (replaced.embodiment, replaced.simulated) = (redraw.embodiment, redraw.simulated)
+        and (replaced.simulated or replaced.scripted = redraw.scripted)
+        and replaced.card_version is null and not (replaced.practice or replaced.supervised)""",
     # The one place that decides who may be named. The public pages read it as it stood at their
     # cutoff, which is how their delay holds.
     """create view named_sides as select sides.seq, sides.assignment_id, side, policy
@@ -354,6 +367,12 @@ _V2_VIEWS = (
         ) >= (
             select count(*) from checkpoints
             where (campaign, card_version) = (trial.campaign, trial.card_version)))
+        -- A trial that expired may be completed while its policies run again.
+        when trial.id in (
+            select replaced_id from redraws
+            where not exists (select 1 from closures where assignment_id = redraws.assignment_id)
+                and not exists (select 1 from expiries where assignment_id = redraws.assignment_id)
+        ) then false
         when state = 'complete' or organisation = '' or practice or supervised then true
         -- In a shared arena, a site gets the policies of a dropped trial until it completes one.
         else exists (

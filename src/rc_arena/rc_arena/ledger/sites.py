@@ -13,6 +13,7 @@ GIVEN_UP = """(trial.state in ('void', 'abandoned', 'expired') and 'arena_fault'
     select ending from rollouts where assignment_id = trial.id
     order by rollouts.seq desc limit 1))"""
 EXCUSED = 'trial.id in (select assignment_id from excuses)'
+UNSERVED = f"(trial.state not in ('open', 'complete') and not {GIVEN_UP} and not {EXCUSED})"
 
 
 class Pause(NamedTuple):
@@ -30,6 +31,8 @@ class RecentTrial(NamedTuple):
     id: str
     given_up: bool  # it could have gone on
     dropped: bool  # given up, with no outage to excuse it
+    unserved: bool  # the relay could not serve it, though the arena measured no outage
+    redrawn: bool  # it has the policies of the trial before it
 
 
 def add_pause(ledger: Ledger, site: str, paused: bool, reason: str) -> None:
@@ -57,7 +60,9 @@ def read_recent_trials(
     Trials of another robot, kind or track neither make up for a drop nor dilute it.
     """
     rows = ledger.execute(
-        f"""select seq, id, {GIVEN_UP}, {EXCUSED} from states trial
+        f"""select seq, id, {GIVEN_UP}, {GIVEN_UP} and not {EXCUSED}, {UNSERVED},
+            matchmaking = 'again'
+        from states trial
         where (site, embodiment, simulated) = (:site, :embodiment, :simulated)
             and (simulated or scripted = :scripted) and (card_version is not null) = :card
             and not (practice or supervised)
@@ -69,10 +74,14 @@ def read_recent_trials(
         card=card,
         count=count,
     )
-    return [
-        RecentTrial(seq, trial, bool(given_up), dropped=bool(given_up and not excused))
-        for seq, trial, given_up, excused in rows
-    ]
+    return [RecentTrial(seq, trial, *map(bool, marks)) for seq, trial, *marks in rows]
+
+
+def was_completed_late(ledger: Ledger, redraw: str) -> bool:
+    """Tell whether a trial that this one was drawn to replace has been completed after all."""
+    query = """select 1 from redraws cross join states on states.id = replaced_id
+        where assignment_id = :id and state = 'complete'"""
+    return bool(ledger.value(query, id=redraw))
 
 
 def time_of_draw(ledger: Ledger, site: str, back: int) -> datetime | None:
@@ -92,13 +101,21 @@ def was_last_supervised(ledger: Ledger, site: str) -> bool:
 
 
 def was_overtaken(ledger: Ledger, assignment_id: str, by: datetime) -> bool:
-    """Tell whether a trial expired, and its site had closed a later one by that moment."""
-    first_later = ledger.value(
-        """select min(closures.seq) from expiries
-        cross join assignments late on late.id = expiries.assignment_id
-        cross join assignments later on later.site = late.site and later.seq > late.seq
-        cross join closures on closures.assignment_id = later.id
-        where late.id = :id""",
+    """Tell whether a trial expired, and its policies may have been named by that moment.
+
+    That is so once its site has closed a later trial, or completed one that it was to replace.
+    """
+    first = ledger.value(
+        """select min(seq) from (
+            select closures.seq from expiries
+            cross join assignments late on late.id = expiries.assignment_id
+            cross join assignments later on later.site = late.site and later.seq > late.seq
+            cross join closures on closures.assignment_id = later.id
+            where late.id = :id
+            union all
+            select closures.seq from expiries cross join redraws using (assignment_id)
+            cross join closures on closures.assignment_id = replaced_id
+            where expiries.assignment_id = :id and outcome = 'complete')""",
         id=assignment_id,
     )
-    return first_later is not None and first_later <= last_closure_by(ledger.db, by)
+    return first is not None and first <= last_closure_by(ledger.db, by)

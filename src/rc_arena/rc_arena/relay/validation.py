@@ -1,8 +1,10 @@
 """Checks every message that passes through the relay, and rebuilds it field by field."""
 
 import hashlib
+import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated
 
@@ -10,6 +12,7 @@ import numpy as np
 import simplejpeg
 from pydantic import Field
 
+from rc_arena.errors import describe
 from rc_arena.records import Budget, Draw
 from rc_core.embodiment import Kind, load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
@@ -26,6 +29,11 @@ from rc_core.wire import (
 )
 
 LEAST_MOTION = 0.1  # radians
+# In radians or metres. An honest reading passes its joint's limits by about 0.2 at most.
+MAX_OVERSHOOT = math.pi
+MAX_POSITION = 10_000.0  # whatever limits a site declares
+
+_log = logging.getLogger('rc_arena')
 
 
 class BadChunkError(Exception):
@@ -42,7 +50,7 @@ class _Joint(Model):
     kind: Kind
     lower: float
     upper: float
-    home: float
+    home: Annotated[float, Field(ge=-MAX_POSITION, le=MAX_POSITION)]
     calibrated_lower: float
     calibrated_upper: float
     max_speed: Annotated[float, Field(ge=0)]
@@ -73,6 +81,19 @@ class _Open(Model):
     robot: _Robot
 
 
+@contextmanager
+def _blaming_the_site() -> Iterator[None]:
+    """Make any error on a site's message the site's own, or it could pass for the arena's."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # noqa: BLE001
+        _log.error("A site's message could not be read: %s", describe(error))
+        raise UserError('the arena could not read what this site sent') from None
+
+
+@_blaming_the_site()
 def checked_robot(opening: site_pb2.FromSite.Open, budget: Budget) -> robot_pb2.Robot:
     """Return the robot as a policy is told of it, with its frames at the size that they travel."""
     robot = robot_pb2.Robot(**parse(_Open, opening).robot.model_dump())
@@ -83,6 +104,7 @@ def checked_robot(opening: site_pb2.FromSite.Open, budget: Budget) -> robot_pb2.
     return robot
 
 
+@_blaming_the_site()
 def check_against_claim(robot: robot_pb2.Robot, draw: Draw) -> None:
     """Refuse a robot that is not the claimed one.
 
@@ -116,6 +138,7 @@ def digest(robot: robot_pb2.Robot) -> str:
     return hashlib.sha256(robot.SerializeToString(deterministic=True)).hexdigest()[:16]
 
 
+@_blaming_the_site()
 def checked_observation(
     observation: robot_pb2.Observation, robot: robot_pb2.Robot, call: int
 ) -> robot_pb2.Observation:
@@ -123,6 +146,10 @@ def checked_observation(
     positions = observation.positions
     if len(positions) != len(robot.joints) or not all(map(math.isfinite, positions)):
         raise UserError('an observation needs one finite position for each joint')
+    for joint, position in zip(robot.joints, positions, strict=True):
+        near = joint.lower - MAX_OVERSHOOT <= position <= joint.upper + MAX_OVERSHOOT
+        if not near or abs(position) > MAX_POSITION:
+            raise UserError(f'the joint {joint.name} cannot be at {position:g}: check its units')
     if sorted(i.camera for i in observation.images) != sorted(c.name for c in robot.cameras):
         raise UserError('an observation needs one image from each camera')
     images = [robot_pb2.Image(camera=i.camera, jpeg=i.jpeg) for i in observation.images]
@@ -145,6 +172,7 @@ def _check_size(image: robot_pb2.Image, width: int, height: int) -> None:
         )
 
 
+@_blaming_the_site()
 def decodable(images: Sequence[robot_pb2.Image]) -> bool:
     """Too slow for every call, so it is asked only when a policy has failed."""
     try:
@@ -187,6 +215,7 @@ def moves(
     return bool(far[:, kinds != 'gripper'].any())
 
 
+@_blaming_the_site()
 def synthetic_observation(robot: robot_pb2.Robot) -> robot_pb2.Observation:
     """The robot at home, seen by cameras of the true sizes. Nothing in it comes from the task."""
     return robot_pb2.Observation(

@@ -30,6 +30,8 @@ class SiteRates:
     organisation: str | None
     trials: int
     dropped: int
+    unserved: int
+    """Trials that were dropped when the relay could not serve them, outside any outage."""
     sides: int
     rerun: int
     finished: int
@@ -94,6 +96,7 @@ def _site_rates(trials: Sequence[Incidents]) -> tuple[SiteRates, ...]:
                 organisation=own[0].organisation or None,
                 trials=len(own),
                 dropped=sum(trial.dropped for trial in own),
+                unserved=sum(trial.unserved for trial in own),
                 sides=len(sides),
                 rerun=sum(side.rerun for side in sides),
                 finished=sum(side.finished for side in sides),

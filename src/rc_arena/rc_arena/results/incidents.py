@@ -36,6 +36,7 @@ class Incidents(NamedTuple):
     sides: tuple[SideIncidents, ...]
     kind: Kind = 'real'
     track: str = OPEN_TRACK
+    unserved: bool = False  # dropped when the relay could not serve it, outside any outage
 
 
 def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[Incidents]:
@@ -62,6 +63,7 @@ def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[
             sides=tuple(sides),
             kind=trial.kind,
             track=trial.track,
+            unserved=not (trial.complete or trial.given_up or trial.excused),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from rc_arena import clock
@@ -25,6 +25,9 @@ from rc_arena.trials.pairing import Candidates, Pairing, pick_pair
 from rc_arena.trials.sealed_draws import new_id
 from rc_core.records import Assignment
 from rc_ranking import draw_pair
+
+# Among a site's newest trials, only so many that the relay could not serve get new policies.
+FREE_DRAWS, AMONG_TRIALS = 2, 10
 
 
 class _Debts(NamedTuple):
@@ -210,6 +213,18 @@ def _read_debts(claim: Claim, ledger: Ledger) -> _Debts:
     after_supervised = sites.was_last_supervised(ledger, claim.site.name)
     if claim.task.practice:
         return _Debts(after_supervised)
-    newest = sites.read_recent_trials(ledger, claim.site, 1, scripted=claim.scripted)
-    owed = trials.read_draw(ledger, newest[0].id) if newest and newest[0].given_up else None
+    recent = sites.read_recent_trials(ledger, claim.site, AMONG_TRIALS, scripted=claim.scripted)
+    owed = None
+    # A late completion names the policies, so they must not come again.
+    if recent and _is_owed(recent) and not sites.was_completed_late(ledger, recent[0].id):
+        owed = trials.read_draw(ledger, recent[0].id)
     return _Debts(after_supervised, owed, read_outstanding(ledger))
+
+
+def _is_owed(recent: Sequence[sites.RecentTrial]) -> bool:
+    """Tell whether a site must run its newest trial's policies again.
+
+    It may have found a way to make the relay fail, so that does not free it without limit.
+    """
+    freed = sum(older.unserved and not newer.redrawn for newer, older in pairwise(recent))
+    return recent[0].given_up or (recent[0].unserved and freed >= FREE_DRAWS)

@@ -31,10 +31,11 @@ def audit(ledger: Path, as_json: bool) -> None:
         click.echo('No trial that counts has ended yet.')
         return
     show_table(
-        ['site', 'organisation', 'trials', 'dropped', 'sides rerun', 'unrelayed'],
+        ['site', 'organisation', 'trials', 'dropped', 'unserved', 'sides rerun', 'unrelayed'],
         [
             [
                 *(s.site, s.organisation or '-', s.trials, _rate(s.dropped, s.trials)),
+                _rate(s.unserved, s.trials),
                 *(_rate(s.rerun, s.sides), _rate(s.unrelayed, s.finished)),
             ]
             for s in found.sites
