@@ -80,7 +80,8 @@ class SitesServicer(object):
 
     def Report(self, request, context):
         """Returns once the report is on the ledger's disk, and may be repeated: it counts once.
-        NOT_FOUND, FAILED_PRECONDITION, INVALID_ARGUMENT: refused; sending it again will not help.
+        NOT_FOUND, FAILED_PRECONDITION, INVALID_ARGUMENT: refused. The site keeps the report, and sends
+        it again after 300 s and on reconnecting, since an organiser may have mended the cause.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
