@@ -13,9 +13,11 @@ from harness.published import PastArena, colosseum, completed, rows_of, visible
 from rc_arena.arena import Arena
 from rc_arena.rating import refitter
 from rc_arena.recording_store import open_store
+from rc_arena.results.tracks import read_results
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.publisher import SnapshotPublisher
+from rc_ranking import Rollout, rollouts_of, score_fine_tune
 
 TOO_MANY = 'policies on one board; the limit is 500'
 SECRET = 'a "secret",\nin two lines'
@@ -74,6 +76,29 @@ def test_the_commands_go_on_without_it(crowded):
     assert colosseum('arena', 'audit', ledger, '--json')['sites']
     reports = colosseum('arena', 'report', crowded.folder, '--json')['reports']
     assert {report['kind'] for report in reports} == {'real'}
+
+
+def test_analyze_goes_on_without_it(crowded):
+    told = colosseum('analyze', crowded.settings.ledger, '--method', 'btd', '--repeats', '1')
+    assert TOO_MANY in told
+
+
+def test_the_audit_says_that_it_left_it_out(crowded):
+    ledger = crowded.settings.ledger
+    assert TOO_MANY in colosseum('arena', 'audit', ledger, '--json')['notes'][0]
+    assert TOO_MANY in ' '.join(colosseum('arena', 'audit', ledger).split())
+
+
+def test_the_fine_tune_track_is_scored_without_it(crowded):
+    rollouts = rollouts_of(
+        [
+            Rollout(policy=name, task='cube', success=True, embodiment='droid', kind='simulated')
+            for name in ('one', 'two')
+        ]
+    )
+    scores = score_fine_tune(rollouts, read_results(crowded.settings.ledger))
+    assert len(scores.suites) == 1
+    assert TOO_MANY in scores.notes[-1]
 
 
 def test_a_failed_board_that_hangs_when_it_is_tried_again_holds_up_no_other(tmp_path, monkeypatch):

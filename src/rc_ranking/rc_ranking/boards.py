@@ -98,11 +98,8 @@ def without_oversized_boards(results: Results) -> tuple[Results, list[str]]:
     for rows, (embodiment, kind, part) in zip(
         results.board_rows(), results.by_board(), strict=True
     ):
-        try:
-            check_size(part)
-        except ResultsError as error:
-            robot = f' of {embodiment}' if embodiment else ''
-            reasons.append(f'The {kind} board{robot} has no ranking: {error}.')
+        if reason := why_oversized(embodiment, kind, part):
+            reasons.append(reason)
         else:
             kept.append(rows)
     if not reasons:
@@ -110,6 +107,16 @@ def without_oversized_boards(results: Results) -> tuple[Results, list[str]]:
     if not kept:
         raise ResultsError(' '.join(reasons))
     return results.take(np.sort(np.concatenate(kept))), reasons
+
+
+def why_oversized(embodiment: str | None, kind: Kind, board: Results) -> str | None:
+    """Return a sentence on why one board is too large to rank, if it is."""
+    try:
+        check_size(board)
+    except ResultsError as error:
+        robot = f' of {embodiment}' if embodiment else ''
+        return f'The {kind} board{robot} has no ranking: {error}.'
+    return None
 
 
 def _screened_board(

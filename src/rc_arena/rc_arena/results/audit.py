@@ -14,6 +14,7 @@ from rc_arena.results.incidents import Incidents, find_incidents
 from rc_arena.results.tracks import results_in
 from rc_ranking import Flag, audit_scores
 from rc_ranking.arrays import Floats
+from rc_ranking.boards import why_oversized
 from rc_ranking.integrity.flags import FlagKind, excesses
 
 # What an honest policy or site may show however long it runs.
@@ -58,12 +59,16 @@ class Audit:
     flags: tuple[Flag, ...]
     sites: tuple[SiteRates, ...]
     policies: tuple[PolicyRates, ...]
+    notes: tuple[str, ...] = ()
 
 
 def audit_ledger(ledger: Ledger) -> Audit:
     """Names no policy of an open pair or of a card's trial."""
     conduct = audit_incidents(list(find_incidents(read_ended(ledger), read_rollouts(ledger))))
-    return replace(conduct, flags=(*audit_scores(results_in(ledger)), *conduct.flags))
+    results = results_in(ledger)
+    reasons = [why_oversized(*board) for board in results.by_board()]
+    notes = tuple(f'{reason} Its scores are not audited.' for reason in reasons if reason)
+    return replace(conduct, flags=(*audit_scores(results), *conduct.flags), notes=notes)
 
 
 def audit_incidents(trials: Sequence[Incidents]) -> Audit:

@@ -11,6 +11,7 @@ from rc_cli.output.loading import is_ledger, load_with, user_errors
 from rc_cli.output.options import EXISTING, method_option, plots_option, results_file, writing_plots
 from rc_cli.output.tables import show_json
 from rc_ranking import analyze, read_reference
+from rc_ranking.boards import without_oversized_boards
 
 
 @click.command('analyze')
@@ -40,6 +41,9 @@ def command(
         with writing_plots(plots):  # before the analysis, which is slow
             from rc_cli.output.plots import save_plots
     with user_errors():
+        results, left_out = without_oversized_boards(results)
+        for reason in left_out:
+            click.echo(reason, err=True)
         analyses = analyze(results, method, reference=reference, repeats=repeats)
     if plots:
         with writing_plots(plots) as report:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.analysis.concordance import Agreement, agreement, kendall_w
-from rc_ranking.boards import rank
+from rc_ranking.boards import rank, why_oversized
 from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore, groups, score_board
 from rc_ranking.labels import name_key
 from rc_ranking.results import KINDS, CardRollouts, Kind, Results, places
@@ -134,7 +134,7 @@ def _agreements(
         ours = suite.complete(measure)
         if len(ours) < 2:
             continue
-        rankings = _rankings(suite, open_track, several_robots)
+        rankings = _rankings(suite, open_track, several_robots, notes)
         matches = [_matched(ours, ranking, notes) for ranking in rankings]
         theirs = max(matches, key=len, default={})
         if len(theirs) > 1:
@@ -144,7 +144,7 @@ def _agreements(
 
 
 def _rankings(
-    suite: Suite, open_track: OpenTrack, several_robots: bool
+    suite: Suite, open_track: OpenTrack, several_robots: bool, notes: list[str]
 ) -> Iterator[Mapping[str, float]]:
     """Yield the open track's ratings for this suite, in groups that can be compared within."""
     if not isinstance(open_track, Results):
@@ -156,6 +156,9 @@ def _rankings(
         names = {name_key(name or '') for name in (embodiment, suite.embodiment)}
         same_robot = len(names) == 1 or (one_robot and '' in names)
         if kind == suite.kind and same_robot:
+            if reason := why_oversized(embodiment, kind, pairs):
+                notes.append(f'The agreement with the open track is left out. {reason}')
+                continue
             ratings = rank(pairs)[0].ratings
             for group in sorted({rating.group for rating in ratings}):
                 yield {r.policy: r.rating for r in ratings if r.group == group}

@@ -52,6 +52,7 @@ def audit(ledger: Path, as_json: bool) -> None:
             ],
             names=2,
         )
+    show_notes(found.notes)
     if not found.flags:
         click.echo('Nothing is flagged. A site with few trials cannot be, whatever it does.')
         return
