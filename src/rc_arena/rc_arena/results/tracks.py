@@ -34,7 +34,12 @@ def read_results(path: Path | str, at: datetime | None = None) -> Results:
 
 
 def results_in(ledger: Ledger) -> Results:
-    return Results.from_pairs(counted_pairs(ledger).values())
+    counted = [trial for trial in read_ended(ledger) if trial.counts]
+    results = Results.from_pairs(as_pairs(ledger, counted).values())
+    if larger := sum(len(trial.sides) > 2 for trial in counted):
+        note = f'Trials of more than two sides, which are not ranked: {larger}.'
+        return replace(results, notes=(*results.notes, note))
+    return results
 
 
 def dropped_pairs(ledger: Ledger) -> list[Pair]:
