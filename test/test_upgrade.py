@@ -12,13 +12,14 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from sqlite_utils import Database
 
 from harness.published import colosseum
 from harness.released import DELIVERED, WAITING, deliver, progress, unpack
 from rc_arena.ledger.amendments import read_exclusions
 from rc_arena.ledger.backups import back_up
 from rc_arena.ledger.restore import put_back
-from rc_arena.ledger.schema import LEDGER_FORMAT
+from rc_arena.ledger.schema import LEDGER_FORMAT, migrations
 from rc_arena.ledger.store import snapshot, writing
 from rc_cli.main import main
 from rc_core import storage
@@ -105,6 +106,17 @@ def test_the_scope_of_an_exclusion_is_taken_from_its_reason(tmp_path):
         scopes = sorted(scope for each in read_exclusions(opened).values() for scope in each)
     assert scopes == ['site', 'site', 'trial']
     assert 'Restored 2 ' in colosseum('arena', 'restore', 'host', ledger, '--site', '--reason', 'x')
+
+
+def test_the_pair_of_a_hold_is_taken_from_its_reason():
+    reasons = 'collision in the supervised pair 0123456789ab', 'it looks slow in most of its pairs'
+    with closing(Database(memory=True)) as db:
+        migrations.apply(db, stop_before='v2')
+        for reason in reasons:
+            hold = {'embodiment': 'so101', 'policy': 'pi', 'stage': 'held', 'reason': reason}
+            db.table('admissions').insert(hold)
+        migrations.apply(db)
+        assert [row['unsafe_in'] for row in db.table('admissions').rows] == ['0123456789ab', None]
 
 
 def test_a_waiting_outbox_is_delivered(tmp_path):

@@ -1,6 +1,7 @@
 """The rules of a shared arena: entry, own policies, dropped pairs, expiry, credits and restores."""
 
 import shutil
+import sqlite3
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
@@ -10,6 +11,7 @@ import pytest
 
 from harness.wrong_clock import YEAR, WrongClock
 from rc_arena.errors import ConflictError
+from rc_arena.ledger import trials
 from rc_arena.ledger.admissions import Stage, read_stages
 from rc_arena.ledger.backups import back_up
 from rc_arena.ledger.policies import register
@@ -278,6 +280,17 @@ def test_an_unsafe_run_in_a_pair_that_expires_holds_the_newcomer(lab, how, repor
     assert shared.stage('north-2') is Stage.ADMITTED
 
 
+def test_the_words_of_an_organisers_hold_do_not_stand_in_for_the_arenas(lab):
+    shared, annex = annex_with_newcomer(lab)
+    with lab.organising() as ledger:
+        reason = f'it looks slow in the supervised pair {annex.pair.id[:12]}'
+        set_stage(ledger, ('so101', 'north-2'), Stage.HELD, reason)
+        set_stage(ledger, ('so101', 'north-2'), Stage.ADMITTED, 'it was the network')
+    misbehave(annex, 'collision')
+    annex.close_pair()
+    assert shared.stage('north-2') is Stage.HELD
+
+
 def test_a_newcomer_is_held_for_a_pair_that_expired_under_an_earlier_release(lab):
     shared, annex = annex_with_newcomer(lab)
     misbehave(annex, 'collision')
@@ -436,6 +449,55 @@ def test_the_pages_believe_a_jump_forward_only_once_their_delay_has_passed(lab, 
     assert pages.now() > clock.true_date() + YEAR / 2
     clock.error = timedelta()
     assert pages.now() <= clock.true_date()
+
+
+@pytest.mark.parametrize('started', ['before', 'after'])
+def test_a_clock_that_was_once_ahead_lets_no_smaller_jump_through(lab, monkeypatch, started):
+    clock, settings = WrongClock(monkeypatch), ArenaSettings(ledger=lab.ledger)
+    lab.invite('policy', 'north')
+    clock.error = YEAR
+    with lab.organising() as ledger:
+        trials.add_clock_reading(ledger)
+    clock.error = YEAR if started == 'before' else timedelta()
+    pages = publishing_clock(settings)
+    clock.error = timedelta()
+    pages.now()
+    clock.error = timedelta(days=3)
+    assert pages.now() < clock.true_date() + timedelta(hours=1)
+
+    clock.error = timedelta()
+    with lab.organising() as ledger:
+        for _ in range(2):
+            trials.add_clock_reading(ledger)
+    pages = publishing_clock(settings)
+    clock.error = 2 * YEAR
+    assert pages.now() < clock.true_date() + timedelta(hours=1)
+
+
+def test_a_clock_that_starts_behind_is_believed_once_it_is_put_right(lab, monkeypatch):
+    clock = WrongClock(monkeypatch)
+    lab.invite('policy', 'north')
+    clock.passes(days=30)
+    with lab.organising() as ledger:
+        for clock.error in (timedelta(), -YEAR):
+            trials.add_clock_reading(ledger)
+    pages = publishing_clock(ArenaSettings(ledger=lab.ledger))
+    clock.error = timedelta()
+    assert abs(pages.now() - clock.true_date()) < timedelta(hours=1)
+
+
+@pytest.mark.parametrize('write', ['add_expiry', 'add_clock_reading'])
+def test_a_background_write_that_fails_shows_in_the_status(lab, monkeypatch, write):
+    def fail(*_):
+        raise sqlite3.OperationalError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(trials, write, fail)
+        host = Shared(lab, expiry=0.2).host
+        host.claim()
+        (failure,) = lab.until(lambda: lab.arena.status().task_failures)
+    assert 'OperationalError' in failure
+    lab.until(lambda: lab.rows('select * from expiries, clock_readings'))
 
 
 def test_an_allowance_from_under_a_clock_that_was_behind_pays_no_year_of_arrears(lab, monkeypatch):

@@ -42,8 +42,15 @@ def is_admitted(stage: Stage | None, simulated: bool) -> bool:
     return stage is Stage.ADMITTED or (simulated and stage is Stage.SIMULATED)
 
 
-def add_admission(ledger: Ledger, admission: Admission) -> None:
-    ledger.append('admissions', admission._asdict() | {'stage': admission.stage.value})
+def add_admission(ledger: Ledger, admission: Admission, unsafe_in: str | None = None) -> None:
+    """Enter a change of stage. A hold for unsafe motion has the start of its pair's id."""
+    row = admission._asdict() | {'stage': admission.stage.value, 'unsafe_in': unsafe_in}
+    ledger.append('admissions', row)
+
+
+def was_held_for(ledger: Ledger, policy: PolicyKey, unsafe_in: str) -> bool:
+    embodiment, label = policy
+    return bool(ledger.rows('admissions', embodiment=embodiment, policy=label, unsafe_in=unsafe_in))
 
 
 def read_admissions(ledger: Ledger) -> list[Admission]:

@@ -225,6 +225,7 @@ def _v2(db: Database) -> None:
     _move_sides_to_a_table(db)
     _give_exclusions_a_scope(db)
     _add_what_the_relay_decided(db)
+    _give_holds_their_pair(db)
     # Each row says which closure was the newest at its time. They outvote a wrong clock.
     _create_append_only(db, 'clock_readings', 'closure integer not null')
     for view in _V2_VIEWS:
@@ -276,6 +277,16 @@ def _add_what_the_relay_decided(db: Database) -> None:
         when cause in ('crash', 'hang', 'disconnect', 'bad_reply') and calls then 'policy_fault'
         else 'arena_fault' end""")
     db.execute(f'create trigger rollouts_no_update before update on rollouts {_REFUSE}')
+
+
+def _give_holds_their_pair(db: Database) -> None:
+    """In v1 a hold for unsafe motion ended its reason with the start of the pair's id."""
+    db.execute('alter table admissions add column unsafe_in text')
+    db.execute('drop trigger admissions_no_update')
+    db.execute("""update admissions set unsafe_in = substr(reason, -12)
+        where stage = 'held' and substr(reason, 1, length(reason) - 12) in (
+            'unsafe_motion in the supervised pair ', 'collision in the supervised pair ')""")
+    db.execute(f'create trigger admissions_no_update before update on admissions {_REFUSE}')
 
 
 def _give_exclusions_a_scope(db: Database) -> None:

@@ -213,10 +213,11 @@ def add_clock_reading(ledger: Ledger) -> None:
 
 
 def read_latest_time(ledger: Ledger) -> datetime:
-    """Return the latest date that the arena's clock has shown."""
+    """Return the later of the clock's last two readings. A wrong one is thus soon forgotten."""
     latest = ledger.value(
         """select max(recorded_at) from (
-            select recorded_at from seal_keys union all select recorded_at from clock_readings)"""
+            select 0 as seq, recorded_at from seal_keys
+            union all select seq, recorded_at from clock_readings order by seq desc limit 2)"""
     )
     return datetime.fromisoformat(latest)
 

@@ -76,11 +76,7 @@ def _decide(
 
 def _hold_once(ledger: Ledger, policy: PolicyKey, side: SupervisedSide) -> None:
     """Hold once for each pair, so that a late closure or a replay never undoes an `admit`."""
-    where = f' in the supervised pair {side.trial[:12]}'
-    holds = [
-        each.reason
-        for each in admissions.read_admissions(ledger)
-        if (each.embodiment, each.policy) == policy and each.stage is Stage.HELD
-    ]
-    if not any(reason.endswith(where) for reason in holds):
-        set_stage(ledger, policy, Stage.HELD, f'{side.unsafe}{where}')
+    (embodiment, label), pair = policy, side.trial[:12]
+    if not admissions.was_held_for(ledger, policy, pair):
+        reason = f'{side.unsafe} in the supervised pair {pair}'
+        admissions.add_admission(ledger, Admission(label, embodiment, Stage.HELD, reason), pair)

@@ -172,16 +172,14 @@ class Assignments:
             for site in [site for site in self.open if self._is_stale(site)]:
                 async with self._turn(site):
                     if self._is_stale(site):
-                        with suppress(sqlite3.Error):
-                            await self._expire(self.open[site])
+                        await self._expire(self.open[site])
 
     async def read_clock(self) -> None:
         """Note the date in the ledger, so that results from under a wrong clock can be dated."""
         while True:
             self._clock.now()  # it measures a jump from when it was last asked
             if self._policies.eligibility.shared:
-                with suppress(sqlite3.Error):  # the disk may be full
-                    await self._writer.run(trials.add_clock_reading)
+                await self._writer.run(trials.add_clock_reading)
             await asyncio.sleep(CLOCK_READINGS)
 
     def _is_stale(self, site: str) -> bool:
