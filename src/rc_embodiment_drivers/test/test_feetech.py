@@ -198,11 +198,20 @@ def test_a_servo_is_overheated_before_it_cuts_its_torque_and_until_it_cools(arm,
     assert found == [(), ('shoulder_lift',), ('shoulder_lift',), ()]
 
 
-def test_a_garbled_temperature_is_ignored_and_few_readings_wait_for_one(arm):
+def test_a_garbled_temperature_is_ignored(arm):
     backend = arm.connect()
     overheated(backend)
     arm.servos[6].memory[TEMPERATURE] = 150
     assert overheated(backend, 1) == ()
     arm.servos[6].memory[TEMPERATURE] = 30
     assert not any(overheated(backend, 1) for _ in range(WINDOW))
-    assert arm.reads[POSITION] >= 10 * arm.reads[TEMPERATURE]
+
+
+def test_a_reading_is_one_exchange_so_that_no_late_reply_passes_for_another_register(arm):
+    backend = arm.connect()
+    arm.reads.clear()
+    arm.servos[5][POSITION] = 0x8000 | 10
+    for _ in range(20):
+        positions = backend.read().positions
+    assert list(arm.reads.values()) == [20]
+    assert positions[4] == pytest.approx((-10 - 2047.5) * math.tau / 4095)

@@ -283,7 +283,8 @@ def test_a_hand_keeps_its_grip_through_a_short_silence_only(g1, monkeypatch, kep
     pose, finger = backend.read().positions, g1.embodiment.joint_names.index('left_index_0')
     g1.blocked = g1.silent = {'left'}
     backend.command(pose - 0.5 * (np.arange(len(pose)) == finger))
-    until(lambda: problem(backend))
+    # A reading is too old a moment before the part counts as lost.
+    until(lambda: problem(backend) and any(part.stream._lost for part in backend._parts))
     g1.plug()
     until(lambda: not problem(backend))
     assert backend.read().goal[finger] - pose[finger] == pytest.approx(lead, abs=0.001)

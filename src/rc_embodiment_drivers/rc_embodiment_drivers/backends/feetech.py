@@ -3,10 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from rc_core.backend import COMMAND_TIMEOUT, Connection, Reading, RobotError
@@ -30,8 +33,25 @@ GRIPPER_TORQUE = 500  # of 1000: a gripper is stalled for as long as it holds so
 # In degrees Celsius. A servo cuts its own torque above its max_temperature_limit.
 FACTORY_TEMPERATURE_LIMIT = 70
 TEMPERATURE_MARGIN = 5
-# Temperatures take an exchange of their own, and change slowly.
+# Temperatures change slowly, and a garbled one must not count many times.
 READINGS_PER_TEMPERATURE = 10
+# A reply does not name its register, so a late one could pass for another's. Each reading is
+# therefore one exchange, for this block of each servo's memory.
+STATE_ADDRESS = 40
+STATE = np.dtype(
+    {
+        'names': ['torque_enable', 'goal_position', 'present_position', 'present_temperature'],
+        'formats': ['u1', '<u2', '<u2', 'u1'],
+        'offsets': [0, 2, 16, 23],
+    }
+)
+_SIGN_BIT = 1 << 15
+
+
+def _signed(words: NDArray[Any]) -> Vector:
+    """Decode positions, which a servo keeps as a sign and a magnitude."""
+    magnitudes = (words % _SIGN_BIT).astype(float)
+    return np.where(words >= _SIGN_BIT, -magnitudes, magnitudes)
 
 
 def _temperature_limit(servos_own: int) -> int:
@@ -105,11 +125,12 @@ class FeetechBackend:
     def read(self) -> Reading:
         if not self._connected:
             self._connect()
+        state = self._read_state()
         if self._readings % READINGS_PER_TEMPERATURE == 0:
-            temperatures = [[degrees] for degrees in self._read('present_temperature')]
+            temperatures = [[degrees] for degrees in state['present_temperature'].tolist()]
             self._heat.add(temperatures, self._temperature_limits)
         self._readings += 1
-        positions, goal = self._positions(self._read_ticks()), self._read_goal()
+        positions, goal = self._positions(_signed(state['present_position'])), self._goal(state)
         self._read_at = now()
         return Reading(positions, overheated=self._heat.overheated, goal=goal)
 
@@ -155,18 +176,27 @@ class FeetechBackend:
             [_temperature_limit(own)] for own in self._read('max_temperature_limit')
         ]
         for _ in range(WINDOW):
-            self._read_ticks()
+            self._read_state()
         self._connected = True
 
-    def _read_ticks(self) -> Vector:
-        ticks = np.array(self._read('present_position'))
-        self._recent_ticks.add(ticks)
-        return ticks
+    def _read_state(self) -> NDArray[np.void]:
+        assert self._bus
+        request = partial(self._bus.sync_read_raw_data, self._ids, STATE_ADDRESS, STATE.itemsize)
+        with self._exchange():
+            try:
+                replies = request()
+            except (OSError, RuntimeError):
+                replies = request()  # one garbled reply is no fault
+            if any(len(reply) != STATE.itemsize for reply in replies):
+                raise RuntimeError('a reply has the wrong length')
+        state = np.frombuffer(b''.join(map(bytes, replies)), STATE)
+        self._recent_ticks.add(_signed(state['present_position']))
+        return state
 
-    def _read_goal(self) -> Vector:
-        """Ask the servos, since no write is answered and a dip of the supply leaves them limp."""
+    def _goal(self, state: NDArray[np.void]) -> Vector:
+        """Tell where the servos aim. No write is answered, and a supply's dip leaves them limp."""
         assert self._recent_ticks.value is not None
-        powered, ticks = self._read('torque_enable'), np.array(self._read('goal_position'))
+        powered, ticks = state['torque_enable'], _signed(state['goal_position'])
         if not all(powered):
             self._in_motion = False  # so that the next command brings the settings again
         # A command beyond a joint's travel was taken too, though it was cut short.
