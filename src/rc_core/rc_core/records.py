@@ -182,6 +182,8 @@ class Clamps(Model):
     body: NonNegativeInt = 0
     surface: NonNegativeInt = 0
     keep_out: NonNegativeInt = 0
+    # A hand's pose was out of reach, or too near a singularity.
+    reach: NonNegativeInt = 0
 
 
 class Attempt(Model):

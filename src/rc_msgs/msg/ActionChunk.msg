@@ -17,6 +17,7 @@ string rollout_id
 string mode
 string[] joint_names
 float64[] values          # row-major: one row a step, one column a joint
+bool[] out_of_reach       # for rows made from poses, whether each falls short of its pose; else empty
 
 # The monitor judges staleness by these two, so that no two clocks are ever compared.
 uint32 first_step         # steps executed when the observation behind this chunk was taken

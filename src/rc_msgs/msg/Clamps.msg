@@ -8,3 +8,5 @@ uint32 lead
 uint32 body
 uint32 surface
 uint32 keep_out
+# A hand's pose was out of reach, or too near a singularity.
+uint32 reach

@@ -25,6 +25,7 @@ class Chunk:
     values: Sequence[float]
     first_step: int
     monitor_clock: float
+    out_of_reach: Sequence[bool] = ()
 
 
 def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
@@ -36,6 +37,8 @@ def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:
     steps, leftover = divmod(len(chunk.values), len(embodiment.joints))
     if leftover or not 1 <= steps <= MAX_CHUNK_STEPS:
         raise BadChunkError(f'it is not 1 to {MAX_CHUNK_STEPS} whole rows')
+    if len(chunk.out_of_reach) not in (0, steps):
+        raise BadChunkError('it does not say of each row whether it is out of reach')
     rows = np.array(chunk.values, dtype=np.float64).reshape(steps, -1)
     # First, because NaN passes every range check.
     if not np.isfinite(rows).all():

@@ -236,7 +236,7 @@ class Monitor:
             except BadChunkError as error:
                 self._end(Cause.BAD_CHUNK, f'a chunk was refused: {error}')
                 return
-            rollout.enqueue(rows, relative=chunk.mode == STEP)
+            rollout.enqueue(rows, relative=chunk.mode == STEP, out_of_reach=chunk.out_of_reach)
             if self._following:
                 self._following.expect(rows)
 

@@ -1,6 +1,7 @@
 """Runs one motion through its limiter, a row at a time."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Motion:
         self._base = embodiment.mask('base')
         self._max_lead = embodiment.vector('max_lead')
         self._rows = np.empty((0, len(embodiment.joints)))
+        self._out_of_reach: Sequence[bool] = ()
         self._target = limiter.position
         self._last_clamps: set[str] = set()
 
@@ -48,8 +50,9 @@ class Motion:
     def queued(self) -> int:
         return len(self._rows)
 
-    def enqueue(self, rows: Vector, *, relative: bool) -> None:
+    def enqueue(self, rows: Vector, *, relative: bool, out_of_reach: Sequence[bool] = ()) -> None:
         self._rows = rows[: self.max_steps - self.steps]
+        self._out_of_reach = out_of_reach
         self.relative = relative
 
     def advance(self, measured: Vector) -> None:
@@ -63,12 +66,14 @@ class Motion:
             return
         targets = self._targets(measured)
         self._last_clamps = set(self.limiter.follow(targets, measured))
+        if any(self._out_of_reach[:1]):
+            self._last_clamps.add('reach')
         self.clamps.update(self._last_clamps)
         # Waiting costs no step, so a distant last row must not buy a long free ride.
         position = self.limiter.position
         near = np.clip(targets[0], position - self._max_lead, position + self._max_lead)
         self._target = np.where(self._base, 0.0, near)
-        self._rows = self._rows[1:]
+        self._rows, self._out_of_reach = self._rows[1:], self._out_of_reach[1:]
         self.steps += 1
 
     def sets_off(self, measured: Vector) -> bool:

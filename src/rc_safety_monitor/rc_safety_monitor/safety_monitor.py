@@ -137,6 +137,7 @@ class SafetyMonitorNode:
                 chunk.values,
                 chunk.first_step,
                 chunk.monitor_clock,
+                chunk.out_of_reach,
             )
         )
         if self._monitor.may_tick_early:

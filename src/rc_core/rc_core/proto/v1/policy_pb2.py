@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from rc_core.proto.v1 import robot_pb2 as rc__core_dot_proto_dot_v1_dot_robot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drc_core/proto/v1/policy.proto\x12\x10robocolosseum.v1\x1a\x1crc_core/proto/v1/robot.proto\"\xf1\x01\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x12\n\nembodiment\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61meras\x18\x04 \x03(\t\x12\r\n\x05\x61gent\x18\x05 \x01(\x08\x12\x10\n\x08scripted\x18\x06 \x01(\x08\x12\x14\n\x0c\x61\x63tion_space\x18\x07 \x01(\t\x12/\n\nimage_size\x18\x08 \x01(\x0b\x32\x1b.robocolosseum.v1.ImageSize\x12\x14\n\x0cload_seconds\x18\t \x01(\x01\x12\x10\n\x08tuned_on\x18\n \x01(\t\x12\x13\n\x0bopen_source\x18\x0b \x01(\x08\"1\n\x05Offer\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.robocolosseum.v1.Entry\"\x16\n\x07PairKey\x12\x0b\n\x03key\x18\x01 \x01(\t\"\x0c\n\nPairClosed\"\x10\n\x0e\x43reditsRequest\"@\n\x05Order\x12\x12\n\nembodiment\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x13\n\x0b\x63omparisons\x18\x03 \x01(\r\"i\n\x07\x42\x61lance\x12\x0e\n\x06\x65\x61rned\x18\x01 \x01(\x04\x12\x11\n\tsponsored\x18\x02 \x01(\x04\x12\r\n\x05spent\x18\x03 \x01(\x04\x12,\n\x0boutstanding\x18\x04 \x03(\x0b\x32\x17.robocolosseum.v1.Order\"\xab\x04\n\x08ToPolicy\x12\x37\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x0b\x32#.robocolosseum.v1.ToPolicy.AcceptedH\x00\x12\x31\n\x05\x62\x65gin\x18\x02 \x01(\x0b\x32 .robocolosseum.v1.ToPolicy.BeginH\x00\x12\x31\n\x05query\x18\x03 \x01(\x0b\x32 .robocolosseum.v1.ToPolicy.QueryH\x00\x12-\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1e.robocolosseum.v1.ToPolicy.EndH\x00\x1a\x1b\n\x08\x41\x63\x63\x65pted\x12\x0f\n\x07notices\x18\x01 \x03(\t\x1a\x8b\x01\n\x05\x42\x65gin\x12&\n\x05robot\x18\x01 \x01(\x0b\x32\x17.robocolosseum.v1.Robot\x12\'\n\x04pair\x18\x02 \x01(\x0b\x32\x19.robocolosseum.v1.PairKey\x12\r\n\x05\x65ntry\x18\x03 \x01(\r\x12\x0f\n\x07warm_up\x18\x04 \x01(\x08\x12\x11\n\tmax_steps\x18\x05 \x01(\r\x1au\n\x05Query\x12\x13\n\x0binstruction\x18\x01 \x01(\t\x12\x32\n\x0bobservation\x18\x02 \x01(\x0b\x32\x1d.robocolosseum.v1.Observation\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x12\n\ncalls_left\x18\x04 \x01(\r\x1a\'\n\x03\x45nd\x12\r\n\x05\x66\x61ult\x18\x01 \x01(\t\x12\x11\n\twithdrawn\x18\x02 \x01(\x08\x42\x06\n\x04\x62ody\"\xbd\x03\n\nFromPolicy\x12(\n\x05offer\x18\x01 \x01(\x0b\x32\x17.robocolosseum.v1.OfferH\x00\x12\x33\n\x05\x62\x65gun\x18\x02 \x01(\x0b\x32\".robocolosseum.v1.FromPolicy.BegunH\x00\x12(\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x17.robocolosseum.v1.ChunkH\x00\x12\x37\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32$.robocolosseum.v1.FromPolicy.FailureH\x00\x12\x33\n\x05\x65nded\x18\x05 \x01(\x0b\x32\".robocolosseum.v1.FromPolicy.EndedH\x00\x12\x31\n\x04note\x18\x06 \x01(\x0b\x32!.robocolosseum.v1.FromPolicy.NoteH\x00\x1a\x07\n\x05\x42\x65gun\x1a\x1a\n\x07\x46\x61ilure\x12\x0f\n\x07message\x18\x01 \x01(\t\x1a\x07\n\x05\x45nded\x1aO\n\x04Note\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x14\n\x0cinput_tokens\x18\x03 \x01(\r\x12\x15\n\routput_tokens\x18\x04 \x01(\rB\x06\n\x04\x62ody2\x9f\x02\n\x08Policies\x12\x45\n\x05Serve\x12\x1c.robocolosseum.v1.FromPolicy\x1a\x1a.robocolosseum.v1.ToPolicy(\x01\x30\x01\x12G\n\x0c\x41waitClosure\x12\x19.robocolosseum.v1.PairKey\x1a\x1c.robocolosseum.v1.PairClosed\x12\x46\n\x07\x43redits\x12 .robocolosseum.v1.CreditsRequest\x1a\x19.robocolosseum.v1.Balance\x12;\n\x05Spend\x12\x17.robocolosseum.v1.Order\x1a\x19.robocolosseum.v1.Balanceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drc_core/proto/v1/policy.proto\x12\x10robocolosseum.v1\x1a\x1crc_core/proto/v1/robot.proto\"\x82\x02\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x12\n\nembodiment\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61meras\x18\x04 \x03(\t\x12\r\n\x05\x61gent\x18\x05 \x01(\x08\x12\x10\n\x08scripted\x18\x06 \x01(\x08\x12\x14\n\x0c\x61\x63tion_space\x18\x07 \x01(\t\x12/\n\nimage_size\x18\x08 \x01(\x0b\x32\x1b.robocolosseum.v1.ImageSize\x12\x14\n\x0cload_seconds\x18\t \x01(\x01\x12\x10\n\x08tuned_on\x18\n \x01(\t\x12\x13\n\x0bopen_source\x18\x0b \x01(\x08\x12\x0f\n\x07overlap\x18\x0c \x01(\x08\"1\n\x05Offer\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.robocolosseum.v1.Entry\"\x16\n\x07PairKey\x12\x0b\n\x03key\x18\x01 \x01(\t\"\x0c\n\nPairClosed\"\x10\n\x0e\x43reditsRequest\"@\n\x05Order\x12\x12\n\nembodiment\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x13\n\x0b\x63omparisons\x18\x03 \x01(\r\"i\n\x07\x42\x61lance\x12\x0e\n\x06\x65\x61rned\x18\x01 \x01(\x04\x12\x11\n\tsponsored\x18\x02 \x01(\x04\x12\r\n\x05spent\x18\x03 \x01(\x04\x12,\n\x0boutstanding\x18\x04 \x03(\x0b\x32\x17.robocolosseum.v1.Order\"\xab\x04\n\x08ToPolicy\x12\x37\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x0b\x32#.robocolosseum.v1.ToPolicy.AcceptedH\x00\x12\x31\n\x05\x62\x65gin\x18\x02 \x01(\x0b\x32 .robocolosseum.v1.ToPolicy.BeginH\x00\x12\x31\n\x05query\x18\x03 \x01(\x0b\x32 .robocolosseum.v1.ToPolicy.QueryH\x00\x12-\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1e.robocolosseum.v1.ToPolicy.EndH\x00\x1a\x1b\n\x08\x41\x63\x63\x65pted\x12\x0f\n\x07notices\x18\x01 \x03(\t\x1a\x8b\x01\n\x05\x42\x65gin\x12&\n\x05robot\x18\x01 \x01(\x0b\x32\x17.robocolosseum.v1.Robot\x12\'\n\x04pair\x18\x02 \x01(\x0b\x32\x19.robocolosseum.v1.PairKey\x12\r\n\x05\x65ntry\x18\x03 \x01(\r\x12\x0f\n\x07warm_up\x18\x04 \x01(\x08\x12\x11\n\tmax_steps\x18\x05 \x01(\r\x1au\n\x05Query\x12\x13\n\x0binstruction\x18\x01 \x01(\t\x12\x32\n\x0bobservation\x18\x02 \x01(\x0b\x32\x1d.robocolosseum.v1.Observation\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x12\n\ncalls_left\x18\x04 \x01(\r\x1a\'\n\x03\x45nd\x12\r\n\x05\x66\x61ult\x18\x01 \x01(\t\x12\x11\n\twithdrawn\x18\x02 \x01(\x08\x42\x06\n\x04\x62ody\"\xbd\x03\n\nFromPolicy\x12(\n\x05offer\x18\x01 \x01(\x0b\x32\x17.robocolosseum.v1.OfferH\x00\x12\x33\n\x05\x62\x65gun\x18\x02 \x01(\x0b\x32\".robocolosseum.v1.FromPolicy.BegunH\x00\x12(\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x17.robocolosseum.v1.ChunkH\x00\x12\x37\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32$.robocolosseum.v1.FromPolicy.FailureH\x00\x12\x33\n\x05\x65nded\x18\x05 \x01(\x0b\x32\".robocolosseum.v1.FromPolicy.EndedH\x00\x12\x31\n\x04note\x18\x06 \x01(\x0b\x32!.robocolosseum.v1.FromPolicy.NoteH\x00\x1a\x07\n\x05\x42\x65gun\x1a\x1a\n\x07\x46\x61ilure\x12\x0f\n\x07message\x18\x01 \x01(\t\x1a\x07\n\x05\x45nded\x1aO\n\x04Note\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x14\n\x0cinput_tokens\x18\x03 \x01(\r\x12\x15\n\routput_tokens\x18\x04 \x01(\rB\x06\n\x04\x62ody2\x9f\x02\n\x08Policies\x12\x45\n\x05Serve\x12\x1c.robocolosseum.v1.FromPolicy\x1a\x1a.robocolosseum.v1.ToPolicy(\x01\x30\x01\x12G\n\x0c\x41waitClosure\x12\x19.robocolosseum.v1.PairKey\x1a\x1c.robocolosseum.v1.PairClosed\x12\x46\n\x07\x43redits\x12 .robocolosseum.v1.CreditsRequest\x1a\x19.robocolosseum.v1.Balance\x12;\n\x05Spend\x12\x17.robocolosseum.v1.Order\x1a\x19.robocolosseum.v1.Balanceb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rc_core.proto.v1.policy_pb2', globals())
@@ -22,39 +22,39 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _ENTRY._serialized_start=82
-  _ENTRY._serialized_end=323
-  _OFFER._serialized_start=325
-  _OFFER._serialized_end=374
-  _PAIRKEY._serialized_start=376
-  _PAIRKEY._serialized_end=398
-  _PAIRCLOSED._serialized_start=400
-  _PAIRCLOSED._serialized_end=412
-  _CREDITSREQUEST._serialized_start=414
-  _CREDITSREQUEST._serialized_end=430
-  _ORDER._serialized_start=432
-  _ORDER._serialized_end=496
-  _BALANCE._serialized_start=498
-  _BALANCE._serialized_end=603
-  _TOPOLICY._serialized_start=606
-  _TOPOLICY._serialized_end=1161
-  _TOPOLICY_ACCEPTED._serialized_start=824
-  _TOPOLICY_ACCEPTED._serialized_end=851
-  _TOPOLICY_BEGIN._serialized_start=854
-  _TOPOLICY_BEGIN._serialized_end=993
-  _TOPOLICY_QUERY._serialized_start=995
-  _TOPOLICY_QUERY._serialized_end=1112
-  _TOPOLICY_END._serialized_start=1114
-  _TOPOLICY_END._serialized_end=1153
-  _FROMPOLICY._serialized_start=1164
-  _FROMPOLICY._serialized_end=1609
-  _FROMPOLICY_BEGUN._serialized_start=1476
-  _FROMPOLICY_BEGUN._serialized_end=1483
-  _FROMPOLICY_FAILURE._serialized_start=1485
-  _FROMPOLICY_FAILURE._serialized_end=1511
-  _FROMPOLICY_ENDED._serialized_start=1513
-  _FROMPOLICY_ENDED._serialized_end=1520
-  _FROMPOLICY_NOTE._serialized_start=1522
-  _FROMPOLICY_NOTE._serialized_end=1601
-  _POLICIES._serialized_start=1612
-  _POLICIES._serialized_end=1899
+  _ENTRY._serialized_end=340
+  _OFFER._serialized_start=342
+  _OFFER._serialized_end=391
+  _PAIRKEY._serialized_start=393
+  _PAIRKEY._serialized_end=415
+  _PAIRCLOSED._serialized_start=417
+  _PAIRCLOSED._serialized_end=429
+  _CREDITSREQUEST._serialized_start=431
+  _CREDITSREQUEST._serialized_end=447
+  _ORDER._serialized_start=449
+  _ORDER._serialized_end=513
+  _BALANCE._serialized_start=515
+  _BALANCE._serialized_end=620
+  _TOPOLICY._serialized_start=623
+  _TOPOLICY._serialized_end=1178
+  _TOPOLICY_ACCEPTED._serialized_start=841
+  _TOPOLICY_ACCEPTED._serialized_end=868
+  _TOPOLICY_BEGIN._serialized_start=871
+  _TOPOLICY_BEGIN._serialized_end=1010
+  _TOPOLICY_QUERY._serialized_start=1012
+  _TOPOLICY_QUERY._serialized_end=1129
+  _TOPOLICY_END._serialized_start=1131
+  _TOPOLICY_END._serialized_end=1170
+  _FROMPOLICY._serialized_start=1181
+  _FROMPOLICY._serialized_end=1626
+  _FROMPOLICY_BEGUN._serialized_start=1493
+  _FROMPOLICY_BEGUN._serialized_end=1500
+  _FROMPOLICY_FAILURE._serialized_start=1502
+  _FROMPOLICY_FAILURE._serialized_end=1528
+  _FROMPOLICY_ENDED._serialized_start=1530
+  _FROMPOLICY_ENDED._serialized_end=1537
+  _FROMPOLICY_NOTE._serialized_start=1539
+  _FROMPOLICY_NOTE._serialized_end=1618
+  _POLICIES._serialized_start=1629
+  _POLICIES._serialized_end=1916
 # @@protoc_insertion_point(module_scope)

@@ -23,7 +23,7 @@ class CreditsRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "open_source", "revision", "scripted", "tuned_on"]
+    __slots__ = ["action_space", "agent", "cameras", "embodiment", "image_size", "load_seconds", "name", "open_source", "overlap", "revision", "scripted", "tuned_on"]
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +32,7 @@ class Entry(_message.Message):
     LOAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     OPEN_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SCRIPTED_FIELD_NUMBER: _ClassVar[int]
     TUNED_ON_FIELD_NUMBER: _ClassVar[int]
@@ -43,10 +44,11 @@ class Entry(_message.Message):
     load_seconds: float
     name: str
     open_source: bool
+    overlap: bool
     revision: str
     scripted: bool
     tuned_on: str
-    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ..., tuned_on: _Optional[str] = ..., open_source: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., agent: bool = ..., scripted: bool = ..., action_space: _Optional[str] = ..., image_size: _Optional[_Union[_robot_pb2.ImageSize, _Mapping]] = ..., load_seconds: _Optional[float] = ..., tuned_on: _Optional[str] = ..., open_source: bool = ..., overlap: bool = ...) -> None: ...
 
 class FromPolicy(_message.Message):
     __slots__ = ["begun", "chunk", "ended", "failure", "note", "offer"]

@@ -23,6 +23,8 @@ class Chunk(_message.Message):
     CALL_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
+    MODE_POSE: Chunk.Mode
+    MODE_POSE_STEP: Chunk.Mode
     MODE_POSITION: Chunk.Mode
     MODE_STEP: Chunk.Mode
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +33,14 @@ class Chunk(_message.Message):
     mode: Chunk.Mode
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ...) -> None: ...
+
+class Hand(_message.Message):
+    __slots__ = ["joints", "name"]
+    JOINTS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    joints: _containers.RepeatedScalarFieldContainer[str]
+    name: str
+    def __init__(self, name: _Optional[str] = ..., joints: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ["camera", "jpeg"]
@@ -71,25 +81,29 @@ class Joint(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ..., calibrated_lower: _Optional[float] = ..., calibrated_upper: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ...) -> None: ...
 
 class Observation(_message.Message):
-    __slots__ = ["call", "images", "positions", "step"]
+    __slots__ = ["call", "images", "poses", "positions", "step"]
     CALL_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
+    POSES_FIELD_NUMBER: _ClassVar[int]
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     call: int
     images: _containers.RepeatedCompositeFieldContainer[Image]
+    poses: _containers.RepeatedScalarFieldContainer[float]
     positions: _containers.RepeatedScalarFieldContainer[float]
     step: int
-    def __init__(self, call: _Optional[int] = ..., step: _Optional[int] = ..., positions: _Optional[_Iterable[float]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ...) -> None: ...
+    def __init__(self, call: _Optional[int] = ..., step: _Optional[int] = ..., positions: _Optional[_Iterable[float]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ..., poses: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Robot(_message.Message):
-    __slots__ = ["cameras", "control_rate", "embodiment", "joints"]
+    __slots__ = ["cameras", "control_rate", "embodiment", "hands", "joints"]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
     CONTROL_RATE_FIELD_NUMBER: _ClassVar[int]
     EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    HANDS_FIELD_NUMBER: _ClassVar[int]
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     cameras: _containers.RepeatedCompositeFieldContainer[Camera]
     control_rate: float
     embodiment: str
+    hands: _containers.RepeatedCompositeFieldContainer[Hand]
     joints: _containers.RepeatedCompositeFieldContainer[Joint]
-    def __init__(self, embodiment: _Optional[str] = ..., control_rate: _Optional[float] = ..., joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ...) -> None: ...
+    def __init__(self, embodiment: _Optional[str] = ..., control_rate: _Optional[float] = ..., joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ...) -> None: ...

@@ -105,12 +105,13 @@ class ClaimRequest(_message.Message):
     def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ..., operator: _Optional[str] = ...) -> None: ...
 
 class Clamps(_message.Message):
-    __slots__ = ["acceleration", "body", "keep_out", "lead", "position", "speed", "step", "surface"]
+    __slots__ = ["acceleration", "body", "keep_out", "lead", "position", "reach", "speed", "step", "surface"]
     ACCELERATION_FIELD_NUMBER: _ClassVar[int]
     BODY_FIELD_NUMBER: _ClassVar[int]
     KEEP_OUT_FIELD_NUMBER: _ClassVar[int]
     LEAD_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
+    REACH_FIELD_NUMBER: _ClassVar[int]
     SPEED_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     SURFACE_FIELD_NUMBER: _ClassVar[int]
@@ -119,10 +120,11 @@ class Clamps(_message.Message):
     keep_out: int
     lead: int
     position: int
+    reach: int
     speed: int
     step: int
     surface: int
-    def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ..., body: _Optional[int] = ..., surface: _Optional[int] = ..., keep_out: _Optional[int] = ...) -> None: ...
+    def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ..., body: _Optional[int] = ..., surface: _Optional[int] = ..., keep_out: _Optional[int] = ..., reach: _Optional[int] = ...) -> None: ...
 
 class Closure(_message.Message):
     __slots__ = ["assignment_id", "feedback", "outcome", "preference"]
