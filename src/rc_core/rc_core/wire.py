@@ -24,6 +24,7 @@ MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_NOTE_CHARACTERS = 20_000
 MAX_STREAMS_OF_A_CONNECTION = 1024
 JPEG_QUALITY = 95
+OVERLAP_MARK = 'overlap'
 WARM_UP_CALLS = 2
 WARM_UP_INSTRUCTION = 'do nothing'
 
@@ -145,6 +146,14 @@ def robot_message(embodiment: Embodiment, sizes: Mapping[str, tuple[int, ...]]) 
             for name, (height, width, *_) in sizes.items()
         ],
     )
+
+
+def marked_revision(revision: str, overlap: bool) -> str:
+    """End an overlapping policy's revision with the mark that keeps its results apart."""
+    if not overlap:
+        return revision
+    parts = [part for part in revision.split('+') if part not in ('', OVERLAP_MARK)]
+    return '+'.join([*parts, OVERLAP_MARK])
 
 
 def policy_label(name: str, revision: str) -> str:

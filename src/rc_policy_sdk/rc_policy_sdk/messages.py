@@ -27,6 +27,7 @@ def write_entry(entry: Entry, load_seconds: float) -> policy_pb2.Entry:
         load_seconds=load_seconds,
         tuned_on=entry.tuned_on.lower(),
         open_source=entry.open_source,
+        overlap=entry.overlap,
     )
 
 

@@ -2,14 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.wire import policy_label
+from rc_core.wire import marked_revision, policy_label
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    """Describes an end effector.
+
+    A pose is seven values in the robot's base frame: x, y and z in metres, then a unit quaternion
+    as x, y, z and w.
+    """
+
+    name: str
+    joints: tuple[str, ...]  # those that a site moves to reach a pose of this hand
+    home: Vector  # its pose at the robot's `home`
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +34,7 @@ class Robot:
     joint_names: tuple[str, ...]
     lower: Vector
     upper: Vector
-    home: Vector
+    home: Vector  # the trial's start pose
     kinds: tuple[str, ...]  # arm, gripper, finger or base
     # The travel of this very arm, if the site knows it.
     calibrated_lower: Vector | None = None
@@ -29,6 +42,7 @@ class Robot:
     # The site's safety monitor slows down whatever is faster.
     max_speed: Vector | None = None
     max_acceleration: Vector | None = None
+    hands: tuple[Hand, ...] = ()  # with none, this site cannot run poses
 
     @classmethod
     def of(cls, embodiment: Embodiment) -> 'Robot':
@@ -73,6 +87,12 @@ class Observation:
     calls_left: int | None = None  # an agent's, this call included
     deadline: float = math.inf  # by time.monotonic(); a later reply is discarded
     record: Callable[[Note], None] = lambda _: None
+    # A row for each of `robot.hands`: its measured pose.
+    poses: Vector = field(default_factory=lambda: np.empty((0, 7)))
+    # With overlap: the rows of the last chunk that have not run yet, as the policy returned them.
+    # The first is for this step, as the reply's first row is. None if there are no such rows.
+    tail: Vector | None = None
+    delay: int = 0  # how many of those are expected to run before the reply takes their place
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +102,9 @@ class Chunk:
     actions: ArrayLike  # steps x joints, or one step; may be empty if `done`
     relative: bool = False  # arm values are steps from the measured position; others are not
     done: bool = False  # end the rollout after these steps; the operator still judges
+    # A row has a pose for each of `robot.hands`, then each joint that no hand lists. If it is
+    # `relative`, each pose is a shift and a turn from the measured one, along the base's axes.
+    poses: bool = False
 
 
 class TooLateError(TimeoutError):
@@ -112,10 +135,14 @@ class Entry:
     # (height, width) that the policy shrinks its frames to. They may then come halved, once or
     # more, but whole, in their own shape, and never below this size.
     image_size: tuple[int, int] | None = None
-    action_space: str = 'joint_position'  # or joint_velocity; the arena refuses any other
+    action_space: str = 'joint_position'  # or joint_velocity, cartesian_position or _velocity
     # The hash of the demonstrations that it was tuned on. It then runs in campaigns only.
     tuned_on: str = ''
     open_source: bool = False  # your word that its weights and code are public
+    overlap: bool = False  # it is asked for its next chunk while the last one still runs
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, 'revision', marked_revision(self.revision, self.overlap))
 
     @property
     def label(self) -> str:

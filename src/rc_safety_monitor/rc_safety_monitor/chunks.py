@@ -1,4 +1,4 @@
-"""Checks a chunk for the faults that have it refused outright, rather than clamped."""
+"""Decides whether a chunk is taken, refused outright or ignored, and where it joins a rollout."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +26,30 @@ class Chunk:
     first_step: int
     monitor_clock: float
     out_of_reach: Sequence[bool] = ()
+
+
+class Joins:
+    """Joins one rollout's chunks, each at the step that has really been reached.
+
+    A chunk's first row is for the step of its observation. It takes the place of all queued rows.
+    """
+
+    def __init__(self, rollout_id: str, embodiment: Embodiment) -> None:
+        self._rollout_id = rollout_id
+        self._embodiment = embodiment
+        self._last_first_step = -1
+
+    def is_next(self, chunk: Chunk, steps: int) -> bool:
+        """Tell a new chunk from a repeat, an older one, or one for a step that is yet to come."""
+        in_order = self._last_first_step < chunk.first_step <= steps
+        return chunk.rollout_id == self._rollout_id and in_order
+
+    def take(self, chunk: Chunk, steps: int) -> tuple[Vector, Sequence[bool]]:
+        """Return the rows whose steps have not run, if any, and whether each is out of reach."""
+        rows = checked_rows(chunk, self._embodiment)
+        self._last_first_step = chunk.first_step
+        overtaken = steps - chunk.first_step
+        return rows[overtaken:], chunk.out_of_reach[overtaken:]
 
 
 def checked_rows(chunk: Chunk, embodiment: Embodiment) -> Vector:

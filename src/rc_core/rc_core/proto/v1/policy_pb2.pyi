@@ -142,16 +142,18 @@ class ToPolicy(_message.Message):
         withdrawn: bool
         def __init__(self, fault: _Optional[str] = ..., withdrawn: bool = ...) -> None: ...
     class Query(_message.Message):
-        __slots__ = ["calls_left", "instruction", "observation", "seconds"]
+        __slots__ = ["calls_left", "instruction", "observation", "seconds", "tail"]
         CALLS_LEFT_FIELD_NUMBER: _ClassVar[int]
         INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
         OBSERVATION_FIELD_NUMBER: _ClassVar[int]
         SECONDS_FIELD_NUMBER: _ClassVar[int]
+        TAIL_FIELD_NUMBER: _ClassVar[int]
         calls_left: int
         instruction: str
         observation: _robot_pb2.Observation
         seconds: float
-        def __init__(self, instruction: _Optional[str] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ..., seconds: _Optional[float] = ..., calls_left: _Optional[int] = ...) -> None: ...
+        tail: _robot_pb2.Chunk
+        def __init__(self, instruction: _Optional[str] = ..., observation: _Optional[_Union[_robot_pb2.Observation, _Mapping]] = ..., seconds: _Optional[float] = ..., calls_left: _Optional[int] = ..., tail: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ...) -> None: ...
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     BEGIN_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]

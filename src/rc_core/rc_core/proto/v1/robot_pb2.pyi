@@ -17,7 +17,7 @@ class Camera(_message.Message):
     def __init__(self, name: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ["call", "done", "mode", "values"]
+    __slots__ = ["call", "done", "mode", "overlap", "values"]
     class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     CALL_FIELD_NUMBER: _ClassVar[int]
@@ -27,20 +27,24 @@ class Chunk(_message.Message):
     MODE_POSE_STEP: Chunk.Mode
     MODE_POSITION: Chunk.Mode
     MODE_STEP: Chunk.Mode
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     call: int
     done: bool
     mode: Chunk.Mode
+    overlap: bool
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ...) -> None: ...
+    def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ..., overlap: bool = ...) -> None: ...
 
 class Hand(_message.Message):
-    __slots__ = ["joints", "name"]
+    __slots__ = ["home", "joints", "name"]
+    HOME_FIELD_NUMBER: _ClassVar[int]
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    home: _containers.RepeatedScalarFieldContainer[float]
     joints: _containers.RepeatedScalarFieldContainer[str]
     name: str
-    def __init__(self, name: _Optional[str] = ..., joints: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., joints: _Optional[_Iterable[str]] = ..., home: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ["camera", "jpeg"]
@@ -81,18 +85,20 @@ class Joint(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., home: _Optional[float] = ..., calibrated_lower: _Optional[float] = ..., calibrated_upper: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ...) -> None: ...
 
 class Observation(_message.Message):
-    __slots__ = ["call", "images", "poses", "positions", "step"]
+    __slots__ = ["call", "delay", "images", "poses", "positions", "step"]
     CALL_FIELD_NUMBER: _ClassVar[int]
+    DELAY_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     POSES_FIELD_NUMBER: _ClassVar[int]
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     call: int
+    delay: int
     images: _containers.RepeatedCompositeFieldContainer[Image]
     poses: _containers.RepeatedScalarFieldContainer[float]
     positions: _containers.RepeatedScalarFieldContainer[float]
     step: int
-    def __init__(self, call: _Optional[int] = ..., step: _Optional[int] = ..., positions: _Optional[_Iterable[float]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ..., poses: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, call: _Optional[int] = ..., step: _Optional[int] = ..., positions: _Optional[_Iterable[float]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ..., poses: _Optional[_Iterable[float]] = ..., delay: _Optional[int] = ...) -> None: ...
 
 class Robot(_message.Message):
     __slots__ = ["cameras", "control_rate", "embodiment", "hands", "joints"]
