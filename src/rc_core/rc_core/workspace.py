@@ -10,6 +10,7 @@ from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number
 
 MAX_BOXES = 32
+MAX_HANDS = 4
 MAX_RISER = 0.5  # m between the table and the base of a robot that stands on it
 
 
@@ -105,6 +106,20 @@ class GripperEnds(Model):
         return self
 
 
+class UrdfHand(Model):
+    """Names the link whose pose a policy may send, and the joints that move to reach it."""
+
+    link: str
+    joints: Annotated[tuple[Identifier, ...], Field(min_length=1, max_length=64)]
+
+    @model_validator(mode='before')
+    @classmethod
+    def _check_form(cls, data: object) -> object:
+        if isinstance(data, str):
+            raise ValueError('write {link: LINK, joints: [JOINT, ...]}')
+        return data
+
+
 class ShapeSource(Model):
     """Holds the `shape` section of an embodiment file."""
 
@@ -116,6 +131,7 @@ class ShapeSource(Model):
     joint_names: dict[str, str] = Field(default={})  # the URDF's name for an embodiment's joint
     grippers: dict[str, GripperEnds] = Field(default={})
     fixed_joints: dict[str, Number] = Field(default={})  # where the URDF's other joints stay
+    hands: dict[Identifier, UrdfHand] = Field(default={}, max_length=MAX_HANDS)
 
     @model_validator(mode='before')
     @classmethod
@@ -126,7 +142,7 @@ class ShapeSource(Model):
 
     @model_validator(mode='after')
     def _check_urdf(self) -> 'ShapeSource':
-        for key in ('packages', 'joint_names', 'grippers', 'fixed_joints'):
+        for key in ('packages', 'joint_names', 'grippers', 'fixed_joints', 'hands'):
             if getattr(self, key) and self.urdf is None:
                 raise ValueError(f'{key} describes a URDF, so give `urdf` too')
         return self

@@ -23,6 +23,7 @@ def load_spec(robot: Embodiment) -> mujoco.MjSpec:
       the model's own, and a gripper's 0 to 1 spans its joint's range.
     - Any other joint follows one of those, by a joint equality of the first degree.
     - An exclude names two bodies that need no check against each other.
+    - Each hand has a site of the same name.
     - In a shipped shape, each arm that has a base of its own begins at a body NAME_base.
     """
     if robot.shape and robot.shape.urdf:

@@ -30,6 +30,7 @@
                     <joint name="joint7" axis="0 0 -1" range="-3.0159 3.0159"/>
                     <geom name="link7" mesh="link7"/>
                     <body name="hand" pos="0 0 -0.107">
+                      <site name="hand" xyaxes="1 0 0 0 -1 0"/>
                       <geom name="hand" mesh="hand"/>
                       <geom name="camera" mesh="camera"/>
                       <body name="knuckle" pos="0 0.0306 -0.0659">

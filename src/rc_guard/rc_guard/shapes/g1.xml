@@ -47,6 +47,7 @@
                         <geom name="left_wrist_pitch" mesh="left_wrist_pitch"/>
                         <body name="left_hand" pos="0.046 0 0">
                           <joint name="left_wrist_yaw" axis="0 0 1" range="-1.6144 1.6144"/>
+                          <site name="left_hand" pos="0.05 0 0"/>
                           <geom name="left_hand" mesh="left_hand"/>
                           <body name="left_thumb_0" pos="0.067 0.003 0">
                             <joint name="left_thumb_0" axis="0 1 0" range="-1.0472 1.0472"/>
@@ -103,6 +104,7 @@
                         <geom name="right_wrist_pitch" mesh="right_wrist_pitch"/>
                         <body name="right_hand" pos="0.046 0 0">
                           <joint name="right_wrist_yaw" axis="0 0 1" range="-1.6144 1.6144"/>
+                          <site name="right_hand" pos="0.05 0 0"/>
                           <geom name="right_hand" mesh="right_hand"/>
                           <body name="right_thumb_0" pos="0.067 -0.003 0">
                             <joint name="right_thumb_0" axis="0 1 0" range="-1.0472 1.0472"/>

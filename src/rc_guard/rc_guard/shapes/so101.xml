@@ -24,6 +24,7 @@
               <geom name="wrist" mesh="wrist"/>
               <body name="hand" pos="0.0611 -0.00018 0" euler="0.04868 0 0">
                 <joint name="wrist_roll" axis="-1 0 0" range="-2.744 2.8413"/>
+                <site name="hand" pos="0.09813 -0.00022 -0.0079" xyaxes="0 0 -1 0 1 0"/>
                 <geom name="palm" mesh="palm"/>
                 <geom name="fixed_jaw" mesh="fixed_jaw"/>
                 <geom name="camera" mesh="camera"/>

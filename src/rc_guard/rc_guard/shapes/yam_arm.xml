@@ -27,6 +27,7 @@
                 <geom name="hand_motor" mesh="hand_motor"/>
                 <body name="hand" pos="0.0356 0 -0.0405">
                   <joint name="joint6" axis="1 0 0" range="-2.0944 2.0944"/>
+                  <site name="hand" pos="0.14465 0 0" xyaxes="0 0 -1 0 1 0"/>
                   <geom name="hand" mesh="hand"/>
                   <geom name="camera" mesh="camera"/>
                   <body name="finger">

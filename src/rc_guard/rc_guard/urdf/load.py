@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
-from rc_core.workspace import ShapeSource
+from rc_core.models import unknown
+from rc_core.workspace import ShapeSource, UrdfHand
 from rc_guard.engine import mujoco
 from rc_guard.outlines import outlines
 from rc_guard.urdf.document import Document, read_document
@@ -60,14 +61,36 @@ def _load(document: Document, path: Path, robot: Embodiment, shape: ShapeSource)
                 type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=motion.leader
             )
             equality.data[:5] = motion.offset, motion.factor, 0, 0, 0
+        for name, hand in shape.hands.items():
+            if hand.link not in document.links:
+                raise UserError(f'shape.hands.{name}: {unknown("link", hand.link, document.links)}')
+            spec.body(hand.link).add_site(name=name)
         model = spec.compile()
     except ValueError as error:
         raise UserError(f'MuJoCo cannot read it: {" ".join(str(error).split())}') from None
     if not model.body_weldid[model.geom_bodyid].any():
         raise UserError('none of its moving links has collision geometry')
+    for name, hand in shape.hands.items():
+        _check_hand(model, name, hand)
     if shape.stands_on_surface:
         _check_standing(model, document.root, shape.surface.height)
     return Loaded(spec, links.warnings)
+
+
+def _check_hand(model: mujoco.MjModel, name: str, hand: UrdfHand) -> None:
+    """Refuse joints that do not carry the hand, and a linkage, which the solver cannot follow."""
+    above, body = [], model.site(name).bodyid[0]
+    while body:
+        above += [model.joint(j).name for j in range(model.njnt) if model.jnt_bodyid[j] == body]
+        body = model.body_parentid[body]
+    if any(model.joint(follower).name in above for follower in model.eq_obj1id):
+        raise UserError(
+            f'shape.hands.{name}: a joint with a <mimic> tag moves {hand.link}, and poses cannot '
+            'be solved through one: name a link before it'
+        )
+    for joint in hand.joints:
+        if joint not in above:
+            raise UserError(f'shape.hands.{name}: {joint} does not move the link {hand.link}')
 
 
 def _check_standing(model: mujoco.MjModel, root: str, height: float) -> None:

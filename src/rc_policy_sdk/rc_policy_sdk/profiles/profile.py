@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
-from rc_core.models import Model, Number, parse, read_yaml, unknown
+from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
 from rc_core.wire import MAX_CHUNK_STEPS
 from rc_core.yaml_files import names_a_yaml_file
 from rc_policy_sdk.profiles.franka import POSES
@@ -74,7 +74,7 @@ class Profile(Model):
     velocity_step: Annotated[Number, Field(gt=0)] | None = None
     steps: Annotated[int, Field(ge=1, le=MAX_CHUNK_STEPS, strict=True)] | None = None
 
-    cameras: Annotated[dict[_Key, str], Field(max_length=16)]
+    cameras: Annotated[dict[_Key, Identifier], Field(max_length=16)]
     image: ImageFormat | None = None
     image_overrides: dict[_Key, ImageFormat] = Field(default_factory=dict)
     state: dict[_Key, Parts] = Field(default_factory=dict)
@@ -102,7 +102,6 @@ class Profile(Model):
         except UserError as error:
             raise ValueError(f'embodiment: {error}') from None
         angles = [joint.name for joint in robot.joints if joint.kind in ('arm', 'finger')]
-        _check_known('cameras', 'camera', self.cameras.values(), robot.cameras)
         _check_known('image_overrides', 'key', self.image_overrides, self.cameras)
         _check_known('signs', 'joint', self.signs, angles)
         _check_known('offsets', 'joint', self.offsets, angles)

@@ -1,0 +1,1 @@
+"""Measures the poses of hands, and finds the joint positions that reach poses."""
