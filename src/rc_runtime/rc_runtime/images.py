@@ -21,6 +21,9 @@ _YUV = {
     'uyvy': cv2.COLOR_YUV2RGB_UYVY,
 }
 _CHANNELS = {'rgb8': 3, 'bgr8': 3, 'rgba8': 4, 'bgra8': 4, 'mono8': 1, **dict.fromkeys(_YUV, 2)}
+# image_transport's format starts with the camera's encoding. It takes only RGB and BGR for colour,
+# and makes these a grey JPEG, or for Bayer a PNG of the bare mosaic.
+_MADE_GREY = ('bayer', 'yuv', 'yuyv', 'uyvy', 'nv')
 _BRIDGE = CvBridge()
 
 
@@ -62,13 +65,18 @@ def to_rgb(image: Image) -> Frame:
 
 
 def decompress(image: CompressedImage) -> Frame:
-    """Raises ValueError unless it is a whole 8-bit JPEG or PNG."""
+    """Raises ValueError unless it is a whole 8-bit JPEG or PNG, with the camera's colours."""
     try:
         picture = Pillow.open(io.BytesIO(image.data), formats=['JPEG', 'PNG'])
         # From its header, before any memory is spent on it.
         _check_size(*picture.size)
         if picture.mode not in ('RGB', 'RGBA', 'L', 'P'):
             raise ValueError('it is not an 8-bit colour or grey picture')
+        if picture.mode == 'L' and image.format.startswith(_MADE_GREY):
+            raise ValueError(
+                f"its format is {image.format!r}, so the camera's colours were lost when it was "
+                'compressed: compress a topic in rgb8 or bgr8, as image_proc publishes'
+            )
         frame = np.asarray(picture if picture.mode == 'RGB' else picture.convert('RGB'))
     except Pillow.DecompressionBombError:
         raise ValueError(f'it has far more than the limit of {MAX_PIXELS:,} pixels') from None

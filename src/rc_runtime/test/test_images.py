@@ -63,6 +63,9 @@ def test_compressed_pictures_become_rgb():
     assert np.array_equal(decompress(compressed(BGR, label='rgb8; png compressed bgr8')), FRAME)
     assert np.array_equal(decompress(compressed(FRAME, label='rgb8; png compressed rgb8')), FRAME)
     assert np.array_equal(decompress(compressed(FRAME[..., 0])), FRAME[..., [0, 0, 0]])
+    grey = compressed(FRAME[..., 0], label='mono8; png compressed ')
+    assert np.array_equal(decompress(grey), FRAME[..., [0, 0, 0]])
+    assert np.array_equal(decompress(compressed(BGR, label='yuv422; png compressed bgr8')), FRAME)
     red = decompress(compressed(np.full((8, 8, 3), [0, 0, 255], np.uint8), '.jpg'))
     assert red[0, 0] == pytest.approx([255, 0, 0], abs=2)
 
@@ -73,6 +76,10 @@ def test_compressed_pictures_become_rgb():
         (compressed(np.tile(FRAME, (20, 20, 1)), '.jpg', cut=1500), 'not a whole'),
         (compressed(np.zeros((3000, 4000), np.uint8), cut=100), '4000x3000 is over the limit'),
         (compressed(np.zeros((4, 4), np.uint16)), 'not an 8-bit'),
+        (compressed(FRAME[..., 0], '.jpg', 'bayer_rggb8; jpeg compressed mono8'), 'colours were'),
+        (compressed(FRAME[..., 0], '.jpg', 'bayer_gbrg8; jpeg compressed '), 'colours were'),
+        (compressed(FRAME[..., 0], '.png', 'bayer_bggr8; png compressed '), 'colours were'),
+        (compressed(FRAME[..., 0], '.jpg', 'yuv422_yuy2; jpeg compressed mono8'), 'colours were'),
     ],
 )
 def test_a_bad_compressed_picture_is_refused(message, why):
