@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from rc_arena.campaigns.admin import CampaignFile, start_campaign
@@ -19,7 +20,7 @@ from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
 from rc_arena.datasets.info import Info
 from rc_arena.datasets.registration import register_dataset
 from rc_arena.datasets.robot_match import check_fit
-from rc_arena.datasets.videos import video_seconds
+from rc_arena.datasets.videos import picture_times
 from rc_cli.main import main as colosseum
 from rc_core.cards import load_card
 from rc_core.datasets import manifests
@@ -73,6 +74,27 @@ def frames(lengths=LENGTHS, size=6, value=0.5):
     }
 
 
+def clocked(change):
+    """The frames, with each episode's timestamps changed."""
+    return frames() | {'timestamp': np.concatenate([change(np.arange(n) / 30) for n in LENGTHS])}
+
+
+def starting_at(*poses):
+    """Episodes that each start at one of `poses`, and then leave it."""
+    rows = [[pose, *[np.add(pose, 40)] * (n - 1)] for pose, n in zip(poses, LENGTHS, strict=True)]
+    values = pa.array(np.concatenate(rows).tolist())
+    return frames() | {'observation.state': values, 'action': values}
+
+
+def listed(starts=(0, 20, 45), ends=(20, 45, 60)):
+    """The list of episodes, with their spans in the video given in frames."""
+    episodes, zeros = {'episode_index': range(len(LENGTHS)), 'length': LENGTHS}, [0] * len(LENGTHS)
+    for prefix in ('data', f'videos/{FRONT}'):
+        episodes |= {f'{prefix}/chunk_index': zeros, f'{prefix}/file_index': zeros}
+    spans = {'from_timestamp': starts, 'to_timestamp': ends}
+    return episodes | {f'videos/{FRONT}/{key}': np.divide(at, 30) for key, at in spans.items()}
+
+
 def put(folder, path, content):
     (target := folder / path).parent.mkdir(parents=True, exist_ok=True)
     if content is None:
@@ -93,11 +115,8 @@ def put(folder, path, content):
 @pytest.fixture
 def source(tmp_path):
     """As LeRobot lays out v3.0, with only the keys and columns that are read."""
-    folder, zeros = tmp_path / 'source', [0] * len(LENGTHS)
-    episodes = {'episode_index': range(len(LENGTHS)), 'length': LENGTHS}
-    for prefix in ('data', f'videos/{FRONT}'):
-        episodes |= {f'{prefix}/chunk_index': zeros, f'{prefix}/file_index': zeros}
-    put(folder, EPISODES, episodes | {f'videos/{FRONT}/to_timestamp': np.cumsum(LENGTHS) / 30})
+    folder = tmp_path / 'source'
+    put(folder, EPISODES, listed())
     put(folder, 'meta/info.json', info())
     put(folder, 'meta/tasks.parquet', {'task_index': [0]})
     put(folder, DATA, frames())
@@ -129,9 +148,9 @@ def test_a_team_gets_what_the_organiser_registered(lab, source, tmp_path):
     done = run(colosseum, 'dataset', 'register', NAME, source, lab.ledger, '--episodes', 3)
     dataset = done.stdout.split()[-1]
     original = shutil.move(source, tmp_path / 'moved')
-    listed = run(colosseum_policy, 'dataset', 'list', '--json', '--arena', lab.address).stdout
-    assert listed == run(colosseum, 'dataset', 'list', lab.ledger, '--json').stdout
-    (row,) = json.loads(listed)['cards']
+    cards = run(colosseum_policy, 'dataset', 'list', '--json', '--arena', lab.address).stdout
+    assert cards == run(colosseum, 'dataset', 'list', lab.ledger, '--json').stdout
+    (row,) = json.loads(cards)['cards']
     assert (row['hash'], row['episodes'], row['frames']) == (dataset, 3, 60)
     assert (row['version'], row['card']['instruction']) == (CARD.version, CARD.instruction)
     assert dataset in run(colosseum, 'dataset', 'list', lab.ledger).stdout
@@ -194,13 +213,21 @@ def test_v2_is_read_too(lab, tmp_path):
         ('data/chunk-000/file-001.parquet', frames([5]), 'it has 20 there, and 25 in all'),
         (DATA, frames(size=7), 'does not have the 6 values'),
         (DATA, frames(value=np.nan), 'not finite'),
-        (DATA, frames() | {'timestamp': np.arange(60) / 10}, 'frames are 0.1 s apart'),
+        (DATA, clocked(lambda t: t * 3), 'frame 1 comes 0.100 s after the first, not 0.033 s'),
+        (DATA, clocked(lambda t: t * 1.03), 'episode 0 do not follow .* frame 17 '),
+        (DATA, clocked(lambda t: np.minimum(t, 0.7)), 'episode 1 do not follow .* frame 22 '),
+        (DATA, clocked(lambda t: t + 0.1 * (t > 0.5)), 'frame 16 '),
+        (DATA, clocked(lambda t: t + 0.2), 'episode 0 has 0.67 s of it, and its 20 rows need 0.87'),
+        (EPISODES, listed((0, 20, 44), (20, 44, 59)), 'episode 1 has 0.80 s of it'),
+        (EPISODES, listed((0, 20, 44), (20, 45, 59)), 'episodes 1 and 2 overlap'),
+        (EPISODES, listed((0, 20, 0), (20, 45, 15)), 'episodes 0 and 2 overlap'),
+        (EPISODES, listed((0, 20, np.nan)), 'from_timestamp'),
         (DATA, {'index': [0]}, 'no column action'),
         (DATA, b'PAR1 and no footer', f'{DATA}: .*magic bytes'),
         (DATA, b'version https://git-lfs.github.com/spec/v1', 'git lfs pull'),
         (EPISODES, {'episode_index': [0], 'length': [1]}, 'chunk_index: Field required'),
         (VIDEO, None, f'it lacks {VIDEO}'),
-        (VIDEO, 45, 'it lasts 1.5 s, and its episodes need 2.0 s'),
+        (VIDEO, 59, 'no picture for 1 of the 15 rows of episode 2'),
         (VIDEO, b'\0\0\1\0mdat and no more', 'cut short'),
         (VIDEO, b'', 'not an MP4 file'),
         ('meta/tasks.parquet', None, 'it lacks meta/tasks.parquet'),
@@ -220,6 +247,97 @@ def test_a_broken_dataset_is_refused_and_leaves_nothing(lab, source, path, conte
     with pytest.raises(UserError, match=reason):
         register(lab, source)
     assert list(lab.ledger.parent.iterdir()) == [source]
+
+
+def test_a_video_that_dropped_pictures_in_the_middle_is_refused(lab, source):
+    with av.open(str(source / VIDEO), 'w') as container:
+        stream = container.add_stream('mpeg4', 30, width=16, height=16)
+        for number in [*range(30), *range(32, 60)]:
+            picture = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+            picture.pts = number
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    with pytest.raises(UserError, match='no picture for 2 of the 25 rows of episode 1, first at 1'):
+        register(lab, source)
+
+
+def test_timing_that_is_only_a_little_off_is_noted(lab, source):
+    def notes():
+        return ' '.join(register_dataset(lab.ledger, CARD, SO101, source, len(LENGTHS))[1])
+
+    put(source, DATA, clocked(np.float32))
+    assert notes() == ''
+    put(source, DATA, clocked(lambda t: t + 0.004 * (t > 0.3)))
+    assert 'up to 0.004 s off' in notes()
+    put(source, EPISODES, listed(ends=(20, 45, 70)))
+    put(source, VIDEO, 70)
+    assert 'first in episode 2, a video has more pictures' in notes()
+
+
+FOLDED = np.array([0, -98, 92, 70, 0, 2])  # degrees, and a gripper from 0 to 100
+
+
+def start_pose(folder, profile):
+    done = run(colosseum, 'dataset', 'start-pose', folder, '--profile', profile)
+    return done.exit_code == 0 and yaml.safe_load(done.stdout)['home'], done.stderr
+
+
+def test_registering_says_when_the_start_pose_is_not_the_demonstrations(lab, source):
+    def said(*more):
+        done = run(
+            colosseum, 'dataset', 'register', NAME, source, lab.ledger, '--episodes=3', *more
+        )
+        return done.stderr
+
+    put(source, DATA, starting_at(FOLDED - 1, FOLDED, FOLDED + 1))
+    assert 'shoulder_lift is -0.80 rad, where they have -1.73 to -1.69' in said()
+    assert 'in the units of so101_degrees' in said()
+    assert 'units cannot be' in said('--profile', 'so101_legacy')
+    assert 'is for droid' in said('--profile', 'pi05_droid')
+    home = SO101.vector('home')
+    in_degrees, in_legacy = [*np.degrees(home[:5]), 50], [0, 136, 119, 83, -90, 50]
+    for pose in (home, in_degrees, in_legacy):
+        put(source, DATA, starting_at(pose, pose, pose))
+        assert said() == ''
+    put(source, DATA, starting_at(*[[2048] * 6] * 3))
+    assert 'not compared' in said()
+
+
+def test_a_start_pose_is_that_of_a_typical_episode_within_the_limits(source):
+    put(source, VIDEO, None)
+    beyond = np.append(FOLDED[:5], -2)
+    put(source, DATA, starting_at(beyond + 2, beyond + 60, beyond))
+    home, said = start_pose(source, 'so101_degrees')
+    assert list(home) == list(SO101.joint_names)
+    assert list(home.values()) == pytest.approx([*np.radians(FOLDED[:5] + 2), 0], abs=1e-3)
+    assert 'episode 0, of 3' in said
+    put(source, DATA, starting_at(beyond, beyond, beyond))
+    assert (
+        'gripper starts at -0.020, and is set to its limit'
+        in start_pose(source, 'so101_degrees')[1]
+    )
+
+
+def test_a_start_pose_is_not_given_in_the_wrong_units_or_for_another_robot(source):
+    assert start_pose(source, 'so101_degrees')[0] is False
+    assert 'seems to be in radians' in start_pose(source, 'so101_degrees')[1]
+    assert 'does not fit droid' in start_pose(source, 'pi05_droid')[1]
+
+
+def test_droids_start_pose_is_found_in_each_layout(source):
+    pose = [0.1, -0.6, 0, -2.5, 0, 1.9, 0.2]
+    put(source, 'meta/info.json', info(vector(8), robot_type='panda'))
+    put(source, DATA, starting_at(*[[*pose, 0]] * 3))
+    # Its actions are steps, but its states are positions. Its gripper is open at 0.
+    assert list(start_pose(source, 'pi05_droid')[0].values()) == [*pose, 1]
+
+    put(source, 'meta/info.json', info(vector(17), robot_type='droid'))
+    put(source, DATA, starting_at(*[[0.5] * 9 + [0, *pose]] * 3))
+    assert 'needs a meta/modality.json' in start_pose(source, 'gr00t_droid')[1]
+    ends = {'eef_9d': (0, 9), 'gripper_position': (9, 10), 'joint_position': (10, 17)}
+    parts = {name: {'start': start, 'end': end} for name, (start, end) in ends.items()}
+    put(source, 'meta/modality.json', {'state': parts})
+    assert list(start_pose(source, 'gr00t_droid')[0].values()) == [*pose, 1]
 
 
 def test_a_link_to_the_organisers_own_file_is_not_published(lab, source, tmp_path):
@@ -249,11 +367,12 @@ OPENPI |= {'actions': vector(8, ['actions']), 'wrist_image_left': {'dtype': 'ima
         ('so101', info(robot_type='so101_follower'), ''),
         ('so101', info(vector(6, [f'main_{j}' for j in JOINTS]), robot_type='so100'), ''),
         ('so101', info(robot_type=None), 'no robot_type'),
-        ('so101', info(cameras=['observation.images.laptop']), 'leave out laptop'),
+        ('so101', info(cameras=['observation.images.laptop']), ''),
         ('droid', info(DROID, cameras=['wrist'], robot_type='Franka', fps=15), ''),
         ('droid', info(vector(17), robot_type='droid', fps=15), '17 values for 8 joints'),
         ('droid', info(features=OPENPI, robot_type='panda'), '30 frames a second'),
         ('yam', info(arms('left', 'right'), cameras=['top'], robot_type='bi_yam_follower'), ''),
+        ('yam', info(arms('left', 'right'), robot_type='molmoact_dual_arm'), ''),
         ('g1', info(vector(29), vector(18), robot_type='unitree_g1'), 'action has 18'),
         ('g1', info(vector(28), robot_type='Unitree_G1_Dex3'), 'state has 28'),
         ('g1', info(vector(43), robot_type=None, fps=20), 'state has 43'),
@@ -412,7 +531,7 @@ def test_a_video_of_any_layout_is_measured_and_refused_once_it_is_cut(tmp_path, 
         for picture in np.random.default_rng(0).integers(0, 256, (60, 64, 64, 3), np.uint8):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
         container.mux(stream.encode())
-    assert video_seconds(path) == pytest.approx(2)
+    assert picture_times(path) == pytest.approx(np.arange(60) / 30)
     path.write_bytes(path.read_bytes()[:-2000])
     with pytest.raises(ValueError, match='cut short'):
-        video_seconds(path)
+        picture_times(path)

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from rc_arena.datasets.catalogue import MANIFEST, dataset_folder
-from rc_arena.datasets.episodes import episode_lengths
+from rc_arena.datasets.episodes import read_episodes
 from rc_arena.datasets.info import read_info
 from rc_arena.datasets.robot_match import check_fit
+from rc_arena.datasets.timing import check_timing
 from rc_arena.ledger.campaigns import read_checkpoints
 from rc_arena.ledger.cards import add_card, add_demonstrations, read_listing
 from rc_arena.ledger.store import Ledger, writing
@@ -63,15 +64,16 @@ def _inspect(
         _check_links(folder, paths)
         info = read_info(folder)
         notes = check_fit(info, robot, fps)
-        lengths = episode_lengths(folder, info, paths)
-        if len(lengths) != episodes:
+        found = read_episodes(folder, info, paths)
+        if len(found) != episodes:
             raise UserError(
-                f'it has {len(lengths)} episodes, not {episodes} '
-                f'(if that is meant, give --episodes {len(lengths)})'
+                f'it has {len(found)} episodes, not {episodes} '
+                f'(if that is meant, give --episodes {len(found)})'
             )
+        notes += check_timing(folder, found, info.fps)
     except UserError as error:
         raise UserError(f'{folder}: {error}') from None
-    return sum(lengths), notes
+    return sum(len(episode.timestamps) for episode in found), notes
 
 
 def _check_links(folder: Path, paths: list[str]) -> None:

@@ -5,7 +5,7 @@ Recorders disagree on names, so only what cannot be that robot is refused. The r
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rc_arena.datasets.info import INFO, Info
@@ -26,6 +26,8 @@ _USAGES = {
     'so101': _Usage(('so100', 'sofollower')),
     # GR00T puts 9 values of the flange's pose beside the joints.
     'droid': _Usage(('franka', 'panda', 'fr3'), sizes=(17,), rates=(30,)),
+    # MolmoAct2's converter gives the YAM its own name.
+    'yam': _Usage(('molmoactdualarm',)),
     # With or without legs, waist and hands. The least is LeRobot's action: arms and a joystick.
     'g1': _Usage(sizes=range(18, 129), rates=(20, 50)),
 }
@@ -33,19 +35,12 @@ _USAGES = {
 
 def check_fit(info: Info, robot: Embodiment, fps: float | None) -> list[str]:
     """Raises a UserError with every misfit, or returns what a team's profile must allow for."""
-    usage = _USAGES.get(robot.name, _Usage())
-    faults: list[str] = []
-    notes: list[str] = []
-
-    stated = _letters_and_digits(info.robot_type or 'unknown')
-    if stated == 'unknown':
-        notes.append(f'{INFO} names no robot_type.')
-    elif not any(name in stated for name in (_letters_and_digits(robot.name), *usage.robot_types)):
-        faults.append(f'its robot_type in {INFO} is {info.robot_type!r}')
+    faults = robot_faults(info, robot, roles=info.vectors)
+    notes = [] if _robot_type(info) else [f'{INFO} names no robot_type.']
 
     if fps is not None and info.fps != fps:
         faults.append(f'it has {info.fps:g} frames a second, not the {fps:g} of --fps')
-    elif info.fps not in (robot.control_rate, fps, *usage.rates):
+    elif info.fps not in (robot.control_rate, fps, *_USAGES.get(robot.name, _Usage()).rates):
         faults.append(
             f'it has {info.fps:g} frames a second, and the robot runs at {robot.control_rate:g} '
             f'(if that is meant, give --fps {info.fps:g})'
@@ -53,32 +48,43 @@ def check_fit(info: Info, robot: Embodiment, fps: float | None) -> list[str]:
     elif info.fps != robot.control_rate:
         notes.append(f"It has {info.fps:g} frames a second: a team's profile needs that `rate`.")
 
-    for role, keys in info.vectors.items():
-        size = sum(info.features[key].size for key in keys)
-        if size == len(robot.joints):
-            names = [name for key in keys for name in info.features[key].value_names]
-            if fault := _misnamed(names, robot):
-                faults.append(f'its {role} has {fault}: {", ".join(names)}')
-        elif size in usage.sizes:
+    for role in info.vectors:
+        if (size := _size(info, role)) != len(robot.joints):
             notes.append(
                 f'Its {role} has {size} values for {len(robot.joints)} joints: '
                 "a team's profile must map them."
             )
-        else:
-            faults.append(f'its {role} has {size} values, for {len(robot.joints)} joints')
 
-    cameras = [key.removeprefix('observation.images.') for key in info.keys_of('video', 'image')]
-    if not cameras:
+    if not info.keys_of('video', 'image'):
         faults.append('it has no camera')
-    elif others := [camera for camera in cameras if camera not in robot.cameras]:
-        notes.append(
-            f"A site's cameras are {', '.join(robot.cameras)}: "
-            f"a team's profile must map or leave out {', '.join(others)}."
-        )
-
     if faults:
         raise UserError(f'it does not fit {robot.name}: {"; ".join(faults)}')
     return notes
+
+
+def robot_faults(info: Info, robot: Embodiment, roles: Iterable[str]) -> list[str]:
+    """Lists what shows that the dataset is another robot's. `roles` are `state` or `action`."""
+    usage, faults = _USAGES.get(robot.name, _Usage()), []
+    known = _letters_and_digits(robot.name), *usage.robot_types
+    if (stated := _robot_type(info)) and not any(name in stated for name in known):
+        faults.append(f'its robot_type in {INFO} is {info.robot_type!r}')
+    for role in roles:
+        if (size := _size(info, role)) == len(robot.joints):
+            names = [name for key in info.vectors[role] for name in info.features[key].value_names]
+            if fault := _misnamed(names, robot):
+                faults.append(f'its {role} has {fault}: {", ".join(names)}')
+        elif size not in usage.sizes:
+            faults.append(f'its {role} has {size} values, for {len(robot.joints)} joints')
+    return faults
+
+
+def _robot_type(info: Info) -> str:
+    stated = _letters_and_digits(info.robot_type or '')
+    return '' if stated == 'unknown' else stated
+
+
+def _size(info: Info, role: str) -> int:
+    return sum(info.features[key].size for key in info.vectors[role])
 
 
 def _misnamed(names: list[str], robot: Embodiment) -> str:
