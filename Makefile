@@ -8,7 +8,7 @@ INTERFACES := $(wildcard $(addprefix src/rc_msgs/,msg/* srv/* action/* cmake/* C
 # The ROS wheels set this, and another environment's Python must not inherit it.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo check test lint bench setup prerequisites lock proto
+.PHONY: demo check test lint bench setup lerobot prerequisites lock proto
 
 demo: .venv/.project
 	$(BIN)/colosseum demo $(ARGS)
@@ -50,6 +50,21 @@ prerequisites:
 	@PATH="$(BIN):$$PATH" $(PIP) --no-build-isolation --no-deps --editable . >&2
 	@touch $@
 
+# LeRobot needs NumPy 2 and ROS needs NumPy 1, so its tests have an environment of their own.
+# Needs micromamba: conda-forge's PyTorch for CPUs is a tenth of the size of PyPI's.
+lerobot: .venv-lerobot/.installed
+
+.venv-lerobot/.installed: requirements/lerobot.txt
+	@echo 'Installing LeRobot into .venv-lerobot' >&2
+	@test -x $(@D)/bin/pip || micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --no-pyc \
+	  --override-channels --channel conda-forge \
+	  python=3.12 pip 'pytorch=2.13.0=cpu_generic*' 'torchvision=0.28.0=cpu*' >&2
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	  --require-hashes --no-deps -r $< >&2
+	@printf '%s\n' $(addprefix $(CURDIR)/src/,rc_core rc_policy_sdk) \
+	  > $(@D)/lib/python3.12/site-packages/robocolosseum.pth
+	@touch $@
+
 # Needs uv.
 lock:
 	$(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' \
@@ -57,7 +72,11 @@ lock:
 	$(COMPILE) pyproject.toml --all-extras --group dev -c requirements/run.txt -o requirements/dev.txt \
 	  $$(sed -n 's/==.*//p' requirements/run.txt | sed 's/^/--no-emit-package /')
 	$(COMPILE) --group jazzy -c requirements/run.txt -o requirements/jazzy.txt
-COMPILE := uv pip compile --quiet --generate-hashes --no-header --no-annotate --python-version 3.11
+	printf '%s\n' torch torchvision cmake \
+	  | $(RESOLVE) --python-version 3.12 no-ros/pyproject.toml --excludes - \
+	    --group no-ros/pyproject.toml:lerobot-tests -o requirements/lerobot.txt
+RESOLVE := uv pip compile --quiet --generate-hashes --no-header --no-annotate
+COMPILE := $(RESOLVE) --python-version 3.11
 
 # Needs uv. An old protoc writes code that every protobuf from 4.21 on can load.
 proto:
