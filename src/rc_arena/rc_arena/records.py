@@ -14,7 +14,7 @@ from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
 MAX_WORDS_CHARACTERS = 10_000
-ACTION_SPACES = ('joint_position', 'joint_velocity')
+ACTION_SPACES = ('joint_position', 'joint_velocity', 'cartesian_position', 'cartesian_velocity')
 
 PolicyKey = tuple[str, str]  # embodiment and label
 Document = dict[str, Any]  # as the pages publish it in JSON
@@ -55,6 +55,7 @@ class Entry(Model):
     load_seconds: Annotated[float, Field(ge=0)] = 0.0
     tuned_on: Annotated[str, Field(pattern=r'^([0-9a-f]{64})?$')] = ''
     open_source: bool = False
+    overlap: bool = False
     organisation: str = ''  # from the token, in a shared arena
 
     @property
@@ -69,10 +70,7 @@ class Entry(Model):
     @classmethod
     def _check_action_space(cls, space: str) -> str:
         if space not in ACTION_SPACES:
-            raise ValueError(
-                f'sites check and run joint targets only, so it must be '
-                f'{" or ".join(ACTION_SPACES)}, not {space[:64]!r}'
-            )
+            raise ValueError(f'must be one of {", ".join(ACTION_SPACES)}, not {space[:64]!r}')
         return space
 
 

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 from rc_core.client.address import Address
 from rc_core.errors import UserError
 from rc_core.models import Model, read_yaml, unknown
+from rc_core.records import MAX_TIMEOUT
 from rc_core.wire import DEFAULT_ARENA
 from rc_ranking import DEFAULT_METHOD, DEFAULT_RULE, METHODS, RULES
 
@@ -36,6 +37,15 @@ class ArenaSettings(Model):
     call_deadline: Seconds = Field(120.0, description='Seconds that a policy has for one call.')
     wait_cap: Seconds = Field(
         1800.0, description='Seconds that a rollout may wait for its policy, over all calls.'
+    )
+    max_timeout: float = Field(
+        MAX_TIMEOUT,
+        ge=1,
+        le=MAX_TIMEOUT,
+        description="Seconds: the longest timeout of an operator's task.",
+    )
+    agent_calls: int = Field(
+        30, ge=1, le=1000, description='Calls that an agent has in one rollout.'
     )
     load_deadline: Seconds = Field(
         600.0, description='Seconds that a rollout waits for a free slot, and then for loading.'

@@ -10,7 +10,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, field_validator
 
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Line, Model, Number, read_yaml, unknown
+from rc_core.models import Identifier, Line, Number, read_yaml, unknown
+from rc_core.start_pose import WithStartPose
 from rc_core.yaml_files import names_a_yaml_file
 
 MAX_CONDITIONS = 10
@@ -48,7 +49,8 @@ def _as_list(value: object) -> object:
     return value
 
 
-def _as_seconds(value: object) -> object:
+def as_seconds(value: object) -> object:
+    """Read a time as people type it. What is not text is left for the caller to check."""
     if not isinstance(value, str):
         return value
     found = _DURATION.fullmatch(_tidy(value).lower())
@@ -65,7 +67,7 @@ Lines = Annotated[
 ]
 
 
-class Card(Model):
+class Card(WithStartPose):
     """Describes one fixed task: its scene, its instruction and how it is scored."""
 
     name: Identifier
@@ -75,7 +77,7 @@ class Card(Model):
     setup: Lines
     success: Lines
     timeout: Annotated[  # seconds of motion
-        Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_as_seconds)
+        Number, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(as_seconds)
     ]
     conditions: Annotated[tuple[Wording, ...], Field(min_length=1, max_length=MAX_CONDITIONS)]
     site: Wording  # the kind of place in which it is run

@@ -1,6 +1,6 @@
 """Reads a robot's data file: its joints in order, their limits, its rate, home and cameras."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,7 +15,7 @@ from rc_core.yaml_files import names_a_yaml_file
 
 Vector = NDArray[np.float64]
 
-# arm: an angle. gripper: 0 (closed) to 1 (open). finger: an angle of a hand, which is open at home.
+# arm: an angle. gripper: 0 (closed) to 1 (open). finger: an angle of a hand, open at its `home`.
 # base: a velocity of the whole robot, so its `max_speed` limits the base's acceleration.
 Kind = Literal['arm', 'gripper', 'finger', 'base']
 
@@ -51,7 +51,7 @@ class JointLimits(Model):
 class Joint(JointLimits):
     """Describes one joint: its limits, its kind and its home position."""
 
-    home: Number
+    home: Number  # where it starts, unless a site or a task has a start pose of its own
     park: Number | None = None  # where it rests when the power goes off, if not at home
     kind: Kind = 'arm'
 
@@ -127,6 +127,10 @@ class Embodiment(Model):
         beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
         wrong = (beyond > (upper - lower) / 2).any(axis=0)
         return self.joint_names[int(wrong.argmax())] if wrong.any() else None
+
+    def with_cameras(self, names: Iterable[str]) -> 'Embodiment':
+        """The same robot with a site's own cameras. Without any, it keeps its usual ones."""
+        return parse(Embodiment, {**dict(self), 'cameras': tuple(names) or self.cameras})
 
     def standing_still(self) -> 'Embodiment':
         """The same robot, with every base velocity limited to zero."""

@@ -13,10 +13,11 @@ string mode
 string stop_reason        # why it is latched
 string[] blockers         # why it would now refuse to arm, home or reset
 string[] blocker_kinds    # a ProblemKind for each blocker
-bool at_home
+bool at_home              # at rest in the start pose
 bool can_back_off         # latched, and there is a path to retrace
 bool guarded              # the robot has a shape, so more than its joint limits are checked
 bool surface_adjustable   # the robot does not stand on its surface, so set_surface may move it
 float64 surface_height    # metres above the robot's base frame; NaN while there is none
 RolloutReport rollout     # the current rollout, or the last one
 float64 clock             # seconds on the monitor's own clock
+float64[] home            # the start pose in force, in the order of the robot's joints

@@ -42,3 +42,5 @@ Task[] recent_tasks           # of the open track, newest first
 string operator_name          # the name last given; it never leaves the site
 uint32 uploads_waiting        # records on the site's disk that the ledger has not confirmed
 uint32 trials_completed       # pairs and cards' trials, in this site's journal
+float64 max_timeout           # the longest timeout that the arena allows a task, in seconds
+string left_out               # in a single lab, which cameras this site lacks for some policies

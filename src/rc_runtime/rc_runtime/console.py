@@ -6,6 +6,7 @@ from std_srvs.srv import Trigger
 
 from rc_msgs.msg import RecorderState, SafetyState, SceneState, TrialState
 from rc_msgs.srv import (
+    CheckHome,
     ClaimCard,
     DefineTask,
     DropPair,
@@ -26,6 +27,7 @@ COMMANDS = {
     'home': ('safety_monitor', Trigger),
     'park': ('safety_monitor', Trigger),
     'set_surface': ('safety_monitor', SetSurface),
+    'check_home': ('safety_monitor', CheckHome),
     'reset': ('safety_monitor', Trigger),
     'open_gripper': ('safety_monitor', Trigger),
     'back_off': ('safety_monitor', Trigger),

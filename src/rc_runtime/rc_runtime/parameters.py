@@ -12,6 +12,7 @@ from rc_core.embodiment import LIMIT_UNITS, Embodiment, Joint, load_embodiment
 from rc_core.errors import UserError
 from rc_core.files import site_folder
 from rc_core.models import parse
+from rc_core.start_pose import WithStartPose, full_pose
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import Workspace
 
@@ -31,7 +32,16 @@ def declare(node: Node, name: str, default: T, description: str) -> T:
 
 def declare_embodiment(node: Node) -> Embodiment:
     description = "A shipped embodiment's name, or the path of an embodiment file."
-    return load_embodiment(declare(node, 'embodiment', 'so101', description))
+    robot = load_embodiment(declare(node, 'embodiment', 'so101', description))
+    cameras = "The site's cameras, with spaces between them, if not the robot's usual ones."
+    return robot.with_cameras(declare(node, 'camera_names', '', cameras).split())
+
+
+def declare_home(node: Node, limited: Embodiment) -> dict[str, float]:
+    """The site's start pose, in full."""
+    description = "The site's start pose, as a JSON object of positions by joint."
+    given = json.loads(declare(node, 'home', '{}', description))
+    return full_pose(limited, parse(WithStartPose, {'home': given}).home)
 
 
 def declare_limits(node: Node, robot: Embodiment) -> Embodiment:

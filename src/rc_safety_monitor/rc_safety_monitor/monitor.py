@@ -1,7 +1,7 @@
 """Decides, without ROS, when the robot may move and when it must stop."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,7 @@ from rc_core.problems import (
 )
 from rc_core.states import Cause, Mode, SlowMove
 from rc_core.workspace import Workspace
-from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, checked_rows
+from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, Joins
 from rc_safety_monitor.following import Following
 from rc_safety_monitor.motion import Motion
 from rc_safety_monitor.motions import Motions
@@ -45,12 +45,6 @@ class Command:
     slow_move: SlowMove | None = None  # None in a rollout
 
 
-def _is_next(chunk: Chunk, rollout: Motion) -> bool:
-    """Tell the awaited chunk from a repeat, or one planned from a pose that the arm has left."""
-    follows_on = chunk.first_step == rollout.steps and not rollout.queued
-    return chunk.rollout_id == rollout.name and follows_on
-
-
 class Monitor:
     """Runs one motion at a time. Call `tick` each control period, and send on what it returns."""
 
@@ -66,11 +60,11 @@ class Monitor:
         self._robot = robot
         self._limited = limited
         self._now = now
-        self._home = robot.vector('home')
+        self._joins = Joins('', robot)
         self._base = robot.mask('base')
         self._grips = robot.mask('gripper', 'finger')
         self._trail = Trail(robot)
-        self._last_command = self._home
+        self._last_command = robot.vector('home')
         self._external_stop = False
         self.watchdog = Watchdog(robot, now)
         self.stop_reason = ''
@@ -105,8 +99,13 @@ class Monitor:
 
     @property
     def at_home(self) -> bool:
-        near = np.abs(self.watchdog.measured - self._home) <= HOME_TOLERANCE
+        near = np.abs(self.watchdog.measured - self.motions.start_pose) <= HOME_TOLERANCE
         return not self.moving and bool((near | self._base).all())
+
+    @property
+    def planned_steps(self) -> int:
+        """Count the latest rollout's steps that have run or are queued."""
+        return self._rollout.steps + self._rollout.queued if self._rollout else 0
 
     @property
     def can_back_off(self) -> bool:
@@ -149,15 +148,17 @@ class Monitor:
     def clamps(self) -> Mapping[str, int]:
         return self._rollout.clamps if self._rollout else {}
 
-    def arm(self, rollout_id: str, max_steps: int) -> None:
+    def arm(self, rollout_id: str, max_steps: int, home: Sequence[float] = ()) -> None:
+        """Begin a rollout. `home` is its trial's start pose, which must be the one in force."""
         self._require_ready()
         if not rollout_id or max_steps < 1:
             raise UserError('a rollout needs an id and at least one step')
         if self._rollout and self._rollout.name == rollout_id:
             raise UserError('that rollout has already run')
-        if not self.at_home:
+        if not self.at_home or (len(home) and not np.array_equal(home, self.motions.start_pose)):
             raise NotAtHomeError
         self._rollout = self.motions.rollout(rollout_id, self.watchdog.measured, max_steps)
+        self._joins = Joins(rollout_id, self._robot)
         self._begin(self._rollout)
 
     def home(self) -> None:
@@ -226,17 +227,18 @@ class Monitor:
 
     def receive(self, chunk: Chunk) -> None:
         rollout = self._rollout
-        if self.mode is not Mode.ARMED or rollout is None or not _is_next(chunk, rollout):
+        armed = self.mode is Mode.ARMED
+        if not armed or rollout is None or not self._joins.is_next(chunk, rollout.steps):
             self.ignored_chunks += 1
         elif not 0 <= self._now() - chunk.monitor_clock <= MAX_CHUNK_AGE:
             self._latch(Cause.FAULT, 'a chunk was held up on its way to the safety monitor')
         else:
             try:
-                rows = checked_rows(chunk, self._robot)
+                rows, out_of_reach = self._joins.take(chunk, rollout.steps)
             except BadChunkError as error:
                 self._end(Cause.BAD_CHUNK, f'a chunk was refused: {error}')
                 return
-            rollout.enqueue(rows, relative=chunk.mode == STEP, out_of_reach=chunk.out_of_reach)
+            rollout.enqueue(rows, relative=chunk.mode == STEP, out_of_reach=out_of_reach)
             if self._following:
                 self._following.expect(rows)
 

@@ -8,6 +8,7 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.problems import Problem
+from rc_core.start_pose import pose_vector
 from rc_core.states import SlowMove
 from rc_core.workspace import Workspace
 from rc_guard.guard import Guard
@@ -42,6 +43,7 @@ class Motions:
         self._robot = robot
         self._limited = limited
         self.unconfirmed = ''  # what the user must confirm before the robot may move
+        self.start_pose = robot.vector('home')  # where Home leads, and where a rollout begins
         if robot.shape is None:
             self.use_guard(None)
         else:
@@ -60,11 +62,19 @@ class Motions:
             found.append(f'the workspace is wrong: {self._contact_at_home}')
         return [Problem(text) for text in found]
 
+    def check_start_pose(self, pose: Vector) -> None:
+        """Raise a UserError unless this pose is within the site's limits, and clear."""
+        pose_vector(self._limited, dict(zip(self._limited.joint_names, pose, strict=True)))
+        if self.guard and (touching := self.guard.touching(pose)):
+            raise UserError(f'in the start pose, {touching[0]}. Choose one that is clear.')
+
     def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:
+        self.check_start_pose(self.start_pose)
         return Motion(name, self._limited, self._limiter(start), max_steps)
 
     def home(self, start: Vector) -> Motion:
-        return self._slow(SlowMove.HOMING, self._path(start, self._robot.vector('home')))
+        self.check_start_pose(self.start_pose)
+        return self._slow(SlowMove.HOMING, self._path(start, self.start_pose))
 
     def park(self, start: Vector) -> Motion:
         return self._slow(SlowMove.PARKING, self._path(start, self._limited.parking_pose))
@@ -90,7 +100,7 @@ class Motions:
 
     def _paths_to(self, pose: Vector) -> list[list[Vector]]:
         """Return the commands that led from home to here, unless something else moved the arm."""
-        if not self._paths or self._near(pose, self._robot.vector('home')):
+        if not self._paths or self._near(pose, self.start_pose):
             return []
         return self._paths if self._near(pose, self._paths[-1][-1]) else []
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Empty
@@ -12,17 +13,28 @@ from std_srvs.srv import Trigger
 
 from rc_core import clock, saved_surface
 from rc_core.embodiment import LIMIT_UNITS
-from rc_core.problems import Problem, ProblemKind, listed
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.problems import BlockedError, Problem, ProblemKind, listed
+from rc_core.start_pose import WithStartPose, as_config, full_pose, pose_from_reading, pose_vector
+from rc_core.states import Mode
 from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
-from rc_msgs.srv import Arm, Disarm, SetSurface
+from rc_msgs.srv import Arm, CheckHome, Disarm, SetSurface
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
-from rc_runtime.parameters import declare, declare_embodiment, declare_limits, declare_workspace
+from rc_runtime.parameters import (
+    declare,
+    declare_embodiment,
+    declare_home,
+    declare_limits,
+    declare_workspace,
+)
 from rc_runtime.polling import Polled
 from rc_runtime.process import PRIORITY, run_node, use_real_time_priority
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
+from rc_runtime.tasks import pose_message
 from rc_safety_monitor import watchdog
 from rc_safety_monitor.chunks import Chunk
 from rc_safety_monitor.monitor import Command, Monitor
@@ -46,6 +58,8 @@ class SafetyMonitorNode:
         configured, folder = declare_workspace(node, robot)
         workspace = saved_surface.in_force(configured, robot, folder)
         self._monitor = monitor = Monitor(robot, self._limited, clock.now, workspace)
+        self._site_home = declare_home(node, self._limited)
+        monitor.motions.start_pose = pose_vector(robot, self._site_home)
         self._surface = SurfaceSetting(monitor, robot, configured, folder)
         monitor.motions.unconfirmed = declare(
             node, 'unconfirmed', '', 'What the user must confirm before the robot may move.'
@@ -63,6 +77,7 @@ class SafetyMonitorNode:
         node.create_subscription(Empty, topics.STOP, lambda _: monitor.stop(), qos.EVENT)
         node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)
         node.create_subscription(DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
+        node.create_subscription(JointState, topics.START_POSE, self._on_start_pose, qos.STATE)
         self._joints = Polled(node, JointState, topics.JOINT_STATES, qos.SENSOR)
         self._external_stop = ExternalStop(node)
         self._heartbeats = {
@@ -79,6 +94,7 @@ class SafetyMonitorNode:
         serve(node, Disarm, '~/disarm', lambda request: monitor.disarm(request.rollout_id))
         serve(node, Trigger, '~/home', partial(self._plan, monitor.home))
         serve(node, Trigger, '~/park', partial(self._plan, monitor.park))
+        serve(node, CheckHome, '~/check_home', self._check_home)
         serve(node, SetSurface, '~/set_surface', self._set_surface)
         serve(node, Trigger, '~/reset', lambda _: monitor.reset())
         serve(node, Trigger, '~/open_gripper', lambda _: monitor.open_gripper())
@@ -113,10 +129,31 @@ class SafetyMonitorNode:
                 self._monitor.watchdog.hear_frame(name, image[_PIXELS])
 
     def _arm(self, request: Arm.Request) -> dict[str, object]:
-        self._monitor.arm(request.rollout_id, request.max_steps)
+        self._monitor.arm(request.rollout_id, request.max_steps, request.home)
         fields = {'name', *LIMIT_UNITS}
         limits = [JointLimits(**joint.model_dump(include=fields)) for joint in self._limited.joints]
         return {'limits': limits}
+
+    def _on_start_pose(self, pose: JointState) -> None:
+        """Take the pose as it comes. It is checked whenever the arm is to go there or leave it."""
+        if tuple(pose.name) == self._robot.joint_names and len(pose.position) == len(pose.name):
+            self._monitor.motions.start_pose = np.array(pose.position)
+            self._published = ()
+
+    def _check_home(self, request: CheckHome.Request) -> dict[str, object]:
+        monitor = self._monitor
+        if monitor.mode is Mode.ARMED or (request.from_arm and monitor.moving):
+            raise UserError('the arm is in motion. Wait until it holds still.')
+        if not request.from_arm:
+            asked = parse(WithStartPose, request).home
+        elif problems := monitor.watchdog.problems(freeing=True):
+            raise BlockedError(*problems)
+        else:
+            asked = pose_from_reading(self._limited, monitor.watchdog.measured)
+            self._node.get_logger().info(f"The arm's pose, for a config: {as_config(asked)}")
+        pose = full_pose(self._limited, self._site_home, asked)
+        monitor.motions.check_start_pose(pose_vector(self._limited, pose))
+        return {'home': pose_message(pose)}
 
     def _plan(self, begin: Callable[[], None], _: Trigger.Request) -> None:
         begin()
@@ -180,9 +217,9 @@ class SafetyMonitorNode:
         monitor = self._monitor
         now = clock.now()
         report = monitor.report()
-        # The count of steps alone is no news; the end of a chunk is, and the step before it.
+        # The count of steps alone is no news; a new chunk is, as are a chunk's last two steps.
         ending_at = report.get('steps') if report.get('queued') in (0, 1) else None
-        news = (monitor.mode, monitor.moving, ending_at)
+        news = (monitor.mode, monitor.moving, ending_at, monitor.planned_steps)
         if news == self._published and now - self._published_at < STATE_PERIOD:
             return
         self._published, self._published_at = news, now
@@ -200,6 +237,7 @@ class SafetyMonitorNode:
                 surface_height=math.nan if height is None else height,
                 rollout=RolloutReport(**report, clamps=Clamps(**monitor.clamps())),
                 clock=now,
+                home=monitor.motions.start_pose.tolist(),
             )
         )
 

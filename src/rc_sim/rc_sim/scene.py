@@ -1,9 +1,10 @@
 """Builds the MuJoCo model: a rig's robot, with a table, a cube, a target and cameras."""
 
-import math
+from collections.abc import Iterable
 
 from rc_sim.engine import mujoco
 from rc_sim.rig import IMAGE_HEIGHT, IMAGE_WIDTH, Rig
+from rc_sim.views import add_view
 
 TIMESTEP = 1 / 240
 
@@ -14,13 +15,13 @@ _CUBE = 2
 _Triple = tuple[float, float, float]
 
 
-def build_spec(rig: Rig) -> mujoco.MjSpec:
+def build_spec(rig: Rig, cameras: Iterable[str] = ()) -> mujoco.MjSpec:
     spec = mujoco.MjSpec.from_file(str(rig.model))
     for geom in spec.geoms:
         geom.contype, geom.conaffinity = ROBOT, 0
     _add_furniture(spec, rig)
     _add_objects(spec, rig)
-    _add_view(spec, rig)
+    _add_view(spec, rig, cameras)
     for geom in spec.geoms:
         # By default a light cube would sink into the fingers that squeeze it.
         geom.solref = (0.01, 1)
@@ -97,17 +98,11 @@ def _add_objects(spec: mujoco.MjSpec, rig: Rig) -> None:
     )
 
 
-def _add_view(spec: mujoco.MjSpec, rig: Rig) -> None:
+def _add_view(spec: mujoco.MjSpec, rig: Rig, cameras: Iterable[str]) -> None:
     for camera in spec.cameras:
         camera.name = camera.name.removesuffix('_camera')
-    if rig.camera.name not in [camera.name for camera in spec.cameras]:
-        right, down, _ = rig.camera.axes
-        spec.worldbody.add_camera(
-            name=rig.camera.name,
-            pos=rig.camera.position,
-            xyaxes=(*right, *-down),
-            fovy=math.degrees(rig.camera.vertical_field),
-        )
+    for name in (rig.camera.name, *cameras):
+        add_view(spec, rig, name)
     # So far away that it lights the whole table evenly.
     spec.worldbody.add_light(
         pos=(5, -6, 14), dir=(-5, 6, -14), diffuse=(0.55, 0.54, 0.52), specular=(0, 0, 0)

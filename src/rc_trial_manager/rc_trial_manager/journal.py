@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +60,11 @@ def v1(db: Database) -> None:
 
 @migrations()
 def v2(db: Database) -> None:
-    """Give each trial a list of tickets, one for each side, and room for a late Stop."""
+    """Give each trial a list of tickets, one for each side, and room for a late Stop.
+
+    `site_home` is the site's start pose at the draw, which tells what the task itself asked for.
+    """
+    db.execute("alter table assignments add column site_home text not null default '{}'")
     db.execute('alter table assignments add column late_stop text')
     for key, stored in db.execute('select id, assignment from assignments').fetchall():
         drawn = json.loads(stored)
@@ -96,7 +100,8 @@ class OpenTrial:
 class Journal:
     """Reads and writes one site's journal. Each write is on the disk when it returns."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, site_home: Mapping[str, float] | None = None) -> None:
+        self._site_home = json.dumps(dict(site_home or {}))
         path = folder / FILE_NAME
         with JOURNAL_FORMAT.explaining(path, 'open'), ExitStack() as stack:
             folder.mkdir(parents=True, exist_ok=True)
@@ -125,12 +130,17 @@ class Journal:
         return str(next(operators.rows_where('name = ?', [row['name']]))['pseudonym'])
 
     def recent_tasks(self) -> list[Task]:
-        """Return the open track's tasks, newest first, each instruction once."""
-        rows = self._db.query("""select assignment from assignments
+        """Return the open track's tasks, newest first, each instruction once.
+
+        One that started from the site's pose has none of its own, and so follows the config.
+        """
+        rows = self._db.query("""select assignment, site_home from assignments
             where json_extract(assignment, '$.task.card') is null order by rowid desc limit 200""")
         tasks: dict[str, Task] = {}
         for row in rows:
             task = Assignment.model_validate_json(row['assignment']).task
+            if task.home == json.loads(row['site_home']):
+                task = task.model_copy(update={'home': {}})
             tasks.setdefault(task.instruction, task)
         return list(tasks.values())[:RECENT_TASKS]
 
@@ -141,7 +151,7 @@ class Journal:
         drawn = assignment.model_dump_json(exclude={'attempts', 'marks', 'scores'})
         row = {'id': assignment.id, 'site': site.model_dump_json(), 'assignment': drawn}
         with self._db.atomic():
-            self._db.table('assignments').insert(row)
+            self._db.table('assignments').insert(row | {'site_home': self._site_home})
             self._append(Seal(assignment_id=assignment.id, seal=seal), delivered=True)
             for report in _in_accepted_order(assignment):
                 self._append(report, delivered=True)

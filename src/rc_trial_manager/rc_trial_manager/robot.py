@@ -1,11 +1,13 @@
 """Connects the rollout runner to the safety monitor, the policy bridge and a simulator's scene."""
 
 import math
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Empty
 
 from rc_core.embodiment import JointLimits
@@ -15,14 +17,16 @@ from rc_core.records import Ending
 from rc_core.states import Mode
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import SafetyState
-from rc_msgs.srv import Arm, Disarm, ResetScene
+from rc_msgs.srv import Arm, CheckHome, Disarm, ResetScene
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.services import Caller
+from rc_runtime.tasks import pose_message
 from rc_trial_manager.rollout import MonitorReport
 from rc_trial_manager.runner import RolloutRunner
 
 _ARM, _DISARM, _RESET_SCENE = 'safety_monitor/arm', 'safety_monitor/disarm', 'driver/reset_scene'
+_CHECK_HOME = 'safety_monitor/check_home'
 # Freeing the arm is not among these: it belongs to the Stop before it.
 _SLOW_MOVES = (Mode.HOMING, Mode.PARKING, Mode.OPENING)
 
@@ -35,7 +39,7 @@ class RosRobot:
     def __init__(self, node: Node, simulated: bool) -> None:
         self._simulated = simulated
         scene = {_RESET_SCENE: ResetScene} if simulated else {}
-        self._caller = Caller(node, {_ARM: Arm, _DISARM: Disarm, **scene})
+        self._caller = Caller(node, {_ARM: Arm, _DISARM: Disarm, _CHECK_HOME: CheckHome, **scene})
         self._bridge = ActionClient(node, RunRollout, 'policy_bridge/run_rollout')
         self._safety = Latest(
             node, SafetyState, topics.SAFETY_STATE, qos.STATE, 1.0, self._on_safety
@@ -45,6 +49,20 @@ class RosRobot:
         node.create_subscription(Bool, topics.EXTERNAL_STOP, self._on_external_stop, qos.PULSE)
         self._wanted = ''  # the rollout that the bridge should be running
         self._goal: Any = None
+        self._start_poses = node.create_publisher(JointState, topics.START_POSE, qos.STATE)
+        self._home: list[float] = []
+
+    def use_start_pose(self, pose: Mapping[str, float]) -> None:
+        """Put a pose in force. Its topic is latched, so a restarted safety monitor gets it too."""
+        if list(pose.values()) != self._home:
+            self._home = list(pose.values())
+            self._start_poses.publish(JointState(name=list(pose), position=self._home))
+
+    def check_start_pose(self, pose: Mapping[str, float], on_answer: Callable[[str], None]) -> None:
+        """Ask the safety monitor why the arm cannot start there. A blank answer means it can."""
+        self._caller.call(
+            _CHECK_HOME, lambda reply: on_answer(reply.message), home=pose_message(pose)
+        )
 
     def require_ready(self) -> None:
         """Refuse a step that could only end in a fault, so that it costs no attempt."""
@@ -57,7 +75,7 @@ class RosRobot:
             raise StoppedError(state.stop_reason)
         if state.blockers:
             raise BlockedError(*from_message(state.blockers, state.blocker_kinds))
-        if not state.at_home:
+        if not state.at_home or list(state.home) != self._home:
             raise NotAtHomeError
 
     def close(self) -> None:
@@ -79,7 +97,9 @@ class RosRobot:
             if self._accepted(rollout_id, reply):
                 self.runner.on_armed(rollout_id, [parse(JointLimits, j) for j in reply.limits])
 
-        self._caller.call(_ARM, on_armed, rollout_id=rollout_id, max_steps=max_steps)
+        self._caller.call(
+            _ARM, on_armed, rollout_id=rollout_id, max_steps=max_steps, home=self._home
+        )
 
     def disarm(self, rollout_id: str) -> None:
         # No reply is needed: it is asked again for as long as the monitor shows that it is armed.
@@ -100,7 +120,7 @@ class RosRobot:
         def on_feedback(message: Any) -> None:
             self.runner.on_bridge(rollout_id, message.feedback.calls, message.feedback.ready)
 
-        goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket)
+        goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket, home=self._home)
         future = self._bridge.send_goal_async(goal, on_feedback)
         future.add_done_callback(partial(self._on_goal, rollout_id))
 

@@ -1,17 +1,12 @@
 """Writes the trial as the TrialState that the panel and the recorder read."""
 
-from rc_core.cards import Card
-from rc_core.records import OPEN_TRACK, Assignment, CardRequest, Site, Task
+from rc_core.records import OPEN_TRACK, Assignment, CardRequest, Site
 from rc_core.states import Phase
 from rc_msgs import msg
+from rc_runtime.tasks import card_message, task_message
 from rc_trial_manager.notices import what_happened
 from rc_trial_manager.trial import Trial
 from rc_trial_manager.uplink import Uplink
-
-
-def task_message(task: Task) -> msg.Task:
-    card = _card(task.card) if task.card else msg.Card()
-    return msg.Task(card=card, **task.model_dump(mode='json', exclude={'card'}))
 
 
 def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.TrialState:
@@ -36,6 +31,7 @@ def trial_state(site: Site, rate: float, trial: Trial, uplink: Uplink) -> msg.Tr
             waiting=demand.waiting,
         )
         state.cards = [_card_request(request) for request in demand.cards]
+        state.max_timeout, state.left_out = demand.max_timeout, demand.left_out
     elif trial.assignment is None:
         state.notice = f'{trial.notice} Offline: {uplink.offline_reason}.'.strip()
     if rollout := trial.runner.rollout:
@@ -80,13 +76,9 @@ def _add_assignment(state: msg.TrialState, assignment: Assignment) -> None:
     ]
 
 
-def _card(card: Card) -> msg.Card:
-    return msg.Card(**card.model_dump(mode='json'))
-
-
 def _card_request(request: CardRequest) -> msg.CardRequest:
     return msg.CardRequest(
         version=request.card.version,
-        card=_card(request.card),
+        card=card_message(request.card),
         **request.model_dump(exclude={'card'}),
     )

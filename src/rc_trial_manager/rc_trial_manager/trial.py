@@ -156,7 +156,8 @@ class Trial:
             self.runner.check_deadlines()
 
     def _restore(self, saved: OpenTrial) -> None:
-        if saved.site != self._site:
+        # A v1 journal does not say whether the site has hands.
+        if saved.site.model_copy(update={'no_hands': self._site.no_hands}) != self._site:
             raise UserError(
                 f'the journal has an open trial of the {_title(saved.site)}, but this is the '
                 f'{_title(self._site)}: finish it with the earlier config, or use another data '

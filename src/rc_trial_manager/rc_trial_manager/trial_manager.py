@@ -1,7 +1,8 @@
 """Runs the trial manager as a node, which takes the operator's commands and publishes the trial."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from rc_core import clock
+from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
 from rc_core.files import site_folder
 from rc_core.models import parse
@@ -20,14 +22,21 @@ from rc_msgs import msg, srv
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.latest import Latest
-from rc_runtime.parameters import declare, declare_arena, declare_embodiment
+from rc_runtime.parameters import (
+    declare,
+    declare_arena,
+    declare_embodiment,
+    declare_home,
+    declare_limits,
+)
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
 from rc_runtime.services import serve
+from rc_runtime.tasks import task_message
 from rc_trial_manager.journal import Journal
 from rc_trial_manager.notices import unwritable
 from rc_trial_manager.robot import RosRobot
-from rc_trial_manager.state import task_message, trial_state
+from rc_trial_manager.state import trial_state
 from rc_trial_manager.trial import Trial
 from rc_trial_manager.uplink import Uplink
 
@@ -39,10 +48,21 @@ MAX_NAME_CHARACTERS = 100
 class _RunningManager:
     """Serves the commands and publishes the state, once the site is known."""
 
-    def __init__(self, node: Node, site: Site, rate: float, arena: str, journal: Journal) -> None:
+    def __init__(
+        self,
+        node: Node,
+        site: Site,
+        limited: Embodiment,
+        home: Mapping[str, float],
+        arena: str,
+        journal: Journal,
+    ) -> None:
         self._node = node
         self.site = site
-        self._rate = rate
+        self._limited = limited
+        self._rate = limited.control_rate
+        self._site_home = home
+        self._own_home = {joint.name: joint.home for joint in limited.joints}
         self._journal = journal
         self._robot = RosRobot(node, site.simulated)
         self._trial = trial = Trial(site, journal, self._robot, clock.now)
@@ -67,6 +87,7 @@ class _RunningManager:
         self._serve(srv.ScoreSide, 'score', self._score)
         self._serve(srv.SubmitPair, 'submit', lambda r: trial.submit(r.preference, r.feedback))
         self._serve(srv.DropPair, 'drop_pair', lambda r: trial.drop(r.scene_lost, r.reason))
+        self._follow_start_pose()
         every(node, CHECK_PERIOD, self._check)
         every(node, topics.HEARTBEAT_PERIOD, self._beat)
 
@@ -112,11 +133,25 @@ class _RunningManager:
             raise UserError(f"an operator's name has {MAX_NAME_CHARACTERS} characters at most")
         if problem := self._require_recorder().problem:
             raise UserError(problem)
-        self._uplink.claim(task, request.scripted, request.operator_name)
+        task = task.settled(self._limited, self._site_home)
+        # A trial whose pose is in contact could only be dropped. The robot's own home is clear.
+        unproven = task.home != self._own_home
+        self._uplink.claim(task, request.scripted, request.operator_name, wait=unproven)
         self._operator = request.operator_name
+        if unproven:
+            self._robot.check_start_pose(task.home, partial(self._uplink.release_claim, task))
+
+    def _follow_start_pose(self) -> None:
+        """Put the open trial's start pose in force, or else the site's."""
+        assignment = self._trial.assignment
+        pose = assignment.task.home if assignment else self._site_home
+        self._robot.use_start_pose(
+            {name: pose.get(name, own) for name, own in self._own_home.items()}
+        )
 
     def _confirm_scene(self, _: Trigger.Request) -> None:
         self._trial.require(Phase.PREPARING)
+        self._follow_start_pose()
         self._robot.require_ready()
         self._uplink.require_online()
         self._trial.confirm_scene()
@@ -144,6 +179,7 @@ class _RunningManager:
         trial = self._trial
         trial.check_deadlines()
         self._uplink.pump()
+        self._follow_start_pose()
         news = (trial.phase, trial.side, trial.notice, self._uplink.claiming, trial.assignment)
         if news != self._published:
             if trial.assignment is None:
@@ -169,11 +205,12 @@ class TrialManagerNode:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._embodiment = declare_embodiment(node)
+        self._embodiment = declare_limits(node, declare_embodiment(node))
+        self._home = declare_home(node, self._embodiment)
         self._arena = declare_arena(node)
         self._name = declare(node, 'site', 'site', "This site's name at the arena.")
         folder = declare(node, 'data', str(site_folder(self._name)), "The journal's folder.")
-        self._journal = Journal(Path(folder))
+        self._journal = Journal(Path(folder), self._home)
         self._running: _RunningManager | None = None
         node.create_subscription(msg.DriverState, topics.DRIVER_STATE, self._on_driver, qos.STATE)
         publish_diagnostics(node, self._health)
@@ -192,10 +229,11 @@ class TrialManagerNode:
                 'embodiment': embodiment.name,
                 'cameras': embodiment.cameras,
                 'simulated': driver.simulated,
+                'no_hands': embodiment.shape is None,
             }
             site = parse(Site, fields, 'site')
             self._running = _RunningManager(
-                self._node, site, embodiment.control_rate, self._arena, self._journal
+                self._node, site, embodiment, self._home, self._arena, self._journal
             )
         elif driver.simulated != self._running.site.simulated:
             raise UserError('a real and a simulated driver have both appeared in this namespace')

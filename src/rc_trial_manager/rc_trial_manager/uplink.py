@@ -49,6 +49,7 @@ class Uplink:
         self.refused: dict[str, str] = {}
         self._refused_at = 0.0
         self._claim: site_pb2.ClaimRequest | None = None
+        self._claim_waits = False
         self._resume_due = True
         # The last id that the ledger was asked about on this connection; None when all were.
         self._compared_to: str | None = ''
@@ -78,14 +79,18 @@ class Uplink:
             raise UserError(f'the arena was restored from a backup that lacks this trial: {why}')
         return self.demand
 
-    def claim(self, task: Task, scripted: bool, operator: str) -> None:
+    def claim(self, task: Task, scripted: bool, operator: str, *, wait: bool = False) -> None:
+        """Ask for a trial. With `wait`, nothing is drawn until `release_claim` is called."""
         if self._trial.assignment or self.claiming:
             raise UserError('a trial is already open')
         demand = self.require_online()
         if demand.waiting:
             raise UserError(demand.waiting)
         if not (demand.pairs or task.card):
-            raise UserError('fewer than two policies for this robot are online')
+            few = 'fewer than two policies for this robot are online'
+            raise UserError(f'{few}. {demand.left_out}' if demand.left_out else few)
+        task.check_timeout(demand.max_timeout)
+        self._claim_waits = wait
         self._claim = site_pb2.ClaimRequest(
             site=self._site,
             task=task.model_dump(mode='json'),
@@ -93,6 +98,13 @@ class Uplink:
             operator=self._journal.pseudonym(operator),
         )
         self._trial.notice = ''
+
+    def release_claim(self, task: Task, refusal: str) -> None:
+        """Let the claim of this task go on, or give it up if there is a refusal."""
+        if self._claim and self._claim.task == site_pb2.Task(**task.model_dump(mode='json')):
+            self._claim_waits = False
+            if refusal:
+                self._give_up_claim(refusal.removesuffix('.'))
 
     def pump(self) -> None:
         """Make the next call, if there is one to make."""
@@ -109,7 +121,7 @@ class Uplink:
         # Uploads go first, or a claim would return the trial that was just submitted.
         elif upload := self._journal.next_upload(self.refused):
             self._send(*upload)
-        elif self._claim:
+        elif self._claim and not self._claim_waits:
             self._call(self._stub.Claim, self._claim, self._on_claimed)
         elif self._resume_due and self._trial.assignment is None:
             self._call(self._stub.Resume, self._site, self._on_resumed)

@@ -226,6 +226,7 @@ def _v2(db: Database) -> None:
     _give_exclusions_a_scope(db)
     _add_what_the_relay_decided(db)
     _give_holds_their_pair(db)
+    _add_seconds_and_start_pose(db)
     # Each row says which closure was the newest at its time. They outvote a wrong clock.
     _create_append_only(db, 'clock_readings', 'closure integer not null')
     for view in _V2_VIEWS:
@@ -277,6 +278,12 @@ def _add_what_the_relay_decided(db: Database) -> None:
         when cause in ('crash', 'hang', 'disconnect', 'bad_reply') and calls then 'policy_fault'
         else 'arena_fault' end""")
     db.execute(f'create trigger rollouts_no_update before update on rollouts {_REFUSE}')
+
+
+def _add_seconds_and_start_pose(db: Database) -> None:
+    """A v1 trial has neither. It goes by its steps, and started from the robot's own home."""
+    db.execute('alter table assignments add column timeout real not null default 0')
+    db.execute("alter table assignments add column home text not null default '{}'")
 
 
 def _give_holds_their_pair(db: Database) -> None:

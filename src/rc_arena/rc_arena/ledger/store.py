@@ -19,7 +19,10 @@ from rc_ranking import ResultsError
 
 Row = dict[str, Any]
 
-_JSON_COLUMNS = {'cameras', 'conditions', 'conditions_met', 'limits', 'clamps', 'scene_difference'}
+_JSON_COLUMNS = {
+    *('cameras', 'conditions', 'home'),
+    *('conditions_met', 'limits', 'clamps', 'scene_difference'),
+}
 # Beside closures, what changes the results or the pages. None of it lifts a blind.
 _LATER_NEWS = ('expiries', 'amendments', 'campaign_endings', 'recordings', 'labels', 'reports')
 

@@ -48,7 +48,7 @@ def add_draw(ledger: Ledger, draw: Draw) -> None:
             'recorded_at': drawn_at,
             **assignment.model_dump(include={'id', 'operator', 'supervised'}),
             **task.model_dump(exclude={'card'}),
-            **draw.site.model_dump(exclude={'name', 'supervises'}),
+            **draw.site.model_dump(exclude={'name', 'supervises', 'no_hands'}),
             **draw.budget.model_dump(),
             'site': draw.site.name,
             'scripted': draw.scripted,

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from rc_arena.members import cameras
 from rc_arena.members.eligibility import Eligibility
 from rc_arena.records import Entry, KnownSite
 from rc_arena.relay.slots import SlotRegistry
@@ -35,8 +36,17 @@ class PolicyPool:
         return [
             entry
             for entry in self._online_for(site.embodiment, site.simulated, site.name)
-            if set(entry.cameras) <= set(site.cameras) and self.eligibility.may_run(entry, site)
+            if not cameras.lacking(entry, site)
+            and not (site.no_hands and entry.action_space.startswith('cartesian'))
+            and self.eligibility.may_run(entry, site)
         ]
+
+    def left_out(self, site: KnownSite) -> str:
+        """Tell a single lab which cameras it lacks. A shared arena's pool stays hidden."""
+        if self.eligibility.shared:
+            return ''
+        online = self._online_for(site.embodiment, site.simulated, site.name)
+        return cameras.notice_for_site(online, site)
 
     def eligible(self, site: KnownSite) -> list[Entry]:
         """Return those of the runnable policies that can be drawn in the open track."""

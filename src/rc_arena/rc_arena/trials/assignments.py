@@ -4,7 +4,7 @@ import asyncio
 import math
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,10 +16,10 @@ from rc_arena.ledger import trials
 from rc_arena.ledger.changes import last_eligibility_rows
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.members import admission, site_pauses
+from rc_arena.members import admission, cameras, site_pauses
 from rc_arena.members.eligibility import Eligibility
 from rc_arena.members.pool import PairRequest, PolicyPool
-from rc_arena.records import Claim, Draw, KnownSite
+from rc_arena.records import Claim, Draw, Entry, KnownSite
 from rc_arena.relay.relay import Relay
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials.draws import TrialDrawer
@@ -102,11 +102,22 @@ class Assignments:
             self._announce_presence(site)
 
     def demand(self, site: KnownSite) -> Demand:
-        expired = self._expired.get(site.name, '')
+        expired, cap = self._expired.get(site.name, ''), self._settings.max_timeout
         if notice := self._policies.eligibility.pause_notice(site.name):
-            return Demand(pairs=0, waiting=notice, expired=expired)
-        pairs = math.comb(len(self._policies.eligible(site)), 2)
-        return Demand(pairs=pairs, cards=tuple(self._campaigns.requests(site)), expired=expired)
+            return Demand(pairs=0, waiting=notice, expired=expired, max_timeout=cap)
+        return Demand(
+            pairs=math.comb(len(self._policies.eligible(site)), 2),
+            cards=tuple(self._campaigns.requests(site)),
+            expired=expired,
+            max_timeout=cap,
+            left_out=self._policies.left_out(site),
+        )
+
+    def camera_notices(self, entries: Iterable[Entry]) -> list[str]:
+        """Tell a team which cameras its policies need that the sites now present lack."""
+        sites = [site for *_, site in self.present.values()]
+        notices = (cameras.notice_for_team(entry, sites) for entry in entries)
+        return list(filter(None, notices))
 
     def requests(self) -> list[PairRequest]:
         """Return the demand of the whole arena."""

@@ -66,6 +66,7 @@ class TrialDrawer:
         eligibility = self._policies.eligibility
         if notice := eligibility.pause_notice(claim.site.name):
             raise ConflictError(notice)
+        claim.task.check_timeout(self._settings.max_timeout)
         limit = self._settings.claims_an_hour
         if eligibility.shared and await self._writer.run(
             partial(_too_fast, claim.site.name, limit)
@@ -197,6 +198,7 @@ class TrialDrawer:
         return Budget(
             call_deadline=settings.call_deadline,
             wait_cap=settings.wait_cap,
+            agent_calls=settings.agent_calls,
             load_wait=max(map(self._load_wait, pool)),
             image_height=height,
             image_width=width,

@@ -19,7 +19,9 @@ def _file(config: SiteConfig) -> Path:
 
 def bindings(config: SiteConfig) -> dict[str, str | None]:
     """Each USB camera as it is plugged in now."""
-    return {name: devices.binding(c.device) for name, c in config.cameras.items() if c.device}
+    return {
+        name: devices.binding(c.device) for name, c in config.camera_sources.items() if c.device
+    }
 
 
 def unconfirmed(config: SiteConfig, found: Mapping[str, str | None]) -> list[str]:
@@ -41,7 +43,9 @@ def confirmed_bindings(config: SiteConfig) -> dict[str, str | None]:
     found = bindings(config)
     for name, binding in found.items():
         if binding is None:
-            raise UserError(f'the {name} camera is not plugged in: {config.cameras[name].device}')
+            raise UserError(
+                f'the {name} camera is not plugged in: {config.camera_sources[name].device}'
+            )
     if names := unconfirmed(config, found):
         check = shlex.join(['colosseum', 'site', 'check', str(config.path)])
         raise UserError(

@@ -18,6 +18,7 @@ from rc_core.embodiment import (
 from rc_core.errors import UserError
 from rc_core.files import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
+from rc_core.start_pose import StartPose, full_pose
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import MAX_BOXES, Box, Mount, Surface, Workspace
 from rc_core.yaml_files import names_a_yaml_file
@@ -41,10 +42,17 @@ class SiteConfig(Model):
     embodiment: str = Field(description='A shipped robot, or the path of an embodiment file.')
     backend: str = Field(description='How the robot is reached.')
     backend_options: dict[str, JsonValue] = Field(default={})
-    cameras: dict[str, CameraSource] = Field(
+    cameras: dict[Identifier, CameraSource | None] = Field(
         default={},
-        description='Required. For each camera, {topic: ...} for a ROS image topic, raw or '
-        'compressed, or {device: ...} for a USB camera.',
+        max_length=8,
+        description='Required: 1 to 8 cameras, under the names that your policies use. For each, '
+        '{topic: ...} for a ROS image topic, raw or compressed, or {device: ...} for a USB camera.',
+    )
+    home: StartPose = Field(
+        default={},
+        description='The start pose of every task that has none of its own. Angles are in radians, '
+        'and a gripper runs from 0 (closed) to 1 (open). A joint that is left out keeps its usual '
+        'position. `colosseum site check` prints the pose in which the arm is now.',
     )
     calibration: Path | None = Field(
         default=None,
@@ -104,10 +112,32 @@ class SiteConfig(Model):
     )
     _path: Path = PrivateAttr(Path('site.yaml'))
 
-    @field_validator('limits', 'backend_options', 'cameras', 'keep_out', 'mounts', mode='before')
+    @field_validator('limits', 'backend_options', 'keep_out', 'mounts', mode='before')
     @classmethod
     def _may_be_left_blank(cls, section: object) -> object:
         return {} if section is None else section
+
+    @field_validator('cameras', mode='before')
+    @classmethod
+    def _may_be_names_alone(cls, cameras: object) -> object:
+        """Read the forms in which a simulated site names its cameras, which have no source."""
+        names = [cameras] if isinstance(cameras, str) else cameras
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            if len(set(names)) < len(names):
+                raise ValueError('a name is listed twice')
+            return dict.fromkeys(names)
+        if isinstance(cameras, dict):
+            return {name: None if source == {} else source for name, source in cameras.items()}
+        return {} if cameras is None else cameras
+
+    @property
+    def camera_sources(self) -> dict[str, CameraSource]:
+        """The real cameras. A simulated site has none."""
+        return {name: source for name, source in self.cameras.items() if source}
+
+    def robot(self) -> Embodiment:
+        """The robot with this site's cameras, before its limits are tightened."""
+        return load_embodiment(self.embodiment).with_cameras(self.cameras)
 
     @property
     def path(self) -> Path:
@@ -137,8 +167,8 @@ class SiteConfig(Model):
     def dds_environment(self) -> dict[str, str]:
         """Writes the site's DDS profile into its folder."""
         domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
-        frames = _camera_topics(self, load_embodiment(self.embodiment))
-        frames += [source.topic for source in self.cameras.values() if source.topic]
+        frames = _camera_topics(self, self.robot())
+        frames += [source.topic for source in self.camera_sources.values() if source.topic]
         return dds.site_environment(self.folder / 'dds', frames, self._dds_address()) | domain
 
     def _dds_address(self) -> str | None:
@@ -171,20 +201,21 @@ def _camera_topics(config: SiteConfig, embodiment: Embodiment) -> list[str]:
 
 def _check_cameras(config: SiteConfig, embodiment: Embodiment) -> None:
     if config.backend == SIM_BACKEND:
-        if config.cameras:
-            raise UserError('cameras: the simulator has its own, so leave this section out')
+        if config.camera_sources:
+            raise UserError(
+                'cameras: the simulator has its own, so give only their names, as in '
+                f'`cameras: [{", ".join(config.cameras)}]`'
+            )
         return
     own = _camera_topics(config, embodiment)
     users: dict[object, str] = {}
-    for name, source in config.cameras.items():
-        if name not in embodiment.cameras:
-            raise UserError(f'cameras: {unknown("camera", name, embodiment.cameras)}')
+    for name, source in config.camera_sources.items():
         if source.topic in own:
             raise UserError(f'cameras.{name}: the site itself publishes {source.topic}')
         first = users.setdefault(source.topic or Path(str(source.device)).resolve(), name)
         if first != name:
             raise UserError(f'cameras: {first} and {name} are the same camera')
-    if missing := [name for name in embodiment.cameras if name not in config.cameras]:
+    if missing := [name for name in embodiment.cameras if name not in config.camera_sources]:
         raise UserError(f'cameras: give a topic or a device for {", ".join(missing)}')
 
 
@@ -268,8 +299,8 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
     if names_a_file(config.arena):
         config = config.model_copy(update={'arena': str(_beside(path, Path(config.arena)))})
     try:
-        robot = load_embodiment(config.embodiment)
-        robot.tightened(config.limits)
+        robot = config.robot()
+        full_pose(robot.tightened(config.limits), config.home)
         check_backend_suits(config.backend, robot)
         options = backend_options(config.backend, config.backend_options)
         if isinstance(options, _Fitted):

@@ -102,13 +102,17 @@ def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
     return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
 
 
+def _robot_parameters(config: SiteConfig) -> dict[str, object]:
+    return {'embodiment': config.embodiment, 'camera_names': ' '.join(config.cameras)}
+
+
 def _workspace_parameters(config: SiteConfig) -> dict[str, object]:
     return {'workspace': config.workspace().model_dump_json(), 'data': str(config.folder)}
 
 
 def driver_parameters(config: SiteConfig) -> dict[str, object]:
     return {
-        'embodiment': config.embodiment,
+        **_robot_parameters(config),
         'backend': config.backend,
         'backend_options': json.dumps(config.backend_options),
         **_workspace_parameters(config),
@@ -116,7 +120,7 @@ def driver_parameters(config: SiteConfig) -> dict[str, object]:
 
 
 def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Process:
-    values = {'embodiment': config.embodiment, **limits, **_workspace_parameters(config)}
+    values = {**_robot_parameters(config), **limits, **_workspace_parameters(config)}
     values['unconfirmed'] = wrist_confirmation.unconfirmed(config)
     options = backend_options(config.backend, config.backend_options)
     values['driver_brakes'] = isinstance(options, SelfBraking) and options.brakes_itself
@@ -126,9 +130,9 @@ def _monitor_process(config: SiteConfig, limits: Mapping[str, object]) -> Proces
 
 
 def camera_parameters(config: SiteConfig, bindings: Mapping[str, str | None]) -> dict[str, object]:
-    sources = {name: c.model_dump(exclude_unset=True) for name, c in config.cameras.items()}
+    sources = {name: c.model_dump(exclude_unset=True) for name, c in config.camera_sources.items()}
     return {
-        'embodiment': config.embodiment,
+        **_robot_parameters(config),
         'cameras': json.dumps(sources),
         'bindings': json.dumps(bindings),
     }
@@ -143,20 +147,21 @@ def _limit_parameters(config: SiteConfig) -> dict[str, object]:
 
 
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
-    connected = {'embodiment': config.embodiment, 'arena': config.arena}
+    connected = {**_robot_parameters(config), 'arena': config.arena}
     limits = _limit_parameters(config)
+    start = {**limits, 'home': json.dumps(config.home)}
     journal = {'site': config.name, 'data': str(config.folder)}
     recording = {'data': str(config.folder), 'rendered': config.backend == SIM_BACKEND}
     cameras = camera_parameters(config, confirmed_bindings(config))
     driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
     # The monitor brakes the arm as it exits, and needs the driver for that.
     processes = [replace(driver, stops_last=True)]
-    if config.cameras:
+    if config.camera_sources:
         processes.append(site_process(config, DRIVERS, 'camera', **cameras))
     processes += [
-        _monitor_process(config, limits),
+        _monitor_process(config, start),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
-        site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal),
+        site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal, **start),
         site_process(config, 'rc_recorder', 'recorder', **connected, **recording),
     ]
     if panel:

@@ -32,7 +32,7 @@ class TaskPage(StepPage):
         self._difficulty_inherited = task is not None
         self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 5, ListBox)
         self._timeout = NumberField('timeout')
-        self._timeout.setText(str(task.timeout_steps if task else records.MAX_TIMEOUT_STEPS))
+        self._timeout.setText(str(task.timeout_steps if task else records.DEFAULT_TIMEOUT_STEPS))
         self._seconds = Label(name='timeout_seconds')
         timeout = QWidget()
         row(timeout, self._timeout, self._seconds).setStretch(1, 1)
@@ -65,7 +65,7 @@ class TaskPage(StepPage):
             words = 'Choose the difficulty: Tab to it, and press a digit.'
             raise UnansweredError(words, self._difficulty)
         if self._steps() is None:
-            words = f'Give a timeout from 1 to {records.MAX_TIMEOUT_STEPS} steps.'
+            words = f'Give a timeout from 1 to {records.DEFAULT_TIMEOUT_STEPS} steps.'
             raise UnansweredError(words, self._timeout)
         entered = {
             'instruction': self._instruction.text(),
@@ -79,7 +79,7 @@ class TaskPage(StepPage):
         return f'difficulty {self._difficulty.value}'
 
     def _steps(self) -> int | None:
-        return self._timeout.within(1, records.MAX_TIMEOUT_STEPS)
+        return self._timeout.within(1, records.DEFAULT_TIMEOUT_STEPS)
 
     def _own_difficulty(self) -> None:
         self._difficulty_inherited = False

@@ -15,7 +15,6 @@ from rc_cli.deploy import camera_confirmation, wrist_confirmation
 from rc_cli.deploy.config import SiteConfig
 from rc_cli.deploy.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_core.client.connection_check import check_connection
-from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.findings import Findings
@@ -39,7 +38,7 @@ def check_site(
         yield Verdict(FAIL, 'disk', f'cannot write to {config.folder}: {error.strerror}', mend)
         return
     yield _check_disk(config.folder)
-    if config.cameras:
+    if config.camera_sources:
         yield _check_face_model()
     yield from check_connection(config.arena, 'site', config.name)
 
@@ -50,7 +49,7 @@ def check_site(
     # Before the pictures are taken, so that what is confirmed is what they show.
     bindings = camera_confirmation.bindings(config)
     found = _probe(config, bindings, pictures, running)
-    robot = load_embodiment(config.embodiment)
+    robot = config.robot()
     yield judge_priority(found)
     yield from judge_robot(found, robot, robot.tightened(config.limits))
     pose = None if found.problem or found.positions is None else np.array(found.positions)
@@ -64,7 +63,7 @@ def check_site(
         if wrist.text != found.problem:
             yield wrist
     # The simulator renders only as often as it needs to.
-    yield from judge_cameras(found, robot.control_rate if config.cameras else 0)
+    yield from judge_cameras(found, robot.control_rate if config.camera_sources else 0)
 
     taken = {name: pictures / f'{name}.jpg' for name, seen in found.cameras.items() if seen.size}
     if taken:

@@ -57,9 +57,17 @@ class Attempt(_message.Message):
     def __init__(self, id: _Optional[str] = ..., assignment_id: _Optional[str] = ..., side: _Optional[str] = ..., ending: _Optional[str] = ..., detail: _Optional[str] = ..., steps: _Optional[int] = ..., calls: _Optional[int] = ..., limits: _Optional[_Iterable[_Union[JointLimits, _Mapping]]] = ..., clamps: _Optional[_Union[Clamps, _Mapping]] = ..., ended_at: _Optional[str] = ..., scene_difference: _Optional[_Iterable[float]] = ..., surface_height: _Optional[float] = ...) -> None: ...
 
 class Card(_message.Message):
-    __slots__ = ["conditions", "embodiment", "instruction", "name", "objects", "setup", "site", "success", "timeout"]
+    __slots__ = ["conditions", "embodiment", "home", "instruction", "name", "objects", "setup", "site", "success", "timeout"]
+    class HomeEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     CONDITIONS_FIELD_NUMBER: _ClassVar[int]
     EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     OBJECTS_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +77,7 @@ class Card(_message.Message):
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     conditions: _containers.RepeatedScalarFieldContainer[str]
     embodiment: str
+    home: _containers.ScalarMap[str, float]
     instruction: str
     name: str
     objects: _containers.RepeatedScalarFieldContainer[str]
@@ -76,7 +85,7 @@ class Card(_message.Message):
     site: str
     success: _containers.RepeatedScalarFieldContainer[str]
     timeout: float
-    def __init__(self, name: _Optional[str] = ..., embodiment: _Optional[str] = ..., instruction: _Optional[str] = ..., objects: _Optional[_Iterable[str]] = ..., setup: _Optional[_Iterable[str]] = ..., success: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., conditions: _Optional[_Iterable[str]] = ..., site: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., embodiment: _Optional[str] = ..., instruction: _Optional[str] = ..., objects: _Optional[_Iterable[str]] = ..., setup: _Optional[_Iterable[str]] = ..., success: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., conditions: _Optional[_Iterable[str]] = ..., site: _Optional[str] = ..., home: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class CardRequest(_message.Message):
     __slots__ = ["campaign", "card", "left", "trials", "waiting"]
@@ -139,18 +148,22 @@ class Closure(_message.Message):
     def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ["cards", "expired", "pairs", "protocol", "waiting"]
+    __slots__ = ["cards", "expired", "left_out", "max_timeout", "pairs", "protocol", "waiting"]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     EXPIRED_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    MAX_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
     cards: _containers.RepeatedCompositeFieldContainer[CardRequest]
     expired: str
+    left_out: str
+    max_timeout: float
     pairs: int
     protocol: int
     waiting: str
-    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ...) -> None: ...
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ..., max_timeout: _Optional[float] = ..., left_out: _Optional[str] = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
@@ -233,36 +246,49 @@ class SealedDraw(_message.Message):
     def __init__(self, site: _Optional[str] = ..., seal: _Optional[str] = ...) -> None: ...
 
 class Site(_message.Message):
-    __slots__ = ["cameras", "embodiment", "journal_id", "name", "protocol", "simulated"]
+    __slots__ = ["cameras", "embodiment", "journal_id", "name", "no_hands", "protocol", "simulated"]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
     EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
     JOURNAL_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    NO_HANDS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     cameras: _containers.RepeatedScalarFieldContainer[str]
     embodiment: str
     journal_id: str
     name: str
+    no_hands: bool
     protocol: int
     simulated: bool
-    def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ..., protocol: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ..., protocol: _Optional[int] = ..., no_hands: bool = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ["card", "conditions", "difficulty", "instruction", "practice", "timeout_steps"]
+    __slots__ = ["card", "conditions", "difficulty", "home", "instruction", "practice", "timeout", "timeout_steps"]
+    class HomeEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     CARD_FIELD_NUMBER: _ClassVar[int]
     CONDITIONS_FIELD_NUMBER: _ClassVar[int]
     DIFFICULTY_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
     PRACTICE_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_STEPS_FIELD_NUMBER: _ClassVar[int]
     card: Card
     conditions: _containers.RepeatedScalarFieldContainer[str]
     difficulty: int
+    home: _containers.ScalarMap[str, float]
     instruction: str
     practice: bool
+    timeout: float
     timeout_steps: int
-    def __init__(self, instruction: _Optional[str] = ..., difficulty: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., timeout_steps: _Optional[int] = ..., practice: bool = ..., card: _Optional[_Union[Card, _Mapping]] = ...) -> None: ...
+    def __init__(self, instruction: _Optional[str] = ..., difficulty: _Optional[int] = ..., conditions: _Optional[_Iterable[str]] = ..., timeout_steps: _Optional[int] = ..., practice: bool = ..., card: _Optional[_Union[Card, _Mapping]] = ..., timeout: _Optional[float] = ..., home: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class ToSite(_message.Message):
     __slots__ = ["chunk", "ended", "late", "ready"]
