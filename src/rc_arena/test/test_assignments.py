@@ -30,6 +30,9 @@ def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     assert refusal(real.claim)[0] == 'FAILED_PRECONDITION'
     simulated.claim()
     assert set(simulated.policies()) == {'plain', 'scripted'}
+    assert next(demand).left_out == (
+        '1 policy is not drawn here, for want of the camera wrist. This site has the camera front.'
+    )
     front = lab.raw('front', cameras=['front'])
     assert next(demand).pairs == 1
     real.claim()

@@ -78,6 +78,8 @@ class Embodiment(Model):
     cameras: Annotated[tuple[Identifier, ...], Field(min_length=1, max_length=8)]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=64)]
     shape: ShapeSource | None = None
+    # Folded a little further than it parks, it lies on its own links, and may start from there.
+    rests_on_itself: bool = False
 
     @model_validator(mode='after')
     def _check_names(self) -> 'Embodiment':

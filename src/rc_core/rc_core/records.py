@@ -213,6 +213,11 @@ class Demand(Model):
     max_timeout: Annotated[float, Field(ge=0)] = MAX_TIMEOUT  # seconds, for a task of its own
     left_out: Text = ''  # in a single lab, which cameras it lacks for some policies
 
+    @field_validator('max_timeout')
+    @classmethod
+    def _a_message_may_state_none(cls, seconds: float) -> float:
+        return seconds or MAX_TIMEOUT
+
 
 class Clamps(Model):
     """Counts the steps on which each kind of limit changed what was asked."""

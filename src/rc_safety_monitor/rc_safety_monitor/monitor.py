@@ -99,7 +99,7 @@ class Monitor:
 
     @property
     def at_home(self) -> bool:
-        near = np.abs(self.watchdog.measured - self.motions.start_pose) <= HOME_TOLERANCE
+        near = np.abs(self.watchdog.measured - self.motions.start.goal) <= HOME_TOLERANCE
         return not self.moving and bool((near | self._base).all())
 
     @property

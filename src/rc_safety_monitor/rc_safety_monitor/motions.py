@@ -8,11 +8,11 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.problems import Problem
-from rc_core.start_pose import pose_vector
 from rc_core.states import SlowMove
 from rc_core.workspace import Workspace
 from rc_guard.guard import Guard
 from rc_guard.paths import NoPathError, check_path, find_path
+from rc_guard.start_poses import Start, path_to_start, plan_start
 from rc_guard.steering import Steering
 from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.motion import Motion
@@ -43,7 +43,7 @@ class Motions:
         self._robot = robot
         self._limited = limited
         self.unconfirmed = ''  # what the user must confirm before the robot may move
-        self.start_pose = robot.vector('home')  # where Home leads, and where a rollout begins
+        self.start_pose = robot.vector('home')  # as the site, a task or a card gives it
         if robot.shape is None:
             self.use_guard(None)
         else:
@@ -53,6 +53,15 @@ class Motions:
         self.guard = guard
         self._paths: list[list[Vector]] = []  # which were clear under this guard
         self._contact_at_home = guard.contact_at_home() if guard else ''
+        self.use_start_pose(self.start_pose)
+
+    def use_start_pose(self, pose: Vector) -> None:
+        """Set where Home leads and a rollout begins. If it cannot be used, both are refused."""
+        self.start_pose, self._start_problem = pose, ''
+        try:
+            self.start = self.plan_start(pose)
+        except UserError as error:
+            self.start, self._start_problem = Start(pose), str(error)
 
     def problems(self) -> list[Problem]:
         found = [self.unconfirmed] if self.unconfirmed else []
@@ -62,19 +71,22 @@ class Motions:
             found.append(f'the workspace is wrong: {self._contact_at_home}')
         return [Problem(text) for text in found]
 
-    def check_start_pose(self, pose: Vector) -> None:
-        """Raise a UserError unless this pose is within the site's limits, and clear."""
-        pose_vector(self._limited, dict(zip(self._limited.joint_names, pose, strict=True)))
-        if self.guard and (touching := self.guard.touching(pose)):
-            raise UserError(f'in the start pose, {touching[0]}. Choose one that is clear.')
+    def plan_start(self, pose: Vector) -> Start:
+        return plan_start(self.guard, self._limited, pose)
 
     def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:
-        self.check_start_pose(self.start_pose)
+        self._require_start_pose()
         return Motion(name, self._limited, self._limiter(start), max_steps)
 
     def home(self, start: Vector) -> Motion:
-        self.check_start_pose(self.start_pose)
-        return self._slow(SlowMove.HOMING, self._path(start, self.start_pose))
+        self._require_start_pose()
+        path = [start, self.start.goal]
+        if self.guard:
+            with _advising_if_no_path():
+                came_by = self._came_by(start)
+                path = path_to_start(self.guard, self._limited, start, self.start, came_by)
+        limiter = self._limiter(start, self.start.guard)
+        return SlowMotion(SlowMove.HOMING, self._limited, limiter, path)
 
     def park(self, start: Vector) -> Motion:
         return self._slow(SlowMove.PARKING, self._path(start, self._limited.parking_pose))
@@ -94,13 +106,19 @@ class Motions:
     def _path(self, start: Vector, goal: Vector) -> list[Vector]:
         if self.guard is None:
             return [start, goal]
-        came_by = [pose for path in self._paths_to(start) for pose in path]
         with _advising_if_no_path():
-            return find_path(self.guard, self._limited, start, goal, came_by)
+            return find_path(self.guard, self._limited, start, goal, self._came_by(start))
+
+    def _require_start_pose(self) -> None:
+        if self._start_problem:
+            raise UserError(f'{self._start_problem}. Give the task or the site another start pose.')
+
+    def _came_by(self, start: Vector) -> list[Vector]:
+        return [pose for path in self._paths_to(start) for pose in path]
 
     def _paths_to(self, pose: Vector) -> list[list[Vector]]:
         """Return the commands that led from home to here, unless something else moved the arm."""
-        if not self._paths or self._near(pose, self.start_pose):
+        if not self._paths or self._near(pose, self.start.goal):
             return []
         return self._paths if self._near(pose, self._paths[-1][-1]) else []
 
@@ -111,8 +129,9 @@ class Motions:
     def _slow(self, purpose: SlowMove, path: list[Vector]) -> Motion:
         return SlowMotion(purpose, self._limited, self._limiter(path[0]), path)
 
-    def _limiter(self, start: Vector) -> Limiter:
-        steering = Steering(self.guard, start) if self.guard else None
+    def _limiter(self, start: Vector, guard: Guard | None = None) -> Limiter:
+        guard = guard or self.guard
+        steering = Steering(guard, start) if guard else None
         limiter = Limiter(self._limited, start, robot=self._robot, steering=steering)
         self._paths = [*self._paths_to(start), limiter.path]
         return limiter

@@ -59,7 +59,7 @@ class SafetyMonitorNode:
         workspace = saved_surface.in_force(configured, robot, folder)
         self._monitor = monitor = Monitor(robot, self._limited, clock.now, workspace)
         self._site_home = declare_home(node, self._limited)
-        monitor.motions.start_pose = pose_vector(robot, self._site_home)
+        monitor.motions.use_start_pose(pose_vector(robot, self._site_home))
         self._surface = SurfaceSetting(monitor, robot, configured, folder)
         monitor.motions.unconfirmed = declare(
             node, 'unconfirmed', '', 'What the user must confirm before the robot may move.'
@@ -135,9 +135,8 @@ class SafetyMonitorNode:
         return {'limits': limits}
 
     def _on_start_pose(self, pose: JointState) -> None:
-        """Take the pose as it comes. It is checked whenever the arm is to go there or leave it."""
         if tuple(pose.name) == self._robot.joint_names and len(pose.position) == len(pose.name):
-            self._monitor.motions.start_pose = np.array(pose.position)
+            self._monitor.motions.use_start_pose(np.array(pose.position))
             self._published = ()
 
     def _check_home(self, request: CheckHome.Request) -> dict[str, object]:
@@ -152,7 +151,7 @@ class SafetyMonitorNode:
             asked = pose_from_reading(self._limited, monitor.watchdog.measured)
             self._node.get_logger().info(f"The arm's pose, for a config: {as_config(asked)}")
         pose = full_pose(self._limited, self._site_home, asked)
-        monitor.motions.check_start_pose(pose_vector(self._limited, pose))
+        monitor.motions.plan_start(pose_vector(self._limited, pose))
         return {'home': pose_message(pose)}
 
     def _plan(self, begin: Callable[[], None], _: Trigger.Request) -> None:

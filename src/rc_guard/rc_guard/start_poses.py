@@ -1,0 +1,82 @@
+"""Decides whether a robot may start from a pose, and how it gets there.
+
+An arm such as the SO-101 is folded until it lies on itself and on the table. Its solids, which are
+larger than its parts, then overlap. Only the slow move to that start pose may lead into them.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Vector
+from rc_core.errors import UserError
+from rc_core.start_pose import pose_vector
+from rc_guard.guard import TOLERANCE, Guard
+from rc_guard.paths import find_path
+
+# A folded arm has each joint this many radians from its `park` position, at most.
+_FOLDED = 0.4
+_DEEPEST_OVERLAP = 0.025  # m
+_SHARES = np.linspace(0, 1, 21)  # of the way from a folded pose to the parked one
+
+
+@dataclass(frozen=True)
+class Start:
+    """Holds where the robot goes for one start pose, and the guard of that move."""
+
+    goal: Vector  # the pose itself, unless a folded arm's hand must be lifted off the surface
+    guard: Guard | None = None
+    approach: Vector | None = None  # of a folded arm: the clear pose from which it folds
+
+
+def plan_start(guard: Guard | None, limited: Embodiment, pose: Vector) -> Start:
+    """Raise a UserError unless the pose is within the site's limits, and clear."""
+    pose_vector(limited, dict(zip(limited.joint_names, pose, strict=True)))
+    if guard is None or np.array_equal(pose, guard.robot.vector('home')):
+        return Start(pose, guard)
+    body = guard.constraint == 'body'
+    goal, approach, body_floor = pose, None, guard.least_gaps
+    if (parked := _unfolded(limited, pose)) is not None and guard.touching(pose):
+        _require(guard, pose, np.full(len(body), -_DEEPEST_OVERLAP))
+        line = pose + _SHARES[:, None] * (parked - pose)
+        off_the_surface = np.where(guard.constraint == 'surface', guard.clearance, -np.inf)
+        goal = next((each for each in line if not _worst(guard, each, off_the_surface)), pose)
+        approach, body_floor = parked, np.full(len(body), -_DEEPEST_OVERLAP)
+        _require(guard, parked, guard.least_gaps)
+    _require(guard, goal, np.where(body, body_floor, guard.clearance - guard.sink))
+    eased = copy.copy(guard)
+    eased.clearance = np.where(body, guard.floors_at(goal, guard.clearance), guard.clearance)
+    eased.least_gaps = np.minimum(eased.clearance - guard.sink, 0)
+    return Start(goal, eased, approach)
+
+
+def path_to_start(
+    guard: Guard, limited: Embodiment, pose: Vector, start: Start, came_by: Sequence[Vector]
+) -> list[Vector]:
+    """Find the way from this pose. Only its last leg may lead into a folded arm's overlap."""
+    if start.approach is None:
+        return find_path(guard, limited, pose, start.goal, came_by)
+    return [*find_path(guard, limited, pose, start.approach, came_by), start.goal]
+
+
+def _unfolded(robot: Embodiment, pose: Vector) -> Vector | None:
+    """Return a folded pose with the folding joints as they are when parked, or else None."""
+    folding = np.array([joint.park is not None for joint in robot.joints])
+    parked = np.where(folding, robot.parking_pose, pose)
+    return parked if robot.rests_on_itself and np.abs(parked - pose).max() <= _FOLDED else None
+
+
+def _worst(guard: Guard, pose: Vector, floors: Vector) -> str:
+    gaps = guard.sweep(pose).gaps_under(floors - TOLERANCE)
+    if not len(gaps.pair):
+        return ''
+    deepest = np.argmin(gaps.distance)
+    verb = 'touches' if gaps.distance[deepest] < 0 else 'is too close to'
+    return guard.describe(gaps.pair[deepest], verb)
+
+
+def _require(guard: Guard, pose: Vector, floors: Vector) -> None:
+    if contact := _worst(guard, pose, floors):
+        raise UserError(f'in the start pose, {contact}')
