@@ -32,6 +32,9 @@ LIMIT_UNITS = {
 MAX_BRAKING_TIME = 10.0  # s from full speed to rest
 MAX_TRAVEL_TIME = 1000.0  # s from one end of a joint's range to the other
 
+# A base velocity this many m/s or rad/s out of range is only clamped, also where walking is off.
+_MOST_CLAMPED_VELOCITY = 2.0
+
 _Positive = Annotated[Number, Field(gt=0)]
 _SHIPPED = Path(__file__).with_name('embodiments')
 
@@ -68,6 +71,15 @@ class Joint(JointLimits):
         return self
 
 
+class Response(Model):
+    """Describes how a soft arm answers a command. rc_safety_monitor.response gives the equation."""
+
+    lag: Annotated[Number, Field(gt=0, le=2)]  # s by which it trails a target that moves steadily
+    inertia: Annotated[Number, Field(gt=0, le=2)]  # s in which its speed dies away to 1/e
+    friction: Annotated[Number, Field(ge=0, le=1)] = 0.0  # rad that a target leads before it counts
+    pose_share: Annotated[Number, Field(gt=0, le=1)] = 1.0  # of the way to a pose that it aims for
+
+
 class Embodiment(Model):
     """Describes one type of robot, as its embodiment file does."""
 
@@ -78,6 +90,7 @@ class Embodiment(Model):
     cameras: Annotated[tuple[Identifier, ...], Field(min_length=1, max_length=8)]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=64)]
     shape: ShapeSource | None = None
+    response: Response | None = None
     # Folded a little further than it parks, it lies on its own links, and may start from there.
     rests_on_itself: bool = False
 
@@ -127,7 +140,8 @@ class Embodiment(Model):
         lower, upper = self.vector('lower'), self.vector('upper')
         absolute = ~self.mask('arm') | (not steps)
         beyond = np.where(absolute, np.maximum(lower - rows, rows - upper), np.abs(rows))
-        wrong = (beyond > (upper - lower) / 2).any(axis=0)
+        allowed = np.where(self.mask('base'), _MOST_CLAMPED_VELOCITY, (upper - lower) / 2)
+        wrong = (beyond > allowed).any(axis=0)
         return self.joint_names[int(wrong.argmax())] if wrong.any() else None
 
     def with_cameras(self, names: Iterable[str]) -> 'Embodiment':
@@ -168,15 +182,17 @@ def shipped_embodiments() -> list[str]:
 
 def _read_own_embodiment(path: Path) -> Embodiment:
     robot = read_yaml(Embodiment, path)
-    shape = robot.shape
+    shape, inherited = robot.shape, {}
     if shape and shape.urdf:
         shape = shape.model_copy(update={'urdf': path.absolute().parent / shape.urdf.expanduser()})
-    elif shape is None and robot.name in shipped_embodiments():
+    if robot.name in shipped_embodiments():
         # An edited copy of a shipped robot's file is still that robot.
         shipped = load_embodiment(robot.name)
         if robot.joint_names == shipped.joint_names:
-            shape = shipped.shape
-    return robot.model_copy(update={'shape': shape})
+            shape = shape or shipped.shape
+            unset = {'response', 'rests_on_itself'} - robot.model_fields_set
+            inherited = {key: getattr(shipped, key) for key in unset}
+    return robot.model_copy(update={'shape': shape, **inherited})
 
 
 def load_embodiment(name_or_path: str) -> Embodiment:
