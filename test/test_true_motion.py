@@ -1,6 +1,7 @@
 """Whatever its readings and its controller do, the simulated robot itself keeps to the limits."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from harness.simulated_robot import Servos, SimulatedRobot
 from rc_core.embodiment import shipped_embodiments
 from rc_core.errors import UserError
+from rc_safety_monitor.chunks import Chunk
 
 every_robot = pytest.mark.parametrize('name', shipped_embodiments())
 ACTIVITIES = ['rest', 'position', 'step', 'homing', 'backing off', 'holding']
@@ -493,3 +495,40 @@ def test_a_loaded_arm_that_misses_the_second_of_two_bunched_commands_goes_on():
         robot.gate.command('m', robot.robot.joint_names, start - step * robot.arm)
     robot.gate.poll()
     assert (robot.gate.moving, robot.gate.problem) == (True, None)
+
+
+@every_robot
+@few_examples
+@given(seeds)
+def test_no_join_breaks_a_limit(name, seed):
+    """Chunks of any length and mode disagree, and come late, twice or out of order."""
+    scene = Scene(name, 'rest', seed)
+    random, monitor, names = scene.random, scene.monitor, scene.robot.joint_names
+    monitor.arm('rollout', 800)
+    sent_before, chunks, joins = len(scene.sent), [], 0
+    for _ in range(14):
+        step, pose = monitor.report()['steps'], scene.pose
+        count = random.choice([1, 3, 30, 30, 50])
+        goal = scene.home + scene.way * scene.unit * random.uniform(0, REACH)
+        rows, mode = np.tile(goal, (count, 1)), random.choice(['position', 'step'])
+        if mode == 'step':
+            rows = np.where(scene.arm, scene.unit * (goal - pose) / max(count, 10), rows)
+        scene.run(random.choice([0, 0.1, 0.3, 0.3, 1.2]))
+        joins += bool(monitor.report()['queued'])
+        chunks.append(Chunk('rollout', mode, names, rows.ravel(), step, scene.time))
+        monitor.receive(chunks[-1])
+        queued = max(0, step + count - monitor.report()['steps'])
+        monitor.receive(replace(chunks[random.integers(len(chunks))], monitor_clock=scene.time))
+        assert monitor.report()['queued'] == queued
+        scene.tick()
+    scene.run(2)
+    assert joins
+    assert (monitor.mode, monitor.stop_reason) == ('armed', '')
+    steps = np.diff(scene.sent[sent_before:], axis=0)[:, scene.joint]
+    limits, period = scene.limits, scene.period
+    assert np.abs(steps).max() <= min(limits.max_step, limits.max_speed * period) + 1e-6
+    assert np.abs(np.diff(steps)).max() <= limits.max_acceleration * period**2 + 1e-6
+    scene.assert_went_no_further(limits.max_lead)
+    scene.assert_went_no_faster()
+    gained = np.abs(np.diff(scene.path, n=2, axis=0))[:, scene.joint].max()
+    assert gained <= OVERSPEED * limits.max_acceleration * period**2

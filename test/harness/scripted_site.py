@@ -51,7 +51,8 @@ class ScriptedRobot:
 
     def load(self, rollout_id, ticket, scene_seed):
         self.unload()
-        self._id, self._exchange = rollout_id, Exchange(self, len(SO101.joints), time.monotonic)
+        self._id = rollout_id
+        self._exchange = Exchange(self, len(SO101.joints), time.monotonic, SO101.control_rate)
         opening = site_pb2.FromSite.Open(ticket=ticket, rollout_id=rollout_id, robot=_ROBOT)
         on_relay = self._exchange.on_relay
         self._stream = RelayStream(

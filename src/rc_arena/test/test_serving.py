@@ -188,9 +188,9 @@ def test_a_new_revision_is_a_new_entry_and_never_takes_over_an_open_pair(lab):
 
 
 def test_an_action_space_that_no_site_runs_is_refused_with_the_reason(lab, refusal):
-    code, text = refusal(lab.start().raw, 'subject', action_space='cartesian_velocity')
+    code, text = refusal(lab.start().raw, 'subject', action_space='torque')
     assert code == 'INVALID_ARGUMENT'
-    assert "joint_position or joint_velocity, not 'cartesian_velocity'" in text
+    assert "cartesian_velocity, not 'torque'" in text
 
 
 @pytest.mark.parametrize(('third', 'asked'), [((4, 16), (12, 16)), (None, (0, 0))])
@@ -249,7 +249,7 @@ def test_notes_are_bounded(lab, monkeypatch):
             observation.record(Note('\udcff' + 'x' * 30_000))
         return observation.positions
 
-    monkeypatch.setattr(notes, 'MAX_NOTES', 2)
+    monkeypatch.setattr(notes, 'MAX_NOTES', 1)
     lab.start().serve('subject', chatter)
     site, side = lab.versus('subject')
     assert site.open(side).ready().turn() == 'policy_fault'

@@ -28,6 +28,7 @@ class Hand:
     name: str
     joints: tuple[str, ...]  # those that a site moves to reach a pose
     base: tuple[float, ...] = IDENTITY  # the pose of its arm's own base, in the robot's base frame
+    home: tuple[float, ...] = ()  # its pose at the robot's home; known where a policy is told of it
 
 
 class PoseLayout:

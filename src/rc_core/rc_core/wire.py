@@ -1,14 +1,15 @@
 """Defines the limits, keepalive and encodings that all three ends of the gRPC contract share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import simplejpeg
 
 from rc_core.backend import Frame
-from rc_core.embodiment import Embodiment
+from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.poses import Hand, PoseLayout
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Attempt, Closure, Report, Score, UnsafeMark
 
@@ -25,7 +26,9 @@ MAX_NOTE_CHARACTERS = 20_000
 MAX_STREAMS_OF_A_CONNECTION = 1024
 JPEG_QUALITY = 95
 OVERLAP_MARK = 'overlap'
+POSE_MODES = (robot_pb2.Chunk.MODE_POSE, robot_pb2.Chunk.MODE_POSE_STEP)
 WARM_UP_CALLS = 2
+WARM_UP_DELAY = 1  # steps; with a tail, so that a model compiles that path too
 WARM_UP_INSTRUCTION = 'do nothing'
 
 _LARGEST_JPEG_SCALE = 8
@@ -146,6 +149,27 @@ def robot_message(embodiment: Embodiment, sizes: Mapping[str, tuple[int, ...]]) 
             for name, (height, width, *_) in sizes.items()
         ],
     )
+
+
+def hand_messages(hands: Sequence[Hand], poses_at_home: Vector) -> list[robot_pb2.Hand]:
+    return [
+        robot_pb2.Hand(name=hand.name, joints=hand.joints, home=home, base=hand.base)
+        for hand, home in zip(hands, poses_at_home.tolist(), strict=True)
+    ]
+
+
+def read_hands(hands: Iterable[robot_pb2.Hand]) -> tuple[Hand, ...]:
+    return tuple(
+        Hand(hand.name, tuple(hand.joints), tuple(hand.base), tuple(hand.home)) for hand in hands
+    )
+
+
+def pose_layout(robot: robot_pb2.Robot) -> PoseLayout:
+    return PoseLayout([joint.name for joint in robot.joints], read_hands(robot.hands))
+
+
+def row_width(chunk: robot_pb2.Chunk, joints: int, layout: PoseLayout) -> int:
+    return layout.width if chunk.mode in POSE_MODES else joints
 
 
 def marked_revision(revision: str, overlap: bool) -> str:

@@ -1,10 +1,14 @@
-"""Takes one rollout's turns: observe, wait for a chunk, let the monitor run it, observe again."""
+"""Takes one rollout's turns: observe, wait for a chunk, let the monitor run it, observe again.
+
+If the relay marks a chunk with `overlap`, the next observation is taken while that chunk runs.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
 
 from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Ending
+from rc_policy_bridge.pacing import Pacing
 
 # The relay answers within its own deadline; this much later, the network has failed.
 NETWORK_MARGIN = 10.0
@@ -36,18 +40,28 @@ class Ports(Protocol):
 
 
 class Exchange:
-    """Decides when to observe, which chunks to pass on, and when a rollout has ended."""
+    """Decides when to observe, which chunks to pass on, and when a rollout has ended.
 
-    def __init__(self, ports: Ports, joint_count: int, now: Callable[[], float]) -> None:
+    It takes chunks of joint rows only, so poses must be solved first.
+    """
+
+    def __init__(
+        self, ports: Ports, joint_count: int, now: Callable[[], float], control_rate: float
+    ) -> None:
         self._ports = ports
         self._joint_count = joint_count
         self._now = now
+        self.pacing = Pacing(control_rate)
         self.ready = False
         self.image_size = (0, 0)
         self.calls = 0
         self._over = False
         self._done = False
-        self._steps = 0  # the monitor's count once it has run all that was sent
+        self._overlap = False
+        self._observed_step = 0
+        self._observed_at = 0.0
+        # The newest chunk has rows for the steps from the first of these up to the second.
+        self._first_step = self._end_step = 0
         self._call_timeout = 0.0
         self._reply_due: float | None = None
         self._accept_due: float | None = None
@@ -75,15 +89,16 @@ class Exchange:
 
     def on_monitor(self, *, armed: bool, ended: bool, steps: int, queued: int) -> None:
         """The safety monitor's report on this rollout."""
-        if steps >= self._steps or queued or not armed:
+        if steps >= self._end_step or queued or not armed:
             self._accept_due = None
+        elif self._accept_due is None:  # the rows that it had were those of the chunk before
+            self._accept_due = self._now() + ACCEPT_TIMEOUT
         if ended:
             self.end(None)
             return
         running = armed and self.ready and not self._over
-        all_rows_ran = steps == self._steps and not queued
-        if running and all_rows_ran and self._reply_due is None:
-            self._next_turn()
+        if running and self._reply_due is None and self._is_turn_due(steps, queued):
+            self._next_turn(steps)
 
     def check_deadlines(self) -> None:
         now = self._now()
@@ -97,20 +112,31 @@ class Exchange:
             self._over = True
             self._ports.finish(ending, detail)
 
+    def _is_turn_due(self, steps: int, queued: int) -> bool:
+        if not queued:
+            return steps >= self._end_step
+        # Each chunk runs a row first, so a policy is called once a step at most.
+        under_way = steps + queued == self._end_step and steps > self._first_step
+        return self._overlap and under_way and queued <= self.pacing.refill_steps
+
     def _on_chunk(self, chunk: robot_pb2.Chunk) -> None:
         self._reply_due = None
         self._done = chunk.done
+        self._overlap = chunk.overlap and not chunk.done
+        self.pacing.note_call(self._now() - self._observed_at)
         if chunk.values:
-            self._ports.execute(chunk, self._steps)
-            self._steps += len(chunk.values) // self._joint_count
+            self._first_step = self._observed_step
+            self._end_step = self._first_step + len(chunk.values) // self._joint_count
+            self._ports.execute(chunk, self._first_step)
             self._accept_due = self._now() + ACCEPT_TIMEOUT
 
-    def _next_turn(self) -> None:
+    def _next_turn(self, step: int) -> None:
         if self._done:
             self.end(Ending.DONE)
             return
+        self._observed_step, self._observed_at = step, self._now()
         try:
-            self._ports.observe(self.calls + 1, self._steps)
+            self._ports.observe(self.calls + 1, step)
         except ValueError as error:
             self.end(Ending.SITE_FAULT, str(error))
             return

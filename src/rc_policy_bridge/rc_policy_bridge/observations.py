@@ -1,6 +1,7 @@
 """Turns the robot's newest joint states and camera frames into the relay's messages."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rclpy.node import Node
@@ -12,6 +13,7 @@ from rc_core.proto.v1 import robot_pb2
 from rc_core.wire import robot_message
 from rc_msgs.msg import DriverState
 from rc_policy_bridge.frames import compress
+from rc_policy_bridge.hands import Hands
 from rc_runtime import qos, topics
 from rc_runtime.images import to_rgb
 from rc_runtime.polling import Sampled
@@ -34,7 +36,8 @@ class Observer:
     If one is silent, it raises a ValueError worded for the operator.
     """
 
-    def __init__(self, node: Node, embodiment: Embodiment) -> None:
+    def __init__(self, node: Node, embodiment: Embodiment, hands: Hands) -> None:
+        self._hands = hands
         self._embodiment = embodiment
         self._joints = Sampled(node, JointState, topics.JOINT_STATES, qos.SENSOR, MAX_AGE)
         self._driver = Sampled(node, DriverState, topics.DRIVER_STATE, qos.STATE, math.inf)
@@ -44,7 +47,8 @@ class Observer:
             for name in embodiment.cameras
         }
 
-    def robot(self) -> robot_pb2.Robot:
+    def robot(self, start_pose: Sequence[float] = ()) -> robot_pb2.Robot:
+        """Describe the robot, whose home is the start pose if there is one."""
         if (driver := self._driver.get()) is None:
             raise ValueError('the policy bridge has no signal from the driver')
         sizes = {name: frame.shape for name, frame in self._frames().items()}
@@ -52,6 +56,9 @@ class Observer:
         ranges = zip(robot.joints, driver.calibrated_lower, driver.calibrated_upper, strict=False)
         for joint, lower, upper in ranges:
             joint.calibrated_lower, joint.calibrated_upper = lower, upper
+        for joint, position in zip(robot.joints, start_pose, strict=False):
+            joint.home = position
+        robot.hands.extend(self._hands.described([joint.home for joint in robot.joints]))
         return robot
 
     def has_frames_since(self, time: float) -> bool:
@@ -62,10 +69,12 @@ class Observer:
         positions = dict(zip(state.name, state.position, strict=False)) if state else {}
         if not positions.keys() >= set(self._embodiment.joint_names):
             raise ValueError("the policy bridge has no signal from the robot's joints")
+        ordered = [positions[name] for name in self._embodiment.joint_names]
         return robot_pb2.Observation(
             call=call,
             step=step,
-            positions=[positions[name] for name in self._embodiment.joint_names],
+            positions=ordered,
+            poses=self._hands.poses(ordered),
             images=self.images(needed),
         )
 

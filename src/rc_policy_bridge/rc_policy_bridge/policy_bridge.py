@@ -1,5 +1,6 @@
 """Runs the policy bridge node, which sends observations to the relay and chunks to the monitor."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from rclpy.action import ActionServer, CancelResponse
@@ -15,11 +16,17 @@ from rc_core.records import Ending
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import ActionChunk, SafetyState
 from rc_policy_bridge.exchange import CHUNK_MODES, Exchange
+from rc_policy_bridge.hands import Hands
 from rc_policy_bridge.observations import Observer
 from rc_policy_bridge.relay import RelayStream
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import OK, WARN, Health, publish_diagnostics
-from rc_runtime.parameters import declare_arena, declare_embodiment, declare_limits
+from rc_runtime.parameters import (
+    declare_arena,
+    declare_embodiment,
+    declare_limits,
+    declare_workspace,
+)
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
 
@@ -35,6 +42,8 @@ DISCOVERY_TIMEOUT = 5.0
 # While an operator waits for Start.
 LOADING_PERIOD = 0.025
 
+_UNSOLVABLE = 'the arena passed on a chunk that cannot be run'
+
 
 class _Run:
     """Runs one goal, and provides the ports of its Exchange."""
@@ -43,17 +52,19 @@ class _Run:
         self._bridge = bridge
         self._stream: RelayStream | None = None
         self._open_by = clock.now() + DISCOVERY_TIMEOUT
+        self._observed: Sequence[float] = ()  # the positions in the newest observation
         self.goal = goal
         self.scene_set_at = clock.now() + CAMERA_DELAY
         self.result = Future(executor=bridge.node.executor)
-        self.exchange = Exchange(self, len(bridge.embodiment.joints), clock.now)
+        robot = bridge.embodiment
+        self.exchange = Exchange(self, len(robot.joints), clock.now, robot.control_rate)
 
     def try_to_open(self) -> None:
         if self._stream:
             return
         bridge, request = self._bridge, self.goal.request
         try:
-            robot = bridge.observer.robot()
+            robot = bridge.observer.robot(request.home)
         except ValueError as error:
             if clock.now() > self._open_by:
                 self.exchange.end(Ending.SITE_FAULT, str(error))
@@ -61,15 +72,26 @@ class _Run:
         opening = site_pb2.FromSite.Open(
             ticket=request.ticket, rollout_id=request.rollout_id, robot=robot
         )
-        self._stream = RelayStream(
-            bridge.channel,
-            opening,
-            lambda message: bridge.inbox.post(self.exchange.on_relay, message),
-        )
+        self._stream = RelayStream(bridge.channel, opening, self._on_relay)
+
+    def _on_relay(self, message: site_pb2.ToSite | None) -> None:
+        """Solve poses on the stream's thread, so that a long chunk holds up no heartbeat."""
+        bridge = self._bridge
+        if message and message.HasField('chunk'):
+            try:
+                chunk = bridge.hands.in_joints(message.chunk, self._observed)
+            except ValueError:  # the relay checks poses, so it should have refused these
+                bridge.inbox.post(self.exchange.end, Ending.ARENA_FAULT, _UNSOLVABLE)
+                return
+            message = site_pb2.ToSite(chunk=chunk)
+        bridge.inbox.post(self.exchange.on_relay, message)
 
     def observe(self, call: int, step: int) -> None:
         assert self._stream is not None
-        self._stream.send(self._bridge.observer.observation(call, step, self.exchange.image_size))
+        observation = self._bridge.observer.observation(call, step, self.exchange.image_size)
+        observation.delay = self.exchange.pacing.delay
+        self._observed = list(observation.positions)
+        self._stream.send(observation)
 
     def execute(self, chunk: robot_pb2.Chunk, first_step: int) -> None:
         bridge = self._bridge
@@ -78,6 +100,7 @@ class _Run:
             mode=CHUNK_MODES.get(chunk.mode, ''),
             joint_names=bridge.embodiment.joint_names,
             values=list(chunk.values),
+            out_of_reach=list(chunk.out_of_reach),
             first_step=first_step,
             monitor_clock=bridge.monitor_clock,
         )
@@ -102,7 +125,9 @@ class PolicyBridgeNode:
         # A policy is told the site's limits, so that it can keep within them.
         self.embodiment = declare_limits(node, declare_embodiment(node))
         self.channel = open_channel(declare_arena(node))
-        self.observer = Observer(node, self.embodiment)
+        workspace, _ = declare_workspace(node, self.embodiment)
+        self.hands = Hands(self.embodiment, workspace.mounts)
+        self.observer = Observer(node, self.embodiment, self.hands)
         self.inbox = Inbox(node)
         self.run: _Run | None = None
         self.monitor_clock = 0.0

@@ -13,6 +13,8 @@ from rc_core.records import Ending
 STREAM_DEADLINE = 6 * 3600.0
 # While the relay misses these, it takes the network for stalled, and does not time the policy.
 PULSE_PERIOD = 1.0
+# For `on_message` to return. One that is solving a long chunk is left to finish by itself.
+CLOSING_WAIT = 0.2
 
 _REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 
@@ -41,7 +43,7 @@ class RelayStream:
     def close(self) -> None:
         self._outgoing.put(None)
         self._call.cancel()
-        self._reader.join()
+        self._reader.join(CLOSING_WAIT)
 
     def _with_pulses(self) -> Iterator[site_pb2.FromSite]:
         while True:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.quick
 class Rig:
     def __init__(self):
         self.time, self.events, self.blind = 0.0, [], False
-        self.exchange = Exchange(self, 2, lambda: self.time)
+        self.exchange = Exchange(self, 2, lambda: self.time, 30)
         self.relay(ready={'call_deadline': 120})
 
     def observe(self, call, step):
@@ -101,3 +101,79 @@ def test_a_lost_chunk_and_a_lost_camera_are_the_sites_fault():
     lost_camera.blind = True
     lost_camera.monitor(0)
     assert lost_chunk.events[-1] == lost_camera.events[-1] == ('finish', Ending.SITE_FAULT)
+
+
+def overlapping(call, rows, **fields):
+    return {'call': call, 'values': [0] * 2 * rows, 'overlap': True, **fields}
+
+
+def test_an_overlapping_policy_is_asked_once_few_rows_are_left_and_joins_at_that_step():
+    rig = Rig()
+    rig.monitor(0)
+    rig.relay(chunk=overlapping(1, 50))
+    rig.monitor(19, queued=31)
+    assert len(rig.events) == 2
+    rig.monitor(21, queued=29)
+    rig.monitor(24, queued=26)
+    rig.relay(chunk=overlapping(2, 50))
+    rig.monitor(27, queued=23)  # still the rows of the first chunk
+    assert rig.events[2:] == [('observe', 2, 21), ('execute', 21)]
+    rig.monitor(41, queued=30)
+    assert rig.events[4:] == [('observe', 3, 41)]
+
+
+def test_no_policy_is_asked_twice_in_one_step():
+    rig = Rig()
+    rig.monitor(0)
+    rig.relay(chunk=overlapping(1, 1))
+    rig.monitor(0, queued=1)
+    assert len(rig.events) == 2
+    rig.monitor(1)
+    assert rig.events[2:] == [('observe', 2, 1)]
+
+
+def test_a_slow_policy_is_asked_sooner_and_its_cold_first_call_is_forgotten():
+    rig, delays = Rig(), []
+    for call, seconds in enumerate([9, 2, 1], start=1):
+        rig.monitor(200 * (call - 1))
+        rig.wait(seconds)
+        rig.relay(chunk=overlapping(call, 200))
+        delays.append(rig.exchange.pacing.delay)
+    assert delays == [270, 60, 60]
+    rig.monitor(524, queued=76)
+    rig.monitor(525, queued=75)
+    assert rig.events[6:] == [('observe', 4, 525)]
+
+
+def joining(**chunk):
+    """A rig whose second chunk was asked for at step 5, with 25 rows left."""
+    rig = Rig()
+    rig.monitor(0)
+    rig.relay(chunk=overlapping(1, 30))
+    rig.monitor(5, queued=25)
+    rig.relay(chunk=overlapping(2, **chunk))
+    return rig
+
+
+def test_a_chunk_that_was_wholly_overtaken_is_followed_by_a_new_call():
+    rig = joining(rows=3)
+    rig.monitor(14)
+    rig.wait(5)
+    assert rig.events[-1] == ('observe', 3, 14)
+
+
+@pytest.mark.parametrize(('rows', 'end'), [(0, 30), (10, 15)])
+def test_done_with_overlap_lets_the_last_rows_run(rows, end):
+    rig = joining(rows=rows, done=True)
+    rig.monitor(end - 1, queued=1)
+    assert rig.events[-1][0] != 'finish'
+    rig.monitor(end)
+    assert (rig.events[-1], rig.exchange.calls) == (('finish', Ending.DONE), 2)
+
+
+def test_a_lost_chunk_is_noticed_once_the_one_before_has_run():
+    rig = joining(rows=30)
+    rig.monitor(20, queued=10)
+    rig.monitor(30)
+    rig.wait(3)
+    assert rig.events[-1] == ('finish', Ending.SITE_FAULT)

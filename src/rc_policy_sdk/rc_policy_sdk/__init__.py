@@ -1,6 +1,7 @@
 """Serves a robot policy to an arena, without ROS."""
 
-from rc_policy_sdk.policy import Chunk, Entry, Hand, Note, Observation, Policy, Robot, TooLateError
+from rc_core.poses import Hand
+from rc_policy_sdk.policy import Chunk, Entry, Note, Observation, Policy, Robot, TooLateError
 from rc_policy_sdk.serving import serve, serve_entries
 
 __all__ = [

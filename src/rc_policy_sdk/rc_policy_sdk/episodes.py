@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable
 
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
+from rc_core.wire import pose_layout
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import read_query, valid_text, write_chunk, write_note
 from rc_policy_sdk.policy import Note, TooLateError
@@ -103,4 +104,5 @@ class Episodes:
                 if begin.warm_up:
                     raise
             else:
-                send(FromPolicy(chunk=write_chunk(reply, call, len(begin.robot.joints))))
+                chunk = write_chunk(reply, call, len(begin.robot.joints), pose_layout(begin.robot))
+                send(FromPolicy(chunk=chunk))

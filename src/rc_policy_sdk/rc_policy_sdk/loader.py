@@ -10,6 +10,7 @@ import numpy as np
 
 from rc_core.embodiment import load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
+from rc_core.hands import nominal_poses
 from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION, reduction, warm_up_frame
 from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
 
@@ -80,4 +81,5 @@ def _warm_up_observation(entry: Entry) -> Observation:
     height, width = np.array(_USUAL_FRAME) // reduction(*_USUAL_FRAME, entry.image_size or (0, 0))
     images = {name: warm_up_frame(height, width) for name in (*embodiment.cameras, *entry.cameras)}
     home, robot = embodiment.vector('home'), Robot.of(embodiment)
-    return Observation(WARM_UP_INSTRUCTION, home, images, 0, robot, warm_up=True)
+    poses = nominal_poses(embodiment, home)
+    return Observation(WARM_UP_INSTRUCTION, home, images, 0, robot, warm_up=True, poses=poses)

@@ -9,20 +9,9 @@ from numpy.typing import ArrayLike
 
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment, Vector
-from rc_core.wire import marked_revision, policy_label
-
-
-@dataclass(frozen=True, eq=False)
-class Hand:
-    """Describes an end effector.
-
-    A pose is seven values in the robot's base frame: x, y and z in metres, then a unit quaternion
-    as x, y, z and w.
-    """
-
-    name: str
-    joints: tuple[str, ...]  # those that a site moves to reach a pose of this hand
-    home: Vector  # its pose at the robot's `home`
+from rc_core.hands import hands_of, nominal_poses
+from rc_core.poses import POSE_SIZE, Hand, PoseLayout
+from rc_core.wire import hand_messages, marked_revision, policy_label, read_hands
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +37,7 @@ class Robot:
     def of(cls, embodiment: Embodiment) -> 'Robot':
         """As at a site with no limits of its own, whose arm is calibrated to its nominal travel."""
         vector, rate = embodiment.vector, embodiment.control_rate
+        hands = hand_messages(hands_of(embodiment), nominal_poses(embodiment, vector('home')))
         return cls(
             embodiment=embodiment.name,
             control_rate=rate,
@@ -60,7 +50,13 @@ class Robot:
             calibrated_upper=vector('upper'),
             max_speed=np.minimum(vector('max_speed'), vector('max_step') * rate),
             max_acceleration=vector('max_acceleration'),
+            hands=read_hands(hands),
         )
+
+    @property
+    def pose_layout(self) -> PoseLayout:
+        """Splits and joins the rows of a chunk of poses."""
+        return PoseLayout(self.joint_names, self.hands)
 
 
 @dataclass(frozen=True)
@@ -87,8 +83,9 @@ class Observation:
     calls_left: int | None = None  # an agent's, this call included
     deadline: float = math.inf  # by time.monotonic(); a later reply is discarded
     record: Callable[[Note], None] = lambda _: None
-    # A row for each of `robot.hands`: its measured pose.
-    poses: Vector = field(default_factory=lambda: np.empty((0, 7)))
+    # A row for each of `robot.hands`: its measured pose in the robot's base frame. That is x, y
+    # and z in metres, then a unit quaternion as x, y, z and w.
+    poses: Vector = field(default_factory=lambda: np.empty((0, POSE_SIZE)))
     # With overlap: the rows of the last chunk that have not run yet, as the policy returned them.
     # The first is for this step, as the reply's first row is. None if there are no such rows.
     tail: Vector | None = None

@@ -13,7 +13,6 @@ from rc_core.client.connection import close_or_abandon, invitation_of
 from rc_core.datasets.manifests import checked_hash
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
-from rc_core.models import unknown
 from rc_core.proto.v1.policy_pb2 import Offer
 from rc_core.wire import DEFAULT_ARENA
 from rc_policy_sdk.loader import PolicyLoader, time_loading
@@ -107,14 +106,16 @@ def _on_main_thread() -> bool:
 
 
 def _warn_of_unknown_names(embodiment: str, cameras: Sequence[str]) -> None:
-    """A site may bring its own embodiment, so these are no errors; but a typo is never drawn."""
+    """A site may bring its own robot and cameras, so these are no errors; but a typo never runs."""
     try:
-        known = load_embodiment(embodiment).cameras
-        problems = [unknown('camera', camera, known) for camera in cameras if camera not in known]
+        usual = load_embodiment(embodiment).cameras
     except UserError as error:
-        problems = [str(error)]
-    for problem in problems:
-        _log.warning('Only a site with its own embodiment file can run this policy: %s', problem)
+        _log.warning('Only a site with its own embodiment file can run this policy: %s', error)
+        return
+    words = 'Only a site with a camera called %r can run this policy. The usual ones are %s'
+    for camera in cameras:
+        if camera not in usual:
+            _log.warning(words, camera, ', '.join(usual))
 
 
 @contextmanager

@@ -120,7 +120,7 @@ def test_a_mistake_is_named_before_dialling(policy, options, message):
 def test_a_name_that_no_shipped_robot_has_gets_a_hint(names, hint, caplog):
     with pytest.raises(UserError, match='host:port'):
         serve(print, name='mine', arena='', **names)
-    assert f"did you mean '{hint}'" in caplog.text
+    assert hint in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import policy_pb2
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
+from rc_core.wire import OVERLAP_MARK, marked_revision
 
 # Messages of a slot between two of the arena's. An episode's notes are the most that there can be.
 MAX_UNASKED_MESSAGES = 5000
@@ -52,7 +53,7 @@ class PolicyService:
 
     async def Serve(self, messages: AsyncIterator[FromPolicy], context: Context) -> None:
         async with statuses(context):
-            offer = parse(Offer, await first_message(messages, 'offer'))
+            offer = _checked_offer(await first_message(messages, 'offer'))
             if account := caller():
                 owner = {'organisation': account.organisation}
                 offer = Offer(entries=tuple(e.model_copy(update=owner) for e in offer.entries))
@@ -60,6 +61,7 @@ class PolicyService:
             slot = self._slots.join(offer)
             welcome = self._policies.eligibility.welcome
             notices = [notice for entry in offer.entries for notice in welcome(entry)]
+            notices += self._assignments.camera_notices(offer.entries)
             slot.outbox.put_nowait(ToPolicy(accepted=ToPolicy.Accepted(notices=notices)))
             stream = _SlotStream(slot)
             listening = asyncio.create_task(stream.listen(messages))
@@ -124,6 +126,15 @@ class _SlotStream:
                     raise UserError(f'{MAX_UNASKED_MESSAGES} messages came that were not asked for')
                 self._slot.receive(message)
         self._slot.receive(None)
+
+
+def _checked_offer(offer: policy_pb2.Offer) -> Offer:
+    """Keep the results with and without overlap apart, whichever client made the offer."""
+    for entry in offer.entries:
+        if not entry.overlap and OVERLAP_MARK in entry.revision.split('+'):
+            raise UserError(f'only a policy with overlap may have {OVERLAP_MARK!r} in its revision')
+        entry.revision = marked_revision(entry.revision, entry.overlap)
+    return parse(Offer, offer)
 
 
 def _register(offer: Offer, ledger: Ledger) -> None:

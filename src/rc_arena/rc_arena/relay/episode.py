@@ -9,9 +9,11 @@ from rc_arena.relay import validation
 from rc_arena.relay.blame import RolloutOverError
 from rc_arena.relay.interface import Lease, Ticket
 from rc_arena.relay.outages import PulseClock
+from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
 from rc_core.proto.v1.robot_pb2 import Chunk, Observation, Robot
-from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION
+from rc_core.tail import Tail
+from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION, pose_layout
 
 LATE_CALLS_IN_A_HANG = 3
 
@@ -36,9 +38,10 @@ class Episode:
         self.query = Observation()  # the newest; the policy's calls are numbered by the relay
         self.late: set[int] = set()
         self.latencies: list[float] = []
-        self.waited = 0.0
+        self.waited = 0.0  # seconds of its calls in which the robot had no rows to run
+        self._tail = Tail(len(self._robot.joints), pose_layout(self._robot))
         self._late_in_a_row = 0
-        self._start: list[float] = []  # the positions in the first real observation
+        self._start: Observation | None = None  # the first real one that was answered
         self._reply: asyncio.Future[FromPolicy] | None = None
 
     @property
@@ -61,17 +64,24 @@ class Episode:
 
     async def warm_up(self, lease: Lease, synthetic: Observation) -> None:
         await self._begin(lease, warm_up=True)
+        if lease.entry.action_space.startswith('cartesian') and not self._robot.hands:
+            # A site that says so in its claim does not draw such a policy.
+            raise RolloutOverError(Cause.SITE_ERROR, "the site's robot names no hand for poses")
         for _ in range(WARM_UP_CALLS):
             await self._ask(lease, synthetic, instruction=WARM_UP_INSTRUCTION)
 
     async def begin_trial(self, lease: Lease) -> None:
         self.saw_task = True
+        self._tail = Tail(len(self._robot.joints), pose_layout(self._robot))
         await self._begin(lease, max_steps=self._draw.assignment.task.timeout_steps)
 
     async def call(self, lease: Lease, observation: Observation) -> Chunk | None:
         """Return the policy's answer to a real observation, or None if it is late."""
         budget = self._draw.budget
-        wait_left = budget.wait_cap - self.waited
+        if not self.query.step <= observation.step <= self._draw.assignment.task.timeout_steps:
+            raise UserError("an observation's step may neither fall nor pass the task's timeout")
+        covered = self._tail.steps_left(observation.step) / self._robot.control_rate
+        wait_left = budget.wait_cap - self.waited + covered
         calls_left = budget.agent_calls - self.calls if lease.entry.agent else None
         if calls_left == 0:
             raise RolloutOverError(Cause.CALLS_SPENT)
@@ -94,9 +104,13 @@ class Episode:
             return None
         finally:
             self.latencies.append(self._clock.now() - started)
-            self.waited += self.latencies[-1]
+            self.waited += max(0.0, self.latencies[-1] - covered)
         self._late_in_a_row = 0
-        self._start = self._start or list(observation.positions)
+        # An agent's last chunk runs to its end before the site finds that the calls are spent.
+        chunk.overlap = lease.entry.overlap and calls_left != 1
+        self._start = self._start or Observation(
+            positions=observation.positions, poses=observation.poses
+        )
         self.moved = self.moved or validation.moves(chunk, observation, self._start, self._robot)
         return chunk
 
@@ -122,15 +136,20 @@ class Episode:
 
     async def _ask(self, lease: Lease, observation: Observation, **terms: Any) -> Chunk:
         self.query = validation.checked_observation(observation, self._robot, self.query.call + 1)
-        query = ToPolicy.Query(observation=self.query, **terms)
+        step = self.query.step
+        self.query.delay = min(observation.delay, self._tail.steps_left(step))
+        query = ToPolicy.Query(observation=self.query, tail=self._tail.at(step), **terms)
         reply = await self._exchange(lease, ToPolicy(query=query))
         if not reply.HasField('chunk') or reply.chunk.call != self.query.call:
             words = "a query was not answered with a chunk of the query's call"
             raise RolloutOverError(Cause.BAD_REPLY, words)
         try:
-            return validation.checked_chunk(reply.chunk, len(self._robot.joints), observation.call)
+            chunk = validation.checked_chunk(reply.chunk, self._robot, observation.call)
         except validation.BadChunkError as error:
             raise RolloutOverError(Cause.BAD_REPLY, str(error)) from None
+        if lease.entry.overlap:
+            self._tail.replace(chunk, step)
+        return chunk
 
     async def _exchange(self, lease: Lease, message: ToPolicy) -> FromPolicy:
         self._reply = asyncio.Future()

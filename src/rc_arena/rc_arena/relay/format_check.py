@@ -8,10 +8,20 @@ import numpy as np
 from rc_arena.errors import ConflictError
 from rc_arena.relay import validation
 from rc_arena.relay.slots import Replica, SlotRegistry
-from rc_core.embodiment import Embodiment, load_embodiment, shipped_embodiments
+from rc_core.embodiment import Embodiment, Vector, load_embodiment, shipped_embodiments
+from rc_core.hands import hands_of, nominal_poses
 from rc_core.proto.v1 import robot_pb2
 from rc_core.proto.v1.policy_pb2 import FromPolicy, PairKey, ToPolicy
-from rc_core.wire import WARM_UP_CALLS, WARM_UP_INSTRUCTION, robot_message
+from rc_core.tail import Tail
+from rc_core.wire import (
+    POSE_MODES,
+    WARM_UP_CALLS,
+    WARM_UP_DELAY,
+    WARM_UP_INSTRUCTION,
+    hand_messages,
+    pose_layout,
+    robot_message,
+)
 
 _FRAME_SIZE = 480, 640
 
@@ -51,20 +61,40 @@ async def _warm_up(
             raise validation.BadChunkError(f'its answer was no {due}')
         return reply
 
-    robot = robot_message(embodiment, dict.fromkeys(embodiment.cameras, _FRAME_SIZE))
+    cameras = embodiment.with_cameras(replica.entry.cameras).cameras
+    robot = robot_message(embodiment, dict.fromkeys(cameras, _FRAME_SIZE))
     for joint in robot.joints:  # as on an arm that is calibrated over its whole range
         joint.calibrated_lower, joint.calibrated_upper = joint.lower, joint.upper
+    at_home = nominal_poses(embodiment, embodiment.vector('home'))
+    robot.hands.extend(hand_messages(hands_of(embodiment), at_home))
     pair = PairKey(key=secrets.token_hex(32))
     begin = ToPolicy.Begin(robot=robot, pair=pair, entry=replica.index, warm_up=True)
     await ask(ToPolicy(begin=begin), 'begun')
     observation = await asyncio.to_thread(validation.synthetic_observation, robot)
+    tail = Tail(len(robot.joints), pose_layout(robot))
     for call in range(1, WARM_UP_CALLS + 1):
         observation.call = call
-        query = ToPolicy.Query(observation=observation, instruction=WARM_UP_INSTRUCTION)
+        observation.delay = min(WARM_UP_DELAY, tail.steps_left(0))
+        query = ToPolicy.Query(
+            observation=observation, instruction=WARM_UP_INSTRUCTION, tail=tail.at(0)
+        )
         reply = await ask(ToPolicy(query=query), 'chunk')
-        chunk = validation.checked_chunk(reply.chunk, len(robot.joints), call)
-        rows = np.reshape(chunk.values, (-1, len(robot.joints)))
+        chunk = validation.checked_chunk(reply.chunk, robot, call)
+        if replica.entry.overlap:
+            tail.replace(chunk, 0)
+        rows = _joint_rows(chunk, robot)
         if joint_name := embodiment.in_wrong_units(rows, chunk.mode == robot_pb2.Chunk.MODE_STEP):
             raise validation.BadChunkError(
                 f'{joint_name} is so far out of range that its units must be wrong'
             )
+
+
+def _joint_rows(chunk: robot_pb2.Chunk, robot: robot_pb2.Robot) -> Vector:
+    """Return a chunk's joint values. The joints that poses move are left at home."""
+    if chunk.mode not in POSE_MODES:
+        return np.reshape(chunk.values, (-1, len(robot.joints)))
+    layout = pose_layout(robot)
+    _, others = layout.split(np.reshape(chunk.values, (-1, layout.width)))
+    rows = np.tile([joint.home for joint in robot.joints], (len(others), 1))
+    rows[:, layout.others] = others
+    return rows

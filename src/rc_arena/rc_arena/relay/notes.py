@@ -7,7 +7,7 @@ from rc_arena.relay.interface import Ticket
 from rc_core.proto.v1.policy_pb2 import FromPolicy
 from rc_core.wire import MAX_NOTE_CHARACTERS, WARM_UP_CALLS
 
-MAX_NOTES = 2000
+MAX_NOTES = 2000  # and one for each call, so that a long task may have a note on every one
 MAX_TRANSCRIPT_BYTES = 300_000
 _QUOTA_SPENT = f'[The ledger keeps {MAX_TRANSCRIPT_BYTES:,} bytes of notes for each episode.]'
 
@@ -20,13 +20,14 @@ class Transcript:
     ) -> None:
         self._place = rollout_id, ticket.draw.assignment.id, ticket.side
         self._record = record
+        self._max_steps = ticket.draw.assignment.task.timeout_steps
         self._notes = 0
         self._bytes = 0
 
-    def add(self, note: FromPolicy.Note) -> bool:
-        """Return whether the episode was allowed one more note."""
+    def add(self, note: FromPolicy.Note, calls: int) -> bool:
+        """Return whether the episode was allowed one more note, after so many calls."""
         self._notes += 1
-        if self._notes > MAX_NOTES:
+        if self._notes > MAX_NOTES + min(calls, self._max_steps):
             return False
         text = self._within_quota(note.text[:MAX_NOTE_CHARACTERS])
         if text or note.input_tokens or note.output_tokens:

@@ -146,8 +146,9 @@ class RelaySession:
             raise RolloutOverError(Cause.SITE_SILENT) from None
 
     def _take_note(self, note: FromPolicy.Note) -> None:
-        if not self._transcript.add(note) and not self._over:
-            self._on_fault(Cause.BAD_REPLY, f'an episode may have {MAX_NOTES} notes at most')
+        if not self._transcript.add(note, self._episode.calls) and not self._over:
+            words = f'an episode may have {MAX_NOTES} notes at most, and one more for each call'
+            self._on_fault(Cause.BAD_REPLY, words)
 
     def _on_fault(self, cause: Cause, words: str) -> None:
         fault = RolloutOverError(cause, words)

@@ -25,15 +25,23 @@ class OfflineSite:
         self.time = 0.0
 
     @classmethod
-    def in_scene(cls, robot: Embodiment, seed: int) -> 'OfflineSite':
+    def in_scene(
+        cls, robot: Embodiment, seed: int, start_pose: Vector | None = None
+    ) -> 'OfflineSite':
         """Starts a site with no limits of its own, whose robot is at home before a new scene."""
         site = cls(robot, World(robot))
         site.world.reset_scene(seed)
         site.start(robot)
+        if start_pose is not None:
+            site.monitor.motions.use_start_pose(start_pose)
+            site.monitor.home()
+            site.finish()
+            site.world.reset_scene(seed)  # the arm may have brushed it on the way
         return site
 
     def start(self, limited: Embodiment, workspace: Workspace | None = None) -> None:
         """Begins with a new gate and monitor. `limited` is the robot under the site's limits."""
+        self.limited, self.mounts = limited, workspace.mounts if workspace else {}
         self.gate = Gate(self, self.robot, self.now)
         self.monitor = Monitor(self.robot, limited, self.now, workspace)
         self.run(_START_SECONDS)

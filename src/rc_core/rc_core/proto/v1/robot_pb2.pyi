@@ -17,7 +17,7 @@ class Camera(_message.Message):
     def __init__(self, name: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ["call", "done", "mode", "overlap", "values"]
+    __slots__ = ["call", "done", "mode", "out_of_reach", "overlap", "values"]
     class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     CALL_FIELD_NUMBER: _ClassVar[int]
@@ -27,24 +27,28 @@ class Chunk(_message.Message):
     MODE_POSE_STEP: Chunk.Mode
     MODE_POSITION: Chunk.Mode
     MODE_STEP: Chunk.Mode
+    OUT_OF_REACH_FIELD_NUMBER: _ClassVar[int]
     OVERLAP_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     call: int
     done: bool
     mode: Chunk.Mode
+    out_of_reach: _containers.RepeatedScalarFieldContainer[bool]
     overlap: bool
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ..., overlap: bool = ...) -> None: ...
+    def __init__(self, call: _Optional[int] = ..., mode: _Optional[_Union[Chunk.Mode, str]] = ..., values: _Optional[_Iterable[float]] = ..., done: bool = ..., overlap: bool = ..., out_of_reach: _Optional[_Iterable[bool]] = ...) -> None: ...
 
 class Hand(_message.Message):
-    __slots__ = ["home", "joints", "name"]
+    __slots__ = ["base", "home", "joints", "name"]
+    BASE_FIELD_NUMBER: _ClassVar[int]
     HOME_FIELD_NUMBER: _ClassVar[int]
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    base: _containers.RepeatedScalarFieldContainer[float]
     home: _containers.RepeatedScalarFieldContainer[float]
     joints: _containers.RepeatedScalarFieldContainer[str]
     name: str
-    def __init__(self, name: _Optional[str] = ..., joints: _Optional[_Iterable[str]] = ..., home: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., joints: _Optional[_Iterable[str]] = ..., home: _Optional[_Iterable[float]] = ..., base: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ["camera", "jpeg"]
