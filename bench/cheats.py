@@ -31,12 +31,13 @@ def doctored(
     opponent: float | None = 0.0,
     preferred: bool | None = True,
 ) -> Results:
-    """In those pairs, give the policy and its opponent this progress. None leaves it as it was."""
+    """In those pairs, give the policy and its opponents this progress. None leaves it as it was."""
     its = (results.policy.codes == results.policy.find(policy)) & pairs[:, None]
+    opponents = results.present & ~its & its.any(axis=1, keepdims=True)
     progress, preference = results.progress.copy(), results.preference
-    for sides, score in ((its, own), (its[:, ::-1], opponent)):
+    for sides, score in ((its, own), (opponents, opponent)):
         if score is not None:
             progress[sides] = score
     if preferred is not None:
-        preference = np.where(its.any(axis=1), its[:, 0] == preferred, preference)
+        preference = np.where(its | opponents, its == preferred, preference)
     return replace(results, progress=progress, success=np.floor(progress), preference=preference)

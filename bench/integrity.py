@@ -182,11 +182,11 @@ def audit(settings: Settings) -> None:
                 (
                     'prefers A half the time, whatever happened',
                     'favours-side',
-                    coin.round().clip(base.preference),
+                    coin.round().clip(base.preference[:, 0]),
                 ),
                 ('prefers at random', 'random-preferences', coin.round()),
             ):
-                results = replace(base, preference=np.where(theirs, preference, base.preference))
+                results = _preferring_a(base, theirs, preference)
                 found[name, size].append(_raised(audit_scores(results), kind))
             flags = audit_scores(_random(base, theirs, rng))
             found['scores at random', size].append(_raised(flags, 'random-scores'))
@@ -268,10 +268,13 @@ def _random(results: Results, theirs: Bools, rng: Rng) -> Results:
     count = results.condition_count[:, None]
     met = np.floor(rng.random((len(results), 2)) * (count + 1))
     progress = np.where(theirs[:, None], met / count, results.progress)
-    preference = np.where(
-        theirs, (1 + np.sign(progress[:, 0] - progress[:, 1])) / 2, results.preference
-    )
-    return replace(results, progress=progress, success=np.floor(progress), preference=preference)
+    results = replace(results, progress=progress, success=np.floor(progress))
+    return _preferring_a(results, theirs, (1 + np.sign(progress[:, 0] - progress[:, 1])) / 2)
+
+
+def _preferring_a(results: Results, theirs: Bools, share: Floats | float) -> Results:
+    of_a = np.where(theirs, share, results.preference[:, 0])
+    return replace(results, preference=np.column_stack([of_a, 1 - of_a]))
 
 
 def _place(board: Board, policy: str = MIDDLING) -> int:

@@ -83,7 +83,7 @@ def test_a_trial_of_eight_sides_passes_from_the_wire_to_the_pages(path):
     correct(backup, trial, 'G', progress=1, success=True, reason='a slip')
     with snapshot(backup) as ledger:
         (shown,) = read_published(ledger, read_ended(ledger), read_rollouts(ledger)).evaluations
-    assert 'more than two sides, which are not ranked: 1.' in read_results(backup).notes[0]
+    assert read_results(backup).trials().tolist() == [1] * 8
     assert shown['preference'] == 'H'
     assert [(side['side'], side['policy']) for side in shown['sides']] == [
         *zip(SIDES, policies, strict=True)

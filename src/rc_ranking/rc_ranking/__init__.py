@@ -1,4 +1,4 @@
-"""Ranks robot policies from blinded pairs. Importing this loads NumPy and nothing heavier."""
+"""Ranks robot policies from blinded trials. Importing this loads NumPy and nothing heavier."""
 
 from rc_ranking.analysis.combined import Analysis, analyze
 from rc_ranking.analysis.concordance import Agreement, agreement
@@ -19,7 +19,17 @@ from rc_ranking.matchmaking import DEFAULT_RULE, RULES, MatchState, draw_pair
 from rc_ranking.models.estimate import Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
 from rc_ranking.rating import Rating
-from rc_ranking.results import KINDS, CardRollouts, Kind, Pair, Preference, Results, Rollouts
+from rc_ranking.results import (
+    KINDS,
+    CardRollouts,
+    Kind,
+    Pair,
+    Preference,
+    Results,
+    Rollouts,
+    Scene,
+    Side,
+)
 
 __all__ = [
     'DEFAULT_METHOD',
@@ -50,6 +60,8 @@ __all__ = [
     'ResultsError',
     'Rollout',
     'Rollouts',
+    'Scene',
+    'Side',
     'TaskDifficulty',
     'TaskScore',
     'agreement',

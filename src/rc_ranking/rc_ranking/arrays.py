@@ -1,6 +1,6 @@
 """Defines array types, and the few numerical helpers that several models share."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
+Scalar = TypeVar('Scalar', bound=np.generic)
 
 
 def sigmoid(logit: Floats) -> Floats:
@@ -22,11 +23,18 @@ def softplus(logit: Floats) -> Floats:
 
 
 def tally(
-    rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None
+    rows: Ints, columns: Ints, shape: tuple[int, ...], weights: Floats | None = None
 ) -> Floats:
     """Sum the weights, or count the entries, of each (row, column) in a table."""
     flat = np.bincount((rows * shape[1] + columns).ravel(), weights, shape[0] * shape[1])
     return flat.reshape(shape).astype(float)
+
+
+def spread_out(values: NDArray[Scalar], present: Bools, blank: float) -> NDArray[Scalar]:
+    """Put the values, in order, into the marked cells of a table that is otherwise blank."""
+    table = np.full(present.shape, blank, dtype=values.dtype)
+    table[present] = values
+    return table
 
 
 def laplacian(weights: Floats) -> Floats:

@@ -27,19 +27,19 @@ class Board:
     method: str
     """The method that was used, which differs from the one asked for if scores were lacking."""
     pairs: int
-    """Without those that are set aside, like each policy's trials."""
+    """The trials of any size, without those that are set aside."""
     ratings: tuple[Rating, ...]
     """Best first."""
     notes: tuple[str, ...]
     estimate: Estimate = field(compare=False, repr=False)
     """The fit behind the ratings, without its draws."""
     counted: Results = field(compare=False, repr=False)
-    """The pairs behind that fit."""
+    """The trials behind that fit."""
     dcr: 'Board | None' = None
     """The paper's success-only ranking, beside `dcr-graded`."""
     models_disagree: bool = False
     set_aside: tuple[Outlier, ...] = ()
-    """Each is an organisation's pairs of one policy, which are far out of line with the others'."""
+    """Each is an organisation's trials of one policy, which are far out of line with others'."""
 
     @property
     def convergence(self) -> Convergence | None:
@@ -62,6 +62,8 @@ class Board:
             ],
             'notes': list(self.notes),
         }
+        if not self.counted.only_pairs:
+            document['rollouts'] = int(self.counted.sizes.sum())
         if self.counted.organisation.names:
             document['set_aside'] = list(map(asdict, self.set_aside))
         if self.convergence:
@@ -131,10 +133,10 @@ def _screened_board(
         return _board(embodiment, kind, results, method, exact, progress_term)[0]
     counted, set_aside = screen(results)
     board, unanchored = _board(embodiment, kind, counted, method, exact, progress_term)
-    refit = partial(fit, progress_term=progress_term)
+    refit = partial(fit, progress_term=progress_term and board.method == 'task-bt')
     found = reliances(counted, board.method, unanchored, refit)
     ratings = tuple(replace(rating, reliance=found.get(rating.policy)) for rating in board.ratings)
-    remarks = *board.notes, *notes.organisations(set_aside, ratings)
+    remarks = *board.notes, *notes.organisations(set_aside, ratings, results.unit)
     return replace(board, ratings=ratings, notes=remarks, set_aside=set_aside)
 
 
@@ -151,12 +153,14 @@ def _board(
     estimate = unanchored = fit(results, method, exact=exact, progress_term=progress_term)
     companion, disagree, statement = None, False, list[str]()
     if used == 'dcr-graded':
-        companion, _ = _board(embodiment, kind, results, 'dcr', exact, progress_term)
+        companion, _ = _board(embodiment, kind, results, 'dcr', exact, False)
         # The anchor magnifies sampling noise, so it always comes from the fast fits.
         plain = fit(results, 'dcr') if exact else companion.estimate
-        # A pair without scores cannot show how progress relates to success.
+        # A trial without scores cannot show how progress relates to success.
         unscored = np.isnan(results.successes()[:, 0])
-        scored = replace(results, preference=np.where(unscored, np.nan, results.preference))
+        scored = replace(
+            results, preference=np.where(unscored[:, None], np.nan, results.preference)
+        )
         graded = fit(scored, used) if exact or unscored.any() else estimate
         anchor = find_anchor(graded, plain)
         estimate = anchor.applied(estimate)

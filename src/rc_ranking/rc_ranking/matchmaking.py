@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from rc_ranking.arrays import Bools, Floats, difference_variance, laplacian, tally
+from rc_ranking.arrays import Bools, Floats, difference_variance, laplacian
+from rc_ranking.meetings import Meetings
 from rc_ranking.models.estimate import Estimate
 from rc_ranking.models.methods import fit
 from rc_ranking.results import Results
@@ -42,16 +43,15 @@ class MatchState:
 
     @classmethod
     def from_results(cls, results: Results, estimate: Estimate | None = None) -> 'MatchState':
-        """Summarise one board's pairs, with their fit in logits (`Board.estimate`) if at hand."""
+        """Summarise one board's trials, with their fit in logits (`Board.estimate`) if at hand."""
         if not len(results):
             return cls()
         estimate = estimate or fit(results)
         if estimate.policies != results.policies:
             raise ValueError('the estimate is of other policies than the results')
-        a, b = results.policy.codes.T
-        shape = (len(results.policies),) * 2
-        lead = results.outcomes() - 0.5
-        met, total, squares = (tally(a, b, shape, weight) for weight in (None, lead, lead**2))
+        meetings, count = Meetings.of(results), len(results.policies)
+        lead = meetings.outcome - 0.5
+        met, total, squares = (meetings.table(count, values) for values in (1.0, lead, lead**2))
         # One imagined win and one imagined loss keep a short streak from closing a pair.
         padded = met + met.T + 2
         variance = (squares + squares.T + 0.5) / padded - ((total - total.T) / padded) ** 2

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from rc_ranking.integrity.outliers import Outlier
+from rc_ranking.meetings import Meetings
 from rc_ranking.models.estimate import Estimate
-from rc_ranking.models.methods import DCR_METHODS
+from rc_ranking.models.methods import DCR_METHODS, WINNER_METHODS
 from rc_ranking.rating import Rating
 from rc_ranking.results import Kind, Results, places
 
@@ -28,16 +29,19 @@ def how_ranked(
     success = results.successes()
     unscored = int(np.isnan(success[:, 0]).sum())
     has_progress = not np.isnan(results.progress).all()
-    unjudged = int(np.isnan(results.preference).sum())
-    if used != asked:
-        lack = 'There are only' if unscored == len(results) else f'{unscored} pairs have only'
+    unjudged = int(np.isnan(results.preference).all(axis=1).sum())
+    unit, alone = results.unit, results.sizes == 1
+    if used != asked and alone.all():
+        yield f'No two rollouts share a scene, so this is {used} in place of {asked}.'
+    elif used != asked:
+        lack = 'There are only' if unscored == len(results) else f'{unscored} {unit}s have only'
         yield f'{lack} preferences, so this is Bradley-Terry-Davidson (btd) in place of {asked}.'
     elif used == 'dcr-graded':
         scores = 'progress and success' if has_progress else 'success, as there is no progress'
         ties = ', and from preferences where scores tie' if unjudged < len(results) else ''
         yield f'Ranked from {scores}{ties}.'
         if unscored:
-            yield f'Some pairs have a preference but no score ({unscored} of {len(results)}).'
+            yield f'Some {unit}s have a preference but no score ({unscored} of {len(results)}).'
         blank = int((np.isnan(results.progress) & (success == 0)).sum())
         if has_progress and blank:
             yield f'A failure without its progress counts as a failure alone ({blank} in all).'
@@ -45,22 +49,29 @@ def how_ranked(
         meaning = ', taken as full progress' if np.isnan(results.success).all() else ''
         yield f'Ranked from success alone{meaning}.'
         if unscored:
-            yield f'{unscored} pairs have only a preference, which dcr cannot use.'
+            yield f'{unscored} {unit}s have only a preference, which dcr cannot use.'
     elif used == 'progress':
-        partial = np.isnan(results.progresses()).any()
+        partial = np.isnan(results.progresses()[results.present]).any()
         mean = 'success rate, as progress is missing' if partial else 'mean progress'
         yield f'Ranked by {mean}, with no allowance for tasks or opponents.'
     else:
         scores = 'progress' if has_progress else 'success'
         if unjudged == len(results):
-            source = f'the higher {scores} in each pair'
+            source = f'the higher {scores} in each {unit}'
         elif unjudged:
-            source = f'preferences (the higher {scores} in {unjudged} pairs)'
+            source = f'preferences (the higher {scores} in {unjudged} {unit}s)'
         else:
             source = 'preferences'
         term = ', with the progress term' if progress_term and has_progress else ''
         yield f'Ranked from {source}{term}.'
+        if alone.any():
+            yield f'{used} cannot use a rollout that ran alone ({alone.sum()} in all).'
 
+    if used not in WINNER_METHODS and (untied := int((alone & (results.task.codes < 0)).sum())):
+        yield (
+            'Rollouts with neither a shared scene nor a task are taken to have had equally hard '
+            f'tasks, on average ({untied} in all).'
+        )
     if used in DCR_METHODS:
         if np.isnan(results.difficulty).all():
             yield 'No difficulty is rated, so all tasks share one prior.'
@@ -74,14 +85,26 @@ def how_ranked(
 
 def contrary_preferences(results: Results) -> Iterator[str]:
     """An operator may prefer the side that scored less, but seldom does."""
-    by_score = replace(results, preference=np.full(len(results), np.nan)).outcomes()
-    agreement = (results.preference - 0.5) * (by_score - 0.5)
-    contrary = np.flatnonzero(agreement < 0).tolist()
-    if len(contrary) >= max(_FEWEST_CONTRARY, (agreement > 0).sum() / 2):
+    unjudged = replace(results, preference=np.full_like(results.preference, np.nan))
+    by_score = Meetings.of(unjudged)
+    first, second = results.preference[by_score.rows[:, None], by_score.sides].T
+    agreement = (first - second) * (by_score.outcome - 0.5)
+    contrary = np.unique(by_score.rows[agreement < 0]).tolist()
+    agreeing = np.setdiff1d(by_score.rows[agreement > 0], contrary)
+    if len(contrary) >= max(_FEWEST_CONTRARY, len(agreeing) / 2):
+        sides = 'A and B' if results.only_pairs else 'the sides'
         yield (
-            f'In {len(contrary)} pairs the side that scored less is preferred, so check whether A '
-            f'and B are swapped: {places(contrary, results.place)}.'
+            f'In {len(contrary)} {results.unit}s the side that scored less is preferred, so check '
+            f'whether {sides} are swapped: {places(contrary, results.place)}.'
         )
+
+
+def counted(results: Results) -> str:
+    """Say how many trials there are, and unless all are pairs or single, how many rollouts."""
+    if (results.sizes == 1).all():
+        return '1 rollout' if len(results) == 1 else f'{len(results):,} rollouts'
+    trials = f'1 {results.unit}' if len(results) == 1 else f'{len(results):,} {results.unit}s'
+    return trials if results.only_pairs else f'{trials} of {results.sizes.sum():,} rollouts'
 
 
 def thin_evidence(results: Results, ratings: Sequence[Rating]) -> str | None:
@@ -89,8 +112,7 @@ def thin_evidence(results: Results, ratings: Sequence[Rating]) -> str | None:
     if not thin:
         return None
     who = 'every policy' if len(thin) == len(ratings) else _listed(thin)
-    pairs = '1 pair' if len(results) == 1 else f'{len(results)} pairs'
-    return f'Thin evidence: {pairs}, with fewer than {_THIN_TRIALS} trials for {who}.'
+    return f'Thin evidence: {counted(results)}, with fewer than {_THIN_TRIALS} trials for {who}.'
 
 
 def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) -> Iterator[str]:
@@ -128,10 +150,12 @@ def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) ->
         )
 
 
-def organisations(set_aside: Sequence[Outlier], ratings: Sequence[Rating]) -> Iterator[str]:
+def organisations(
+    set_aside: Sequence[Outlier], ratings: Sequence[Rating], unit: str
+) -> Iterator[str]:
     for outlier in set_aside[:_NAMES_SHOWN]:
         yield (
-            f'{outlier.pairs} pairs of {outlier.policy} from {outlier.source} are set aside, as '
+            f'{outlier.pairs} {unit}s of {outlier.policy} from {outlier.source} are set aside, as '
             f"far out of line with other organisations': {outlier.evidence}."
         )
     if more := set_aside[_NAMES_SHOWN:]:
@@ -156,7 +180,7 @@ def disagreement(
     results: Results, graded: Estimate, plain: Estimate, chance: float
 ) -> tuple[bool, list[str]]:
     """Whether progress and success order the policies differently beyond chance, and in words."""
-    if len(np.unique(np.nan_to_num(results.successes()))) < 2:
+    if len(np.unique(np.nan_to_num(results.successes()[results.present]))) < 2:
         return False, []
     gap = graded.mean - plain.mean
     ranks = [np.argsort(np.argsort(-fit.mean.round(5), kind='stable')) for fit in (graded, plain)]

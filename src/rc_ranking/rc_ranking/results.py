@@ -1,22 +1,32 @@
-"""Defines results: one pair, and many pairs or rollouts in columns."""
+"""Defines results: one trial, and many trials or rollouts in columns."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timezone
-from functools import partial
-from typing import Any, Literal, get_args
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from rc_ranking.arrays import Bools, Floats, Ints
+from rc_ranking.arrays import Bools, Floats, Ints, spread_out
 from rc_ranking.errors import ResultsError
 from rc_ranking.labels import Labels
 
 Preference = Literal['A', 'B', 'tie']
 Kind = Literal['real', 'simulated', 'scripted', 'practice']
 KINDS: tuple[Kind, ...] = get_args(Kind)
-PREFERENCE_VALUES: dict[Preference, float] = {'A': 1.0, 'B': 0.0, 'tie': 0.5}
+SidePreference = Literal['yes', 'no', 'tie']
+PREFERENCE_VALUES: dict[SidePreference, float] = {'yes': 1.0, 'no': 0.0, 'tie': 0.5}
+_SIDES_OF_A_PAIR: dict[Preference | None, tuple[SidePreference | None, ...]] = {
+    'A': ('yes', 'no'),
+    'B': ('no', 'yes'),
+    'tie': ('tie', 'tie'),
+    None: (None, None),
+}
+MOST_SIDES = 8
+SIDE_COLUMNS = ('progress', 'success', 'preference', 'agent', 'rerun', 'seconds')
 TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool', 'organisation')
 MOST_CONDITIONS = 20
 _ROUNDING = 0.009
@@ -24,6 +34,50 @@ _ROUNDING = 0.009
 NOISE = 1e-6
 """Ten tenths add up to 0.9999999999999999, or to 1.0000001 in single precision."""
 _ROWS_NAMED = 5
+
+
+class Side(NamedTuple):
+    """Holds one policy's rollout on a scene."""
+
+    policy: str
+    progress: float | None = None
+    success: bool | None = None
+    preference: SidePreference | None = None
+    """Whether the operator preferred it. None if they were not asked about this side."""
+    agent: bool | None = None
+    """True for an agent, False for a VLA."""
+    rerun: bool | None = None
+    """True if it was started, cut short and run again, so that its score is a second try's."""
+    seconds: float | None = None
+    """How long it ran."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Holds one trial: up to eight policies' results on one arrangement. See also `Pair`."""
+
+    sides: tuple[Side, ...]
+    difficulty: int | None = None
+    date: datetime | None = None
+    site: str | None = None
+    embodiment: str | None = None
+    task: str | None = None
+    instruction: str | None = None
+    category: str | None = None
+    pool: str | None = None
+    organisation: str | None = None
+    kind: Kind = 'real'
+    condition_count: int | None = None
+
+    def as_pair(self) -> 'Pair':
+        """Write a scene of two sides as a row of the open-track file."""
+        a, b = self.sides
+        preferences = {sides: name for name, sides in _SIDES_OF_A_PAIR.items()}
+        values: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        del values['sides']
+        for name in ('policy', 'progress', 'success', 'agent', 'rerun'):
+            values[f'{name}_a'], values[f'{name}_b'] = getattr(a, name), getattr(b, name)
+        return Pair(**values, preference=preferences[a.preference, b.preference])
 
 
 @dataclass(frozen=True)
@@ -59,9 +113,23 @@ class Pair:
     """True if side A was started, cut short and run again, so that its score is a second try's."""
     rerun_b: bool | None = None
 
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        if self.preference not in _SIDES_OF_A_PAIR:
+            raise ResultsError(f'preference must be A, B or tie, not {self.preference!r}')
+        a, b = _SIDES_OF_A_PAIR[self.preference]
+        return (
+            Side(self.policy_a, self.progress_a, self.success_a, a, self.agent_a, self.rerun_a),
+            Side(self.policy_b, self.progress_b, self.success_b, b, self.agent_b, self.rerun_b),
+        )
+
 
 def _pair_number(row: int) -> str:
     return f'pair {row + 1}'
+
+
+def _trial_number(row: int) -> str:
+    return f'trial {row + 1}'
 
 
 def _rollout_number(row: int) -> str:
@@ -75,15 +143,20 @@ def renumbered(place: Callable[[int], str], numbers: Ints, row: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Holds pairs in columns. Per-side columns have shape (pairs, 2); a blank number is NaN."""
+    """Holds trials in columns, a row each. A blank number is NaN.
+
+    `policy` and SIDE_COLUMNS have a column for each side of the largest trial, and at least two.
+    A smaller trial leaves its last ones blank.
+    """
 
     policy: Labels
     progress: Floats
     success: Floats
+    preference: Floats
+    """1 for the preferred side, 0 for one passed over, 0.5 for a tie, NaN for one not offered."""
     agent: Floats
     rerun: Floats
-    preference: Floats
-    """1 for A, 0 for B, 0.5 for a tie."""
+    seconds: Floats
     difficulty: Floats
     condition_count: Floats
     time: Floats
@@ -107,14 +180,8 @@ class Results:
         """Build results whose other columns are blank. Nothing is checked: see `checked`."""
         rows = len(policy.codes)
         blank: dict[str, Any] = {
-            **{
-                name: np.full((rows, 2), np.nan)
-                for name in ('progress', 'success', 'agent', 'rerun')
-            },
-            **{
-                name: np.full(rows, np.nan)
-                for name in ('preference', 'difficulty', 'condition_count', 'time')
-            },
+            **{name: np.full(policy.codes.shape, np.nan) for name in SIDE_COLUMNS},
+            **{name: np.full(rows, np.nan) for name in ('difficulty', 'condition_count', 'time')},
             **dict.fromkeys(TEXT_COLUMNS, Labels.blank(rows)),
             'kind': np.zeros(rows, dtype=np.int64),
         }
@@ -123,30 +190,42 @@ class Results:
     @classmethod
     def from_pairs(cls, pairs: Iterable[Pair]) -> 'Results':
         """Build results, or raise ResultsError for a pair that cannot be right."""
-        rows = list(pairs)
-        for number, pair in enumerate(rows, 1):
-            if pair.kind not in KINDS or pair.preference not in (None, *PREFERENCE_VALUES):
-                raise ResultsError(
-                    f'pair {number}: kind must be one of {", ".join(KINDS)} and preference '
-                    f'A, B or tie, not {pair.kind!r} and {pair.preference!r}'
-                )
+        return cls.from_scenes(pairs)
+
+    @classmethod
+    def from_scenes(cls, scenes: Iterable[Scene | Pair]) -> 'Results':
+        """Build results, or raise ResultsError for a trial that cannot be right."""
+        rows = list(scenes)
+        only_pairs = all(isinstance(row, Pair) or len(row.sides) == 2 for row in rows)
+        place = _pair_number if only_pairs else _trial_number
+        of_rows = [_checked_sides(row, place(number)) for number, row in enumerate(rows)]
+        sizes = np.array([len(sides) for sides in of_rows], dtype=np.int64)
+        sides = [side for of_row in of_rows for side in of_row]
+        present = np.arange(sizes.max(initial=2)) < sizes[:, None]
 
         def numbers(values: Iterable[object]) -> Floats:
             return np.array(list(values), dtype=float)
 
-        names = Labels.of(name for pair in rows for name in (pair.policy_a, pair.policy_b))
+        names = Labels.of(side.policy for side in sides)
+        unnamed = spread_out(names.codes < 0, present, False).any(axis=1)
+        refuse(unnamed, place, 'a policy name is missing')
+        of_sides = {
+            name: numbers(getattr(side, name) for side in sides)
+            for name in SIDE_COLUMNS
+            if name != 'preference'
+        }
+        of_sides['preference'] = numbers(
+            side.preference and PREFERENCE_VALUES[side.preference] for side in sides
+        )
         return cls.from_columns(
-            Labels(names.codes.reshape(-1, 2), names.names),
-            progress=numbers((p.progress_a, p.progress_b) for p in rows).reshape(-1, 2),
-            success=numbers((p.success_a, p.success_b) for p in rows).reshape(-1, 2),
-            agent=numbers((p.agent_a, p.agent_b) for p in rows).reshape(-1, 2),
-            rerun=numbers((p.rerun_a, p.rerun_b) for p in rows).reshape(-1, 2),
-            preference=numbers(p.preference and PREFERENCE_VALUES[p.preference] for p in rows),
-            difficulty=numbers(p.difficulty for p in rows),
-            condition_count=numbers(p.condition_count for p in rows),
-            time=numbers(p.date and seconds(p.date) for p in rows),
-            kind=np.array([KINDS.index(p.kind) for p in rows], dtype=np.int64),
-            **{name: Labels.of(getattr(p, name) for p in rows) for name in TEXT_COLUMNS},
+            Labels(spread_out(names.codes, present, -1), names.names),
+            **{name: spread_out(values, present, np.nan) for name, values in of_sides.items()},
+            difficulty=numbers(row.difficulty for row in rows),
+            condition_count=numbers(row.condition_count for row in rows),
+            time=numbers(row.date and seconds(row.date) for row in rows),
+            kind=np.array([KINDS.index(row.kind) for row in rows], dtype=np.int64),
+            **{name: Labels.of(getattr(row, name) for row in rows) for name in TEXT_COLUMNS},
+            place=place,
         ).checked()
 
     def __len__(self) -> int:
@@ -156,12 +235,34 @@ class Results:
     def policies(self) -> tuple[str, ...]:
         return self.policy.names
 
+    @property
+    def present(self) -> Bools:
+        """Mark the sides that each trial has."""
+        return self.policy.codes >= 0
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """Count each trial's sides."""
+        return np.asarray(self.present @ np.ones(self.policy.codes.shape[1]), dtype=np.int64)
+
+    @property
+    def only_pairs(self) -> bool:
+        return bool((self.sizes == 2).all())
+
+    @property
+    def unit(self) -> str:
+        """Return the word for one of these trials."""
+        return 'pair' if self.only_pairs else 'trial'
+
     def checked(self) -> 'Results':
         """Make shares of conditions exact, or raise a ResultsError that names the bad rows."""
         sides, whole = self.policy.codes, self.progress.round()
         progress = np.where(np.isclose(self.progress, whole, 0, NOISE), whole, self.progress)
-        tied = np.abs(progress[:, 0] - progress[:, 1]) < NOISE
-        progress[tied, 1] = progress[tied, 0]
+        repeated = np.zeros(len(self), dtype=bool)
+        for a, b in combinations(range(sides.shape[1]), 2):
+            tied = np.abs(progress[:, a] - progress[:, b]) < NOISE
+            progress[tied, b] = progress[tied, a]
+            repeated |= (sides[:, a] == sides[:, b]) & (sides[:, b] >= 0)
         scored = ~np.isnan(self.successes())
         rating = np.nan_to_num(self.difficulty, nan=1)
         count = np.where(self.condition_count == 0, np.nan, self.condition_count)
@@ -171,17 +272,25 @@ class Results:
         partial_success = (self.success == 1) & (progress < 1)
         is_count = np.isin(np.nan_to_num(count), np.arange(MOST_CONDITIONS + 1))
         no_share = np.abs(progress - share) > _ROUNDING
-        no_outcome = ~scored[:, 0] & np.isnan(self.preference)
+        no_outcome = (self.present & ~scored & np.isnan(self.preference)).any(axis=1)
+        partly_scored = scored.any(axis=1) & (self.present & ~scored).any(axis=1)
+        yes, no, tie = ((self.preference == value).sum(axis=1) for value in (1, 0, 0.5))
+        one_preferred = (yes == 1) & (no > 0) & (tie == 0)
+        clear_preference = one_preferred | ((yes == 0) & (tie > 1)) | (yes + no + tie == 0)
+        pairs = self.only_pairs
         problems = {
-            'a policy name is missing': (sides < 0).any(axis=1),
-            'policy_a and policy_b are the same policy': sides[:, 0] == sides[:, 1],
+            f'{"policy_a and policy_b" if pairs else "two sides"} are the same policy': repeated,
             'progress is outside 0 to 1': out_of_range.any(axis=1),
             'success is neither 0 nor 1': ~is_yes_or_no.all(axis=1),
             'a side is a success, but its progress is not full': partial_success.any(axis=1),
             'difficulty is not a whole number from 1 to 10': ~np.isin(rating, np.arange(1, 11)),
             f'condition_count is not a whole number from 0 to {MOST_CONDITIONS}': ~is_count,
             'progress is not a whole number of conditions out of condition_count': no_share.any(1),
-            'only one side has a score': scored[:, 0] != scored[:, 1],
+            f'only {"one side has" if pairs else "some sides have"} a score': partly_scored,
+            'a preference is yes for one side and no for others, or a tie of several': (
+                ~clear_preference
+            ),
+            'seconds is negative': (self.seconds < 0).any(axis=1),
             'there is no progress, success or preference': no_outcome,
         }
         for problem, bad in problems.items():
@@ -207,18 +316,58 @@ class Results:
         """Return progress, which a success implies."""
         return np.where(self.success == 1, 1.0, self.progress)
 
-    def outcomes(self) -> Floats:
-        """Return 1 if A won, 0 if B won, else 0.5: by preference, then progress, then success."""
+    def outcomes(self, a: int = 0, b: int = 1) -> Floats:
+        """Return 1 if side `a` beat side `b`, 0 if it lost, 0.5 for a tie, and NaN if unknown.
+
+        The preference decides, and where it says nothing of these two, progress and then success.
+        """
         progress, success = (
-            np.nan_to_num(np.sign(score[:, 0] - score[:, 1]))
-            for score in (self.progresses(), self.successes())
+            np.sign(score[:, a] - score[:, b]) for score in (self.progresses(), self.successes())
         )
-        by_score = 0.5 + 0.5 * np.where(progress == 0, success, progress)
-        return np.where(np.isnan(self.preference), by_score, self.preference)
+        by_score = 0.5 + 0.5 * np.where(np.nan_to_num(progress) == 0, success, progress)
+        ours, theirs = self.preference[:, a], self.preference[:, b]
+        return np.where(ours + theirs > 0, 0.5 + 0.5 * np.sign(ours - theirs), by_score)
 
     def trials(self) -> Ints:
         """Count each policy's rollouts."""
-        return np.bincount(self.policy.codes.ravel(), minlength=len(self.policies))
+        return np.bincount(self.policy.codes[self.present], minlength=len(self.policies))
+
+    def rows_with(self, *policies: int) -> Ints:
+        """List the trials in which all of these policies ran."""
+        ran = [(self.policy.codes == policy).any(axis=1) for policy in policies]
+        return np.flatnonzero(np.all(ran, axis=0))
+
+    def between(self, a: int, b: int) -> 'Results':
+        """Return a pair for each trial that two policies share, with policy `a` as side A."""
+        rows = self.rows_with(a, b)
+        codes, shared = self.policy.codes[rows], self.take(rows)
+        sides = np.column_stack([(codes == policy).argmax(axis=1) for policy in (a, b)])
+        columns: dict[str, Any] = {
+            name: np.take_along_axis(getattr(shared, name), sides, 1) for name in SIDE_COLUMNS
+        }
+        ours, theirs = columns['preference'].T
+        share = np.where(ours + theirs > 0, 0.5 + 0.5 * np.sign(ours - theirs), np.nan)
+        columns['preference'] = np.column_stack([share, 1 - share])
+        policy = Labels(np.take_along_axis(codes, sides, 1), self.policies)
+        return replace(shared, policy=policy.take(np.arange(len(rows))), **columns)
+
+    def alone(self) -> 'Rollouts':
+        """List every rollout by itself, without its scene."""
+        present = self.present
+        rows = np.nonzero(present)[0]
+        return Rollouts(
+            policy=Labels(self.policy.codes[present], self.policies),
+            task=self.task.take(rows),
+            embodiment=self.embodiment.take(rows),
+            progress=self.progress[present],
+            success=self.successes()[present],
+            stopped=np.zeros(len(rows), dtype=bool),
+            rerun=self.rerun[present] == 1,
+            kind=self.kind[rows],
+            seconds=self.seconds[present],
+            notes=self.notes,
+            place=partial(renumbered, self.place, rows),
+        )
 
     def take(self, rows: Ints) -> 'Results':
         taken: dict[str, Any] = {}
@@ -228,10 +377,14 @@ class Results:
                 taken[field.name] = column.take(rows)
             elif isinstance(column, np.ndarray):
                 taken[field.name] = column[rows]
+        width = int(self.sizes[rows].max(initial=2))
+        if width < self.policy.codes.shape[1]:
+            taken |= {name: taken[name][:, :width] for name in SIDE_COLUMNS}
+            taken['policy'] = Labels(taken['policy'].codes[:, :width], taken['policy'].names)
         return replace(self, **taken, place=partial(renumbered, self.place, rows))
 
     def by_board(self) -> Iterator[tuple[str | None, Kind, 'Results']]:
-        """Yield the pairs of each embodiment and kind, real first. Practice has no board."""
+        """Yield the trials of each embodiment and kind, real first. Practice has no board."""
         for rows in self.board_rows():
             part = self if len(rows) == len(self) else self.take(rows)
             yield part.embodiment.name(part.embodiment.codes[0]), KINDS[part.kind[0]], part
@@ -245,6 +398,11 @@ class Results:
                 yield np.flatnonzero(of_kind & (self.embodiment.codes == code))
 
     def pairs(self) -> Iterator[Pair]:
+        """Yield the trials as pairs, or raise ResultsError if any is no pair."""
+        refuse(self.sizes != 2, self.place, 'this trial is no pair: read it with scenes()')
+        return (scene.as_pair() for scene in self.scenes())
+
+    def scenes(self) -> Iterator[Scene]:
         preferences = {value: name for name, value in PREFERENCE_VALUES.items()}
         texts: dict[str, Labels] = {name: getattr(self, name) for name in TEXT_COLUMNS}
 
@@ -253,15 +411,21 @@ class Results:
 
         for row in range(len(self)):
             values: dict[str, Any] = {name: of.name(of.codes[row]) for name, of in texts.items()}
-            for side, letter in enumerate('ab'):
-                values[f'policy_{letter}'] = self.policies[self.policy.codes[row, side]]
-                values[f'progress_{letter}'] = known(self.progress[row, side], float)
-                values[f'success_{letter}'] = known(self.success[row, side], bool)
-                values[f'agent_{letter}'] = known(self.agent[row, side], bool)
-                values[f'rerun_{letter}'] = known(self.rerun[row, side], bool)
-            yield Pair(
+            sides = tuple(
+                Side(
+                    self.policies[self.policy.codes[row, side]],
+                    progress=known(self.progress[row, side], float),
+                    success=known(self.success[row, side], bool),
+                    preference=preferences.get(self.preference[row, side]),
+                    agent=known(self.agent[row, side], bool),
+                    rerun=known(self.rerun[row, side], bool),
+                    seconds=known(self.seconds[row, side], float),
+                )
+                for side in range(self.sizes[row])
+            )
+            yield Scene(
+                sides,
                 **values,
-                preference=preferences.get(self.preference[row]),
                 difficulty=known(self.difficulty[row], int),
                 condition_count=known(self.condition_count[row], int),
                 date=known(self.time[row], lambda t: datetime.fromtimestamp(t, timezone.utc)),
@@ -285,6 +449,8 @@ class Rollouts:
     """It was started, cut short and run again, so that its score is a second try's."""
     kind: Ints
     """An index into KINDS."""
+    seconds: Floats
+    """How long it ran, or NaN."""
     notes: tuple[str, ...] = ()
     place: Callable[[int], str] = _rollout_number
 
@@ -307,6 +473,23 @@ class CardRollouts(Rollouts):
     """The wording of each condition. Like `met`, of shape (rollouts, conditions)."""
     met: Floats
     """1, 0, or NaN where the card has no such condition or it was not recorded."""
+
+
+def _checked_sides(trial: Scene | Pair, place: str) -> tuple[Side, ...]:
+    try:
+        sides = trial.sides
+    except ResultsError as error:
+        raise ResultsError(f'{place}: {error}') from None
+    if trial.kind not in KINDS:
+        raise ResultsError(f'{place}: kind must be one of {", ".join(KINDS)}, not {trial.kind!r}')
+    if not 1 <= len(sides) <= MOST_SIDES:
+        raise ResultsError(f'{place}: a trial has 1 to {MOST_SIDES} sides, not {len(sides)}')
+    for side in sides:
+        if side.preference is not None and side.preference not in PREFERENCE_VALUES:
+            raise ResultsError(
+                f"{place}: a side's preference must be yes, no or tie, not {side.preference!r}"
+            )
+    return sides
 
 
 def seconds(moment: datetime) -> float:

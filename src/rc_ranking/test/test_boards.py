@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rc_ranking import METHODS, Pair, Results, ResultsError, fit, rank
+from rc_ranking.integrity.measures import shares_won
 from rc_ranking.models.baselines import fit_btd
 
 
@@ -139,7 +140,7 @@ def test_a_few_scores_among_many_preferences_raise_no_alarm(simulate):
         results = simulate(np.linspace(-1, 1, 8), 600, seed)
         kept = np.where(np.arange(600) < 10, 1, np.nan)[:, None]
         scores = {'progress': results.progress * kept, 'success': results.success * kept}
-        (board,) = rank(replace(results, preference=results.outcomes(), **scores))
+        (board,) = rank(replace(results, preference=shares_won(results), **scores))
         assert not board.models_disagree
         assert said(board, 'but no score (590 of 600)')
 
@@ -170,9 +171,9 @@ def test_a_fit_is_of_one_board(other):
 
 def test_bradley_terry_matches_choix(simulate):
     results = simulate((0.9, 0.2, 0, -0.3, -0.8), 600)
-    results = results.take(np.flatnonzero(results.preference != 0.5))
+    results = results.take(np.flatnonzero(results.preference[:, 0] != 0.5))
     sides = results.policy.codes
-    wins = np.where(results.preference[:, None] == 1, sides, sides[:, ::-1]).tolist()
+    wins = np.where(results.preference[:, :1] == 1, sides, sides[:, ::-1]).tolist()
     assert fit_btd(results, spread=100).mean == pytest.approx(
         choix.ilsr_pairwise(5, wins), abs=5e-3
     )

@@ -73,7 +73,7 @@ def test_abilities_are_recovered(simulate, method):
 def test_graded_is_dcr_when_there_is_only_success(simulate):
     results = simulate()
     blank = np.full_like(results.progress, np.nan)
-    (board,) = rank(replace(results, progress=blank, preference=blank[:, 0]))
+    (board,) = rank(replace(results, progress=blank, preference=blank))
     assert board.ratings == board.dcr.ratings
     assert 'no progress' in board.notes[0]
 
@@ -107,7 +107,7 @@ def test_preferences_count_only_where_scores_tie(simulate):
     tied = results.progress[:, 0] == results.progress[:, 1]
 
     def reversed_where(rows):
-        preference = np.where(rows, 1 - results.preference, results.preference)
+        preference = np.where(rows[:, None], 1 - results.preference, results.preference)
         return fit(replace(results, preference=preference)).mean
 
     assert reversed_where(~tied) == pytest.approx(fit(results).mean)

@@ -13,6 +13,8 @@ from rc_ranking import (
     Pair,
     Results,
     ResultsError,
+    Scene,
+    Side,
     rank,
     read_reference,
     read_results,
@@ -129,7 +131,6 @@ REFUSED = {
     'nothing to rank by': 'policy_a,policy_b\na,b\n',
     'no rows under the header': CLEAN.splitlines()[0],
     'no header with the columns policy_a and policy_b': '',
-    'rows are rollouts': 'policy,task,success\na,t,1\n',
 }
 
 
@@ -310,7 +311,7 @@ def test_policies_named_like_the_sides(saved, rows, preference):
     results = read(saved, PLAIN + ',preference', *rows)
     stream = io.StringIO(newline='')
     write_csv(results, stream)
-    assert results.preference[0] == read(saved, stream.getvalue()).preference[0] == preference
+    assert results.preference[0, 0] == read(saved, stream.getvalue()).preference[0, 0] == preference
 
 
 def test_a_disputed_difficulty_is_noted_with_its_lines(saved):
@@ -452,14 +453,15 @@ def write_session(folder, name, text=None, **sides):
 
 def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
     write_session(tmp_path, 'one', A=('x', 1, 1.0), B=('y', 0, 0.3), C=('z', 0, 0))
-    write_session(tmp_path, 'two', C=('x', 0, 0))
+    write_session(tmp_path, 'two', C=('x', 0, 0), D=('y', None, None))
     (tmp_path / 'evaluation_sessions' / 'three').mkdir()
     results = read_results(tmp_path)
-    (pair,) = results.pairs()
+    scene, alone = results.scenes()
     moment = datetime(2025, 4, 15, 10, 0, 0, 500_000, timezone.utc)
-    scored = Pair('x', 'y', 1, 0.3, True, False, 'tie', None, moment, 'lab', 'droid')
-    assert pair == replace(scored, instruction='stack')
-    assert 'such as two' in results.notes[0]
+    sides = Side('x', 1, True, 'tie'), Side('y', 0.3, False, 'tie'), Side('z', 0, False)
+    assert scene == Scene(sides, None, moment, 'lab', 'droid', instruction='stack')
+    assert alone.sides == (Side('x', 0, False),)
+    assert 'Unscored rollouts are left out (1 in all, such as in two)' in results.notes[0]
     assert 'such as three' in results.notes[1]
     assert set(results.notes) < set(rank(results)[0].notes)
 

@@ -23,7 +23,7 @@ def gamed(simulate):
         organisation=Labels.of(map(str, organisation)),
         progress=np.where(rigged, favoured, results.progress),
         success=np.where(rigged, favoured, results.success),
-        preference=np.where(rigged[:, 0], favoured[:, 0], results.preference),
+        preference=np.where(rigged, favoured, results.preference),
     )
 
 

@@ -1,16 +1,19 @@
 """Fits a ledger's boards one by one, so that a failure stays with its board."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from rc_arena.rating.fit import BoardKey, FittedBoard, Matchmaking
-from rc_ranking import KINDS, MatchState, Pair, Results, ResultsError, rank
+from rc_ranking import KINDS, MatchState, Pair, Results, ResultsError, Scene, rank
 from rc_ranking.models.methods import check_size
 
+Trial = TypeVar('Trial', Pair, Scene)
 
-def pairs_by_board(pairs: Iterable[Pair]) -> dict[BoardKey, list[Pair]]:
-    """Sorts pairs onto their boards, real ones first. Practice has no board."""
-    boards: dict[BoardKey, list[Pair]] = defaultdict(list)
+
+def pairs_by_board(pairs: Iterable[Trial]) -> dict[BoardKey, list[Trial]]:
+    """Sorts trials onto their boards, real ones first. Practice has no board."""
+    boards: dict[BoardKey, list[Trial]] = defaultdict(list)
     for pair in pairs:
         if pair.kind != 'practice':
             boards[BoardKey(pair.embodiment or '', pair.kind)].append(pair)
@@ -18,9 +21,9 @@ def pairs_by_board(pairs: Iterable[Pair]) -> dict[BoardKey, list[Pair]]:
     return {key: boards[key] for key in in_order}
 
 
-def rankable_results(pairs: Iterable[Pair]) -> Results:
+def rankable_results(pairs: Iterable[Pair | Scene]) -> Results:
     """Gives one board's results. Raises a ResultsError at once if the board is too large."""
-    results = Results.from_pairs(pairs)
+    results = Results.from_scenes(pairs)
     check_size(results)
     return results
 
@@ -32,7 +35,9 @@ def failure_reason(error: Exception) -> str:
     return f'the fit ended with an internal error ({type(error).__name__})'
 
 
-def fit_board(key: BoardKey, pairs: list[Pair], method: str, last_closure: int) -> FittedBoard:
+def fit_board(
+    key: BoardKey, pairs: Sequence[Pair | Scene], method: str, last_closure: int
+) -> FittedBoard:
     """Fits one board. If that fails, the board that it returns says why."""
     try:
         (board,) = rank(rankable_results(pairs), method)

@@ -8,12 +8,12 @@ from rc_arena.ledger.changes import last_closure
 from rc_arena.ledger.store import snapshot
 from rc_arena.rating.boards import fit_board, pairs_by_board
 from rc_arena.rating.fit import BoardKey
-from rc_arena.results.tracks import counted_pairs
-from rc_ranking import Kind, Pair
+from rc_arena.results.tracks import counted_scenes
+from rc_ranking import Kind, Scene
 
 
 def list_boards(ledger: str) -> dict[str, Any]:
-    """Reads the ledger afresh. Gives each board's embodiment, kind and number of pairs."""
+    """Reads the ledger afresh. Gives each board's embodiment, kind and number of trials."""
     _read.cache_clear()
     try:
         closure, boards = _read(ledger)
@@ -31,6 +31,6 @@ def fit_listed_board(ledger: str, embodiment: str, kind: Kind, method: str) -> s
 
 
 @cache
-def _read(path: str) -> tuple[int, dict[BoardKey, list[Pair]]]:
+def _read(path: str) -> tuple[int, dict[BoardKey, list[Scene]]]:
     with snapshot(path) as ledger:
-        return last_closure(ledger), pairs_by_board(counted_pairs(ledger).values())
+        return last_closure(ledger), pairs_by_board(counted_scenes(ledger).values())

@@ -1,11 +1,11 @@
-"""Turns ended trials into what the ranking reads: the open track's pairs, and rollouts on cards."""
+"""Turns ended trials into what the ranking reads: the open track's scenes, and cards' rollouts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TextIO, cast
+from typing import TextIO
 
 from rc_arena.ledger.campaigns import read_campaigns, read_checkpoints
 from rc_arena.ledger.cards import read_cards
@@ -20,74 +20,91 @@ from rc_arena.ledger.rollouts import (
 from rc_arena.ledger.store import Ledger, snapshot
 from rc_core.errors import UserError
 from rc_core.models import unknown
-from rc_ranking import CardRollouts, Pair, Results, Rollout, rollouts_of
-from rc_ranking.files.export import cells_of, write_rows
-from rc_ranking.results import Preference
+from rc_core.preferences import sides_to_choose_from
+from rc_ranking import CardRollouts, Pair, Results, Rollout, Scene, Side, rollouts_of
+from rc_ranking.files.export import write_trials
+from rc_ranking.results import SidePreference
 
 UNNAMED = '?'
 
 
 def read_results(path: Path | str, at: datetime | None = None) -> Results:
-    """Return the completed pairs that are not excluded, with corrections applied."""
+    """Return the completed trials that are not excluded, with corrections applied."""
     with snapshot(path, at) as ledger:
         return results_in(ledger)
 
 
 def results_in(ledger: Ledger) -> Results:
-    counted = [trial for trial in read_ended(ledger) if trial.counts]
-    results = Results.from_pairs(as_pairs(ledger, counted).values())
-    if larger := sum(len(trial.sides) > 2 for trial in counted):
-        note = f'Trials of more than two sides, which are not ranked: {larger}.'
-        return replace(results, notes=(*results.notes, note))
-    return results
+    return Results.from_scenes(counted_scenes(ledger).values())
 
 
 def dropped_pairs(ledger: Ledger) -> list[Pair]:
     """Return the pairs that were given up after a side had started, and may be named."""
+    return [scene.as_pair() for scene in dropped_scenes(ledger) if len(scene.sides) == 2]
+
+
+def dropped_scenes(ledger: Ledger) -> list[Scene]:
+    """Return the trials that were given up after a side had started, with every side drawn."""
     started = read_dropped_after_a_start(ledger)
     dropped = [trial for trial in read_ended(ledger) if trial.id in started and trial.named]
-    return list(as_pairs(ledger, dropped).values())
+    return list(as_scenes(ledger, dropped).values())
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
-    """Write what `read_results` gives as an open-track file, with ids and category models."""
+    """Write what `read_results` gives, with ids and category models.
+
+    Pairs make an open-track file. If any trial is no pair, they make a rollout file.
+    """
     with snapshot(path, at) as ledger:
-        counted, labels = counted_pairs(ledger), read_labels(ledger)
-        pairs = Results.from_pairs(counted.values()).pairs()
-    rows = (
-        (*cells_of(pair), pair.category and labels[trial]['labelled_by'], trial)
-        for trial, pair in zip(counted, pairs, strict=True)
-    )
-    write_rows([*(field.name for field in fields(Pair)), 'category_model', 'id'], rows, stream)
+        counted, labels = counted_scenes(ledger), read_labels(ledger)
+    scenes = dict(zip(counted, Results.from_scenes(counted.values()).scenes(), strict=True))
+    models = {
+        trial: scene.category and labels[trial]['labelled_by'] for trial, scene in scenes.items()
+    }
+    write_trials(scenes, stream, {'category_model': models, 'id': {id_: id_ for id_ in scenes}})
 
 
-def counted_pairs(ledger: Ledger) -> dict[str, Pair]:
-    return as_pairs(ledger, [trial for trial in read_ended(ledger) if trial.counts])
+def counted_scenes(ledger: Ledger) -> dict[str, Scene]:
+    """Return the open track's trials that count, by id, with the sides that have a score."""
+    scenes = as_scenes(ledger, [trial for trial in read_ended(ledger) if trial.counts])
+    return {trial: _scored(scene) for trial, scene in scenes.items()}
+
+
+def _scored(scene: Scene) -> Scene:
+    sides = tuple(side for side in scene.sides if (side.progress, side.success) != (None, None))
+    return replace(scene, sides=sides) if 0 < len(sides) < len(scene.sides) else scene
 
 
 def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
     """Return those of the trials that have two sides, by id, as rows of the open-track file."""
+    scenes = as_scenes(ledger, (trial for trial in trials if len(trial.sides) == 2))
+    return {trial: scene.as_pair() for trial, scene in scenes.items()}
+
+
+def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:
+    """Return those of the trials that have several sides, by id, with every side drawn."""
     labels, rerun = read_labels(ledger), read_rerun_sides(ledger)
     agents: dict[tuple[str, str | None], bool] = {
         key: entry.agent for key, entry in read_policies(ledger).items()
     }
-    pairs = {}
+    scenes = {}
     for trial in trials:
-        if len(trial.sides) != 2:
+        if len(trial.sides) < 2:
             continue
-        a, b = trial.sides
-        pairs[trial.id] = Pair(
-            policy_a=a.policy or UNNAMED,
-            policy_b=b.policy or UNNAMED,
-            progress_a=a.progress,
-            progress_b=b.progress,
-            success_a=a.success,
-            success_b=b.success,
-            agent_a=agents.get((trial.embodiment, a.policy)),
-            agent_b=agents.get((trial.embodiment, b.policy)),
-            rerun_a=(trial.id, a.side) in rerun,
-            rerun_b=(trial.id, b.side) in rerun,
-            preference=cast(Preference | None, trial.preference),
+        preferences = _preferences(trial)
+        sides = tuple(
+            Side(
+                policy=side.policy or UNNAMED,
+                progress=side.progress,
+                success=side.success,
+                preference=preferences.get(side.side),
+                agent=agents.get((trial.embodiment, side.policy)),
+                rerun=(trial.id, side.side) in rerun,
+            )
+            for side in trial.sides
+        )
+        scenes[trial.id] = Scene(
+            sides,
             difficulty=trial.difficulty,
             condition_count=trial.condition_count,
             date=trial.drawn_at,
@@ -99,7 +116,27 @@ def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
             pool=f'pool {trial.pool}',
             kind=trial.kind,
         )
-    return pairs
+    return scenes
+
+
+def _preferences(trial: EndedTrial) -> dict[str, SidePreference]:
+    """Say what the preference means for each side.
+
+    Beyond two sides, a tie is between the best, and a named side passes over all that were scored.
+    """
+    if trial.preference is None:
+        return {}
+    is_pair = len(trial.sides) == 2
+    scores = {
+        side.side: (side.success, side.progress)
+        for side in trial.sides
+        if is_pair or (side.success, side.progress) != (None, None)
+    }
+    if trial.preference == 'tie':
+        return dict.fromkeys(scores if is_pair else sides_to_choose_from(scores), 'tie')
+    if trial.preference not in scores or len(scores) < 2:
+        return {}
+    return {side: 'yes' if side == trial.preference else 'no' for side in scores}
 
 
 def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:

@@ -47,11 +47,12 @@ def command(
     else:
         for board, of_board in zip(boards, difficulties, strict=True):
             show_boards([board], as_json=False)
-            headers = ['task', 'pairs', 'rated', 'difficulty', '95% interval']
-            show_table(headers, map(_task_row, of_board))
+            unit = board.counted.unit
+            headers = ['task', f'{unit}s', 'rated', 'difficulty', '95% interval']
+            show_table(headers, [_task_row(task, unit) for task in of_board])
 
 
-def _task_row(task: TaskDifficulty) -> list[object]:
-    name = task.task or f'pair {task.first_pair} {task.instruction or ""}'
+def _task_row(task: TaskDifficulty, unit: str) -> list[object]:
+    name = task.task or f'{unit} {task.first_pair} {task.instruction or ""}'
     interval = f'{task.low:.0f}-{task.high:.0f}'
     return [name[:60], task.pairs, task.rated or '-', f'{task.difficulty:.0f}', interval]

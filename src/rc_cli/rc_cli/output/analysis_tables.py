@@ -10,6 +10,7 @@ from rc_ranking.analysis.stability import SiteSplit
 
 def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> None:
     show_boards([analysis.board], as_json=False)
+    trials = f'{analysis.board.counted.unit}s'
     _show_section(
         'By rated difficulty',
         ['difficulty', 'rollouts', 'success', 'progress'],
@@ -28,9 +29,9 @@ def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> N
     )
     _show_section(
         'Agents against VLAs',
-        ['agent', 'pairs', 'agent ahead', 'VLA ahead', 'tied', 'lead, % points', '95% interval'],
+        ['agent', trials, 'agent ahead', 'VLA ahead', 'tied', 'lead, % points', '95% interval'],
         [_agent_row(row) for row in analysis.agents],
-        needs='the columns agent_a and agent_b, and a scored pair of an agent and a VLA',
+        needs='the columns agent_a and agent_b, or agent, and a scored trial of an agent and a VLA',
     )
     _show_section(
         'Halves of the sites, ranked apart',
@@ -39,15 +40,15 @@ def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> N
         needs='two sites that share two policies',
     )
     _show_section(
-        'Agreement with the full ranking, replaying fewer pairs',
-        ['pairs', *analysis.by_trials],
+        f'Agreement with the full ranking, replaying fewer {trials}',
+        [trials, *analysis.by_trials],
         [
             [points[0].pairs, *(percent(point.mean) for point in points)]
             for points in zip(*analysis.by_trials.values(), strict=True)
         ],
-        needs='20 pairs',
+        needs=f'20 {trials}',
     )
-    if analysis.by_trials:
+    if len(analysis.by_trials) > 1:
         show_notes(["A rule's lead may be this file's luck; `colosseum plan` compares them."])
     _show_section(
         f'Each method against {reference}',

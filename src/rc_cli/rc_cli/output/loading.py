@@ -1,6 +1,6 @@
 """Loads results from a file, a folder or a ledger."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -41,12 +41,12 @@ def user_errors() -> Iterator[None]:
 
 
 def load(path: str | Path) -> Results:
-    """Load pairs from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
+    """Load trials from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
     return load_with(read_results, Path(path))
 
 
 def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
-    """Load a ledger's pairs, or what `read` makes of any other file."""
+    """Load a ledger's open track, or what `read` makes of any other file."""
     with user_errors():
         return _read_ledger(path) if is_ledger(path) else read(path)
 
@@ -73,9 +73,7 @@ def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTri
         return closed_card_trials(opened, campaign)
 
 
-def load_contest(
-    path: Path, policies: tuple[str, str], track: str | None
-) -> Results | CardRollouts:
+def load_contest(path: Path, policies: Sequence[str], track: str | None) -> Results | CardRollouts:
     """Load the trials to compare on: of a ledger's two tracks, the one that has both policies."""
     if track is None and not is_ledger(path):
         return read_trials(path)

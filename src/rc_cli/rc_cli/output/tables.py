@@ -10,6 +10,7 @@ import click
 from tabulate import tabulate
 
 from rc_ranking import Board, Rating, Reliance
+from rc_ranking.notes import counted
 
 
 def show_json(document: dict[str, Any]) -> None:
@@ -51,9 +52,8 @@ def percent(share: float | None) -> str:
 
 
 def board_title(board: Board) -> str:
-    pairs = '1 pair' if board.pairs == 1 else f'{board.pairs:,} pairs'
     kind = '' if board.kind == 'real' else f' ({board.kind})'
-    return f'{board.embodiment or "Leaderboard"}{kind}: {board.method}, {pairs}'
+    return f'{board.embodiment or "Leaderboard"}{kind}: {board.method}, {counted(board.counted)}'
 
 
 def show_boards(boards: Sequence[Board], as_json: bool) -> None:

@@ -10,8 +10,8 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.hands import hands_of
 from rc_core.poses import POSE_SIZE, Hand, PoseLayout, stepped
 from rc_core.workspace import Mount
-from rc_guard.kinematics.library import mink, mujoco
 from rc_guard.kinematics.arm import Arm
+from rc_guard.kinematics.library import mink, mujoco
 from rc_guard.shape import JointMap, load_spec, mount_arms
 
 # DROID's own solver is regularised by this much, so its policies ask for more than they are to get.

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rc_ranking.arrays import Floats
-from rc_ranking.results import Results
+from rc_ranking.integrity.measures import shares_won
+from rc_ranking.results import NOISE, Results
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class CategoryRow:
     policy: str
     trials: int
     relative_score: float
-    """The share of its pairs that the policy won, with a tie as half."""
+    """The mean share of a trial's other sides that it beat, with a tie as half. 0.5 if alone."""
     progress: float | None
     success: float | None
 
@@ -56,7 +57,7 @@ def by_difficulty(results: Results) -> list[DifficultyRow]:
     for rating in range(1, 11):
         rows = results.difficulty == rating
         if rows.any():
-            rollouts = 2 * int(rows.sum())
+            rollouts = int(results.sizes[rows].sum())
             table.append(
                 DifficultyRow(rating, rollouts, _mean(success[rows]), _mean(progress[rows]))
             )
@@ -65,10 +66,10 @@ def by_difficulty(results: Results) -> list[DifficultyRow]:
 
 def by_category(results: Results) -> list[CategoryRow]:
     """Score each policy in each category, the best relative score first."""
-    outcome = results.outcomes()
-    won = np.column_stack([outcome, 1 - outcome]).ravel()
-    progress, success = _progress(results).ravel(), results.successes().ravel()
-    cell = (results.category.codes[:, None] * len(results.policies) + results.policy.codes).ravel()
+    present = results.present
+    won = shares_won(results)[present]
+    progress, success = _progress(results)[present], results.successes()[present]
+    cell = (results.category.codes[:, None] * len(results.policies) + results.policy.codes)[present]
     order = np.argsort(cell, kind='stable')
     table = []
     for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
@@ -76,21 +77,28 @@ def by_category(results: Results) -> list[CategoryRow]:
         if category >= 0:
             label, name = results.category.names[category], results.policies[policy]
             scores = _mean(progress[rows]), _mean(success[rows])
-            table.append(CategoryRow(label, name, len(rows), float(won[rows].mean()), *scores))
+            share = _mean(won[rows])
+            relative = 0.5 if share is None else share
+            table.append(CategoryRow(label, name, len(rows), relative, *scores))
     return sorted(table, key=lambda row: (row.category, -row.relative_score))
 
 
 def agents_against_vlas(results: Results) -> list[AgentRow]:
     """Compare agents with the VLAs that they met, on progress, or else on success."""
     score = results.successes() if np.isnan(results.progress).all() else results.progresses()
-    mixed = (results.agent.sum(axis=1) == 1) & ~np.isnan(score).any(axis=1)
-    if not mixed.any():
+    agents, vlas = ((results.agent == kind) & ~np.isnan(score) for kind in (1, 0))
+    agents &= vlas.any(axis=1, keepdims=True)
+    if not agents.any():
         return []
-    is_agent = results.agent[mixed] == 1
-    lead = score[mixed][is_agent] - score[mixed][~is_agent]
-    agent = results.policy.codes[mixed][is_agent]
+    # Each trial gives one lead, over the mean of its VLAs.
+    of_vlas = np.where(vlas, score, 0).sum(axis=1) / vlas.sum(axis=1).clip(1)
+    rows = np.nonzero(agents)[0]
+    lead, agent = score[agents] - of_vlas[rows], results.policy.codes[agents]
+    lead[np.abs(lead) < NOISE] = 0
+    trial = np.unique(rows, return_inverse=True)[1]
+    of_all = np.bincount(trial, lead) / np.bincount(trial)
     each = [_agent_row(results.policies[code], lead[agent == code]) for code in np.unique(agent)]
-    return [_agent_row(None, lead), *sorted(each, key=lambda row: -row.advantage)]
+    return [_agent_row(None, of_all), *sorted(each, key=lambda row: -row.advantage)]
 
 
 def _agent_row(agent: str | None, lead: Floats) -> AgentRow:
@@ -108,7 +116,7 @@ def _agent_row(agent: str | None, lead: Floats) -> AgentRow:
 
 
 def _progress(results: Results) -> Floats:
-    """Return progress, but none for a pair scored on success alone, which would raise the mean."""
+    """Return progress, but none for a trial scored on success alone, which would raise the mean."""
     blank = np.isnan(results.progress).all(axis=1, keepdims=True)
     return np.where(blank, np.nan, results.progresses())
 

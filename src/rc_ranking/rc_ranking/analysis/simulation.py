@@ -38,9 +38,9 @@ MODEL_WRONG = Flaws(0.4, 0.3, 0.5, 0.7, 0.05)
 
 
 class SimulatedArena:
-    """Simulates the scores of pairs.
+    """Simulates the scores of trials.
 
-    Tasks for `pairs` pairs are fixed first; any two policies can then be run on each.
+    Tasks for `pairs` trials are fixed first; any policies can then be run on each.
     So methods and matchmaking rules can be compared on the very same tasks.
     """
 
@@ -54,8 +54,12 @@ class SimulatedArena:
         flaws: Flaws = NO_FLAWS,
         repeats: int = 1,
         harder: Floats | float = 0.0,
+        sides: int = 2,
     ) -> None:
-        """Fix the tasks. Each lasts `repeats` pairs; `harder` adds logits that no rating shows."""
+        """Fix the tasks, for trials of up to `sides` policies.
+
+        Each task lasts `repeats` trials, and `harder` adds logits that no rating shows.
+        """
         self.ability = ability - ability.mean()
         count = len(ability)
         self.policies = _names('policy', count)
@@ -83,35 +87,34 @@ class SimulatedArena:
         self._careless = (rng.random(sites) < flaws.careless_sites)[self._site, None]
         self._luck = rng.logistic(size=(pairs, 2))
         self._chance = rng.random((pairs, 3))
+        if sides > 2:
+            self._luck = np.hstack([self._luck, rng.logistic(size=(pairs, sides - 2))])
+        self._careless_score = np.hstack([self._chance[:, :2], rng.random((pairs, sides - 2))])
         self._time = _START + 86400.0 * (np.arange(pairs) * _DAYS // pairs)
 
     def run(self, sides: Ints) -> Results:
-        """Return the results of these policies, shape (pairs, 2), on the first tasks."""
-        first = slice(len(sides))
+        """Return the results of these policies on the first tasks. Smaller trials end in -1."""
+        first, width = slice(len(sides)), sides.shape[1]
         site, category = self._site[first], self._category[first]
-        conditions, chance = self._conditions[first], self._chance[first]
+        conditions, luck = self._conditions[first], self._luck[first, :width]
         skill = self._by_category[sides, category[:, None]] + self._by_site[sides, site[:, None]]
-        form = self.ability[sides] + skill - self._difficulty[first, None] + self._luck[first]
+        form = self.ability[sides] + skill - self._difficulty[first, None] + luck
         linear, square = _CUT_CURVE
         shortfall = np.sqrt(linear**2 - 4 * square * form.clip(max=0)) - linear
         met = np.floor(conditions * (1 - shortfall / (2 * square)).clip(0))
-        met = np.where(self._careless[first], np.floor(chance[:, :2] * (conditions + 1)), met)
-        form = np.where(self._careless[first], chance[:, :2], form)
+        careless, at_random = self._careless[first], self._careless_score[first, :width]
+        met = np.where(careless, np.floor(at_random * (conditions + 1)), met)
+        met[sides < 0] = np.nan
+        form = np.where(careless, at_random, form)
 
-        ahead, tied = form[:, 0] > form[:, 1], met[:, 0] == met[:, 1]
-        preference = np.where(
-            tied,
-            np.where(chance[:, 2] < _TIES_JUDGED, ahead, 0.5),
-            ahead ^ (chance[:, 2] < _CONTRARY_PREFERENCES),
-        )
         rows = np.arange(len(sides))
         task = rows // self._repeats
         named = Labels(task, _names('task', task[-1] + 1)) if self._repeats > 1 else None
         return Results.from_columns(
             Labels(sides, self.policies),
             progress=met / conditions,
-            success=(met == conditions).astype(float),
-            preference=preference,
+            success=np.floor(met / conditions),
+            preference=_preferences(met, form, self._chance[first, 2:]),
             difficulty=self._rating[first],
             condition_count=conditions[:, 0].astype(float),
             time=self._time[first],
@@ -119,6 +122,21 @@ class SimulatedArena:
             category=Labels(category, _names('category', _CATEGORIES)),
             task=named or Labels.blank(len(rows)),
         ).take(rows)
+
+
+def _preferences(met: Floats, form: Floats, chance: Floats) -> Floats:
+    """Ask about both sides of a pair, and about the sides of a larger trial that tie for best."""
+    present = ~np.isnan(met)
+    best = met == np.nanmax(met, axis=1, keepdims=True)
+    tied = best.sum(axis=1, keepdims=True) > 1
+    asked = np.where(present.sum(axis=1, keepdims=True) == 2, present, best & tied)
+    ahead = np.arange(met.shape[1]) == np.where(best, form, -np.inf).argmax(axis=1)[:, None]
+    preference = np.where(
+        tied,
+        np.where(chance < _TIES_JUDGED, ahead, 0.5),
+        ahead ^ (chance < _CONTRARY_PREFERENCES),
+    )
+    return np.where(asked, preference, np.nan)
 
 
 def balanced_sides(policies: int, pairs: int, rng: np.random.Generator) -> Ints:

@@ -57,12 +57,20 @@ def agreement_by_trials(
     """Replay fewer pairs under each matchmaking rule, and compare with the ranking of all.
 
     The replay stops at half the pairs: beyond that every rule is left with the same ones.
+    Other trials than pairs are replayed whole, in random order, under the name 'uniform'.
     """
     last = min(len(results) // 2, _MOST_REPLAYED)
     if last < _FEWEST_REPLAYED:
         return {}
     sizes = checkpoints(_FEWEST_REPLAYED, last, growth=1.8)
     reference = scores_of(fit(results, method))
+    if not results.only_pairs:
+        orders = [rng.permutation(len(results)) for rng in np.random.default_rng(0).spawn(repeats)]
+        shares = [
+            [share_in_order(fit(results.take(order[:size]), method), reference) for size in sizes]
+            for order in orders
+        ]
+        return {'uniform': curve(sizes, np.array(shares))}
     curves = {}
     for rule in RULES:
         shares = []

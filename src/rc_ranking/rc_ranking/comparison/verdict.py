@@ -159,7 +159,7 @@ def _head_to_head(
         measure,
         progress=results.progresses(),
         success=results.successes(),
-        preference=np.column_stack([preference, 1 - preference]),
+        preference=preference,
     )
     in_order = results.policy.codes[rows, :1] == policies[0]
     scores = np.where(in_order, scores[rows], scores[rows, ::-1])

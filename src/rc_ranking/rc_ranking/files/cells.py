@@ -20,6 +20,7 @@ YES_NO = {
     **dict.fromkeys(('wahr', 'vrai', 'verdadero', 'vero', 'waar'), 1.0),
     **dict.fromkeys(('falsch', 'faux', 'falso', 'onwaar'), 0.0),
 }
+TIES = dict.fromkeys(('tie', 'tied', 'draw', 'equal', 'same', '='), 0.5)
 _SPREADSHEET_ERROR = re.compile(r'#(N/A|[A-Z/0]+[!?])')
 _NUMBER = re.compile(r'[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?')
 
@@ -60,6 +61,30 @@ def choice(table: Table, name: str, meanings: Mapping[str, float], expected: str
 
 def yes_no(table: Table, name: str) -> Floats:
     return choice(table, name, YES_NO, 'yes or no (or 1 or 0, true or false)')
+
+
+def agents(table: Table, name: str) -> Floats:
+    return choice(table, name, YES_NO | {'agent': 1.0, 'vla': 0.0}, 'agent or VLA')
+
+
+def difficulties(table: Table) -> Floats:
+    def convert(text: str) -> float:
+        value = number(text.removesuffix('/10'))
+        if value not in range(1, 11):
+            raise ValueError(text)
+        return value
+
+    return parse(table, 'difficulty', convert, 'a whole number from 1 to 10')
+
+
+def durations(table: Table) -> Floats:
+    def convert(text: str) -> float:
+        value = number(text.removesuffix('s').rstrip())
+        if not 0 <= value < math.inf:
+            raise ValueError(text)
+        return value
+
+    return parse(table, 'seconds', convert, 'a number of seconds, such as 42.5')
 
 
 def labels(table: Table, *names: str) -> Labels:

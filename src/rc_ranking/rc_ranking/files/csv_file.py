@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.files.header import Layouts, Rows, find_header, no_header_error
+from rc_ranking.files.header import Layouts, NoHeaderError, Rows, find_header, no_header_error
 from rc_ranking.files.table import Table, collect
 
 # Names are too short to tell more encodings apart by.
@@ -26,7 +26,7 @@ def read_csv(path: Path, layouts: Layouts) -> Table:
         )
     table = _find_table(content, layouts)
     if table is None:
-        raise ResultsError('. '.join([str(no_header_error(layouts)), *notes]))
+        raise NoHeaderError('. '.join([str(no_header_error(layouts)), *notes]))
     return replace(table, notes=(*notes, *table.notes))
 
 

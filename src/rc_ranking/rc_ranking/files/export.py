@@ -1,13 +1,13 @@
-"""Writes the open-track file, with cells that stay text in a spreadsheet."""
+"""Writes results files, with cells that stay text in a spreadsheet."""
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import TextIO
 
-from rc_ranking.results import Pair, Results
+from rc_ranking.results import Pair, Results, Scene, Side
 
 BLANKS = ('', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none', 'null')
 # An apostrophe marks as text what a spreadsheet would run, or a reader would take for a blank
@@ -15,10 +15,42 @@ BLANKS = ('', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none',
 _NOT_TEXT = re.compile(rf"[\s']*([=+\-@#]|({'|'.join(BLANKS[1:])})\s*$)", re.IGNORECASE)
 
 
-def write_csv(results: Results | Iterable[Pair], stream: TextIO) -> None:
-    """Write pairs to a stream opened with `newline=''`. Reading them back gives the same boards."""
-    pairs = results.pairs() if isinstance(results, Results) else results
-    write_rows([field.name for field in fields(Pair)], map(cells_of, pairs), stream)
+def write_csv(results: Results | Iterable[Pair | Scene], stream: TextIO) -> None:
+    """Write results to a stream opened with `newline=''`. Reading them back gives the same boards.
+
+    Pairs make an open-track file. If any trial is no pair, they make a rollout file.
+    """
+    trials = list(results.scenes() if isinstance(results, Results) else results)
+    write_trials({f'scene {number}': trial for number, trial in enumerate(trials, 1)}, stream)
+
+
+def write_trials(
+    trials: Mapping[str, Pair | Scene],
+    stream: TextIO,
+    extra: Mapping[str, Mapping[str, object]] | None = None,
+) -> None:
+    """Write named trials as `write_csv` does. `extra` holds further columns, by trial."""
+    extra = extra or {}
+
+    def more(name: str) -> list[object]:
+        return [column[name] for column in extra.values()]
+
+    rows: Iterable[Iterable[object]]
+    if all(len(trial.sides) == 2 for trial in trials.values()):
+        header = [field.name for field in fields(Pair)]
+        rows = (
+            (*cells_of(trial.as_pair() if isinstance(trial, Scene) else trial), *more(name))
+            for name, trial in trials.items()
+        )
+    else:
+        shared = [field.name for field in fields(Scene) if field.name != 'sides']
+        header = ['scene', *Side._fields, *shared]
+        rows = (
+            (name, *side, *(getattr(trial, column) for column in shared), *more(name))
+            for name, trial in trials.items()
+            for side in trial.sides
+        )
+    write_rows([*header, *extra], rows, stream)
 
 
 def write_rows(header: Sequence[str], rows: Iterable[Iterable[object]], stream: TextIO) -> None:

@@ -19,11 +19,12 @@ from rc_ranking.results import CardRollouts, Kind, refuse
 
 _CONDITION_NUMBERS = range(1, 11)
 _COLUMNS = (
-    *('policy', 'task', 'progress', 'success', 'safety_stop', 'rerun', 'embodiment'),
+    *('policy', 'task', 'progress', 'success', 'safety_stop', 'rerun', 'embodiment', 'seconds'),
     *('card_version', 'superseded', 'campaign_cards'),
     *(f'{name}_{number}' for number in _CONDITION_NUMBERS for name in ('condition', 'met')),
 )
-LAYOUT: Layouts = {('policy', 'task'): (*_COLUMNS, *cells.KIND_COLUMNS, 'id')}
+COLUMNS = (*_COLUMNS, *cells.KIND_COLUMNS, 'id')
+LAYOUT: Layouts = {('policy', 'task'): COLUMNS}
 _ROUNDING = 0.051  # 2/3 may be typed as 0.7
 
 
@@ -73,6 +74,8 @@ def to_rollouts(table: Table) -> CardRollouts:
     if not table.columns.keys() & {'progress', 'success'}:
         raise ResultsError('there are no scores: add a column progress or success')
     policy, card = cells.labels(table, 'policy'), cells.labels(table, 'task')
+    if 'task' not in table.columns:
+        card = Labels(np.zeros(table.rows, dtype=np.int64), ('all',))
     embodiment, version = cells.labels(table, 'embodiment'), cells.labels(table, 'card_version')
     success = cells.yes_no(table, 'success')
     scored, notes = read_progress(table, ('progress',), success[:, None])
@@ -100,13 +103,14 @@ def to_rollouts(table: Table) -> CardRollouts:
     success = np.where(np.isnan(success), np.floor(progress), success)
     return CardRollouts(
         policy=policy,
-        task=_tasks(embodiment, card, version),
+        task=versioned_tasks(embodiment, card, version),
         embodiment=embodiment,
         progress=progress,
         success=np.where(stopped, 0, success),
         stopped=stopped,
         rerun=cells.yes_no(table, 'rerun') == 1,
         kind=cells.kinds(table),
+        seconds=cells.durations(table),
         card=card,
         version=version,
         superseded=cells.yes_no(table, 'superseded') == 1,
@@ -131,7 +135,7 @@ def _conditions(table: Table) -> tuple[Labels, Floats]:
     return Labels.merging(codes, wordings), met
 
 
-def _tasks(embodiment: Labels, card: Labels, version: Labels) -> Labels:
+def versioned_tasks(embodiment: Labels, card: Labels, version: Labels) -> Labels:
     """Name the tasks. Each version of a card is a task of its own."""
     if not version.names:
         return card
@@ -140,8 +144,8 @@ def _tasks(embodiment: Labels, card: Labels, version: Labels) -> Labels:
     _, card_of, counts = np.unique(found[:, :2], axis=0, return_inverse=True, return_counts=True)
     names = []
     for (_, card_code, version_code), versions in zip(found, counts[card_of.ravel()], strict=True):
-        name = card.names[card_code]
-        if versions > 1:
+        name = card.name(card_code) or ''
+        if name and versions > 1:
             name += f'@{version.name(version_code) or "?"}'
         names.append(name)
     return Labels.merging(codes.ravel(), names)

@@ -66,9 +66,13 @@ def find_header(rows: Rows, layouts: Layouts) -> tuple[int, Header] | None:
     return None
 
 
-def no_header_error(layouts: Layouts) -> ResultsError:
+class NoHeaderError(ResultsError):
+    """Says that a file has none of the tables that were looked for."""
+
+
+def no_header_error(layouts: Layouts) -> NoHeaderError:
     wanted = ', or '.join(' and '.join(required) for required in layouts)
-    return ResultsError(f'no header with the columns {wanted} in the first {HEADER_WITHIN} rows')
+    return NoHeaderError(f'no header with the columns {wanted} in the first {HEADER_WITHIN} rows')
 
 
 def heading_key(heading: str) -> str:

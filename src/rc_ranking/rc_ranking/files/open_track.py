@@ -16,11 +16,10 @@ from rc_ranking.results import TEXT_COLUMNS, Pair, Results, refuse
 
 COLUMNS = (*(field.name for field in fields(Pair) if field.name != 'kind'), *cells.KIND_COLUMNS)
 LAYOUT: Layouts = {('policy_a', 'policy_b'): (*COLUMNS, 'id')}
-_IS_AGENT = cells.YES_NO | {'agent': 1.0, 'vla': 0.0}
 _PREFERENCES = {
     **dict.fromkeys(('a', 'policy a', 'policy_a'), 1.0),
     **dict.fromkeys(('b', 'policy b', 'policy_b'), 0.0),
-    **dict.fromkeys(('tie', 'tied', 'draw', 'equal', 'same', '='), 0.5),
+    **cells.TIES,
 }
 
 
@@ -44,26 +43,17 @@ def to_results(table: Table) -> Results:
         policy,
         success=success,
         progress=progress,
-        preference=preference,
-        difficulty=cells.parse(table, 'difficulty', _difficulty, 'a whole number from 1 to 10'),
+        preference=np.column_stack([preference, 1 - preference]),
+        difficulty=cells.difficulties(table),
         condition_count=cells.parse(table, 'condition_count', cells.number, 'a whole number'),
         time=read_dates(table, 'date'),
         kind=cells.kinds(table),
-        agent=np.column_stack(
-            [cells.choice(table, f'agent_{side}', _IS_AGENT, 'agent or VLA') for side in 'ab']
-        ),
+        agent=np.column_stack([cells.agents(table, f'agent_{side}') for side in 'ab']),
         rerun=np.column_stack([cells.yes_no(table, f'rerun_{side}') for side in 'ab']),
         **{name: cells.labels(table, name) for name in TEXT_COLUMNS},
         notes=(*table.notes, *scale_notes, *preference_notes),
         place=table.place,
     ).checked()
-
-
-def _difficulty(text: str) -> float:
-    value = cells.number(text.removesuffix('/10'))
-    if value not in range(1, 11):
-        raise ValueError(text)
-    return value
 
 
 def _preferences(table: Table, policy: Labels, lead: Floats) -> tuple[Floats, list[str]]:

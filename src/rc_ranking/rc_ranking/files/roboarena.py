@@ -9,51 +9,61 @@ from rc_core.errors import UserError
 from rc_core.yaml_files import load_yaml
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.header import Header
-from rc_ranking.files.open_track import to_results
+from rc_ranking.files.rollout_file import to_results
 from rc_ranking.files.table import collect
 from rc_ranking.results import Results
 
 _SESSION = {
-    'preference': 'preference',
     'date': 'session_creation_timestamp',
     'site': 'evaluation_location',
     'instruction': 'language_instruction',
 }
 _SIDE = {'policy': 'policy_name', 'progress': 'partial_success', 'success': 'binary_success'}
 # The embodiment is first, so that no row can start with # and be taken for a comment.
-_HEADER = ['embodiment', *(f'{column}_{side}' for side in 'ab' for column in _SIDE), *_SESSION]
+_HEADER = ['embodiment', 'scene', *_SIDE, *_SESSION, 'preference']
+# A session's preference is between its policies A and B alone.
+_PREFERENCES = {
+    'A': {'A': 'yes', 'B': 'no'},
+    'B': {'A': 'no', 'B': 'yes'},
+    'TIE': {'A': 'tie', 'B': 'tie'},
+    '': {},
+}
 
 
 def read_dump(folder: Path) -> Results:
-    """Make a pair of policies A and B of each session, and note what is left out."""
+    """Make a trial of each session, and note what is left out."""
     sessions = folder / 'evaluation_sessions'
     if not sessions.is_dir():
         sessions = folder
     paths = sorted(sessions.glob('*/metadata.[yY][aA][mM][lL]'))
     if not paths:
         raise ResultsError('this folder has no evaluation_sessions/*/metadata.yaml')
-    rows, places, unpaired = [], [], []
-    further_rollouts = 0
+    rows, places, empty, unscored = [], [], [], []
     for path in paths:
+        name = path.parent.name
         session, sides = _read_session(path)
-        if 'A' not in sides or 'B' not in sides:
-            unpaired.append(path.parent.name)
+        marks = _preference(session, sides, name)
+        scored = [letter for letter, side in sides.items() if _is_scored(side)]
+        kept = sorted(scored if scored else marks)
+        if not marks.keys() <= set(kept):
+            raise ResultsError(f'session {name}: only one of the sides A and B has a score')
+        if not kept:
+            empty.append(name)
             continue
-        further_rollouts += len(sides) - 2
-        values = _values(session, [sides['A'], sides['B']])
-        rows.append(['droid', *('' if value is None else str(value) for value in values)])
-        places.append(f'session {path.parent.name}')
+        unscored += [name] * (len(sides) - len(kept))
+        for letter in kept:
+            values = [*_values(session, [sides[letter]]), marks.get(letter)]
+            rows.append(['droid', name, *('' if value is None else str(value) for value in values)])
+            places.append(f'session {name}')
     if not rows:
-        raise ResultsError('no session has both a policy A and a policy B')
+        raise ResultsError('no session has a policy with a score or a preference')
 
-    table = collect(enumerate(rows), Header.of(_HEADER, ('policy_a',), _HEADER), 'session')
+    table = collect(enumerate(rows), Header.of(_HEADER, ('policy',), _HEADER), 'session')
     results = to_results(replace(table, place=places.__getitem__))
     notes = list(results.notes)
-    if unpaired:
-        notes.append(
-            f'Sessions without both A and B are no pairs, and are left out ({len(unpaired)} in '
-            f'all, such as {unpaired[0]}).'
-        )
+    for what, names in (('Sessions without a result', empty), ('Unscored rollouts', unscored)):
+        if names:
+            notes.append(f'{what} are left out ({len(names)} in all, such as in {names[0]}).')
     folders = {path for path in sessions.glob('[!.]*') if path.is_dir()}
     without_metadata = sorted(folders - {path.parent for path in paths})
     if without_metadata:
@@ -61,9 +71,19 @@ def read_dump(folder: Path) -> Results:
             f'Folders without a metadata.yaml are left out ({len(without_metadata)} in all, '
             f'such as {without_metadata[0].name}).'
         )
-    if further_rollouts:
-        notes.append(f'Rollouts beyond A and B are left out ({further_rollouts} in all).')
     return replace(results, notes=tuple(notes))
+
+
+def _is_scored(side: dict[str, Any]) -> bool:
+    return any(side.get(_SIDE[score]) not in (None, '') for score in ('progress', 'success'))
+
+
+def _preference(session: dict[str, Any], sides: dict[str, Any], name: str) -> dict[str, str]:
+    """Return the rollout file's preference for the sides A and B, if the session has both."""
+    said = str(session.get('preference') or '').strip().upper()
+    if said not in _PREFERENCES:
+        raise ResultsError(f'session {name}: preference is {said[:60]!r}, but must be A, B or tie')
+    return _PREFERENCES[said] if {'A', 'B'} <= sides.keys() else {}
 
 
 def _read_session(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
@@ -79,7 +99,8 @@ def _read_session(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Any]]
     sides = session.get('policies') or {}
     if not isinstance(sides, dict) or not all(isinstance(side, dict) for side in sides.values()):
         raise no_sides
-    if any(isinstance(value, list | dict) for value in _values(session, sides.values())):
+    values = [*_values(session, sides.values()), session.get('preference')]
+    if any(isinstance(value, list | dict) for value in values):
         raise ResultsError(f'{where}: metadata.yaml has a list or a map where a value belongs')
     return session, {str(letter).upper(): side for letter, side in sides.items()}
 

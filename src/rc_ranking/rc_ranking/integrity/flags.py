@@ -39,7 +39,7 @@ class Flag:
     policy: str | None = None
     embodiment: str | None = None
     count: int
-    """How many pairs or sides `observed` rests on."""
+    """How many trials or sides `observed` rests on."""
     observed: float
     expected: float
     p_value: float
@@ -74,15 +74,22 @@ def _significant(p_values: Floats) -> Iterator[tuple[int, float]]:
 def _audit_board(results: Results) -> Iterator[Flag]:
     # Organisations come first, or one with many sites could outvote an honest site.
     counted, of_organisations = screen(results)
+    unit = results.unit
     rest, of_sites = screen(counted, 'site')
     for outlier in of_organisations:
         there = results.organisation.codes == results.organisation.find(outlier.source)
         sites = results.site.take(np.flatnonzero(there)).names
-        advice = 'The board sets these pairs aside. Watch their recordings before you exclude more.'
+        advice = (
+            f'The board sets these {unit}s aside. Watch their recordings before you exclude more.'
+        )
         only = sites[0] if len(sites) == 1 else None
-        yield replace(_partiality_flag(outlier, advice), organisation=outlier.source, site=only)
+        yield replace(
+            _partiality_flag(outlier, unit, advice), organisation=outlier.source, site=only
+        )
     flags = [
-        replace(_partiality_flag(o, 'They still count: watch their recordings.'), site=o.source)
+        replace(
+            _partiality_flag(o, unit, 'They still count: watch their recordings.'), site=o.source
+        )
         for o in of_sites
     ]
     if rest.site.names:
@@ -92,7 +99,7 @@ def _audit_board(results: Results) -> Iterator[Flag]:
         yield replace(flag, organisation=results.organisation.name(results.organisation.codes[row]))
 
 
-def _partiality_flag(outlier: Outlier, advice: str) -> Flag:
+def _partiality_flag(outlier: Outlier, unit: str, advice: str) -> Flag:
     favours = outlier.observed > outlier.expected
     return Flag(
         kind='favours-policy' if favours else 'wrongs-policy',
@@ -102,7 +109,7 @@ def _partiality_flag(outlier: Outlier, advice: str) -> Flag:
         expected=outlier.expected,
         p_value=outlier.p_value,
         words=f'{outlier.policy} does far {"better" if favours else "worse"} at {outlier.source} '
-        f'than elsewhere: in {outlier.pairs} pairs, {outlier.evidence}. {advice}',
+        f'than elsewhere: in {outlier.pairs} {unit}s, {outlier.evidence}. {advice}',
     )
 
 
@@ -111,21 +118,25 @@ def _count_by_site(results: Results, marked: Bools) -> Floats:
     return np.bincount(site, marked, len(results.site.names) + 1)[1:].astype(float)
 
 
-def _score_lead(results: Results) -> Floats:
-    scores = np.nan_to_num(measures.scores_of(results))
-    return scores[:, 0] - scores[:, 1]
+def _first_less_last(values: Floats) -> Floats:
+    """Subtract each trial's last known value from its first. 0 where none is known."""
+    known, rows = ~np.isnan(values), np.arange(len(values))
+    first, last = known.argmax(axis=1), -1 - known[:, ::-1].argmax(axis=1)
+    lead: Floats = np.nan_to_num(values[rows, first] - values[rows, last])
+    return lead
 
 
 def _favoured_sides(results: Results) -> Iterator[Flag]:
-    """Flag sites that favour side A or B. Sides are drawn at random, so one site is enough."""
+    """Flag sites that favour the first side or the last. Sides are random, so one is enough."""
     ways = {
-        'prefers': np.nan_to_num(results.preference - 0.5),
-        'scores higher': _score_lead(results),
+        'prefers': _first_less_last(results.preference),
+        'scores higher': _first_less_last(measures.scores_of(results)),
     }
+    ends = ('side A', 'side B') if results.only_pairs else ('the first side', 'the last side')
     wordings, ahead, not_tied = [], [], []
     for verb, lead in ways.items():
-        for side, sign in (('A', 1), ('B', -1)):
-            wordings.append(f'{verb} side {side}')
+        for side, sign in zip(ends, (1, -1), strict=True):
+            wordings.append(f'{verb} {side}')
             ahead.append(_count_by_site(results, sign * lead > 0))
             not_tied.append(_count_by_site(results, lead != 0))
     events, decided = np.concatenate(ahead), np.concatenate(not_tied)
@@ -142,17 +153,18 @@ def _favoured_sides(results: Results) -> Iterator[Flag]:
                 observed=round(share, 4),
                 expected=0.5,
                 p_value=p_value,
-                words=f'{name} {wordings[case]} in {share:.0%} of {decided[index]:.0f} pairs that '
-                'were not tied, though sides are drawn at random. Ask how it resets the scene.',
+                words=f'{name} {wordings[case]} in {share:.0%} of {decided[index]:.0f} '
+                f'{results.unit}s that were not tied, though sides are drawn at random. Ask how it '
+                'resets the scene.',
             )
 
 
 def _random_preferences(results: Results) -> Iterator[Flag]:
-    agreement = np.nan_to_num(results.preference - 0.5) * _score_lead(results)
-    contrary, decided = (
-        _count_by_site(results, agreement < 0),
-        _count_by_site(results, agreement != 0),
-    )
+    scores = np.nan_to_num(measures.scores_of(results))
+    preferred = np.where(results.preference == 1, scores, 0).sum(axis=1, keepdims=True)
+    passed_over = (results.preference == 0) & (results.preference == 1).any(axis=1, keepdims=True)
+    contrary = _count_by_site(results, (passed_over & (scores > preferred)).any(axis=1))
+    decided = _count_by_site(results, (passed_over & (scores != preferred)).any(axis=1))
     for site, p_value in excesses(contrary, decided, _CONTRARY_SHARE):
         name, share = results.site.names[site], float(contrary[site] / decided[site])
         yield Flag(
@@ -163,7 +175,7 @@ def _random_preferences(results: Results) -> Iterator[Flag]:
             expected=_CONTRARY_SHARE,
             p_value=p_value,
             words=f'{name} prefers the side that it scored lower in {share:.0%} of '
-            f'{decided[site]:.0f} pairs. Ask what its preferences mean.',
+            f'{decided[site]:.0f} {results.unit}s. Ask what its preferences mean.',
         )
 
 
@@ -175,21 +187,23 @@ def _random_scores(results: Results) -> Iterator[Flag]:
     from scipy.special import ndtr
 
     scores, names = measures.scores_of(results), results.site.names
-    if np.isnan(scores).all() or len(names) < 3:
+    if np.isnan(scores[:, 1]).all() or len(names) < 3:
         return
     level, lead = measures.level(results, scores), measures.lead(results, scores)
-    site = results.site.codes[level.rows] + 1
-    pairs = np.bincount(site, minlength=len(names) + 1)[1:]
-    own, usual = _correlations(
-        site.repeat(2), level.value.ravel(), level.expected.ravel(), len(names)
-    )
-    own_lead, usual_lead = _correlations(site, lead.value[:, 0], lead.expected[:, 0], len(names))
-    # Both sides share a task, so a pair is worth less than two scores.
-    between_sides = level.residual.prod(axis=1).mean()
+    site, count = results.site.codes + 1, len(names)
+    pairs = _count_by_site(results, ~np.isnan(scores[:, 0])).astype(np.int64)
+    own, usual = _correlations(site[level.rows], level.value, level.expected, count)
+    # A trial's leads add up to zero, so its last says nothing new.
+    free = np.flatnonzero(np.diff(lead.rows) == 0)
+    lead_site = site[lead.rows[free]]
+    own_lead, usual_lead = _correlations(lead_site, lead.value[free], lead.expected[free], count)
+    leads = np.bincount(lead_site, minlength=count + 1)[1:]
+    # The sides of a trial share a task, so together they are worth less than as many scores.
+    between_sides = (level.residual * level.of_others(level.residual))[level.sides > 1].mean()
     shared = max(0.0, float(between_sides / max(level.residual.var(), 1e-9)))
-    precision = np.sqrt((2 * pairs / (1 + shared) - 3).clip(0))
-    z = (np.arctanh(own) - np.arctanh(usual / 2)) * precision
-    z_lead = (np.arctanh(own_lead) - np.arctanh(usual_lead)) * np.sqrt((pairs - 3).clip(0))
+    worth = np.bincount(site[level.rows], 1 / (1 + (level.sides - 1) * shared), count + 1)[1:]
+    z = (np.arctanh(own) - np.arctanh(usual / 2)) * np.sqrt((worth - 3).clip(0))
+    z_lead = (np.arctanh(own_lead) - np.arctanh(usual_lead)) * np.sqrt((leads - 3).clip(0))
     elsewhere = pairs.sum() - pairs
     tested = (pairs >= _FEWEST_CORRELATED) & (elsewhere >= FEWEST_PAIRS * _FEWEST_CORRELATED)
     p_values = np.where(tested & (ndtr(z_lead) < LEVEL), tested.sum() * ndtr(z), 1)
@@ -201,8 +215,8 @@ def _random_scores(results: Results) -> Iterator[Flag]:
             observed=round(float(own[index]), 4),
             expected=round(float(usual[index]), 4),
             p_value=p_value,
-            words=f'The scores of {names[index]} look random: over {pairs[index]} pairs they '
-            f'correlate {own[index]:.2f} with the policy and the difficulty, against '
+            words=f'The scores of {names[index]} look random: over {pairs[index]} {results.unit}s '
+            f'they correlate {own[index]:.2f} with the policy and the difficulty, against '
             f'{usual[index]:.2f} elsewhere. Compare some with their recordings.',
         )
 

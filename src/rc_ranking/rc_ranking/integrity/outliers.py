@@ -1,4 +1,4 @@
-"""Finds an organisation's, or a site's, pairs of one policy that are far out of line."""
+"""Finds an organisation's, or a site's, trials of one policy that are far out of line."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -33,12 +33,13 @@ _WORDING = {
 
 @dataclass(frozen=True)
 class Outlier:
-    """Describes one source's pairs of one policy, which are far out of line."""
+    """Describes one source's trials of one policy, which are far out of line."""
 
     source: str
     """The organisation or site."""
     policy: str
     pairs: int
+    """The trials, of any size."""
     measure: MeasureName
     observed: float
     expected: float
@@ -55,7 +56,7 @@ class Outlier:
 def screen(
     results: Results, by: Literal['organisation', 'site'] = 'organisation'
 ) -> tuple[Results, tuple[Outlier, ...]]:
-    """Return one board's pairs without those that are out of line, and which those were."""
+    """Return one board's trials without those that are out of line, and which those were."""
     count = len(getattr(results, by).names)
     if count > _MOST_SOURCES:
         raise ResultsError(f'{count} {by}s on one board; the limit is {_MOST_SOURCES}')
@@ -76,10 +77,11 @@ def rows_of(outliers: Iterable[Outlier], results: Results, by: str = 'organisati
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """Holds one measure by source (rows) and policy. Residuals are in deviations of one pair."""
+    """Holds one measure by source (rows) and policy. Residuals are in deviations of one side."""
 
     measure: Measure
     unit: float
+    honest_spread: float
     pairs: Floats
     observed: Floats
     residual: Floats
@@ -89,19 +91,18 @@ class _Cells:
     """The residuals' cumulant generating function at _TILTS, for each tail."""
 
     @classmethod
-    def of(cls, measure: Measure, source: Ints, sides: Ints, shape: tuple[int, int]) -> '_Cells':
+    def of(cls, measure: Measure, source: Ints, shape: tuple[int, int]) -> '_Cells':
         def summed(values: Floats | None) -> Floats:
-            weights = None if values is None else values.ravel()
-            return tally(source[measure.rows, None], sides[measure.rows], shape, weights)
+            return tally(source[measure.rows], measure.policy, shape, values)
 
         unit = max(float(measure.residual.std()), 1e-3)
         residual = measure.residual / unit
         pairs, total, squares = summed(None), summed(residual), summed(residual**2)
 
-        # The source's pairs without the policy, and the policy's pairs at other sources.
-        both = summed((residual**2 + residual[:, ::-1] ** 2) / 2)
-        of_source = both.sum(axis=1, keepdims=True) / 2 - both
-        rest = pairs.sum(axis=1, keepdims=True) / 2 - pairs
+        # The source's trials without the policy, and the policy's trials at other sources.
+        of_source = summed(residual**2 / measure.sides).sum(axis=1, keepdims=True)
+        of_source = of_source - summed(measure.of_trial(residual**2))
+        rest = summed(1 / measure.sides).sum(axis=1, keepdims=True) - pairs
         others = _without_own(pairs)
         of_policy = _without_own(squares) - _without_own(total) ** 2 / others.clip(1)
         variance = _at_least_pooled(of_source, rest) * _at_least_pooled(of_policy, others)
@@ -110,9 +111,14 @@ class _Cells:
         values = (edges[1:] + edges[:-1])[counts > 0] / 2
         shares = counts[counts > 0] / counts.sum()
         tilted = np.outer(_TILTS, values - shares @ values)
+        # Against more opponents a contrast is less noisy, so the same spread is more deviations.
+        against_pairs = 1.0
+        if measure.name != 'score':
+            against_pairs = float(np.mean(measure.sides / (measure.sides - 1))) / 2
         return cls(
             measure,
             unit,
+            _HONEST_SPREAD / math.sqrt(against_pairs),
             pairs,
             observed=summed(measure.value) / pairs.clip(1),
             residual=total / pairs.clip(1),
@@ -126,7 +132,7 @@ class _Cells:
     def beyond(self, limit: float) -> Iterator[tuple[float, int, int, float]]:
         """Yield z, source, policy and gap of each cell past the limit, whoever is left out."""
         # However many pairs a source has, it is one witness among the others.
-        weight = self.pairs / (1 + self.pairs * _HONEST_SPREAD**2)
+        weight = self.pairs / (1 + self.pairs * self.honest_spread**2)
         others_weight, others_sum = _without_own(weight), _without_own(weight * self.residual)
         gap = self.residual - others_sum / others_weight.clip(1e-9)
         suspect: Bools = np.abs(gap) / self.noise * np.sqrt(weight) > limit
@@ -143,7 +149,7 @@ class _Cells:
             said = others_sum[cell] - (weight * self.residual)[others, policy]
             sign = float(np.sign(gap[cell]))
             gaps = sign * (self.residual[cell] - said / left) / self.noise[cell]
-            z = self._z(gaps, self.pairs[cell], _HONEST_SPREAD**2 + 1 / left, sign).min()
+            z = self._z(gaps, self.pairs[cell], self.honest_spread**2 + 1 / left, sign).min()
             if z > limit:
                 yield float(z), source, policy, float(gap[cell] * self.unit)
 
@@ -163,9 +169,7 @@ def _clearest_outliers(results: Results, by: str) -> list[Outlier]:
         return []
     check_size(results)
     shape = len(source.names) + 1, len(results.policies)
-    tables = [
-        _Cells.of(m, source.codes + 1, results.policy.codes, shape) for m in measures(results)
-    ]
+    tables = [_Cells.of(m, source.codes + 1, shape) for m in measures(results)]
     tested_cells = sum(int((cells.pairs >= FEWEST_PAIRS).sum()) for cells in tables)
     tests = 2 * max(1, tested_cells)  # each has two tails
     limit = -NormalDist().inv_cdf(LEVEL / tests)
@@ -181,7 +185,7 @@ def _clearest_outliers(results: Results, by: str) -> list[Outlier]:
                 Outlier(
                     source=source.names[row - 1],
                     policy=results.policies[policy],
-                    pairs=int(tables[0].pairs[row, policy]),
+                    pairs=int((source.codes[results.rows_with(policy)] == row - 1).sum()),
                     measure=cells.measure.name,
                     observed=round(observed, 4),
                     expected=round(float(np.clip(observed - gap, least, 1)), 4),

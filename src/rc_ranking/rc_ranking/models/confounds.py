@@ -5,6 +5,7 @@ from scipy.sparse import coo_matrix, csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from rc_ranking.arrays import Bools, Floats, Ints, tally
+from rc_ranking.meetings import Meetings
 from rc_ranking.results import Results
 
 _MOST_POOLS = 250
@@ -20,16 +21,18 @@ _TELLING_MEETINGS = 2
 def connected_groups(
     results: Results, used: Bools | None = None, through_tasks: Bools | None = None
 ) -> Ints:
-    """Number the policies by the chain of `used` pairs that joins them.
+    """Number the policies by the chain of `used` trials that joins them.
 
-    The pairs marked in `through_tasks` also join all others so marked on their task.
+    The trials marked in `through_tasks` also join all others so marked on their task. Rollouts
+    that ran alone, without a task, are taken to share one.
     """
     count = len(results.policies)
     sides = results.policy.codes if used is None else results.policy.codes[used]
-    left, right = sides.T
+    row, side = np.nonzero(sides[:, 1:] >= 0)
+    left, right = sides[row, 0], sides[row, side + 1]
     if through_tasks is not None:
-        named = through_tasks & (results.task.codes >= 0)
-        right = np.concatenate([right, count + results.task.codes[named]])
+        named = through_tasks & ((results.task.codes >= 0) | (results.sizes == 1))
+        right = np.concatenate([right, count + 1 + results.task.codes[named]])
         left = np.concatenate([left, results.policy.codes[named, 0]])
     size = int(max(count, right.max(initial=0) + 1))
     links = coo_matrix((np.ones(len(left)), (left, right)), shape=(size, size))
@@ -38,21 +41,27 @@ def connected_groups(
 
 
 def pools(results: Results, group: Ints) -> Ints:
-    """Number the pairs by who was eligible: as recorded, or else as dates and meetings show."""
+    """Number the trials by who was eligible: as recorded, or else as dates and meetings show.
+
+    A rollout that ran alone was drawn from no pool, so all such rollouts share a number.
+    """
     key = results.pool.codes.copy()
-    unrecorded = key < 0
+    alone = results.sizes == 1
+    unrecorded = (key < 0) & ~alone
     if unrecorded.any():
-        era = _eras(results)[unrecorded]
+        drawn = results.take(np.flatnonzero(~alone)) if alone.any() else results
+        era = _eras(drawn)[unrecorded[~alone]]
         circle = _circles(results.take(np.flatnonzero(unrecorded)), era)
         both = era * (circle.max() + 1) + circle
         key[unrecorded] = key.max() + 1 + np.unique(both, return_inverse=True)[1]
+    key[key < 0] = key.max() + 1
     merged = _merge_rare(key, _MOST_POOLS, _SMALLEST_POOL)
-    group_of_pair = group[results.policy.codes[:, 0]]
-    return _merge_rare(merged * (group.max() + 1) + group_of_pair, _MOST_POOLS)
+    group_of_trial = group[results.policy.codes[:, 0]]
+    return _merge_rare(merged * (group.max() + 1) + group_of_trial, _MOST_POOLS)
 
 
 def sites(results: Results) -> Ints:
-    """Number the pairs by site. Blank sites count as one."""
+    """Number the trials by site. Blank sites count as one."""
     return _merge_rare(results.site.codes + 1, _MOST_SITES)
 
 
@@ -63,19 +72,24 @@ def policy_mix(results: Results, setting: Ints) -> Floats:
     share a difficulty, however small each is (Mundlak's device).
     """
     shape = (int(setting.max()) + 1, len(results.policies))
-    counts = tally(setting[:, None], results.policy.codes, shape)
+    # Whoever runs a policy alone has chosen it, which says nothing of the task.
+    row, side = np.nonzero(results.present & (results.sizes > 1)[:, None])
+    counts = tally(setting[row], results.policy.codes[row, side], shape)
     size = counts.sum(axis=1, keepdims=True)
-    overall = counts.sum(axis=0) / size.sum()
-    excess = counts / size - overall
-    if shape[0] < 2 or shape[1] < 3:
+    settings, policies = np.count_nonzero(size), np.count_nonzero(counts.sum(axis=0))
+    # How many policies a trial leaves out, for the average rollout.
+    left_out = policies - results.sizes[row].sum() / max(1, len(row))
+    if settings < 2 or left_out < 1:
         return np.zeros(shape)
-    # Pearson's statistic; a pair holds two different policies, which lowers its mean.
-    statistic = (size * excess**2 / overall).sum() / (shape[1] - 2)
-    freedom = shape[0] - 1
-    surplus = statistic - freedom - 2 * np.sqrt(2 * freedom / (shape[1] - 1))
+    overall = counts.sum(axis=0) / size.sum()
+    excess = counts / size.clip(1) - overall
+    # Pearson's statistic; a trial holds different policies, which lowers its mean.
+    statistic = (size * excess**2 / overall.clip(1e-12)).sum() / left_out
+    freedom = settings - 1
+    surplus = statistic - freedom - 2 * np.sqrt(2 * freedom / (policies - 1))
     dispersion = np.clip(surplus / (size.sum() - (size**2).sum() / size.sum()), 0, 1)
-    trust = size * dispersion / (1 + (size - 1) * dispersion)
-    mix: Floats = trust * excess * np.sqrt(shape[1] / 2)
+    trust = size * dispersion / (1 + (size - 1).clip(0) * dispersion)
+    mix: Floats = trust * excess * np.sqrt(policies / 2)
     return mix
 
 
@@ -87,9 +101,10 @@ def _eras(results: Results) -> Ints:
     if len(size) < 2:
         return era
     before = np.concatenate([[0], np.cumsum(size)])
-    policy = results.policy.codes[dated].ravel()
-    order = np.lexsort((moment.repeat(2), policy))
-    appearances = np.split(moment.repeat(2)[order], np.flatnonzero(np.diff(policy[order])) + 1)
+    policy = results.policy.codes[dated][results.present[dated]]
+    of_rollout = moment.repeat(results.sizes[dated])
+    order = np.lexsort((of_rollout, policy))
+    appearances = np.split(of_rollout[order], np.flatnonzero(np.diff(policy[order])) + 1)
     absences = []
     for index, seen in enumerate(appearances):
         starts, ends = np.append(0, seen + 1), np.append(seen, len(size))
@@ -105,13 +120,13 @@ def _eras(results: Results) -> Ints:
 
 
 def _circles(results: Results, era: Ints) -> Ints:
-    """Number the pairs by the policies that could meet both of theirs.
+    """Number the trials by the policies that could meet all of theirs.
 
     Two that never met, though a random draw would surely have matched them, were not eligible
     together: as when each checkpoint is run against the last.
     """
-    count, sides = len(results.policies), results.policy.codes
-    met = tally(sides[:, 0], sides[:, 1], (count, count))
+    count, meetings = len(results.policies), Meetings.of(results)
+    met = tally(meetings.policy[:, 0], meetings.policy[:, 1], (count, count))
     met += met.T
     trials = met.sum(axis=1)
     expected = np.outer(trials, trials) / trials.sum()
@@ -119,19 +134,21 @@ def _circles(results: Results, era: Ints) -> Ints:
     surely = np.exp(-expected[strangers]) * count * (count - 1) / 2 < _FALSE_ABSENCE
     # A rule that has favourites leaves strangers too, but among many that met once or twice.
     if not surely.any() or strangers.sum() <= 3 * np.isin(met, (1, 2)).sum():
-        return np.zeros(len(sides), dtype=np.int64)
+        return np.zeros(len(results), dtype=np.int64)
     together = np.packbits(~strangers | (expected < _TELLING_MEETINGS), axis=1)
-    a, b = np.nonzero(met)
-    circle = np.zeros((count, count), dtype=np.int64)
-    circle[a, b] = np.unique(together[a] & together[b], axis=0, return_inverse=True)[1].ravel()
-    return np.asarray(circle[sides[:, 0], sides[:, 1]])
+    sides = np.where(results.present, results.policy.codes, results.policy.codes[:, :1])
+    distinct, of_trial = np.unique(sides, axis=0, return_inverse=True)
+    could_meet = np.bitwise_and.reduce(together[distinct], axis=1)
+    circle = np.unique(could_meet, axis=0, return_inverse=True)[1].ravel()
+    return np.asarray(circle[of_trial.ravel()])
 
 
 def _ran_alongside(results: Results, era: Ints) -> Bools:
     """Mark which two policies share a task, or had most of their trials in the same eras."""
 
     def trials_by(setting: Ints) -> csr_matrix:
-        cells = setting[setting >= 0].repeat(2), results.policy.codes[setting >= 0].ravel()
+        row, side = np.nonzero(results.present & (setting >= 0)[:, None])
+        cells = setting[row], results.policy.codes[row, side]
         shape = setting.max() + 1, len(results.policies)
         return csr_matrix((np.ones(len(cells[0])), cells), shape)
 

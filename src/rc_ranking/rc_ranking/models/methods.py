@@ -9,11 +9,13 @@ from rc_ranking.results import Results
 METHODS = ('dcr-graded', 'dcr', 'btd', 'task-bt', 'elo', 'progress')
 DEFAULT_METHOD = METHODS[0]
 DCR_METHODS = METHODS[:2]
+WINNER_METHODS = ('btd', 'task-bt', 'elo')
+"""These read who beat whom, so a rollout that ran alone tells them nothing."""
 MOST_POLICIES = 500
 
 
 def usable_method(results: Results, method: str) -> str:
-    """Return the method itself, or `btd` where it needs scores that the results lack."""
+    """Return the method itself, or another where it needs what the results lack."""
     if method not in METHODS:
         raise ResultsError(f'unknown method {method!r}: choose from {", ".join(METHODS)}')
     unscored = np.isnan(results.successes()[:, 0])
@@ -21,6 +23,8 @@ def usable_method(results: Results, method: str) -> str:
         return 'btd'
     if method in DCR_METHODS and unscored.all():
         return 'btd'
+    if method in WINNER_METHODS and (results.sizes == 1).all():
+        return DEFAULT_METHOD
     return method
 
 
@@ -38,7 +42,7 @@ def fit(
     exact: bool = False,
     progress_term: bool = False,
 ) -> Estimate:
-    """Fit the pairs of one board. For intervals use `rank`, which anchors the graded scale."""
+    """Fit the trials of one board. For intervals use `rank`, which anchors the graded scale."""
     # Imported here so that importing the package does not load SciPy.
     from rc_ranking.models import baselines, task_bt
     from rc_ranking.models.dcr.fit import fit_dcr

@@ -1,6 +1,6 @@
 """Fits RoboArena's task-aware Bradley-Terry model (Atreya et al., 2025), by EM.
 
-A pair falls in one of 100 latent task buckets t, where policy p solves the task with chance
+A trial falls in one of 100 latent task buckets t, where policy p solves the task with chance
 q = sigmoid(theta_p + psi_pt - tau_t). A win has weight q_a (1 - q_b), and a tie a constant times
 the geometric mean of a win's and a loss's. The optional term takes progress as N(q, 0.3^2).
 The updates are derived from this likelihood.
@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rc_ranking.arrays import Floats, sigmoid, softplus
+from rc_ranking.arrays import Floats, sigmoid, softplus, tally
+from rc_ranking.meetings import Meetings
 from rc_ranking.models.baselines import fit_btd
 from rc_ranking.models.estimate import Estimate
 from rc_ranking.results import Results
@@ -42,27 +43,24 @@ def fit_task_bt(results: Results, progress_term: bool = False) -> Estimate:
 
 
 def _features(results: Results, progress_term: bool) -> tuple[csr_matrix, Floats]:
-    """List distinct pairs, as each policy's weights on log q, log(1 - q), q and -q^2 / 2."""
-    count, outcome = len(results.policies), results.outcomes()
-    progress = results.progresses().round(2) if progress_term else np.full((len(results), 2), -1)
-    sides = np.stack(
-        [
-            results.policy.codes,
-            np.column_stack([outcome, 1 - outcome]),
-            np.nan_to_num(progress, nan=-1),
-        ],
-        axis=2,
+    """List distinct trials, as each policy's weights on log q, log(1 - q), q and -q^2 / 2."""
+    count, codes, meetings = len(results.policies), results.policy.codes, Meetings.of(results)
+    shares = meetings.weight[:, None] * np.column_stack([meetings.outcome, 1 - meetings.outcome])
+    won, lost = (
+        tally(meetings.rows[:, None], meetings.sides, codes.shape, part.ravel())
+        for part in (shares, shares[:, ::-1])
     )
-    swap = sides[:, 0, 0] > sides[:, 1, 0]
-    sides[swap] = sides[swap, ::-1]
+    progress = results.progresses().round(2) if progress_term else np.full(codes.shape, -1)
+    sides = np.stack([codes, won, lost, np.nan_to_num(progress, nan=-1)], axis=2)
+    sides = np.take_along_axis(sides, codes.argsort(axis=1)[..., None], 1)[results.sizes > 1]
     distinct, copies = np.unique(sides, axis=0, return_counts=True)
-    policy, won, made = distinct.transpose(2, 0, 1)
+    policy, won, lost, made = distinct.transpose(2, 0, 1)
     precision = (made >= 0) / _PROGRESS_NOISE**2
-    values = np.stack([won, 1 - won, precision * made, precision], axis=1)
-    columns = policy[:, None, :].astype(int) + count * np.arange(4)[:, None]
-    features = csr_matrix(
-        (values.ravel(), columns.ravel(), 8 * np.arange(len(copies) + 1)), (len(copies), 4 * count)
-    )
+    values = np.stack([won, lost, precision * made, precision], axis=1)
+    # A side that is absent has no weights, so it may be put down to any policy.
+    columns = policy[:, None, :].clip(0).astype(int) + count * np.arange(4)[:, None]
+    starts = values[0].size * np.arange(len(copies) + 1)
+    features = csr_matrix((values.ravel(), columns.ravel(), starts), (len(copies), 4 * count))
     features.eliminate_zeros()
     return features, copies.astype(float)
 

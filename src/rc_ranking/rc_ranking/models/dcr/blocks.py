@@ -7,18 +7,16 @@ identical one-pair tasks, are stored once. Blocks bound the memory that a fit ne
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from rc_ranking.arrays import Floats, Ints, tally
+from rc_ranking.arrays import Floats, Ints, Scalar, tally
 from rc_ranking.models.dcr.levels import UNSCORED
 from rc_ranking.models.dcr.observations import RATINGS, Observations
 from rc_ranking.models.dcr.priors import Effects
 
-Scalar = TypeVar('Scalar', bound=np.generic)
 _PAIRS_PER_BLOCK = 3000
 
 
@@ -39,9 +37,9 @@ class Block:
     copies: Floats
     """How many identical tasks each row of `members` stands for."""
     owner: Ints | None
-    """Each step's task, in a block of repeated tasks."""
+    """Each step's task, in a block of tasks with more than two rollouts."""
     pairs: Ints
-    """The pairs in this block, and below, the row of `members` for each."""
+    """The trials in this block, and below, the row of `members` for each."""
     task_of_pair: Ints
     fine: bool = False
     """Whether tasks vary so widely that the usual quadrature nodes are too far apart."""
@@ -70,15 +68,16 @@ class Block:
 
 def pack(seen: Observations, at: Effects) -> list[Block]:
     pairs = np.flatnonzero(seen.level[:, 0] != UNSCORED)
-    task = seen.task[pairs]
-    repeated = (task >= 0) & (np.bincount(task + 1)[task + 1] > 1)
+    task = np.where(seen.task < 0, seen.task.max() + 1 + np.arange(len(seen.task)), seen.task)
+    task = task[pairs]
+    repeated = (np.bincount(task)[task] > 1) | (seen.rollouts[pairs] > 2)
     setting = (seen.site * (seen.pool.max() + 1) + seen.pool) * (RATINGS + 1) + seen.rating
 
     levels = len(seen.cuts) + 1
-    outcomes = len(seen.group) * levels**2
+    outcomes = len(seen.group) * levels**2 + 1
     single = pairs[~repeated]
     outcome = (seen.policy * levels + seen.level) * levels + seen.ceiling
-    first, second = outcome[single].T
+    first, second = np.where(seen.level == UNSCORED, 0, 1 + outcome)[single, :2].T
     key = (setting[single] * outcomes + np.minimum(first, second)) * outcomes
     key += np.maximum(first, second)
 

@@ -24,8 +24,10 @@ DRAWS = 1000
 
 
 def sample_abilities(seen: Observations, prior: Prior) -> tuple[Floats, Convergence]:
-    if len(seen.level) > MOST_PAIRS:
-        raise ResultsError(f'exact sampling is limited to {MOST_PAIRS:,} pairs on a board')
+    if (seen.policy >= 0).sum() > 2 * MOST_PAIRS:
+        raise ResultsError(
+            f'exact sampling is limited to {MOST_PAIRS:,} pairs on a board, or as many rollouts'
+        )
     with warnings.catch_warnings():
         # PyMC and ArviZ warn of their own affairs; what matters is reported as Convergence.
         warnings.simplefilter('ignore')

@@ -1,4 +1,4 @@
-"""Prepares results for the DCR models: a level for each rollout, and each pair's setting."""
+"""Prepares results for the DCR models: a level for each rollout, and each trial's setting."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rc_ranking.arrays import Floats, Ints, tally
+from rc_ranking.meetings import meeting_weight
 from rc_ranking.models import confounds
 from rc_ranking.models.dcr.levels import UNSCORED, find_levels
 from rc_ranking.results import Results
@@ -19,7 +20,7 @@ class Observations:
     """Holds the prepared results, in arrays."""
 
     policy: Ints
-    """Shape (pairs, 2), like `level` and `ceiling`."""
+    """Shape (trials, sides), like `level` and `ceiling`. A side that is absent is UNSCORED."""
     level: Ints
     """The level that a rollout reached, from 0 up to `len(cuts)`, a success; or UNSCORED."""
     ceiling: Ints
@@ -29,7 +30,7 @@ class Observations:
     tie_wins: Floats
     """How often the row's policy was preferred to the column's, with equal scores."""
     task: Ints
-    """-1 for a pair that is its own task."""
+    """-1 for a trial that is its own task."""
     rating: Ints
     """The task's rated difficulty from 0, or UNRATED."""
     pool: Ints
@@ -38,6 +39,11 @@ class Observations:
     site_mix: Floats
     group: Ints
     notes: tuple[str, ...]
+
+    @cached_property
+    def rollouts(self) -> Ints:
+        """Count each trial's scored rollouts."""
+        return np.asarray((self.level != UNSCORED).sum(axis=1))
 
     def steps(self) -> tuple[Ints, Ints]:
         """Return the cut that each rollout passed and the one that it missed, or -1 for none."""
@@ -57,7 +63,7 @@ class Observations:
 def observe(results: Results, graded: bool) -> Observations:
     level, ceiling, cuts = find_levels(results, graded)
     scored = level[:, 0] != UNSCORED
-    has_winner = np.isin(results.preference, (0, 1))
+    has_winner = (results.preference == 1).any(axis=1)
     used = (scored | has_winner) if graded else scored
     group = confounds.connected_groups(results, used, through_tasks=scored)
     pool, site = confounds.pools(results, group), confounds.sites(results)
@@ -81,18 +87,23 @@ def observe(results: Results, graded: bool) -> Observations:
 
 
 def _tie_wins(results: Results, level: Ints, ceiling: Ints) -> Floats:
-    """Count preferences between equal scores. Any other repeats what the scores said."""
-    progress = np.nan_to_num(results.progresses())
-    tied = np.all([score[:, 0] == score[:, 1] for score in (level, ceiling, progress)], axis=0)
-    sides = results.policy.codes
-    won_by_a = sides[tied & (results.preference == 1)]
-    won_by_b = sides[tied & (results.preference == 0)]
-    won = np.concatenate([won_by_a, won_by_b[:, ::-1]])
-    return tally(won[:, 0], won[:, 1], (len(results.policies),) * 2)
+    """Count preferences between equal scores. Any other repeats what the scores said.
+
+    A side that is preferred among m equal ones beats each of the others with a weight of 2 / m,
+    which has the slope and the curvature of one choice among m (Luce's model).
+    """
+    rows, winner = np.nonzero(results.preference == 1)
+    beaten = results.preference[rows] == 0
+    for score in (level, ceiling, np.nan_to_num(results.progresses())):
+        beaten &= score[rows] == score[rows, winner, None]
+    choice, loser = np.nonzero(beaten)
+    weight = meeting_weight(1 + beaten.sum(axis=1))[choice]
+    sides, shape = results.policy.codes[rows], (len(results.policies),) * 2
+    return tally(sides[choice, winner[choice]], sides[choice, loser], shape, weight)
 
 
 def task_ratings(results: Results) -> tuple[Ints, tuple[str, ...]]:
-    """Return each pair's rating; the pairs of a named task all take the median of theirs."""
+    """Return each trial's rating; the trials of a named task all take the median of theirs."""
     rating = np.nan_to_num(results.difficulty - 1, nan=UNRATED).astype(np.int64)
     task = results.task.codes
     named = task >= 0
