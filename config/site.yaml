@@ -8,6 +8,12 @@ arena: 127.0.0.1:17710
 # data: ~/.local/share/robocolosseum/sites/sim_so101   # the journal and the logs
 # dds_interface: eth0    # without this, DDS stays on loopback
 
+# The cameras, under the names that your policies use. The scripted policies need `front`.
+# cameras: [front, top]
+
+# The start pose, in radians. A joint that is left out keeps its usual position.
+# home: {shoulder_lift: -1.815, elbow_flex: 1.693, wrist_flex: 1.222, wrist_roll: 0.0}
+
 # A site may tighten a joint's limits, and never loosen them. Units are radians and seconds.
 # limits:
 #   shoulder_pan: {lower: -1.0, upper: 1.0, max_speed: 1.5}

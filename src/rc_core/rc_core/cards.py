@@ -9,9 +9,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from rc_core.embodiment import load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Line, Number, read_yaml, unknown
-from rc_core.start_pose import WithStartPose
+from rc_core.start_pose import WithStartPose, full_pose
 from rc_core.yaml_files import names_a_yaml_file
 
 MAX_CONDITIONS = 10
@@ -112,10 +113,20 @@ def shipped_cards() -> list[str]:
     return sorted(f'{path.parent.name}/{path.stem}' for path in _SHIPPED.glob('*/*.yaml'))
 
 
+def _read_own_card(path: Path) -> Card:
+    card = read_yaml(Card, path)
+    if card.home and card.embodiment in shipped_embodiments():
+        try:
+            full_pose(load_embodiment(card.embodiment), card.home)
+        except UserError as error:
+            raise UserError(f'{path}: {error}') from None
+    return card
+
+
 def load_card(name_or_path: str, folder: Path = Path()) -> Card:
     """Read a shipped card by its name, or any other by the path of its file, from `folder`."""
     if names_a_yaml_file(name_or_path):
-        return read_yaml(Card, folder / Path(name_or_path).expanduser())
+        return _read_own_card(folder / Path(name_or_path).expanduser())
     if name_or_path not in shipped_cards():
         raise UserError(unknown('card', name_or_path, shipped_cards()))
     return read_yaml(Card, _SHIPPED / f'{name_or_path}.yaml')

@@ -80,7 +80,7 @@ class StoppedError(UserError):
 
 
 class NotAtHomeError(UserError):
-    """Refuses a rollout that would not start from the home pose."""
+    """Refuses a rollout that would not begin at the start pose."""
 
     def __init__(self) -> None:
         super().__init__('the arm is not at its home pose. Home the arm first.')

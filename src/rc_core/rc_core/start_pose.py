@@ -1,6 +1,8 @@
 """Defines a start pose, as a site's config, a task or a card gives it, and checks its limits."""
 
+import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
@@ -9,9 +11,10 @@ from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, mode
 
 from rc_core.embodiment import Embodiment, Joint, Vector
 from rc_core.errors import UserError
-from rc_core.models import Identifier, Model, Number, unknown
+from rc_core.models import Identifier, Model, Number, parse, unknown
 
 _DECIMALS = 3
+_TYPED_JOINT = re.compile(r'(\w+)\s*:\s*([-+]?(?:\d+\.?\d*|\.\d+))')
 
 
 def _by_name(value: Any) -> Any:
@@ -35,9 +38,12 @@ class WithStartPose(Model):
     @model_serializer(mode='wrap')
     def _leave_out_an_empty_pose(self, write: SerializerFunctionWrapHandler) -> Any:
         fields = write(self)
-        if not self.home:
-            fields.pop('home', None)
+        if home := fields.pop('home', None):
+            fields['home'] = home
         return fields
+
+    def __hash__(self) -> int:
+        return hash(json.dumps(self.model_dump(mode='json'), sort_keys=True))
 
 
 def full_pose(robot: Embodiment, *poses: Mapping[str, float]) -> dict[str, float]:
@@ -71,6 +77,19 @@ def as_config(pose: Mapping[str, float]) -> str:
     """Write a pose as the line that a site's config or a card takes."""
     positions = (f'{name}: {np.format_float_positional(at, trim="0")}' for name, at in pose.items())
     return f'home: {{{", ".join(positions)}}}'
+
+
+def read_pose(text: str) -> dict[str, float]:
+    """Read a pose that is typed on one line, with or without the `home:` and braces of a config."""
+    listed = text.strip().removeprefix('home:').strip().strip('{}')
+    pose: dict[str, float] = {}
+    for item in filter(None, map(str.strip, listed.split(','))):
+        if not (found := _TYPED_JOINT.fullmatch(item)):
+            raise UserError(f'home: expected a joint and its position, not {item[:40]!r}')
+        if found[1] in pose:
+            raise UserError(f'home: {found[1]} is given twice')
+        pose[found[1]] = float(found[2])
+    return parse(WithStartPose, {'home': pose}).home
 
 
 def _problem(joint: Joint, position: float) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from rc_msgs.msg import SceneState, Task
+from rc_msgs.msg import JointPosition, SceneState, Task
 
 pytestmark = pytest.mark.quick
 
@@ -21,9 +21,9 @@ def test_a_new_task_by_keyboard(operator, peer):
     operator.write('conditions', 'Grasped\n \nFolded\n')
     operator.hit('Tab')
     operator.type('4500')
-    operator.sees('obstacle', 'from 1 to 800')
+    operator.sees('obstacle', 'up to 600 seconds')
     operator.hit('Backspace', 'Ctrl+P')
-    operator.sees('timeout_seconds', '15.0 s')
+    operator.sees('timeout_seconds', 'up to 600')
     operator.sees('practice_mark', 'PRACTICE')
     operator.sees('next', 'Get a practice pair')
     command, request = operator.enter()
@@ -32,10 +32,32 @@ def test_a_new_task_by_keyboard(operator, peer):
         instruction='Fold the towel 2',
         difficulty=10,
         conditions=['Grasped', 'Folded'],
-        timeout_steps=450,
+        timeout_steps=800,
+        timeout=450.0,
         practice=True,
     )
     assert peer.commands == ['define_task']
+
+
+def test_the_form_keeps_to_the_arenas_cap_and_takes_a_start_pose(operator, peer):
+    peer.trial.max_timeout, peer.trial.left_out = 20.0, '1 policy is not drawn here'
+    peer.trial.recent_tasks = [Task(instruction='Long', difficulty=1, timeout=60.0)]
+    operator.sees('step_hint', '1 policy is not drawn here')
+    operator.hit('1')
+    operator.sees('obstacle', '20 s at most')
+    operator.hit('E')
+    operator.sees('obstacle', 'up to 20 seconds')
+    operator['timeout'].setText('7,5')
+    peer.refusal = 'in the start pose, the hand touches the surface'
+    operator.hit('Ctrl+F')
+    operator.sees('start_pose_refusal', 'the hand touches the surface')
+    peer.refusal = ''
+    operator['start_pose'].setText('elbow_flex: 1,2')
+    operator.sees('obstacle', 'expected a joint and its position')
+    operator['start_pose'].setText('home: {elbow_flex: 1.2}')
+    operator.until(lambda: not operator['obstacle'].text())
+    task = operator.enter()[1].task
+    assert (task.timeout, task.home) == (7.5, [JointPosition(name='elbow_flex', position=1.2)])
 
 
 def test_a_draw_that_fails_keeps_the_form(operator, peer):

@@ -115,6 +115,12 @@ def read_draw(ledger: Ledger, assignment_id: str) -> Draw:
     )
 
 
+def read_set_ups(ledger: Ledger) -> dict[str, tuple[float, str]]:
+    """Return each trial's timeout in seconds and its start pose as JSON. A v1 trial has neither."""
+    rows = ledger.execute('select id, timeout, home from assignments where timeout')
+    return {trial: (timeout, home) for trial, timeout, home in rows}
+
+
 def read_open_draws(ledger: Ledger) -> list[Draw]:
     ids = ledger.execute("select id from states where state = 'open' order by seq").fetchall()
     return [read_draw(ledger, assignment_id) for (assignment_id,) in ids]

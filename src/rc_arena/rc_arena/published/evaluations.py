@@ -1,5 +1,6 @@
 """Reads the evaluations that may be published. What this leaves out, no page can show."""
 
+import json
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from rc_arena.ledger.policies import read_policies
 from rc_arena.ledger.recordings import read_files
 from rc_arena.ledger.rollouts import Rollouts
 from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.trials import read_set_ups
 from rc_arena.published.names import board_slug
 from rc_arena.records import Document, Video
 from rc_arena.results.tracks import as_card_rollouts, as_pairs
@@ -86,6 +88,7 @@ class _Describer:
         self._rollouts = rollouts
         self._taken_down = taken_down
         self._labels = read_labels(ledger)
+        self._set_ups = read_set_ups(ledger)
         self._files = read_files(ledger, _VIDEO)
 
     def evaluation(self, trial: EndedTrial, on_card: Rollout | None) -> Document:
@@ -93,6 +96,7 @@ class _Describer:
         excluded = trial.exclusion is not None
         taken_down = excluded or trial.id in self._taken_down
         sides = [self._side(trial.id, side, taken_down) for side in trial.sides]
+        timeout, home = self._set_ups.get(trial.id, (None, '{}'))
         conditions = None
         if on_card:
             sides[0]['policy'] = on_card.policy  # the campaign's name, and not the checkpoint's
@@ -110,6 +114,8 @@ class _Describer:
             'card': on_card.task if on_card else None,
             'conditions': conditions,
             'difficulty': trial.difficulty or None,
+            'timeout': timeout,
+            'home': json.loads(home) or None,
             'preference': trial.preference,
             **(UNLABELLED if excluded else self._labels.get(trial.id, UNLABELLED)),
             'set_aside': False,

@@ -94,7 +94,7 @@ def _choose_task(
         Action('rename', 'Change operator'),
         actions.home(safety),
     )
-    return Step('Choose the task', '', action, Page.CHOOSE, side_actions)
+    return Step('Choose the task', trial.left_out, action, Page.CHOOSE, side_actions)
 
 
 def _before_start(trial: Trial, safety: Safety | None) -> Step:
@@ -106,7 +106,7 @@ def _before_start(trial: Trial, safety: Safety | None) -> Step:
     if trial.phase == Phase.LOADING:
         return Step(f'Loading {name}', 'The policy is warming up. The arm waits for Start.')
     if safety and not safety.at_home:
-        hint = 'The arm will move slowly to its home pose. Clear its path, and keep clear.'
+        hint = 'The arm will move slowly to the start pose. Clear its path, and keep clear.'
         return Step(f'Home the arm for {name}', hint, actions.home(safety))
     if trial.phase == Phase.READY:
         return Step(

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rc_core.states import BEFORE_START
-from rc_scoring_panel.model.states import Card, CardRequest, Task, Trial
+from rc_scoring_panel.model.states import (
+    Card,
+    CardRequest,
+    Task,
+    Trial,
+    longest_timeout,
+    timeout_of,
+)
 from rc_scoring_panel.model.status import count, sentence
 
 
@@ -55,6 +62,8 @@ def why_no_pair(trial: Trial) -> str:
         return ''
     if trial.request.waiting:
         return f'{sentence(trial.request.waiting)} Wait, or ask the organiser.'
+    if trial.left_out:
+        return "No pair is on offer. Name the cameras in the site's config as the policies do."
     return (
         'No pair is on offer: the arena needs two policies online for this robot. '
         'Wait, or ask the organiser to start them.'
@@ -82,6 +91,8 @@ def _card_offer(request: CardRequest) -> Offer:
 
 def _card_brief(card: Card, left: Sequence[str]) -> Brief:
     facts = [f'Card {card.name}', card.site, f'{card.timeout:g} s of motion', *left]
+    if card.home:
+        facts.append('own start pose')
     sections = ('Objects', tuple(card.objects)), ('Success', tuple(card.success))
     return Brief(card.instruction, '  ·  '.join(facts), sections)
 
@@ -93,12 +104,17 @@ def _left(request: CardRequest) -> str:
 def _task_offer(task: Task, origin: str, trial: Trial) -> Offer:
     conditions = tuple(task.conditions)
     scoring = count(len(conditions), 'condition') if conditions else 'scored 0 to 100'
-    seconds = task.timeout_steps / trial.control_rate
+    seconds = timeout_of(task, trial)
     detail = f'{origin} · difficulty {task.difficulty} · {scoring} · {seconds:.0f} s'
+    if task.home:
+        detail += ' · own start pose'
+    obstacle = why_no_pair(trial)
+    if seconds > (cap := longest_timeout(trial)):
+        obstacle = f'This arena allows a timeout of {cap:g} s at most. Press E to edit the task.'
     sections = (('Progress', conditions),) if conditions else ()
     brief = Brief(task.instruction, sections=sections)
     identity = (task.instruction,)
-    return Offer(identity, task.instruction, detail, brief, why_no_pair(trial), task=task)
+    return Offer(identity, task.instruction, detail, brief, obstacle, task=task)
 
 
 def campaigns_line(trial: Trial) -> str:

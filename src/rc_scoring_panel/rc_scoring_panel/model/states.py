@@ -4,8 +4,15 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from rc_core import problems
-from rc_core.records import Verdict, same_height
+from rc_core.records import MAX_TIMEOUT, Verdict, same_height
 from rc_core.states import BEFORE_START
+
+
+class JointPosition(Protocol):
+    """Types rc_msgs/JointPosition."""
+
+    name: str
+    position: float
 
 
 class Card(Protocol):
@@ -19,6 +26,7 @@ class Card(Protocol):
     timeout: float
     conditions: Sequence[str]
     site: str
+    home: Sequence[JointPosition]
 
 
 class CardRequest(Protocol):
@@ -41,6 +49,8 @@ class Task(Protocol):
     timeout_steps: int
     practice: bool
     card: Card
+    timeout: float
+    home: Sequence[JointPosition]
 
 
 class SideScore(Protocol):
@@ -108,6 +118,8 @@ class Trial(Protocol):
     operator_name: str
     uploads_waiting: int
     trials_completed: int
+    max_timeout: float
+    left_out: str
 
 
 class Safety(Protocol):
@@ -136,6 +148,16 @@ class Recorder(Protocol):
     assignment_id: str
     reference: Sequence[str]
     scene_difference: Sequence[float]
+
+
+def timeout_of(task: Task, trial: Trial) -> float:
+    """Return a task's timeout in seconds, also if it is given in steps alone."""
+    return task.timeout or task.timeout_steps / trial.control_rate
+
+
+def longest_timeout(trial: Trial) -> float:
+    """Return the arena's cap in seconds. It is unknown while the arena is offline."""
+    return trial.max_timeout or MAX_TIMEOUT
 
 
 def has_verdict(trial: Trial, side: str, verdict: Verdict) -> bool:

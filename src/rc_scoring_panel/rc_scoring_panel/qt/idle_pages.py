@@ -92,5 +92,5 @@ class ChoosePage(StepPage):
         if chosen.task is None:
             fields = {'version': chosen.version, 'operator_name': unsent.operator}
             return {**fields, 'practice': unsent.practice}
-        names = ('instruction', 'difficulty', 'conditions', 'timeout_steps')
+        names = ('instruction', 'difficulty', 'conditions', 'timeout_steps', 'timeout', 'home')
         return task_fields({name: getattr(chosen.task, name) for name in names}, unsent)

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
 from rc_scoring_panel.model import status
-from rc_scoring_panel.model.states import EndedRollout, Trial
+from rc_scoring_panel.model.states import EndedRollout, Trial, timeout_of
 from rc_scoring_panel.qt.widgets import Choice, Items, Label, column
 
 Fields = dict[str, object]
@@ -82,8 +82,10 @@ class ClockPage(StepPage):
         self._time.setText(status.time_left(trial))
         self._bar.setMaximum(budget)
         self._bar.setValue(trial.steps)
+        seconds = timeout_of(trial.task, trial)
         self._steps.setText(
-            f'Step {trial.steps} of {budget}. The clock waits while the policy thinks.'
+            f'Step {trial.steps} of {budget}, which take {seconds:.4g} s. '
+            'The clock waits while the policy thinks.'
         )
 
 

@@ -161,7 +161,7 @@ class StepView(QWidget):
                 return ChoosePage(unsent)
             case Page.TASK:
                 chosen = unsent.chosen if unsent.detour == 'edit' else None
-                return TaskPage(unsent, chosen.task if chosen else None)
+                return TaskPage(unsent, chosen.task if chosen else None, trial, self._console)
             case Page.SCORE | Page.CHANGE:
                 return ScorePage(trial, self._step.side)
         of_trial: dict[Page, Callable[[Trial], pages.StepPage]] = {

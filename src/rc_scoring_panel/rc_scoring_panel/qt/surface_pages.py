@@ -36,11 +36,10 @@ class SurfacePage(StepPage):
         )
 
     def _metres(self) -> float:
-        try:
-            return float(self._height.text().replace(',', '.')) / 100
-        except ValueError:
+        if (centimetres := self._height.number()) is None:
             words = 'Type the height in centimetres, such as -2.5, or press H.'
-            raise UnansweredError(words, self._height) from None
+            raise UnansweredError(words, self._height)
+        return centimetres / 100
 
 
 class SurfaceBackPage(StepPage):

@@ -4,23 +4,27 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 
 from rc_core import records
 from rc_core.models import parse
-from rc_msgs.msg import Task
+from rc_runtime.console import Console
+from rc_runtime.tasks import task_message
 from rc_scoring_panel.model import states
 from rc_scoring_panel.model.step import UnsentInput
 from rc_scoring_panel.qt.keys import ListBox
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError, text_box
+from rc_scoring_panel.qt.start_pose_field import StartPoseField
 from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column, row
 
 
 def task_fields(task: dict[str, object], unsent: UnsentInput) -> Fields:
     checked = parse(records.Task, {**task, 'practice': unsent.practice})
-    return {'task': Task(**checked.model_dump(exclude={'card'})), 'operator_name': unsent.operator}
+    return {'task': task_message(checked), 'operator_name': unsent.operator}
 
 
 class TaskPage(StepPage):
     """Asks for a task. It starts blank, or filled in with a task to edit."""
 
-    def __init__(self, unsent: UnsentInput, task: states.Task | None) -> None:
+    def __init__(
+        self, unsent: UnsentInput, task: states.Task | None, trial: states.Trial, console: Console
+    ) -> None:
         super().__init__()
         self._unsent = unsent
         self._instruction = QLineEdit()
@@ -30,9 +34,12 @@ class TaskPage(StepPage):
         self._difficulty = Choice('difficulty', {n: (str(n), str(n % 10)) for n in range(1, 11)})
         self._difficulty.group.buttonClicked.connect(self._own_difficulty)
         self._difficulty_inherited = task is not None
-        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 5, ListBox)
+        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 4, ListBox)
         self._timeout = NumberField('timeout')
-        self._timeout.setText(str(task.timeout_steps if task else records.DEFAULT_TIMEOUT_STEPS))
+        self._longest = states.longest_timeout(trial)
+        usual = min(records.DEFAULT_TIMEOUT_STEPS / trial.control_rate, self._longest)
+        self._timeout.setText(f'{round(states.timeout_of(task, trial) if task else usual, 2):g}')
+        self._start_pose = StartPoseField(console, task.home if task else ())
         self._seconds = Label(name='timeout_seconds')
         timeout = QWidget()
         row(timeout, self._timeout, self._seconds).setStretch(1, 1)
@@ -46,6 +53,8 @@ class TaskPage(StepPage):
             self._conditions,
             Label('Timeout', scale=1),
             timeout,
+            Label('Start pose, in radians (optional)', scale=1),
+            self._start_pose,
         ).setSpacing(3)
         self.setFocusProxy(self._instruction)
         if task:
@@ -54,9 +63,9 @@ class TaskPage(StepPage):
             self._conditions.setPlainText('\n'.join(task.conditions))
 
     def refresh(self, trial: states.Trial) -> None:
-        steps = self._steps()
-        motion = f', or {steps / trial.control_rate:.1f} s of motion' if steps else ''
-        self._seconds.setText(f'steps{motion}')
+        self._longest = states.longest_timeout(trial)
+        self._seconds.setText(f'seconds of motion, up to {self._longest:g}')
+        self._start_pose.refresh()
 
     def fields(self) -> Fields:
         if not self._instruction.text().strip():
@@ -64,22 +73,21 @@ class TaskPage(StepPage):
         if self._difficulty.value is None:
             words = 'Choose the difficulty: Tab to it, and press a digit.'
             raise UnansweredError(words, self._difficulty)
-        if self._steps() is None:
-            words = f'Give a timeout from 1 to {records.DEFAULT_TIMEOUT_STEPS} steps.'
+        seconds = self._timeout.number()
+        if seconds is None or not 0 < seconds <= self._longest:
+            words = f'Give a timeout of up to {self._longest:g} seconds.'
             raise UnansweredError(words, self._timeout)
         entered = {
             'instruction': self._instruction.text(),
             'difficulty': self._difficulty.value,
             'conditions': list(filter(str.strip, self._conditions.toPlainText().splitlines())),
-            'timeout_steps': self._steps(),
+            'timeout': seconds,
+            'home': self._start_pose.pose(),
         }
         return task_fields(entered, self._unsent)
 
     def answer(self) -> str:
         return f'difficulty {self._difficulty.value}'
-
-    def _steps(self) -> int | None:
-        return self._timeout.within(1, records.DEFAULT_TIMEOUT_STEPS)
 
     def _own_difficulty(self) -> None:
         self._difficulty_inherited = False

@@ -97,6 +97,13 @@ class NumberField(QLineEdit):
         # A full stop or a comma that was dropped would turn 7.5 into 75.
         self.setValidator(QRegularExpressionValidator(QRegularExpression('[-0-9.,]{0,9}'), self))
 
+    def number(self) -> float | None:
+        """Return the number, with a full stop or a comma before its decimals, if it is one."""
+        try:
+            return float(self.text().replace(',', '.'))
+        except ValueError:
+            return None
+
     def within(self, low: int, high: int) -> int | None:
         text = self.text()
         return int(text) if text.isdigit() and low <= int(text) <= high else None

@@ -16,6 +16,7 @@ from rc_cli.deploy.config import SiteConfig
 from rc_cli.deploy.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_core.client.connection_check import check_connection
 from rc_core.errors import UserError
+from rc_core.start_pose import as_config, pose_from_reading
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_embodiment_drivers.findings import Findings
 from rc_recorder import disk, face_model
@@ -54,6 +55,9 @@ def check_site(
     yield from judge_robot(found, robot, robot.tightened(config.limits))
     pose = None if found.problem or found.positions is None else np.array(found.positions)
     yield from check_workspace(config, robot, pose)
+    if pose is not None:
+        line = as_config(pose_from_reading(robot.tightened(config.limits), pose))
+        yield Verdict(OK, 'present pose', f'to start from it, put this in the config: {line}')
     if wrist_confirmation.needs_confirming(config):
         # A running site may have been started with an earlier calibration.
         fresh = None if running else pose
@@ -116,7 +120,7 @@ def _probe(
     config: SiteConfig, bindings: Mapping[str, str | None], pictures: Path, running: bool
 ) -> Findings:
     report = pictures / 'findings.json'
-    for old in [report, *(pictures / f'{name}.jpg' for name in config.cameras)]:
+    for old in [report, *(pictures / f'{name}.jpg' for name in config.robot().cameras)]:
         old.unlink(missing_ok=True)
     values = driver_parameters(config) | camera_parameters(config, bindings)
     probe = site_process(config, DRIVERS, 'probe', **values, output=str(pictures), running=running)

@@ -14,10 +14,16 @@ from rc_core.client.connection import invitation_of
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
 from rc_core.models import parse
+from rc_core.start_pose import as_config
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import ShapeSource
 from rc_core.yaml_files import names_a_yaml_file
 from rc_embodiment_drivers.cameras import devices
+
+_SIMULATED_CAMERAS = (
+    '1 to 8 cameras, under the names that your policies use. A name such as top, side or wrist '
+    'gets that view.'
+)
 
 
 def write_site_config(
@@ -80,6 +86,10 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
         yield from ['', *_optional('calibration', fields['calibration'])]
     if site.backend != SIM_BACKEND:
         yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
+    else:
+        yield from ['', *_comment(_SIMULATED_CAMERAS), f'# {_entry("cameras", robot.cameras)}']
+    usual = as_config({joint.name: joint.home for joint in robot.joints if joint.kind != 'base'})
+    yield from ['', *_comment(str(fields['home'].description)), f'# {usual}']
     if robot.shape:
         yield from _workspace(site, robot.shape)
         yield from _mounts(site, robot)

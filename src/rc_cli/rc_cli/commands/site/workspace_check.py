@@ -19,12 +19,14 @@ from rc_core import saved_surface
 from rc_core.backend import SIM_BACKEND
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.start_pose import pose_vector
 from rc_core.verdicts import FAIL, OK, WARN, Verdict
 from rc_core.workspace import Workspace
 from rc_guard.guard import Guard
 from rc_guard.outlines import outlines
 from rc_guard.shape import separate_bases
 from rc_guard.solids import Solids
+from rc_guard.start_poses import path_to_start, plan_start
 from rc_guard.urdf.load import load_urdf
 
 _SET_HEIGHT = (
@@ -66,6 +68,8 @@ def check_workspace(
         yield from _describe_mounts(guard.solids, robot, workspace)
     yield from _judge_reach(guard.solids, robot, workspace)
     yield from _judge_poses(guard, measured)
+    if config.home:
+        yield _judge_start_pose(guard, config)
 
     parts = _parts(guard.solids, robot, robot.vector('home') if measured is None else measured)
     pose = 'its home pose, since it could not be read' if measured is None else 'its measured pose'
@@ -145,6 +149,21 @@ def _judge_reach(solids: Solids, robot: Embodiment, workspace: Workspace) -> Ite
     for name, box in workspace.keep_out.items():
         if (box.lower > upper).any() or (box.upper < lower).any():
             yield Verdict(WARN, 'keep_out', f"{name} is beyond the robot's reach", mend)
+
+
+def _judge_start_pose(guard: Guard, config: SiteConfig) -> Verdict:
+    limited = guard.robot.tightened(config.limits)
+    pose = pose_vector(limited, config.home)
+    try:
+        start = plan_start(guard, limited, pose)
+        path_to_start(guard, limited, limited.vector('home'), start, came_by=())
+    except UserError as error:
+        mend = 'Correct `home` in the config. Its angles are in radians.'
+        return Verdict(FAIL, 'start pose', str(error), mend)
+    text = "the config's `home` is within the limits, and there is a clear path to it"
+    if lift := np.abs(start.goal - pose).max():
+        text += f'. The arm stops {lift:.2f} rad short, to keep its hand off the surface'
+    return Verdict(OK, 'start pose', text)
 
 
 def _judge_poses(guard: Guard, measured: Vector | None) -> Iterator[Verdict]:
