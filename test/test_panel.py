@@ -1,5 +1,9 @@
 """The panel at a real site, used by mouse and keyboard alone."""
 
+import json
+from contextlib import closing
+
+import numpy as np
 import pytest
 import rclpy
 from qtpy.QtCore import Qt
@@ -7,6 +11,8 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
+from harness.lab import POLICIES
+from harness.puppet import UNFOLDED
 from rc_scoring_panel.link import NODE_NAME, Link
 from rc_scoring_panel.qt.panel import Panel
 
@@ -69,15 +75,18 @@ class Window:
         self.sees('next', label)
         self.click('next')
 
-    def get_a_pair(self):
+    def write_task(self, instruction):
         self.until(lambda: self.find('operator_name') or self.find('new'))
         if not self._trial(lambda _: True).operator_name:
             self.write('operator_name', 'Robin')
             self.hit('Return')
         self.click('new')
         self.until(lambda: self.find('instruction'))
-        self.write('instruction', 'swing')
+        self.write('instruction', instruction)
         self.click('difficulty_6')
+
+    def get_a_pair(self):
+        self.write_task('swing')
         self.take('Get a pair')
         return self._trial(lambda trial: trial.assignment_id).assignment_id
 
@@ -105,6 +114,46 @@ def window(qtbot, site):
     window = Window(qtbot, site)
     yield window
     window.close()
+
+
+def test_a_minute_long_task_from_a_folded_pose_with_one_camera_called_top(qtbot, lab, own_site):
+    joints = ('shoulder_pan', 'shoulder_lift', 'elbow_flex', 'wrist_flex', 'wrist_roll', 'gripper')
+    folded = dict(zip(joints, (0.0, -1.815, 1.693, 1.222, 0.0, 0.0), strict=True))
+    site = own_site(cameras=['top'], home=folded)
+    operator = site.operator
+    with closing(Window(qtbot, site)) as window:
+        window.write_task('unfold')
+        window.until(lambda: window.find('camera_top').picture)
+        window.write('timeout', '60')
+        window.click('pose_from_arm')
+        window.sees('start_pose', 'home: {shoulder_pan: 0.0, shoulder_lift: -0.')
+        window.write('start_pose', 'shoulder_lift: 1.2, elbow_flex: 0')
+        window.take('Get a pair')
+        window.sees('notice', 'Nothing was drawn: in the start pose, the hand touches the surface')
+        window.write('start_pose', 'shoulder_pan: 0.3')
+        window.take('Get a pair')
+        window.sees('step_title', 'Home the arm')
+    start, pair = folded | {'shoulder_pan': 0.3}, operator.trial().assignment_id
+    assert 'Home the arm first' in operator.ask('confirm_scene').message
+    operator.run_side(0.5)
+    assert operator.held_pose() == pytest.approx(UNFOLDED, abs=0.05)
+
+    # Side B starts from the task's pose, and not the site's, though both its keepers have died.
+    site.node('safety_monitor').kill()
+    site.node('trial_manager').kill()
+    operator.trial(lambda state: 'restored' in state.notice)
+    operator.safety(lambda state: 'restarted' in state.stop_reason and state.home[0] == 0.3)
+    operator.run_side(0.5)
+    operator.submit('tie')
+
+    for policy in POLICIES:
+        told = json.loads((lab.folder / f'told_{policy}.json').read_text())
+        assert np.abs(np.subtract(told.pop('positions'), told['home'])).max() < 0.1
+        assert told == {'home': list(start.values()), 'cameras': ['top'], 'max_steps': 1800}
+    query = 'select timeout, home, cameras from assignments where id = ?'
+    ((timeout, home, cameras),) = lab.query(query, pair)
+    assert (timeout, json.loads(home), json.loads(cameras)) == (60, start, ['top'])
+    assert lab.endings(pair) == [('A', 'done'), ('B', 'done')]
 
 
 def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):

@@ -3,6 +3,7 @@
 Run as `python puppet.py NAME ARENA FOLDER`. It notes each episode in FOLDER/episodes.
 """
 
+import json
 import os
 import sys
 import threading
@@ -13,6 +14,20 @@ import numpy as np
 from rc_policy_sdk import Chunk, serve
 
 INTO_THE_TABLE = [1.2, 1.2, 0.0, 0.5, -1.57, 0.5]
+UNFOLDED = [0.0, -0.8, 0.5, 1.2, 0.0, 0.5]
+
+
+def unfold(observation, note):
+    """Reach out from wherever the arm starts, and note what the policy was first told."""
+    if observation.step == 0:
+        told = {
+            'home': list(observation.robot.home),
+            'positions': list(observation.positions),
+            'cameras': list(observation.images),
+            'max_steps': observation.max_steps,
+        }
+        note.write_text(json.dumps(told))
+    return Chunk(np.tile(UNFOLDED, (45, 1)), done=True)
 
 
 def main(name, arena, folder):
@@ -21,6 +36,8 @@ def main(name, arena, folder):
         pose = np.array(observation.robot.home)
         swing = np.tile(pose, (10, 1))
         swing[:, 0] += 0.5 * np.sin(np.arange(step + 1, step + 11) / 15)
+        if order == 'unfold':
+            return unfold(observation, Path(folder, f'told_{name}.json'))
         if step == 0:
             with Path(folder, 'episodes').open('a') as episodes:
                 print(name, os.getpid(), order, file=episodes)

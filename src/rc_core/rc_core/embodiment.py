@@ -125,6 +125,11 @@ class Embodiment(Model):
         return np.clip(np.array(pose), self.vector('lower'), self.vector('upper'))
 
     @property
+    def step_share(self) -> float:
+        """The share of a relative step that the arm covers once it moves steadily."""
+        return min(1 / (self.response.lag * self.control_rate), 1.0) if self.response else 1.0
+
+    @property
     def joint_names(self) -> tuple[str, ...]:
         return tuple(joint.name for joint in self.joints)
 

@@ -55,7 +55,7 @@ def test_the_form_keeps_to_the_arenas_cap_and_takes_a_start_pose(operator, peer)
     operator['start_pose'].setText('elbow_flex: 1,2')
     operator.sees('obstacle', 'expected a joint and its position')
     operator['start_pose'].setText('home: {elbow_flex: 1.2}')
-    operator.until(lambda: not operator['obstacle'].text())
+    operator.until(lambda: not operator.shows('obstacle'))
     task = operator.enter()[1].task
     assert (task.timeout, task.home) == (7.5, [JointPosition(name='elbow_flex', position=1.2)])
 
@@ -96,7 +96,8 @@ def test_a_choice_follows_its_task_and_an_edited_one_needs_its_own_difficulty(op
     peer.trial.recent_tasks = [POUR, STACK]
     operator.until(lambda: operator['offers'].count() == 2)
     operator.hit('E')
-    assert operator.enter()[1].task == STACK
+    task = operator.enter()[1].task
+    assert (task.instruction, task.difficulty, task.timeout) == (STACK.instruction, 4, 10)
     operator.type(' twice')
     operator.sees('obstacle', 'Choose the difficulty')
     operator.hit('Alt+Left')

@@ -16,6 +16,7 @@ from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
 from rc_scoring_panel.qt.widgets import Button, Label, column, row
 
 SKIP_SECONDS = 2.0
+MOST_SKIPS = 30  # from one end of a long recording to the other
 RETRY_SECONDS = 0.5
 SPEEDS = (1, 2, 4)
 
@@ -94,12 +95,11 @@ class Replay(QWidget):
         self._tiles = Tiles()
         self._time = Label(name='replay_time', scale=1)
         self._play, self._faster = Button('replay_play'), Button('replay_speed')
-        back = Button('replay_back', f'-{SKIP_SECONDS:g} s', 'Left')
-        on = Button('replay_on', f'+{SKIP_SECONDS:g} s', 'Right')
+        self._back, self._on = back, on = Button('replay_back'), Button('replay_on')
         camera = Button('replay_camera', 'Camera', 'C')
         self._play.clicked.connect(self._play_or_pause)
-        back.clicked.connect(lambda: self._skip(-SKIP_SECONDS))
-        on.clicked.connect(lambda: self._skip(SKIP_SECONDS))
+        back.clicked.connect(lambda: self._skip(-self._stride))
+        on.clicked.connect(lambda: self._skip(self._stride))
         self._faster.clicked.connect(self._next_speed)
         camera.clicked.connect(self._next_camera)
         controls = QWidget()
@@ -112,6 +112,10 @@ class Replay(QWidget):
             (side_recording.length or 0.0 for side_recording in self._side_recordings), default=0.0
         )
 
+    @property
+    def _stride(self) -> float:
+        return max(SKIP_SECONDS, self._length // MOST_SKIPS)
+
     def refresh(self, trial: Trial, recorder: Recorder) -> None:
         folder = Path(recorder.folder)
         self._load({each.side: recording_path(folder, each.rollout_id) for each in trial.finished})
@@ -122,6 +126,8 @@ class Replay(QWidget):
         for side_recording in self._side_recordings:
             side_recording.show(trial.cameras[self._camera % len(trial.cameras)], self._seconds)
         self._play.offer('Pause' if self._playing and not self._at_end() else 'Play', 'Space')
+        self._back.offer(f'-{self._stride:g} s', 'Left')
+        self._on.offer(f'+{self._stride:g} s', 'Right')
         self._faster.offer(f'Speed {SPEEDS[self._speed]}x', 'S')
         self._time.setText(f'{clock_words(self._seconds)} of {clock_words(self._length)}')
 
