@@ -319,8 +319,7 @@ class Assignments:
             self._on_closure()
 
     def _announce_presence(self, site: KnownSite) -> None:
-        lacks_cameras = any(cameras.lacking(entry, site) for entry in self._slots.online())
-        if lacks_cameras or self._campaigns.requests(site):
+        if self._campaigns.requests(site):
             self._slots.changes.announce()
 
     def _check_journal(self, site: Site) -> None:

@@ -150,6 +150,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
     connected = {**_robot_parameters(config), 'arena': config.arena}
     limits = _limit_parameters(config)
     start = {**limits, 'home': json.dumps(config.home)}
+    bridge = {**limits, **_workspace_parameters(config)}
     journal = {'site': config.name, 'data': str(config.folder)}
     recording = {'data': str(config.folder), 'rendered': config.backend == SIM_BACKEND}
     cameras = camera_parameters(config, confirmed_bindings(config))
@@ -160,7 +161,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
         processes.append(site_process(config, DRIVERS, 'camera', **cameras))
     processes += [
         _monitor_process(config, start),
-        site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **limits),
+        site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **bridge),
         site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal, **start),
         site_process(config, 'rc_recorder', 'recorder', **connected, **recording),
     ]
