@@ -78,14 +78,19 @@ def test_only_an_arm_that_rests_on_itself_may_overlap_and_never_with_a_box():
         plan_start(Guard(other, table), other, FOLDED)
     behind = Box(lower=(-0.2, -0.1, 0), upper=(-0.06, 0.1, 0.3))
     with pytest.raises(UserError, match='wall'):
-        plan_start(Guard(SO101, table.model_copy(update={'keep_out': {'wall': behind}})), SO101, FOLDED)
+        plan_start(
+            Guard(SO101, table.model_copy(update={'keep_out': {'wall': behind}})), SO101, FOLDED
+        )
 
 
 def test_fingers_that_start_closed_still_open():
     g1 = load_embodiment('g1')
     finger = next(joint for joint in g1.joints if joint.name.endswith('index_0'))
     closed = max(finger.lower, finger.upper, key=abs) / 2
-    site, index = OfflineLoop.in_scene(g1, 0, pose_vector(g1, {finger.name: closed})), g1.joints.index(finger)
+    site, index = (
+        OfflineLoop.in_scene(g1, 0, pose_vector(g1, {finger.name: closed})),
+        g1.joints.index(finger),
+    )
     assert site.monitor.at_home
     assert site.read().positions[index] == pytest.approx(closed, abs=0.1)
     site.monitor.open_gripper()

@@ -9,6 +9,7 @@ import pytest
 from rc_arena.ledger.store import Ledger
 from rc_arena.members.pool import PairRequest
 from rc_arena.rating.refitter import Refitter
+from rc_core.proto.v1 import policy_pb2
 
 
 @pytest.fixture
@@ -228,3 +229,26 @@ def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
     for statement in selects:
         plan = [row['detail'] for row in lab.rows(f'explain query plan {statement}')]
         assert not any(step.startswith('SCAN') for step in plan), (statement, plan)
+
+
+def test_an_arenas_cap_binds_a_timeout_however_it_is_given(lab, refusal):
+    site = lab.start(max_timeout=20, agent_calls=50).site()
+    lab.raw('one')
+    lab.raw('other')
+    assert next(site.watch()).max_timeout == 20
+    for timeout in ({'timeout': 21, 'timeout_steps': 630}, {'timeout_steps': 800}):
+        assert '20 s at most' in refusal(site.claim, **timeout)[1]
+    site.claim(timeout=20, timeout_steps=18_000)
+    assert 'another timeout than 20 s' in refusal(lambda: site.open('A').read())[1]
+    assert lab.rows('select agent_calls from assignments') == [{'agent_calls': 50}]
+
+
+def test_a_team_is_told_which_camera_the_sites_lack(lab):
+    watching = lab.start().site(cameras=['top']).watch()
+    next(watching)
+    offer = policy_pb2.Offer(entries=[{'name': 'act', 'embodiment': 'so101', 'cameras': ['front']}])
+    stream = lab.team(None).Serve(iter([policy_pb2.FromPolicy(offer=offer)]))
+    assert next(stream).accepted.notices == [
+        'For want of the camera front, act is not drawn at the one so101 site that is online, '
+        'which has the camera top.'
+    ]
