@@ -9,7 +9,6 @@ import pytest
 from rc_arena.ledger.store import Ledger
 from rc_arena.members.pool import PairRequest
 from rc_arena.rating.refitter import Refitter
-from rc_core.proto.v1 import policy_pb2
 
 
 @pytest.fixture
@@ -246,9 +245,7 @@ def test_an_arenas_cap_binds_a_timeout_however_it_is_given(lab, refusal):
 def test_a_team_is_told_which_camera_the_sites_lack(lab):
     watching = lab.start().site(cameras=['top']).watch()
     next(watching)
-    offer = policy_pb2.Offer(entries=[{'name': 'act', 'embodiment': 'so101', 'cameras': ['front']}])
-    stream = lab.team(None).Serve(iter([policy_pb2.FromPolicy(offer=offer)]))
-    assert next(stream).accepted.notices == [
+    assert lab.raw('act', cameras=['front']).greeting.accepted.notices == [
         'For want of the camera front, act is not drawn at the one so101 site that is online, '
         'which has the camera top.'
     ]
