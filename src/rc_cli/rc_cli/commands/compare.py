@@ -1,71 +1,90 @@
-"""Defines `colosseum compare`, which tests whether one policy is better than another."""
+"""Defines `colosseum compare`, which answers a lab's question about its policies."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from rc_cli.json_option import json_flag
+from rc_cli.output.answers import answer_document, show_answer
 from rc_cli.output.loading import load_contest, load_dropped_pairs, user_errors
 from rc_cli.output.options import results_file
-from rc_cli.output.tables import show_heading, show_json, show_notes
-from rc_ranking import Comparison, compare
-from rc_ranking.comparison.verdict import MEASURES, THRESHOLD
+from rc_cli.output.tables import show_json
+from rc_cli.share_option import Share
+from rc_ranking import Question, ask
+from rc_ranking.comparison.measures import MEASURES
+from rc_ranking.comparison.question import Asks
+
+_POLICIES_NEEDED = {'better': 2, 'no-worse': 2, 'above': 1}
 
 
 @click.command('compare')
 @results_file
-@click.argument('first', metavar='POLICY')
-@click.argument('second', metavar='POLICY')
+@click.argument('policies', metavar='POLICY...', nargs=-1, required=True)
 @click.option(
     '--on',
     'measure',
     type=click.Choice(MEASURES, case_sensitive=False),
     help='What to compare; choose before looking.  [default: the first that any trial has]',
 )
+@click.option(
+    '--time-limit', type=float, metavar='SECONDS', help='For --on time: what a failure counts as.'
+)
+@click.option('--margin', type=Share(), help='A difference too small to matter, as 0.05 or 5%.')
+@click.option('--threshold', type=Share(), help="Test one policy's mean against this.")
+@click.option(
+    '--require',
+    type=click.Choice(list(_POLICIES_NEEDED)),
+    help='Exit with 0 only if this is shown of the first policy.',
+)
 @click.option('--embodiment', help='Use the trials of this robot alone.')
 @click.option(
     '--track',
     type=click.Choice(['open', 'fine-tune']),
-    help="Which of a ledger's trials to use.  [default: the first that has both policies]",
+    help="Which of a ledger's trials to use.  [default: the first that has the policies]",
 )
 @json_flag
 def command(
     file: Path,
-    first: str,
-    second: str,
+    policies: tuple[str, ...],
     measure: str | None,
+    time_limit: float | None,
+    margin: float | None,
+    threshold: float | None,
+    require: str | None,
     embodiment: str | None,
     track: str | None,
     as_json: bool,
 ) -> None:
-    """Say whether one policy is better. Look as often as you like, and stop when it is."""
+    """Say whether one policy is better. Look as often as you like, and stop when it is.
+
+    Name more than two policies to find the best, or one to measure its mean score.
+    """
+    if require and len(policies) != _POLICIES_NEEDED[require]:
+        needed = 'one policy' if require == 'above' else 'two policies, the new one first'
+        raise click.UsageError(f'--require {require} takes {needed}')
+    if require == 'no-worse' and not margin:
+        raise click.UsageError('--require no-worse needs a --margin above 0')
+    if require == 'above' and threshold is None:
+        raise click.UsageError('--require above needs a --threshold')
     with user_errors():
-        trials = load_contest(file, (first, second), track)
-        dropped = load_dropped_pairs(file)
-        found = compare(
-            trials, first, second, measure=measure, embodiment=embodiment, dropped=dropped
+        question = Question(_asks(len(policies), require), policies, margin or 0, threshold)
+        answer, found = ask(
+            load_contest(file, policies, track),
+            question,
+            measure=measure,
+            time_limit=time_limit,
+            embodiment=embodiment,
+            dropped=load_dropped_pairs(file),
         )
     if as_json:
-        show_json(asdict(found))
-        return
-    where = '' if found.kind == 'real' else f' in {found.kind} trials'
-    show_heading(
-        f'{found.better} is better{where}. You may stop.'
-        if found.better
-        else 'No winner yet. Run more trials, or stop if the range below is narrow enough.'
-    )
-    show_notes([*_figures(found), *found.notes])
+        show_json(answer_document(answer, found))
+    else:
+        show_answer(answer, found)
+    if require and answer.verdict != require:
+        raise click.ClickException(f'the trials do not show that {answer.policy} is {require}')
 
 
-def _figures(found: Comparison) -> list[str]:
-    if found.means is None:
-        return []
-    (first, second), (mean_first, mean_second) = found.policies, found.means
-    return [
-        f'Mean {found.measure}: {first} {mean_first:.1%}, {second} {mean_second:.1%} '
-        f'(trials each: {found.trials}).',
-        f'{first} less {second} is between {100 * found.low:+.1f} and {100 * found.high:+.1f} '
-        'percentage points (95%, however often you look).',
-        f'The evidence (e-value) is {found.evidence:.3g}; {THRESHOLD:.0f} names a winner.',
-    ]
+def _asks(policies: int, require: str | None) -> Asks:
+    if policies == 2:
+        return 'no-worse' if require == 'no-worse' else 'better'
+    return 'rate' if policies == 1 else 'best'

@@ -1,1 +1,1 @@
-"""Compares two policies head to head, with evidence that may be read at any time."""
+"""Answers a lab's question about its policies, with evidence that may be read at any time."""

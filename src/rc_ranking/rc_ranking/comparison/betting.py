@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rc_ranking.arrays import Floats
+from rc_ranking.arrays import Floats, Ints
 
 _BETS = (np.arange(20) + 0.5) / 20
 _CENTRES = (np.arange(15) + 0.5) / 15
@@ -22,14 +22,42 @@ LogWealth = Callable[[float], float]
 
 
 def paired_wealth(difference: Floats) -> LogWealth:
-    """For differences from -1 to 1, one a pair."""
+    """For differences from -1 to 1, one a scene."""
     values, counts = np.unique(difference, return_counts=True)
+    return lambda null: float(tallied_wealth(values, counts, null))
 
-    def log_wealth(null: float) -> float:
-        stake = _BETS[:, None] / (1 + abs(null))
-        return float(_log_mean(np.log1p(stake * (values - null)) @ counts))
 
-    return log_wealth
+def tallied_wealth(values: Floats, counts: Ints, null: float) -> Floats:
+    """For differences that took each of `values` as often as the last axis of `counts` says."""
+    return _wealth(values - null, counts, largest_stake(null))
+
+
+def largest_stake(null: float | Floats) -> Floats:
+    """Return a stake that no difference can lose more than all of."""
+    stake: Floats = 1 / (1 + np.abs(null))
+    return stake
+
+
+def rate_wealth(scores: Floats) -> LogWealth:
+    """For one policy's scores from 0 to 1. The bet is that their mean is above the given value."""
+    values, counts = np.unique(scores, return_counts=True)
+    return lambda null: float(_wealth(values - null, counts, 1 / null)) if null > 0 else np.inf
+
+
+def _wealth(gains: Floats, counts: Ints, stake: float | Floats) -> Floats:
+    return _log_mean(counts @ np.log1p(gains[:, None] * _BETS * stake))
+
+
+def projected_wealth(gain: Floats, variance: Floats, trials: Floats, stake: Floats) -> Floats:
+    """Approximate the log wealth after `trials` gains of this mean and variance.
+
+    It is the best bet's, times the share of the bets that do about as well. No verdict rests on it.
+    """
+    square = variance + gain**2
+    bet = np.clip(gain / square, 0, stake * _BETS[-1])
+    share = np.sqrt(2 * np.pi / (trials * square)) / stake
+    result: Floats = trials * (bet * gain - bet**2 * square / 2) + np.log(np.minimum(share, 1))
+    return result
 
 
 def unpaired_wealth(tasks: Sequence[tuple[Floats, Floats]]) -> LogWealth:
@@ -72,19 +100,29 @@ def _matched_wealth(tasks: Sequence[tuple[Floats, Floats]]) -> LogWealth:
     tallies = [[np.unique(scores, return_counts=True) for scores in task] for task in tasks]
 
     def log_wealth(null: float) -> float:
-        stake = _BETS[:, None, None] / (1 + abs(null) / 2)
-        by_task = np.array(
-            [
-                np.log1p(stake * (first - null / 2 - _CENTRES[:, None])) @ first_counts
-                + np.log1p(stake * (_CENTRES[:, None] - second - null / 2)) @ second_counts
-                for (first, first_counts), (second, second_counts) in tallies
-            ]
-        )
+        by_task = np.array([_centred_bets(*first, *second, null) for first, second in tallies])
         # Half the stake assumes that the tasks are alike, and half seeks a centre for each.
         alike, apart = _log_mean(by_task.sum(axis=0)), _log_mean(by_task).sum(axis=0)
         return float(_log_mean(np.concatenate([alike, apart])))
 
     return log_wealth
+
+
+def one_task_wealth(values: Floats, first: Ints, second: Ints, null: float) -> Floats:
+    """Return the matched part of `unpaired_wealth`, for equally many tallied scores on one task."""
+    bets = _centred_bets(values, first, values, second, null)
+    wealth: Floats = np.log(_MATCHED_SHARE) + _log_mean(_log_mean(bets))
+    return wealth
+
+
+def _centred_bets(
+    first: Floats, first_counts: Ints, second: Floats, second_counts: Ints, null: float
+) -> Floats:
+    """Return the log wealth at [..., bet, centre]."""
+    stake = _BETS[:, None, None] / (1 + abs(null) / 2)
+    above = np.log1p(stake * (first - null / 2 - _CENTRES[:, None]))
+    below = np.log1p(stake * (_CENTRES[:, None] - second - null / 2))
+    return np.tensordot(first_counts, above, (-1, -1)) + np.tensordot(second_counts, below, (-1, -1))
 
 
 def lower_bound(log_wealth: LogWealth, log_threshold: float) -> float:
