@@ -1,4 +1,4 @@
-"""Winners named within 200 trials each, looking after every trial."""
+"""Verdicts when looking after every trial: on two policies, as planned, and the best of five."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 from scipy.stats import binom
 
+from bench.ranking import best_of_five
 from bench.ranking.common import Settings, show, with_error
-from rc_ranking import Results, Rollouts, compare
+from rc_ranking import Question, Results, Rollouts, compare
 from rc_ranking.arrays import Floats
+from rc_ranking.comparison.budget import budget
 from rc_ranking.labels import Labels
 
 TRIALS = 200
@@ -17,6 +19,29 @@ LEAST_LEAD = 2.65
 
 
 def run(settings: Settings) -> None:
+    _two_policies(settings)
+    _plans(settings)
+    best_of_five.run(settings)
+
+
+def _plans(settings: Settings) -> None:
+    """How often `compare` has its verdict by the number that `plan --success` gives."""
+    rows = []
+    for chances in ((0.7, 0.5), (0.9, 0.5), (0.95, 0.8), (0.3, 0.1)):
+        row: list[object] = [f'{chances[0]:.0%} v {chances[1]:.0%}']
+        for paired in (True, False):
+            trials = budget(Question('better', ('a', 'b'), 0), *chances, paired=paired).trials
+            assert trials is not None
+            stops = [
+                _first_winner((rng.random((trials, 2)) < chances).astype(float), paired)
+                for rng in settings.rngs(f'plan {chances} {paired}', 400)
+            ]
+            row += [trials, with_error(np.array(stops) > 0)]
+        rows.append(row)
+    show(['success', 'planned pairs', 'verdict %', 'planned unpaired', 'verdict %'], rows)
+
+
+def _two_policies(settings: Settings) -> None:
     rows = []
     tests: dict[str, Callable[[Floats], int]] = {
         'pairs': partial(_first_winner, paired=True),
@@ -45,7 +70,7 @@ def _first_winner(scores: Floats, paired: bool) -> int:
     To save time, small leads are not looked at, but for the largest: it checks that none counts.
     """
     difference, total = scores[:, 0] - scores[:, 1], scores.sum(axis=1).cumsum()
-    unpaired = total * (1 - total / (2 * np.arange(1, TRIALS + 1)))
+    unpaired = total * (1 - total / (2 * np.arange(1, len(scores) + 1)))
     variance = np.abs(difference).cumsum() if paired else unpaired
     lead = np.abs(difference.cumsum()) / np.sqrt(variance.clip(1e-9))
     largest_small = np.where(lead < LEAST_LEAD, lead, 0).argmax()

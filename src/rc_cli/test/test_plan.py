@@ -46,3 +46,20 @@ def test_a_file_of_preferences_is_planned_as_it_is_ranked(tmp_path):
 def test_a_file_and_a_number_of_policies_are_refused_together(tmp_path):
     (tmp_path / 'pairs.csv').write_text('policy_a,policy_b,preference\nx,y,A')
     assert 'leave out --policies' in plan(tmp_path / 'pairs.csv', '--policies', 20).stderr
+
+
+def test_success_rates_plan_for_a_verdict():
+    def verdict(arguments):
+        return CliRunner().invoke(main, ['plan', '--json', '--success', *arguments.split()])
+
+    def trials(arguments):
+        return json.loads(verdict(arguments).stdout)['trials']
+
+    assert 30 < trials('0.9 0.5') == trials('90 50%') < trials('0.9 0.5 --unpaired') < 50
+    assert trials('1 1 --require no-worse --margin 0.1') < 70
+    assert 'give a --margin' in verdict('0.5 0.5').stderr
+    assert 'takes only --margin' in verdict('0.9 0.5 --policies 5').stderr
+
+
+def test_a_plan_for_two_policies_does_not_pass_for_a_verdict():
+    assert 'is not a verdict' in plan('--policies', 2, '--spread', 400).stdout
