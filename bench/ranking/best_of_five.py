@@ -97,7 +97,7 @@ def _outcomes(
 
 
 def _draw(rng: np.random.Generator, rates: Floats, scenes: int) -> Bools:
-    """Successes at [run, scene, policy]. Scenes differ by a logit, and `rates` are means over them."""
+    """Successes at [run, scene, policy]. Scenes differ by a logit; `rates` are the means."""
     grid = np.linspace(-8, 8, 801)
     weights = np.exp(-(grid**2) / 2)
     ability = np.interp(rates, sigmoid(grid[:, None] - grid) @ weights / weights.sum(), grid)

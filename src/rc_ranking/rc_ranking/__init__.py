@@ -5,7 +5,10 @@ from rc_ranking.analysis.concordance import Agreement, agreement
 from rc_ranking.analysis.planning import Field, Plan, plan
 from rc_ranking.analysis.task_difficulty import TaskDifficulty, task_difficulties
 from rc_ranking.boards import Board, rank
-from rc_ranking.comparison.verdict import Comparison, compare
+from rc_ranking.comparison.answer import Answer
+from rc_ranking.comparison.question import Question
+from rc_ranking.comparison.study import Outlook, Study
+from rc_ranking.comparison.verdict import Comparison, ask, compare
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import write_csv
 from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
@@ -39,6 +42,7 @@ __all__ = [
     'RULES',
     'Agreement',
     'Analysis',
+    'Answer',
     'Board',
     'CardRollouts',
     'Comparison',
@@ -51,9 +55,11 @@ __all__ = [
     'Kind',
     'MatchState',
     'Outlier',
+    'Outlook',
     'Pair',
     'Plan',
     'Preference',
+    'Question',
     'Rating',
     'Reliance',
     'Results',
@@ -62,10 +68,12 @@ __all__ = [
     'Rollouts',
     'Scene',
     'Side',
+    'Study',
     'TaskDifficulty',
     'TaskScore',
     'agreement',
     'analyze',
+    'ask',
     'audit_scores',
     'compare',
     'draw_pair',

@@ -100,7 +100,9 @@ def command(
         if context.get_parameter_source(name) == ParameterSource.COMMANDLINE
     }
     if success:
-        if given - {*_FOR_A_VERDICT, 'as_json', 'policies'} or ('policies' in given and policies != 2):
+        if given - {*_FOR_A_VERDICT, 'as_json', 'policies'} or (
+            'policies' in given and policies != 2
+        ):
             raise click.UsageError(
                 '--success plans for two policies, and takes only --margin, --require, '
                 '--unpaired and --json'
@@ -164,7 +166,9 @@ def _plan_verdict(
         show_json(asdict(found))
         return
     needed = f'More than {MOST_TRIALS:,}' if found.trials is None else f'{found.trials:,}'
-    show_heading(f'{needed} trials of each policy give `compare` a verdict {POWER:.0%} of the time.')
+    show_heading(
+        f'{needed} trials of each policy give `compare` a verdict {POWER:.0%} of the time.'
+    )
     notes = [f'Half of the time it comes by {found.median:,} trials.'] if found.median else []
     notes.append(
         f'This is for success rates of {100 * success[0]:g}% and {100 * success[1]:g}%, '

@@ -153,7 +153,7 @@ def _on_scenes(
 def _dropped_scores(
     dropped: Sequence[Pair | Scene], names: Sequence[str], measure: Measure
 ) -> tuple[Floats, Bools]:
-    """Return the first tries of the dropped trials that bear on these policies, and who was drawn."""
+    """Return the first tries in dropped trials of these policies, and who was drawn."""
     trials = [{side.policy: _first_try(side, measure) for side in t.sides} for t in dropped]
     shape = len(trials), len(names)
     scores = np.array([[t.get(name) for name in names] for t in trials], float).reshape(shape)
