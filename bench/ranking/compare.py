@@ -96,6 +96,7 @@ def _rollouts(success: Floats) -> Rollouts:
         embodiment=Labels.blank(success.size),
         progress=np.full(success.size, np.nan),
         success=success.ravel(),
+        seconds=np.full(success.size, np.nan),
         stopped=zeros > 0,
         rerun=zeros > 0,
         kind=zeros,

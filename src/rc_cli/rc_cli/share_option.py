@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 
-class Share(click.ParamType):
+class Share(click.types.FloatParamType):
     """Takes a share from 0 to 1. A number above 1, or with a percent sign, is a percentage."""
 
     name = 'share'

@@ -15,7 +15,7 @@ _ANY_LOOK = '95%, however often you look'
 
 def answer_document(answer: Answer, found: Contest) -> dict[str, Any]:
     document = asdict(answer)
-    question = document.pop('question')
+    question: dict[str, Any] = document.pop('question')
     basis = {key: getattr(found, key) for key in ('kind', 'measure', 'trials', 'notes')}
     of_two = asdict(comparison_of(found)) if len(found.policies) == 2 else {}
     return question | document | basis | of_two

@@ -72,7 +72,8 @@ class Field:
             raise ResultsError(f'name one embodiment with ranked pairs; the results have: {names}')
         part = screen(boards[0][1])[0]
         estimate, unrecorded = fit(part), _unrecorded(part)
-        graded = 'progress' not in unrecorded and not np.isnan(part.progresses()).any()
+        gaps = np.isnan(part.progresses()[part.present]).any()
+        graded = 'progress' not in unrecorded and not gaps
         measure = 'progress' if graded else 'success'
         seen = part.successes() if measure == 'success' else part.progresses()
         if np.isnan(seen).all():
@@ -94,10 +95,11 @@ class Field:
 def _unrecorded(results: Results) -> tuple[str, ...]:
     """List what most pairs lack. Progress that is only ever 0 or 1 says no more than success."""
     partial = ((results.progress > 0) & (results.progress < 1)).any()
+    failed = results.present & (results.successes() != 1)
     columns = {
-        'progress': results.progress[results.successes() != 1] if partial else np.full(1, np.nan),
-        'success': results.successes(),
-        'preference': results.preference,
+        'progress': results.progress[failed] if partial else np.full(1, np.nan),
+        'success': results.successes()[results.present],
+        'preference': results.preference[results.present],
         'difficulty': results.difficulty,
         'condition_count': results.condition_count,
     }

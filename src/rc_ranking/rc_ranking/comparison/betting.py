@@ -122,9 +122,8 @@ def _centred_bets(
     stake = _BETS[:, None, None] / (1 + abs(null) / 2)
     above = np.log1p(stake * (first - null / 2 - _CENTRES[:, None]))
     below = np.log1p(stake * (_CENTRES[:, None] - second - null / 2))
-    return np.tensordot(first_counts, above, (-1, -1)) + np.tensordot(
-        second_counts, below, (-1, -1)
-    )
+    wealth: Floats = np.tensordot(first_counts, above, (-1, -1))
+    return wealth + np.tensordot(second_counts, below, (-1, -1))
 
 
 def lower_bound(log_wealth: LogWealth, log_threshold: float) -> float:

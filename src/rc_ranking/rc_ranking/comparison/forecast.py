@@ -80,7 +80,8 @@ class Forecast:
     def _stake(self, null: float) -> Floats:
         if self._question.asks != 'rate':
             return largest_stake(null)
-        return 1 / np.clip([[1, null], [1 + null, 1]], LEAST_MARGIN, 1)
+        stake: Floats = 1 / np.clip([[1, null], [1 + null, 1]], LEAST_MARGIN, 1)
+        return stake
 
     def _noise(self, draws: int, rng: np.random.Generator) -> Floats:
         """Draw a standard normal error for each lead, as the difference of its policies' errors.
