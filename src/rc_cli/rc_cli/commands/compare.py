@@ -6,7 +6,7 @@ import click
 
 from rc_cli.json_option import json_flag
 from rc_cli.output.answers import answer_document, show_answer
-from rc_cli.output.loading import load_contest, load_dropped_pairs, user_errors
+from rc_cli.output.loading import load_contest, load_dropped, user_errors
 from rc_cli.output.options import results_file
 from rc_cli.output.tables import show_json
 from rc_cli.share_option import Share
@@ -74,7 +74,7 @@ def command(
             measure=measure,
             time_limit=time_limit,
             embodiment=embodiment,
-            dropped=load_dropped_pairs(file),
+            dropped=load_dropped(file),
         )
     if as_json:
         show_json(answer_document(answer, found))

@@ -12,16 +12,17 @@ from rc_core.errors import UserError
 from rc_ranking import (
     CardRollouts,
     FineTuneScores,
-    Pair,
     Results,
     ResultsError,
     Rollout,
+    Scene,
     read_reference,
     read_results,
     read_rollouts,
     read_trials,
     score_fine_tune,
 )
+from rc_ranking.comparison.contest import policy_codes
 
 # Ledgers need sqlite-utils, and files must be read without it.
 if TYPE_CHECKING:
@@ -74,31 +75,31 @@ def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTri
 
 
 def load_contest(path: Path, policies: Sequence[str], track: str | None) -> Results | CardRollouts:
-    """Load the trials to compare on: of a ledger's two tracks, the one that has both policies."""
+    """Load the trials to compare on: of a ledger's two tracks, the one that has the policies."""
     if track is None and not is_ledger(path):
         return read_trials(path)
     pairs, rollouts = _read_tracks(path)
     if track is not None:
         return pairs if track == 'open' else rollouts
     in_pairs, on_cards = (
-        sum(trials.policy.find(name) is not None for name in policies)
+        sum(bool(policy_codes(trials.policy, name)) for name in policies)
         for trials in (pairs, rollouts)
     )
     if in_pairs == on_cards == len(policies):
-        hint = 'These are pairs of the open track. For the task cards, add --track fine-tune.'
+        hint = 'These are trials of the open track. For the task cards, add --track fine-tune.'
         return replace(pairs, notes=(*pairs.notes, hint))
     return rollouts if on_cards > in_pairs or (rollouts.policy.names and not pairs) else pairs
 
 
-def load_dropped_pairs(path: Path) -> list[Pair]:
-    """Return the pairs that were given up after a side had started. Only a ledger has any."""
+def load_dropped(path: Path) -> list[Scene]:
+    """Return the trials that were given up after a side had started. Only a ledger has any."""
     if not is_ledger(path):
         return []
     from rc_arena.ledger.store import snapshot
-    from rc_arena.results.tracks import dropped_pairs
+    from rc_arena.results.tracks import dropped_scenes
 
     with snapshot(path) as opened:
-        return dropped_pairs(opened)
+        return dropped_scenes(opened)
 
 
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:
