@@ -12,7 +12,7 @@ from rc_ranking.comparison.question import Question, is_settled
 from rc_ranking.errors import ResultsError
 
 POWER = 0.8
-_RUNS = 2000
+_PAIRED_RUNS, _UNPAIRED_RUNS = 6000, 2000
 _GROWTH = 0.02
 """To save time, a long run is looked at only when it has grown by this share."""
 _SCORES = np.array([0.0, 1.0])
@@ -37,7 +37,8 @@ def budget(question: Question, first: float, second: float, *, paired: bool = Tr
     if not (0 <= first <= 1 and 0 <= second <= 1):
         raise ResultsError(f'a success rate is from 0 to 1, not {first:g} and {second:g}')
     chances = np.outer([1 - first, first], [1 - second, second]).ravel()
-    rng, counts = np.random.default_rng(0), np.zeros((_RUNS, 2, 2), dtype=np.int64)
+    runs = _PAIRED_RUNS if paired else _UNPAIRED_RUNS
+    rng, counts = np.random.default_rng(0), np.zeros((runs, 2, 2), dtype=np.int64)
     evidence = _paired_evidence if paired else _unpaired_evidence
     trials, median = 0, None
     while trials < MOST_TRIALS:
@@ -45,7 +46,7 @@ def budget(question: Question, first: float, second: float, *, paired: bool = Tr
         trials += step
         counts += rng.multinomial(step, chances, len(counts)).reshape(-1, 2, 2)
         counts = counts[~is_settled(question, cache(partial(evidence, counts)))]
-        settled = 1 - len(counts) / _RUNS
+        settled = 1 - len(counts) / runs
         if median is None and settled >= 0.5:
             median = trials
         if settled >= POWER:
