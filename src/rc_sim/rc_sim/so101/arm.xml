@@ -25,7 +25,7 @@
         <geom pos="0.034 0 -0.008" size="0.013 0.02 0.034"/>
         <geom class="servo" pos="0.0304 0 0.043" size="0.0125 0.018 0.023"/>
         <body name="upper_arm" pos="0.0304 0 0.0542">
-          <joint name="shoulder_lift" axis="0 1 0" range="-1.7453 1.7453"/>
+          <joint name="shoulder_lift" axis="0 1 0" range="-1.91 1.91"/>
           <inertial pos="0.008 0 0.09" mass="0.103" diaginertia="1.45e-4 1.45e-4 4e-5"/>
           <geom pos="0 0.023 0.058" size="0.012 0.004 0.066"/>
           <geom pos="0 -0.023 0.058" size="0.012 0.004 0.066"/>
@@ -33,7 +33,7 @@
           <geom class="trim" type="cylinder" fromto="0 -0.029 0 0 0.029 0" size="0.012"/>
           <geom class="servo" pos="0.0155 0 0.11257" size="0.023 0.018 0.0125"/>
           <body name="forearm" pos="0.028 0 0.11257">
-            <joint name="elbow_flex" axis="0 1 0" range="-1.69 1.69"/>
+            <joint name="elbow_flex" axis="0 1 0" range="-1.75 1.75"/>
             <inertial pos="0.098 0 0.003" mass="0.104" diaginertia="2.9e-5 1.6e-4 1.45e-4"/>
             <geom pos="0.05 0.0235 0" size="0.055 0.004 0.012"/>
             <geom pos="0.05 -0.0235 0" size="0.055 0.004 0.012"/>
@@ -41,7 +41,7 @@
             <geom class="trim" type="cylinder" fromto="0 -0.028 0 0 0.028 0" size="0.012"/>
             <geom class="servo" pos="0.1224 0 0.0052" size="0.023 0.018 0.0125"/>
             <body name="wrist" pos="0.1349 0 0.0052">
-              <joint name="wrist_flex" axis="0 1 0" range="-1.6581 1.6581"/>
+              <joint name="wrist_flex" axis="0 1 0" range="-1.97 1.97"/>
               <inertial pos="0.039 0.01 0" mass="0.079" diaginertia="2.5e-5 3.7e-5 2.1e-5"/>
               <geom pos="0.012 0.023 0" size="0.014 0.004 0.012"/>
               <geom pos="0.012 -0.023 0" size="0.014 0.004 0.012"/>
