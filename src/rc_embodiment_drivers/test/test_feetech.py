@@ -15,6 +15,7 @@ from wire_fakes.so101 import (
     MIN,
     MODE,
     MODEL,
+    P_GAIN,
     POSITION,
     TEMPERATURE,
     TEMPERATURE_LIMIT,
@@ -80,6 +81,15 @@ def test_a_servo_that_would_misread_a_goal_is_refused(arm, address, value, words
     arm.servos[2][address] = value
     with pytest.raises(UserError, match=f'shoulder_lift .*{words}'):
         arm.connect()
+
+
+def test_gains_other_than_lerobots_are_refused_unless_the_config_names_them(arm):
+    for servo in arm.servos.values():
+        servo.memory[P_GAIN] = 32
+    with pytest.raises(UserError, match=r'shoulder_pan .*not \[16, 0, 32\].*gains: \[32, 0, 32\]'):
+        arm.connect()
+    assert arm.connect(gains=[32, 0, 32]).read().positions == pytest.approx(arm.pose())
+    assert arm.changes == 0
 
 
 def test_another_arm_on_the_same_port_is_refused(arm):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ REPLY_TIMEOUT = 0.025
 STS3215 = 777
 # LeRobot's settings, so that the arm answers as it did when a policy's data was recorded.
 ACCELERATION = 254
+GAINS = (16, 0, 32)  # P, I and D
 GRIPPER_TORQUE = 500  # of 1000: a gripper is stalled for as long as it holds something
 # In degrees Celsius. A servo cuts its own torque above its max_temperature_limit.
 FACTORY_TEMPERATURE_LIMIT = 70
@@ -46,6 +47,7 @@ STATE = np.dtype(
     }
 )
 _SIGN_BIT = 1 << 15
+_Gain = Annotated[int, Field(ge=0, le=254)]
 
 
 def _signed(words: NDArray[Any]) -> Vector:
@@ -68,7 +70,7 @@ class FeetechBackend:
     sag = 0.06  # its servos get no gravity torque
 
     class Options(Model):
-        """Names the arm's port and its calibration."""
+        """Names the arm's port and its calibration, and the gains that its servos have."""
 
         port: str = Field(
             description="The arm's serial port. A path in /dev/serial/by-id survives replugging.",
@@ -80,6 +82,9 @@ class FeetechBackend:
             examples=['~/.cache/huggingface/lerobot/calibration/robots/so_follower/my_arm.json'],
             min_length=1,
         )
+        gains: tuple[_Gain, _Gain, _Gain] = Field(
+            GAINS, description="The P, I and D gains that every servo must have. LeRobot's default."
+        )
 
     def __init__(self, connection: Connection) -> None:
         require_embodiment('feetech', self.embodiments, connection.embodiment)
@@ -87,6 +92,7 @@ class FeetechBackend:
             from rustypot import Sts3215PyController
         self._controller = Sts3215PyController
         self._port: str = connection.options.port
+        self._gains: tuple[int, int, int] = connection.options.gains
         self._read_only = connection.read_only
         self._file = Path(connection.options.calibration).expanduser()
         self._servos = read_calibration(self._file)
@@ -172,6 +178,7 @@ class FeetechBackend:
         self._expect('homing_offset', [servo.homing_offset for servo in servos], mismatch)
         self._expect('min_position_limit', self._lowest.tolist(), mismatch)
         self._expect('max_position_limit', self._highest.tolist(), mismatch)
+        self._check_gains()
         self._temperature_limits = [
             [_temperature_limit(own)] for own in self._read('max_temperature_limit')
         ]
@@ -220,6 +227,17 @@ class FeetechBackend:
                 raise RobotError(
                     f'the {name} servo {problem}: its {register} is {found}, not {value}. '
                     "Name this arm's own port and calibration, or run lerobot-calibrate again"
+                )
+
+    def _check_gains(self) -> None:
+        """Refuse other gains, with which the arm would answer a policy unlike that of its data."""
+        columns = [self._read(f'{term}_coefficient') for term in 'pid']
+        for name, found in zip(self._servos, zip(*columns, strict=True), strict=True):
+            if found != self._gains:
+                raise RobotError(
+                    f'the {name} servo has the P, I and D gains {list(found)}, not '
+                    f"{list(self._gains)}. Run lerobot-calibrate to set LeRobot's. If your data "
+                    f'was recorded with these gains, add to backend_options: gains: {list(found)}'
                 )
 
     def _aim(self, positions: Vector) -> None:

@@ -24,6 +24,7 @@ MODEL, MIN, MAX, HOMING, MODE, TORQUE, GOAL, TORQUE_LIMIT, POSITION = (
     56,
 )
 TEMPERATURE_LIMIT, TEMPERATURE = 13, 63  # a byte each
+P_GAIN, D_GAIN = 21, 22  # a byte each
 SYNC_READ, SYNC_WRITE = 0x82, 0x83
 # Homing offset, then the two ends of the travel.
 TRAVEL = {
@@ -44,6 +45,7 @@ class Servo:
             self[address] = value
         self[HOMING] = abs(homing) | (homing < 0) << 11
         self.memory[TEMPERATURE_LIMIT], self.memory[TEMPERATURE] = 70, 30
+        self.memory[P_GAIN], self.memory[D_GAIN] = 16, 32
 
     def __getitem__(self, address):
         return int.from_bytes(self.memory[address : address + 2], 'little')
