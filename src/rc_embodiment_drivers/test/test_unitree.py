@@ -63,6 +63,16 @@ def test_the_weight_ramps_up_and_down_and_standing_takes_no_locomotion_call(g1):
     assert g1.sport.calls == []
 
 
+def test_the_arms_get_the_torque_that_carries_them_and_the_waist_and_legs_get_none(g1):
+    backend = g1.connect()
+    until(lambda: g1.weights, keep_commanding(backend, g1.pose()))
+    # What Unitree's URDF gives at the home pose, for the left arm.
+    left = np.array([-3.04, 3.36, 1.23, -2.76, -0.01, -0.55, 0.56])
+    assert g1.torques[15:22] == pytest.approx(left, abs=0.02)
+    assert g1.torques[22:29] == pytest.approx(left * [1, -1, -1, 1, -1, 1, -1], abs=0.02)
+    assert not any(g1.torques[:15] + g1.torques[29:])
+
+
 def test_after_a_driver_died_the_arms_are_not_handed_back_for_an_instant(g1):
     dying = g1.connect()
     until(lambda: g1.weights, keep_commanding(dying, g1.pose()))

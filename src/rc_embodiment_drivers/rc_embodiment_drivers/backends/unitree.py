@@ -38,7 +38,7 @@ class UnitreeBackend:
     """
 
     embodiments: tuple[str, ...] = ('g1',)
-    sag = 0.06  # its servos get no gravity torque
+    sag = 0.06  # no torque carries the torso at the waist, or a load in the hand
 
     class Options(Model):
         """Says where the robot is on the network, and how its right hand is wired."""

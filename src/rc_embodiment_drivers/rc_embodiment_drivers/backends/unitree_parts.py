@@ -25,6 +25,7 @@ from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.median_filter import MedianFilter
 from rc_embodiment_drivers.backends.overheating import OverheatWatch
 from rc_embodiment_drivers.backends.stream import Stream
+from rc_embodiment_drivers.backends.unitree_gravity import Gravity
 
 # The robot drops a base velocity this many seconds after it got it, whatever happens to us.
 VELOCITY_EXPIRY = 0.3
@@ -118,14 +119,15 @@ class Part:
         positions[self.joints] = self.stream.read()
 
     def send(self) -> None:
-        for motor, angle in zip(self._motors, self.stream.target().tolist(), strict=True):
+        target = self.stream.target()
+        for motor, angle in zip(self._motors, target.tolist(), strict=True):
             self._command.motor_cmd[motor].q = angle
-        self._complete()
+        self._complete(target)
         # The next one follows at once, and a link that is down shows in the states.
         with suppress(DDSException):
             self._writer.write(self._command)
 
-    def _complete(self) -> None:
+    def _complete(self, target: Vector) -> None:
         """Fill in what a command holds beside its angles."""
 
 
@@ -143,8 +145,12 @@ class Body(Part):
         super().__init__(participant, connection, 'the G1', motors, *topics)
         self.weight = 0.0
         self._crc = CRC()
+        self._gravity = Gravity(connection.embodiment, _BODY)
 
-    def _complete(self) -> None:
+    def _complete(self, target: Vector) -> None:
+        # For the target, as in Unitree's teleoperation. So no wrong reading becomes a torque.
+        for motor, torque in zip(self._motors, self._gravity.torques(target).tolist(), strict=True):
+            self._command.motor_cmd[motor].tau = torque
         self._command.motor_cmd[_WEIGHT_SLOT].q = self.weight
         self._command.mode_machine = self._state.mode_machine
         self._command.crc = self._crc.Crc(self._command)

@@ -75,6 +75,7 @@ class FakeG1(Device):
             every_one = Qos(Policy.History.KeepAll, Policy.Reliability.Reliable(0))
             self._readers[part] = DataReader(participant, Topic(participant, *into), every_one)
         self.silent, self.weights, self.malformed = set(), [], []
+        self.torques = []  # of the body's latest command, by motor
         self.blocked = set()  # these parts take commands, but do not move
         self.changes, self.largest_jump = 0, 0.0
         # By part: what its coming states get wrong, as a motor's number and its false fields.
@@ -127,6 +128,7 @@ class FakeG1(Device):
         motors, weight = command.motor_cmd, 1.0
         if part == 'body':
             weight = motors[29].q
+            self.torques = [motor.tau for motor in motors]
             self.weights.append(weight)
             sound = (command.crc, command.mode_machine) == (CHECKSUM.Crc(command), MODE_MACHINE)
             sound &= 0 <= weight <= 1 and not any(leg.kp or leg.kd for leg in motors[:12])
