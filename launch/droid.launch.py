@@ -1,8 +1,9 @@
 """Starts ros2_control for a Franka arm and a Robotiq 2F-85. config/droid.yaml is its site."""
 
-import shlex
+import sys
 from pathlib import Path
 
+import xacro
 from ament_index_python.packages import get_package_share_path
 from launch.actions import (
     DeclareLaunchArgument,
@@ -11,14 +12,17 @@ from launch.actions import (
     RegisterEventHandler,
 )
 from launch.event_handlers import OnProcessIO
-from launch.substitutions import Command
 from launch_ros.ros_adapters import get_ros_node
 from std_msgs.msg import String
 
 from rc_cli.deploy.robot_launch import Part, confine_dds, controller_manager, run_parts, spawner
 from rc_cli.deploy.ros_launch import describe
 from rc_core.errors import UserError
-from rc_embodiment_drivers.backends.ros2_control_robots import franka_reflex
+from rc_embodiment_drivers.backends import franka_thresholds
+from rc_embodiment_drivers.backends.ros2_control_robots import (
+    droid_gripper_description,
+    franka_reflex,
+)
 from rc_runtime import qos
 
 CONFIG = Path(__file__).parent.parent / 'config' / 'ros2_control'
@@ -54,16 +58,18 @@ def arm(robot_ip, robot_type):
     )
     advice = 'The gripper keeps its grip. Run this launch in another terminal, with only:=arm.'
     controller = spawner('', CONFIG / f'{robot_type}.yaml', 'arm_controller')
-    return Part('arm', bringup, [controller], advice)
+    thresholds = ExecuteProcess(
+        cmd=[sys.executable, '-m', franka_thresholds.__name__], name='thresholds', output='screen'
+    )
+    return Part('arm', bringup, [controller], advice, preparation=thresholds)
 
 
 def gripper(port):
     if not port:
         raise UserError("give the gripper's path in /dev/serial, as gripper_port:=PATH")
     model = get_package_share_path('robotiq_description') / 'urdf/robotiq_2f_85_gripper.urdf.xacro'
-    urdf = Command(
-        shlex.join(['xacro', str(model), 'use_fake_hardware:=false', f'com_port:={port}'])
-    )
+    arguments = {'use_fake_hardware': 'false', 'com_port': port}
+    urdf = droid_gripper_description(xacro.process_file(str(model), mappings=arguments).toxml())
     manager, helpers = controller_manager(
         'robotiq', urdf, CONFIG / 'robotiq.yaml', 'gripper_controller'
     )

@@ -31,6 +31,7 @@ class Part:
     manager: Any
     helpers: Sequence[Any]  # they end with the manager, and the last is its spawner
     advice: str  # what the user does if it dies
+    preparation: Any = None  # a process that must succeed before the helpers start
 
 
 def confine_dds() -> None:
@@ -93,6 +94,14 @@ def _raise_priority(part: Part, *_: Any) -> None:
         )
 
 
+def _after_preparation(part: Part, event: Any, context: Any) -> Any:
+    if context.is_shutdown:
+        return None
+    if event.returncode == 0:
+        return list(part.helpers)
+    return EmitEvent(event=ShutdownProcess(process_matcher=[part.manager].__contains__))
+
+
 def run_parts(parts: Sequence[Part]) -> list[Any]:
     """Give the actions that start the parts. A death spares the others, and fails the launch."""
     running = RobotParts(part.name for part in parts)
@@ -104,7 +113,8 @@ def run_parts(parts: Sequence[Part]) -> list[Any]:
         running.note_exit(part.name, asked=context.is_shutdown)
         if context.is_shutdown:
             return None
-        return EmitEvent(event=ShutdownProcess(process_matcher=part.helpers.__contains__))
+        others = [part.preparation, *part.helpers]
+        return EmitEvent(event=ShutdownProcess(process_matcher=others.__contains__))
 
     actions: list[Any] = []
     for part in parts:
@@ -113,5 +123,11 @@ def run_parts(parts: Sequence[Part]) -> list[Any]:
             target_action=part.helpers[-1], on_exit=partial(_raise_priority, part)
         )
         actions += map(RegisterEventHandler, (handler, spawned))
-        actions += [part.manager, *part.helpers]
+        if part.preparation:
+            prepared = OnProcessExit(
+                target_action=part.preparation, on_exit=partial(_after_preparation, part)
+            )
+            actions += [RegisterEventHandler(prepared), part.manager, part.preparation]
+        else:
+            actions += [part.manager, *part.helpers]
     return actions

@@ -3,12 +3,15 @@
 import math
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
+from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.so101_calibration import read_calibration
 
 _FRANKA_REFLEX = re.compile(r'aborted by reflex! \[([^\]]*)\]')
 _RADIANS_PER_TICK = math.tau / 4096
+# DROID's settings, as shares of the gripper's ranges: 146 of 255, and its least force.
+_ROBOTIQ_SETTINGS = {'gripper_speed_multiplier': '0.573', 'gripper_force_multiplier': '0.0'}
 
 
 def franka_reflex(output: str) -> str:
@@ -22,6 +25,17 @@ def franka_reflex(output: str) -> str:
     if not errors or 'communication_constraints_violation' in errors:
         return ''
     return f'the arm stopped itself with a reflex: {", ".join(errors)}'
+
+
+def droid_gripper_description(urdf: str) -> str:
+    """Return robotiq_description's URDF with DROID's speed and force. Its xacro takes neither."""
+    robot = fromstring(urdf)
+    for name, value in _ROBOTIQ_SETTINGS.items():
+        setting = robot.find(f"ros2_control/hardware/param[@name='{name}']")
+        if setting is None:
+            raise UserError(f'robotiq_description has no {name}: update ros2_robotiq_gripper')
+        setting.text = value
+    return tostring(robot, 'unicode')
 
 
 def so101_description(usb_port: str, calibration: Path) -> tuple[str, str]:
