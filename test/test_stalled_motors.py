@@ -10,6 +10,7 @@ import pytest
 
 from harness.simulated_robot import Servos, SimulatedRobot
 from rc_core.errors import UserError
+from rc_guard.start_poses import Start
 
 LIFT = 1
 EPISODES = os.environ.get('DROID_EPISODES', '')
@@ -213,8 +214,10 @@ def test_real_droid_episodes_raise_no_stop_and_no_relief(mode):
         robot.world.command(np.array(poses[0]))
         robot.drop_out(0.5)
         robot.run(0.3)
-        robot.monitor._home = np.array(poses[0])
+        robot.monitor.motions.start = Start(np.array(poses[0]))
         robot.monitor.arm('rollout', len(rows) + 1)
+        # The readings are those of an arm that has answered these commands by itself.
+        robot.monitor._rollout._soft_arm = None
         for row, pose in zip(rows, poses, strict=True):
             robot.distort = lambda _, pose=pose: np.array(pose)
             arm = columns(row, 'action_q') if mode == 'position' else columns(row, 'action_v') / 5

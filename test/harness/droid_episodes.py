@@ -19,18 +19,22 @@ VARIABLE = 'DROID_EPISODES'
 DROID = load_embodiment('droid')
 
 
-def read_episodes():
-    """Each episode's measured and commanded poses, or none if the variable is not set."""
+def read_tables():
+    """Each episode's rows, or none if the variable is not set."""
     if VARIABLE not in os.environ:
         return []
     table = np.genfromtxt(os.environ[VARIABLE], delimiter=',', names=True)
+    return [table[table['episode'] == number] for number in np.unique(table['episode'])]
 
-    def poses(rows, prefix):
-        arm = [rows[f'{prefix}q{joint}'] for joint in range(1, 8)]
-        return np.column_stack([*arm, 1 - rows[f'{prefix}gripper']])
 
-    episodes = [table[table['episode'] == number] for number in np.unique(table['episode'])]
-    return [(poses(rows, ''), poses(rows, 'action_')) for rows in episodes]
+def poses_of(rows, prefix):
+    arm = [rows[f'{prefix}q{joint}'] for joint in range(1, 8)]
+    return np.column_stack([*arm, 1 - rows[f'{prefix}gripper']])
+
+
+def read_episodes():
+    """Each episode's measured and commanded poses."""
+    return [(poses_of(rows, ''), poses_of(rows, 'action_')) for rows in read_tables()]
 
 
 def lowest_point(poses):

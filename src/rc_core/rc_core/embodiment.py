@@ -77,7 +77,6 @@ class Response(Model):
     lag: Annotated[Number, Field(gt=0, le=2)]  # s by which it trails a target that moves steadily
     inertia: Annotated[Number, Field(gt=0, le=2)]  # s in which its speed dies away to 1/e
     friction: Annotated[Number, Field(ge=0, le=1)] = 0.0  # rad that a target leads before it counts
-    pose_share: Annotated[Number, Field(gt=0, le=1)] = 1.0  # of the way to a pose that it aims for
 
 
 class Embodiment(Model):

@@ -7,12 +7,13 @@ from sensor_msgs.msg import Image
 
 from rc_core.backend import Frame, Simulation
 from rc_core.embodiment import Embodiment
-from rc_msgs.msg import SceneState, Task
+from rc_msgs.msg import SceneState
 from rc_msgs.srv import ResetScene
 from rc_runtime import qos, topics
 from rc_runtime.images import to_message
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
+from rc_runtime.tasks import task_message
 
 
 def wire_simulation(node: Node, simulation: Simulation, embodiment: Embodiment) -> None:
@@ -22,7 +23,7 @@ def wire_simulation(node: Node, simulation: Simulation, embodiment: Embodiment) 
         name: node.create_publisher(Image, topics.camera(name), qos.COMMAND)
         for name in embodiment.cameras
     }
-    task = Task(**simulation.task.model_dump(mode='json', exclude={'card'}))
+    task = task_message(simulation.task)
 
     def publish_scene() -> None:
         scene.publish(SceneState(task=task, conditions_met=list(simulation.conditions_met())))

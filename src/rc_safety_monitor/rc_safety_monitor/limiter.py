@@ -40,6 +40,7 @@ class Limiter:
         self._max_step = np.minimum(self._step_limit, self._speed_limit)
         self._max_change = embodiment.vector('max_acceleration') * period**2
         self._braking = Braking(robot or embodiment)
+        self._slowing = Braking(embodiment)
         # The steps that it takes to brake from full speed.
         self.horizon = math.ceil(float(np.max(self._max_step / self._max_change))) + 1
         self._base = embodiment.mask('base')
@@ -51,6 +52,16 @@ class Limiter:
     @property
     def at_rest(self) -> bool:
         return bool(np.abs(self._step).max() < _ROUNDING)
+
+    @property
+    def step(self) -> Vector:
+        """The latest change of position."""
+        return self._step
+
+    @property
+    def resting_pose(self) -> Vector:
+        """Where the robot comes to rest if it slows down from now on, within the site's limits."""
+        return self.position + self._slowing.path(self._slowing.after(self._step))[-1]
 
     @property
     def obstacle(self) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.states import Cause, SlowMove
 from rc_guard.constraints import CONSTRAINTS
+from rc_safety_monitor.allowance import Allowance
 from rc_safety_monitor.limiter import Limiter
+from rc_safety_monitor.response import SoftArm
 
 
 class Motion:
@@ -27,10 +29,12 @@ class Motion:
         self.relative = False  # whether the rows are steps from the measured pose
         self._arm = embodiment.mask('arm')
         self._base = embodiment.mask('base')
-        self._max_lead = embodiment.vector('max_lead')
+        self._allowance = Allowance(embodiment, limiter.position)
+        response = embodiment.response
+        self._soft_arm = SoftArm(embodiment, response, limiter.position) if response else None
         self._rows = np.empty((0, len(embodiment.joints)))
         self._out_of_reach: Sequence[bool] = ()
-        self._target = limiter.position
+        self._target = limiter.position  # where the arm comes to rest if no row follows
         self._last_clamps: set[str] = set()
 
     @property
@@ -56,25 +60,18 @@ class Motion:
         self.relative = relative
 
     def advance(self, measured: Vector) -> None:
-        """Run the next row. With none, keep to the last target: waiting costs no step."""
+        """Run the next row. With none, finish what the steps so far have paid for."""
+        if self._soft_arm:
+            self._soft_arm.hear(measured)
         if not self.queued:
-            self.limiter.halt_base()
-            held_back = self.limiter.follow(self._target[None], measured).keys() & CONSTRAINTS
-            # What the guard changes on the way to the last row counts once, for that row.
-            self.clamps.update(held_back - self._last_clamps)
-            self._last_clamps |= held_back
+            self._wait(measured)
             return
         targets = self._targets(measured)
         self._last_clamps = set(self.limiter.follow(targets, measured))
         if any(self._out_of_reach[:1]):
             self._last_clamps.add('reach')
         self.clamps.update(self._last_clamps)
-        # Waiting costs no step, so a distant last row must not buy a long free ride.
-        position = self.limiter.position
-        near = np.clip(targets[0], position - self._max_lead, position + self._max_lead)
-        self._target = np.where(self._base, 0.0, near)
-        self._rows, self._out_of_reach = self._rows[1:], self._out_of_reach[1:]
-        self.steps += 1
+        self._spend_step(targets[0])
 
     def sets_off(self, measured: Vector) -> bool:
         """Say whether the next row moves a robot at rest. Hurried holds would only spend steps."""
@@ -85,11 +82,42 @@ class Motion:
         preview.follow(self._targets(measured), measured)
         return not preview.at_rest
 
+    def _spend_step(self, followed: Vector) -> None:
+        """Drop the row that has run, and decide where the arm rests if no other follows."""
+        limiter = self.limiter
+        target = followed if self.relative else self._rows[0]
+        if self.relative and self._soft_arm:
+            # Going on to a step's target would make a slow policy's steps several times as long.
+            coasted = self._soft_arm.resting_pose(limiter.position, limiter.step)
+            target = np.where(self._arm, coasted, target)
+        self._allowance.spend_step(target, limiter.position)
+        paid_for = self._allowance.nearest_to(target, limiter.resting_pose)
+        self._target = np.where(self._base, 0.0, paid_for)
+        self._rows, self._out_of_reach = self._rows[1:], self._out_of_reach[1:]
+        self.steps += 1
+
+    def _wait(self, measured: Vector) -> None:
+        self.limiter.halt_base()
+        targets = self._answered(self._target[None], relative=False)
+        held_back = self.limiter.follow(targets, measured).keys() & CONSTRAINTS
+        # What the guard changes on the way to the last row counts once, for that row.
+        self.clamps.update(held_back - self._last_clamps)
+        self._last_clamps |= held_back
+
     def _targets(self, measured: Vector) -> Vector:
-        targets = self._rows[: self.limiter.horizon]
-        if self.relative:
-            return np.where(self._arm, measured + np.cumsum(targets, axis=0), targets)
-        return targets
+        rows = self._rows[: self.limiter.horizon]
+        if self.relative and not self._soft_arm:
+            return np.where(self._arm, measured + np.cumsum(rows, axis=0), rows)
+        return self._answered(rows, relative=self.relative)
+
+    def _answered(self, rows: Vector, *, relative: bool) -> Vector:
+        """Return the positions with which the arm answers these rows, as far as the horizon."""
+        if not self._soft_arm:
+            return rows
+        limiter = self.limiter
+        after = np.where(self._arm & relative, 0.0, rows[-1])
+        rows = np.vstack([rows, np.tile(after, (limiter.horizon - len(rows), 1))])
+        return self._soft_arm.course(rows, limiter.position, limiter.step, relative=relative)
 
     def end(self, cause: Cause, detail: str) -> None:
         self.cause, self.detail = cause, detail

@@ -346,14 +346,14 @@ def test_an_arm_slightly_outside_its_limits_is_homed_slowly():
     assert rig.monitor.at_home
 
 
-def test_a_distant_last_row_moves_the_arm_one_lead_and_is_blamed_for_what_it_hits():
+def test_a_distant_last_row_moves_the_arm_one_step_and_is_blamed_for_what_it_hits():
     rig = Rig(limits={'shoulder_pan': {'max_speed': 0.2}})
     rig.monitor.arm('r', 100)
     rig.send([pan(1.9)])
     rig.tick(300)
-    assert rig.pose[0] == pytest.approx(0.4, abs=0.01)
+    assert rig.pose[0] == pytest.approx(0.2 * PERIOD)
     rig.send([pan(1.9)])
-    rig.tick(45)
+    rig.tick(15)
     rig.monitor.driver_fault('r', True, 'hit')
     rig.tick(10)
     assert rig.monitor.report()['cause'] == 'collision'

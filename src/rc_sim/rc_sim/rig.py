@@ -95,6 +95,7 @@ class Rig:
     firm_push: float
     timeout_steps: int
     standing: Standing | None = None
+    impedance: bool = False  # whether it is a Franka under DROID's impedance controller
 
     def nearest_arm(self, place: Vector) -> Arm:
         return min(self.arms, key=lambda arm: float(np.linalg.norm(place - arm.pivot)))

@@ -7,8 +7,8 @@ import numpy as np
 from rc_core.backend import Reading, RobotError
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
-from rc_core.models import unknown
 from rc_sim.engine import mujoco
+from rc_sim.impedance import Impedance
 from rc_sim.joints import Joints
 from rc_sim.reflex import Reflex, TableContact
 from rc_sim.rigs import find_rig
@@ -31,11 +31,12 @@ class World:
 
     def __init__(self, embodiment: Embodiment) -> None:
         self.rig = find_rig(embodiment)
-        self.model = model = build_spec(self.rig).compile()
+        self.model = model = build_spec(self.rig, embodiment.cameras).compile()
         self.data = mujoco.MjData(model)
         _check_names(model, embodiment)
 
         self._joints = Joints(model, self.data, embodiment)
+        self._impedance = Impedance(model, self.data) if self.rig.impedance else None
         self._grippers = embodiment.mask('gripper')
         self._table = model.geom('table').id
         self._cube = model.geom('cube').id
@@ -70,6 +71,8 @@ class World:
             self._ramp = min(1.0, self._ramp + TIMESTEP / self._period)
             self._setpoint = self._ramp_from + self._ramp * (self._goal - self._ramp_from)
             self._joints.aim(self._setpoint)
+            if self._impedance:
+                self._impedance.adjust_servos()
             mujoco.mj_step(self.model, self.data)
             self._steps += 1
             if self._steps % _STEPS_PER_CHECK == 0:
@@ -154,7 +157,3 @@ def _check_names(model: mujoco.MjModel, embodiment: Embodiment) -> None:
     servos = [model.actuator(index).name for index in range(model.nu)]
     if sorted(servos) != sorted(embodiment.joint_names):
         raise UserError(f'the simulated {embodiment.name} has the joints {", ".join(servos)}')
-    cameras = [model.camera(index).name for index in range(model.ncam)]
-    for name in embodiment.cameras:
-        if name not in cameras:
-            raise UserError(unknown('simulated camera', name, cameras))

@@ -84,10 +84,6 @@ def test_a_malformed_command_is_refused(world, command):
         world.command(np.array(command))
 
 
-@pytest.mark.parametrize(
-    ('change', 'message'),
-    [({'name': 'yam'}, 'has the joints'), ({'cameras': ('top',)}, 'simulated camera')],
-)
-def test_a_robot_that_is_not_simulated_is_refused(robot, change, message):
-    with pytest.raises(UserError, match=message):
-        World(robot.model_copy(update=change))
+def test_a_robot_that_is_not_simulated_is_refused(robot):
+    with pytest.raises(UserError, match='has the joints'):
+        World(robot.model_copy(update={'name': 'yam'}))

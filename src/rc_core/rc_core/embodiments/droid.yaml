@@ -8,6 +8,8 @@ name: droid
 control_rate: 15
 cameras: [exterior_1, exterior_2, wrist]
 shape: {surface: {height: 0.0}}
+# How DROID's impedance controller answers a command, fitted to recordings of real arms.
+response: {lag: 0.19, inertia: 0.13, friction: 0.01}
 joints:
   - name: joint1
     lower: -2.65

@@ -20,6 +20,7 @@ RIG = Rig(
     reach=(0.42, 0.58),
     sweep=0.42,
     hard_push=100.0,
-    firm_push=15.0,
+    firm_push=40.0,  # the threshold of DROID's reflex
     timeout_steps=210,
+    impedance=True,
 )

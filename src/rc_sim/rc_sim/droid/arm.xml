@@ -5,11 +5,11 @@
   <visual><quality numstacks="6"/></visual>
   <default>
     <joint armature="0.6" damping="1"/>
-    <position kp="8000" kv="220" forcerange="-87 87" inheritrange="1"/>
+    <position forcerange="-87 87"/>
     <geom type="capsule" density="0" rgba="0.96 0.96 0.95 1"/>
     <default class="wrist">
       <joint armature="0.2"/>
-      <position kp="2000" kv="55" forcerange="-12 12"/>
+      <position forcerange="-12 12"/>
     </default>
     <default class="band"><geom type="cylinder" rgba="0.2 0.2 0.23 1"/></default>
     <default class="gripper">
@@ -99,13 +99,15 @@
     <joint joint1="other_fingertip" joint2="gripper" solref="0.01 1" solimp="0.98 0.995 0.001"/>
   </equality>
   <actuator>
-    <position name="joint1" joint="joint1"/>
-    <position name="joint2" joint="joint2"/>
-    <position name="joint3" joint="joint3"/>
-    <position name="joint4" joint="joint4"/>
-    <position name="joint5" joint="joint5" class="wrist"/>
-    <position name="joint6" joint="joint6" class="wrist"/>
-    <position name="joint7" joint="joint7" class="wrist"/>
-    <position name="gripper" joint="gripper" kp="17" kv="0.14" forcerange="-2.2 2.2"/>
+    <!-- DROID's gains for each joint, to which impedance.py adds those for the flange. The gripper
+         squeezes with about 20 N, which is a Robotiq's least force and DROID's setting. -->
+    <position name="joint1" joint="joint1" kp="40" kv="4"/>
+    <position name="joint2" joint="joint2" kp="30" kv="6"/>
+    <position name="joint3" joint="joint3" kp="50" kv="5"/>
+    <position name="joint4" joint="joint4" kp="25" kv="5"/>
+    <position name="joint5" joint="joint5" kp="35" kv="3" class="wrist"/>
+    <position name="joint6" joint="joint6" kp="25" kv="2" class="wrist"/>
+    <position name="joint7" joint="joint7" kp="10" kv="1" class="wrist"/>
+    <position name="gripper" joint="gripper" inheritrange="1" kp="17" kv="0.14" forcerange="-2.2 2.2"/>
   </actuator>
 </mujoco>

@@ -1,0 +1,69 @@
+"""Works out where a soft arm would go, so that a policy gets the response that it was trained on.
+
+With `d` the movement of a joint in one step of `T` seconds, and `u` the way to its target:
+
+    d = k d + (1 - k) (T / lag) u, where k = exp(-T / inertia)
+
+Friction then takes away what a `u` of `friction` would add, but at most half of `d`. So a target
+that is held is reached in the end.
+"""
+
+import math
+
+import numpy as np
+
+from rc_core.embodiment import Embodiment, Response, Vector
+
+# Seconds by which a free arm may read behind its commands. A longer lead is a push on something.
+_TRAILING = 0.5
+# This share of a joint's measured speed is remembered a step later, since readings come unevenly.
+_REMEMBERED = 0.6
+# A joint that moves by less than this many radians a step, and is as near to its target, arrives.
+_ARRIVED = 1e-4
+
+
+class SoftArm:
+    """Turns a policy's rows into the positions that the arm's joints go through."""
+
+    def __init__(self, embodiment: Embodiment, response: Response, start: Vector) -> None:
+        period = 1 / embodiment.control_rate
+        self._arm = embodiment.mask('arm')
+        self._kept = math.exp(-period / response.inertia)
+        self._gain = (1 - self._kept) * min(period / response.lag, 1)
+        self._friction = self._gain * response.friction
+        self._trailing_steps = _TRAILING / period
+        self._measured = start
+        self._speed = np.zeros_like(start)
+
+    def hear(self, measured: Vector) -> None:
+        """Call once a step."""
+        self._speed = np.maximum(np.abs(measured - self._measured), _REMEMBERED * self._speed)
+        self._measured = measured
+
+    def course(self, rows: Vector, position: Vector, step: Vector, *, relative: bool) -> Vector:
+        """Return a position for each row, from the last command and the step that led to it.
+
+        A relative row counts from the command, since the reading may trail it. An arm that is held
+        back is the exception, or its push would grow with every row.
+        """
+        lead, trailing = position - self._measured, self._trailing_steps * self._speed
+        push = lead - lead.clip(-trailing, trailing)
+        course = np.empty_like(rows)
+        for index, row in enumerate(rows):
+            way = row - push if relative else row - position
+            step = self._next(step, way)
+            course[index] = position = position + step
+        return np.where(self._arm, course, rows)
+
+    def resting_pose(self, position: Vector, step: Vector) -> Vector:
+        """Return where the arm coasts to if nothing drives it."""
+        step = np.where(self._arm, step, 0.0)
+        while step.any():
+            step = self._next(step, np.zeros_like(step))
+            position = position + step
+        return position
+
+    def _next(self, step: Vector, way: Vector) -> Vector:
+        driven = self._kept * step + self._gain * way
+        step = driven - (driven / 2).clip(-self._friction, self._friction)
+        return np.where(np.maximum(np.abs(step), np.abs(way)) < _ARRIVED, way, step)
