@@ -52,7 +52,7 @@ def _claim(answer: Answer, verdict: Verdict, measure: str) -> str:
         'better': f'{policy} is better',
         'worse': worse if question.asks == 'no-worse' else f'{other} is better',
         'equal': f'{policy} and {other} are equal to within {margin}',
-        'no-worse': f'{policy} is no worse than {other}, give or take {margin}',
+        'no-worse': f'{policy} is no worse than {other}, with a margin of {margin}',
         'above': f'{rate} is above {bar}',
         'below': f'{rate} is below {bar}',
         'borderline': f'{rate} is within {margin} of {bar}' if other is None else close,
@@ -119,7 +119,8 @@ def _outlook(answer: Answer, found: Contest) -> list[str]:
         guess = _claim(answer, answer.guess, found.measure).replace('The mean', 'the mean', 1)
         notes.append(f'If you must stop now, the best guess is that {guess} ({chance} likely).')
     if answer.remaining is not None:
-        notes.append(f'A verdict takes roughly {answer.remaining:,} more trials of each policy.')
+        each = ' of each policy' if answer.reference else ''
+        notes.append(f'A verdict takes roughly {answer.remaining:,} more trials{each}.')
     elif answer.question.margin:
         notes.append(f'A verdict is unlikely within {MOST_TRIALS:,} more trials.')
     if not answer.question.margin:

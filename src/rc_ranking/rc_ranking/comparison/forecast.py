@@ -13,7 +13,7 @@ from rc_ranking.comparison.leads import Leads, evidence_of, table
 from rc_ranking.comparison.question import LEAST_MARGIN, Question, is_out, is_settled
 
 MOST_TRIALS = 20_000
-_STEPS = np.unique(np.geomspace(1, MOST_TRIALS, 70).round().astype(int))
+_STEPS = sorted({round(float(f'{step:.2g}')) for step in np.geomspace(1, MOST_TRIALS, 70)})
 _PRIOR_SPREAD = 0.3
 """The standard deviation of a lead, or of a rate, before any trial."""
 _GUESSES, _FUTURES = 2000, 100
@@ -69,12 +69,12 @@ class Forecast:
             return np.where(frozen, now, ahead)
 
         settled: Bools = np.zeros(_FUTURES, dtype=bool)
-        for more in _STEPS.tolist():
+        for more in _STEPS:
             done = self._trials[0, 1]
             rate = (done * self._seen[0, 1] + more * self._lead[0, 1]) / (done + more)
             settled |= is_settled(question, cache(partial(evidence, more)), rate)
             if settled.mean() >= 0.5:
-                return int(more)
+                return more
         return None
 
     def _stake(self, null: float) -> Floats:

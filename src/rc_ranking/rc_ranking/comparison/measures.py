@@ -41,14 +41,16 @@ class Measure:
             return name, scores.get(name, scores['success'])
         # A success implies full progress, which does not mean that progress was scored.
         recorded = scores | {'progress': trials.progress}
+        if 'time' in recorded:
+            recorded['time'] = trials.seconds
         present = [name for name, values in recorded.items() if not np.isnan(values[used]).all()]
         name = self.name or present[0]
+        column = 'seconds' if name == 'time' else name
         if name not in present:
-            raise ResultsError(f'these trials have no {name}: compare on {" or ".join(present)}')
+            raise ResultsError(f'these trials have no {column}: compare on {" or ".join(present)}')
         complete = [other for other in present if not np.isnan(scores[other][used]).any()]
         lacking = (np.isnan(scores[name]) & used).reshape(len(used), -1).any(axis=1)
         others = f', or compare on {" or ".join(complete)}' if complete else ''
-        column = 'seconds' if name == 'time' else name
         refuse(lacking, trials.place, f'{column} is missing: fill it in{others}')
         return name, scores[name]
 
