@@ -13,14 +13,14 @@
         <geom name="shoulder_fork" mesh="shoulder_fork"/>
         <geom name="shoulder" mesh="shoulder"/>
         <body name="upper_arm" pos="0.0304 0 0.0542">
-          <joint name="shoulder_lift" axis="0 1 0" range="-1.7453 1.7453"/>
+          <joint name="shoulder_lift" axis="0 1 0" range="-1.91 1.91"/>
           <geom name="upper_arm" mesh="upper_arm"/>
           <geom name="elbow" mesh="elbow"/>
           <body name="forearm" pos="0.028 0 0.11257">
-            <joint name="elbow_flex" axis="0 1 0" range="-1.69 1.69"/>
+            <joint name="elbow_flex" axis="0 1 0" range="-1.75 1.75"/>
             <geom name="forearm" mesh="forearm"/>
             <body name="wrist" pos="0.1349 0 0.0052">
-              <joint name="wrist_flex" axis="0 1 0" range="-1.6581 1.6581"/>
+              <joint name="wrist_flex" axis="0 1 0" range="-1.97 1.97"/>
               <geom name="wrist" mesh="wrist"/>
               <body name="hand" pos="0.0611 -0.00018 0" euler="0.04868 0 0">
                 <joint name="wrist_roll" axis="-1 0 0" range="-2.744 2.8413"/>
@@ -43,7 +43,6 @@
     <!-- The real parts stay 8 mm apart. -->
     <exclude body1="wrist" body2="jaw"/>
     <!-- These solids stay over 15 mm apart within the joints' limits. -->
-    <exclude body1="base" body2="upper_arm"/>
     <exclude body1="forearm" body2="hand"/>
     <exclude body1="forearm" body2="jaw"/>
   </contact>
