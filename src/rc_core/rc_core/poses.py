@@ -103,7 +103,7 @@ def multiply(first: Vector, second: Vector) -> Vector:
 
 
 def conjugate(quaternion: Vector) -> Vector:
-    return quaternion * np.array([-1.0, -1.0, -1.0, 1.0])
+    return np.asarray(quaternion * np.array([-1.0, -1.0, -1.0, 1.0]))
 
 
 def rotate(quaternion: Vector, vector: Vector) -> Vector:

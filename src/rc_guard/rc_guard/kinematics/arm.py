@@ -76,7 +76,7 @@ class Arm:
             and np.linalg.norm(missed[3:]) <= TURN_TOLERANCE
         )
         if reached and len(self._dofs) > 6:
-            self._ease_home(_HOMING * (np.linalg.norm(shift) + LEVER * np.linalg.norm(turn)))
+            self._ease_home(_HOMING * float(np.linalg.norm(shift) + LEVER * np.linalg.norm(turn)))
         return reached
 
     def damped(self, step: Vector, damping: float) -> Vector:
@@ -86,7 +86,7 @@ class Arm:
         mujoco.mj_jacSite(model, data, jacobian[:3], jacobian[3:], model.site(self._site).id)
         gram = jacobian[:, self._dofs] @ jacobian[:, self._dofs].T
         asked = np.append(step[:3], to_rotation_vector(step[3:]))
-        achieved = gram @ np.linalg.solve(gram + damping * np.eye(6), asked)
+        achieved = np.asarray(gram @ np.linalg.solve(gram + damping * np.eye(6), asked), np.float64)
         return make_pose(achieved[:3], from_rotation_vector(achieved[3:]))
 
     def _converge(self) -> None:

@@ -70,7 +70,9 @@ class Kinematics:
                 row, reached = self._solve_row(targets, others, positions)
                 solved[index] = np.where(relative, row - positions, row)
                 out_of_reach.append(not reached)
-                positions = self._within_range(row)
+                # A soft arm covers only part of a step before it is given the next.
+                expected = positions + self._robot.step_share * (row - positions)
+                positions = self._within_range(np.where(relative, expected, row))
         return Solution(solved, out_of_reach)
 
     def _step_ends(self, steps: Vector, start: Vector) -> Vector:

@@ -39,6 +39,7 @@ class Messages:
             refused=message.stop_reason == 'refusal',
             input_tokens=usage.input_tokens + cached,
             output_tokens=usage.output_tokens,
+            cut_off=message.stop_reason in ('max_tokens', 'model_context_window_exceeded'),
         )
 
 

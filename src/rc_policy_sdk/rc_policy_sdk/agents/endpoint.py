@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -66,6 +66,7 @@ class Reply:
     refused: bool
     input_tokens: int
     output_tokens: int
+    cut_off: bool = False  # by a limit on tokens, so its calls may be incomplete
 
 
 class ProviderError(Exception):
@@ -117,8 +118,7 @@ class Endpoint:
             words = self._clean(f'{type(error).__name__}: {error}')
             raise ProviderError(f"the reply is not in this provider's format: {words}") from None
         calls = [(self._clean(n), self._clean(a, request.longest_reply)) for n, a in reply.calls]
-        tokens = reply.input_tokens, reply.output_tokens
-        return Reply(self._clean(reply.text), calls, reply.refused, *tokens)
+        return replace(reply, text=self._clean(reply.text), calls=calls)
 
     async def _ask(
         self, request: Request, deadline: float, retries: int, statuses: list[int]

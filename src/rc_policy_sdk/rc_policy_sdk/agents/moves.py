@@ -35,23 +35,29 @@ def at_rest(robot: Robot, positions: Vector) -> Vector:
 
 def plan(move: Move, robot: Robot, start: Vector) -> Vector:
     """Steps x joints, from rest to rest. Raises a UserError in words for the model."""
+    if not move.targets and not move.seconds:
+        raise UserError('name a joint in targets, or give seconds to wait')
+    rows, _ = plan_within(move, robot, start, 0.0)
+    return rows
+
+
+def plan_within(move: Move, robot: Robot, start: Vector, at_least: float) -> tuple[Vector, Vector]:
+    """Plan joints that take `at_least` seconds. Also gives the share of the way at each step."""
     base, seconds = _base(robot), move.seconds or 0.0
     change = _goal(move, robot, start) - start
-    if not move.targets and not seconds:
-        raise UserError('name a joint in targets, or give seconds to wait')
     if change[base].any() and not seconds:
         raise UserError('a base velocity needs seconds, to say how long to drive')
 
     least = _least_seconds(np.abs(change), robot)
-    joint_time = max(seconds, least[~base].max(initial=0))
+    joint_time = max(seconds, at_least, least[~base].max(initial=0))
     ramp_time = least[base].max(initial=0)
     duration = max(joint_time, seconds + ramp_time) + SETTLING_SECONDS
     steps = min(math.ceil(duration * robot.control_rate), MAX_CHUNK_STEPS)
     times = np.arange(1, steps + 1)[:, None] / robot.control_rate
     # The ramp down makes up for the ramp up, so the base covers its velocity times `seconds`.
     driving = _ease(times, ramp_time) - _ease(times - seconds, ramp_time)
-    rows: Vector = start + change * np.where(base, driving, _ease(times, joint_time))
-    return rows
+    shares = _ease(times, joint_time)
+    return start + change * np.where(base, driving, shares), shares
 
 
 def _goal(move: Move, robot: Robot, start: Vector) -> Vector:
@@ -68,13 +74,16 @@ def _goal(move: Move, robot: Robot, start: Vector) -> Vector:
 
 
 def _least_seconds(distance: Vector, robot: Robot) -> Vector:
-    """Half a cosine over d in T peaks at a speed of pi d / 2T, and at pi^2 d / 2T^2."""
     if robot.max_speed is None or robot.max_acceleration is None:
         raise ValueError("an agent needs the robot's limits of speed and acceleration")
-    reach = np.pi * distance / (2 * LIMIT_SHARE)
-    least: Vector = np.maximum(
-        reach / robot.max_speed, np.sqrt(np.pi * reach / robot.max_acceleration)
-    )
+    speed, acceleration = LIMIT_SHARE * robot.max_speed, LIMIT_SHARE * robot.max_acceleration
+    return easing_seconds(distance, speed, acceleration)
+
+
+def easing_seconds(distance: Vector, speed: Vector, acceleration: Vector) -> Vector:
+    """Half a cosine over d in T peaks at a speed of pi d / 2T, and at pi^2 d / 2T^2."""
+    reach = np.pi * distance / 2
+    least: Vector = np.maximum(reach / speed, np.sqrt(np.pi * reach / acceleration))
     return least
 
 

@@ -45,6 +45,7 @@ class Responses:
             refused=bool(refusals or (cut and cut.reason == 'content_filter')),
             input_tokens=usage.input_tokens if usage else 0,
             output_tokens=usage.output_tokens if usage else 0,
+            cut_off=bool(cut and cut.reason == 'max_output_tokens'),
         )
 
 
@@ -83,6 +84,7 @@ class ChatCompletions:
             input_tokens=usage.prompt_tokens if usage else 0,
             # Some servers count reasoning in the total alone.
             output_tokens=usage.total_tokens - usage.prompt_tokens if usage else 0,
+            cut_off=choice.finish_reason == 'length',
         )
 
 

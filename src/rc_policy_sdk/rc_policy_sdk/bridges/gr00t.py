@@ -142,6 +142,6 @@ def _check_against(profile: Profile, modalities: _Modalities) -> None:
     returned = modalities.action.modality_keys
     if missing := [key for key in profile.actions if key not in returned]:
         raise UserError(
-            f"its actions are {returned}, without the profile's {missing}; "
-            'only targets for joints can be run'
+            f"its actions are {returned}, without the profile's {missing}: "
+            "name its own keys under the profile's actions"
         )

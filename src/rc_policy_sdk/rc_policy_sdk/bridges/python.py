@@ -70,10 +70,16 @@ class PythonClient:
             upper=upper,
             home=to_model(robot.home),
             kinds=robot.kinds,
+            hands=robot.hands,
         )
         return self._policy(
             replace(
-                inputs.source, positions=inputs.whole_state, images=inputs.images, robot=converted
+                inputs.source,
+                positions=inputs.whole_state,
+                images=inputs.images,
+                robot=converted,
+                tail=inputs.tail,
+                delay=inputs.delay,
             )
         )
 

@@ -16,6 +16,18 @@ from rc_policy_sdk.bridges.openpi import WebSocketClient
 from rc_policy_sdk.bridges.remote import Server
 from rc_policy_sdk.profiles.profile import Profile, load_profile
 
+# RoboArena's client hands these to DROID's own code, which takes a velocity as an angular one.
+_DROID_POSE = {'frame': 'base', 'lengths': 'metres', 'angles': 'radians'}
+_POSES = {
+    'cartesian_position': _DROID_POSE | {'rotation': 'roll_pitch_yaw'},
+    'cartesian_velocity': {
+        **_DROID_POSE,
+        'rotation': 'rotation_vector',
+        'shift_step': 0.075,
+        'turn_step': 0.15,
+    },
+}
+
 
 class _Greeting(Model):
     """Holds what a server says that it needs."""
@@ -49,6 +61,7 @@ def _adapt(profile: Profile, greeting: _Greeting) -> Profile:
         'its greeting',
         action_space=greeting.action_space,
         velocity_step=profile.velocity_step if greeting.action_space == 'joint_velocity' else None,
+        poses=profile.poses or _POSES.get(greeting.action_space),
         cameras=cameras,
         image=size and {'height': size[0], 'width': size[1], 'fit': 'stretch'},
         state=profile.state | {'observation/cartesian_position': ['cartesian_pose']},

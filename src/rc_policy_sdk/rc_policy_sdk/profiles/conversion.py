@@ -8,8 +8,7 @@ from rc_core.backend import Frame
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_policy_sdk.policy import Robot
-from rc_policy_sdk.profiles.franka import POSES
-from rc_policy_sdk.profiles.profile import ImageFormat, Parts, Profile, joint_indices
+from rc_policy_sdk.profiles.profile import ImageFormat, Profile
 
 # Models overshoot, and their own clients clip. But clipping a value that is this many whole
 # ranges out would hide a mistake in units from the safety monitor.
@@ -51,17 +50,9 @@ class Conversion:
     def to_model(self, positions: Vector) -> Vector:
         return np.asarray(np.clip(self._scale * positions + self._shift, self._low, self._high))
 
-    def state(self, parts: Parts, positions: Vector) -> Vector:
-        converted = self.to_model(positions)
-        values: list[float] = []
-        for part in parts:
-            if not isinstance(part, str):
-                values.append(part)
-            elif part in POSES:
-                values.extend(POSES[part](positions))
-            else:
-                values.extend(converted[joint_indices([part], self._names)])
-        return np.array(values)
+    def actions_to_model(self, rows: Vector) -> Vector:
+        velocities = rows * self._scale / (self._profile.velocity_step or 1)
+        return np.where(self._steps, velocities, self.to_model(rows))
 
     def to_robot(self, actions: Vector) -> Vector:
         """Rows of positions; for joint_velocity, the arm's values are steps."""
@@ -113,8 +104,11 @@ class Resampler:
         self._owed += duration - count
         # A row is the target for the end of its step.
         own = np.arange(1, len(rows) + 1) / len(rows)
-        times = np.arange(1, count + 1) / count
-        return np.column_stack([np.interp(times, own, joint) for joint in rows.T])
+        return interpolate(rows, own, np.arange(1, count + 1) / count)
+
+
+def interpolate(rows: Vector, own_times: Vector, times: Vector) -> Vector:
+    return np.column_stack([np.interp(times, own_times, column) for column in rows.T])
 
 
 def fit_image(frame: Frame, image: ImageFormat | None) -> Frame:

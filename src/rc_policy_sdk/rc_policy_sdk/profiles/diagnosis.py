@@ -1,14 +1,18 @@
 """Finds what is wrong with a model's replies, and the likely reason."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rc_core.embodiment import Embodiment, Vector
+from rc_core.hands import hands_of, nominal_poses
+from rc_core.poses import Hand, PoseLayout
 from rc_policy_sdk.policy import Robot
 from rc_policy_sdk.profiles.conversion import Conversion
-from rc_policy_sdk.profiles.profile import Profile, load_profile
+from rc_policy_sdk.profiles.pose_diagnosis import PoseDiagnosis
+from rc_policy_sdk.profiles.pose_format import PoseFormat
+from rc_policy_sdk.profiles.profile import Gripper, Profile, load_profile
 
 GRIPPER_SCALE = '0..1 and 0..100 confused (gripper)'
 
@@ -22,13 +26,69 @@ class Reply:
     """Holds a model's actions, and the pose that it was shown."""
 
     pose: Vector  # the robot's, in SI
-    actions: Vector  # steps x joints, in the model's units
+    actions: Vector  # a row a step, in the model's units and in the order of `all`
+    hand_poses: Vector | None = None  # those that it was shown, if not the nominal ones
+
+
+def plain_profile(robot: Embodiment, *, poses: bool = False, relative: bool = False) -> Profile:
+    """Describe a policy that works in a site's own units. Steps of joints count as positions."""
+    form = PoseFormat(frame='base', rotation='quaternion_xyzw', lengths='metres', origin='robot')
+    return Profile.model_construct(
+        format=1,
+        embodiment=robot.name,
+        rate=robot.control_rate,
+        units='radians',
+        gripper=Gripper(closed=0, open=1),
+        action_space=('cartesian_velocity' if relative else 'cartesian_position')
+        if poses
+        else 'joint_position',
+        poses=form if poses else None,
+        cameras={},
+    )
+
+
+def plain_pose_reply(robot: Embodiment, pose: Vector, rows: Vector) -> Reply:
+    """Take the rows of a chunk of poses as a reply under `plain_profile`."""
+    layout = PoseLayout(robot.joint_names, hands_of(robot))
+    poses, others = layout.split(rows)
+    joints = np.tile(pose, (len(rows), 1))
+    joints[:, layout.others] = others
+    columns = plain_profile(robot, poses=True).columns(robot.joint_names, layout.hands)
+    return Reply(pose, columns.join(joints, poses)[:, columns.own])
 
 
 class Diagnosis:
     """Finds faults in replies. A new pose may make a model jump, so most poses must agree."""
 
-    def __init__(self, embodiment: Embodiment, profile: Profile, replies: Sequence[Reply]) -> None:
+    def __init__(
+        self,
+        embodiment: Embodiment,
+        profile: Profile,
+        replies: Sequence[Reply],
+        hands: Sequence[Hand] = (),
+    ) -> None:
+        """`hands` are a site's, which may have mounted its arms elsewhere."""
+        hands = hands or hands_of(embodiment)
+        columns = profile.columns(embodiment.joint_names, hands)
+        finite = np.isfinite(np.concatenate([reply.actions for reply in replies])).all(axis=0)
+        self._not_finite = [columns.names[c] for c in np.array(columns.own)[~finite]]
+        self._of_poses: PoseDiagnosis | None = None
+        if profile.poses and profile.sends_poses:
+            # The hands' joints are taken to stay, so that what follows judges only the others.
+            to_model = Conversion(profile, Robot.of(embodiment)).to_model
+            parts = [columns.split(reply.actions, to_model(reply.pose)) for reply in replies]
+            shown = [
+                nominal_poses(embodiment, reply.pose)
+                if reply.hand_poses is None
+                else reply.hand_poses
+                for reply in replies
+            ]
+            answers = [(seen, poses) for seen, (_, poses) in zip(shown, parts, strict=True)]
+            self._of_poses = PoseDiagnosis(profile.poses, hands, profile.relative, answers)
+            replies = [
+                replace(reply, actions=joints)
+                for reply, (joints, _) in zip(replies, parts, strict=True)
+            ]
         self._embodiment = embodiment
         self._profile = profile
         self._arm = embodiment.mask('arm')
@@ -39,13 +99,14 @@ class Diagnosis:
         self._largest = np.abs(self._all[:, self._arm]).max(initial=0)
 
     def faults(self) -> Iterator[str]:
-        if not np.isfinite(self._all).all():
-            joints = np.flatnonzero(~np.isfinite(self._all).all(axis=0))
+        if self._not_finite:
             yield (
-                f'values that are not finite, for {", ".join(self._names[i] for i in joints)}. '
+                f'values that are not finite, for {", ".join(dict.fromkeys(self._not_finite))}. '
                 'Likely: normalisation by a spread of zero, or an overflow in float16'
             )
             return
+        if self._of_poses:
+            yield from self._of_poses.faults()
         if self._profile.action_space == 'joint_velocity':
             yield from self._velocity_faults()
         elif symptom := self._out_of_range() or self._jump():
@@ -55,7 +116,7 @@ class Diagnosis:
 
     def plain_mistake(self) -> str:
         """What no model with this profile would answer, even to a picture that means nothing."""
-        if reason := self._misreading():
+        if reason := (self._of_poses and self._of_poses.plain_mistake()) or self._misreading():
             return reason
         usual = np.median(self._all, axis=0)  # so that one wild step proves nothing
         if self._profile.action_space == 'joint_velocity':

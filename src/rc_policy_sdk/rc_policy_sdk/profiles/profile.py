@@ -1,32 +1,29 @@
 """Defines, checks and loads the profile file."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from rc_core.embodiment import Embodiment, load_embodiment
 from rc_core.errors import UserError
+from rc_core.hands import hands_of, require_hands
 from rc_core.models import Identifier, Model, Number, parse, read_yaml, unknown
+from rc_core.poses import IDENTITY, Hand
 from rc_core.wire import MAX_CHUNK_STEPS
 from rc_core.yaml_files import names_a_yaml_file
+from rc_policy_sdk.profiles.columns import Columns
 from rc_policy_sdk.profiles.franka import POSES
+from rc_policy_sdk.profiles.pose_format import PoseFormat
 
 _SHIPPED = Path(__file__).parent
 _Key = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 _Side = Annotated[int, Field(ge=8, le=4096, strict=True)]
-# Each is `all`, a joint or `first..last`; in a state, also a number or one of POSES.
+_Steps = Annotated[int, Field(ge=1, le=MAX_CHUNK_STEPS, strict=True)]
+# Each is `all`, a joint, `first..last` or a hand; in a state, also a number or one of POSES.
 Parts = Annotated[tuple[str | Number, ...], Field(min_length=1, max_length=64)]
-
-
-def _refuse_cartesian(space: object) -> object:
-    if isinstance(space, str) and space.startswith('cartesian'):
-        raise ValueError(
-            f'{space} cannot be run: a site takes joint targets, and has no inverse kinematics. '
-            'Have the server return joint_position or joint_velocity'
-        )
-    return space
 
 
 class ImageFormat(Model):
@@ -68,11 +65,12 @@ class Profile(Model):
     signs: dict[str, Literal[1, -1]] = Field(default_factory=dict)
     offsets: dict[str, Number] = Field(default_factory=dict)
     gripper: Gripper | None = None
-    action_space: Annotated[
-        Literal['joint_position', 'joint_velocity'], BeforeValidator(_refuse_cartesian)
+    action_space: Literal[
+        'joint_position', 'joint_velocity', 'cartesian_position', 'cartesian_velocity'
     ]
     velocity_step: Annotated[Number, Field(gt=0)] | None = None
-    steps: Annotated[int, Field(ge=1, le=MAX_CHUNK_STEPS, strict=True)] | None = None
+    poses: PoseFormat | None = None
+    steps: _Steps | None = None
 
     cameras: Annotated[dict[_Key, Identifier], Field(max_length=16)]
     image: ImageFormat | None = None
@@ -85,6 +83,9 @@ class Profile(Model):
     images_key: _Key | None = None
     channels_first: bool = False
     constants: dict[_Key, str | bool | int | float] = Field(default_factory=dict)
+    tail_key: _Key | None = None
+    tail_steps: _Steps | None = None
+    delay_key: _Key | None = None
 
     @model_validator(mode='before')
     @classmethod
@@ -110,31 +111,76 @@ class Profile(Model):
         if (self.action_space == 'joint_velocity') != (self.velocity_step is not None):
             raise ValueError('velocity_step, the step for an action of 1, goes with joint_velocity')
         self.check_rate(robot.control_rate)
+        if self.tail_steps and not self.tail_key:
+            raise ValueError('tail_steps, the length of the tail that is sent, goes with tail_key')
+        self._check_poses(robot)
         self._check_parts(robot)
         return self
 
+    def _check_poses(self, robot: Embodiment) -> None:
+        if self.poses is None:
+            if self.sends_poses:
+                raise ValueError(
+                    f'poses: say how {self.action_space} is written, such as '
+                    '{frame: base, rotation: roll_pitch_yaw, lengths: metres, angles: radians}'
+                )
+            return
+        try:
+            hands = require_hands(robot)
+        except UserError as error:
+            raise ValueError(f'poses: {error}') from None
+        _check_known('poses.tools', 'hand', self.poses.tools, [hand.name for hand in hands])
+        if self.poses.origin is None and any(hand.base != IDENTITY for hand in hands):
+            raise ValueError(
+                f'poses.origin: each arm of {robot.name} has a base, so say whether poses count '
+                "from that (arm) or from the robot's base frame (robot)"
+            )
+        if self.poses.shift_step and self.action_space != 'cartesian_velocity':
+            raise ValueError('poses.shift_step goes with cartesian_velocity')
+
     def _check_parts(self, robot: Embodiment) -> None:
-        names = robot.joint_names
+        columns = self.columns(robot.joint_names, hands_of(robot))
         for parts in self.state.values():
             for part in parts:
                 if part in POSES:
                     if robot.name != 'droid':
                         raise ValueError(f'state: {part} is known for droid only')
                 elif isinstance(part, str):
-                    joint_indices([part], names)
-        driven = [i for parts in self.actions.values() for i in joint_indices(parts, names)]
-        for index, name in enumerate(names):
-            if driven.count(index) != 1:
-                raise ValueError(
-                    f'actions: {name} must appear once, not {driven.count(index)} times'
-                )
+                    columns.find([part])
+        driven = [column for parts in self.actions.values() for column in columns.find(parts)]
+        for column, name in enumerate(columns.names):
+            times = driven.count(column)
+            if column in columns.own and times != 1:
+                raise ValueError(f'actions: {name} must appear once, not {times} times')
+            if column not in columns.own and times:
+                raise ValueError(f'actions: {name} has no place in {self.action_space}')
+
+    @property
+    def sends_poses(self) -> bool:
+        return self.action_space.startswith('cartesian')
+
+    @property
+    def relative(self) -> bool:
+        """Whether its actions are steps."""
+        return self.action_space.endswith('velocity')
+
+    def columns(self, joint_names: tuple[str, ...], hands: Sequence[Hand]) -> Columns:
+        if self.poses is None:
+            return Columns(joint_names, (), 0, as_poses=False)
+        return Columns(joint_names, hands, self.poses.size, self.sends_poses)
 
     def check_rate(self, control_rate: float) -> None:
-        if self.action_space == 'joint_velocity' and control_rate != self.rate:
+        if self.relative and control_rate != self.rate:
             raise ValueError(
-                f'joint_velocity at {self.rate:g} Hz cannot run on a robot at {control_rate:g} Hz: '
-                'each step starts from the measured pose, so they cannot be resampled'
+                f'{self.action_space} at {self.rate:g} Hz cannot run on a robot at '
+                f'{control_rate:g} Hz: each step starts from the measured pose, so they cannot '
+                'be resampled'
             )
+
+    def digest(self, weights: str = '') -> str:
+        """A profile changes what a model does, so it is part of the revision, as `weights` are."""
+        settings = self.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256((weights + settings).encode()).hexdigest()[:8]
 
     def changed(self, source: str, **changes: object) -> 'Profile':
         return parse(Profile, self.model_dump() | changes, source)
@@ -144,15 +190,8 @@ class Profile(Model):
 
 
 def joint_indices(parts: Iterable[str | float], names: tuple[str, ...]) -> list[int]:
-    indices: list[int] = []
-    for part in parts:
-        ends = [names[0], names[-1]] if part == 'all' else str(part).split('..', 1)
-        _check_known(str(part), 'joint', ends, names)
-        first, last = names.index(ends[0]), names.index(ends[-1])
-        if first > last:
-            raise ValueError(f'{part}: {ends[0]} comes after {ends[-1]}')
-        indices += range(first, last + 1)
-    return indices
+    """Raises a ValueError for a part that is not made of joints."""
+    return Columns(names, (), 0, as_poses=False).find(parts)
 
 
 def _check_known(place: str, kind: str, names: Iterable[str], known: Iterable[str]) -> None:

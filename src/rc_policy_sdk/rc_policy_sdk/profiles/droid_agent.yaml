@@ -1,0 +1,15 @@
+# For an agent that moves the hand. The tool is between the fingertips, and its z points ahead.
+format: 1
+embodiment: droid
+rate: 15
+units: radians
+gripper: {closed: 0, open: 1}
+action_space: cartesian_position
+cameras: {}
+poses:
+  frame: base
+  rotation: roll_pitch_yaw
+  lengths: metres
+  angles: radians
+  tools:
+    hand: {position: [0, 0, 0.155]}
