@@ -255,3 +255,27 @@ def test_after_a_providers_error_warm_ups_fail_until_it_answers(provider, status
     for _ in range(2):
         trial.turn(warm_up=True)
     assert len(provider.requests) == 1
+
+
+def cut_off(api):
+    """A reply that a limit on tokens ended, though what there is of its call can be read."""
+    path, changes = {
+        'anthropic': ('/v1/messages', {'stop_reason': 'max_tokens'}),
+        'openai': ('/v1/responses', {'incomplete_details': {'reason': 'max_output_tokens'}}),
+        'compatible': ('/v1/chat/completions', {}),
+    }[api]
+    body = reply_body(path, call('move', targets={'shoulder_pan': 1})) | changes
+    for choice in body.get('choices', ()):
+        choice['finish_reason'] = 'length'
+    return body
+
+
+@every_api
+def test_a_reply_that_is_cut_off_is_never_run_and_is_no_mistake(provider, api):
+    trial = Trial(provider, api)
+    rows, _ = trial.turn(cut_off(api), call('move', targets={'gripper': 0}))
+    assert (rows[-1][5], rows[:, 0].any()) == (0, False)
+    assert sum(note.output_tokens for note in trial.notes) == 2 * 34
+    rows, done = trial.turn(*[cut_off(api)] * 3)
+    assert (len(rows), rows[:, 0].any(), done) == (1, False, False)
+    assert 'no mistake of the model' in trial.notes[-1].text

@@ -61,7 +61,7 @@ def agent_entry(
     return Entry(
         name,
         load,
-        joined_revision(revision, which, agent_effort, profile and profile.digest()),
+        joined_revision(revision, which, agent_effort, profile.digest() if profile else ''),
         embodiment=embodiment,
         cameras=cameras,
         agent=True,

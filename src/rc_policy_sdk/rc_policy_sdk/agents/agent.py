@@ -128,7 +128,7 @@ class Agent:
             # Every reply but a last one has a step, so this one was discarded.
             start, self._turns[-1].result = self._turns[-1].start, _TOO_LATE
             observation.record(Note(f'Result of the call before: {_TOO_LATE}'))
-        hands = self._profile and HandMoves(self._profile, observation, start.hands)
+        hands = HandMoves(self._profile, observation, start.hands) if self._profile else None
         if hands:
             start = replace(start, hands=hands.start)
         if not self._turns:

@@ -29,11 +29,12 @@ table, an object or itself ends the trial with no score. When the task is comple
 
 The joints:
 {joints}"""
-_HAND_RULES = """\
-You move the arms by their hands: {names}. A hand's pose is measured from {origin}, with x forward, \
-y left and z up. A position is [x, y, z] in {lengths}. A rotation is {rotation}. In a move, a \
-hand's position and rotation say {meaning}. A hand goes as near as it can to a pose that is out of \
-reach."""
+_HAND_RULES = (
+    "You move the arms by their hands: {names}. A hand's pose is measured from {origin}, with x "
+    'forward, y left and z up. A position is [x, y, z] in {lengths}. A rotation is {rotation}. '
+    "In a move, a hand's position and rotation say {meaning}. A hand goes as near as it can to a "
+    'pose that is out of reach.'
+)
 _ROTATIONS = {
     'roll_pitch_yaw': '[roll, pitch, yaw] about the fixed x, y and z axes',
     'intrinsic_xyz': 'three turns about its own x, y and z axes, in that order',

@@ -13,7 +13,7 @@ from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_policy_sdk import Robot
 from rc_policy_sdk.profiles.conversion import Conversion, Resampler, fit_image
-from rc_policy_sdk.profiles.franka import cartesian_pose, gr00t_eef_9d
+from rc_policy_sdk.profiles.franka import POSES, cartesian_pose
 from rc_policy_sdk.profiles.profile import ImageFormat, load_profile, shipped_profiles
 
 pytestmark = pytest.mark.quick
@@ -38,6 +38,10 @@ BY_HAND = {
     'molmoact2_droid': ([*ARM, 0.25], [*ARM, 0.75]),
     'molmoact2_yam': (YAM, YAM),
     'pi05_droid': ([*ARM, 0], [*ARM, 1]),
+    'droid_agent': ([*ARM, 0.25], [*ARM, 0.25]),
+    'g1_agent': (G1, G1),
+    'so101_agent': (SO101, SO101),
+    'yam_agent': (YAM, YAM),
 }
 
 
@@ -150,8 +154,27 @@ def test_the_angles_are_scipys_as_droid_and_gr00t_read_them(angles):
         turn = turn * Rotation.from_euler('XZ', [twist * pi / 2, angle])
     pose = cartesian_pose(np.array(angles))
     assert (Rotation.from_euler('xyz', pose[3:]) * turn.inv()).magnitude() < 1e-6
-    axes = Rotation.from_euler('XYZ', pose[3:]).as_matrix() @ [[0, 0, -1], [-1, 0, 0], [0, 1, 0]]
-    assert gr00t_eef_9d(np.array(angles)) == pytest.approx([*pose[:3], *axes[:2].ravel()])
+    for part, order in (('gr00t_eef_9d', 'xyz'), ('gr00t_eef_9d_intrinsic', 'XYZ')):
+        turn = Rotation.from_euler(order, pose[3:]).as_matrix()
+        axes = turn @ [[0, 0, -1], [-1, 0, 0], [0, 1, 0]]
+        expected = [*pose[:3], *axes[:2].ravel()]
+        assert POSES[part](np.array(angles)) == pytest.approx(expected, abs=1e-9)
+
+
+def test_released_profiles_keep_their_revisions():
+    released = {
+        'gr00t_droid': 'fc9efa29',
+        'gr00t_g1': 'ab653450',
+        'gr00t_so101_degrees': '5bd69fed',
+        'gr00t_so101_percent': '05bddaaa',
+        'molmoact2_droid': 'a2534088',
+        'molmoact2_yam': 'b1227c39',
+        'pi05_droid': 'ab510d79',
+        'so101_degrees': 'f7bd0a45',
+        'so101_legacy': 'fbf9f254',
+        'so101_percent': 'ce6fae1f',
+    }
+    assert {name: load_profile(name).digest() for name in released} == released
 
 
 @pytest.mark.parametrize('field', ['units', 'rate', 'gripper', 'action_space', 'cameras'])
@@ -169,7 +192,7 @@ def test_nothing_that_moves_a_robot_has_a_default(team, field):
         ({'extends': 'mine.yaml'}, 'unknown profile'),
         ({'extends': ['pi05_droid']}, 'unknown profile'),
         ({'embodiment': 'franka'}, 'unknown embodiment'),
-        ({'cameras': {'image': 'wirst'}}, "did you mean 'wrist'"),
+        ({'cameras': {'image': 'Wrist cam'}}, 'lower-case letters'),
         ({'image': {'width': 224, 'height': 224}}, 'image.fit'),
         ({'signs': {'joint1': 2}}, 'signs.joint1'),
         ({'signs': {'gripper': -1}}, "signs: unknown joint 'gripper'"),
@@ -181,7 +204,7 @@ def test_nothing_that_moves_a_robot_has_a_default(team, field):
         ({'steps': 0}, 'steps'),
         ({'velocity_step': -0.2}, 'velocity_step'),
         ({'velocity_step': None}, 'goes with joint_velocity'),
-        ({'action_space': 'cartesian_position'}, 'no inverse kinematics'),
+        ({'action_space': 'cartesian_position', 'velocity_step': None}, 'poses: say how'),
         ({'state': {'state': ['joint7..joint1']}}, 'comes after'),
         ({'actions': {'actions': ['joint1..joint7']}}, 'gripper must appear once'),
         ({'actions': {'actions': ['all', 'joint1']}}, 'joint1 must appear once'),

@@ -124,8 +124,6 @@ def test_two_slots_keep_their_episodes_apart_by_session(team):
 @pytest.mark.parametrize(
     ('greeting', 'profile', 'reason'),
     [
-        ({'action_space': 'cartesian_position'}, None, 'cartesian_position cannot be run'),
-        ({'action_space': 'cartesian_velocity'}, None, 'no inverse kinematics'),
         ({'action_space': 'torque'}, None, 'action_space'),
         ({'needs_stereo_camera': True}, None, 'stereo'),
         ({'image_resolution': (10**6, 10**6)}, None, '4096'),
@@ -173,7 +171,7 @@ def test_gr00t_gets_this_episodes_earlier_frame_in_either_encoding(team, npy):
     [
         ({'video': ['top']}, r"needs \['top'\].*wrist_image_left"),
         ({'state_keys': ['projected_gravity']}, 'projected_gravity'),
-        ({'action_keys': ['motion_token']}, 'only targets for joints'),
+        ({'action_keys': ['motion_token']}, 'name its own keys'),
         ({'video_steps': [-20, 0]}, 'divides them all'),
     ],
 )
