@@ -129,7 +129,7 @@ def test_a_minute_long_task_from_a_folded_pose_with_one_camera_called_top(qtbot,
         window.sees('start_pose', 'home: {shoulder_pan: 0.0, shoulder_lift: -0.')
         window.write('start_pose', 'shoulder_lift: 1.2, elbow_flex: 0')
         window.take('Get a pair')
-        window.sees('notice', 'Nothing was drawn: in the start pose, the hand touches the surface')
+        window.sees('notice', 'Nothing was drawn: in the start pose, the jaw touches the surface')
         window.write('start_pose', 'shoulder_pan: 0.3')
         window.take('Get a pair')
         window.sees('step_title', 'Home the arm')

@@ -22,12 +22,12 @@ def degrees(*angles):
 FOLDED = degrees(0, -104, 97, 70, 0)
 
 
-@pytest.mark.parametrize('pose', [FOLDED, degrees(20, -100, 99, 76, -90)])
-def test_an_so101_folds_to_its_start_pose_and_a_policy_leads_it_away_again(pose):
+@pytest.mark.parametrize(('pose', 'lift'), [(FOLDED, 0.1), (degrees(20, -100, 99, 76, -90), 0.2)])
+def test_an_so101_folds_to_its_start_pose_and_a_policy_leads_it_away_again(pose, lift):
     site = OfflineLoop.in_scene(SO101, 0, pose)
     for rollout in ('a', 'b'):
         assert not site.monitor.stop_reason
-        assert site.read().positions == pytest.approx(pose, abs=0.1)
+        assert site.read().positions == pytest.approx(pose, abs=lift)
         site.monitor.arm(rollout, 60, pose)
         site.send(np.tile(SO101.vector('home'), (60, 1)))
         site.finish()

@@ -19,6 +19,7 @@ from rc_guard.paths import find_path
 # A folded arm has each joint this many radians from its `park` position, at most.
 _FOLDED = 0.4
 _DEEPEST_OVERLAP = 0.025  # m
+_MOST_LIFT = 0.2  # rad by which a joint may stop short, to keep the hand off the surface
 _SHARES = np.linspace(0, 1, 21)  # of the way from a folded pose to the parked one
 
 
@@ -39,8 +40,8 @@ def plan_start(guard: Guard | None, limited: Embodiment, pose: Vector) -> Start:
     body = guard.constraint == 'body'
     goal, approach, body_floor = pose, None, guard.least_gaps
     if (parked := _unfolded(limited, pose)) is not None and guard.touching(pose):
-        _require(guard, pose, np.full(len(body), -_DEEPEST_OVERLAP))
         line = pose + _SHARES[:, None] * (parked - pose)
+        line = line[np.abs(line - pose).max(axis=1) <= _MOST_LIFT]
         off_the_surface = np.where(guard.constraint == 'surface', guard.clearance, -np.inf)
         goal = next((each for each in line if not _worst(guard, each, off_the_surface)), pose)
         approach, body_floor = parked, np.full(len(body), -_DEEPEST_OVERLAP)

@@ -1,6 +1,7 @@
 """Gives a simulated camera of any name the view that its name suggests."""
 
 import math
+import re
 import zlib
 
 from rc_sim.engine import mujoco
@@ -25,7 +26,7 @@ def add_view(spec: mujoco.MjSpec, rig: Rig, name: str) -> None:
     """Add a camera, unless the model has one of this name."""
     if name in [camera.name for camera in spec.cameras]:
         return
-    if any(word in name for word in _ON_A_HAND) and (own := _on_the_robot(spec, name)):
+    if not _words(name).isdisjoint(_ON_A_HAND) and (own := _on_the_robot(spec, name)):
         own.parent.add_camera(name=name, pos=own.pos, fovy=own.fovy, **_orientation(own))
         return
     view = rig.camera if name == rig.camera.name else _fixed_view(rig, name)
@@ -38,10 +39,14 @@ def add_view(spec: mujoco.MjSpec, rig: Rig, name: str) -> None:
     )
 
 
+def _words(name: str) -> set[str]:
+    return set(re.findall('[a-z]+', name))
+
+
 def _on_the_robot(spec: mujoco.MjSpec, name: str) -> mujoco.MjsCamera | None:
     """Find the robot's own camera, on the side that the name gives if there are two."""
     own = [camera for camera in spec.cameras if camera.parent.name != spec.worldbody.name]
-    return next((camera for camera in own if camera.name in name), own[0] if own else None)
+    return next((camera for camera in own if camera.name in _words(name)), own[0] if own else None)
 
 
 def _orientation(camera: mujoco.MjsCamera) -> dict[str, object]:
@@ -52,7 +57,7 @@ def _orientation(camera: mujoco.MjsCamera) -> dict[str, object]:
 
 def _fixed_view(rig: Rig, name: str) -> Camera:
     """Any other name gets a bearing of its own, the same at every start."""
-    word = next((word for word in _FIXED if word in name), None)
+    word = next((word for word in _FIXED if word in _words(name)), None)
     bearing, elevation = _FIXED[word] if word else (zlib.crc32(name.encode()) % 161 - 80, 40)
     bearing_rad, elevation_rad = math.radians(bearing), math.radians(elevation)
     far = rig.reach[1]
