@@ -16,6 +16,7 @@ import numpy as np
 from bench.cheats import doctored, pairs_of, with_organisations
 from bench.ranking.common import Settings, abilities, show, simulate, timed, with_error
 from bench.ranking.real import real_pairs
+from bench.ranking.scenes import drawn_scenes, quick_state
 from rc_arena.results.audit import audit_incidents
 from rc_arena.results.incidents import Incidents, SideIncidents
 from rc_ranking import (
@@ -30,7 +31,7 @@ from rc_ranking import (
     read_results,
 )
 from rc_ranking.analysis.simulation import MODEL_WRONG, NO_FLAWS, SimulatedArena
-from rc_ranking.arrays import Bools, Floats
+from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import Labels
 from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT
@@ -69,14 +70,35 @@ def _matched(
         while len(sides) < size:
             unseen.append(draw_pair(state, arena.policies, unseen, rng))
             sides.append([arena.policies.index(name) for name in unseen[-1]])
-        honest = with_organisations(
-            arena.run(np.array(sides)), np.random.default_rng(seed + 1), cheat=0.15
-        )
-        results = doctored(honest, pairs_of(honest, 'cheat'), MIDDLING)
+        honest, results = _favouring(arena, seed + 1, np.array(sides))
         (board,) = rank(results if protected else _bare(results))
         state = MatchState.from_results(board.counted, board.estimate)
         if size in (200, 400, 800, 1600):
             yield honest, results, board
+
+
+def scenes(settings: Settings) -> None:
+    """As `carry`, on its arenas and at its numbers of rollouts, but with scenes of up to eight."""
+    runs = defaultdict(list)
+    sizes = 400, 800, 3200
+    for rng in settings.rngs('carry', 80):
+        arena = SimulatedArena(np.sort(abilities(rng)), 1600, rng, flaws=HONEST, sides=8)
+        scored = partial(_favouring, arena, rng.integers(2**32))
+        learn = partial(_learn, scored)
+        tables = drawn_scenes(arena.policies, learn, sizes, rng, cost=lambda sides: sides)
+        for size, sides in zip(sizes, tables, strict=True):
+            runs[size].append(_outcome(*scored(sides), MIDDLING))
+    show(['rollouts', *ERRORS], [[size, *_summary(run)] for size, run in runs.items()])
+
+
+def _favouring(arena: SimulatedArena, seed: int, sides: Ints) -> tuple[Results, Results]:
+    """The honest scores, and those where 15% of the trials favour one policy."""
+    honest = with_organisations(arena.run(sides), np.random.default_rng(seed), cheat=0.15)
+    return honest, doctored(honest, pairs_of(honest, 'cheat'), MIDDLING)
+
+
+def _learn(scored: Callable[[Ints], tuple[Results, Results]], sides: Ints) -> MatchState:
+    return quick_state(screen(scored(sides)[1])[0])
 
 
 def subtle(settings: Settings) -> None:
@@ -309,7 +331,9 @@ def _summary(runs: list[list[float]]) -> list[str]:
     return [*moves, with_error(caught, digits=0), with_error(accused, digits=2)]
 
 
-SECTIONS = {run.__name__: run for run in (carry, subtle, real, honest, audit, reliance, speed)}
+SECTIONS = {
+    run.__name__: run for run in (carry, scenes, subtle, real, honest, audit, reliance, speed)
+}
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 
 from bench.ranking.common import Settings, cpu_seconds
 
-SECTIONS = ('real', 'compare', 'flaws', 'efficiency', 'scale', 'refit', 'accuracy')
+SECTIONS = ('real', 'compare', 'flaws', 'efficiency', 'hours', 'scale', 'refit', 'accuracy')
 
 
 @click.command()

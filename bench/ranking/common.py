@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +67,33 @@ def with_error(runs: ArrayLike, scale: float = 100, digits: int = 1) -> str:
     """The mean of independent runs, and its standard error."""
     values = scale * np.asarray(runs, dtype=float)
     return f'{values.mean():.{digits}f} ± {values.std(ddof=1) / np.sqrt(len(values)):.{digits}f}'
+
+
+def with_spread(resampled: Floats, digits: int) -> str:
+    """A figure, and its standard error from the resamples that follow it."""
+    return f'{resampled[0]:.{digits}f} ± {resampled[1:].std():.{digits}f}'
+
+
+def crossing(sizes: Sequence[float], errors: Floats, target: float) -> Floats:
+    """Where a line through each row of errors meets the target, on logarithmic scales."""
+    slope, intercept = np.polyfit(np.log(sizes), np.log(errors.T), 1)
+    needed: Floats = np.exp((np.log(target) - intercept) / slope)
+    return needed
+
+
+def needed_for_order(sizes: Sequence[float], in_order: Floats, target: float) -> Floats:
+    """Where each curve of the share in order meets the target. A line is steadier than two points.
+
+    With normal abilities and errors, tan(pi x the misordered share) is the ratio of their
+    deviations, so its logarithm falls in a line with that of the trials.
+    """
+    return crossing(sizes, np.tan(np.pi * (1 - in_order)), np.tan(np.pi * (1 - target)))
+
+
+def without(results: Results, columns: Sequence[str]) -> Results:
+    blank = Results.from_columns(results.policy)
+    hidden: dict[str, Any] = {name: getattr(blank, name) for name in columns}
+    return replace(results, **hidden)
 
 
 def show(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

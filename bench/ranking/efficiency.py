@@ -3,11 +3,18 @@
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from bench.ranking.common import Settings, abilities, show, with_error
+from bench.ranking.common import (
+    Settings,
+    abilities,
+    needed_for_order,
+    show,
+    with_error,
+    with_spread,
+    without,
+)
 from rc_ranking import Estimate, Results, fit
 from rc_ranking.analysis.concordance import share_in_order
 from rc_ranking.analysis.planning import matched_run
@@ -92,11 +99,8 @@ def contest(flaws: Flaws, rng: np.random.Generator, with_coverage: bool) -> dict
     return runs
 
 
-def _shown(arena: SimulatedArena, without: tuple[str, ...], sides: Ints) -> Results:
-    results = arena.run(sides)
-    blank = Results.from_columns(results.policy)
-    hidden: dict[str, Any] = {name: getattr(blank, name) for name in without}
-    return replace(results, **hidden)
+def _shown(arena: SimulatedArena, hidden: tuple[str, ...], sides: Ints) -> Results:
+    return without(arena.run(sides), hidden)
 
 
 def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
@@ -110,32 +114,17 @@ def report(title: str, arenas: list[dict[Contender, Run]]) -> None:
         curves = np.array([one.in_order for one in runs])[picks].mean(axis=1)
         count = f'over {sizes[-1]}'
         if curves[0, -1] >= TARGET:
-            needed[contender] = _pairs_needed(sizes, curves)
-            count = _with_spread(needed[contender], 0)
+            needed[contender] = needed_for_order(sizes, curves, TARGET)
+            count = with_spread(needed[contender], 0)
         covered = np.transpose([one.covered for one in runs if one.covered])
         rows.append([contender, count, *map(with_error, covered)])
     show([title, 'pairs to 90%', *(f'cover % at {size}' for size in COVERAGE_AT)], rows)
     rows = [
-        [ours, theirs, _with_spread(needed[theirs] / needed[ours], 2)]
+        [ours, theirs, with_spread(needed[theirs] / needed[ours], 2)]
         for ours, theirs in SAVINGS
         if ours in needed and theirs in needed
     ]
     show([title, 'against', 'times fewer pairs'], rows)
-
-
-def _pairs_needed(sizes: tuple[int, ...], curves: Floats) -> Floats:
-    """Where a line through each curve meets the target, which is steadier than two points.
-
-    With normal abilities and errors, tan(pi x the misordered share) is the ratio of their
-    deviations, so its logarithm falls in a line with that of the pairs.
-    """
-    slope, intercept = np.polyfit(np.log(sizes), np.log(np.tan(np.pi * (1 - curves.T))), 1)
-    needed: Floats = np.exp((np.log(np.tan(np.pi * (1 - TARGET))) - intercept) / slope)
-    return needed
-
-
-def _with_spread(resampled: Floats, digits: int) -> str:
-    return f'{resampled[0]:.{digits}f} ± {resampled[1:].std():.{digits}f}'
 
 
 def _coverage(results: Results, estimate: Estimate, method: str, truth: Floats) -> float:

@@ -18,12 +18,21 @@ from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore
 from rc_ranking.integrity.flags import Flag, audit_scores
 from rc_ranking.integrity.outliers import Outlier
 from rc_ranking.integrity.reliance import Reliance
-from rc_ranking.matchmaking import DEFAULT_RULE, RULES, MatchState, draw_pair
+from rc_ranking.matchmaking import (
+    DEFAULT_RULE,
+    RULES,
+    Costs,
+    MatchState,
+    draw_pair,
+    draw_scene,
+    scene_size,
+)
 from rc_ranking.models.estimate import Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
 from rc_ranking.rating import Rating
 from rc_ranking.results import (
     KINDS,
+    MOST_SIDES,
     CardRollouts,
     Kind,
     Pair,
@@ -39,6 +48,7 @@ __all__ = [
     'DEFAULT_RULE',
     'KINDS',
     'METHODS',
+    'MOST_SIDES',
     'RULES',
     'Agreement',
     'Analysis',
@@ -47,6 +57,7 @@ __all__ = [
     'CardRollouts',
     'Comparison',
     'Convergence',
+    'Costs',
     'EmbodimentScore',
     'Estimate',
     'Field',
@@ -77,6 +88,7 @@ __all__ = [
     'audit_scores',
     'compare',
     'draw_pair',
+    'draw_scene',
     'fit',
     'plan',
     'rank',
@@ -85,6 +97,7 @@ __all__ = [
     'read_rollouts',
     'read_trials',
     'rollouts_of',
+    'scene_size',
     'score_fine_tune',
     'task_difficulties',
     'write_csv',

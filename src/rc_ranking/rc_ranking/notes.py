@@ -118,6 +118,8 @@ def thin_evidence(results: Results, ratings: Sequence[Rating]) -> str | None:
 def how_sure(results: Results, estimate: Estimate, ratings: Sequence[Rating]) -> Iterator[str]:
     if thin := thin_evidence(results, ratings):
         yield thin
+    if len(ratings) == 1:
+        yield 'There is only one policy, so its rating compares it with nothing.'
     groups = [
         [rating for rating in ratings if rating.group == number]
         for number in sorted({rating.group for rating in ratings})

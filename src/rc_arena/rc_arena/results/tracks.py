@@ -38,11 +38,6 @@ def results_in(ledger: Ledger) -> Results:
     return Results.from_scenes(counted_scenes(ledger).values())
 
 
-def dropped_pairs(ledger: Ledger) -> list[Pair]:
-    """Return the pairs that were given up after a side had started, and may be named."""
-    return [scene.as_pair() for scene in dropped_scenes(ledger) if len(scene.sides) == 2]
-
-
 def dropped_scenes(ledger: Ledger) -> list[Scene]:
     """Return the trials that were given up after a side had started, with every side drawn."""
     started = read_dropped_after_a_start(ledger)

@@ -195,7 +195,7 @@ def _numbered(first: Ints, second: Ints) -> Ints:
 def _places(group: Ints, *keys: Floats) -> Ints:
     """Give each row its place within its group, from 0, in the order of the keys."""
     order = np.lexsort((*keys[::-1], group))
-    place = np.empty_like(order)
+    place: Ints = np.empty_like(order)
     place[order] = np.arange(len(order)) - np.searchsorted(group[order], group[order])
     return place
 

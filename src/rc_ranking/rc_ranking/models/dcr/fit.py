@@ -21,7 +21,7 @@ def fit_dcr(results: Results, graded: bool, exact: bool = False) -> Estimate:
         draws, convergence = sample_abilities(seen, mode.model.prior)
     else:
         draws = ability_draws(mode)
-    covariance = np.cov(draws.T)
+    covariance = np.atleast_2d(np.cov(draws.T))
     return Estimate(
         policies=results.policies,
         mean=draws.mean(axis=0),
@@ -49,7 +49,7 @@ def _scale_error(mode: Mode) -> float:
 def _site_covariance(mode: Mode, covariance: Floats) -> Floats | None:
     likelihood = mode.near.likelihood
     known = likelihood.site_information
-    if not known.any():
+    if not known.any() or len(covariance) < 2:
         return None
     # Unknown task difficulty costs part of the information about differences in ability.
     total = known.sum(axis=0)
