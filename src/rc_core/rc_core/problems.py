@@ -83,4 +83,4 @@ class NotAtHomeError(UserError):
     """Refuses a rollout that would not begin at the start pose."""
 
     def __init__(self) -> None:
-        super().__init__('the arm is not at its home pose. Home the arm first.')
+        super().__init__('the arm is not at the start pose. Home the arm first.')

@@ -19,8 +19,10 @@ _TYPED_JOINT = re.compile(r'(\w+)\s*:\s*([-+]?(?:\d+\.?\d*|\.\d+))')
 
 def _by_name(value: Any) -> Any:
     """Read a blank section, and the list that a ROS message has in place of a mapping."""
-    if value is None or isinstance(value, Mapping):
-        return dict(value or {})
+    if value is None or isinstance(value, dict):
+        return value or {}
+    if isinstance(value, Mapping):
+        return dict(sorted(value.items()))  # a protobuf map has another order in each process
     if isinstance(value, list | tuple) and all(hasattr(joint, 'position') for joint in value):
         return {joint.name: joint.position for joint in value}
     raise ValueError("expected each joint's name and position, as in {shoulder_lift: -1.2}")

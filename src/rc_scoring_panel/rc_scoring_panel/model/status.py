@@ -81,7 +81,7 @@ def safety_words(safety: Safety | None) -> SafetyWords:
         return SafetyWords('Stopped until a reset', sentence(safety.stop_reason), Tone.STOPPED)
     if safety and safety.mode == Mode.DISARMED:
         blockers = '; '.join(safety.blockers)
-        pose = 'It is at its home pose.' if safety.at_home else 'It is away from its home pose.'
+        pose = f'It is {"at" if safety.at_home else "away from"} the start pose.'
         detail = f'It cannot be moved now: {blockers}.' if blockers else pose
         return SafetyWords('Disarmed: the arm is holding', detail, Tone.HOLDING)
     cause = f'reports {safety.mode!r}' if safety else 'is silent'
