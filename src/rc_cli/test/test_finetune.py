@@ -191,7 +191,7 @@ def test_compare_finds_the_track_of_its_policies(lab):
     lab.pair('old', 'new')
     assert document('compare', lab.path, 'old', 'new')['better'] == 'new'
     assert document('compare', lab.path, 'old@base', 'new@base')['trials'] == 1
-    assert colosseum('compare', lab.path, 'old', 'new', '--track', 'open').exit_code == 1
+    assert document('compare', lab.path, 'old', 'new', '--track', 'open')['trials'] == 1
 
 
 def test_a_file_its_plots_and_the_options_that_it_cannot_take(tmp_path):

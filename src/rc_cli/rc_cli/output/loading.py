@@ -81,14 +81,17 @@ def load_contest(path: Path, policies: Sequence[str], track: str | None) -> Resu
     pairs, rollouts = _read_tracks(path)
     if track is not None:
         return pairs if track == 'open' else rollouts
-    in_pairs, on_cards = (
-        sum(bool(policy_codes(trials.policy, name)) for name in policies)
-        for trials in (pairs, rollouts)
-    )
-    if in_pairs == on_cards == len(policies):
+    in_pairs, on_cards = (_matches(trials, policies) for trials in (pairs, rollouts))
+    if in_pairs == on_cards and in_pairs[0] == len(policies):
         hint = 'These are trials of the open track. For the task cards, add --track fine-tune.'
         return replace(pairs, notes=(*pairs.notes, hint))
     return rollouts if on_cards > in_pairs or (rollouts.policy.names and not pairs) else pairs
+
+
+def _matches(trials: Results | CardRollouts, policies: Sequence[str]) -> tuple[int, int]:
+    """Count the policies that the trials have, and those that they have under that very name."""
+    found = sum(bool(policy_codes(trials.policy, name)) for name in policies)
+    return found, sum(trials.policy.find(name) is not None for name in policies)
 
 
 def load_dropped(path: Path) -> list[Scene]:
