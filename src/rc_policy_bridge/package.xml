@@ -11,6 +11,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>rc_core</exec_depend>
+  <exec_depend>rc_guard</exec_depend>
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
   <exec_depend>rclpy</exec_depend>

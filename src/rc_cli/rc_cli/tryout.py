@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from rc_core.backend import Frame
-from rc_core.embodiment import Embodiment
+from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.records import Ending
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.report import file_name, save_images
 from rc_policy_sdk.check.scenes import as_sent
+from rc_policy_sdk.environments import HostedPolicy
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, TooLateError
 from rc_sim.cameras import Cameras
@@ -33,6 +34,7 @@ def try_entry(
     entry: Entry,
     embodiment: Embodiment,
     seeds: range,
+    start: Vector | None,
     steps: int,
     out: Path,
     say: Callable[[str], None],
@@ -48,9 +50,16 @@ def try_entry(
     ):
         for seed in seeds:
             loader.begin(entry)
-            site = OfflineSite.in_scene(embodiment, seed)
+            site = OfflineSite.in_scene(embodiment, seed, start)
             film = _Film(entry, loader.load(entry), site, cameras, folder / f'seed-{seed}')
-            relay = LocalRelay(film.call_policy, embodiment, film.take_pictures, steps, max_calls)
+            relay = LocalRelay(
+                film.call_policy,
+                embodiment,
+                film.take_pictures,
+                steps,
+                max_calls,
+                overlap=entry.overlap,
+            )
             result = run_rollout(site, relay, film.follow)
             film.save()
             say(f'  seed {seed}: {_summary(result, relay)}')
@@ -99,14 +108,15 @@ class _Film:
         self._shoot()
 
     def take_pictures(self) -> dict[str, Frame]:
-        return as_sent(self._render(), self._entry)
+        frames = self._render()
+        # Those for another environment become JPEGs on their way there.
+        return frames if isinstance(self._policy, HostedPolicy) else as_sent(frames, self._entry)
 
     def call_policy(self, observation: Observation) -> ArrayLike | Chunk:
         reply = self._policy(observation)
         if not self._first_images_saved:
             self._first_images_saved = True
-            sent = self._policy.sent if isinstance(self._policy, Bridge) else None
-            save_images(sent.images if sent else observation.images, self._folder)
+            self._save_first_images(observation)
         return reply
 
     def follow(self, steps: int) -> None:
@@ -123,6 +133,13 @@ class _Film:
             duration=1000 * _FILM_PERIOD,
             loop=0,
         )
+
+    def _save_first_images(self, observation: Observation) -> None:
+        policy = self._policy
+        if isinstance(policy, HostedPolicy) and policy.save_images(self._folder):
+            return
+        sent = policy.sent if isinstance(policy, Bridge) else None
+        save_images(sent.images if sent else observation.images, self._folder)
 
     def _shoot(self) -> None:
         side_by_side = np.hstack(list(self._render().values()))

@@ -1,3 +1,5 @@
+import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ pytestmark = pytest.mark.quick
 POLICIES = """
 import numpy as np
 from rc_core.embodiment import load_embodiment
-from rc_policy_sdk import TooLateError
+from rc_policy_sdk import Chunk, TooLateError
 from rc_sim.policies.characters import CHARACTERS
 from rc_sim.policies.pick_and_place import PickAndPlace
 from rc_sim.roster import POLICIES
@@ -22,6 +24,17 @@ skilled = PickAndPlace(load_embodiment('so101'), best, np.random.default_rng(0))
 degrees = lambda seen: np.degrees(seen.positions)
 still = lambda seen: seen.positions
 swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
+
+def folded(seen):
+    assert (seen.max_steps, seen.robot.home[1], list(seen.images)) == (1800, -1.7, ['top'])
+    assert abs(seen.positions[1] + 1.7) < 0.05
+    return Chunk(seen.positions, done=True)
+
+def rising(seen):
+    assert seen.step == 0 or seen.tail.shape[1] == 8
+    assert seen.step == 0 or seen.poses[0, 2] > seen.robot.hands[0].home[2]
+    rise = np.outer(seen.step + np.arange(40), [0, 0, 0.001, 0, 0, 0, 0, 0])
+    return Chunk(np.append(seen.robot.hands[0].home, 1) + rise, poses=True)
 
 def slow(seen):
     if seen.calls_left != 28:
@@ -57,9 +70,31 @@ def test_a_profiles_steps_go_through_the_limiter(run):
     result = run('--python tried:swinging --profile pi05_droid --steps 10 --name mine')
     assert result.exit_code == 0, result.output
     assert '10 steps, 2 calls' in result.output
-    assert 'speed 10' in result.output
+    assert 'steps clamped: acceleration' in result.output
     with Image.open('colosseum-try/mine/seed-0/observation_wrist_image_left.png') as image:
         assert image.size == (224, 224)
+
+
+def test_a_policy_starts_from_the_given_pose_with_its_own_camera(run):
+    flags = '--camera top --timeout 60 --pose 0,-1.7,1.6,1.2,0,0'
+    result = run(f'--python tried:folded --embodiment so101 {flags}')
+    assert 'the policy was done' in result.output
+
+
+def test_a_policy_does_the_same_in_another_environment(run):
+    flags = '--python tried:rising --embodiment droid --overlap --timeout 4'
+    here, there = run(flags), run(f'{flags} --environment {sys.prefix}')
+    assert here.exit_code == 0, here.output
+    assert '@overlap' in here.output
+    assert ' 1 calls' not in here.output
+    assert there.output == here.output
+
+
+def test_an_environment_that_cannot_run_the_policy_is_named(run):
+    flags = '--python tried:still --embodiment so101 --environment'
+    assert 'neither a Python nor' in run(f'{flags} ./absent').output
+    venv.create('bare')
+    assert 'It needs this SDK' in run(f'{flags} bare').output
 
 
 def test_a_late_call_is_spent_and_only_three_in_a_row_fail(run):

@@ -16,11 +16,14 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 _NICENESS = 10
 _PR_SET_PDEATHSIG = 1
 _ONE_THREAD = dict.fromkeys(('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'MKL_NUM_THREADS'), '1')
+# The last tells the ROS wheels of an environment that its libraries are already on the path.
+_OURS_ALONE = ('PYTHONHOME', 'PYTHONPATH', 'VIRTUAL_ENV', '_ROS_WHEELS_BOOTSTRAP_COMPLETE')
 
 
 class ChildError(Exception):
@@ -41,13 +44,16 @@ class ChildProcess:
         only_when_idle: bool = False,
         silent: bool = False,
         descriptors: Sequence[int] = (),
+        python: str | None = None,
     ) -> None:
         """Takes the `module` by its name, so that the parent need not import it.
 
         With `only_when_idle`, the child gets the processor and the disk only when nothing else
         wants them. A `silent` child's output is discarded. It inherits the open `descriptors`.
+        With the `python` of another environment, it runs a user's model there, at full speed.
         """
         self._module = module
+        self._python = python
         self._only_when_idle = only_when_idle
         self._output = subprocess.DEVNULL if silent else None
         self._descriptors = descriptors
@@ -93,8 +99,13 @@ class ChildProcess:
         raise ChildError(f'died with status {process.returncode}')
 
     def _start(self) -> 'subprocess.Popen[bytes]':
-        # -P: a file in the user's folder must not stand in for one of our imports.
-        command = [sys.executable, '-P', '-m', __name__, self._module, str(os.getpid())]
+        niceness = 0 if self._python else _NICENESS
+        arguments = self._module, str(os.getpid()), str(niceness)
+        # A file in the user's folder must not stand in for one of our imports.
+        variables = {'PYTHONSAFEPATH': '1'} | (
+            variables_for(self._python) if self._python else os.environ | _ONE_THREAD
+        )
+        command = [self._python or sys.executable, '-m', __name__, *arguments]
         with self._lock:
             if self._closed:
                 raise ChildError('was closed')
@@ -106,7 +117,7 @@ class ChildProcess:
                     stdout=self._output,
                     stderr=self._output,
                     pass_fds=self._descriptors,
-                    env=os.environ | _ONE_THREAD,
+                    env=variables,
                     # Out of Ctrl-C's reach. A new session would get its own share of the processor.
                     process_group=0,
                 )
@@ -128,16 +139,38 @@ class ChildProcess:
             self._socket.close()
 
 
+def variables_for(python: str) -> dict[str, str]:
+    """Returns the environment variables under which another environment's Python can run.
+
+    It must find none of our packages and libraries, nor ROS's. Others, such as CUDA's, are kept.
+    """
+    variables = {name: value for name, value in os.environ.items() if name not in _OURS_ALONE}
+    ours = [sys.prefix, *filter(None, os.environ.get('AMENT_PREFIX_PATH', '').split(os.pathsep))]
+    libraries = [
+        folder
+        for folder in variables.pop('LD_LIBRARY_PATH', '').split(os.pathsep)
+        if folder and not any(_lies_in(folder, prefix) for prefix in ours if prefix != '/usr')
+    ]
+    if libraries:
+        variables['LD_LIBRARY_PATH'] = os.pathsep.join(libraries)
+    variables['PATH'] = os.pathsep.join([str(Path(python).parent), *os.get_exec_path()])
+    return variables
+
+
+def _lies_in(folder: str, prefix: str) -> bool:
+    return Path(folder).resolve().is_relative_to(Path(prefix).resolve())
+
+
 def signal_when_parent_dies(number: signal.Signals) -> None:
     """Has the kernel send this process a signal when its parent ends, even by `kill -9`."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
-def _answer_calls(module_name: str, parent: int) -> None:
+def _answer_calls(module_name: str, parent: int, niceness: int) -> None:
     signal_when_parent_dies(signal.SIGKILL)
     if os.getppid() != parent:
         return
-    os.nice(_NICENESS)
+    os.nice(niceness)
     # Only now, so that the seconds of importing are niced too, and end with the parent.
     module = importlib.import_module(module_name)
     # Standard input itself stays open, so the parent sees its end only once this process is over.
@@ -149,4 +182,4 @@ def _answer_calls(module_name: str, parent: int) -> None:
 
 
 if __name__ == '__main__':
-    _answer_calls(sys.argv[1], int(sys.argv[2]))
+    _answer_calls(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import click
@@ -10,13 +11,16 @@ from rc_core.cli import Group
 from rc_core.client.connection_check import ANSWER_SECONDS, check_connection, connected
 from rc_core.datasets.listings import describe
 from rc_core.datasets.manifests import Manifest, megabytes
+from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.proto.v1.policy_pb2 import CreditsRequest, Order
 from rc_core.proto.v1.policy_pb2_grpc import PoliciesStub
 from rc_core.verdicts import FAIL
 from rc_core.wire import DEFAULT_ARENA
+from rc_policy_sdk.check.demonstrated import dataset_range, start_pose_note
 from rc_policy_sdk.check.report import check_entry
 from rc_policy_sdk.check.scenes import INSTRUCTION, Scene
+from rc_policy_sdk.check.task_options import pose_option, timeout_option
 from rc_policy_sdk.demonstrations import download, list_cards
 from rc_policy_sdk.serving import serve_entries
 from rc_policy_sdk.sources import Source, source_options
@@ -59,7 +63,13 @@ def serve_command(source: Source, arena: str, capacity: int, show_errors: bool) 
 @main.command('check')
 @source_options
 @click.option('--instruction', default=INSTRUCTION, show_default=True)
-@click.option('--pose', metavar='A,B,...', help='A pose that the model knows, in SI; else home.')
+@pose_option
+@timeout_option
+@click.option(
+    '--dataset',
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The LeRobot dataset to compare the start pose with. Else a checkpoint's own statistics.",
+)
 @click.option(
     '--photo', 'photos', multiple=True, metavar='CAMERA=FILE', help='Send it, not a drawn scene.'
 )
@@ -75,15 +85,27 @@ def serve_command(source: Source, arena: str, capacity: int, show_errors: bool) 
 @click.option('--capacity', hidden=True, expose_value=False)
 @click.option('--show-errors', is_flag=True, hidden=True, expose_value=False)
 def check_command(
-    source: Source, instruction: str, pose: str | None, photos: tuple[str, ...], out: Path
+    source: Source,
+    instruction: str,
+    pose: str | None,
+    timeout: float | None,
+    dataset: Path | None,
+    photos: tuple[str, ...],
+    out: Path,
 ) -> None:
     """Send a policy a few observations, with no arena, and report likely mistakes."""
-    passed = [
-        check_entry(
-            entry, Scene.of(entry, source.robot(entry), instruction, pose, photos), out, click.echo
-        )
-        for entry in source.entries()
-    ]
+    entries = source.entries()
+    if dataset:
+        ranges: list[Vector | None] = [dataset_range(dataset)] * len(entries)
+    else:
+        ranges = [checkpoint.state_range() for checkpoint in source.checkpoints()]
+    passed = []
+    for entry, states in zip_longest(entries, ranges):
+        robot, note = source.robot(entry), ''
+        scene = Scene.of(entry, robot, instruction, pose, photos, timeout)
+        if states is not None:
+            note = start_pose_note(robot, scene.poses[0], source.read_profile(), states)
+        passed.append(check_entry(entry, scene, out, click.echo, note))
     if not all(passed):
         raise SystemExit(1)
 

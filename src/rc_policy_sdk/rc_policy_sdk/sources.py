@@ -1,8 +1,11 @@
 """Defines the flags that say what a policy is, for `serve`, `check` and `colosseum try` alike."""
 
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial, wraps
+from importlib import metadata
 from typing import Any
 
 import click
@@ -20,11 +23,28 @@ from rc_policy_sdk.policy import Entry, joined_revision
 from rc_policy_sdk.profiles.profile import Profile, load_profile, shipped_profiles
 
 _KINDS = ('openpi', 'roboarena', 'gr00t', 'act', 'lerobot', 'python', 'agent')
+_OLDEST_LEROBOT = (0, 7, 1)
+
+
+def _single_option(flag: str, **settings: Any) -> Callable[..., Any]:
+    """Makes an option that is refused a second time, where click would keep the last value."""
+
+    def only(_context: object, _parameter: object, values: tuple[str, ...]) -> str | None:
+        if len(values) > 1:
+            raise UserError(
+                f'give {flag} once: it holds for every policy of this command. '
+                'Policies that differ in it need a command each'
+            )
+        return next(iter(values), None)
+
+    return click.option(flag, multiple=True, callback=only, **settings)
+
+
 _OPTIONS = (
-    click.option('--openpi', metavar='URL', help='An openpi server: ws://HOST:8000.'),
-    click.option('--roboarena', metavar='URL', help='A RoboArena server: ws://HOST:8000.'),
-    click.option('--gr00t', metavar='URL', help='A GR00T server: tcp://HOST:5555.'),
-    click.option('--act', metavar='URL', help='A MolmoAct2 server: http://HOST:8000.'),
+    _single_option('--openpi', metavar='URL', help='An openpi server: ws://HOST:8000.'),
+    _single_option('--roboarena', metavar='URL', help='A RoboArena server: ws://HOST:8000.'),
+    _single_option('--gr00t', metavar='URL', help='A GR00T server: tcp://HOST:5555.'),
+    _single_option('--act', metavar='URL', help='A MolmoAct2 server: http://HOST:8000.'),
     click.option('--lerobot', multiple=True, metavar='CHECKPOINT...', help='LeRobot folders.'),
     click.argument('more_checkpoints', nargs=-1, metavar=''),
     click.option(
@@ -34,21 +54,22 @@ _OPTIONS = (
         help='A policy or its class; repeatable.',
     ),
     agents.with_options,
-    click.option(
+    _single_option(
         '--profile',
         metavar='NAME|FILE',
         help=f"The model's units and names: {', '.join(shipped_profiles())}, or a .yaml file.",
     ),
-    click.option('--embodiment', help='The robot, such as so101, if no profile names it.'),
+    _single_option('--embodiment', help='The robot, such as so101, if no profile names it.'),
     click.option('--camera', 'cameras', multiple=True, help='One that it needs, with no profile.'),
     click.option('--name', 'names', multiple=True, help='On the leaderboard; one for each policy.'),
-    click.option('--revision', help='Change it with the weights, or their results are pooled.'),
+    _single_option('--revision', help='Change it with the weights, or their results are pooled.'),
     click.option(
         '--tuned-on',
         multiple=True,
         metavar='HASH',
         help="Of a campaign's demonstrations: one for all policies, or one for each, in order.",
     ),
+    click.option('--overlap', is_flag=True, help='Ask for each chunk while the last still runs.'),
     click.option('--language-model', is_flag=True, help='Your own agent, held to 30 calls.'),
     click.option('--scripted', is_flag=True, help='It may run on simulated sites only.'),
     click.option('--open-source', is_flag=True, help='Its weights and code are public.'),
@@ -76,6 +97,7 @@ class Source:
     names: tuple[str, ...]
     revision: str | None
     tuned_on: tuple[str, ...]
+    overlap: bool
     language_model: bool
     scripted: bool
     open_source: bool
@@ -89,6 +111,8 @@ class Source:
             raise UserError(f'unexpected argument {self.more_checkpoints[0]!r}{hint}')
         if not self.agent and (self.agent_url or self.agent_key_env or self.agent_effort):
             raise UserError('--agent-url, --agent-key-env and --agent-effort go with --agent')
+        if self.overlap and (self.agent or self.language_model):
+            raise UserError('an agent sees what each move did before the next: leave out --overlap')
         if self.agent:
             entries = [self._agent(self.agent)]
         elif self.lerobot:
@@ -106,8 +130,11 @@ class Source:
 
     def robot(self, entry: Entry) -> Embodiment:
         """An entry has only the name of a robot, which may have come from a file."""
-        own = self._profile().embodiment if self.profile else self.embodiment
+        own = self.read_profile().embodiment if self.profile else self.embodiment
         return load_embodiment(own or entry.embodiment)
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return [Checkpoint(path) for path in (*self.lerobot, *self.more_checkpoints)]
 
     def _labelled(self, entries: list[Entry]) -> list[Entry]:
         names = self.names or [entry.name for entry in entries]
@@ -133,11 +160,12 @@ class Source:
                 scripted=self.scripted,
                 open_source=self.open_source,
                 tuned_on=tuned_on,
+                overlap=self.overlap,
             )
             for name, tuned_on, entry in zip(names, hashes, entries, strict=True)
         ]
 
-    def _profile(self) -> Profile:
+    def read_profile(self) -> Profile:
         if not self.profile:
             raise UserError(
                 "give --profile, for a model's units are never guessed: a .yaml file, or one of "
@@ -146,7 +174,7 @@ class Source:
         return self._agreed(load_profile(self.profile))
 
     def _agreed(self, profile: Profile) -> Profile:
-        if self.cameras:
+        if self.cameras and not self.agent:
             raise UserError('the profile names the cameras: leave out --camera')
         robot = _robot_name(profile.embodiment)
         if self.embodiment and _robot_name(self.embodiment) != robot:
@@ -162,10 +190,10 @@ class Source:
         }[kind]
         server = Server.parse(getattr(self, kind), *schemes)
         if self.roboarena:
-            own = self._profile() if self.profile else None
+            own = self.read_profile() if self.profile else None
             profile = self._agreed(roboarena.greeted_profile(server, own, capacity))
         else:
-            profile = self._profile()
+            profile = self.read_profile()
         return bridge_entry(kind, profile, partial(client, server, profile))
 
     def _checkpoints(self) -> list[Entry]:
@@ -173,26 +201,31 @@ class Source:
             raise UserError("a checkpoint's revision comes from its content: leave out --revision")
         if len(self.lerobot) > 1 and self.more_checkpoints:
             raise UserError('give --lerobot once, or once for each checkpoint')
-        profile = self._profile()
-        checkpoints = [Checkpoint(path) for path in (*self.lerobot, *self.more_checkpoints)]
+        profile = self.read_profile()
+        checkpoints = self.checkpoints()
         profiles = [checkpoint.adapt(profile) for checkpoint in checkpoints]
-        try:
-            from rc_policy_sdk.bridges.lerobot import LeRobotClient
-        except ModuleNotFoundError as error:
-            raise UserError(
-                f"--lerobot needs {error.name}: pip install './no-ros[lerobot]', from the checkout"
-            ) from None
+        _require_lerobot()
+        from rc_policy_sdk.bridges.lerobot import LeRobotClient
+
         return [
-            bridge_entry(one.name, adapted, partial(LeRobotClient, one), one.digest())
+            bridge_entry(
+                one.name,
+                adapted,
+                partial(LeRobotClient, one, adapted.steps, self.overlap),
+                one.digest(),
+            )
             for one, adapted in zip(checkpoints, profiles, strict=True)
         ]
 
     def _agent(self, spec: str) -> Entry:
-        if self.profile or not self.embodiment:
-            raise UserError('an agent works in SI units: give --embodiment, and no --profile')
+        profile = self.read_profile() if self.profile else None
+        embodiment = profile.embodiment if profile else self.embodiment
+        if not embodiment:
+            raise UserError('give --embodiment, or a --profile for an agent that moves hands')
         return agents.agent_entry(
             spec,
-            embodiment=self.embodiment,
+            embodiment=embodiment,
+            profile=profile,
             name=next(iter(self.names), None),
             cameras=self.cameras,
             agent_url=self.agent_url,
@@ -203,11 +236,25 @@ class Source:
     def _python(self, target: str, capacity: int) -> Entry:
         load = python.loader(target, capacity, alone=len(self.python) == 1)
         if self.profile:
-            profile = self._profile()
+            profile = self.read_profile()
             return bridge_entry(target, profile, lambda: python.PythonClient(load(), profile))
         if not self.embodiment:
             raise UserError('give --embodiment for a policy in SI units, or else --profile')
         return Entry(target, load, embodiment=self.embodiment, cameras=self.cameras)
+
+
+def _require_lerobot() -> None:
+    try:
+        found = metadata.version('lerobot')
+    except metadata.PackageNotFoundError:
+        found = 'none'
+    if tuple(map(int, re.findall(r'\d+', found)[:3])) < _OLDEST_LEROBOT:
+        raise UserError(
+            f'--lerobot needs LeRobot {".".join(map(str, _OLDEST_LEROBOT))} or later, and '
+            f'{sys.executable} has {found}. Make an environment of its own, with Python 3.12 or '
+            "later, and run `pip install './no-ros[lerobot]'` from the checkout. Run "
+            '`colosseum-policy` from there, and name it to `colosseum try` with --environment'
+        )
 
 
 def _robot_name(name_or_path: str) -> str:

@@ -14,13 +14,14 @@ from PIL import Image
 from rc_core.backend import Frame
 from rc_core.embodiment import Vector
 from rc_core.errors import UserError
+from rc_core.hands import nominal_poses
+from rc_core.wire import row_width
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.check.scenes import Scene
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.messages import write_chunk
-from rc_policy_sdk.policy import Entry, Observation, Policy, Robot
-from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply
-from rc_policy_sdk.profiles.profile import Gripper, Profile
+from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, Robot
+from rc_policy_sdk.profiles.diagnosis import Diagnosis, Reply, plain_pose_reply, plain_profile
 
 CALL_SECONDS = 120.0  # an arena's default
 
@@ -31,6 +32,7 @@ class _Probe:
     def __init__(self, policy: Policy, scene: Scene) -> None:
         self._policy, self._scene = policy, scene
         self._bridge = policy if isinstance(policy, Bridge) else None
+        self.profile = self._bridge.profile if self._bridge else plain_profile(scene.embodiment)
         self.images: Mapping[str, Frame] = scene.images
         self.shapes: dict[str, tuple[int, ...]] = {}
         self.replies: list[Reply] = []
@@ -47,6 +49,8 @@ class _Probe:
             images,
             step=0,
             robot=Robot.of(scene.embodiment),
+            max_steps=scene.max_steps,
+            poses=nominal_poses(scene.embodiment, pose),
             deadline=started + CALL_SECONDS,
         )
         self.shapes = {'positions': pose.shape}
@@ -59,31 +63,25 @@ class _Probe:
             if bridge and bridge.received is not None:
                 self.replies.append(Reply(pose, bridge.received))
         self.seconds.append(time.monotonic() - started)
-        chunk = write_chunk(reply, 0, len(pose))
-        rows = np.array(chunk.values).reshape(-1, len(pose))
+        layout = observation.robot.pose_layout
+        chunk = write_chunk(reply, 0, len(pose), layout)
+        rows = np.array(chunk.values).reshape(-1, row_width(chunk, len(pose), layout))
         self.steps_run = len(rows) or self.steps_run
         if len(rows) and not bridge:
-            if chunk.mode == chunk.MODE_STEP:
-                rows += pose * scene.embodiment.mask('arm')
-            self.replies.append(Reply(pose, rows))
+            self._keep_plain_reply(pose, rows, reply if isinstance(reply, Chunk) else Chunk(rows))
 
-    @property
-    def profile(self) -> Profile:
-        if self._bridge:
-            return self._bridge.profile
+    def _keep_plain_reply(self, pose: Vector, rows: Vector, chunk: Chunk) -> None:
         robot = self._scene.embodiment
-        return Profile.model_construct(
-            format=1,
-            embodiment=robot.name,
-            rate=robot.control_rate,
-            units='radians',
-            gripper=Gripper(closed=0, open=1),
-            action_space='joint_position',
-            cameras={},
-        )
+        self.profile = plain_profile(robot, poses=chunk.poses, relative=chunk.relative)
+        if chunk.poses:
+            self.replies.append(plain_pose_reply(robot, pose, rows))
+        else:
+            self.replies.append(Reply(pose, rows + chunk.relative * pose * robot.mask('arm')))
 
 
-def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None]) -> bool:
+def check_entry(
+    entry: Entry, scene: Scene, out: Path, say: Callable[[str], None], note: str = ''
+) -> bool:
     """Returns whether it found no fault."""
     say(f'{entry.label}, on {entry.embodiment}')
     faults: list[str] = []
@@ -115,6 +113,8 @@ def check_entry(entry: Entry, scene: Scene, out: Path, say: Callable[[str], None
     save_images(probe.images, folder)
     for line in (*_summary(probe, scene), f'images   {folder}'):
         say(f'  {line}')
+    if note:
+        say(f'NOTE: {note}')
     for fault in faults:
         say(f'FAULT: {fault}')
     if not faults:
@@ -129,10 +129,14 @@ def _summary(probe: _Probe, scene: Scene) -> Iterator[str]:
     if probe.replies:
         profile = probe.profile
         shape = probe.replies[-1].actions.shape
-        yield f'got      {shape}, read as {profile.action_space} in {profile.units}'
+        units: str = profile.units
+        if profile.sends_poses and profile.poses:
+            units = f'{profile.poses.lengths}, as {profile.poses.rotation}'
+        yield f'got      {shape}, read as {profile.action_space} in {units}'
     if probe.steps_run:
         rate = scene.embodiment.control_rate
         yield f'runs     {probe.steps_run} steps at {rate:g} Hz, {probe.steps_run / rate:.2f} s'
+        yield f'timeout  {scene.max_steps} steps, {scene.max_steps / rate:.1f} s'
     if len(probe.seconds) > 1:
         first, later = probe.seconds[0] * 1000, statistics.median(probe.seconds[1:]) * 1000
         yield f'latency  {first:.0f} ms at first, then {later:.0f} ms'
@@ -140,8 +144,7 @@ def _summary(probe: _Probe, scene: Scene) -> Iterator[str]:
 
 def _explain(error: Exception, probe: _Probe) -> str:
     text = str(error) if isinstance(error, UserError) else traceback.format_exc().strip()
-    # A model's server reports in its own words, so this is a guess, and only adds a hint.
-    if re.search('KeyError|missing', text):
+    if isinstance(error, KeyError):
         text += f'\nLikely: a missing camera or key. It was sent the images {list(probe.images)}'
     return text
 

@@ -11,6 +11,7 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.wire import decode_frame, encode_frame
+from rc_policy_sdk.check.task_options import read_pose, timeout_steps
 from rc_policy_sdk.policy import Entry
 
 INSTRUCTION = 'put the red cube on the green target'
@@ -19,12 +20,13 @@ _SWAY = 0.3  # rad: less than any robot's max_lead, so that going back to the st
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Holds the instruction, poses and images of one check."""
+    """Holds the instruction, poses, images and timeout of one check."""
 
     embodiment: Embodiment
     instruction: str
     poses: list[Vector]
     images: dict[str, Frame]
+    max_steps: int
 
     @classmethod
     def of(
@@ -34,25 +36,42 @@ class Scene:
         instruction: str,
         pose: str | None,
         photos: Sequence[str],
+        timeout: float | None,
     ) -> 'Scene':
         """Only the cameras that the entry asks for, since a site may have no others."""
         files = {camera: file for camera, _, file in (photo.partition('=') for photo in photos)}
-        for camera in (*entry.cameras, *files):
-            if camera not in embodiment.cameras:
-                raise UserError(unknown('camera', camera, embodiment.cameras))
+        cameras = list(dict.fromkeys((*entry.cameras, *embodiment.cameras)))
+        for camera in files:
+            if camera not in cameras:
+                raise UserError(unknown('camera', camera, cameras))
         size = (1280, 720) if embodiment.name == 'droid' else (640, 480)
         frames = {
             camera: _read_photo(files[camera]) if camera in files else _draw(camera, *size)
             for camera in entry.cameras or embodiment.cameras
         }
-        start = _read_pose(pose, embodiment) if pose else embodiment.vector('home')
-        return cls(embodiment, instruction, _poses(start, embodiment), as_sent(frames, entry))
+        start = read_pose(pose, embodiment) if pose else embodiment.vector('home')
+        return cls(
+            _starting_at(embodiment, start),
+            instruction,
+            _poses(start, embodiment),
+            as_sent(frames, entry),
+            timeout_steps(timeout, embodiment),
+        )
 
 
 def as_sent(frames: Mapping[str, Frame], entry: Entry) -> dict[str, Frame]:
     """After the journey from a site."""
     needed = entry.image_size or (0, 0)
     return {name: decode_frame(encode_frame(frame), needed) for name, frame in frames.items()}
+
+
+def _starting_at(embodiment: Embodiment, pose: Vector) -> Embodiment:
+    """Returns the robot as a site describes it to a policy, whose `home` is the start pose."""
+    joints = tuple(
+        joint.model_copy(update={'home': float(position)})
+        for joint, position in zip(embodiment.joints, pose, strict=True)
+    )
+    return embodiment.model_copy(update={'joints': joints})
 
 
 def _poses(start: Vector, embodiment: Embodiment) -> list[Vector]:
@@ -64,19 +83,6 @@ def _poses(start: Vector, embodiment: Embodiment) -> list[Vector]:
         for side, opening in ((1, 1.0), (-1, 0.0))
     ]
     return [start, *others]
-
-
-def _read_pose(text: str, embodiment: Embodiment) -> Vector:
-    try:
-        pose = np.array(text.split(','), dtype=np.float64).reshape(len(embodiment.joints))
-    except ValueError:
-        raise UserError(f'--pose takes a number for each of {embodiment.joint_names}') from None
-    for joint, value in zip(embodiment.joints, pose, strict=True):
-        if not joint.lower <= value <= joint.upper:
-            raise UserError(
-                f'--pose is in SI: {joint.name} is {joint.lower} to {joint.upper}, not {value}'
-            )
-    return pose
 
 
 def _read_photo(file: str) -> Frame:

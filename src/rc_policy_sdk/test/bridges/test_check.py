@@ -1,5 +1,6 @@
 """`colosseum-policy check`, on models that each make one mistake."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ def test_the_right_profile_passes(team, arm, profile):
         (DEGREES + np.eye(5)[0] * 45, {}, 'jump from the current pose: shoulder_pan starts 0.79'),
         (DEGREES * [1, 1, np.inf, 1, 1], {}, 'not finite, for elbow_flex'),
         (DEGREES[:4], {}, 'shape (10, 5), where the profile expects (steps, 6)'),
-        (DEGREES, {'cameras': {'front': 'front', 'hand': 'wrist'}}, 'a missing camera'),
+        (DEGREES, {'cameras': {'front': 'front', 'hand': 'wrist'}}, 'sent     hand'),
         (DEGREES, {'gripper': {'closed': 0, 'open': 1}}, '0..1 and 0..100'),
     ],
 )
@@ -96,6 +97,39 @@ def test_a_model_that_starts_elsewhere_passes_from_there(team):
     assert check(team, server, 'so101_degrees', '--pose', '1,-1.5,1.5,1,0,0').exit_code == 0
 
 
+def test_a_start_pose_outside_a_dataset_is_noted(team):
+    folded = np.array([0, -104, 97, 70, 0, 2])
+    state = {'min': (folded - 5).tolist(), 'max': (folded + 5).tolist()}
+    Path('data/meta').mkdir(parents=True)
+    server, flags = so101(team, DEGREES), ('so101_degrees', '--dataset', 'data')
+    assert 'no meta/stats.json' in check(team, server, *flags).output
+    Path('data/meta/stats.json').write_text(json.dumps({'observation.state': state}))
+    result = check(team, server, *flags)
+    assert result.exit_code == 0
+    assert 'shoulder_lift is -0.80 rad, where they have -1.90 to -1.73' in result.output
+    assert 'NOTE' not in check(team, server, *flags, '--pose', '0,-1.7,1.65,1.2,0,0').output
+
+
+def test_a_policy_is_told_the_start_pose_and_the_timeout(team):
+    Path('told.py').write_text(
+        'def policy(o):\n'
+        '    assert (o.max_steps, o.robot.home[2], list(o.images)) == (1800, 1.5, ["top"])\n'
+        '    return o.positions'
+    )
+    flags = '--python', 'told:policy', '--embodiment', 'so101', '--camera', 'top', '--timeout', 60
+    for pose in ('0,0,1.5,0,0,0', '{elbow_flex: 1.5}', 'home:\n  elbow_flex: 1.5'):
+        assert 'No fault' in team.run('check', *flags, '--pose', pose).output
+
+
+def test_a_profile_of_poses_is_checked(team):
+    Path('hand.py').write_text('policy = lambda o: o.positions')
+    poses = {'frame': 'base', 'rotation': 'quaternion_xyzw', 'lengths': 'metres'}
+    profile = team.profile('so101_degrees', action_space='cartesian_position', poses=poses)
+    result = team.run('check', '--python', 'hand:policy', '--profile', profile)
+    assert result.exit_code == 0, result.output
+    assert '(1, 8), read as cartesian_position in metres, as quaternion_xyzw' in result.output
+
+
 def test_a_call_that_an_arena_would_discard_is_a_fault(team, monkeypatch):
     monkeypatch.setattr(report, 'CALL_SECONDS', 0)
     assert 'FAULT: a call took' in check(team, so101(team, DEGREES), 'so101_degrees').output
@@ -106,6 +140,8 @@ def test_a_call_that_an_arena_would_discard_is_a_fault(team, monkeypatch):
     [
         ('still', 'o.positions', 'No fault'),
         ('stepping', 'Chunk([0.01] * 5 + [0.5], relative=True)', 'No fault'),
+        ('posed', 'Chunk([*o.poses[0], 0.5], poses=True)', 'No fault'),
+        ('far', 'Chunk([*o.poses[0] * ([100] * 3 + [1] * 4), 0.5], poses=True)', 'FAULT'),
         ('turned', '[*np.degrees(o.positions[:5]), 0.5]', 'degrees for radians'),
         ('undeclared', 'o.images["wrist"]', 'a missing camera'),
         ('broken', 'o.positions * np.nan', 'not finite'),
@@ -126,6 +162,9 @@ def test_a_python_policy_is_checked_in_si(team, name, body, words):
     [
         (['--pose', '0,0'], 'a number for each'),
         (['--pose', '0,-45,30,80,-90,50'], 'is in SI'),
+        (['--pose', '{elbow: 1}'], "unknown joint 'elbow'"),
+        (['--pose', 'a: 1, b: 2'], 'joints by name'),
+        (['--timeout', 'nan'], 'from 1 to 600 seconds'),
         (['--photo', 'front=absent.png'], 'CAMERA=FILE'),
         (['--photo', 'top=absent.png'], "unknown camera 'top'"),
     ],

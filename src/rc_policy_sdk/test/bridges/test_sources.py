@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_policy_sdk.bridges.checkpoints import Checkpoint
 from rc_policy_sdk.profiles.profile import load_profile
 
 DEGREES = load_profile('so101_degrees')
+BACKWARDS = [f'{name}.pos' for name in reversed(load_embodiment('so101').joint_names)]
+NORMALIZER = {'registry_name': 'normalizer_processor', 'state_file': 'statistics.safetensors'}
+POINTER = b'version https://git-lfs.github.com/spec/v1\noid sha256:' + b'0' * 64 + b'\nsize 9\n'
 MODULE = """
 from rc_policy_sdk import Chunk
 
@@ -36,6 +40,9 @@ counter = Counter()
         ('--openpi 127.0.0.1:1', 'never guessed'),
         ('--act 127.0.0.1:1 --embodiment yam', 'never guessed'),
         ('--lerobot folder', 'never guessed'),
+        ('--lerobot a --profile so101_degrees --lerobot b --profile so101_percent', 'profile once'),
+        ('--act 127.0.0.1:1 --act 127.0.0.1:2', 'give --act once'),
+        ('--agent compatible:m --embodiment so101 --overlap', 'leave out --overlap'),
         ('--act 127.0.0.1:1 --profile so101', 'so101_degrees, so101_legacy, so101_percent'),
         ('--act 127.0.0.1:1 --profile so101_degrees', 'give --name'),
         ('--act 127.0.0.1:1 --profile so101_degrees --embodiment yam', 'is for so101'),
@@ -50,7 +57,9 @@ counter = Counter()
         ('--python team:counter --python team:Counter --embodiment so101', 'name its class'),
         ('--python team:Counter --embodiment so101 --name a --name b', 'give 1 --name'),
         ('--python team:Counter --embodiment so101 --tuned-on abc', '64 hex digits'),
-        ('--agent compatible:m --profile so101_degrees', 'no --profile'),
+        ('--agent compatible:m --profile so101_degrees', 'profile is for poses'),
+        ('--agent compatible:m --profile so101_agent --camera top', 'needs --agent-url'),
+        ('--agent compatible:m', 'give --embodiment'),
         ('--agent compatible:m --embodiment so101', 'needs --agent-url'),
         ('--act 127.0.0.1:1 --agent-effort low', 'go with --agent'),
         ('--lerobot a --profile so101_degrees --revision 2', 'from its content'),
@@ -79,7 +88,8 @@ def test_a_python_policy_with_a_profile_works_in_its_own_units(team):
     inside = importlib.import_module('team').counter.seen
     assert list(inside.images) == ['cam0']
     assert inside.positions[1] == inside.robot.home[1] == pytest.approx(90 + np.degrees(0.8))
-    assert (inside.robot.lower[1], inside.robot.upper[1]) == pytest.approx((-10, 190), abs=0.1)
+    ends = 90 - np.degrees([seen.robot.upper[1], seen.robot.lower[1]])
+    assert [inside.robot.lower[1], inside.robot.upper[1]] == pytest.approx(ends)
 
 
 def test_checkpoints_on_one_gpu_share_a_hash_or_have_one_each(team):
@@ -101,6 +111,7 @@ def test_another_profile_is_another_revision(team):
 
     assert revision('so101_degrees') == revision(team.profile('so101_degrees'))
     assert revision('so101_degrees') != revision('so101_percent')
+    assert revision('so101_degrees', overlap=True) == f'{revision("so101_degrees")}+overlap'
     assert revision('so101_degrees', revision='v2') == f'v2+{revision("so101_degrees")}'
 
 
@@ -115,7 +126,7 @@ def test_another_model_or_effort_is_another_entry_under_any_name(team):
 
 
 def write_checkpoint(path='act', cameras=('front',), step=None, **config):
-    """The files that LeRobot 0.4.4 writes, with only the keys that are read without it."""
+    """The files that LeRobot writes, with only the keys that are read without it."""
     folder = Path(path)
     folder.mkdir(parents=True, exist_ok=True)
     image = {'type': 'VISUAL', 'shape': [3, 480, 640]}
@@ -127,8 +138,18 @@ def write_checkpoint(path='act', cameras=('front',), step=None, **config):
     steps = json.dumps({'steps': [step or {'registry_name': 'device_processor', 'config': {}}]})
     (folder / 'policy_preprocessor.json').write_text(steps)
     (folder / 'policy_postprocessor.json').write_text(steps)
-    (folder / 'model.safetensors').write_bytes(b'weights')
+    (folder / 'model.safetensors').write_bytes(safetensors(weight=[1, 2]))
     return folder
+
+
+def safetensors(**vectors):
+    header, data = {}, b''
+    for name, values in vectors.items():
+        offsets = [len(data), len(data) + 4 * len(values)]
+        header[name] = {'dtype': 'F32', 'shape': [len(values)], 'data_offsets': offsets}
+        data += np.array(values, '<f4').tobytes()
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, 'little') + text + data
 
 
 def test_a_checkpoints_revision_is_its_content_wherever_it_lies(team):
@@ -137,7 +158,7 @@ def test_a_checkpoints_revision_is_its_content_wherever_it_lies(team):
     last, copy = Checkpoint('train/pick/checkpoints/last'), Checkpoint(write_checkpoint('my copy'))
     assert (last.name, copy.name) == ('pick/020000', 'my-copy')
     assert last.digest() == copy.digest()
-    (trained / 'model.safetensors').write_bytes(b'other weights')
+    (trained / 'model.safetensors').write_bytes(safetensors(weight=[1, 2, 3]))
     assert Checkpoint(trained).digest() != copy.digest()
     with pytest.raises(UserError, match='changed since it was offered'):
         last.check_unchanged()
@@ -157,13 +178,65 @@ def test_a_checkpoint_gets_its_own_cameras_at_its_own_size(team):
     assert profile.image_format('observation.images.wrist') is None
 
 
+def test_cameras_match_by_name_unless_the_profile_says_otherwise(team):
+    checkpoint = Checkpoint(write_checkpoint(cameras=['top', 'phone']))
+    assert list(checkpoint.adapt(DEGREES).cameras.values()) == ['top', 'phone']
+    own = DEGREES.changed('', cameras={'phone': 'wrist'})
+    assert list(checkpoint.adapt(own).cameras.values()) == ['top', 'wrist']
+
+
+def test_a_training_run_gives_its_last_checkpoint(team):
+    for step in ('010000', '020000'):
+        write_checkpoint(f'pick/checkpoints/{step}/pretrained_model')
+    with pytest.raises(UserError, match=r'name one, such as .*020000'):
+        Checkpoint('pick')
+    Path('pick/checkpoints/last').symlink_to('010000')
+    assert Checkpoint('pick').name == Checkpoint('pick/checkpoints').name == 'pick/010000'
+    averaged = write_checkpoint('pick/checkpoints/020000/pretrained_model_ema')
+    assert Checkpoint(averaged).name == 'pick/020000-ema'
+
+
+@pytest.mark.parametrize('name', ['model.safetensors', 'statistics.safetensors'])
+def test_a_file_that_is_cut_short_anywhere_is_refused(team, name):
+    file, whole = write_checkpoint(step=NORMALIZER) / name, safetensors(weight=[1, 2])
+    Path('act/statistics.safetensors').write_bytes(whole)
+    Checkpoint('act')
+    for size in range(len(whole)):
+        file.write_bytes(whole[:size])
+        with pytest.raises(UserError, match=f'{name} is cut short'):
+            Checkpoint('act')
+
+
+@pytest.mark.parametrize(
+    ('name', 'content', 'reason'),
+    [
+        ('model.safetensors', POINTER, 'git lfs pull'),
+        ('config.json', POINTER, 'git lfs pull'),
+        ('model.safetensors', bytes(1000), 'is damaged'),
+        ('model.safetensors', safetensors(weight=[1]) * 2, 'is damaged'),
+        ('model.safetensors', b'<!DOCTYPE html><title>Sign in</title>', 'not a safetensors file'),
+        ('config.json', b'{"type": "ac', 'not valid JSON'),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_is_something_else_is_named(team, name, content, reason):
+    (write_checkpoint() / name).write_bytes(content)
+    with pytest.raises(UserError, match=f'{name} .*{reason}'):
+        Checkpoint('act')
+
+
+def test_without_lerobot_a_user_is_told_how_to_get_it(team):
+    with pytest.raises(UserError, match=r'Python 3\.12 .* --environment'):
+        team.entries(lerobot=[write_checkpoint()], profile='so101_degrees')
+
+
 def test_a_partial_renaming_drops_no_camera(team):
     names = {'observation.images.front': 'observation.images.camera1'}
     step = {'registry_name': 'rename_observations_processor', 'config': {'rename_map': names}}
     profile = Checkpoint(write_checkpoint('a', ['camera1', 'wrist'], step)).adapt(DEGREES)
     assert profile.cameras == {f'observation.images.{name}': name for name in ('front', 'wrist')}
-    with pytest.raises(UserError, match='laptop: CAMERA'):
-        Checkpoint(write_checkpoint('b', ['camera1', 'laptop'], step)).adapt(DEGREES)
+    profile = Checkpoint(write_checkpoint('b', ['camera1', 'laptop'], step)).adapt(DEGREES)
+    assert set(profile.cameras.values()) == {'front', 'laptop'}
     both = DEGREES.changed('', cameras={'front': 'front', 'camera2': 'wrist'})
     profile = Checkpoint(write_checkpoint('c', ['camera1', 'camera2'], step)).adapt(both)
     assert profile.cameras['observation.images.camera2'] == 'wrist'
@@ -172,7 +245,10 @@ def test_a_partial_renaming_drops_no_camera(team):
 @pytest.mark.parametrize(
     ('settings', 'profile', 'reason'),
     [
-        ({'cameras': ['laptop']}, 'so101_degrees', 'cameras: {laptop: CAMERA}'),
+        ({'cameras': ['Cam.1']}, 'so101_degrees', 'cameras: {observation.images.Cam.1: CAMERA}'),
+        ({'action_feature_names': BACKWARDS}, 'so101_degrees', 'joints in another order'),
+        ({'step': NORMALIZER}, 'so101_degrees', 'statistics.safetensors is missing'),
+        ({'step': NORMALIZER | {'state_file': '../a'}}, 'so101_degrees', 'outside itself'),
         ({'joint_signs': [1, -1, 1, 1, 1, 1]}, 'so101_legacy', 'would do so again'),
         ({}, 'molmoact2_yam', '6 values, and yam has 14'),
         ({'step': {'class': 'pathlib.Path'}}, 'so101_degrees', 'not one that LeRobot has'),
