@@ -12,6 +12,8 @@
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-protobuf</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-zmq</exec_depend>
   <exec_depend>rc_core</exec_depend>
 

@@ -13,6 +13,7 @@
   <exec_depend>rc_msgs</exec_depend>
   <exec_depend>rc_runtime</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
