@@ -37,7 +37,7 @@ def test_real_commands_move_droid_as_far_as_they_moved_the_real_arm(mode):
     assert 'pose' in mode or 0.85 <= joints <= 1.15
 
 
-def test_droid_covers_under_a_third_of_each_step_however_long_the_policy_thinks():
+def test_droid_covers_a_third_of_each_step_however_long_the_policy_thinks():
     travels = []
     for chunk_steps, think in ((16, 0), (4, 0.2), (1, 0.6)):
         site = armed('droid')
@@ -45,7 +45,7 @@ def test_droid_covers_under_a_third_of_each_step_however_long_the_policy_thinks(
             run_chunk(site, np.tile([0.1, 0, 0, 0, 0, 0, 0, 1], (chunk_steps, 1)), 'step', think)
         site.run(1)
         travels.append(site.world.read().positions[0] / 1.6)
-    assert 0.27 < travels[0] < 0.33
+    assert 0.3 < travels[0] < 0.37
     assert travels[0] + 0.005 > max(travels[1:])
     assert min(travels[1:]) > 0.2
 

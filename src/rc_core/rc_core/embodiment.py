@@ -36,6 +36,7 @@ MAX_TRAVEL_TIME = 1000.0  # s from one end of a joint's range to the other
 _MOST_CLAMPED_VELOCITY = 2.0
 
 _Positive = Annotated[Number, Field(gt=0)]
+_Seconds = Annotated[Number, Field(gt=0, le=2)]
 _SHIPPED = Path(__file__).with_name('embodiments')
 
 
@@ -74,9 +75,10 @@ class Joint(JointLimits):
 class Response(Model):
     """Describes how a soft arm answers a command. rc_safety_monitor.response gives the equation."""
 
-    lag: Annotated[Number, Field(gt=0, le=2)]  # s by which it trails a target that moves steadily
-    inertia: Annotated[Number, Field(gt=0, le=2)]  # s in which its speed dies away to 1/e
-    friction: Annotated[Number, Field(ge=0, le=1)] = 0.0  # rad that a target leads before it counts
+    inertia: _Seconds  # in which a joint's speed dies away to 1/e
+    # These have a value for each arm joint, in order.
+    lag: tuple[_Seconds, ...]  # by which it trails a target that moves steadily
+    friction: tuple[Annotated[Number, Field(ge=0, le=1)], ...]  # rad of lead that friction uses up
 
 
 class Embodiment(Model):
@@ -99,6 +101,13 @@ class Embodiment(Model):
             for name in names:
                 if names.count(name) > 1:
                     raise ValueError(f'{name!r} is listed twice')
+        return self
+
+    @model_validator(mode='after')
+    def _check_response(self) -> 'Embodiment':
+        count = self.mask('arm').sum()
+        if self.response and not len(self.response.lag) == len(self.response.friction) == count:
+            raise ValueError(f'response: lag and friction need {count} values, one an arm joint')
         return self
 
     @model_validator(mode='after')
@@ -126,7 +135,9 @@ class Embodiment(Model):
     @property
     def step_share(self) -> float:
         """The share of a relative step that the arm covers once it moves steadily."""
-        return min(1 / (self.response.lag * self.control_rate), 1.0) if self.response else 1.0
+        if self.response is None:
+            return 1.0
+        return min(1 / (float(np.mean(self.response.lag)) * self.control_rate), 1.0)
 
     @property
     def joint_names(self) -> tuple[str, ...]:

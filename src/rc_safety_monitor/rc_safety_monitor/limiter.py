@@ -61,7 +61,8 @@ class Limiter:
     @property
     def resting_pose(self) -> Vector:
         """Where the robot comes to rest if it slows down from now on, within the site's limits."""
-        return self.position + self._slowing.path(self._slowing.after(self._step))[-1]
+        way: Vector = self._slowing.path(self._slowing.after(self._step))[-1]
+        return self.position + way
 
     @property
     def obstacle(self) -> str:

@@ -29,8 +29,9 @@ class SoftArm:
         period = 1 / embodiment.control_rate
         self._arm = embodiment.mask('arm')
         self._kept = math.exp(-period / response.inertia)
-        self._gain = (1 - self._kept) * min(period / response.lag, 1)
-        self._friction = self._gain * response.friction
+        self._gain, self._friction = np.zeros_like(start), np.zeros_like(start)
+        self._gain[self._arm] = (1 - self._kept) * np.minimum(np.divide(period, response.lag), 1)
+        self._friction[self._arm] = self._gain[self._arm] * response.friction
         self._trailing_steps = _TRAILING / period
         self._measured = start
         self._speed = np.zeros_like(start)

@@ -9,7 +9,10 @@ control_rate: 15
 cameras: [exterior_1, exterior_2, wrist]
 shape: {surface: {height: 0.0}}
 # How DROID's impedance controller answers a command, fitted to recordings of real arms.
-response: {lag: 0.19, inertia: 0.13, friction: 0.01}
+response:
+  inertia: 0.133
+  lag: [0.187, 0.221, 0.175, 0.225, 0.136, 0.181, 0.167]
+  friction: [0.002, 0.002, 0.002, 0.009, 0.022, 0.023, 0.02]
 joints:
   - name: joint1
     lower: -2.65
