@@ -18,6 +18,8 @@ from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.workspace import Surface, Workspace
 from rc_guard.guard import Guard
+from rc_core.hands import require_hands
+from rc_guard.kinematics.solver import Kinematics
 from rc_guard.outlines import outlines
 from rc_guard.shape import JointMap, load_spec
 from rc_guard.urdf.load import load_urdf
@@ -376,3 +378,39 @@ def test_a_collision_mesh_that_cannot_be_read_whole_is_refused(make, name, conte
 def test_a_shape_that_does_not_fit_its_urdf_is_refused(make, shape, why):
     with pytest.raises(UserError, match=why):
         load_spec(make(**shape))
+
+
+def test_a_robot_may_name_its_hand(make):
+    tip = """<link name="tip"/><joint name="tool" type="fixed">
+      <parent link="arm"/><child link="tip"/><origin xyz="0.3 0 0"/></joint></robot>"""
+    hands = {'hand': {'link': 'tip', 'joints': ['lift', 'pan']}}
+    kinematics = Kinematics(make(URDF.replace('</robot>', tip), hands=hands))
+    assert kinematics.poses(np.zeros(3))[0] == pytest.approx([0.3, 0, 0.2, 0, 0, 0, 1])
+    goal = np.array([0.8, -0.5, 0.25])
+    rows = np.tile([*kinematics.poses(goal)[0], 0.25], (6, 1))
+    solution = kinematics.solve(rows, np.zeros(3), steps=False)
+    assert solution.rows[-1] == pytest.approx(goal, abs=1e-3)
+    assert not solution.out_of_reach[-1]
+
+
+def test_a_robot_that_names_no_hand_is_refused_poses(make):
+    with pytest.raises(UserError, match='under `shape`'):
+        require_hands(make())
+    with pytest.raises(ValueError, match='names no hand'):
+        Kinematics(make()).solve(np.zeros((1, 8)), np.zeros(3), steps=False)
+
+
+@pytest.mark.parametrize(
+    ('hand', 'reason'),
+    [
+        ('arm', 'write {link'),
+        ({'link': 'amr', 'joints': ['pan']}, "did you mean 'arm'"),
+        ({'link': 'arm', 'joints': ['gripper']}, 'unknown arm joint'),
+        ({'link': 'arm', 'joints': ['pan', 'pan']}, 'listed twice'),
+        ({'link': 'turret', 'joints': ['pan', 'lift']}, 'lift does not move the link turret'),
+        ({'link': 'right', 'joints': ['pan']}, 'mimic'),
+    ],
+)
+def test_a_mistake_in_a_hand_is_named(make, hand, reason):
+    with pytest.raises(UserError, match=reason):
+        load_urdf(make(hands={'hand': hand}))

@@ -27,6 +27,7 @@ _ITERATIONS = 10
 _HALVINGS = 3
 _CLOSE_ENOUGH = 1e-4  # m, or rad times LEVER
 _LEAST_MOVE = 1e-4  # rad
+_LEAST_GAIN = 0.03  # levers by which a hand must come nearer, for each radian that its joints move
 # For each metre that the hand moves, a spare joint goes this share of its way home.
 _HOMING = 1.0
 
@@ -90,8 +91,8 @@ class Arm:
         return make_pose(achieved[:3], from_rotation_vector(achieved[3:]))
 
     def _converge(self) -> None:
-        """Take only moves that bring the hand nearer, so that an arm at full stretch rests."""
-        error = self._error()
+        """Take only moves that bring the hand clearly nearer, so that a stretched arm rests."""
+        error, least_gain = self._error(), _LEAST_GAIN * self._task.cost[3]
         for _ in range(_ITERATIONS):
             if error < _CLOSE_ENOUGH * self._task.cost[3] / LEVER:
                 return
@@ -100,7 +101,7 @@ class Arm:
                 return
             for _ in range(_HALVINGS):
                 self._place(start + move)
-                if (new := self._error()) < error:
+                if (new := self._error()) < error - least_gain * np.linalg.norm(move):
                     break
                 move /= 2
             else:

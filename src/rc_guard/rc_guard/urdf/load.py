@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from rc_core.embodiment import Embodiment
 from rc_core.errors import UserError
+from rc_core.hands import hands_of
 from rc_core.models import unknown
 from rc_core.workspace import ShapeSource, UrdfHand
 from rc_guard.engine import mujoco
@@ -37,6 +38,7 @@ def load_urdf(robot: Embodiment) -> Loaded:
     shape = robot.shape
     assert shape
     assert shape.urdf
+    hands_of(robot)  # refuses hands whose joints are not the embodiment's
     document = read_document(shape.urdf)
     try:
         return _load(document, shape.urdf, robot, shape)

@@ -1,13 +1,14 @@
 """Turns a model's `move` into rows that the safety monitor has no need to clamp."""
 
 import math
+from functools import cache
 from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Vector, load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
 from rc_core.models import Model, Number, unknown
 from rc_core.wire import MAX_CHUNK_STEPS
@@ -17,6 +18,7 @@ MAX_SECONDS = 10
 LIMIT_SHARE = 0.6
 # The arm lags its commands, and the next picture should show where it ended.
 SETTLING_SECONDS = 0.15
+_SETTLING_LAGS = 3  # for an arm that responds softly
 # The model reads limits and positions to three decimals, and may give them back.
 _ROUNDING = 1e-3
 
@@ -51,13 +53,19 @@ def plan_within(move: Move, robot: Robot, start: Vector, at_least: float) -> tup
     least = _least_seconds(np.abs(change), robot)
     joint_time = max(seconds, at_least, least[~base].max(initial=0))
     ramp_time = least[base].max(initial=0)
-    duration = max(joint_time, seconds + ramp_time) + SETTLING_SECONDS
+    duration = max(joint_time, seconds + ramp_time) + _settling_seconds(robot.embodiment)
     steps = min(math.ceil(duration * robot.control_rate), MAX_CHUNK_STEPS)
     times = np.arange(1, steps + 1)[:, None] / robot.control_rate
     # The ramp down makes up for the ramp up, so the base covers its velocity times `seconds`.
     driving = _ease(times, ramp_time) - _ease(times - seconds, ramp_time)
     shares = _ease(times, joint_time)
     return start + change * np.where(base, driving, shares), shares
+
+
+@cache
+def _settling_seconds(embodiment: str) -> float:
+    response = load_embodiment(embodiment).response if embodiment in shipped_embodiments() else None
+    return _SETTLING_LAGS * response.lag if response else SETTLING_SECONDS
 
 
 def _goal(move: Move, robot: Robot, start: Vector) -> Vector:
