@@ -85,7 +85,7 @@ def test_a_pose_out_of_reach_is_approached_and_counted(name, relative):
     if not relative:
         poses = np.tile(make_pose(home[:, :3] + 2 * way, home[:, 3:]), (steps, 1, 1))
     record, path = run(robot, sending(robot, poses, relative=relative), steps)
-    assert record.ending is Ending.TIMEOUT
+    assert record.steps == steps
     assert record.clamps.reach > steps / 4
     assert_no_jump_and_no_flip(robot, path)
     gained = (nominal_poses(robot, path) - home)[..., :3] @ way / np.linalg.norm(way)
@@ -103,7 +103,7 @@ def test_wild_poses_make_no_jump_and_no_flip(name, seed):
     turns = Rotation.random(4 * hands, random_state=seed).as_quat().reshape(4, hands, 4)
     poses = make_pose(places, turns).repeat(rate, axis=0)
     record, path = run(robot, sending(robot, poses, relative=False), len(poses))
-    assert record.ending is Ending.TIMEOUT
+    assert record.steps == len(poses)
     assert record.clamps.reach
     assert_no_jump_and_no_flip(robot, path)
 

@@ -65,9 +65,9 @@ def test_droids_steps_move_the_hand_as_far_as_its_own_solver_did():
     starts[:, :7] -= 0.2 * np.column_stack([rows[f'action_v{joint}'] for joint in range(1, 8)])
     before = nominal_poses(DROID, starts)[:, 0]
     steps = np.column_stack([step_between(before, recorded_poses(rows, 'action_')), targets[:, 7]])
-    ends = starts + np.vstack(
-        [kinematics.solve(s[None], q, steps=True).rows for s, q in zip(steps, starts, strict=True)]
-    )
+    solved = [kinematics.solve(s[None], q, steps=True) for s, q in zip(steps, starts, strict=True)]
+    assert np.mean([each.out_of_reach for each in solved]) < 0.02
+    ends = starts + np.vstack([each.rows for each in solved])
     ours, theirs = (nominal_poses(DROID, q)[:, 0, :3] - before[:, :3] for q in (ends, targets))
     travel = np.linalg.norm(ours, axis=1).sum() / np.linalg.norm(theirs, axis=1).sum()
     assert travel == pytest.approx(1, abs=0.1)

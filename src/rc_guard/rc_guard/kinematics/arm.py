@@ -13,7 +13,7 @@ from rc_core.poses import (
     to_rotation_vector,
 )
 from rc_guard.kinematics.library import mink, mujoco
-from rc_guard.kinematics.limits import LEAST_MOBILITY, LEVER, ArmLimit
+from rc_guard.kinematics.limits import HIGHEST_ELBOWS, LEAST_MOBILITY, LEVER, ArmLimit, mobility, stays_clear
 
 # A hand that ends further than this from its pose has not reached it.
 REACH_TOLERANCE = 0.005  # m
@@ -44,6 +44,8 @@ class Arm:
         self._lower, self._upper, self._home, self._max_lead = (
             robot.vector(field)[self.joints] for field in ('lower', 'upper', 'home', 'max_lead')
         )
+        elbows = HIGHEST_ELBOWS.get(robot.name, {})
+        self._upper = self._upper.clip(max=[elbows.get(name, np.inf) for name in names])
         self._limit = ArmLimit(hand.name, self._dofs, model.nv)
         lever = LEVER if len(names) >= 6 else _SHORT_LEVER
         self._task = mink.FrameTask(hand.name, 'site', 1.0, lever, lm_damping=0.5)
@@ -99,9 +101,12 @@ class Arm:
             start, move = self.angles, self._next_move()
             if np.abs(move).max() < _LEAST_MOVE:
                 return
+            before = self._jacobian()
             for _ in range(_HALVINGS):
                 self._place(start + move)
-                if (new := self._error()) < error - least_gain * np.linalg.norm(move):
+                new = self._error()
+                nearer = new < error - least_gain * np.linalg.norm(move)
+                if nearer and stays_clear(before, self._jacobian()):
                     break
                 move /= 2
             else:
@@ -126,11 +131,15 @@ class Arm:
 
     def _ease_home(self, share: float) -> None:
         """Swing the elbow toward home about a hand that stays, or it would wander over time."""
-        if self._limit.mobility(self._configuration) < 2 * LEAST_MOBILITY:
+        jacobian = self._jacobian()
+        if mobility(jacobian) < 2 * LEAST_MOBILITY:
             return
-        spare = np.linalg.svd(self._limit.jacobian(self._configuration))[2][6:]
+        spare = np.linalg.svd(jacobian)[2][6:]
         self._place(self.angles + share * spare.T @ spare @ (self._home - self.angles))
         self._converge()
+
+    def _jacobian(self) -> Vector:
+        return self._limit.jacobian(self._configuration)
 
     def _error(self) -> float:
         return float(

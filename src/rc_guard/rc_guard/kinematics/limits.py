@@ -13,6 +13,10 @@ _WEIGHTS = np.array([1, 1, 1, LEVER, LEVER, LEVER])[:, None]
 _LONGEST_MOVE = 0.15  # rad, over which the arm is nearly linear
 # Only so near to a singularity can one iteration reach it.
 _NEAR = 6 * LEAST_MOBILITY
+_SINGULAR = 1e-4
+# An arm with a spare joint can pass a straight elbow without a singularity, and would then be stuck
+# bent backward. Poses take these elbows no higher, which is just short of straight.
+HIGHEST_ELBOWS = {'droid': {'joint4': -0.53}, 'g1': {'left_elbow': 1.35, 'right_elbow': 1.35}}
 
 
 class ArmLimit(mink.Limit):
@@ -28,9 +32,6 @@ class ArmLimit(mink.Limit):
     def jacobian(self, configuration: mink.Configuration) -> Vector:
         return np.asarray(configuration.get_frame_jacobian(self._site, 'site')[:, self._dofs])
 
-    def mobility(self, configuration: mink.Configuration) -> float:
-        return float(np.linalg.svd(_WEIGHTS * self.jacobian(configuration), compute_uv=False)[-1])
-
     def compute_qp_inequalities(
         self, configuration: mink.Configuration, dt: float
     ) -> mink.Constraint:
@@ -38,14 +39,33 @@ class ArmLimit(mink.Limit):
         room = np.concatenate([self.upper - angles, angles - self.lower]).clip(0, _LONGEST_MOVE)
         jacobian = self.jacobian(configuration)
         left, values, right = np.linalg.svd(_WEIGHTS * jacobian, full_matrices=False)
-        if values[-1] > _NEAR:
-            return mink.Constraint(self._both_ways, room)
-        slope = _slope(jacobian, _WEIGHTS[:, 0] * left[:, -1], right[-1])
-        # Half of what is spare, since the slope holds only nearby.
-        spare = max(values[-1] - LEAST_MOBILITY, 0) / 2
-        # Scaled up, since the solver's tolerances suit numbers near one.
-        rows = np.vstack([self._both_ways, -slope @ self._own / LEAST_MOBILITY])
-        return mink.Constraint(rows, np.append(room, spare / LEAST_MOBILITY))
+        rows, bounds = [self._both_ways], [room]
+        for index in np.flatnonzero(values < _NEAR):
+            slope = _slope(jacobian, _WEIGHTS[:, 0] * left[:, index], right[index])
+            # Half of what is spare, since the slope holds only nearby.
+            spare = max(values[index] - LEAST_MOBILITY, 0) / 2
+            # Scaled up, since the solver's tolerances suit numbers near one.
+            rows.append(-slope @ self._own / LEAST_MOBILITY)
+            bounds.append([spare / LEAST_MOBILITY])
+        return mink.Constraint(np.vstack(rows), np.concatenate(bounds))
+
+
+def mobility(jacobian: Vector) -> float:
+    return float(np.linalg.svd(_WEIGHTS * jacobian, compute_uv=False)[-1])
+
+
+def stays_clear(before: Vector, after: Vector) -> bool:
+    """Check a move by its two Jacobians, since the solver's limit is only linear.
+
+    Past a singularity the hand would move the other way, which turns the determinant's sign.
+    """
+    if (now := mobility(after)) > _NEAR:
+        return True
+    was, first, second = mobility(before), _WEIGHTS * before, _WEIGHTS * after
+    if was < _SINGULAR:
+        return True  # either side will do
+    product = first @ second.T if before.shape[1] > 6 else first.T @ second
+    return bool(now >= min(was, LEAST_MOBILITY / 2) and np.linalg.det(product) > 0)
 
 
 def _slope(jacobian: Vector, left: Vector, right: Vector) -> Vector:

@@ -10,12 +10,13 @@ from rc_core.embodiment import Embodiment, Vector
 from rc_core.hands import hands_of
 from rc_core.poses import POSE_SIZE, Hand, PoseLayout, stepped
 from rc_core.workspace import Mount
-from rc_guard.kinematics.arm import Arm
+from rc_guard.kinematics.arm import REACH_TOLERANCE, Arm
 from rc_guard.kinematics.library import mink, mujoco
 from rc_guard.shape import JointMap, load_spec, mount_arms
 
 # DROID's own solver is regularised by this much, so its policies ask for more than they are to get.
 _STEP_DAMPING = {'droid': 0.01}
+_MOST_LOST = 0.75  # of a step's shift, beyond which it counts as out of reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,22 +67,26 @@ class Kinematics:
         positions = start
         with self._lock:
             for index, (poses, others) in enumerate(zip(*self.layout.split(rows), strict=True)):
-                targets = self._step_ends(poses, positions) if steps else poses
+                targets, whole = self._step_ends(poses, positions) if steps else (poses, True)
                 row, reached = self._solve_row(targets, others, positions)
                 solved[index] = np.where(relative, row - positions, row)
-                out_of_reach.append(not reached)
+                out_of_reach.append(not (reached and whole))
                 # A soft arm covers only part of a step before it is given the next.
                 expected = positions + self._robot.step_share * (row - positions)
                 positions = self._within_range(np.where(relative, expected, row))
         return Solution(solved, out_of_reach)
 
-    def _step_ends(self, steps: Vector, start: Vector) -> Vector:
-        poses = self._poses(start)
-        if damping := _STEP_DAMPING.get(self._robot.name):
-            steps = np.array(
-                [arm.damped(step, damping) for arm, step in zip(self._arms, steps, strict=True)]
-            )
-        return stepped(poses, steps)
+    def _step_ends(self, steps: Vector, start: Vector) -> tuple[Vector, bool]:
+        """Also says whether damping left enough of each step, as it does not at full stretch."""
+        poses, damping = self._poses(start), _STEP_DAMPING.get(self._robot.name)
+        if not damping:
+            return stepped(poses, steps), True
+        damped = np.array(
+            [arm.damped(step, damping) for arm, step in zip(self._arms, steps, strict=True)]
+        )
+        asked, lost = np.linalg.norm([steps[:, :3], (steps - damped)[:, :3]], axis=-1)
+        whole = lost <= np.maximum(_MOST_LOST * asked, 2 * REACH_TOLERANCE)
+        return stepped(poses, damped), bool(whole.all())
 
     def _solve_row(self, targets: Vector, others: Vector, start: Vector) -> tuple[Vector, bool]:
         row = start.copy()

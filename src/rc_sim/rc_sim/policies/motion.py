@@ -17,6 +17,7 @@ class Path:
         self._max_step = pace * full_step
         self._max_change = pace * embodiment.vector('max_acceleration') / rate**2
         self._range = embodiment.vector('lower'), embodiment.vector('upper')
+        self._lag = embodiment.response.lag if embodiment.response else 0.0
         self._rows = [start.clip(*self._range)]
 
     def move(self, pose: Vector) -> None:
@@ -33,6 +34,10 @@ class Path:
 
     def wait(self, seconds: float) -> None:
         self._rows.extend([self._rows[-1]] * round(seconds * self._rate))
+
+    def settle(self) -> None:
+        """Wait for an arm that responds softly, and so trails its targets."""
+        self.wait(2 * self._lag)
 
     def take(self) -> Vector:
         """The steps added since the last call."""

@@ -104,6 +104,7 @@ class PickAndPlace:
 
     def _step_back(self, path: Path) -> Chunk:
         path.move(self._home)
+        path.settle()
         path.wait(_FRAME_AGE)
         return Chunk(path.take())
 
@@ -118,6 +119,8 @@ class PickAndPlace:
             (_TRAVEL_HEIGHT, _SHUT),
         ):
             path.move(self._pose(cube.place, height, heading, width, _OPEN_GAP))
+            if height == _GRASP_HEIGHT:
+                path.settle()
         return Chunk(path.take())
 
     def _place(self, path: Path, target: Vector) -> None:
@@ -130,6 +133,8 @@ class PickAndPlace:
             (_TRAVEL_HEIGHT, _OPEN),
         ):
             path.move(self._pose(target, height, heading, width, _CLOSED_GAP))
+            if height == release:
+                path.settle()
 
     def _pose(
         self, place: Vector, height: float, heading: float, width: float, gap: float
