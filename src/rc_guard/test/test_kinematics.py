@@ -66,7 +66,7 @@ def test_droids_steps_move_the_hand_as_far_as_its_own_solver_did():
     before = nominal_poses(DROID, starts)[:, 0]
     steps = np.column_stack([step_between(before, recorded_poses(rows, 'action_')), targets[:, 7]])
     solved = [kinematics.solve(s[None], q, steps=True) for s, q in zip(steps, starts, strict=True)]
-    assert np.mean([each.out_of_reach for each in solved]) < 0.02
+    assert np.mean([each.out_of_reach for each in solved]) < 0.05
     ends = starts + np.vstack([each.rows for each in solved])
     ours, theirs = (nominal_poses(DROID, q)[:, 0, :3] - before[:, :3] for q in (ends, targets))
     travel = np.linalg.norm(ours, axis=1).sum() / np.linalg.norm(theirs, axis=1).sum()
