@@ -116,14 +116,19 @@ def provider():
 
 def agent(provider, profile):
     url = provider.url('compatible')
-    return agent_entry('compatible:m', embodiment=profile.embodiment, agent_url=url, profile=profile)
+    return agent_entry(
+        'compatible:m', embodiment=profile.embodiment, agent_url=url, profile=profile
+    )
 
 
 @every_robot
 def test_an_agent_moves_a_hand_by_a_step_and_then_its_gripper_alone(provider, name):
     robot = load_embodiment(name)
     profile = load_profile(f'{name}_agent').changed('', action_space='cartesian_velocity')
-    policy, hand = agent(provider, profile).load(), 'hand' if len(ELBOWS[name]) == 1 else 'right_hand'
+    policy, hand = (
+        agent(provider, profile).load(),
+        'hand' if len(ELBOWS[name]) == 1 else 'right_hand',
+    )
     grip = {'g1': 'right_index_0', 'yam': 'right_gripper'}.get(name, 'gripper')
     provider.script.extend(
         [

@@ -35,7 +35,9 @@ def largest_gap(first, second):
 
 
 def recorded_poses(rows, prefix):
-    values = np.column_stack([rows[prefix + key] for key in ('x', 'y', 'z', 'roll', 'pitch', 'yaw')])
+    values = np.column_stack(
+        [rows[prefix + key] for key in ('x', 'y', 'z', 'roll', 'pitch', 'yaw')]
+    )
     return make_pose(values[:, :3], Rotation.from_euler('xyz', values[:, 3:]).as_quat())
 
 

@@ -16,9 +16,9 @@ from scipy.spatial import ConvexHull
 
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
+from rc_core.hands import require_hands
 from rc_core.workspace import Surface, Workspace
 from rc_guard.guard import Guard
-from rc_core.hands import require_hands
 from rc_guard.kinematics.solver import Kinematics
 from rc_guard.outlines import outlines
 from rc_guard.shape import JointMap, load_spec

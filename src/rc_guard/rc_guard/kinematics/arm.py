@@ -13,7 +13,14 @@ from rc_core.poses import (
     to_rotation_vector,
 )
 from rc_guard.kinematics.library import mink, mujoco
-from rc_guard.kinematics.limits import HIGHEST_ELBOWS, LEAST_MOBILITY, LEVER, ArmLimit, mobility, stays_clear
+from rc_guard.kinematics.limits import (
+    HIGHEST_ELBOWS,
+    LEAST_MOBILITY,
+    LEVER,
+    ArmLimit,
+    mobility,
+    stays_clear,
+)
 
 # A hand that ends further than this from its pose has not reached it.
 REACH_TOLERANCE = 0.005  # m
