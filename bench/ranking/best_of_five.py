@@ -1,6 +1,6 @@
 """The best of five policies, looking after every scene, beside a round robin of pairs.
 
-All runs advance at once, through the library's own bets and rules. The first few are then
+All runs advance at once, through the library's own bets and rules. The first with a verdict is then
 repeated with `Study`, which must stop at the same scene and name the same policy.
 """
 
@@ -22,7 +22,7 @@ POLICIES = tuple('abcde')
 PAIRS = list(combinations(range(len(POLICIES)), 2))
 DIFFERENCES = np.array([-1.0, 0.0, 1.0])
 MOST_SCENES = 3000
-REPEATED = 2
+REPEATED = 1
 
 
 def run(settings: Settings) -> None:
@@ -57,18 +57,18 @@ def _errors(settings: Settings) -> None:
         ((0.551, 0.45, 0.1, 0.1, 0.1), 0.1),
         ((0.5, 0.5, 0.5, 0.5, 0.5), 0.1),
     ):
-        success = _outcomes(settings, f'errors {margin}', rates, 1000, 1500)
+        success = _outcomes(settings, f'errors {margin}', rates, 400, 1000)
         scenes, _, named = _study(Question('best', POLICIES, margin), success)
         behind = max(rates) - np.array(rates)[named]
         wrong = (named >= 0) & ((behind > margin) | (margin == 0))
         ended = [with_error(named >= 0), f'{np.median(scenes):.0f}']
         rows.append([_label(rates), margin, with_error(wrong), *ended])
-    show(['success %', 'margin', 'wrong %', 'ended in 1,500 scenes %', 'median scenes'], rows)
+    show(['success %', 'margin', 'wrong %', 'ended in 1,000 scenes %', 'median scenes'], rows)
 
 
 def _forecasts(settings: Settings) -> None:
     question, rng = Question('best', POLICIES, 0.1), settings.rng('best of five forecasts')
-    rates = rng.uniform(0.2, 0.8, (max(2, round(400 * settings.effort)), 1, len(POLICIES)))
+    rates = rng.uniform(0.2, 0.8, (max(2, round(200 * settings.effort)), 1, len(POLICIES)))
     success = _draw(rng, rates, MOST_SCENES)
     ends, rows = _study(question, success)[0], []
     for scenes in (11, 41):

@@ -10,6 +10,7 @@ from bench.ranking import best_of_five
 from bench.ranking.common import Settings, show, with_error
 from rc_ranking import Question, Results, Rollouts, compare
 from rc_ranking.arrays import Floats
+from rc_ranking.comparison.betting import one_task_wealth, tallied_wealth
 from rc_ranking.comparison.budget import budget
 from rc_ranking.labels import Labels
 
@@ -32,13 +33,27 @@ def _plans(settings: Settings) -> None:
         for paired in (True, False):
             trials = budget(Question('better', ('a', 'b'), 0), *chances, paired=paired).trials
             assert trials is not None
-            stops = [
-                _first_winner((rng.random((trials, 2)) < chances).astype(float), paired)
+            found = [
+                _ever_wins((rng.random((trials, 2)) < chances).astype(float), paired)
                 for rng in settings.rngs(f'plan {chances} {paired}', 400)
             ]
-            row += [trials, with_error(np.array(stops) > 0)]
+            row += [trials, with_error(found)]
         rows.append(row)
     show(['success', 'planned pairs', 'verdict %', 'planned unpaired', 'verdict %'], rows)
+
+
+def _ever_wins(scores: Floats, paired: bool) -> bool:
+    """Whether the first policy wins. To save time, `compare` gets only the most promising look."""
+    if paired:
+        values = np.array([-1.0, 0.0, 1.0])
+        counts = (scores[:, :1] - scores[:, 1:] == values).cumsum(axis=0)
+        promise = tallied_wealth(values, counts, 0)
+    else:
+        values = np.array([0.0, 1.0])
+        counts = (scores[:, :, None] == values).cumsum(axis=0)
+        promise = one_task_wealth(values, counts[:, 0], counts[:, 1], 0)
+    trials = (_pairs if paired else _rollouts)(scores[: promise.argmax() + 1])
+    return compare(trials, 'a', 'b').better == 'a'
 
 
 def _two_policies(settings: Settings) -> None:
