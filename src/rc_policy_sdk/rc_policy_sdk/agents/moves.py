@@ -65,7 +65,7 @@ def plan_within(move: Move, robot: Robot, start: Vector, at_least: float) -> tup
 @cache
 def _settling_seconds(embodiment: str) -> float:
     response = load_embodiment(embodiment).response if embodiment in shipped_embodiments() else None
-    return _SETTLING_LAGS * response.lag if response else SETTLING_SECONDS
+    return _SETTLING_LAGS * float(np.mean(response.lag)) if response else SETTLING_SECONDS
 
 
 def _goal(move: Move, robot: Robot, start: Vector) -> Vector:

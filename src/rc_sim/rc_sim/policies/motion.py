@@ -17,7 +17,7 @@ class Path:
         self._max_step = pace * full_step
         self._max_change = pace * embodiment.vector('max_acceleration') / rate**2
         self._range = embodiment.vector('lower'), embodiment.vector('upper')
-        self._lag = embodiment.response.lag if embodiment.response else 0.0
+        self._lag = float(np.mean(embodiment.response.lag)) if embodiment.response else 0.0
         self._rows = [start.clip(*self._range)]
 
     def move(self, pose: Vector) -> None:
