@@ -25,7 +25,7 @@ class Meetings:
     @classmethod
     def of(cls, results: Results) -> 'Meetings':
         couples = np.array(list(combinations(range(results.policy.codes.shape[1]), 2)))
-        outcomes = np.column_stack([results.outcomes(a, b) for a, b in couples.tolist()])
+        outcomes = results.outcomes(*couples.T)
         rows, couple = np.nonzero(~np.isnan(outcomes))
         sides = couples[couple]
         policy = results.policy.codes[rows[:, None], sides]

@@ -316,10 +316,11 @@ class Results:
         """Return progress, which a success implies."""
         return np.where(self.success == 1, 1.0, self.progress)
 
-    def outcomes(self, a: int = 0, b: int = 1) -> Floats:
+    def outcomes(self, a: int | Ints = 0, b: int | Ints = 1) -> Floats:
         """Return 1 if side `a` beat side `b`, 0 if it lost, 0.5 for a tie, and NaN if unknown.
 
         The preference decides, and where it says nothing of these two, progress and then success.
+        Arrays of sides give a column for each two.
         """
         progress, success = (
             np.sign(score[:, a] - score[:, b]) for score in (self.progresses(), self.successes())

@@ -466,6 +466,13 @@ def test_a_roboarena_dump_says_what_it_leaves_out(tmp_path):
     assert set(results.notes) < set(rank(results)[0].notes)
 
 
+def test_a_session_too_large_for_one_trial_keeps_every_rollout(tmp_path):
+    sides = zip('ABCDEFGHIJ', 'abcaefghij', strict=True)
+    write_session(tmp_path, 'one', **{letter: (policy, 0, 0.5) for letter, policy in sides})
+    scenes = read_results(tmp_path).scenes()
+    assert [''.join(side.policy for side in scene.sides) for scene in scenes] == ['abcefghi', 'aj']
+
+
 def test_a_session_may_use_merges(tmp_path):
     text = 'policies: {A: &a {policy_name: x, binary_success: 1}, B: {<<: *a, policy_name: y}}'
     write_session(tmp_path, 'one', text)

@@ -51,9 +51,11 @@ def test_rows_of_a_scene_need_not_be_together_and_share_what_is_written_once(sce
 
 
 @pytest.mark.parametrize('column', ['task', 'site', 'embodiment', 'instruction'])
-def test_scenes_may_be_numbered_from_one_again(scenes, column):
+def test_scenes_may_be_numbered_from_one_again(saved, column):
     rows = [f'1,{where},{policy},1' for where in 'xy' for policy in 'abc']
-    found = scenes(f'scene,{column},policy,success', *rows)
+    results = read_results(saved('\n'.join([f'scene,{column},policy,success', *rows])))
+    assert f'another {column} count as different scenes' in results.notes[0]
+    found = results.scenes()
     assert [(getattr(scene, column), len(scene.sides)) for scene in found] == [('x', 3), ('y', 3)]
 
 

@@ -11,7 +11,8 @@ from rc_ranking.errors import ResultsError
 from rc_ranking.files.header import Header
 from rc_ranking.files.rollout_file import to_results
 from rc_ranking.files.table import collect
-from rc_ranking.results import Results
+from rc_ranking.labels import name_key
+from rc_ranking.results import MOST_SIDES, Results
 
 _SESSION = {
     'date': 'session_creation_timestamp',
@@ -51,9 +52,12 @@ def read_dump(folder: Path) -> Results:
             empty.append(name)
             continue
         unscored += [name] * (len(sides) - len(kept))
-        for letter in kept:
+        for letter, part in zip(kept, _parts([sides[letter] for letter in kept]), strict=True):
             values = [*_values(session, [sides[letter]]), marks.get(letter)]
-            rows.append(['droid', name, *('' if value is None else str(value) for value in values)])
+            scene = f'{part} {name}'
+            rows.append(
+                ['droid', scene, *('' if value is None else str(value) for value in values)]
+            )
             places.append(f'session {name}')
     if not rows:
         raise ResultsError('no session has a policy with a score or a preference')
@@ -76,6 +80,20 @@ def read_dump(folder: Path) -> Results:
 
 def _is_scored(side: dict[str, Any]) -> bool:
     return any(side.get(_SIDE[score]) not in (None, '') for score in ('progress', 'success'))
+
+
+def _parts(sides: list[dict[str, Any]]) -> list[int]:
+    """Number a session's sides by trial. A repeated policy, or a ninth side, goes in the next."""
+    trials: list[set[str]] = [set() for _ in sides]
+    parts = []
+    for side in sides:
+        policy = name_key(str(side.get(_SIDE['policy'])))
+        part = next(
+            n for n, has in enumerate(trials) if policy not in has and len(has) < MOST_SIDES
+        )
+        trials[part].add(policy)
+        parts.append(part)
+    return parts
 
 
 def _preference(session: dict[str, Any], sides: dict[str, Any], name: str) -> dict[str, str]:

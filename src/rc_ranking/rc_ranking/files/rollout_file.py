@@ -40,7 +40,8 @@ def to_results(table: Table) -> Results:
     # Each row is checked by itself first, so that an error names its own line.
     _check_rows(table, policy, of_sides, numbers)
 
-    scene = _scenes(table, name, texts, kind)
+    scene, scene_notes = _scenes(table, name, texts, kind)
+    notes += scene_notes
     for column, labels in texts.items():
         texts[column] = Labels(_shared(table, column, labels.codes, scene), labels.names)
     for column, values in numbers.items():
@@ -116,16 +117,25 @@ def _check_rows(
     ).checked()
 
 
-def _scenes(table: Table, name: Labels, texts: dict[str, Labels], kind: Ints) -> Ints:
+def _scenes(
+    table: Table, name: Labels, texts: dict[str, Labels], kind: Ints
+) -> tuple[Ints, list[str]]:
     """Number the rows by scene. A row without one is a scene of its own."""
     scene = _numbered(np.where(name.codes < 0, -1 - np.arange(table.rows), name.codes), kind)
+    notes = []
     for column in _IDENTITY:
         codes = texts[column].codes
         several = _varies(codes, scene)
         problem = f'{column} is blank, and the other rows of its scene have several: fill it in'
         refuse(several & (codes < 0), table.place, problem)
         scene = _numbered(scene, np.where(several, codes, 0))
-    return scene
+        if several.any():
+            example = name.names[name.codes[several.argmax()]][:60]
+            notes.append(
+                f'Rows with one scene name but another {column} count as different scenes, as '
+                f'in {example!r}.'
+            )
+    return scene, notes
 
 
 def _shared(table: Table, column: str, codes: Ints, scene: Ints) -> Ints:
