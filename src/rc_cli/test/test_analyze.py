@@ -18,13 +18,18 @@ def analyze(*arguments):
     return CliRunner().invoke(main, ['analyze', '--repeats', '1', *map(str, arguments)])
 
 
-@pytest.fixture
-def file(tmp_path):
+@pytest.fixture(params=['pairs', 'scenes'])
+def file(tmp_path, request):
     rng = np.random.default_rng(0)
-    results = SimulatedArena(np.array([2, 0, -2]), 40, rng, sites=4).run(balanced_sides(3, 40, rng))
-    with (tmp_path / 'pairs.csv').open('w', newline='') as stream:
+    sides = balanced_sides(3, 40, rng)
+    if request.param == 'scenes':
+        sides = np.column_stack([sides, 3 - sides.sum(axis=1)])
+    results = SimulatedArena(np.array([2, 0, -2]), 40, rng, sites=4, sides=sides.shape[1]).run(
+        sides
+    )
+    with (tmp_path / 'results.csv').open('w', newline='') as stream:
         write_csv(replace(results, agent=1.0 * (results.policy.codes == 0)), stream)
-    return tmp_path / 'pairs.csv'
+    return tmp_path / 'results.csv'
 
 
 def test_json_and_plots(file, tmp_path):

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from rc_cli.main import main
 from rc_ranking import METHODS, write_csv
-from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
+from rc_ranking.analysis.simulation import SimulatedArena
 from rc_ranking.models.dcr import exact
 
 ROWS = [
@@ -73,8 +73,9 @@ def test_exact_sampling_reports_convergence_and_agrees_with_the_fast_fit(file, m
     monkeypatch.setattr(exact, 'DRAWS', 250)
     monkeypatch.setattr(exact, 'CHAINS', 2)
     rng = np.random.default_rng(0)
-    sides = balanced_sides(4, 40, rng)
-    arena = SimulatedArena(np.array([1.2, 0.4, -0.4, -1.2]), 40, rng, sites=2, harder=-1.5)
+    sides = rng.permuted(np.tile(np.arange(4), (36, 1)), axis=1)
+    sides[np.arange(4) > np.arange(36)[:, None] % 4] = -1  # trials of one to four sides
+    arena = SimulatedArena(np.array([1.2, 0.4, -0.4, -1.2]), 36, rng, sites=2, harder=-1.5, sides=4)
     with file.open('w', newline='') as stream:
         write_csv(arena.run(sides), stream)
     (sampled,) = json.loads(rank(file, '--exact', '--json').stdout)['boards']

@@ -108,10 +108,10 @@ def _draw_difficulty(analysis: Analysis) -> Figure:
 
 def _draw_categories(analysis: Analysis) -> Figure:
     policies = [rating.policy for rating in analysis.board.ratings]
-    pairs: dict[str, int] = {}
+    rollouts: dict[str, int] = {}
     for row in analysis.by_category:
-        pairs[row.category] = pairs.get(row.category, 0) + row.trials
-    categories = sorted(pairs, key=pairs.__getitem__, reverse=True)[:_MOST_CATEGORIES]
+        rollouts[row.category] = rollouts.get(row.category, 0) + row.trials
+    categories = sorted(rollouts, key=rollouts.__getitem__, reverse=True)[:_MOST_CATEGORIES]
     size = (4 + 0.5 * len(categories), 3 + 0.9 * len(policies))
     figure = Figure(size, layout='constrained')
     panels = figure.subplots(3, sharex=True)
@@ -127,7 +127,7 @@ def _draw_categories(analysis: Analysis) -> Figure:
         axes.imshow(grid, cmap='Blues', vmin=0, vmax=1, aspect='auto')
         axes.set_title(f'{measure.replace("_", " ")} (%)', fontsize='medium')
         axes.set_yticks(range(len(policies)), [name[:40] for name in policies])
-    labels = [f'{name[:30]} ({pairs[name] // 2} pairs)' for name in categories]
+    labels = [f'{name[:30]} ({rollouts[name]} rollouts)' for name in categories]
     panels[-1].set_xticks(range(len(categories)), labels, rotation=40, ha='right')
     return figure
 
@@ -144,8 +144,9 @@ def _draw_agents(analysis: Analysis) -> Figure:
 
 
 def _draw_trials(analysis: Analysis) -> Figure:
-    figure, axes = _figure_of_shares('pairs replayed', "policy pairs in the full ranking's order")
-    for (rule, points), marker in zip(analysis.by_trials.items(), 'os^', strict=True):
+    replayed = f'{analysis.board.counted.unit}s replayed'
+    figure, axes = _figure_of_shares(replayed, "policy pairs in the full ranking's order")
+    for (rule, points), marker in zip(analysis.by_trials.items(), 'os^', strict=False):
         pairs, mean, low, high = np.transpose([(p.pairs, p.mean, p.low, p.high) for p in points])
         axes.plot(pairs, mean, f'{marker}-', label=rule)
         axes.fill_between(pairs, low, high, alpha=0.12)
