@@ -34,7 +34,7 @@ class TaskPage(StepPage):
         self._difficulty = Choice('difficulty', {n: (str(n), str(n % 10)) for n in range(1, 11)})
         self._difficulty.group.buttonClicked.connect(self._own_difficulty)
         self._difficulty_inherited = task is not None
-        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 4, ListBox)
+        self._conditions = text_box('conditions', 'Without any, progress is 0 to 100', 5, ListBox)
         self._timeout = NumberField('timeout')
         self._longest = states.longest_timeout(trial)
         usual = min(records.DEFAULT_TIMEOUT_STEPS / trial.control_rate, self._longest)
