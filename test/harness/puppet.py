@@ -27,7 +27,7 @@ def unfold(observation, note):
             'max_steps': observation.max_steps,
         }
         note.write_text(json.dumps(told))
-    return Chunk(np.tile(UNFOLDED, (45, 1)), done=True)
+    return Chunk(np.tile(UNFOLDED, (90, 1)), done=True)
 
 
 def main(name, arena, folder):
