@@ -283,9 +283,9 @@ def start_pose(folder, profile):
 
 
 def test_registering_says_when_the_start_pose_is_not_the_demonstrations(lab, source):
-    def said(*more):
+    def said(*more, card=NAME):
         done = run(
-            colosseum, 'dataset', 'register', NAME, source, lab.ledger, '--episodes=3', *more
+            colosseum, 'dataset', 'register', card, source, lab.ledger, '--episodes=3', *more
         )
         return done.stderr
 
@@ -294,6 +294,11 @@ def test_registering_says_when_the_start_pose_is_not_the_demonstrations(lab, sou
     assert 'in the units of so101_degrees' in said()
     assert 'units cannot be' in said('--profile', 'so101_legacy')
     assert 'is for droid' in said('--profile', 'pi05_droid')
+    printed = run(colosseum, 'dataset', 'start-pose', source, '--profile', 'so101_degrees').stdout
+    (card := source.parent / 'card.yaml').write_text(
+        yaml.safe_dump(CARD.model_dump(mode='json')) + printed
+    )
+    assert said(card=card) == ''
     home = SO101.vector('home')
     in_degrees, in_legacy = [*np.degrees(home[:5]), 50], [0, 136, 119, 83, -90, 50]
     for pose in (home, in_degrees, in_legacy):

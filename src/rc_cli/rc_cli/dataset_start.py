@@ -9,6 +9,7 @@ from rc_arena.datasets.first_frames import MODALITY, FirstFrames, read_first_fra
 from rc_core.datasets.start_poses import ANGLE_MARGIN, outside_demonstrations
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
+from rc_core.start_pose import as_config, pose_from_reading
 from rc_policy_sdk.policy import Robot
 from rc_policy_sdk.profiles.conversion import Conversion
 from rc_policy_sdk.profiles.profile import Profile, joint_indices, load_profile, shipped_profiles
@@ -76,30 +77,26 @@ def typical_start(first: FirstFrames, poses: Vector, robot: Embodiment) -> tuple
     """
     offsets = np.abs(poses - np.median(poses, axis=0))
     chosen = int(np.nansum(offsets, axis=1).argmin())
-    pose, lower, upper = poses[chosen], robot.vector('lower'), robot.vector('upper')
+    pose = poses[chosen]
     notes = [f'This is the first frame of episode {first.episodes[chosen]}, of {len(poses)}.']
-    lines = ['home:']
-    for i in np.flatnonzero(~np.isnan(pose)):
-        name = robot.joint_names[i]
-        position = float(np.clip(round(pose[i], 3), lower[i], upper[i])) + 0.0
-        lines.append(f'  {name}: {np.format_float_positional(position, trim="0")}')
-        if abs(position - pose[i]) > 0.001:
-            notes.append(f'{name} starts at {pose[i]:.3f}, and is set to its limit, {position:g}.')
+    home = {name: at for name, at in pose_from_reading(robot, pose).items() if not np.isnan(at)}
+    for name, recorded in zip(robot.joint_names, pose, strict=True):
+        if name in home and abs(home[name] - recorded) > 0.001:
+            notes.append(f'{name} starts at {recorded:.3f}, and is set to its limit, {home[name]}.')
     apart = np.nan_to_num(np.abs(poses - pose)[:, robot.mask('arm')]).max(axis=1, initial=0)
     if (usual := np.median(apart)) > ANGLE_MARGIN:
         notes.append(f'The episodes start in different poses, usually {usual:.2f} rad from this.')
-    return '\n'.join(lines), notes
+    return as_config(home), notes
 
 
-def start_pose_note(folder: Path, robot: Embodiment, profile: str | None) -> str:
-    """Say if the robot's home lies outside the first frames, or could not be compared with them."""
+def start_pose_note(folder: Path, robot: Embodiment, home: Vector, profile: str | None) -> str:
+    """Say if `home` lies outside the first frames, or could not be compared with them."""
     try:
         readings = dict(_readings(read_first_frames(folder, robot), robot, profile))
     except UserError as error:
         return f'The start pose was not compared with its first frames: {error}.'
     if not readings:
         return 'The start pose was not compared with its first frames: give its units as --profile.'
-    home = robot.vector('home')
     found = {name: outside_demonstrations(robot, home, poses) for name, poses in readings.items()}
     if not all(found.values()):
         return ''

@@ -25,6 +25,7 @@ from rc_cli.deploy.processes import (
     site_process,
     site_processes,
 )
+from rc_cli.deploy.scripted_operator import operator_process
 from rc_cli.output import show_boards, show_finetune
 from rc_core.backend import SIM_BACKEND
 from rc_core.cards import load_card
@@ -94,10 +95,7 @@ class Demo(ABC):
             for name in self._policies
         ]
         if self._headless:
-            script = site_process(
-                site, 'rc_sim', 'scripted_operator', **self._operator_parameters()
-            )
-            operator = replace(script, on_exit=OnExit.END_ALL)
+            operator = operator_process(site, **self._operator_parameters())
         else:
             operator = panel_process(site, OnExit.END_ALL)
         return [arena, pages, progress, *policies, *site_processes(site, panel=False), operator]

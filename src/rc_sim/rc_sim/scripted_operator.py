@@ -1,6 +1,7 @@
 """Operates a simulated site through the panel's own interfaces, and scores from its true state."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from rclpy.node import Node
@@ -21,6 +22,7 @@ Step = tuple[str, dict[str, object]]
 PAUSE = 0.15
 SETTLING = 0.4
 PATIENCE = 120.0
+MOST_DROPPED_IN_A_ROW = 3
 
 
 def preference(scores: Sequence[SideScore]) -> str:
@@ -48,6 +50,31 @@ def _score(trial: TrialState, scene: SceneState) -> SideScore:
     return SideScore(side=trial.side, conditions_met=met, success=success)
 
 
+def _missing(trial: TrialState | None, pairs_needed: int) -> str:
+    """Name the first thing that a new trial needs and does not have."""
+    if trial is None:
+        return 'the site is not running: start it with `colosseum site run CONFIG --no-panel`'
+    if trial.phase != TrialState.IDLE:
+        return ''
+    if not trial.arena_online:
+        why = f' ({trial.notice})' if trial.notice else ''
+        return f'the site cannot reach its arena{why}: a single lab runs `colosseum arena run`'
+    if trial.request.pairs < pairs_needed:
+        too_few = (
+            f'too few policies for {trial.embodiment} are online: a trial needs two, '
+            'which `colosseum-policy serve` offers'
+        )
+        return str(trial.request.waiting or '. '.join(filter(None, [too_few, trial.left_out])))
+    return ''
+
+
+def _check_may_take_over(trial: TrialState, scene: SceneState) -> None:
+    """Only a script's own trial is marked as scripted, and can be scored from the scene."""
+    others = trial.operator_name or list(trial.task.conditions) != list(scene.task.conditions)
+    if trial.assignment_id and others:
+        raise UserError('the site has an open trial that a person set: close it in the panel first')
+
+
 class ScriptedOperator:
     """Takes each step that is due, and ends with an error if a trial is stuck."""
 
@@ -57,15 +84,23 @@ class ScriptedOperator:
             node, 'await_pairs', 1, 'Start once this many pairs of policies can be served.'
         )
         self._cards = declare(node, 'cards', False, "Whether to run the campaigns' trials too.")
+        self._timeout = declare(node, 'timeout', 0.0, "The task's, in seconds. 0: the scene's own.")
+        self._wait = declare(
+            node, 'wait', PATIENCE, 'Seconds to wait for the site, the arena or policies.'
+        )
+        self._exits = declare(node, 'exits', False, 'Whether to exit once the ledger has them all.')
+        self._node = node
         self._console = Console(node)
-        self._submitted = 0
+        self._earlier: int | None = None  # trials that the site had completed before
+        self._completed = self._announced = self._dropped = 0
+        self._started = False
         self._next_at = 0.0
         self._refusal = ''
-        self._stage: tuple[str, ...] = ()
+        self._stage: tuple[object, ...] = ()
         self._stage_since = clock.now()
         every(node, 0.05, self._act)
         every(node, topics.HEARTBEAT_PERIOD, self._beat)
-        publish_diagnostics(node, lambda: Health(OK, f'{self._submitted} trials submitted'))
+        publish_diagnostics(node, lambda: Health(OK, f'{self._completed} trials submitted'))
 
     def close(self) -> None:
         """Do nothing: the safety monitor notices the missing heartbeat."""
@@ -76,21 +111,54 @@ class ScriptedOperator:
             self._console.beat()
 
     def _act(self) -> None:
-        console, now = self._console, clock.now()
+        console = self._console
         trial, safety, scene = console.trial.get(), console.safety.get(), console.scene.get()
         if trial and not trial.simulated:
             raise UserError('a scripted operator works on simulated sites only')
-        stage = (trial.assignment_id, trial.side, trial.phase) if trial else ()
-        if stage != self._stage:
-            self._stage, self._stage_since = stage, now
-        elif now - self._stage_since > PATIENCE:
-            raise UserError(f'the trial is stuck: {self._obstacle(trial, safety)}')
-        if now < self._next_at or not (trial and safety and scene and console.ready):
+        if trial:
+            self._count(trial)
+        self._check_progress(trial, safety)
+        if clock.now() < self._next_at or not (trial and safety and scene and console.ready):
             return
+        if not self._started and self._has_twin():
+            self._refusal = 'another script is operating this site'
+            return
+        _check_may_take_over(trial, scene)
         if step := self._next_step(trial, safety, scene):
             name, fields = step
-            self._next_at = float('inf')
+            self._started, self._next_at = True, float('inf')
             console.command(name, lambda reply: self._on_reply(name, fields, reply), **fields)
+
+    def _has_twin(self) -> bool:
+        own = self._node.get_name(), self._node.get_namespace()
+        return bool(self._node.get_node_names_and_namespaces().count(own) > 1)
+
+    def _count(self, trial: TrialState) -> None:
+        """Go by the site's journal, since the reply to a submit may be lost."""
+        if self._earlier is None:
+            self._earlier = trial.trials_completed
+        if (completed := trial.trials_completed - self._earlier) > self._completed:
+            self._completed, self._dropped = completed, 0
+        if self._exits and not trial.uploads_waiting and self._completed > self._announced:
+            self._announced = self._completed
+            print(f'Trial {self._completed} of {self._pairs} is in the ledger.')
+            if self._completed >= self._pairs:
+                raise SystemExit(0)
+
+    def _check_progress(self, trial: TrialState | None, safety: SafetyState | None) -> None:
+        stage: tuple[object, ...] = ()
+        if trial and trial.assignment_id:
+            stage = trial.assignment_id, trial.side, trial.phase
+        elif trial:  # so that claims which keep failing are no progress
+            stage = ('idle',) if self._started else ('starting', trial.arena_online)
+        # The site has deadlines of its own for these, which may be many minutes.
+        busy = trial and trial.phase in (TrialState.LOADING, TrialState.RUNNING)
+        if stage != self._stage or busy:
+            self._stage, self._stage_since = stage, clock.now()
+        patience = max(self._wait, PATIENCE) if self._started else self._wait
+        if clock.now() - self._stage_since > patience:
+            done = f'{self._completed} trials are complete, but ' if self._completed else ''
+            raise UserError(f'{done}after {patience:g} s, {self._obstacle(trial, safety)}')
 
     def _next_step(self, trial: TrialState, safety: SafetyState, scene: SceneState) -> Step | None:
         match trial.phase:
@@ -113,16 +181,28 @@ class ScriptedOperator:
             for request in trial.cards:
                 if request.left and not request.waiting:
                     return 'claim_card', {'version': request.version, 'scripted': True}
-        pairs_needed = 1 if self._submitted else self._await_pairs
-        if self._submitted < self._pairs and trial.request.pairs >= pairs_needed:
-            return 'define_task', {'task': scene.task, 'scripted': True}
-        return None
+        if self._completed >= self._pairs or trial.request.pairs < self._pairs_needed:
+            return None
+        if self._timeout > trial.max_timeout:
+            raise UserError(f'the arena allows a timeout of {trial.max_timeout:g} s at most')
+        task = copy(scene.task)
+        task.timeout = self._timeout or task.timeout
+        return 'define_task', {'task': task, 'scripted': True}
+
+    @property
+    def _pairs_needed(self) -> int:
+        return 1 if self._completed else self._await_pairs
 
     def _on_reply(self, name: str, fields: dict[str, Any], reply: Any) -> None:
         self._next_at = clock.now() + PAUSE
         self._refusal = reply.message
-        if reply.success and name == 'submit':
-            self._submitted += 1
+        if reply.success and name == 'drop_pair':
+            self._dropped += 1
+            print('  A side was cut short too often, so this trial is dropped.')
+            if self._dropped >= MOST_DROPPED_IN_A_ROW:
+                raise UserError(
+                    f"{self._dropped} trials in a row were dropped: the site's output says why"
+                )
         elif reply.success and name == 'score':
             score = fields['score']
             result = 'success' if score.success else 'failure'
@@ -130,10 +210,14 @@ class ScriptedOperator:
             print(f'  side {score.side}: {met}, {result}')
 
     def _obstacle(self, trial: TrialState | None, safety: SafetyState | None) -> str:
+        if missing := _missing(trial, self._pairs_needed):
+            return missing
         if trial is None or safety is None:
-            return 'the site has not started'
-        reasons = [*safety.blockers, self._refusal, trial.notice]
-        return '; '.join(filter(None, reasons)) or f'it is still {trial.phase}'
+            return 'only some nodes of the site are running'
+        if trial.uploads_waiting and not trial.assignment_id:
+            return f'the ledger has not taken the last trial. {trial.notice}'
+        reasons = '; '.join(filter(None, [*safety.blockers, self._refusal, trial.notice]))
+        return f'the site is still {trial.phase}' + (f': {reasons}' if reasons else '')
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from rc_core.datasets.listings import describe
 from rc_core.datasets.manifests import megabytes
 from rc_core.embodiment import load_embodiment, shipped_embodiments
 from rc_core.errors import UserError
+from rc_core.start_pose import pose_vector
 
 DEFAULT_EPISODES = 100
 
@@ -59,12 +60,13 @@ def register(
     robot = load_embodiment(str(embodiment or card.embodiment))
     if profile and (other := load_embodiment(load_profile(profile).embodiment).name) != robot.name:
         raise UserError(f'the profile {profile} is for {other}, not {robot.name}')
+    home = pose_vector(robot, card.home)
     listing, notes = register_dataset(ledger, card, robot, folder, episodes, fps)
     click.echo(
         f'{card.name}, version {card.version}, has {listing.episodes} demonstrations '
         f'({listing.frames} frames, {megabytes(listing.bytes)}) with the hash\n{listing.hash}'
     )
-    for note in filter(None, [*notes, start_pose_note(folder, robot, profile)]):
+    for note in filter(None, [*notes, start_pose_note(folder, robot, home, profile)]):
         click.echo(note, err=True)
 
 

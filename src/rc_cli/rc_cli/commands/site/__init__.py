@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from rc_cli.commands.site.operate import operate
+
 _config = click.argument('config', type=click.Path(path_type=Path))
 
 
@@ -100,3 +102,6 @@ def env(config: Path) -> None:
 
     for name, value in read_site_config(config).dds_environment().items():
         click.echo(f'export {name}={shlex.quote(value)}')
+
+
+command.add_command(operate)
