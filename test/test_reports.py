@@ -62,9 +62,9 @@ def provider():
     provider.close()
 
 
-def report(arena, provider, *more, kind='compatible', fails=False):
-    model = '--model', f'{kind}:writer-1', '--model-url', provider.url(kind)
-    return colosseum('arena', 'report', arena.folder, *model, *more, fails=fails)
+def report(arena, provider, *more, kind='compatible', model='writer-1', fails=False):
+    flags = '--model', f'{kind}:{model}', '--model-url', provider.url(kind)
+    return colosseum('arena', 'report', arena.folder, *flags, *more, fails=fails)
 
 
 def claim(text, ids, direction='strength', **scope):
@@ -153,6 +153,22 @@ def test_tasks_are_sorted_once_from_their_words_and_first_frame(arena, provider)
     assert unasked['instruction'] in json.dumps(provider.requests[0])
     assert len(provider.requests) == 1 + 3
     report(arena, provider, '--limit', 0)
+    assert len(provider.requests) == 1 + 3
+
+
+def test_a_model_that_calls_no_tool_is_stopped_and_spoils_no_label(arena, provider):
+    provider.otherwise = Say(text='A cup.')
+    assert 'must both support tool calls' in report(arena, provider, fails=True)
+    assert len(provider.requests) == 5
+    unsorted = provider.requests[0]['messages']
+
+    provider.requests.clear()
+    provider.script += [LABEL, Say(text='It is good.')]
+    provider.otherwise = call('report', claims=[])
+    told = report(arena, provider, '--limit', 1, model='writer-2', fails=True)
+    assert provider.requests[0]['messages'] == unsorted
+    assert colosseum('arena', 'export', arena.folder).count('"writer-2"') == 1
+    assert 'did not answer with a report' in told
     assert len(provider.requests) == 1 + 3
 
 

@@ -25,6 +25,8 @@ from rc_ranking.boards import without_oversized_boards
 
 Tell = Callable[[str], None]
 
+_MOST_UNSORTED_IN_A_ROW = 5
+
 _log = logging.getLogger('rc_arena')
 
 
@@ -39,7 +41,7 @@ def read_reports(settings: ArenaSettings, policy: str | None) -> Iterator[dict[s
 def sort_tasks(
     settings: ArenaSettings, policy: str | None, writer: Writer, limit: int, tell: Tell
 ) -> None:
-    """The newest pairs that have no label. Each is stored as it comes."""
+    """The newest pairs without a category that this model has not tried. Each is stored at once."""
     published, _ = _read(settings, policy)
     store = open_store(settings)
     videos = {f'videos/{video.name}': video for video in published.videos}
@@ -47,18 +49,26 @@ def sort_tasks(
         each
         for each in reversed(published.evaluations)
         if each['id'] in published.pairs
-        and not each['labelled_by']
+        and not each['category']
+        and each['labelled_by'] != writer.name
         and policy in (None, *(side['policy'] for side in each['sides']))
     ]
-    asked, unsorted = due[:limit], 0
+    asked, unsorted, in_a_row = due[:limit], 0, 0
     if asked:
         tell(f'Asking {writer.name} to sort {len(asked):,} of {len(due):,} unsorted tasks')
     with writing(settings.ledger) as ledger:
         for evaluation in asked:
             video = videos.get(evaluation['sides'][0]['video'])
             picture = _first_frame(store, video, tell) if video else None
-            if not label_pair(ledger, writer, evaluation, picture):
-                unsorted += 1
+            if label_pair(ledger, writer, evaluation, picture):
+                in_a_row = 0
+                continue
+            unsorted, in_a_row = unsorted + 1, in_a_row + 1
+            if in_a_row == _MOST_UNSORTED_IN_A_ROW:
+                raise UserError(
+                    f'{writer.name} gave no valid category for {in_a_row} tasks in a row: the '
+                    'model and its server must both support tool calls'
+                )
     if unsorted:
         tell(f'It gave no valid category for {unsorted:,}')
 
@@ -66,6 +76,7 @@ def sort_tasks(
 def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, tell: Tell) -> None:
     """For one policy; or for each whose pairs or model are not those of its last report."""
     published, writings = _read(settings, policy)
+    unanswered = []
     with writing(settings.ledger) as ledger:
         for board in _boards(settings, published):
             for name, meetings in meetings_by_policy(published.counted(board)).items():
@@ -74,8 +85,16 @@ def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, t
                 wanted = name == policy if policy else stale
                 if wanted and len(meetings) >= FEWEST_PAIRS:
                     tell(f'Asking {writer.name} about {name}')
-                    for objection in write_report(ledger, writer, board, name, meetings):
+                    objections = write_report(ledger, writer, board, name, meetings)
+                    if objections is None:
+                        unanswered.append(name)
+                    for objection in objections or ():
                         tell(f'  Dropped a claim: {objection}')
+    if unanswered:
+        raise UserError(
+            f'{writer.name} did not answer with a report on {", ".join(unanswered)}: it called no '
+            'tool, or its reply was cut off. What else it gave is kept'
+        )
 
 
 def _read(settings: ArenaSettings, policy: str | None) -> tuple[Published, Writings]:

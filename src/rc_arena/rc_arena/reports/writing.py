@@ -14,7 +14,6 @@ from rc_arena.ledger.reports import WrittenReport, add_written_report
 from rc_arena.ledger.store import Ledger
 from rc_arena.reports.checking import CITED_LENGTH, FEWEST_CITATIONS, FEWEST_PAIRS, Checker, Draft
 from rc_arena.reports.evidence import MOST_CITATIONS, Meeting, describe_record
-from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_ranking import Board
 
@@ -68,13 +67,13 @@ def label_pair(
 
 def write_report(
     ledger: Ledger, writer: Writer, board: Board, policy: str, meetings: Sequence[Meeting]
-) -> list[str]:
-    """Stores the claims that hold. Returns why each of the others was dropped."""
+) -> list[str] | None:
+    """Stores the claims that hold. Returns why each other was dropped, or None for no report."""
     answer = writer.fill(_REPORTING, _describe_pairs(policy, meetings), None, Report)
     try:
         offered = list(json.loads(answer)['claims'])[:MOST_CLAIMS]
     except (ValueError, LookupError, TypeError, RecursionError):
-        raise UserError(f'{writer.name} did not answer with a report on {policy}') from None
+        return None
     checker = Checker(policy, meetings, board.counted.policies)
     held, objections = [], []
     for each in offered:
