@@ -26,6 +26,11 @@ def first_poses(first: FirstFrames, robot: Embodiment, profile: Profile | None) 
     Without a profile, the dataset is taken to be in SI. Raises a UserError if the units cannot be
     the dataset's.
     """
+    if profile and profile.sends_poses:
+        raise UserError(
+            "the profile is for poses of a hand: give one for the joints' positions, in the "
+            "dataset's units"
+        )
     poses = values = _in_joint_order(first, robot, profile)
     if profile:
         as_positions = {'action_space': 'joint_position', 'velocity_step': None}
