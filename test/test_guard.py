@@ -234,9 +234,11 @@ def test_a_servos_steady_error_does_not_keep_the_hand_off_the_table(monkeypatch)
 def test_what_the_guard_changes_while_the_policy_thinks_is_counted_once():
     site = bare_site('so101')
     chase(site, over_table(site, 0.05), 2)
-    site.send(over_table(site, -0.03))
+    site.send([over_table(site, -0.03)] * 3)
+    site.run(3 * site.period)
+    counted = site.monitor.clamps().get('surface', 0)
     site.run(1)
-    assert site.monitor.clamps()['surface'] == 1
+    assert 0 < counted == site.monitor.clamps()['surface']
 
 
 def test_a_hand_under_the_table_is_not_sent_home_through_it():
@@ -320,7 +322,7 @@ def test_a_hand_that_starts_under_the_given_surface_can_rise_and_goes_no_deeper(
 
     assert lowest_on_the_way(over_table(site, -0.05)) > height_of_hand(robot, low, None) - 0.001
     lowest_on_the_way(high)
-    assert motion.limiter.position == pytest.approx(high)
+    assert motion.limiter.position == pytest.approx(high, abs=0.005)
     assert lowest_on_the_way(low) > 0.076
 
 

@@ -18,6 +18,8 @@ SLOW_LEAD = 0.5
 # Seconds for which every reading may stay exactly the same while several joints are told to move.
 # From rest it takes longer, since readings may be late.
 FROZEN_TIME, FROZEN_TIME_FROM_REST = 0.24, 0.45
+# An arm that creeps at under this many rad/s, as a soft one does into its target, is as if at rest.
+_CREEPING = 0.02
 # A joint is told to move once its lead has grown by this many radians.
 _TOLD = 0.06
 # Once the readings have been the same for this many seconds, no lead grows beyond this share.
@@ -100,9 +102,10 @@ class Following:
 
     def _frozen(self, command: Vector, measured: Vector) -> Mask:
         """A controller that has dropped out, or old readings that are passed off as new."""
-        if (measured != self._last)[self._arm].any():
+        moved = np.abs(measured - self._last)[self._arm].max(initial=0)
+        if moved:
             self._frozen_for, self._command_when_frozen = 0.0, command
-            self._from_rest = False
+            self._from_rest = bool(moved < _CREEPING * self._period)
         else:
             self._frozen_for += self._period
         led_on = np.abs(command - measured) - np.abs(self._command_when_frozen - measured)

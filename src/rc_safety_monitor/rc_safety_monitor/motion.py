@@ -35,6 +35,7 @@ class Motion:
         self._rows = np.empty((0, len(embodiment.joints)))
         self._out_of_reach: Sequence[bool] = ()
         self._target = limiter.position  # where the arm comes to rest if no row follows
+        self._coasts = False  # whether a soft arm's joints then get no target at all
         self._last_clamps: set[str] = set()
 
     @property
@@ -86,10 +87,8 @@ class Motion:
         """Drop the row that has run, and decide where the arm rests if no other follows."""
         limiter = self.limiter
         target = followed if self.relative else self._rows[0]
-        if self.relative and self._soft_arm:
-            # Going on to a step's target would make a slow policy's steps several times as long.
-            coasted = self._soft_arm.resting_pose(limiter.position, limiter.step)
-            target = np.where(self._arm, coasted, target)
+        # Going on to a step's target would make a slow policy's steps several times as long.
+        self._coasts = self.relative and self._soft_arm is not None
         self._allowance.spend_step(target, limiter.position)
         paid_for = self._allowance.nearest_to(target, limiter.resting_pose)
         self._target = np.where(self._base, 0.0, paid_for)
@@ -98,7 +97,8 @@ class Motion:
 
     def _wait(self, measured: Vector) -> None:
         self.limiter.halt_base()
-        targets = self._answered(self._target[None], relative=False)
+        row = np.where(self._arm & self._coasts, 0.0, self._target)
+        targets = self._answered(row[None], relative=self._coasts)
         held_back = self.limiter.follow(targets, measured).keys() & CONSTRAINTS
         # What the guard changes on the way to the last row counts once, for that row.
         self.clamps.update(held_back - self._last_clamps)
@@ -106,7 +106,10 @@ class Motion:
 
     def _targets(self, measured: Vector) -> Vector:
         rows = self._rows[: self.limiter.horizon]
-        if self.relative and not self._soft_arm:
+        if self.relative and self._soft_arm:
+            # Its steps count from the command, so a push would otherwise grow with every row.
+            rows = rows - self._soft_arm.push(self.limiter.position)
+        elif self.relative:
             return np.where(self._arm, measured + np.cumsum(rows, axis=0), rows)
         return self._answered(rows, relative=self.relative)
 

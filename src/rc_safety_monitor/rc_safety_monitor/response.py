@@ -5,7 +5,7 @@ With `d` the movement of a joint in one step of `T` seconds, and `u` the way to 
     d = k d + (1 - k) (T / lag) u, where k = exp(-T / inertia)
 
 Friction then takes away what a `u` of `friction` would add, but at most half of `d`. So a target
-that is held is reached in the end.
+that is held is reached in the end. A joint never swings past it, though the equation would.
 """
 
 import math
@@ -41,28 +41,21 @@ class SoftArm:
         self._speed = np.maximum(np.abs(measured - self._measured), _REMEMBERED * self._speed)
         self._measured = measured
 
-    def course(self, rows: Vector, position: Vector, step: Vector, *, relative: bool) -> Vector:
-        """Return a position for each row, from the last command and the step that led to it.
-
-        A relative row counts from the command, since the reading may trail it. An arm that is held
-        back is the exception, or its push would grow with every row.
-        """
+    def push(self, position: Vector) -> Vector:
+        """Return how far this command leads an arm that is held back, and does not just trail."""
         lead, trailing = position - self._measured, self._trailing_steps * self._speed
-        push = lead - lead.clip(-trailing, trailing)
+        return np.where(self._arm, lead - lead.clip(-trailing, trailing), 0.0)
+
+    def course(self, rows: Vector, position: Vector, step: Vector, *, relative: bool) -> Vector:
+        """Return a position for each row, from the last command and the step that led to it."""
         course = np.empty_like(rows)
         for index, row in enumerate(rows):
-            way = row - push if relative else row - position
+            way = row if relative else row - position
             step = self._next(step, way)
+            if not relative:
+                step = np.where((step * way > 0) & (np.abs(step) > np.abs(way)), way, step)
             course[index] = position = position + step
         return np.where(self._arm, course, rows)
-
-    def resting_pose(self, position: Vector, step: Vector) -> Vector:
-        """Return where the arm coasts to if nothing drives it."""
-        step = np.where(self._arm, step, 0.0)
-        while step.any():
-            step = self._next(step, np.zeros_like(step))
-            position = position + step
-        return position
 
     def _next(self, step: Vector, way: Vector) -> Vector:
         driven = self._kept * step + self._gain * way
