@@ -11,7 +11,7 @@ import click
 
 from harness.lab import Lab
 
-SECTIONS = ('nodes', 'round_trip', 'pixels')
+SECTIONS = ('nodes', 'round_trip', 'pixels', 'overlap')
 
 
 @click.command()

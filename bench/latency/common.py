@@ -12,6 +12,7 @@ from PIL import Image
 
 from harness.lab import Lab, Program
 from rc_core.backend import Frame
+from rc_msgs.msg import ActionChunk
 
 MODEL_SIZE = 224, 224
 POOLS = {'needs 224x224': MODEL_SIZE, 'needs whole frames': (0, 0)}
@@ -40,6 +41,10 @@ def peer(lab: Lab, *arguments: object) -> Iterator[None]:
         yield
     finally:
         program.stop()
+
+
+def sent_at(command: ActionChunk) -> float:
+    return float(command.header.stamp.sec % 10**6 + command.header.stamp.nanosec / 1e9)
 
 
 def milliseconds(seconds: ArrayLike) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from rclpy.qos import QoSProfile
 
-from bench.latency.common import POOLS, milliseconds, peer
+from bench.latency.common import POOLS, milliseconds, peer, sent_at
 from bench.latency.peers import NUDGE, STEPS_FROM_REST
 from bench.ranking.common import show
 from harness import wait_for
@@ -39,7 +39,7 @@ def run(lab: Lab) -> None:
             operator.drop()
         wait_for(lambda: not operator.trial().request.pairs, 'the policies to leave')
         sent = [command for command in commands if command.rollout_id == rollout and command.values]
-        times = np.array([c.header.stamp.sec % 10**6 + c.header.stamp.nanosec / 1e9 for c in sent])
+        times = np.array([sent_at(command) for command in sent])
         offsets = np.array([command.values[0] for command in sent])
         for start, offset, length in (('at rest', NUDGE, 3), ('moving', -NUDGE, 2)):
             waits = _waits(times, np.isclose(offsets, offset), length)

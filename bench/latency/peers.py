@@ -1,20 +1,24 @@
-"""The instant policies, each in a process of its own.
+"""The policies, each in a process of its own.
 
 python -m bench.latency.peers openpi PORT
 python -m bench.latency.peers arena HOST:PORT HEIGHT WIDTH nudge|resize
+python -m bench.latency.peers overlap HOST:PORT joints|poses
 """
 
 import sys
+import time
+from functools import partial
 
 import numpy as np
 from openpi_client.image_tools import resize_with_pad
 from openpi_server.websocket_policy_server import WebsocketPolicyServer
 
 from rc_core.embodiment import Vector
-from rc_policy_sdk import Entry, Observation, serve_entries
+from rc_policy_sdk import Chunk, Entry, Observation, serve_entries
 
 NUDGE = 0.005  # radians: too little for any limit to bite
 STEPS_FROM_REST = 240
+INFERENCE_SECONDS = 0.3
 _CHUNK = np.zeros((15, 6))
 
 
@@ -33,19 +37,43 @@ def resize(observation: Observation) -> Vector:
     return _CHUNK
 
 
+def circle(observation: Observation, poses: bool) -> Chunk:
+    """Think, and return one second of a circle that takes four."""
+    time.sleep(INFERENCE_SECONDS)
+    robot = observation.robot
+    steps = observation.step + np.arange(1, round(robot.control_rate) + 1)
+    angles = 2 * np.pi * steps / (4 * robot.control_rate)
+    way = np.column_stack([np.sin(angles), 1 - np.cos(angles)])
+    if poses:
+        rows = np.tile([*robot.hands[0].home, robot.home[-1]], (len(steps), 1))
+        rows[:, 1:3] += 0.04 * way
+    else:
+        rows = np.tile(robot.home, (len(steps), 1))
+        rows[:, [0, 4]] += 0.2 * way
+    return Chunk(rows, poses=poses)
+
+
 class _Instant:
     def infer(self, _: object) -> dict[str, Vector]:
         return {'actions': _CHUNK}
 
 
-def main(kind: str, address: str, height: str = '', width: str = '', policy: str = '') -> None:
-    if kind == 'openpi':
-        WebsocketPolicyServer(_Instant(), host='127.0.0.1', port=int(address)).serve_forever()
-        return
+def serve_openpi(port: str) -> None:
+    WebsocketPolicyServer(_Instant(), host='127.0.0.1', port=int(port)).serve_forever()
+
+
+def serve_circles(address: str, actions: str) -> None:
+    policy = partial(circle, poses=actions == 'poses')
+    entry = partial(Entry, actions, lambda: policy, embodiment='so101')
+    serve_entries([entry(overlap=False), entry(overlap=True)], arena=address)
+
+
+def serve_instant(address: str, height: str, width: str, policy: str) -> None:
     chosen, size = {'nudge': nudge, 'resize': resize}[policy], (int(height), int(width))
     entries = [Entry(name, lambda: chosen, embodiment='so101', image_size=size) for name in 'xy']
     serve_entries(entries, arena=address)
 
 
 if __name__ == '__main__':
-    main(*sys.argv[1:])
+    servers = {'openpi': serve_openpi, 'arena': serve_instant, 'overlap': serve_circles}
+    servers[sys.argv[1]](*sys.argv[2:])
