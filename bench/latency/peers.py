@@ -13,12 +13,14 @@ import numpy as np
 from openpi_client.image_tools import resize_with_pad
 from openpi_server.websocket_policy_server import WebsocketPolicyServer
 
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Vector, load_embodiment
+from rc_core.hands import nominal_poses
 from rc_policy_sdk import Chunk, Entry, Observation, serve_entries
 
 NUDGE = 0.005  # radians: too little for any limit to bite
 STEPS_FROM_REST = 240
 INFERENCE_SECONDS = 0.3
+_SO101 = load_embodiment('so101')
 _CHUNK = np.zeros((15, 6))
 
 
@@ -43,13 +45,11 @@ def circle(observation: Observation, poses: bool) -> Chunk:
     robot = observation.robot
     steps = observation.step + np.arange(1, round(robot.control_rate) + 1)
     angles = 2 * np.pi * steps / (4 * robot.control_rate)
-    way = np.column_stack([np.sin(angles), 1 - np.cos(angles)])
+    rows = np.tile(robot.home, (len(steps), 1))
+    rows[:, [0, 4]] += 0.2 * np.column_stack([np.sin(angles), 1 - np.cos(angles)])
     if poses:
-        rows = np.tile([*robot.hands[0].home, robot.home[-1]], (len(steps), 1))
-        rows[:, 1:3] += 0.04 * way
-    else:
-        rows = np.tile(robot.home, (len(steps), 1))
-        rows[:, [0, 4]] += 0.2 * way
+        layout = robot.pose_layout
+        rows = layout.join(nominal_poses(_SO101, rows), rows[:, layout.others])
     return Chunk(rows, poses=poses)
 
 
