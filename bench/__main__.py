@@ -9,6 +9,7 @@ BENCHMARKS = (
     'latency',
     'control',
     'guard',
+    'response',
     'recording',
     'loop',
     'simulation',

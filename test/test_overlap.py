@@ -65,6 +65,7 @@ def test_chunks_of_joints_and_of_poses_join_at_the_step_that_was_reached(tmp_pat
         serve(stack, lab, operator, lift, seen['lift'], action_space='cartesian_position')
         home = [JointPosition(name='shoulder_pan', position=START)]
         pair = operator.claim('move', STEPS, home=home)
+        operator.safety(lambda state: state.home[0] == START)
         for _ in 'AB':
             operator.run_side(0.5)
         operator.submit('tie')

@@ -11,7 +11,7 @@ from bench.latency.common import POOLS, milliseconds, peer, sent_at
 from bench.latency.peers import NUDGE, STEPS_FROM_REST
 from bench.ranking.common import show
 from harness import wait_for
-from harness.lab import Lab, Program
+from harness.lab import Lab, Program, Site
 from rc_core.embodiment import Vector
 from rc_msgs.msg import ActionChunk
 from rc_runtime import topics
@@ -19,11 +19,17 @@ from rc_runtime import topics
 STEPS = STEPS_FROM_REST + 60
 
 
-def run(lab: Lab) -> None:
+def start_site(lab: Lab) -> Site:
+    """Start a site whose cameras show photographs, so that no rendering competes for the CPU."""
     _install_backend(lab.folder)
     site = lab.add_site()
     command = [sys.executable, '-m', 'bench.latency.backend', site.config]
     site.program = Program(command, site.program.log).start()
+    return site
+
+
+def run(lab: Lab) -> None:
+    site = start_site(lab)
     operator, commands, rows = site.operator, [], []
     operator.node.create_subscription(
         ActionChunk, topics.DRIVER_COMMANDS, commands.append, QoSProfile(depth=STEPS)
@@ -57,7 +63,7 @@ def _waits(times: Vector, is_first_row: np.ndarray, length: int) -> Vector:
 def _install_backend(folder: Path) -> None:
     """As any third party's: an entry point, here of a distribution that lasts for this run."""
     record = folder / 'plugins/photographs-0.dist-info'
-    record.mkdir(parents=True)
+    record.mkdir(parents=True, exist_ok=True)
     (record / 'METADATA').write_text('Name: photographs\nVersion: 0\n')
     (record / 'entry_points.txt').write_text(
         '[robocolosseum.backends]\nphotographs = bench.latency.backend:PhotoBackend\n'

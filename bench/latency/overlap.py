@@ -4,6 +4,7 @@ import numpy as np
 from rclpy.qos import QoSProfile
 
 from bench.latency.common import peer, sent_at
+from bench.latency.nodes import start_site
 from bench.ranking.common import show
 from harness import wait_for
 from harness.lab import Lab
@@ -16,8 +17,7 @@ STILL = 0.001
 
 
 def run(lab: Lab) -> None:
-    site = lab.add_site()
-    site.program.start()
+    site = start_site(lab)
     operator, commands, rows = site.operator, [], []
     operator.node.create_subscription(
         ActionChunk, topics.DRIVER_COMMANDS, commands.append, QoSProfile(depth=STEPS)

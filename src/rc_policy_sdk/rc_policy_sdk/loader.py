@@ -79,7 +79,7 @@ def time_loading(entry: Entry) -> float:
 def _warm_up_observation(entry: Entry) -> Observation:
     embodiment = load_embodiment(entry.embodiment)
     height, width = np.array(_USUAL_FRAME) // reduction(*_USUAL_FRAME, entry.image_size or (0, 0))
-    images = {name: warm_up_frame(height, width) for name in (*embodiment.cameras, *entry.cameras)}
+    images = {name: warm_up_frame(height, width) for name in entry.cameras or embodiment.cameras}
     home, robot = embodiment.vector('home'), Robot.of(embodiment)
     poses = nominal_poses(embodiment, home)
     return Observation(WARM_UP_INSTRUCTION, home, images, 0, robot, warm_up=True, poses=poses)
