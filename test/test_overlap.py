@@ -32,7 +32,8 @@ def lift(observation):
     count = 30 if observation.step < STEPS / 2 else 800
     rows = np.tile([*observation.robot.hands[0].home, 1.0], (count, 1))
     rows[:, 2] += LIFT * (observation.step + np.arange(1, count + 1))
-    rows[STEPS:, 0] = 2.0
+    rows[STEPS:] = rows[min(STEPS, count) - 1]
+    rows[780:, 0] = 2.0
     return Chunk(rows, poses=True)
 
 
