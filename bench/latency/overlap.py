@@ -34,7 +34,9 @@ def run(lab: Lab) -> None:
                 assert report.cause == 'budget', f'the rollout was cut short: {report.detail}'
                 operator.score(0.0)
                 sent = [c for c in commands if c.rollout_id == report.rollout_id and c.values]
-                rows.append([actions, 'yes' if policy.endswith('overlap') else 'no', *_figures(sent)])
+                rows.append(
+                    [actions, 'yes' if policy.endswith('overlap') else 'no', *_figures(sent)]
+                )
             operator.submit('tie')
         wait_for(lambda: not operator.trial().request.pairs, 'the policies to leave')
     site.program.stop()
