@@ -16,7 +16,8 @@ demo: .venv/.project
 check: lint
 	$(BIN)/pytest -m quick $(ARGS)
 
-test: lint
+# With LeRobot's tests, once `make lerobot` has been run.
+test: lint $(if $(wildcard .venv-lerobot),lerobot)
 	$(BIN)/pytest $(ARGS)
 
 lint: setup

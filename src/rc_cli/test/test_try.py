@@ -12,6 +12,7 @@ from rc_sim.world import World
 pytestmark = pytest.mark.quick
 
 POLICIES = """
+import os
 import numpy as np
 from rc_core.embodiment import load_embodiment
 from rc_policy_sdk import Chunk, TooLateError
@@ -22,6 +23,7 @@ from rc_sim.roster import POLICIES
 best = CHARACTERS[POLICIES['so101'][0]]
 skilled = PickAndPlace(load_embodiment('so101'), best, np.random.default_rng(0))
 degrees = lambda seen: np.degrees(seen.positions)
+dying = lambda seen: os._exit(3)
 still = lambda seen: seen.positions
 swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
 
@@ -93,6 +95,8 @@ def test_a_policy_does_the_same_in_another_environment(run):
 def test_an_environment_that_cannot_run_the_policy_is_named(run):
     flags = '--python tried:still --embodiment so101 --environment'
     assert 'neither a Python nor' in run(f'{flags} ./absent').output
+    dying = flags.replace('still', 'dying')
+    assert 'died with status 3' in run(f'{dying} {sys.executable} --rollouts 2').output
     venv.create('bare')
     assert 'It needs this SDK' in run(f'{flags} bare').output
 

@@ -46,6 +46,7 @@ class Environment:
         self._python = find_python(environment)
         self._child = ChildProcess('rc_policy_sdk.hosted', python=self._python)
         self._has_answered = False
+        self._end = ''  # why the child is gone. A new one would know none of its entries
 
     def entries(self, source: Source) -> list[Entry]:
         return [
@@ -55,13 +56,15 @@ class Environment:
 
     def call(self, function: str, *arguments: object) -> Any:
         """Calls a function of `rc_policy_sdk.hosted`."""
+        if self._end:
+            raise UserError(self._end)
         try:
             answer = self._child.call(function, *arguments, seconds=_PATIENCE_SECONDS).result()
         except ChildError as error:
-            advice = '. It needs this SDK: run its `-m pip install ./no-ros`, from the checkout'
-            raise UserError(
-                f'{self._python} {error}{"" if self._has_answered else advice}'
-            ) from None
+            self._end = f'{self._python} {error}'
+            if not self._has_answered:
+                self._end += '. It needs this SDK: `pip install ./no-ros` there, from the checkout'
+            raise UserError(self._end) from None
         self._has_answered = True
         if 'error' in answer:
             raise UserError(answer['error'])
