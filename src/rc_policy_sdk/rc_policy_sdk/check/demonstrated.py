@@ -26,9 +26,9 @@ def dataset_range(folder: Path) -> Vector:
         raise UserError(f'{folder} has no meta/stats.json: --dataset takes a LeRobot v3.0 dataset')
     try:
         state = read_json(file)[STATE]
-        return np.array([state['min'], state['max']], dtype=np.float64).reshape(2, -1)
+        return np.asarray_chkfinite([state['min'], state['max']], np.float64).reshape(2, -1)
     except (LookupError, TypeError, ValueError):
-        raise UserError(f'{file} gives no `min` and `max` of {STATE}') from None
+        raise UserError(f'{file} gives no finite `min` and `max` of {STATE}') from None
 
 
 def start_pose_note(robot: Embodiment, start: Vector, profile: Profile, states: Vector) -> str:
