@@ -1,11 +1,16 @@
 """How the simulated arms answer a policy: DROID's softness, and what a slow reply may buy."""
 
+from xml.etree.ElementTree import fromstring
+
 import numpy as np
 import pytest
+import yaml
 
 from harness import droid_episodes, droid_replay
 from harness.offline_loop import OfflineLoop
 from rc_core.embodiment import load_embodiment
+from rc_core.errors import UserError
+from rc_embodiment_drivers.backends.ros2_control_robots import droid_gripper_description
 from rc_sim.world import World
 
 DROID = droid_episodes.DROID
@@ -100,3 +105,43 @@ def test_thinking_slowly_buys_no_extra_motion(name, joint, way, chunk_steps):
     in_one_chunk = steps_to_turn(name, joint, way, 100, think=0)
     # The last braking costs no step.
     assert steps_to_turn(name, joint, way, chunk_steps, think=0.5) >= in_one_chunk - 2
+
+
+def copy_of_droid(folder, **changes):
+    """A site's own file, as one that was written before DROID had a response."""
+    fields = DROID.model_dump(mode='json', exclude_unset=True, exclude={'response'})
+    (folder / 'droid.yaml').write_text(yaml.safe_dump(fields | changes))
+    return str(folder / 'droid.yaml')
+
+
+def test_an_edited_copy_of_droids_file_keeps_its_response(tmp_path):
+    assert load_embodiment(copy_of_droid(tmp_path, cameras=['top'])).response == DROID.response
+
+
+def test_a_response_needs_a_value_for_each_arm_joint(tmp_path):
+    response = {'inertia': 0.1, 'lag': [0.2] * 6, 'friction': [0] * 7}
+    with pytest.raises(UserError, match='need 7 values'):
+        load_embodiment(copy_of_droid(tmp_path, response=response))
+
+
+@pytest.mark.parametrize(('walking', 'most'), [(True, [0.3, 0.2, 0.4]), (False, [0, 0, 0])])
+def test_a_g1_that_is_told_to_walk_as_fast_as_nvidias_recorder_is_clamped(walking, most):
+    robot = load_embodiment('g1')
+    site = OfflineLoop(robot, World(robot))
+    site.start(robot if walking else robot.standing_still())
+    site.monitor.arm('rollout', 800)
+    run_chunk(site, [[*robot.vector('home')[:-3], -0.5, 0.5, 1.0]] * 25)
+    assert site.monitor.mode == 'armed'
+    assert np.abs(site.world.read().goal[-3:]) == pytest.approx(most)
+
+
+def test_the_robotiq_gets_droids_speed_and_force_or_the_launch_is_refused():
+    settings = ''.join(
+        f'<param name="gripper_{name}_multiplier">1.0</param>' for name in ('speed', 'force')
+    )
+    urdf = '<robot><ros2_control><hardware>{}</hardware></ros2_control></robot>'
+    changed = fromstring(droid_gripper_description(urdf.format(settings)))
+    # As robotiq_driver turns them into its registers.
+    assert [int(float(param.text) * 255) for param in changed.iter('param')] == [146, 0]
+    with pytest.raises(UserError, match='gripper_speed_multiplier'):
+        droid_gripper_description(urdf.format(''))
