@@ -10,6 +10,7 @@ BENCHMARKS = (
     'control',
     'guard',
     'response',
+    'poses',
     'recording',
     'loop',
     'simulation',

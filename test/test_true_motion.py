@@ -47,7 +47,8 @@ class Scene(SimulatedRobot):
     def _begin(self, activity):
         self.monitor.arm('rollout', 800)
         if activity == 'step':
-            step = np.where(self.arm, self.way * self.unit * REACH / 10, self.home)
+            size = REACH / 10 / self.robot.step_share
+            step = np.where(self.arm, self.way * self.unit * size, self.home)
             self.send([step] * 10 + [np.where(self.arm, 0, self.home)] * 200, 'step')
             return
         self.send([self.home + self.way * self.unit * REACH] * 200)
@@ -271,6 +272,7 @@ def test_a_controller_that_keeps_missing_commands_ends_the_motion(name, ticks, s
 @given(seeds, st.sampled_from(['position', 'step', 'homing']))
 def test_a_controller_that_restarts_in_mid_motion_ends_it_and_is_not_rushed(name, seed, activity):
     scene = Scene(name, activity, seed)
+    scene.tick()  # before the arm has moved, a restart is only one missed command
     scene.restart_controller()
     found = scene.pose
     scene.run(1)
