@@ -20,6 +20,7 @@ from rc_ranking import (
     task_difficulties,
 )
 from rc_ranking.analysis.simulation import SimulatedArena
+from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import Labels
 from rc_ranking.models.dcr.laplace import Model
 from rc_ranking.models.dcr.observations import observe
@@ -162,6 +163,14 @@ def test_an_organisation_that_favours_a_policy_has_those_scenes_set_aside(arena)
     assert board.ratings[4].policy == 'policy_5'
     assert board.ratings[0].reliance.share < 0.3
     assert [flag.kind for flag in audit_scores(gamed)] == ['favours-policy']
+
+
+def test_three_large_scenes_are_enough_to_be_set_aside(arena):
+    rigged = np.isin(np.arange(len(arena)), np.flatnonzero(arena.sizes == 6)[:3])
+    progress = np.where(rigged[:, None], arena.policy.codes == 5, arena.progress)
+    source = Labels.merging(np.where(rigged, 6, arena.site.codes), [*arena.site.names, 'new'])
+    gamed = replace(arena, progress=progress, success=np.floor(progress), organisation=source)
+    assert [(outlier.source, outlier.pairs) for outlier in screen(gamed)[1]] == [('new', 3)]
 
 
 def test_a_site_whose_later_sides_score_less_is_flagged(arena):

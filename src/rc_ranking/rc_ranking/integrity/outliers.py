@@ -11,6 +11,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats, Ints, tally
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.measures import Measure, MeasureName, measures
+from rc_ranking.meetings import meeting_weight
 from rc_ranking.models.methods import check_size
 from rc_ranking.results import Results
 
@@ -83,6 +84,8 @@ class _Cells:
     unit: float
     honest_spread: float
     pairs: Floats
+    tested: Bools
+    """Whether these trials are worth FEWEST_PAIRS pairs, as three large scenes are."""
     observed: Floats
     residual: Floats
     noise: Floats
@@ -115,11 +118,13 @@ class _Cells:
         against_pairs = 1.0
         if measure.name != 'score':
             against_pairs = float(np.mean(measure.sides / (measure.sides - 1))) / 2
+        worth = np.maximum(1, (measure.sides - 1) * meeting_weight(measure.sides))
         return cls(
             measure,
             unit,
             _HONEST_SPREAD / math.sqrt(against_pairs),
             pairs,
+            tested=summed(worth) > FEWEST_PAIRS - 1e-9,
             observed=summed(measure.value) / pairs.clip(1),
             residual=total / pairs.clip(1),
             noise=np.sqrt(variance),
@@ -136,7 +141,7 @@ class _Cells:
         others_weight, others_sum = _without_own(weight), _without_own(weight * self.residual)
         gap = self.residual - others_sum / others_weight.clip(1e-9)
         suspect: Bools = np.abs(gap) / self.noise * np.sqrt(weight) > limit
-        suspect &= self.pairs >= FEWEST_PAIRS
+        suspect &= self.tested
         suspect[0] = False  # pairs without a source
         for source, policy in np.argwhere(suspect).tolist():
             cell = source, policy
@@ -170,7 +175,7 @@ def _clearest_outliers(results: Results, by: str) -> list[Outlier]:
     check_size(results)
     shape = len(source.names) + 1, len(results.policies)
     tables = [_Cells.of(m, source.codes + 1, shape) for m in measures(results)]
-    tested_cells = sum(int((cells.pairs >= FEWEST_PAIRS).sum()) for cells in tables)
+    tested_cells = sum(int(cells.tested.sum()) for cells in tables)
     tests = 2 * max(1, tested_cells)  # each has two tails
     limit = -NormalDist().inv_cdf(LEVEL / tests)
     passed = [(*found, cells) for cells in tables for found in cells.beyond(limit)]
