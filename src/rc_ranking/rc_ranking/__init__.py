@@ -18,30 +18,14 @@ from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore
 from rc_ranking.integrity.flags import Flag, audit_scores
 from rc_ranking.integrity.outliers import Outlier
 from rc_ranking.integrity.reliance import Reliance
-from rc_ranking.matchmaking import (
-    DEFAULT_RULE,
-    RULES,
-    Costs,
-    MatchState,
-    draw_pair,
-    draw_scene,
-    scene_size,
-)
+from rc_ranking.match_state import DEFAULT_RULE, RULES, MatchState
+from rc_ranking.matchmaking import draw_pair
 from rc_ranking.models.estimate import Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
 from rc_ranking.rating import Rating
-from rc_ranking.results import (
-    KINDS,
-    MOST_SIDES,
-    CardRollouts,
-    Kind,
-    Pair,
-    Preference,
-    Results,
-    Rollouts,
-    Scene,
-    Side,
-)
+from rc_ranking.results import CardRollouts, Results, Rollouts
+from rc_ranking.scene_draws import Costs, draw_scene, scene_size
+from rc_ranking.trials import KINDS, MOST_SIDES, Kind, Pair, Preference, Scene, Side
 
 __all__ = [
     'DEFAULT_METHOD',

@@ -15,7 +15,8 @@ from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Es
 from rc_ranking.models.methods import DEFAULT_METHOD, check_size, fit, usable_method
 from rc_ranking.models.two_models import find_anchor
 from rc_ranking.rating import Rating
-from rc_ranking.results import Kind, Results
+from rc_ranking.results import Results
+from rc_ranking.trials import Kind
 
 
 @dataclass(frozen=True)

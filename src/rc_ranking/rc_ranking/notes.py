@@ -11,7 +11,8 @@ from rc_ranking.meetings import Meetings
 from rc_ranking.models.estimate import Estimate
 from rc_ranking.models.methods import DCR_METHODS, WINNER_METHODS
 from rc_ranking.rating import Rating
-from rc_ranking.results import Kind, Results, places
+from rc_ranking.results import Results, places
+from rc_ranking.trials import Kind
 
 _THIN_TRIALS = 30
 _SEPARATED = 0.975

@@ -1,4 +1,4 @@
-"""Defines results: one trial, and many trials or rollouts in columns."""
+"""Holds many trials, or many rollouts, in columns."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,26 +6,15 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime, timezone
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any
 
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, Ints, spread_out
 from rc_ranking.errors import ResultsError
 from rc_ranking.labels import Labels
+from rc_ranking.trials import KINDS, PREFERENCE_VALUES, Kind, Pair, Scene, Side, checked_sides
 
-Preference = Literal['A', 'B', 'tie']
-Kind = Literal['real', 'simulated', 'scripted', 'practice']
-KINDS: tuple[Kind, ...] = get_args(Kind)
-SidePreference = Literal['yes', 'no', 'tie']
-PREFERENCE_VALUES: dict[SidePreference, float] = {'yes': 1.0, 'no': 0.0, 'tie': 0.5}
-_SIDES_OF_A_PAIR: dict[Preference | None, tuple[SidePreference | None, ...]] = {
-    'A': ('yes', 'no'),
-    'B': ('no', 'yes'),
-    'tie': ('tie', 'tie'),
-    None: (None, None),
-}
-MOST_SIDES = 8
 SIDE_COLUMNS = ('progress', 'success', 'preference', 'agent', 'rerun', 'seconds')
 TEXT_COLUMNS = ('site', 'embodiment', 'task', 'instruction', 'category', 'pool', 'organisation')
 MOST_CONDITIONS = 20
@@ -34,94 +23,6 @@ _ROUNDING = 0.009
 NOISE = 1e-6
 """Ten tenths add up to 0.9999999999999999, or to 1.0000001 in single precision."""
 _ROWS_NAMED = 5
-
-
-class Side(NamedTuple):
-    """Holds one policy's rollout on a scene."""
-
-    policy: str
-    progress: float | None = None
-    success: bool | None = None
-    preference: SidePreference | None = None
-    """Whether the operator preferred it. None if they were not asked about this side."""
-    agent: bool | None = None
-    """True for an agent, False for a VLA."""
-    rerun: bool | None = None
-    """True if it was started, cut short and run again, so that its score is a second try's."""
-    seconds: float | None = None
-    """How long it ran."""
-
-
-@dataclass(frozen=True)
-class Scene:
-    """Holds one trial: up to eight policies' results on one arrangement. See also `Pair`."""
-
-    sides: tuple[Side, ...]
-    difficulty: int | None = None
-    date: datetime | None = None
-    site: str | None = None
-    embodiment: str | None = None
-    task: str | None = None
-    instruction: str | None = None
-    category: str | None = None
-    pool: str | None = None
-    organisation: str | None = None
-    kind: Kind = 'real'
-    condition_count: int | None = None
-
-    def as_pair(self) -> 'Pair':
-        """Write a scene of two sides as a row of the open-track file."""
-        a, b = self.sides
-        preferences = {sides: name for name, sides in _SIDES_OF_A_PAIR.items()}
-        values: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
-        del values['sides']
-        for name in ('policy', 'progress', 'success', 'agent', 'rerun'):
-            values[f'{name}_a'], values[f'{name}_b'] = getattr(a, name), getattr(b, name)
-        return Pair(**values, preference=preferences[a.preference, b.preference])
-
-
-@dataclass(frozen=True)
-class Pair:
-    """Holds two policies' results on one task, which is a row of the open-track file."""
-
-    policy_a: str
-    policy_b: str
-    progress_a: float | None = None
-    progress_b: float | None = None
-    success_a: bool | None = None
-    success_b: bool | None = None
-    preference: Preference | None = None
-    difficulty: int | None = None
-    date: datetime | None = None
-    """Without a time zone it is UTC."""
-    site: str | None = None
-    embodiment: str | None = None
-    task: str | None = None
-    """Pairs that share a task share its difficulty; without one a pair is its own task."""
-    instruction: str | None = None
-    category: str | None = None
-    pool: str | None = None
-    """An opaque name for the set of policies that were eligible at the draw."""
-    organisation: str | None = None
-    kind: Kind = 'real'
-    agent_a: bool | None = None
-    """True for an agent, False for a VLA."""
-    agent_b: bool | None = None
-    condition_count: int | None = None
-    """How many progress conditions the task has, if progress is the share of them that was met."""
-    rerun_a: bool | None = None
-    """True if side A was started, cut short and run again, so that its score is a second try's."""
-    rerun_b: bool | None = None
-
-    @property
-    def sides(self) -> tuple[Side, ...]:
-        if self.preference not in _SIDES_OF_A_PAIR:
-            raise ResultsError(f'preference must be A, B or tie, not {self.preference!r}')
-        a, b = _SIDES_OF_A_PAIR[self.preference]
-        return (
-            Side(self.policy_a, self.progress_a, self.success_a, a, self.agent_a, self.rerun_a),
-            Side(self.policy_b, self.progress_b, self.success_b, b, self.agent_b, self.rerun_b),
-        )
 
 
 def _pair_number(row: int) -> str:
@@ -198,7 +99,7 @@ class Results:
         rows = list(scenes)
         only_pairs = all(isinstance(row, Pair) or len(row.sides) == 2 for row in rows)
         place = _pair_number if only_pairs else _trial_number
-        of_rows = [_checked_sides(row, place(number)) for number, row in enumerate(rows)]
+        of_rows = [checked_sides(row, place(number)) for number, row in enumerate(rows)]
         sizes = np.array([len(sides) for sides in of_rows], dtype=np.int64)
         sides = [side for of_row in of_rows for side in of_row]
         present = np.arange(sizes.max(initial=2)) < sizes[:, None]
@@ -474,23 +375,6 @@ class CardRollouts(Rollouts):
     """The wording of each condition. Like `met`, of shape (rollouts, conditions)."""
     met: Floats
     """1, 0, or NaN where the card has no such condition or it was not recorded."""
-
-
-def _checked_sides(trial: Scene | Pair, place: str) -> tuple[Side, ...]:
-    try:
-        sides = trial.sides
-    except ResultsError as error:
-        raise ResultsError(f'{place}: {error}') from None
-    if trial.kind not in KINDS:
-        raise ResultsError(f'{place}: kind must be one of {", ".join(KINDS)}, not {trial.kind!r}')
-    if not 1 <= len(sides) <= MOST_SIDES:
-        raise ResultsError(f'{place}: a trial has 1 to {MOST_SIDES} sides, not {len(sides)}')
-    for side in sides:
-        if side.preference is not None and side.preference not in PREFERENCE_VALUES:
-            raise ResultsError(
-                f"{place}: a side's preference must be yes, no or tie, not {side.preference!r}"
-            )
-    return sides
 
 
 def seconds(moment: datetime) -> float:

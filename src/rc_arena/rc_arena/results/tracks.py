@@ -23,7 +23,7 @@ from rc_core.models import unknown
 from rc_core.preferences import sides_to_choose_from
 from rc_ranking import CardRollouts, Pair, Results, Rollout, Scene, Side, rollouts_of
 from rc_ranking.files.export import write_trials
-from rc_ranking.results import SidePreference
+from rc_ranking.trials import SidePreference
 
 UNNAMED = '?'
 

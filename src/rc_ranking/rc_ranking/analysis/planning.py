@@ -12,7 +12,8 @@ from rc_ranking.arrays import Floats, Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import name_key
-from rc_ranking.matchmaking import DEFAULT_RULE, MatchState, draw_cell, pair_chances
+from rc_ranking.match_state import DEFAULT_RULE, MatchState
+from rc_ranking.matchmaking import draw_cell, pair_chances
 from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, fit
 from rc_ranking.results import Results

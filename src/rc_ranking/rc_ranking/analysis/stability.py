@@ -7,7 +7,7 @@ import numpy as np
 from rc_ranking.analysis.concordance import Agreement, agreement, scores_of, share_in_order
 from rc_ranking.analysis.planning import CurvePoint, checkpoints, curve, matched_run
 from rc_ranking.arrays import Ints, tally
-from rc_ranking.matchmaking import RULES
+from rc_ranking.match_state import RULES
 from rc_ranking.models.methods import DEFAULT_METHOD, fit
 from rc_ranking.results import Results
 

@@ -13,7 +13,8 @@ from rc_ranking.comparison.reruns import rerun_note
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.labels import Labels, name_key
-from rc_ranking.results import KINDS, Kind, Pair, Results, Rollouts, Scene, Side
+from rc_ranking.results import Results, Rollouts
+from rc_ranking.trials import KINDS, Kind, Pair, Scene, Side
 
 
 @dataclass(frozen=True, eq=False)

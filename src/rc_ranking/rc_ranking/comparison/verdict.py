@@ -8,7 +8,8 @@ from rc_ranking.comparison.answer import Answer, answer_from, lead_range, verdic
 from rc_ranking.comparison.contest import Contest, contest
 from rc_ranking.comparison.measures import Measure
 from rc_ranking.comparison.question import Question
-from rc_ranking.results import Kind, Pair, Results, Rollouts, Scene
+from rc_ranking.results import Results, Rollouts
+from rc_ranking.trials import Kind, Pair, Scene
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from rc_ranking.arrays import Floats, Ints
 from rc_ranking.files.export import BLANKS, unescaped
 from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels, name_key
-from rc_ranking.results import KINDS, refuse
+from rc_ranking.results import refuse
+from rc_ranking.trials import KINDS
 
 KIND_COLUMNS = ('kind', *KINDS[1:])
 YES_NO = {

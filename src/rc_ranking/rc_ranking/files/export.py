@@ -7,7 +7,8 @@ from dataclasses import fields
 from datetime import datetime
 from typing import TextIO
 
-from rc_ranking.results import Pair, Results, Scene, Side
+from rc_ranking.results import Results
+from rc_ranking.trials import Pair, Scene, Side
 
 BLANKS = ('', '-', '--', '\u2013', '\u2014', 'na', 'n/a', '#n/a', 'nan', 'none', 'null')
 # An apostrophe marks as text what a spreadsheet would run, or a reader would take for a blank

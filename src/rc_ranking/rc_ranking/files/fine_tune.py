@@ -15,7 +15,8 @@ from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
 from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels
-from rc_ranking.results import CardRollouts, Kind, refuse
+from rc_ranking.results import CardRollouts, refuse
+from rc_ranking.trials import Kind
 
 _CONDITION_NUMBERS = range(1, 11)
 _COLUMNS = (

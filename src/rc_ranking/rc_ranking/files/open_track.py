@@ -12,7 +12,8 @@ from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
 from rc_ranking.files.table import Table
 from rc_ranking.labels import Labels, name_key
-from rc_ranking.results import TEXT_COLUMNS, Pair, Results, refuse
+from rc_ranking.results import TEXT_COLUMNS, Results, refuse
+from rc_ranking.trials import Pair
 
 COLUMNS = (*(field.name for field in fields(Pair) if field.name != 'kind'), *cells.KIND_COLUMNS)
 LAYOUT: Layouts = {('policy_a', 'policy_b'): (*COLUMNS, 'id')}

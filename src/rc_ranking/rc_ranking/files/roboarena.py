@@ -12,7 +12,8 @@ from rc_ranking.files.header import Header
 from rc_ranking.files.rollout_file import to_results
 from rc_ranking.files.table import collect
 from rc_ranking.labels import name_key
-from rc_ranking.results import MOST_SIDES, Results
+from rc_ranking.results import Results
+from rc_ranking.trials import MOST_SIDES
 
 _SESSION = {
     'date': 'session_creation_timestamp',

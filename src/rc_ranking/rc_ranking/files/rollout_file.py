@@ -13,7 +13,8 @@ from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
 from rc_ranking.files.table import Table
 from rc_ranking.labels import Labels, name_key
-from rc_ranking.results import MOST_SIDES, TEXT_COLUMNS, Results, refuse, renumbered
+from rc_ranking.results import TEXT_COLUMNS, Results, refuse, renumbered
+from rc_ranking.trials import MOST_SIDES
 
 _OWN_COLUMNS = ('scene', 'preference', 'agent', 'difficulty', 'condition_count', 'date')
 COLUMNS = tuple(dict.fromkeys((*fine_tune.COLUMNS, *TEXT_COLUMNS, *_OWN_COLUMNS)))

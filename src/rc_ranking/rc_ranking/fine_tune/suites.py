@@ -10,7 +10,8 @@ from rc_ranking.analysis.concordance import Agreement, agreement, kendall_w
 from rc_ranking.boards import rank, why_oversized
 from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore, groups, score_board
 from rc_ranking.labels import name_key
-from rc_ranking.results import KINDS, CardRollouts, Kind, Results, places
+from rc_ranking.results import CardRollouts, Results, places
+from rc_ranking.trials import KINDS, Kind
 
 OpenTrack = Results | Mapping[str, float]
 """Pairs to rank, or each policy's score."""
