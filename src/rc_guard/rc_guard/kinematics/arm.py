@@ -37,6 +37,7 @@ _LEAST_MOVE = 1e-4  # rad
 _LEAST_GAIN = 0.03  # levers by which a hand must come nearer, for each radian that its joints move
 # For each metre that the hand moves, a spare joint goes this share of its way home.
 _HOMING = 1.0
+_LONGEST_SWING = 0.03  # rad in one row
 
 
 class Arm:
@@ -142,7 +143,8 @@ class Arm:
         if mobility(jacobian) < 2 * LEAST_MOBILITY:
             return
         spare = np.linalg.svd(jacobian)[2][6:]
-        self._place(self.angles + share * spare.T @ spare @ (self._home - self.angles))
+        swing = share * spare.T @ spare @ (self._home - self.angles)
+        self._place(self.angles + capped(swing, _LONGEST_SWING))
         self._converge()
 
     def _jacobian(self) -> Vector:
