@@ -94,7 +94,7 @@ def test_a_trial(provider, api):
         (Say([('move', '{"targets": ')]), 'not valid JSON'),
         (Say([('move', '{"targets": {"gripper": NaN}}')]), 'finite'),
         (call('move', targets={'elbow': 0}), "unknown joint 'elbow'"),
-        (call('move', targets={'elbow_flex': 45}), 'from -1.690 to 1.690, and not to 45'),
+        (call('move', targets={'elbow_flex': 45}), 'from -1.750 to 1.750, and not to 45'),
         (call('move', targets={}), 'name a joint'),
         (call('move', targets={}, seconds=1e9), 'seconds'),
     ],
