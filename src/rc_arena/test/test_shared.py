@@ -149,7 +149,7 @@ def test_a_new_policy_is_ranked_only_after_the_check_and_supervised_pairs(lab, s
 
 @pytest.mark.parametrize(
     ('values', 'words'),
-    [([90.0] * 6, 'its units must be wrong'), ([0.0] * 7, 'not rows of 6 joints')],
+    [([90.0] * 6, 'its units must be wrong'), ([0.0] * 7, 'not whole rows of 6')],
 )
 def test_a_policy_that_fails_the_format_check_is_refused(lab, shared, refusal, values, words):
     policy = lab.raw('north-2', shared.tokens['north'])

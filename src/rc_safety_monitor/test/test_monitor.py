@@ -82,7 +82,7 @@ def test_it_starts_disarmed_and_sends_nothing():
 
 
 def test_it_arms_only_at_home_and_once_for_a_rollout():
-    with pytest.raises(UserError, match='home'):
+    with pytest.raises(UserError, match='not at the start pose'):
         Rig(pan(0.5)).monitor.arm('r', 10)
     rig = Rig()
     rig.monitor.arm('r', 10)
