@@ -12,6 +12,7 @@ from rc_core.errors import UserError
 from rc_core.hands import nominal_poses
 from rc_core.poses import IDENTITY, make_pose, step_between
 from rc_core.records import Ending
+from rc_guard.kinematics.solver import Kinematics
 from rc_policy_sdk import Chunk
 from rc_policy_sdk.agents import agent_entry
 from rc_policy_sdk.profiles.profile import load_profile
@@ -106,6 +107,21 @@ def test_wild_poses_make_no_jump_and_no_flip(name, seed):
     assert record.steps == len(poses)
     assert record.clamps.reach
     assert_no_jump_and_no_flip(robot, path)
+
+
+@every_robot
+def test_an_elbow_that_is_found_past_straight_comes_back(name):
+    """The guard can take it there, as it slides a stretched arm along an obstacle."""
+    robot = load_embodiment(name)
+    kinematics, home = Kinematics(robot), robot.vector('home')
+    start = home.copy()
+    for joint, straight, side in ELBOWS[name]:
+        start[robot.joint_names.index(joint)] = straight - 0.1 * side
+    row = kinematics.layout.join(nominal_poses(robot, home), home[kinematics.layout.others])
+    rows = kinematics.solve(np.tile(row, (60, 1)), start, steps=False).rows
+    assert (np.abs(np.diff(rows, axis=0)) <= robot.vector('max_lead') + 1e-9).all()
+    for joint, straight, side in ELBOWS[name]:
+        assert side * (rows[-1, robot.joint_names.index(joint)] - straight) > 0.5
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from rc_core.poses import (
 )
 from rc_guard.kinematics.library import mink, mujoco
 from rc_guard.kinematics.limits import (
-    HIGHEST_ELBOWS,
+    ELBOW_RANGES,
     LEAST_MOBILITY,
     LEVER,
     ArmLimit,
@@ -49,11 +49,13 @@ class Arm:
         names = sorted(hand.joints, key=lambda name: model.joint(name).id)
         self.joints = [robot.joint_names.index(name) for name in names]
         self._dofs = [model.joint(name).id for name in names]
-        self._lower, self._upper, self._home, self._max_lead = (
+        lower, upper, self._home, self._max_lead = (
             robot.vector(field)[self.joints] for field in ('lower', 'upper', 'home', 'max_lead')
         )
-        elbows = HIGHEST_ELBOWS.get(robot.name, {})
-        self._upper = self._upper.clip(max=[elbows.get(name, np.inf) for name in names])
+        elbows = ELBOW_RANGES.get(robot.name, {})
+        ranges = np.transpose([elbows.get(name, (-np.inf, np.inf)) for name in names])
+        self._range = ranges.clip(lower, upper)
+        self._is_elbow = np.isin(names, list(elbows))
         self._limit = ArmLimit(hand.name, self._dofs, model.nv)
         lever = LEVER if len(names) >= 6 else _SHORT_LEVER
         self._task = mink.FrameTask(hand.name, 'site', 1.0, lever, lm_damping=0.5)
@@ -71,15 +73,13 @@ class Arm:
 
     def reach(self, target: Vector) -> bool:
         """Go as near to a pose as one row may. Returns whether nothing stood in the way."""
-        pose, start = self.pose(), self.angles
+        pose = self.pose()
         step = step_between(pose, target)
         shift = capped(step[:3], _LONGEST_SHIFT)
         turn = capped(to_rotation_vector(step[3:]), _LONGEST_TURN)
         aim = stepped(pose, make_pose(shift, from_rotation_vector(turn)))
         self._task.set_target(mink.SE3(aim[[6, 3, 4, 5, 0, 1, 2]]))
-        # A joint that is found outside its limits may come back, and go no further out.
-        self._limit.lower = np.maximum(np.minimum(self._lower, start), start - self._max_lead)
-        self._limit.upper = np.minimum(np.maximum(self._upper, start), start + self._max_lead)
+        self._limit_row()
         self._converge()
         missed = self._task.compute_error(self._configuration)
         reached = bool(
@@ -99,6 +99,17 @@ class Arm:
         asked = np.append(step[:3], to_rotation_vector(step[3:]))
         achieved = np.asarray(gram @ np.linalg.solve(gram + damping * np.eye(6), asked), np.float64)
         return make_pose(achieved[:3], from_rotation_vector(achieved[3:]))
+
+    def _limit_row(self) -> None:
+        """Set how far each joint may go in one row, and bend an elbow that is too straight."""
+        start, (lower, upper) = self.angles, self._range
+        back = (start.clip(lower, upper) - start).clip(-_LONGEST_SWING, _LONGEST_SWING)
+        bent = start + back * self._is_elbow
+        # A joint that is found outside its limits may come back, and go no further out.
+        self._limit.lower = np.maximum(np.minimum(lower, bent), start - self._max_lead)
+        self._limit.upper = np.minimum(np.maximum(upper, bent), start + self._max_lead)
+        if back.any():
+            self._place(bent)
 
     def _converge(self) -> None:
         """Take only moves that bring the hand clearly nearer, so that a stretched arm rests."""

@@ -14,13 +14,13 @@ _LONGEST_MOVE = 0.15  # rad, over which the arm is nearly linear
 # Only so near to a singularity can one iteration reach it.
 _NEAR = 6 * LEAST_MOBILITY
 _SINGULAR = 1e-4
-# An arm with a spare joint can pass a straight elbow without a singularity, and would then be stuck
-# bent backward. Poses take these elbows no higher, which is just short of straight. YAM's
-# leaves room for the guard, which may bend an arm past its targets to keep it clear.
-HIGHEST_ELBOWS = {
-    'droid': {'joint4': -0.53},
-    'g1': {'left_elbow': 1.35, 'right_elbow': 1.35},
-    'yam': {'left_joint3': 2.65, 'right_joint3': 2.65},
+# The angles between which poses keep each elbow: one end is just short of straight. Past straight,
+# an arm would be stuck bent backward. A spare joint or the guard can take it there.
+ELBOW_RANGES = {
+    'so101': {'elbow_flex': (-1.15, np.inf)},
+    'droid': {'joint4': (-np.inf, -0.53)},
+    'yam': {'left_joint3': (-np.inf, 2.65), 'right_joint3': (-np.inf, 2.65)},
+    'g1': {'left_elbow': (-np.inf, 1.35), 'right_elbow': (-np.inf, 1.35)},
 }
 
 
