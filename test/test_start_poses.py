@@ -1,5 +1,8 @@
 """Start poses through the real monitor, guard and simulator, judged by where the arm goes."""
 
+from contextlib import suppress
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -11,6 +14,8 @@ from rc_core.start_pose import pose_vector
 from rc_core.workspace import Box, Workspace
 from rc_guard.guard import Guard
 from rc_guard.start_poses import plan_start
+from rc_sim.engine import mujoco
+from rc_sim.scene import ROBOT
 
 SO101 = load_embodiment('so101')
 
@@ -69,6 +74,42 @@ def test_a_start_pose_that_cannot_be_used_moves_nothing_and_still_lets_the_arm_p
     site.monitor.park()
     site.finish()
     assert site.read().positions == pytest.approx(SO101.parking_pose, abs=0.1)
+
+
+def deepest_overlap(world):
+    """Of the simulator's own parts, on links that are not neighbours. They pass through freely."""
+    model, links = world.model, world.model.geom_bodyid
+    return -min(
+        mujoco.mj_geomDistance(model, world.data, first, second, 0.01, None)
+        for first, second in combinations(np.flatnonzero(model.geom_contype == ROBOT), 2)
+        if links[second] - links[first] > 1
+    )
+
+
+@pytest.mark.parametrize(
+    'pose',
+    [
+        (-1.37, -1.48, 1.42, 1.5, 0.69, 0.32),  # the camera in the shoulder
+        (1.85, -1.55, 1.58, 1.07, -2.55, 0.84),  # the jaw in the base
+        (-0.76, -1.91, 1.75, 0.93, -1.97, 0.93),  # the forearm in the shoulder
+    ],
+)
+def test_no_folded_start_pose_drives_the_arm_into_itself(pose):
+    site = OfflineLoop.in_scene(SO101, 0)
+    site.monitor.motions.use_start_pose(np.array(pose))
+    with suppress(UserError):
+        site.monitor.home()
+    site.finish()
+    assert deepest_overlap(site.world) < 0.005
+
+
+def test_an_arm_that_does_not_rest_on_itself_starts_with_its_whole_clearance():
+    droid = load_embodiment('droid')
+    guard = Guard(droid, Workspace(surface=droid.shape.surface))
+    pose = pose_vector(droid, {'joint2': -0.6, 'joint4': -2.9, 'joint6': 1.35})
+    assert not guard.touching(pose)
+    with pytest.raises(UserError, match='is too close to'):
+        plan_start(guard, droid, pose)
 
 
 def test_only_an_arm_that_rests_on_itself_may_overlap_and_never_with_a_box():

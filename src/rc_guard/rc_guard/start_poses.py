@@ -18,8 +18,9 @@ from rc_guard.paths import find_path
 
 # A folded arm has each joint this many radians from its `park` position, at most.
 _FOLDED = 0.4
-_DEEPEST_OVERLAP = 0.025  # m
-_MOST_LIFT = 0.2  # rad by which a joint may stop short, to keep the hand off the surface
+# Metres by which its solids may then overlap. Those of a hand fit more closely than a link's.
+_LINKS_OVERLAP, _HAND_OVERLAP = 0.01, 0.003
+_MOST_LIFT = 0.2  # rad by which a joint may stop short, so that the arm presses on nothing
 _SHARES = np.linspace(0, 1, 21)  # of the way from a folded pose to the parked one
 
 
@@ -27,7 +28,7 @@ _SHARES = np.linspace(0, 1, 21)  # of the way from a folded pose to the parked o
 class Start:
     """Holds where the robot goes for one start pose, and the guard of that move."""
 
-    goal: Vector  # the pose itself, unless a folded arm's hand must be lifted off the surface
+    goal: Vector  # the pose itself, unless a folded arm must stop short of it
     guard: Guard | None = None
     approach: Vector | None = None  # of a folded arm: the clear pose from which it folds
 
@@ -38,15 +39,15 @@ def plan_start(guard: Guard | None, limited: Embodiment, pose: Vector) -> Start:
     if guard is None or np.array_equal(pose, guard.robot.vector('home')):
         return Start(pose, guard)
     body = guard.constraint == 'body'
-    goal, approach, body_floor = pose, None, guard.least_gaps
-    if (parked := _unfolded(limited, pose)) is not None and guard.touching(pose):
-        line = pose + _SHARES[:, None] * (parked - pose)
-        line = line[np.abs(line - pose).max(axis=1) <= _MOST_LIFT]
-        off_the_surface = np.where(guard.constraint == 'surface', guard.clearance, -np.inf)
-        goal = next((each for each in line if not _worst(guard, each, off_the_surface)), pose)
-        approach, body_floor = parked, np.full(len(body), -_DEEPEST_OVERLAP)
-        _require(guard, parked, guard.least_gaps)
-    _require(guard, goal, np.where(body, body_floor, guard.clearance - guard.sink))
+    floors = guard.clearance - guard.sink
+    if limited.rests_on_itself:
+        floors = np.where(body, guard.least_gaps, floors)
+    goal, approach = pose, _unfolded(limited, pose) if guard.touching(pose) else None
+    if approach is not None:
+        _require(guard, approach, guard.least_gaps)
+        floors = np.where(body, -_overlaps(guard), floors)
+        goal = _folded_as_far_as_fits(guard, pose, approach, floors)
+    _require(guard, goal, floors)
     eased = copy.copy(guard)
     eased.clearance = np.where(body, guard.floors_at(goal, guard.clearance), guard.clearance)
     eased.least_gaps = np.minimum(eased.clearance - guard.sink, 0)
@@ -67,6 +68,21 @@ def _unfolded(robot: Embodiment, pose: Vector) -> Vector | None:
     folding = np.array([joint.park is not None for joint in robot.joints])
     parked = np.where(folding, robot.parking_pose, pose)
     return parked if robot.rests_on_itself and np.abs(parked - pose).max() <= _FOLDED else None
+
+
+def _overlaps(guard: Guard) -> Vector:
+    """Return how deep each pair of a folded arm's solids may overlap."""
+    hands = list(filter(guard.solids.is_hand, guard.solids.robot))
+    with_a_hand = np.isin(guard.pairs.first, hands) | np.isin(guard.pairs.second, hands)
+    return np.where(with_a_hand, _HAND_OVERLAP, _LINKS_OVERLAP)
+
+
+def _folded_as_far_as_fits(guard: Guard, pose: Vector, parked: Vector, floors: Vector) -> Vector:
+    """Unfold until the floors hold and the hand is off the surface, if a little is enough."""
+    line = pose + _SHARES[:, None] * (parked - pose)
+    line = line[np.abs(line - pose).max(axis=1) <= _MOST_LIFT]
+    floors = np.where(guard.constraint == 'surface', guard.clearance, floors)
+    return next((each for each in line if not _worst(guard, each, floors)), pose)
 
 
 def _worst(guard: Guard, pose: Vector, floors: Vector) -> str:
