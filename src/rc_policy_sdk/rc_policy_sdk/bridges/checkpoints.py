@@ -29,6 +29,7 @@ _MODEL_FOLDERS = {'pretrained_model': '', 'pretrained_model_ema': '-ema'}  # and
 _ADAPTER_CONFIG = 'adapter_config.json'
 _ADAPTER_WEIGHTS = 'adapter_model.safetensors'
 _PROCESSORS = ('policy_preprocessor.json', 'policy_postprocessor.json')
+_SCALED = {'normalizer_processor': STATE, 'unnormalizer_processor': 'action'}  # by each step
 _IMAGE_PREFIX = 'observation.images.'
 # Settings of the models that resize frames themselves, whatever shape their features state.
 _OWN_SIZES = ('resize_imgs_with_padding', 'image_resolution', 'image_size')
@@ -57,10 +58,10 @@ class Checkpoint:
             ]
             self._images, self._spare = self._image_shapes(steps)
             (self._width,) = self._config['output_features']['action']['shape']
+            for step in steps:
+                self._check_statistics(step)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise UserError(f'{path}: not a LeRobot checkpoint: {error!r}') from None
-        for file in self._statistics:
-            read_header(file)
 
     @property
     def name(self) -> str:
@@ -166,6 +167,20 @@ class Checkpoint:
                 f'{self.folder}: a processor step is not one that LeRobot has registered'
             )
         return steps
+
+    def _check_statistics(self, step: dict[str, Any]) -> None:
+        """Refuse a step without the statistics that it needs, which LeRobot would just skip."""
+        file = step.get('state_file')
+        tensors = read_header(file_within(self.folder, file)) if file else {}
+        key, settings = _SCALED.get(step['registry_name']), step.get('config', {})
+        if not key or key not in settings.get('features', {}):
+            return
+        mode = settings['norm_map'].get(settings['features'][key]['type'], 'IDENTITY')
+        if mode != 'IDENTITY' and not any(name.startswith(f'{key}.') for name in tensors):
+            raise UserError(
+                f'{self.folder} has no statistics of {key}, so its values would not be scaled. '
+                'Give a checkpoint that was trained on your data, and not a base model'
+            )
 
     def _image_shapes(
         self, steps: list[dict[str, Any]]

@@ -225,6 +225,23 @@ def test_a_file_that_is_something_else_is_named(team, name, content, reason):
         Checkpoint('act')
 
 
+@pytest.mark.parametrize(
+    ('name', 'key'),
+    [('normalizer_processor', 'observation.state'), ('unnormalizer_processor', 'action')],
+)
+def test_a_checkpoint_without_the_statistics_that_it_scales_by_is_refused(team, name, key):
+    def checkpoint(mode, **statistics):
+        settings = {'features': {key: {'type': 'T'}}, 'norm_map': {'T': mode}}
+        folder = write_checkpoint(step=NORMALIZER | {'registry_name': name, 'config': settings})
+        (folder / NORMALIZER['state_file']).write_bytes(safetensors(**statistics))
+        return Checkpoint(folder)
+
+    checkpoint('MEAN_STD', **{f'{key}.mean': [0], f'{key}.std': [1]})
+    checkpoint('IDENTITY')
+    with pytest.raises(UserError, match=f'no statistics of {key}'):
+        checkpoint('MEAN_STD', **{f'so100.buffer.{key}.mean': [0]})
+
+
 def test_without_lerobot_a_user_is_told_how_to_get_it(team):
     with pytest.raises(UserError, match=r'Python 3\.12 .* --environment'):
         team.entries(lerobot=[write_checkpoint()], profile='so101_degrees')
