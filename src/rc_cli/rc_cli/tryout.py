@@ -27,7 +27,8 @@ from rc_sim.task import TASK
 from rc_sim.world import World
 
 AGENT_CALLS = 30
-_FILM_PERIOD = 0.3  # s between pictures
+_FILM_PERIOD = 0.3  # s between pictures, unless the rollout is long
+_MOST_PICTURES = 200  # which are all held in memory
 
 
 def try_entry(
@@ -104,6 +105,7 @@ class _Film:
         self._folder = folder
         self._first_images_saved = False
         self._pictures: list[Image.Image] = []
+        self._period = _FILM_PERIOD
         save_images({}, folder)  # a folder that cannot be written is refused before the rollout
         self._shoot()
 
@@ -120,8 +122,10 @@ class _Film:
         return reply
 
     def follow(self, steps: int) -> None:
-        if steps * self._site.period >= len(self._pictures) * _FILM_PERIOD:
+        if steps * self._site.period >= len(self._pictures) * self._period:
             self._shoot()
+        if len(self._pictures) > _MOST_PICTURES:
+            self._pictures, self._period = self._pictures[::2], 2 * self._period
 
     def save(self) -> None:
         self._shoot()
@@ -130,7 +134,7 @@ class _Film:
             self._folder / 'rollout.gif',
             save_all=True,
             append_images=rest,
-            duration=1000 * _FILM_PERIOD,
+            duration=1000 * self._period,
             loop=0,
         )
 

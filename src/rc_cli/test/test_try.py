@@ -61,6 +61,14 @@ def test_a_skilled_policy_does_the_task_and_is_filmed(run):
         assert film.n_frames > 5
 
 
+def test_a_long_rollout_is_filmed_whole_in_few_pictures(run, monkeypatch):
+    monkeypatch.setattr('rc_cli.tryout._MOST_PICTURES', 4)
+    run('--python tried:swinging --profile pi05_droid --timeout 3 --name mine')
+    with Image.open('colosseum-try/mine/seed-0/rollout.gif') as film:
+        assert film.n_frames <= 5
+        assert film.n_frames * film.info['duration'] >= 3000
+
+
 def test_wrong_units_are_refused_as_a_site_would(run):
     result = run('--python tried:degrees --embodiment so101')
     assert result.exit_code == 1
