@@ -33,9 +33,7 @@ def first_poses(first: FirstFrames, robot: Embodiment, profile: Profile | None) 
         )
     poses = values = _in_joint_order(first, robot, profile)
     if profile:
-        as_positions = {'action_space': 'joint_position', 'velocity_step': None}
-        conversion = Conversion(profile.model_copy(update=as_positions), Robot.of(robot))
-        poses = conversion.unclipped(values)
+        poses = Conversion(profile.as_positions(), Robot.of(robot)).unclipped(values)
         largest = np.nan_to_num(np.abs(values[:, robot.mask('arm')])).max(initial=0)
         if profile.units != 'radians' and ANGLE_MARGIN < largest <= _LARGEST_RADIANS:
             raise UserError(

@@ -14,7 +14,7 @@ from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, Number, parse, unknown
 
 _DECIMALS = 3
-_TYPED_JOINT = re.compile(r'(\w+)\s*:\s*([-+]?(?:\d+\.?\d*|\.\d+))')
+_TYPED_JOINT = re.compile(r'(\w+)\s*:\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)')
 
 
 def _by_name(value: Any) -> Any:
@@ -82,10 +82,10 @@ def as_config(pose: Mapping[str, float]) -> str:
 
 
 def read_pose(text: str) -> dict[str, float]:
-    """Read a pose that is typed on one line, with or without the `home:` and braces of a config."""
+    """Read a pose that is typed or pasted, with or without the `home:` and braces of a config."""
     listed = text.strip().removeprefix('home:').strip().strip('{}')
     pose: dict[str, float] = {}
-    for item in filter(None, map(str.strip, listed.split(','))):
+    for item in filter(None, map(str.strip, re.split('[,\n]', listed))):
         if not (found := _TYPED_JOINT.fullmatch(item)):
             raise UserError(f'home: expected a joint and its position, not {item[:40]!r}')
         if found[1] in pose:

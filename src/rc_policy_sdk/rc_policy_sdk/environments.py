@@ -18,13 +18,12 @@ from rc_core.child_process import ChildError, ChildProcess
 from rc_core.errors import UserError
 from rc_core.proto.v1 import robot_pb2
 from rc_core.proto.v1.policy_pb2 import FromPolicy, ToPolicy
-from rc_core.wire import encode_frame, hand_messages, row_width
+from rc_core.wire import POSE_MODES, encode_frame, hand_messages, row_width
 from rc_policy_sdk.policy import Chunk, Entry, Note, Observation, Robot, TooLateError
 from rc_policy_sdk.sources import Source
 
 _PATIENCE_SECONDS = 3600.0  # loading may download a tokenizer or a base model
 _RELATIVE = (robot_pb2.Chunk.MODE_STEP, robot_pb2.Chunk.MODE_POSE_STEP)
-_POSES = (robot_pb2.Chunk.MODE_POSE, robot_pb2.Chunk.MODE_POSE_STEP)
 
 
 def find_python(environment: str) -> str:
@@ -172,5 +171,5 @@ def _read_chunk(chunk: robot_pb2.Chunk, robot: Robot) -> Chunk:
     columns = row_width(chunk, len(robot.joint_names), robot.pose_layout)
     rows = np.array(chunk.values).reshape(-1, columns)
     return Chunk(
-        rows, relative=chunk.mode in _RELATIVE, done=chunk.done, poses=chunk.mode in _POSES
+        rows, relative=chunk.mode in _RELATIVE, done=chunk.done, poses=chunk.mode in POSE_MODES
     )

@@ -41,10 +41,7 @@ def start_pose_note(robot: Embodiment, start: Vector, profile: Profile, states: 
         )
     values = np.full((len(states), len(robot.joints)), np.nan)
     values[:, joints] = states
-    as_positions = profile.model_copy(
-        update={'action_space': 'joint_position', 'velocity_step': None}
-    )
-    demonstrated = Conversion(as_positions, Robot.of(robot)).unclipped(values)
+    demonstrated = Conversion(profile.as_positions(), Robot.of(robot)).unclipped(values)
     outside = outside_demonstrations(robot, start, demonstrated)
     return outside and f'{outside} {_ADVICE}'
 

@@ -2,13 +2,11 @@
 
 import click
 import numpy as np
-import yaml
 
+from rc_core import start_pose
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
-from rc_core.models import parse
 from rc_core.records import DEFAULT_TIMEOUT_STEPS, MAX_TIMEOUT
-from rc_core.start_pose import WithStartPose, pose_vector
 
 pose_option = click.option(
     '--pose',
@@ -32,9 +30,9 @@ def timeout_steps(seconds: float | None, embodiment: Embodiment) -> int:
 
 
 def read_pose(text: str, embodiment: Embodiment) -> Vector:
-    pose = _by_name(text) if ':' in text else _in_order(text, embodiment)
+    pose = start_pose.read_pose(text) if ':' in text else _in_order(text, embodiment)
     try:
-        return pose_vector(embodiment, pose)
+        return start_pose.pose_vector(embodiment, pose)
     except UserError as error:
         raise UserError(f'--pose is in SI: {error}') from None
 
@@ -45,13 +43,3 @@ def _in_order(text: str, embodiment: Embodiment) -> dict[str, float]:
         return dict(zip(embodiment.joint_names, values, strict=True))
     except ValueError:
         raise UserError(f'--pose takes a number for each of {embodiment.joint_names}') from None
-
-
-def _by_name(text: str) -> dict[str, float]:
-    try:
-        pose = yaml.safe_load(text)
-    except yaml.YAMLError:
-        pose = None
-    if not isinstance(pose, dict):
-        raise UserError('--pose takes joints by name as a config does: {JOINT: 0.5, JOINT: -1}')
-    return parse(WithStartPose, pose if 'home' in pose else {'home': pose}, '--pose').home

@@ -185,6 +185,10 @@ class Profile(Model):
     def changed(self, source: str, **changes: object) -> 'Profile':
         return parse(Profile, self.model_dump() | changes, source)
 
+    def as_positions(self) -> 'Profile':
+        """Return the profile that reads a recorded state as it would an absolute action."""
+        return self.model_copy(update={'action_space': 'joint_position', 'velocity_step': None})
+
     def image_format(self, key: str) -> ImageFormat | None:
         return self.image_overrides.get(key, self.image)
 

@@ -117,7 +117,7 @@ def test_a_policy_is_told_the_start_pose_and_the_timeout(team):
         '    return o.positions'
     )
     flags = '--python', 'told:policy', '--embodiment', 'so101', '--camera', 'top', '--timeout', 60
-    for pose in ('0,0,1.5,0,0,0', '{elbow_flex: 1.5}', 'home:\n  elbow_flex: 1.5'):
+    for pose in ('0,0,1.5,0,0,0', '{elbow_flex: 1.5}', 'home:\n  elbow_flex: 1.5\n  gripper: 1e-3'):
         assert 'No fault' in team.run('check', *flags, '--pose', pose).output
 
 
@@ -163,7 +163,7 @@ def test_a_python_policy_is_checked_in_si(team, name, body, words):
         (['--pose', '0,0'], 'a number for each'),
         (['--pose', '0,-45,30,80,-90,50'], 'is in SI'),
         (['--pose', '{elbow: 1}'], "unknown joint 'elbow'"),
-        (['--pose', 'a: 1, b: 2'], 'joints by name'),
+        (['--pose', 'gripper: open'], 'a joint and its position'),
         (['--timeout', 'nan'], 'from 1 to 600 seconds'),
         (['--photo', 'front=absent.png'], 'CAMERA=FILE'),
         (['--photo', 'top=absent.png'], "unknown camera 'top'"),
