@@ -103,6 +103,14 @@ def test_no_folded_start_pose_drives_the_arm_into_itself(pose):
     assert deepest_overlap(site.world) < 0.005
 
 
+@pytest.mark.parametrize(
+    'pose', [(0.06, -1.91, 1.45, 1.07, 0.68, 0.92), (-1.78, -1.8, 1.62, 1.0, -0.96, 0.79)]
+)
+def test_home_folds_the_arm_even_if_its_hand_passes_the_shoulder_closely(pose):
+    site = OfflineLoop.in_scene(SO101, 0, np.array(pose))
+    assert (site.monitor.at_home, site.monitor.stop_reason) == (True, '')
+
+
 def test_an_arm_that_does_not_rest_on_itself_starts_with_its_whole_clearance():
     droid = load_embodiment('droid')
     guard = Guard(droid, Workspace(surface=droid.shape.surface))

@@ -21,7 +21,7 @@ _FOLDED = 0.4
 # Metres by which its solids may then overlap. Those of a hand fit more closely than a link's.
 _LINKS_OVERLAP, _HAND_OVERLAP = 0.01, 0.003
 _MOST_LIFT = 0.2  # rad by which a joint may stop short, so that the arm presses on nothing
-_SHARES = np.linspace(0, 1, 21)  # of the way from a folded pose to the parked one
+_POSES_OF_A_FOLD = 21  # that are checked, from a folded pose to the parked one
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,20 @@ def plan_start(guard: Guard | None, limited: Embodiment, pose: Vector) -> Start:
     floors = guard.clearance - guard.sink
     if limited.rests_on_itself:
         floors = np.where(body, guard.least_gaps, floors)
-    goal, approach = pose, _unfolded(limited, pose) if guard.touching(pose) else None
+    approach = _unfolded(limited, pose) if guard.touching(pose) else None
+    last_leg = pose[None]
     if approach is not None:
         _require(guard, approach, guard.least_gaps)
         floors = np.where(body, -_overlaps(guard), floors)
-        goal = _folded_as_far_as_fits(guard, pose, approach, floors)
-    _require(guard, goal, floors)
+        last_leg = _line(_folded_as_far_as_fits(guard, pose, approach, floors), approach)
+    kept = guard.clearance
+    for each in last_leg:
+        _require(guard, each, floors)
+        kept = guard.floors_at(each, kept)
     eased = copy.copy(guard)
-    eased.clearance = np.where(body, guard.floors_at(goal, guard.clearance), guard.clearance)
+    eased.clearance = np.where(body, kept, guard.clearance)
     eased.least_gaps = np.minimum(eased.clearance - guard.sink, 0)
-    return Start(goal, eased, approach)
+    return Start(last_leg[0], eased, approach)
 
 
 def path_to_start(
@@ -70,6 +74,10 @@ def _unfolded(robot: Embodiment, pose: Vector) -> Vector | None:
     return parked if robot.rests_on_itself and np.abs(parked - pose).max() <= _FOLDED else None
 
 
+def _line(folded: Vector, parked: Vector) -> Vector:
+    return np.linspace(folded, parked, _POSES_OF_A_FOLD)
+
+
 def _overlaps(guard: Guard) -> Vector:
     """Return how deep each pair of a folded arm's solids may overlap."""
     hands = list(filter(guard.solids.is_hand, guard.solids.robot))
@@ -79,7 +87,7 @@ def _overlaps(guard: Guard) -> Vector:
 
 def _folded_as_far_as_fits(guard: Guard, pose: Vector, parked: Vector, floors: Vector) -> Vector:
     """Unfold until the floors hold and the hand is off the surface, if a little is enough."""
-    line = pose + _SHARES[:, None] * (parked - pose)
+    line = _line(pose, parked)
     line = line[np.abs(line - pose).max(axis=1) <= _MOST_LIFT]
     floors = np.where(guard.constraint == 'surface', guard.clearance, floors)
     return next((each for each in line if not _worst(guard, each, floors)), pose)
