@@ -148,8 +148,9 @@ def test_the_robot_parks_and_comes_home_without_a_stop(name):
     assert Outcome.of(site) == Outcome(set(), False, None, '', '', at_home=True)
 
 
-def test_an_arm_wedged_between_a_shelf_and_the_table_is_not_dragged_over_the_table():
-    outcome = home_from_clear_pose(site_of('so101', cube=False), 100_744)
+@pytest.mark.parametrize('seed', [100_744, 100_985])
+def test_an_arm_wedged_between_a_box_and_the_table_is_not_dragged_over_the_table(seed):
+    outcome = home_from_clear_pose(site_of('so101', cube=False), seed)
     assert outcome.at_home
     assert outcome.table_speed is None
 

@@ -150,6 +150,9 @@ class _Search:
     def _retreat(self, pose: Vector, wanted: Vector) -> list[Vector]:
         """Small moves that open the gaps to the wanted ones, as far as that can be done."""
         guard, way = self._guard, [pose]
+        # No gap is opened at the cost of another's margin, which a sagging arm needs.
+        tight = guard.clearance + _TIGHT
+        floors = guard.floors_at(pose, tight)
         for _ in range(_RETREAT_STEPS if self._arm.any() else 0):
             sweep = guard.sweep(pose)
             gaps = sweep.gaps_under(wanted + _ROOMY / 2)
@@ -159,10 +162,10 @@ class _Search:
             opening = (gaps.normal[:, None] @ sweep.jacobians(gaps)[0])[:, 0]
             # The same aim for all, or a large shortfall would be made up at a small gap's cost.
             move = self._opening_move(pose, opening, np.minimum(lacking, _RETREAT_GAIN))
-            floors = guard.floors_at(pose, guard.clearance) - TOLERANCE
-            if np.abs(move).max() < 1e-3 or _first_obstacle(guard, pose + move, floors):
+            if np.abs(move).max() < 1e-3 or _first_obstacle(guard, pose + move, floors - TOLERANCE):
                 break
             pose = pose + move
+            floors = np.maximum(floors, guard.floors_at(pose, tight))
             way.append(pose)
         return way
 
