@@ -5,6 +5,7 @@ from tabulate import tabulate
 
 from harness.droid_episodes import DROID, VARIABLE
 from harness.droid_replay import FITTED, HELD_OUT, MODES, travel_ratios, windows
+from harness.stiff_arm import StiffArm
 
 LEAST, MOST = 0.85, 1.15
 # The same simulated arm without the response model is the peer.
@@ -21,13 +22,14 @@ def main():
         f'{len(fitted)} windows of the fit': (fitted, {}),
         f'{len(held_out)} held out': (held_out, {}),
         'held out, calls of 0.5 s': (held_out, {'call_seconds': 0.5}),
+        'held out, trajectory controller': (held_out, {'arm': StiffArm}),
         'held out, no model': (held_out, {'robot': UNMODELLED}),
     }
     rows, missed = [], False
     for name, (cut, conditions) in cases.items():
         ratios = [travel_ratios(cut, mode, **conditions) for mode in MODES]
         rows.append([name, *(f'{joints:.2f} / {flange:.2f}' for joints, flange in ratios)])
-        missed |= not conditions and not all(LEAST <= flange <= MOST for _, flange in ratios)
+        missed |= 'robot' not in conditions and not all(LEAST <= f <= MOST for _, f in ratios)
     click.echo("Our travel over the real arm's, as joints / flange:\n")
     click.echo(tabulate(rows, ['', *MODES]))
     if missed:

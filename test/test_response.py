@@ -8,6 +8,7 @@ import yaml
 
 from harness import droid_episodes, droid_replay
 from harness.offline_loop import OfflineLoop
+from harness.stiff_arm import StiffArm
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_embodiment_drivers.backends.ros2_control_robots import droid_gripper_description
@@ -31,12 +32,14 @@ def run_chunk(site, rows, mode='position', think=0.0):
     site.run(think)
 
 
-@pytest.mark.parametrize('mode', droid_replay.MODES)
-def test_real_commands_move_droid_as_far_as_they_moved_the_real_arm(mode):
+@pytest.mark.parametrize(
+    ('mode', 'arm'), [*((mode, World) for mode in droid_replay.MODES), ('steps', StiffArm)]
+)
+def test_real_commands_move_droid_as_far_as_they_moved_the_real_arm(mode, arm):
     held_out = droid_replay.windows(droid_replay.HELD_OUT)
     if not held_out:
         pytest.skip(f'{droid_episodes.VARIABLE} does not name a file of real DROID episodes')
-    joints, flange = droid_replay.travel_ratios(held_out, mode)
+    joints, flange = droid_replay.travel_ratios(held_out, mode, arm=arm)
     assert 0.85 <= flange <= 1.15
     # A pose leaves the elbow free.
     assert 'pose' in mode or 0.85 <= joints <= 1.15

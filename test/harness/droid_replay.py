@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from harness.droid_episodes import DROID, poses_of, read_tables
+from harness.stiff_arm import StiffArm
 from rc_core.poses import step_between
 from rc_core.workspace import Surface, Workspace
 from rc_guard.kinematics.solver import Kinematics
@@ -80,23 +81,24 @@ def travel(poses):
     return np.array([np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in paths])
 
 
-def site_at(pose, robot=DROID):
+def site_at(pose, robot=DROID, arm=World):
     """A simulated site with the guard on, whose arm rests at this start pose."""
     joints = [
         joint.model_copy(update={'home': at}) for joint, at in zip(robot.joints, pose, strict=True)
     ]
-    world = World(robot.model_copy(update={'joints': tuple(joints)}))
+    world = arm(robot.model_copy(update={'joints': tuple(joints)}))
     world.model.geom('table').pos[2] = TABLE_HEIGHT
     world.model.geom('table').sameframe = 0
     site = OfflineSite(robot, world)
     site.start(robot, Workspace(surface=Surface(height=TABLE_HEIGHT)))
+    site.monitor.driver_brakes = issubclass(arm, StiffArm)
     site.monitor.motions.use_start_pose(pose)
     return site
 
 
-def replayed(window, mode, robot=DROID, call_seconds=CALL_SECONDS):
+def replayed(window, mode, robot=DROID, arm=World, call_seconds=CALL_SECONDS):
     """The simulated arm's poses in a rollout of these commands, run as `colosseum try` runs one."""
-    site = site_at(window.measured[0], robot)
+    site = site_at(window.measured[0], robot, arm)
     poses = [site.world.read().positions]
     relay = LocalRelay(window.policy(mode), robot, dict, WINDOW)
     result = run_rollout(

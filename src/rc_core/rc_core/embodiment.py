@@ -79,6 +79,8 @@ class Response(Model):
     # These have a value for each arm joint, in order.
     lag: tuple[_Seconds, ...]  # by which it trails a target that moves steadily
     friction: tuple[Annotated[Number, Field(ge=0, le=1)], ...]  # rad of lead that friction uses up
+    # The soft arm's stiffness, as a share of that of the trajectory controller that drives it.
+    stiffness: Annotated[Number, Field(ge=0.1, le=1)] = 1.0
 
 
 class Embodiment(Model):

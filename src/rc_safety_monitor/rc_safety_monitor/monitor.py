@@ -157,7 +157,9 @@ class Monitor:
             raise UserError('that rollout has already run')
         if not self.at_home or (len(home) and not np.array_equal(home, self.motions.start_pose)):
             raise NotAtHomeError
-        self._rollout = self.motions.rollout(rollout_id, self.watchdog.measured, max_steps)
+        self._rollout = self.motions.rollout(
+            rollout_id, self.watchdog.measured, max_steps, stiff=self.driver_brakes
+        )
         self._joins = Joins(rollout_id, self._robot)
         self._begin(self._rollout)
 

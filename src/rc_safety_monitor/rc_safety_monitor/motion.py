@@ -16,7 +16,15 @@ from rc_safety_monitor.response import SoftArm
 class Motion:
     """Keeps a motion's queue of targets, its counts of steps and clamps, and why it ended."""
 
-    def __init__(self, name: str, embodiment: Embodiment, limiter: Limiter, max_steps: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        embodiment: Embodiment,
+        limiter: Limiter,
+        max_steps: int,
+        *,
+        stiff: bool = False,
+    ) -> None:
         self.name = name
         self.max_steps = max_steps
         self.limiter = limiter
@@ -31,7 +39,7 @@ class Motion:
         self._base = embodiment.mask('base')
         self._allowance = Allowance(embodiment, limiter.position)
         response = embodiment.response
-        self._soft_arm = SoftArm(embodiment, response, limiter.position) if response else None
+        self._soft_arm = response and SoftArm(embodiment, response, limiter.position, stiff=stiff)
         self._rows = np.empty((0, len(embodiment.joints)))
         self._out_of_reach: Sequence[bool] = ()
         self._target = limiter.position  # where the arm comes to rest if no row follows
@@ -63,7 +71,7 @@ class Motion:
     def advance(self, measured: Vector) -> None:
         """Run the next row. With none, finish what the steps so far have paid for."""
         if self._soft_arm:
-            self._soft_arm.hear(measured)
+            self._soft_arm.hear(measured, self.limiter.position)
         if not self.queued:
             self._wait(measured)
             return

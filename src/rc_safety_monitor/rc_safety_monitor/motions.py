@@ -74,9 +74,9 @@ class Motions:
     def plan_start(self, pose: Vector) -> Start:
         return plan_start(self.guard, self._limited, pose)
 
-    def rollout(self, name: str, start: Vector, max_steps: int) -> Motion:
+    def rollout(self, name: str, start: Vector, max_steps: int, *, stiff: bool = False) -> Motion:
         self._require_start_pose()
-        return Motion(name, self._limited, self._limiter(start), max_steps)
+        return Motion(name, self._limited, self._limiter(start), max_steps, stiff=stiff)
 
     def home(self, start: Vector) -> Motion:
         self._require_start_pose()

@@ -13,6 +13,7 @@ response:
   inertia: 0.133
   lag: [0.187, 0.221, 0.175, 0.225, 0.136, 0.181, 0.167]
   friction: [0.002, 0.002, 0.002, 0.009, 0.022, 0.023, 0.02]
+  stiffness: 0.22  # of that of the gains in config/ros2_control/fr3.yaml
 joints:
   - name: joint1
     lower: -2.65
