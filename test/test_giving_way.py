@@ -3,6 +3,8 @@
 Run as a program, it prints the figures of docs/benchmarks.md.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -21,8 +23,15 @@ GAP = 0.04  # m from the fingertips down to the plate
 REFLEX = 40  # N
 
 
+class Droids(World):
+    """The arm under DROID's own controller. Like StiffArm it has no reflex, so a push goes on."""
+
+    def read(self):
+        return replace(super().read(), collision='')
+
+
 class Press:
-    """An arm above a plate that the guard knows nothing of. World has DROID's own controller."""
+    """An arm above a plate that the guard knows nothing of. Forces are means over a step."""
 
     def __init__(self, arm=StiffArm, robot=DROID):
         self.site = site = site_at(HOME, robot, arm)
@@ -79,7 +88,7 @@ class Press:
 
 @pytest.mark.parametrize('depth', [0.02, 0.04])
 def test_a_target_inside_an_object_presses_as_droids_own_controller_does(depth):
-    soft, ours = Press(World).down(depth, 0.05), Press().down(depth, 0.05)
+    soft, ours = Press(Droids).down(depth, 0.05), Press().down(depth, 0.05)
     assert ours.forces[-10:] == pytest.approx(soft.forces[-10:], rel=0.2)
     assert max(ours.forces) < REFLEX < Press(robot=UNYIELDING).down(depth, 0.05).forces[-1]
 
@@ -99,7 +108,7 @@ def test_it_goes_on_giving_way_while_the_policy_thinks():
 
 def test_a_pressing_hand_slides_as_far_as_droids():
     slid = []
-    for arm in (World, StiffArm):
+    for arm in (Droids, StiffArm):
         press = Press(arm).down(0.02, 0.05).move([0, 0.15, 0], 0.1, stay=0.6)
         slid.append(press.path[-1][1])
         assert max(press.forces) < REFLEX
@@ -132,7 +141,7 @@ def test_an_arm_that_is_driven_on_into_an_obstacle_is_still_stopped():
 
 
 if __name__ == '__main__':
-    arms = {"DROID's": (World, DROID), 'unyielding': (StiffArm, UNYIELDING), 'ours': ()}
+    arms = {"DROID's": (Droids, DROID), 'unyielding': (StiffArm, UNYIELDING), 'ours': ()}
     for depth in (0.02, 0.04):
         for speed in (0.02, 0.05, 0.1, 0.2):
             forces = {name: Press(*arm).down(depth, speed).forces for name, arm in arms.items()}

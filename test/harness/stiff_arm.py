@@ -17,7 +17,7 @@ P, D = np.array([[gain['p'], gain['d']] for gain in GAINS.values()]).T
 
 
 class StiffArm(World):
-    """Each joint's torque is p times its distance from the trajectory, and d times that speed."""
+    """Each joint's torque is p times its error from the trajectory, plus d times its speed's."""
 
     def __init__(self, embodiment):
         super().__init__(embodiment)
