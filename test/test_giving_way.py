@@ -132,6 +132,19 @@ def test_a_free_arm_gets_the_same_commands_as_if_it_could_not_give_way(mode):
     assert np.array(commands[0]) == pytest.approx(np.array(commands[1]), abs=1e-3)
 
 
+def test_the_inertia_of_wild_motion_is_not_taken_for_contact():
+    random = np.random.default_rng(4)
+    targets = random.uniform(DROID.vector('lower'), DROID.vector('upper'), (8, 8))
+    commands = []
+    for robot in (DROID, UNYIELDING):
+        press = Press(robot=robot)
+        press.plate.pos[2] = -0.5
+        for target in targets.repeat(10, axis=0):
+            press.send(target)
+        commands.append(np.array(press.commands))
+    assert commands[0] == pytest.approx(commands[1], abs=1e-3)
+
+
 def test_an_arm_that_is_driven_on_into_an_obstacle_is_still_stopped():
     press = Press()
     press.model.joint('joint1').range[1] = 0.1

@@ -12,9 +12,10 @@ from rc_core.embodiment import Embodiment, Vector
 
 # Seconds by which a free arm trails its commands, under a trajectory controller.
 _TRAILING = 0.2
-# Radians that a free arm may be off those commands: for its friction, and for its speed and its
-# inertia, as multiples of a step and of a step's change.
-_FRICTION, _PER_STEP, _PER_CHANGE = 0.003, 0.3, 0.6
+# Radians that a free arm may be off those commands for its friction. Its motion adds these shares
+# of a step, of a step's change, and of its braking distance.
+_FRICTION = 0.003
+_OF_STEP, _OF_CHANGE, _OF_BRAKING = 0.1, 0.7, 0.4
 # No more than this share of `max_lead` is given, so an arm that does not follow is still found out.
 _MOST_GIVEN = 0.3
 _TINY = 1e-12
@@ -27,6 +28,8 @@ class GivingWay:
         self._arm = embodiment.mask('arm')
         self._share = share
         self._most = _MOST_GIVEN * embodiment.vector('max_lead')
+        accelerations = embodiment.vector('max_acceleration')[self._arm]
+        self._braking = float(accelerations.min()) / embodiment.control_rate**2
         self._measured = start
         length = round(_TRAILING * embodiment.control_rate) + 1
         self._commands = deque([start * self._arm] * length, maxlen=length)
@@ -47,8 +50,7 @@ class GivingWay:
         steps = np.diff(course, axis=0)
         aim, due = self._nearest(measured)
         lead = course[-1] + steps[-1] - measured
-        free = _FRICTION + _PER_STEP * _size(steps) + _PER_CHANGE * _size(np.diff(steps, axis=0))
-        if _size(aim - measured) > free:
+        if _size(aim - measured) > self._free_error(steps):
             # An arm that slides or pulls a load needs the lead by which it merely trails.
             follows = np.clip(moved @ steps[-1] / (steps[-1] @ steps[-1] + _TINY), 0, 1)
             wanted = (1 - self._share) * (lead + follows * (due - measured - lead))
@@ -58,6 +60,11 @@ class GivingWay:
             wanted = self.given * max(1 - released, 0)
         wanted = wanted.clip(np.minimum(lead, 0), np.maximum(lead, 0))
         self.next = wanted / max(_size(wanted / self._most), 1)
+
+    def _free_error(self, steps: Vector) -> float:
+        step, change = _size(steps), _size(np.diff(steps, axis=0))
+        braking_distance = step**2 / (2 * self._braking)
+        return _FRICTION + _OF_STEP * step + _OF_CHANGE * change + _OF_BRAKING * braking_distance
 
     def _nearest(self, measured: Vector) -> tuple[Vector, Vector]:
         """Return the nearest point on the path of the latest commands, and the course's then."""
