@@ -134,7 +134,8 @@ def test_a_backup_is_migrated_and_its_site_sends_the_sealed_draws_again(
     if ledger_is_migrated:
         LEDGER_FORMAT.open_for_writing(ledger).close()
     recovery = put_back(ledger.with_name('backup.db'), ledger, accept_loss=False)
-    assert recovery.carried == {'amendments': 3, 'labels': 1, 'notes': 1, 'rollouts': 10}
+    carried = {'amendments': 3, 'labels': 1, 'notes': 1, 'rollouts': 10}
+    assert recovery.carried == carried | ({'shift_endings': 1} if ledger_is_migrated else {})
     with closing(LEDGER_FORMAT.open_as_stored(ledger)) as stored:
         assert not LEDGER_FORMAT.migrations.pending(stored)
     assert progress(ledger) == DELIVERED[:1]

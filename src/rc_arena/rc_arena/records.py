@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, field_validator
 
 from rc_core.models import Identifier, Line, Model, parse
-from rc_core.records import SIDES, Assignment, Ending, Pseudonym, Side, Site, Task
+from rc_core.records import MOST_SIDES, SIDES, Assignment, Ending, Pseudonym, Side, Site, Task
 from rc_core.wire import MAX_IMAGE_SIDE, policy_label
 from rc_ranking import Kind
 
@@ -101,18 +101,19 @@ class Claim(Model):
     task: Task
     scripted: bool = False
     operator: Pseudonym = ''
+    most_sides: Annotated[int, Field(ge=0, le=MOST_SIDES)] = 0  # 0 if it states none
 
 
 class Budget(Model):
     """Holds a trial's limits on time, calls and image size.
 
-    They are fixed at the draw, so both sides get the same even if the settings change between.
+    They are fixed at the draw, so all sides get the same even if the settings change between.
     """
 
     call_deadline: float
     wait_cap: float
     agent_calls: int = 30
-    # These depend on the whole pool, and so tell the site nothing of the two that were drawn.
+    # These depend on the whole pool, and so tell the site nothing of those that were drawn.
     load_wait: float = 0.0
     image_height: int = 0
     image_width: int = 0
@@ -133,6 +134,7 @@ class Draw:
     block: int | None = None
     ordered_for: str | None = None  # the policy whose team paid for the trial
     newcomers: tuple[str, ...] | None = None  # its policies that were new; unknown in a v1 ledger
+    question: int | None = None  # the number of the lab's question that it serves
     drawn_at: str = ''  # blank until the ledger has it
 
     def policy(self, side: Side) -> str:

@@ -21,10 +21,12 @@ def site(lab):
 def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     real, simulated = lab.start().site(), lab.site('sim', simulated=True)
     demand = real.watch()
-    assert next(demand).pairs == 0
+    none = next(demand)
+    assert (none.pairs, none.shortage) == (0, 'offline')
     lab.raw('plain')
     lab.raw('plain')
     lab.raw('scripted', scripted=True)
+    assert next(demand).shortage == 'ineligible'
     lab.raw('wrist', cameras=['front', 'wrist'])
     lab.raw('other', embodiment='droid')
     assert refusal(real.claim)[0] == 'FAILED_PRECONDITION'

@@ -8,7 +8,7 @@ import pytest
 
 from rc_arena.members.load_waits import LONGEST_WAIT, USUAL_WAIT
 from rc_arena.records import Entry
-from rc_arena.trials.pairing import Candidates, Pairing, pick_pair
+from rc_arena.trials.pairing import Candidates, Matchmaker, pick_policies
 
 pytestmark = pytest.mark.quick
 
@@ -21,10 +21,11 @@ def pairings(waits, new=()):
     candidates = Candidates(entries, waits, new, after_supervised=False, owed=None, ordered=())
     random = Random(0)
 
-    def match(pool):
-        return Pairing('eager', sorted(pool, key=waits.get)[-2:], pool)
+    class Eager(Matchmaker):
+        def draw(self, pool, _):
+            return sorted(pool, key=waits.get)[-2:]
 
-    return [pick_pair(candidates, random, match) for _ in range(5000)]
+    return [pick_policies(candidates, random, Eager()) for _ in range(5000)]
 
 
 @pytest.mark.parametrize('wait', [10, 50, LONGEST_WAIT, 600])

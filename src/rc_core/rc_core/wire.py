@@ -11,7 +11,16 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.poses import Hand, PoseLayout
 from rc_core.proto.v1 import robot_pb2, site_pb2
-from rc_core.records import Attempt, Closure, Report, Score, UnsafeMark
+from rc_core.records import (
+    Attempt,
+    Closure,
+    PreferenceChange,
+    Report,
+    Retraction,
+    Score,
+    Strike,
+    UnsafeMark,
+)
 
 # The version of site.proto. A site or an arena that states none speaks version 1.
 SITE_PROTOCOL = 2
@@ -38,6 +47,9 @@ _REPORTS: dict[str, type[Report]] = {
     'mark': UnsafeMark,
     'score': Score,
     'closure': Closure,
+    'retraction': Retraction,
+    'preference_change': PreferenceChange,
+    'strike': Strike,
 }
 
 # gRPC's core answers pings from its own threads, so a peer that blocks in Python stays connected.

@@ -22,6 +22,7 @@ from rc_arena.trials.sealed_draws import is_own_id, seal
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
+from rc_core.proto.v1.site_pb2_grpc import SitesServicer
 from rc_core.records import Assignment
 from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, read_report, require_same_protocol
 
@@ -30,7 +31,7 @@ MAX_JOINTS = 64
 # ruff: noqa: N802 - gRPC finds handlers by the names in the .proto
 
 
-class SiteService:
+class SiteService(SitesServicer):
     """Answers a site's claims and reports, and connects its rollouts to the relay."""
 
     def __init__(self, assignments: Assignments, slots: SlotRegistry, writer: LedgerWriter) -> None:
@@ -65,8 +66,8 @@ class SiteService:
             if len(request.attempt.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
             report = read_report(request)
-            await self._assignments.report(report, calling_site(), request.reports_before)
-        return site_pb2.Receipt()
+            counts = await self._assignments.report(report, calling_site(), request.reports_before)
+        return site_pb2.Receipt(too_late=not counts)
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:
         async with statuses(context):

@@ -7,6 +7,8 @@ from rc_arena.ledger.store import Ledger
 from rc_arena.records import POLICY_FAULTS, PolicyKey
 from rc_core.records import Verdict
 
+_TAKEN_BACK = 'unsafe_motion, which the operator took back,'
+
 
 class Stage(str, Enum):
     """Says how far a policy has come in its admission."""
@@ -32,7 +34,7 @@ class SupervisedSide(NamedTuple):
     trial: str
     state: str
     simulated: bool
-    unsafe: str | None  # the ending of its first unsafe rollout
+    unsafe: str | None  # the ending of its first unsafe rollout, even if that was taken back
     failed: bool  # in its warm-up or its trial, by the relay's record or the site's word
     finished: bool  # with steps that the robot ran
     moved: bool | None  # by the relay's record, if it has one of a rollout that asked the policy
@@ -79,7 +81,8 @@ def read_supervised_sides(ledger: Ledger, policy: PolicyKey) -> list[SupervisedS
     relayed = 'rollouts run where (run.assignment_id, run.side) = (trial.id, sides.side)'
     rows = ledger.execute(
         f"""select trial.id, state, simulated,
-            (select ending from {reported} and ending in (select value from json_each(:unsafe))
+            (select iif(unsafe_taken_back, :taken_back, ending) from {reported}
+                and (unsafe_taken_back or ending in (select value from json_each(:unsafe)))
                 order by seq),
             exists (select 1 from {reported} and ending = 'policy_fault')
                 or exists (select 1 from {relayed}
@@ -98,6 +101,7 @@ def read_supervised_sides(ledger: Ledger, policy: PolicyKey) -> list[SupervisedS
         order by trial.seq""",
         embodiment=policy[0],
         policy=policy[1],
+        taken_back=_TAKEN_BACK,
         unsafe=Verdict.ZERO.endings,
         scored=Verdict.SCORED.endings,
         faults=list(POLICY_FAULTS),

@@ -44,7 +44,7 @@ def add_correction(ledger: Ledger, score: Score, reason: str) -> None:
 
 
 def is_corrected(ledger: Ledger, assignment_id: str, side: str) -> bool:
-    return bool(ledger.rows('amendments', assignment_id=assignment_id, side=side))
+    return bool(ledger.rows('amendments', assignment_id=assignment_id, side=side, action='correct'))
 
 
 def read_correction_reasons(ledger: Ledger) -> dict[str, list[str]]:

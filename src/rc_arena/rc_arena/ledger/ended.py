@@ -43,12 +43,14 @@ class EndedTrial(NamedTuple):
     matchmaking: str
     card_version: str | None
     campaign: str | None
+    question: int | None
     preference: str | None
     feedback: str | None
     kind: Kind
     drawn_at: datetime
     given_up: bool  # by its site, though it could have gone on
     excused: bool  # it met an outage of the arena
+    struck: bool  # it is void because the operator called its scene bad
     exclusion: str | None  # the oldest reason that stands
     corrections: tuple[str, ...]  # their reasons
     sides: tuple[EndedSide, ...]
@@ -64,6 +66,11 @@ class EndedTrial(NamedTuple):
     @property
     def complete(self) -> bool:
         return self.state == Outcome.COMPLETE
+
+    @property
+    def lost(self) -> bool:
+        """Tell whether its scene was lost midway, so that only some of its sides count."""
+        return self.complete and any(side.progress is None for side in self.sides)
 
     @property
     def named(self) -> bool:
@@ -84,23 +91,24 @@ def read_ended(ledger: Ledger) -> list[EndedTrial]:
         exclusions[trial] = next(iter(reasons.values()))
     rows = ledger.execute(
         f"""select practice or supervised, simulated, scripted, recorded_at, {GIVEN_UP}, {EXCUSED},
-            id, state, site, organisation, embodiment, instruction, difficulty,
-            json_array_length(conditions), pool, matchmaking, card_version, campaign,
+            struck, id, state, site, organisation, embodiment, instruction, difficulty,
+            json_array_length(conditions), pool, matchmaking, card_version, campaign, question,
             nullif(preference, ''), feedback
         from states trial where state != 'open' order by seq""",
     )
     trials = []
-    for unranked, simulated, scripted, drawn_at, given_up, excused, trial, *as_stored in rows:
+    for unranked, simulated, scripted, drawn_at, given_up, excused, struck, trial, *rest in rows:
         derived = (
             kind_of(unranked, simulated, scripted),
             datetime.fromisoformat(drawn_at),
             bool(given_up),
             bool(excused),
+            bool(struck),
             exclusions.get(trial),
             tuple(corrections.get(trial, ())),
             tuple(sides[trial]),
         )
-        trials.append(EndedTrial._make((trial, *as_stored, *derived)))
+        trials.append(EndedTrial._make((trial, *rest, *derived)))
     return trials
 
 

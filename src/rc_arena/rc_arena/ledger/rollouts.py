@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict, fields
 from typing import NamedTuple
 
+from rc_arena.ledger.sites import LOST
 from rc_arena.ledger.store import Ledger, Row
 from rc_arena.records import Cause, NoteRecord, RolloutRecord
 from rc_core.records import Ending, Verdict
@@ -17,7 +18,7 @@ _NAMED_NOTES = """notes cross join named_sides using (assignment_id, side)
 # Of a row of `attempts`: somebody may have seen how it was going.
 _STARTED = "(steps or calls or limits != '[]' or ending not in ('site_fault', 'arena_fault'))"
 # Of a row of `states`, named `trial`.
-_DROPPED_AFTER_A_START = f"""trial.state not in ('open', 'complete') and (
+_DROPPED_AFTER_A_START = f"""(trial.state not in ('open', 'complete') or {LOST}) and (
     exists (select 1 from attempts where assignment_id = trial.id and {_STARTED})
     or exists (select 1 from rollouts where assignment_id = trial.id and calls))"""
 
@@ -74,8 +75,8 @@ def read_rerun_sides(ledger: Ledger) -> set[SideKey]:
     """
     rows = ledger.execute(
         f"""select assignment_id, side from attempts
-        where ending in (select value from json_each(:reruns)) and {_STARTED}
-            and id not in (select rollout_id from unsafe_marks)
+        where {_STARTED} and id in (
+            select id from counted_attempts where ending in (select value from json_each(:reruns)))
         union
         select assignment_id, side from rollouts where calls
         group by assignment_id, side having count(*) > 1
@@ -87,14 +88,18 @@ def read_rerun_sides(ledger: Ledger) -> set[SideKey]:
             and (later.campaign, later.card_version, later.block, later.simulated)
                 = (trial.campaign, trial.card_version, trial.block, trial.simulated)
         cross join sides own on own.assignment_id = later.id and own.policy = dropped.policy
-        where {_DROPPED_AFTER_A_START}""",
+        where {_DROPPED_AFTER_A_START} and (
+            exists (select 1 from attempts
+                where (assignment_id, side) = (trial.id, dropped.side) and {_STARTED})
+            or exists (select 1 from rollouts
+                where (assignment_id, side) = (trial.id, dropped.side) and calls))""",
         reruns=Verdict.RERUN.endings,
     )
     return set(rows)
 
 
 def read_dropped_after_a_start(ledger: Ledger) -> set[str]:
-    """Return the ids of the trials that were given up when a rollout had been seen."""
+    """Return the ids of the trials that were dropped or lost when a rollout had been seen."""
     rows = ledger.execute(f'select id from states trial where {_DROPPED_AFTER_A_START}')
     return {trial for (trial,) in rows}
 
@@ -114,15 +119,27 @@ def read_rollouts(ledger: Ledger) -> Rollouts:
     return rollouts
 
 
-def read_unsafe_card_trials(ledger: Ledger) -> set[str]:
-    """Return the ids of the trials on cards that had a safety stop."""
+def read_seconds(ledger: Ledger) -> dict[SideKey, float]:
+    """Return each finished side's seconds of motion. A v1 trial does not tell its control rate."""
     rows = ledger.execute(
-        """select trial.id from assignments trial
+        """select assignment_id, side, round(steps * timeout / timeout_steps, 3)
+        from counted_attempts run cross join assignments trial on trial.id = assignment_id
+        where timeout and ending not in (select value from json_each(:reruns))
+        order by run.seq desc""",
+        reruns=Verdict.RERUN.endings,
+    )
+    return {(trial, side): seconds for trial, side, seconds in rows}
+
+
+def read_unsafe_card_sides(ledger: Ledger) -> set[SideKey]:
+    """Return the sides on cards that had a safety stop."""
+    rows = ledger.execute(
+        """select trial.id, side from assignments trial
         cross join counted_attempts run on run.assignment_id = trial.id
         where card_version is not null and ending in (select value from json_each(:unsafe))""",
         unsafe=Verdict.ZERO.endings,
     )
-    return {trial for (trial,) in rows}
+    return set(rows)
 
 
 def read_notes(ledger: Ledger, trial: str) -> list[Row] | None:

@@ -227,6 +227,8 @@ def _v2(db: Database) -> None:
     _add_what_the_relay_decided(db)
     _give_holds_their_pair(db)
     _add_seconds_and_start_pose(db)
+    _add_slips(db)
+    _add_questions_and_shifts(db)
     # Each row says which closure was the newest at its time. They outvote a wrong clock.
     _create_append_only(db, 'clock_readings', 'closure integer not null')
     for view in _V2_VIEWS:
@@ -239,10 +241,48 @@ def _add_unsafe_marks(db: Database) -> None:
         db,
         'unsafe_marks',
         """assignment_id text not null references assignments (id),
-        rollout_id text not null references attempts (id)""",
-        'rollout_id',
+        rollout_id text not null references attempts (id), again integer not null default 0""",
+        'rollout_id, again',
     )
     db.table('unsafe_marks').create_index(['assignment_id'])
+
+
+def _add_slips(db: Database) -> None:
+    """A strike or a changed preference that counts also gets a row in `amendments`."""
+    of_assignment = 'assignment_id text not null references assignments (id)'
+    db.execute('alter table closures add column bad_scene integer not null default 0')
+    _create_append_only(
+        db,
+        'retractions',
+        f"""{of_assignment}, rollout_id text not null references attempts (id),
+        slip text not null, revision integer not null""",
+        'rollout_id, slip',
+    )
+    db.table('retractions').create_index(['assignment_id'])
+    for table, column in (('preference_changes', 'preference'), ('strikes', 'reason')):
+        _create_append_only(db, table, f'{of_assignment}, {column} text not null', 'assignment_id')
+
+
+def _add_questions_and_shifts(db: Database) -> None:
+    """The trials of a v1 ledger stay named, as if their shifts had ended."""
+    _create_append_only(db, 'questions', 'question text not null')
+    of_question = 'question integer not null references questions (seq)'
+    _create_append_only(db, 'question_endings', of_question, 'question')
+    # No foreign key, so that a sealed draw can be entered in a ledger that has lost its question.
+    db.execute('alter table assignments add column question integer')
+    db.table('assignments').create_index(['question'])
+    _create_append_only(
+        db,
+        'shift_endings',
+        """site text not null, last_closure integer not null, cause text not null,
+        asked_by text not null, trials integer not null""",
+    )
+    db.table('shift_endings').create_index(['site'])
+    db.execute("""insert into shift_endings
+            (recorded_at, site, last_closure, cause, asked_by, trials)
+        select max(closures.recorded_at), site, max(closures.seq), 'idle', '', 0
+        from closures cross join assignments on id = assignment_id
+        where organisation = '' group by site order by site""")
 
 
 def _move_sides_to_a_table(db: Database) -> None:
@@ -321,13 +361,31 @@ def _scope_in_v1(reason: str) -> str:
 
 
 _V2_VIEWS = (
-    """create view states as select assignments.*, preference, feedback,
-        coalesce(outcome, iif(expiries.seq, 'expired', 'open')) as state
+    # A trial that was struck after its closure is void, like one that was struck before.
+    """create view states as select assignments.*, coalesce(strike.reason, feedback) as feedback,
+        iif(strike.seq, '', coalesce((
+            select side from amendments where assignment_id = id and action = 'prefer'
+        ), preference)) as preference,
+        coalesce(bad_scene or strike.seq is not null, false) as struck,
+        coalesce(iif(strike.seq, 'void', outcome), iif(expiries.seq, 'expired', 'open')) as state
     from assignments left join closures on closures.assignment_id = id
+    left join amendments strike
+        on strike.assignment_id = closures.assignment_id and strike.action = 'strike'
     left join expiries on expiries.assignment_id = id""",
     # The attempts with the endings that count. Whatever judges a policy or a site reads this.
     """create view counted_attempts as select seq, id, assignment_id, side, steps,
-        iif(id in (select rollout_id from unsafe_marks), 'unsafe_motion', ending) as ending
+        case
+            when id not in (select rollout_id from retractions)
+                then iif(id in (select rollout_id from unsafe_marks), 'unsafe_motion', ending)
+            when exists (select 1 from unsafe_marks where rollout_id = id and (again or not exists (
+                select 1 from retractions where rollout_id = id and slip = 'unsafe'
+            ))) then 'unsafe_motion'
+            when ending = 'unsafe_motion'
+                or exists (select 1 from retractions where rollout_id = id and slip = 'finish')
+                then 'outside_stop'
+            else ending
+        end as ending,
+        id in (select rollout_id from retractions where slip = 'unsafe') as unsafe_taken_back
     from attempts""",
     # Each side with the score that counts: the newest correction, or else the operator's last.
     """create view counted_scores as select sides.seq, sides.assignment_id, sides.side,
@@ -336,7 +394,10 @@ _V2_VIEWS = (
         coalesce(correction.conditions_met, score.conditions_met) as conditions_met
     from sides
     left join last_scores score
-        on (score.assignment_id, score.side) = (sides.assignment_id, sides.side)
+        on (score.assignment_id, score.side) = (sides.assignment_id, sides.side) and not exists (
+            select 1 from retractions cross join attempts on id = rollout_id
+            where retractions.assignment_id = score.assignment_id and attempts.side = score.side
+                and retractions.revision > score.revision)
     left join amendments correction on correction.seq = (
         select max(seq) from amendments
         where (assignment_id, side) = (sides.assignment_id, sides.side) and action = 'correct')""",
@@ -351,12 +412,12 @@ _V2_VIEWS = (
         select sides.assignment_id, row_number() over (
             partition by campaign, card_version, block, simulated, policy order by closures.seq
         ) as place
-        from campaigns cross join assignments on campaign = campaigns.name
+        from campaigns cross join states on campaign = campaigns.name
         cross join closures on closures.assignment_id = id
         cross join sides on sides.assignment_id = id
-        where block is not null and outcome = 'complete')
+        where block is not null and state = 'complete')
     where place > 1""",
-    # Each trial that was drawn again, with every earlier one that had the same two policies for it.
+    # Each trial that was drawn again, with every earlier one that had the same policies for it.
     """create view redraws as select redraw.id as assignment_id, replaced.id as replaced_id
     from assignments redraw cross join assignments replaced
         on replaced.site = redraw.site and replaced.seq < redraw.seq and replaced.seq >= (

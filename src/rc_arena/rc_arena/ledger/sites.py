@@ -9,9 +9,12 @@ from rc_arena.records import KnownSite
 
 # Conditions on a row of `states`, named `trial`. The relay's last record, and not the site's word,
 # says whether the trial could have gone on.
-GIVEN_UP = """(trial.state in ('void', 'abandoned', 'expired') and 'arena_fault' is not (
+_SERVED = """'arena_fault' is not (
     select ending from rollouts where assignment_id = trial.id
-    order by rollouts.seq desc limit 1))"""
+    order by rollouts.seq desc limit 1)"""
+GIVEN_UP = f"(trial.state in ('void', 'abandoned', 'expired') and (trial.struck or {_SERVED}))"
+LOST = """(trial.state = 'complete' and exists (
+    select 1 from counted_scores where assignment_id = trial.id and progress is null))"""
 EXCUSED = 'trial.id in (select assignment_id from excuses)'
 UNSERVED = f"(trial.state not in ('open', 'complete') and not {GIVEN_UP} and not {EXCUSED})"
 
@@ -30,7 +33,7 @@ class RecentTrial(NamedTuple):
     seq: int
     id: str
     given_up: bool  # it could have gone on
-    dropped: bool  # given up, with no outage to excuse it
+    dropped: bool  # given up or lost midway, with no outage to excuse it
     unserved: bool  # the relay could not serve it, though the arena measured no outage
     redrawn: bool  # it has the policies of the trial before it
 
@@ -60,8 +63,9 @@ def read_recent_trials(
     Trials of another robot, kind or track neither make up for a drop nor dilute it.
     """
     rows = ledger.execute(
-        f"""select seq, id, {GIVEN_UP}, {GIVEN_UP} and not {EXCUSED}, {UNSERVED},
-            matchmaking = 'again'
+        f"""select seq, id, {GIVEN_UP},
+            trial.struck or (({GIVEN_UP} or ({LOST} and {_SERVED})) and not {EXCUSED}),
+            {UNSERVED}, matchmaking = 'again'
         from states trial
         where (site, embodiment, simulated) = (:site, :embodiment, :simulated)
             and (simulated or scripted = :scripted) and (card_version is not null) = :card

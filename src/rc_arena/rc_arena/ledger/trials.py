@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from itertools import combinations
+from typing import TypeVar
 
 from rc_arena import clock
 from rc_arena.errors import ConflictError, ForbiddenError, NotFoundError
@@ -16,17 +16,35 @@ from rc_arena.ledger.cards import read_card
 from rc_arena.ledger.store import Ledger, as_model, timestamp
 from rc_arena.records import Budget, Draw, KnownSite, kind_of
 from rc_core.errors import UserError
-from rc_core.records import Assignment, Attempt, Closure, Report, Score, Task, UnsafeMark
+from rc_core.records import (
+    REPORT_FIELDS,
+    Afterthought,
+    Assignment,
+    Attempt,
+    Closure,
+    PreferenceChange,
+    Report,
+    Retraction,
+    Score,
+    Strike,
+    Task,
+    UnsafeMark,
+)
 from rc_ranking import Kind
 
 # Bounds a claim's work while no fit has succeeded.
 MAX_UNSEEN_RESULTS = 1000
 
-REPORT_TABLES = {
+_Report = TypeVar('_Report', bound=Report)
+
+REPORT_TABLES: dict[type[Report], str] = {
     Attempt: 'attempts',
     UnsafeMark: 'unsafe_marks',
+    Retraction: 'retractions',
     Score: 'scores',
     Closure: 'closures',
+    PreferenceChange: 'preference_changes',
+    Strike: 'strikes',
 }
 # What this module writes, which the sites give back to a restored ledger. Any other table is
 # carried over by a restore without being named anywhere.
@@ -58,6 +76,7 @@ def add_draw(ledger: Ledger, draw: Draw) -> None:
             'campaign': draw.campaign,
             'block': draw.block,
             'ordered_for': draw.ordered_for,
+            'question': draw.question,
         }
         ledger.append('assignments', trial)
         for side in assignment.sides:
@@ -88,15 +107,10 @@ def read_draw(ledger: Ledger, assignment_id: str) -> Draw:
     row = rows[0]
     card = read_card(ledger, row['card_version']) if row['card_version'] else None
     sides = ledger.rows('sides', assignment_id=assignment_id)
-    attempts = ledger.rows('attempts', assignment_id=assignment_id)
-    marks = ledger.rows('unsafe_marks', assignment_id=assignment_id)
-    scores = ledger.rows('scores', assignment_id=assignment_id)
     parts = {
         'task': as_model(Task, row | {'card': card}),
         'tickets': [side['ticket'] for side in sides],
-        'attempts': [as_model(Attempt, attempt) for attempt in attempts],
-        'marks': [as_model(UnsafeMark, mark) for mark in marks],
-        'scores': [as_model(Score, score) for score in scores],
+        **{field: _read(ledger, kind, assignment_id) for kind, field in REPORT_FIELDS.items()},
     }
     newcomers = tuple(side['policy'] for side in sides if side['newcomer'])
     return Draw(
@@ -111,8 +125,14 @@ def read_draw(ledger: Ledger, assignment_id: str) -> Draw:
         block=row['block'],
         ordered_for=row['ordered_for'],
         newcomers=None if sides[0]['newcomer'] is None else newcomers,
+        question=row['question'],
         drawn_at=row['recorded_at'],
     )
+
+
+def _read(ledger: Ledger, kind: type[_Report], assignment_id: str) -> list[_Report]:
+    rows = ledger.rows(REPORT_TABLES[kind], assignment_id=assignment_id)
+    return [as_model(kind, row) for row in rows]
 
 
 def read_set_ups(ledger: Ledger) -> dict[str, tuple[float, str]]:
@@ -153,17 +173,22 @@ def add_report(ledger: Ledger, report: Report, reports_before: int = 0) -> Draw:
     """Append a site's report unless it is there already, and return its trial after it."""
     draw = read_draw(ledger, report.assignment_id)
     closure = read_closure(ledger, report.assignment_id)
-    if report in (*draw.assignment.reports, closure):
+    afterthoughts = read_afterthoughts(ledger, report.assignment_id) if closure else []
+    held = [*draw.assignment.reports, *filter(None, [closure]), *afterthoughts]
+    if report in held:
         return draw
-    if closure:
-        raise ConflictError('the pair is closed, and this report was not part of it')
+    if closure and not isinstance(report, Afterthought):
+        raise ConflictError('the trial is closed, and this report was not part of it')
     # After a restore. Taken out of turn, it could shut the earlier ones out for good.
-    if len(draw.assignment.reports) < reports_before:
+    if len(held) < reports_before:
         raise ConflictError('the ledger lacks earlier reports of this trial')
     if isinstance(report, Attempt) and trial_of_attempt(ledger, report.id):
         raise ConflictError('the ledger has a different attempt with this id')
     try:
-        draw.assignment.check(report)
+        if closure and isinstance(report, Afterthought):
+            draw.assignment.check_afterthought(report, closure, afterthoughts)
+        else:
+            draw.assignment.check(report)
     except UserError as error:
         raise ConflictError(str(error)) from None
     ledger.append(REPORT_TABLES[type(report)], report.model_dump(mode='json'))
@@ -171,8 +196,11 @@ def add_report(ledger: Ledger, report: Report, reports_before: int = 0) -> Draw:
 
 
 def read_closure(ledger: Ledger, assignment_id: str) -> Closure | None:
-    rows = ledger.rows('closures', assignment_id=assignment_id)
-    return as_model(Closure, rows[0]) if rows else None
+    return next(iter(_read(ledger, Closure, assignment_id)), None)
+
+
+def read_afterthoughts(ledger: Ledger, assignment_id: str) -> list[Afterthought]:
+    return [*_read(ledger, PreferenceChange, assignment_id), *_read(ledger, Strike, assignment_id)]
 
 
 def trial_of_attempt(ledger: Ledger, rollout_id: str) -> str | None:
@@ -230,19 +258,16 @@ def read_latest_time(ledger: Ledger) -> datetime:
 
 def meetings_after(
     ledger: Ledger, closure: int, embodiment: str, kind: Kind
-) -> list[tuple[str, str]]:
+) -> list[tuple[str, ...]]:
     """Return who met whom on one board, in the trials completed after the numbered closure."""
     rows = ledger.execute(
         """select group_concat(policy, ' '), practice or supervised, simulated, scripted
         from closures cross join assignments on id = closures.assignment_id
         cross join sides on sides.assignment_id = id
         where closures.seq > :after and outcome = 'complete' and embodiment = :embodiment
+            and card_version is null
         group by closures.seq""",
         after=max(closure, ledger.newest('closures') - MAX_UNSEEN_RESULTS),
         embodiment=embodiment,
     )
-    meetings: list[tuple[str, str]] = []
-    for policies, *marks in rows:
-        if kind_of(*marks) == kind:
-            meetings += combinations(policies.split(), 2)
-    return meetings
+    return [tuple(policies.split()) for policies, *marks in rows if kind_of(*marks) == kind]

@@ -7,7 +7,7 @@ from rc_arena.members import cameras
 from rc_arena.members.eligibility import Eligibility
 from rc_arena.records import Entry, KnownSite
 from rc_arena.relay.slots import SlotRegistry
-from rc_core.records import OPEN_TRACK
+from rc_core.records import OPEN_TRACK, Shortage
 
 
 class PairRequest(NamedTuple):
@@ -56,6 +56,13 @@ class PolicyPool:
             if not entry.tuned_on
             and (site.supervises or not self.eligibility.is_new(entry, site.simulated))
         ]
+
+    def shortage(self, site: KnownSite) -> Shortage:
+        """Tell why the site can be served no pair, if it cannot."""
+        if len(self.eligible(site)) > 1:
+            return Shortage.NONE
+        connected = sum(entry.embodiment == site.embodiment for entry in self.slots.online())
+        return Shortage.INELIGIBLE if connected > 1 else Shortage.OFFLINE
 
     def requests(self) -> list[PairRequest]:
         """Count the open track's pairs, for a site that has every camera."""

@@ -18,7 +18,8 @@ PAUSE_AT = ((8, 20), (25, 100))
 
 def pause_if_due(ledger: Ledger, ended: Draw) -> None:
     site, card = ended.site.name, bool(ended.assignment.task.card)
-    if read_state(ledger, ended.assignment.id) == Outcome.COMPLETE:
+    is_whole = ended.assignment.finished == ended.assignment.sides
+    if is_whole and read_state(ledger, ended.assignment.id) == Outcome.COMPLETE:
         return
     standing = sites.read_pause(ledger, site)
     if standing and standing.paused:

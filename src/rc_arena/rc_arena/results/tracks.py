@@ -15,7 +15,8 @@ from rc_arena.ledger.policies import read_policies
 from rc_arena.ledger.rollouts import (
     read_dropped_after_a_start,
     read_rerun_sides,
-    read_unsafe_card_trials,
+    read_seconds,
+    read_unsafe_card_sides,
 )
 from rc_arena.ledger.store import Ledger, snapshot
 from rc_core.errors import UserError
@@ -38,10 +39,23 @@ def results_in(ledger: Ledger) -> Results:
     return Results.from_scenes(counted_scenes(ledger).values())
 
 
+def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
+    """Return the whole trials and the dropped ones, which between them hold each rollout once.
+
+    A lost scene is among the dropped, so that the sides that it lacks take their worst scores.
+    """
+    ended, started = read_ended(ledger), read_dropped_after_a_start(ledger)
+    whole = [trial for trial in ended if trial.counts and not trial.lost]
+    dropped = [t for t in ended if t.id in started and t.named and t.exclusion is None]
+    results = Results.from_scenes(as_scenes(ledger, whole).values())
+    return results, list(as_scenes(ledger, dropped).values())
+
+
 def dropped_scenes(ledger: Ledger) -> list[Scene]:
     """Return the trials that were given up after a side had started, with every side drawn."""
     started = read_dropped_after_a_start(ledger)
     dropped = [trial for trial in read_ended(ledger) if trial.id in started and trial.named]
+    dropped = [trial for trial in dropped if not trial.lost]
     return list(as_scenes(ledger, dropped).values())
 
 
@@ -77,14 +91,14 @@ def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
 
 
 def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:
-    """Return those of the trials that have several sides, by id, with every side drawn."""
-    labels, rerun = read_labels(ledger), read_rerun_sides(ledger)
+    """Return those of the trials that are in the open track, by id, with every side drawn."""
+    labels, rerun, seconds = read_labels(ledger), read_rerun_sides(ledger), read_seconds(ledger)
     agents: dict[tuple[str, str | None], bool] = {
         key: entry.agent for key, entry in read_policies(ledger).items()
     }
     scenes = {}
     for trial in trials:
-        if len(trial.sides) < 2:
+        if trial.card_version:
             continue
         preferences = _preferences(trial)
         sides = tuple(
@@ -95,6 +109,7 @@ def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:
                 preference=preferences.get(side.side),
                 agent=agents.get((trial.embodiment, side.policy)),
                 rerun=(trial.id, side.side) in rerun,
+                seconds=seconds.get((trial.id, side.side)),
             )
             for side in trial.sides
         )
@@ -172,7 +187,7 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
     if not on_cards:
         return {}
     cards, campaigns = read_cards(ledger), read_campaigns(ledger)
-    unsafe, rerun = read_unsafe_card_trials(ledger), read_rerun_sides(ledger)
+    unsafe, rerun = read_unsafe_card_sides(ledger), read_rerun_sides(ledger)
     policies: dict[tuple[str | None, ...], str] = {}
     planned: dict[str | None, set[str]] = defaultdict(set)
     for each in read_checkpoints(ledger):
@@ -190,7 +205,7 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
             task=card.name,
             progress=side.progress,
             success=side.success,
-            safety_stop=trial.id in unsafe,
+            safety_stop=(trial.id, side.side) in unsafe,
             rerun=(trial.id, side.side) in rerun,
             embodiment=trial.embodiment,
             kind=trial.kind,

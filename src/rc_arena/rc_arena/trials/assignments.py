@@ -22,6 +22,7 @@ from rc_arena.members.pool import PairRequest, PolicyPool
 from rc_arena.records import Claim, Draw, Entry, KnownSite
 from rc_arena.relay.relay import Relay
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.afterthoughts import rule_on
 from rc_arena.trials.draws import TrialDrawer
 from rc_arena.trials.overruling import overrule
 from rc_arena.trials.sealed_draws import reinstate
@@ -29,6 +30,7 @@ from rc_arena.trials.tickets import Tickets
 from rc_core.errors import UserError
 from rc_core.records import (
     FINE_TUNE_TRACK,
+    Afterthought,
     Assignment,
     Closure,
     Demand,
@@ -36,6 +38,7 @@ from rc_core.records import (
     Report,
     Side,
     Site,
+    Strike,
 )
 
 EXPIRY_CHECKS = 10.0  # seconds apart, at most
@@ -111,6 +114,7 @@ class Assignments:
             expired=expired,
             max_timeout=cap,
             left_out=self._policies.left_out(site),
+            shortage=self._policies.shortage(site),
         )
 
     def camera_notices(self, entries: Iterable[Entry]) -> list[str]:
@@ -163,8 +167,9 @@ class Assignments:
     async def claim(self, claim: Claim) -> Assignment:
         return await asyncio.shield(self._claim(claim))
 
-    async def report(self, report: Report, owner: str | None, reports_before: int) -> None:
-        await asyncio.shield(self._report(report, owner, reports_before))
+    async def report(self, report: Report, owner: str | None, reports_before: int) -> bool:
+        """Enter a report, and tell whether it counts. Only one that follows a closure may not."""
+        return await asyncio.shield(self._report(report, owner, reports_before))
 
     async def reinstate(self, seal: str, site: str) -> None:
         await asyncio.shield(self._reinstate(seal, site))
@@ -205,11 +210,11 @@ class Assignments:
                     self._hold(await self._drawer.draw(claim, self.open.values()))
             return self.resume(site)
 
-    async def _report(self, report: Report, owner: str | None, reports_before: int) -> None:
+    async def _report(self, report: Report, owner: str | None, reports_before: int) -> bool:
         async with self._turn(owner):
             public = self._clock.now() - self._delay
             enter = partial(self._enter, report, owner, reports_before, public)
-            draw, eligibility = await self._writer.run(enter)
+            draw, counts, eligibility = await self._writer.run(enter)
             if eligibility:
                 self._policies.update_eligibility(eligibility)
             self.relay.end_reported(report)
@@ -218,8 +223,11 @@ class Assignments:
                 if self._expired.get(draw.site.name) == report.assignment_id:
                     del self._expired[draw.site.name]
                     self._slots.changes.announce()
+            elif isinstance(report, Afterthought):
+                await self._release(draw)
             elif self._holds(draw):
                 self._hold(draw)
+            return counts
 
     def _enter(
         self,
@@ -228,8 +236,8 @@ class Assignments:
         reports_before: int,
         public: datetime,
         ledger: Ledger,
-    ) -> tuple[Draw, Eligibility | None]:
-        """Enter a report, and return its trial, with the eligibility if that has changed."""
+    ) -> tuple[Draw, bool, Eligibility | None]:
+        """Enter a report. Return its trial, whether it counts, and any new eligibility."""
         trials.require_own(ledger, report.assignment_id, owner)
         closed = trials.read_closure(ledger, report.assignment_id)
         with ledger.transaction():
@@ -237,8 +245,12 @@ class Assignments:
             completed = isinstance(report, Closure) and report.outcome is Outcome.COMPLETE
             if completed and not closed:
                 overrule(ledger, draw.assignment)
+            counts = not isinstance(report, Afterthought) or rule_on(ledger, draw, report, public)
+            if closed and counts and isinstance(report, Strike) and draw.site.organisation:
+                site_pauses.pause_if_due(ledger, draw)
+                return draw, counts, Eligibility.read(ledger)
             if closed or not draw.site.organisation:
-                return draw, None
+                return draw, counts, None
             before = last_eligibility_rows(ledger)
             # A pair that has expired may never be closed, so each of its reports is judged.
             admission.judge(ledger, draw, self._settings.supervised_pairs)
@@ -246,7 +258,7 @@ class Assignments:
                 site_pauses.pause_if_due(ledger, draw)
                 site_pauses.exclude_if_unblinded(ledger, draw, public)
             changed = before != last_eligibility_rows(ledger)
-        return draw, Eligibility.read(ledger) if changed else None
+        return draw, counts, Eligibility.read(ledger) if changed else None
 
     async def _reinstate(self, seal: str, site: str) -> None:
         """Enter a sealed draw. Of a site's two open trials, the older expires until it closes."""
@@ -330,10 +342,10 @@ class Assignments:
 
 
 def _check_same_robot(claimed: Site, site: Site) -> None:
-    """Refuse another robot, or a simulator could finish a real pair, and the other way round."""
+    """Refuse another robot, or a simulator could finish a real trial, and the other way round."""
     if (claimed.embodiment, claimed.simulated) != (site.embodiment, site.simulated):
         robot = f'{"simulated" if claimed.simulated else "real"} {claimed.embodiment}'
         raise UserError(
-            f'site {site.name!r} has an open pair that it claimed as a {robot}: '
-            'close that pair with the earlier settings, or give this site another name'
+            f'site {site.name!r} has an open trial that it claimed as a {robot}: '
+            'close that trial with the earlier settings, or give this site another name'
         )

@@ -1,12 +1,13 @@
-"""Draws who runs next: a pair in the open track, or one checkpoint on a card."""
+"""Draws who runs next: a scene's policies in the open track, or checkpoints on a card."""
 
 import secrets
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from fractions import Fraction
 from functools import partial
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from rc_arena import clock
@@ -21,10 +22,9 @@ from rc_arena.members.pool import PolicyPool
 from rc_arena.rating.refitter import Refitter
 from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
 from rc_arena.settings import ArenaSettings
-from rc_arena.trials.pairing import Candidates, Pairing, pick_pair
+from rc_arena.trials.pairing import Candidates, Matchmaker, pick_policies
 from rc_arena.trials.sealed_draws import new_id
 from rc_core.records import Assignment
-from rc_ranking import draw_pair
 
 # Among a site's newest trials, only so many that the relay could not serve get new policies.
 FREE_DRAWS, AMONG_TRIALS = 2, 10
@@ -74,30 +74,26 @@ class TrialDrawer:
             raise ConflictError(f'a site may draw {limit} trials an hour')
         if claim.task.card:
             return await self._draw_checkpoint(claim)
-        return await self._draw_pair(claim, open_draws)
+        return await self._draw_scene(claim, open_draws)
 
-    async def _draw_pair(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
+    async def _draw_scene(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
         site = claim.site
         board = site.embodiment, kind_of(claim.task.practice, site.simulated, claim.scripted)
         fit = self._refitter.fit.matchmaking(*board)
         unseen = await self._writer.run(
             lambda ledger: trials.meetings_after(ledger, fit.last_closure, *board)
         )
-        unseen += [
-            meeting
-            for draw in open_draws
-            if (draw.site.embodiment, draw.kind) == board
-            for meeting in combinations(draw.policies, 2)
-        ]
+        unseen += [d.policies for d in open_draws if (d.site.embodiment, d.kind) == board]
         candidates = await self._candidates(claim, with_orders=board[1] == 'real')
         entries = candidates.entries
-
-        def match(pool: list[str]) -> Pairing:
-            rule, free = self._settings.matchmaking, self._with_room(pool, entries, open_draws)
-            pair = draw_pair(fit.state, free, unseen, self._random, rule)
-            return Pairing(rule, list(pair), pool)
-
-        pairing = pick_pair(candidates, self._random, match)
+        matchmaker = Matchmaker(
+            self._settings.matchmaking,
+            most_sides=2 if claim.task.practice else max(claim.most_sides, 2),
+            state=fit.state,
+            unseen=unseen,
+            busy=self._busy(entries, open_draws),
+        )
+        pairing = pick_policies(candidates, self._random, matchmaker)
         labels = self._random.sample(pairing.labels, len(pairing.labels))
         draw = self._blinded(
             claim,
@@ -133,14 +129,14 @@ class TrialDrawer:
             ],
         )
 
-    def _with_room(
-        self, pool: list[str], entries: Mapping[str, Entry], open_draws: Collection[Draw]
-    ) -> list[str]:
-        """Pass over policies whose slots are spoken for, or many sites would queue for them."""
-        taken = Counter((d.site.embodiment, label) for d in open_draws for label in d.policies)
-        keys = {label: entries[label].key for label in pool}
-        free = [label for label, key in keys.items() if taken[key] < len(self._slots.replicas(key))]
-        return free if len(free) > 1 else pool
+    def _busy(self, entries: Mapping[str, Entry], open_draws: Collection[Draw]) -> list[str]:
+        """Return the policies whose slots are spoken for. A pair takes a whole one of each."""
+        taken: dict[PolicyKey, Fraction] = defaultdict(Fraction)
+        for draw in open_draws:
+            for label in draw.policies:
+                taken[draw.site.embodiment, label] += Fraction(2, max(len(draw.policies), 2))
+        slots = self._slots.replicas
+        return [p for p, entry in entries.items() if taken[entry.key] >= len(slots(entry.key))]
 
     async def _draw_checkpoint(self, claim: Claim) -> Draw:
         assert claim.task.card is not None

@@ -15,7 +15,7 @@ def overrule(ledger: Ledger, completed: Assignment) -> None:
     """
     # A record from a v1 ledger has no robot. Its side could rightly be run again after a failure.
     records = [record for record in read_records(ledger, completed.id) if record.robot]
-    for side in completed.sides:
+    for side in completed.finished:
         own = [record for record in records if record.side == side]
         attempt, score = completed.standing(side), completed.score(side)
         assert attempt is not None

@@ -44,7 +44,7 @@ def is_own_id(key: bytes, assignment_id: str) -> bool:
 
 def seal(ledger: Ledger, assignment_id: str) -> str:
     draw = trials.read_draw(ledger, assignment_id)
-    as_drawn = draw.assignment.model_copy(update={'attempts': (), 'marks': (), 'scores': ()})
+    as_drawn = draw.assignment.as_drawn
     entries = [read_policy(ledger, (draw.site.embodiment, label)) for label in draw.policies]
     contents = _Contents(
         version=2, draw=replace(draw, assignment=as_drawn), policies=list(filter(None, entries))

@@ -7,11 +7,12 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Assignment(_message.Message):
-    __slots__ = ["attempts", "id", "marks", "operator", "scores", "seal", "supervised", "task", "tickets"]
+    __slots__ = ["attempts", "id", "marks", "operator", "retractions", "scores", "seal", "supervised", "task", "tickets"]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     MARKS_FIELD_NUMBER: _ClassVar[int]
     OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    RETRACTIONS_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     SEAL_FIELD_NUMBER: _ClassVar[int]
     SUPERVISED_FIELD_NUMBER: _ClassVar[int]
@@ -21,12 +22,13 @@ class Assignment(_message.Message):
     id: str
     marks: _containers.RepeatedCompositeFieldContainer[UnsafeMark]
     operator: str
+    retractions: _containers.RepeatedCompositeFieldContainer[Retraction]
     scores: _containers.RepeatedCompositeFieldContainer[Score]
     seal: str
     supervised: bool
     task: Task
     tickets: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., tickets: _Optional[_Iterable[str]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ..., marks: _Optional[_Iterable[_Union[UnsafeMark, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., tickets: _Optional[_Iterable[str]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., scores: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., operator: _Optional[str] = ..., supervised: bool = ..., seal: _Optional[str] = ..., marks: _Optional[_Iterable[_Union[UnsafeMark, _Mapping]]] = ..., retractions: _Optional[_Iterable[_Union[Retraction, _Mapping]]] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ["assignment_id", "calls", "clamps", "detail", "ended_at", "ending", "id", "limits", "scene_difference", "side", "steps", "surface_height"]
@@ -102,16 +104,18 @@ class CardRequest(_message.Message):
     def __init__(self, campaign: _Optional[str] = ..., card: _Optional[_Union[Card, _Mapping]] = ..., trials: _Optional[int] = ..., left: _Optional[int] = ..., waiting: _Optional[str] = ...) -> None: ...
 
 class ClaimRequest(_message.Message):
-    __slots__ = ["operator", "scripted", "site", "task"]
+    __slots__ = ["most_sides", "operator", "scripted", "site", "task"]
+    MOST_SIDES_FIELD_NUMBER: _ClassVar[int]
     OPERATOR_FIELD_NUMBER: _ClassVar[int]
     SCRIPTED_FIELD_NUMBER: _ClassVar[int]
     SITE_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
+    most_sides: int
     operator: str
     scripted: bool
     site: Site
     task: Task
-    def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ..., operator: _Optional[str] = ...) -> None: ...
+    def __init__(self, site: _Optional[_Union[Site, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., scripted: bool = ..., operator: _Optional[str] = ..., most_sides: _Optional[int] = ...) -> None: ...
 
 class Clamps(_message.Message):
     __slots__ = ["acceleration", "body", "keep_out", "lead", "position", "reach", "speed", "step", "surface"]
@@ -136,34 +140,42 @@ class Clamps(_message.Message):
     def __init__(self, position: _Optional[int] = ..., step: _Optional[int] = ..., speed: _Optional[int] = ..., acceleration: _Optional[int] = ..., lead: _Optional[int] = ..., body: _Optional[int] = ..., surface: _Optional[int] = ..., keep_out: _Optional[int] = ..., reach: _Optional[int] = ...) -> None: ...
 
 class Closure(_message.Message):
-    __slots__ = ["assignment_id", "feedback", "outcome", "preference"]
+    __slots__ = ["assignment_id", "bad_scene", "feedback", "outcome", "preference"]
     ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    BAD_SCENE_FIELD_NUMBER: _ClassVar[int]
     FEEDBACK_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PREFERENCE_FIELD_NUMBER: _ClassVar[int]
     assignment_id: str
+    bad_scene: bool
     feedback: str
     outcome: str
     preference: str
-    def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ...) -> None: ...
+    def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ..., bad_scene: bool = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ["cards", "expired", "left_out", "max_timeout", "pairs", "protocol", "waiting"]
+    __slots__ = ["cards", "expired", "held", "left_out", "max_timeout", "pairs", "protocol", "question", "shortage", "waiting"]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     EXPIRED_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     MAX_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_FIELD_NUMBER: _ClassVar[int]
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    SHORTAGE_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
     cards: _containers.RepeatedCompositeFieldContainer[CardRequest]
     expired: str
+    held: int
     left_out: str
     max_timeout: float
     pairs: int
     protocol: int
+    question: QuestionProgress
+    shortage: str
     waiting: str
-    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ..., max_timeout: _Optional[float] = ..., left_out: _Optional[str] = ...) -> None: ...
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ..., max_timeout: _Optional[float] = ..., left_out: _Optional[str] = ..., shortage: _Optional[str] = ..., held: _Optional[int] = ..., question: _Optional[_Union[QuestionProgress, _Mapping]] = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
@@ -217,9 +229,49 @@ class JointLimits(_message.Message):
     upper: float
     def __init__(self, name: _Optional[str] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., max_step: _Optional[float] = ..., max_speed: _Optional[float] = ..., max_acceleration: _Optional[float] = ..., max_lead: _Optional[float] = ...) -> None: ...
 
+class PreferenceChange(_message.Message):
+    __slots__ = ["assignment_id", "preference"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    PREFERENCE_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    preference: str
+    def __init__(self, assignment_id: _Optional[str] = ..., preference: _Optional[str] = ...) -> None: ...
+
+class QuestionProgress(_message.Message):
+    __slots__ = ["alone", "due", "remaining", "stop", "tasks", "trials", "waiting"]
+    ALONE_FIELD_NUMBER: _ClassVar[int]
+    DUE_FIELD_NUMBER: _ClassVar[int]
+    REMAINING_FIELD_NUMBER: _ClassVar[int]
+    STOP_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    alone: bool
+    due: Task
+    remaining: int
+    stop: bool
+    tasks: _containers.RepeatedCompositeFieldContainer[Task]
+    trials: int
+    waiting: str
+    def __init__(self, trials: _Optional[int] = ..., remaining: _Optional[int] = ..., stop: bool = ..., due: _Optional[_Union[Task, _Mapping]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., waiting: _Optional[str] = ..., alone: bool = ...) -> None: ...
+
 class Receipt(_message.Message):
-    __slots__ = []
-    def __init__(self) -> None: ...
+    __slots__ = ["too_late"]
+    TOO_LATE_FIELD_NUMBER: _ClassVar[int]
+    too_late: bool
+    def __init__(self, too_late: bool = ...) -> None: ...
+
+class Retraction(_message.Message):
+    __slots__ = ["assignment_id", "revision", "rollout_id", "slip"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    ROLLOUT_ID_FIELD_NUMBER: _ClassVar[int]
+    SLIP_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    revision: int
+    rollout_id: str
+    slip: str
+    def __init__(self, assignment_id: _Optional[str] = ..., rollout_id: _Optional[str] = ..., slip: _Optional[str] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class Score(_message.Message):
     __slots__ = ["assignment_id", "conditions_met", "progress", "revision", "side", "success"]
@@ -245,6 +297,16 @@ class SealedDraw(_message.Message):
     site: str
     def __init__(self, site: _Optional[str] = ..., seal: _Optional[str] = ...) -> None: ...
 
+class ShiftEnd(_message.Message):
+    __slots__ = ["operator", "site", "unblind"]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    UNBLIND_FIELD_NUMBER: _ClassVar[int]
+    operator: str
+    site: str
+    unblind: bool
+    def __init__(self, site: _Optional[str] = ..., unblind: bool = ..., operator: _Optional[str] = ...) -> None: ...
+
 class Site(_message.Message):
     __slots__ = ["cameras", "embodiment", "journal_id", "name", "no_hands", "protocol", "simulated"]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
@@ -262,6 +324,14 @@ class Site(_message.Message):
     protocol: int
     simulated: bool
     def __init__(self, name: _Optional[str] = ..., journal_id: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[str]] = ..., simulated: bool = ..., protocol: _Optional[int] = ..., no_hands: bool = ...) -> None: ...
+
+class Strike(_message.Message):
+    __slots__ = ["assignment_id", "reason"]
+    ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    assignment_id: str
+    reason: str
+    def __init__(self, assignment_id: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
     __slots__ = ["card", "conditions", "difficulty", "home", "instruction", "practice", "timeout", "timeout_steps"]
@@ -320,23 +390,31 @@ class ToSite(_message.Message):
     def __init__(self, ready: _Optional[_Union[ToSite.Ready, _Mapping]] = ..., chunk: _Optional[_Union[_robot_pb2.Chunk, _Mapping]] = ..., late: _Optional[_Union[ToSite.Late, _Mapping]] = ..., ended: _Optional[_Union[ToSite.Ended, _Mapping]] = ...) -> None: ...
 
 class TrialReport(_message.Message):
-    __slots__ = ["attempt", "closure", "mark", "reports_before", "score"]
+    __slots__ = ["attempt", "closure", "mark", "preference_change", "reports_before", "retraction", "score", "strike"]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     CLOSURE_FIELD_NUMBER: _ClassVar[int]
     MARK_FIELD_NUMBER: _ClassVar[int]
+    PREFERENCE_CHANGE_FIELD_NUMBER: _ClassVar[int]
     REPORTS_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RETRACTION_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
+    STRIKE_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     closure: Closure
     mark: UnsafeMark
+    preference_change: PreferenceChange
     reports_before: int
+    retraction: Retraction
     score: Score
-    def __init__(self, reports_before: _Optional[int] = ..., attempt: _Optional[_Union[Attempt, _Mapping]] = ..., mark: _Optional[_Union[UnsafeMark, _Mapping]] = ..., score: _Optional[_Union[Score, _Mapping]] = ..., closure: _Optional[_Union[Closure, _Mapping]] = ...) -> None: ...
+    strike: Strike
+    def __init__(self, reports_before: _Optional[int] = ..., attempt: _Optional[_Union[Attempt, _Mapping]] = ..., mark: _Optional[_Union[UnsafeMark, _Mapping]] = ..., score: _Optional[_Union[Score, _Mapping]] = ..., closure: _Optional[_Union[Closure, _Mapping]] = ..., retraction: _Optional[_Union[Retraction, _Mapping]] = ..., preference_change: _Optional[_Union[PreferenceChange, _Mapping]] = ..., strike: _Optional[_Union[Strike, _Mapping]] = ...) -> None: ...
 
 class UnsafeMark(_message.Message):
-    __slots__ = ["assignment_id", "rollout_id"]
+    __slots__ = ["again", "assignment_id", "rollout_id"]
+    AGAIN_FIELD_NUMBER: _ClassVar[int]
     ASSIGNMENT_ID_FIELD_NUMBER: _ClassVar[int]
     ROLLOUT_ID_FIELD_NUMBER: _ClassVar[int]
+    again: bool
     assignment_id: str
     rollout_id: str
-    def __init__(self, assignment_id: _Optional[str] = ..., rollout_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, assignment_id: _Optional[str] = ..., rollout_id: _Optional[str] = ..., again: bool = ...) -> None: ...

@@ -34,6 +34,11 @@ class SitesStub(object):
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.SerializeToString,
                 response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
                 )
+        self.EndShift = channel.unary_unary(
+                '/robocolosseum.v1.Sites/EndShift',
+                request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.ShiftEnd.SerializeToString,
+                response_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+                )
         self.Lacking = channel.unary_unary(
                 '/robocolosseum.v1.Sites/Lacking',
                 request_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Holdings.SerializeToString,
@@ -71,7 +76,7 @@ class SitesServicer(object):
 
     def Claim(self, request, context):
         """The site's open assignment if it has one, else a new draw.
-        A task with a card draws that card's next trial, and any other task a pair.
+        A task with a card draws that card's next trial, and any other task a pair or a larger scene.
         FAILED_PRECONDITION: the policies for it cannot be served.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -82,6 +87,14 @@ class SitesServicer(object):
         """Returns once the report is on the ledger's disk, and may be repeated: it counts once.
         NOT_FOUND, FAILED_PRECONDITION, INVALID_ARGUMENT: refused. The site keeps the report, and sends
         it again after 300 s and on reconnecting, since an organiser may have mended the cause.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndShift(self, request, context):
+        """In a single lab: names the site's closed trials, and records who asked. Call it once the
+        site's reports are delivered.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,6 +117,8 @@ class SitesServicer(object):
     def Rollout(self, request_iterator, context):
         """One attempt at one side: open, ready, then an observation and its answer in turn.
         The site ends it by closing the stream. The relay may send `ended` at any time.
+        A site opens it as soon as the side is due, so that the policy loads while the operator
+        resets. A stream that it closes before the first observation needs no attempt.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -130,6 +145,11 @@ def add_SitesServicer_to_server(servicer, server):
             'Report': grpc.unary_unary_rpc_method_handler(
                     servicer.Report,
                     request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.FromString,
+                    response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
+            ),
+            'EndShift': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndShift,
+                    request_deserializer=rc__core_dot_proto_dot_v1_dot_site__pb2.ShiftEnd.FromString,
                     response_serializer=rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.SerializeToString,
             ),
             'Lacking': grpc.unary_unary_rpc_method_handler(
@@ -221,6 +241,23 @@ class Sites(object):
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/Report',
             rc__core_dot_proto_dot_v1_dot_site__pb2.TrialReport.SerializeToString,
+            rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def EndShift(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/robocolosseum.v1.Sites/EndShift',
+            rc__core_dot_proto_dot_v1_dot_site__pb2.ShiftEnd.SerializeToString,
             rc__core_dot_proto_dot_v1_dot_site__pb2.Receipt.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
