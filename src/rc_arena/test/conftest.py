@@ -19,6 +19,7 @@ from rc_arena.members.accounts import issue_token
 from rc_arena.settings import ArenaSettings
 from rc_core.embodiment import load_embodiment
 from rc_core.proto.v1 import policy_pb2, policy_pb2_grpc, robot_pb2, site_pb2, site_pb2_grpc
+from rc_core.records import SIDES
 from rc_core.wire import CLIENT_OPTIONS, SITE_PROTOCOL, encode_frame, robot_message
 from rc_policy_sdk import Entry
 from rc_policy_sdk.loader import PolicyLoader
@@ -144,10 +145,10 @@ class Site:
     def watch(self):
         return self.stub.Watch(self.me, timeout=3 * PATIENCE)
 
-    def claim(self, scripted=False, **changes):
+    def claim(self, scripted=False, most_sides=0, **changes):
         task = {'instruction': INSTRUCTION, 'difficulty': 4, 'timeout_steps': 800} | changes
         self.pair = self.stub.Claim(
-            site_pb2.ClaimRequest(site=self.me, task=task, scripted=scripted)
+            site_pb2.ClaimRequest(site=self.me, task=task, scripted=scripted, most_sides=most_sides)
         )
         return self.pair
 
@@ -156,10 +157,10 @@ class Site:
         return tuple(row['policy'] for row in self._lab.rows(query, self.pair.id))
 
     def side_of(self, policy):
-        return 'AB'[self.policies().index(policy)]
+        return SIDES[self.policies().index(policy)]
 
     def open(self, side, **changes):
-        ticket = dict(zip('AB', self.pair.tickets, strict=False)).get(side, '')
+        ticket = dict(zip(SIDES, self.pair.tickets, strict=False)).get(side, '')
         robot = REAL_ROBOT if self.token else ROBOT
         fields = {'ticket': ticket, 'rollout_id': secrets.token_hex(16), 'robot': robot} | changes
         stream = RolloutStream(self.stub.Rollout, site_pb2.FromSite(open=fields))
@@ -169,7 +170,7 @@ class Site:
         return self._lab.stack.enter_context(closing(stream))
 
     def report(self, **fields):
-        self.stub.Report(site_pb2.TrialReport(**fields))
+        return self.stub.Report(site_pb2.TrialReport(**fields))
 
     def lacking(self, reports):
         held = site_pb2.Holdings(site=self.me.name, reports=reports, protocol=SITE_PROTOCOL)
@@ -181,8 +182,12 @@ class Site:
         self.report(attempt=report)
         return report
 
-    def mark(self, attempt):
-        self.report(mark={'assignment_id': self.pair.id, 'rollout_id': attempt.id})
+    def mark(self, attempt, again=False):
+        self.report(mark={'assignment_id': self.pair.id, 'rollout_id': attempt.id, 'again': again})
+
+    def retract(self, attempt, slip, revision=0):
+        fields = {'rollout_id': attempt.id, 'slip': slip, 'revision': revision}
+        self.report(retraction={'assignment_id': self.pair.id, **fields})
 
     def score(self, side, progress, **fields):
         report = site_pb2.Score(
@@ -195,9 +200,9 @@ class Site:
         self.report(score=report)
         return report
 
-    def close_pair(self, outcome='void', preference=''):
+    def close_pair(self, outcome='void', preference='', **fields):
         report = site_pb2.Closure(
-            assignment_id=self.pair.id, outcome=outcome, preference=preference
+            assignment_id=self.pair.id, outcome=outcome, preference=preference, **fields
         )
         self.report(closure=report)
         return report

@@ -44,8 +44,15 @@ def site(lab):
     return lab.site()
 
 
-def claim(site, rate=30, **options):
-    return site.claim(**Task.of_card(CARD, rate, **options).model_dump(mode='json'))
+def claim(site, rate=30, most_sides=0, **options):
+    task = Task.of_card(CARD, rate, **options)
+    return site.claim(most_sides=most_sides, **task.model_dump(mode='json'))
+
+
+def finish(site, sides):
+    for side in sides:
+        site.attempt(side, steps=60)
+        site.score(side, 0.5, conditions_met=[False, True, True, False])
 
 
 def run_trial(site, **options):
@@ -84,6 +91,46 @@ def test_each_block_runs_every_checkpoint_once_in_an_order_of_its_own(lab, site,
     assert len(set(blocks)) > 2  # by chance, not once in 200 million runs
     assert refusal(claim, site)[1] == 'no campaign at this site has trials of cube_on_target left'
     assert len(read_results(lab.ledger)) == 0
+
+
+def test_a_blocks_checkpoints_share_a_scene_and_a_lost_one_owes_the_rest(lab, site, refusal):
+    assert len(claim(site, most_sides=8).tickets) == 3
+    finish(site, 'A')
+    site.attempt('B', 'outside_stop', steps=5)
+    first, stopped, unseen = site.policies()
+    assert 'must be scored' in refusal(site.close_pair, 'void')[1]
+    site.close_pair('complete')
+    assert offer(site).left == 5
+    assert read_status(lab.ledger)['policies'] == []
+
+    claim(site, most_sides=8)
+    assert set(site.policies()) == {stopped, unseen}
+    finish(site, 'AB')
+    assert 'preference' in refusal(site.close_pair, 'complete', 'tie')[1]
+    site.close_pair('complete')
+    with snapshot(lab.ledger) as opened:
+        counted = [rollout for trial, rollout in closed_card_trials(opened) if trial.counts]
+    assert sorted((r.checkpoint, r.rerun, r.seconds) for r in counted) == sorted(
+        [(first, False, 2), (stopped, True, 2), (unseen, False, 2)]
+    )
+    assert len(claim(site, most_sides=2).tickets) == 2
+
+
+def test_of_a_scene_that_comes_late_only_the_repeated_checkpoint_is_left_out(lab, site):
+    late = claim(site, most_sides=3)
+    lab.arena.close()
+    with writing(lab.ledger) as opened:
+        add_expiry(opened, late.id)
+    lab.start()
+    for label in CHECKPOINTS.values():
+        lab.raw(label, tuned_on=HASH)
+    run_trial(site)
+    site.pair = late
+    finish(site, 'ABC')
+    site.close_pair('complete')
+    with snapshot(lab.ledger) as opened:
+        assert sorted(rollouts_in(opened).policy.codes) == [0, 1, 2]
+    assert offer(site).left == 3
 
 
 def test_void_practice_and_simulated_trials_use_up_nothing(lab, site):

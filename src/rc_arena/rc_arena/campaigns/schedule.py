@@ -1,7 +1,8 @@
-"""Works out how far each card of a campaign has come, and which checkpoint runs next.
+"""Works out how far each card of a campaign has come, and which checkpoints run next.
 
 Trials go in blocks: in each, every checkpoint runs once, in random order. So whatever drifts,
-the light, the robot or the operator, meets all of them alike.
+the light, the robot or the operator, meets all of them alike. As many of them share a scene as the
+operator can reset it for.
 """
 
 from collections import defaultdict
@@ -62,12 +63,12 @@ class Schedule:
                 return f'{", ".join(labels) if named else count}: {problem}'
         return ''
 
-    def draw(self, simulated: bool, random: Random) -> tuple[str, int]:
-        """Return the next checkpoint and its block: one that the first unfinished block lacks."""
+    def draw(self, simulated: bool, most: int, random: Random) -> tuple[list[str], int]:
+        """Return up to `most` checkpoints that the first unfinished block lacks, and that block."""
         for block in range(self.blocks):
             turns = [Turn(label, block, simulated) for label in self.checkpoints]
-            if due := [turn for turn in turns if turn not in self.completed]:
-                return random.choice(due).checkpoint, block
+            if due := [turn.checkpoint for turn in turns if turn not in self.completed]:
+                return random.sample(due, min(most, len(due))), block
         raise ValueError('the card has no trials left')
 
     def _suits(self, entry: Entry | None) -> bool:

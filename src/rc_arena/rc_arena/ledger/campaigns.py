@@ -60,15 +60,16 @@ def read_checkpoints(ledger: Ledger) -> list[Checkpoint]:
 
 
 def read_completed(ledger: Ledger, campaign: str, card: str) -> set[Turn]:
-    """Return the turns on a card that have a completed trial.
+    """Return the turns on a card that have a score in a completed trial.
 
     They tell who runs next. They are for the draw, and only their number may be shown.
     """
     rows = ledger.execute(
         """select policy, block, simulated
-        from states trial cross join sides on assignment_id = trial.id
+        from states trial cross join sides on sides.assignment_id = trial.id
+        cross join counted_scores score on score.seq = sides.seq
         where (campaign, card_version) = (:campaign, :card)
-            and block is not null and state = 'complete'""",
+            and block is not null and state = 'complete' and progress is not null""",
         campaign=campaign,
         card=card,
     )

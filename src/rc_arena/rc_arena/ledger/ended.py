@@ -26,6 +26,7 @@ class EndedSide(NamedTuple):
     progress: float | None
     success: bool | None
     conditions_met: tuple[bool, ...]
+    repeated: bool = False  # its checkpoint had already completed a trial of the same block
 
 
 class EndedTrial(NamedTuple):
@@ -81,6 +82,12 @@ class EndedTrial(NamedTuple):
         """Tell whether its scores may enter the results."""
         return self.complete and self.named and self.exclusion is None
 
+    def alone(self, side: EndedSide) -> 'EndedTrial':
+        """Return one side as a trial of its own, since each checkpoint on a card counts alone."""
+        state = Outcome.VOID.value if self.complete and side.progress is None else self.state
+        exclusion = self.exclusion or (REPEAT if side.repeated else None)
+        return self._replace(sides=(side,), state=state, exclusion=exclusion)
+
 
 def read_ended(ledger: Ledger) -> list[EndedTrial]:
     """Return the trials that are not open, in the order of their draws."""
@@ -118,11 +125,13 @@ def _read_sides(ledger: Ledger) -> dict[str, list[EndedSide]]:
         """select seq, assignment_id, side, progress, success, conditions_met
         from counted_scores order by seq"""
     )
+    repeated = {seq for (seq,) in ledger.execute('select seq from repeated_sides')}
     sides = defaultdict(list)
     for seq, trial, side, progress, success, met in rows:
         ticks = () if met in (None, '[]') else tuple(json.loads(met))
         succeeded = None if success is None else bool(success)
-        sides[trial].append(EndedSide(side, names.get(seq), progress, succeeded, ticks))
+        ended = EndedSide(side, names.get(seq), progress, succeeded, ticks, seq in repeated)
+        sides[trial].append(ended)
     return sides
 
 

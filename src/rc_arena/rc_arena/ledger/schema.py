@@ -408,15 +408,19 @@ _V2_VIEWS = (
         where (later.assignment_id, later.scope) = (own.assignment_id, own.scope)
             and later.seq > own.seq)""",
     # A checkpoint counts once in each block. A trial that expired may come after its replacement.
-    """create view repeats as select assignment_id from (
-        select sides.assignment_id, row_number() over (
+    """create view repeated_sides as select seq, assignment_id from (
+        select sides.seq, sides.assignment_id, row_number() over (
             partition by campaign, card_version, block, simulated, policy order by closures.seq
         ) as place
         from campaigns cross join states on campaign = campaigns.name
         cross join closures on closures.assignment_id = id
         cross join sides on sides.assignment_id = id
-        where block is not null and state = 'complete')
+        cross join counted_scores score on score.seq = sides.seq
+        where block is not null and state = 'complete' and progress is not null)
     where place > 1""",
+    """create view repeats as select assignment_id from repeated_sides repeated
+    group by assignment_id having count(*) = (
+        select count(progress) from counted_scores where assignment_id = repeated.assignment_id)""",
     # Each trial that was drawn again, with every earlier one that had the same policies for it.
     """create view redraws as select redraw.id as assignment_id, replaced.id as replaced_id
     from assignments redraw cross join assignments replaced
@@ -440,9 +444,10 @@ _V2_VIEWS = (
         when campaign is not null then state != 'expired' and (block is null or (
             select count(distinct ran.policy)
             from states other cross join sides ran on ran.assignment_id = other.id
+            cross join counted_scores score on score.seq = ran.seq
             where (campaign, card_version, block, simulated)
                 = (trial.campaign, trial.card_version, trial.block, trial.simulated)
-                and state = 'complete'
+                and state = 'complete' and progress is not null
         ) >= (
             select count(*) from checkpoints
             where (campaign, card_version) = (trial.campaign, trial.card_version)))

@@ -172,22 +172,22 @@ def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
 def closed_card_trials(
     ledger: Ledger, campaign: str | None = None
 ) -> list[tuple[EndedTrial, Rollout]]:
-    """Return the closed trials of one campaign or of all, each with its fine-tune file's row."""
+    """Return the closed trials of one campaign or of all, as `card_sides` does."""
     names = list(read_campaigns(ledger))
     if campaign is not None and campaign not in names:
         raise UserError(unknown('campaign', campaign, names) if names else 'there is no campaign')
     trials = [t for t in read_ended(ledger) if t.closed and campaign in (None, t.campaign)]
-    rollouts = as_card_rollouts(ledger, trials)
-    return [(trial, rollouts[trial.id]) for trial in trials if trial.id in rollouts]
+    return card_sides(ledger, trials)
 
 
-def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Rollout]:
-    """Return those of the trials that are on cards, by id, as rows of the fine-tune file."""
-    on_cards = [trial for trial in trials if trial.card_version]
+def card_sides(ledger: Ledger, trials: Iterable[EndedTrial]) -> list[tuple[EndedTrial, Rollout]]:
+    """Return each side on a card as a trial of its own, with its row of the fine-tune file."""
+    on_cards = [t.alone(side) for t in trials if t.card_version for side in t.sides]
     if not on_cards:
-        return {}
+        return []
     cards, campaigns = read_cards(ledger), read_campaigns(ledger)
     unsafe, rerun = read_unsafe_card_sides(ledger), read_rerun_sides(ledger)
+    seconds = read_seconds(ledger)
     policies: dict[tuple[str | None, ...], str] = {}
     planned: dict[str | None, set[str]] = defaultdict(set)
     for each in read_checkpoints(ledger):
@@ -195,18 +195,18 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
         if not campaigns[each.campaign].ended:
             planned[each.campaign].add(cards[each.card_version].name)
 
-    rollouts = {}
-    for trial in on_cards:
+    def as_rollout(trial: EndedTrial) -> Rollout:
         (side,) = trial.sides
-        card, met = cards[trial.card_version or ''], side.conditions_met
-        rollouts[trial.id] = Rollout(
+        card, met, key = cards[trial.card_version or ''], side.conditions_met, (trial.id, side.side)
+        return Rollout(
             policy=policies.get((trial.campaign, card.version, side.policy), side.policy or ''),
             checkpoint=side.policy,
             task=card.name,
             progress=side.progress,
             success=side.success,
-            safety_stop=(trial.id, side.side) in unsafe,
-            rerun=(trial.id, side.side) in rerun,
+            safety_stop=key in unsafe,
+            rerun=key in rerun,
+            seconds=seconds.get(key),
             embodiment=trial.embodiment,
             kind=trial.kind,
             card_version=trial.card_version,
@@ -217,10 +217,10 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
             id=trial.id,
             conditions=tuple(zip(card.conditions, met, strict=True)) if met else (),
         )
-    counted = [rollouts[trial.id] for trial in on_cards if trial.counts]
-    for rollout in _superseded(counted, list(campaigns)):
-        rollouts[rollout.id or ''] = replace(rollout, superseded=True)
-    return rollouts
+
+    rows = [(trial, as_rollout(trial)) for trial in on_cards]
+    old = set(_superseded([rollout for trial, rollout in rows if trial.counts], list(campaigns)))
+    return [(trial, replace(row, superseded=row in old)) for trial, row in rows]
 
 
 def _superseded(counted: Sequence[Rollout], campaigns: Sequence[str]) -> list[Rollout]:

@@ -73,7 +73,7 @@ class TrialDrawer:
         ):
             raise ConflictError(f'a site may draw {limit} trials an hour')
         if claim.task.card:
-            return await self._draw_checkpoint(claim)
+            return await self._draw_checkpoints(claim)
         return await self._draw_scene(claim, open_draws)
 
     async def _draw_scene(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:
@@ -138,7 +138,7 @@ class TrialDrawer:
         slots = self._slots.replicas
         return [p for p, entry in entries.items() if taken[entry.key] >= len(slots(entry.key))]
 
-    async def _draw_checkpoint(self, claim: Claim) -> Draw:
+    async def _draw_checkpoints(self, claim: Claim) -> Draw:
         assert claim.task.card is not None
         if claim.scripted and not claim.site.simulated:
             raise ConflictError("a script cannot run a real robot's campaign")
@@ -146,12 +146,12 @@ class TrialDrawer:
         schedule = self._campaigns.due(claim.site, claim.task.card)
         online = self._policies.runnable(claim.site)
         pool = {entry.label: entry for entry in online if entry.label in schedule.checkpoints}
-        label, block = (
-            (self._random.choice(schedule.checkpoints), None)
+        labels, block = (
+            ([self._random.choice(schedule.checkpoints)], None)
             if claim.task.practice
-            else schedule.draw(claim.site.simulated, self._random)
+            else schedule.draw(claim.site.simulated, max(claim.most_sides, 1), self._random)
         )
-        draw = self._blinded(claim, pool.values(), [pool[label]])
+        draw = self._blinded(claim, pool.values(), [pool[label] for label in labels])
         return await self._enter(
             replace(draw, matchmaking='blocks', campaign=schedule.campaign, block=block)
         )

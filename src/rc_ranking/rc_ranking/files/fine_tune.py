@@ -53,6 +53,8 @@ class Rollout:
     """Each one's wording, and whether it was met."""
     rerun: bool = False
     """It was started, cut short and run again."""
+    seconds: float | None = None
+    """How long it ran."""
 
 
 def write_rollouts(rollouts: Sequence[Rollout], stream: TextIO) -> None:
