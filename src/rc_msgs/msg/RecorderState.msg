@@ -12,3 +12,8 @@ uint32 kept_back          # could not be blurred, and so stay at the site
 string assignment_id
 string[] reference        # for each of TrialState.cameras, a JPEG file of side A's first frame
 float64[] scene_difference  # for each camera, the share of its live picture that differs, 0 to 1
+
+string scene_name         # the saved scene that the open trial was laid out from, or was saved as
+bool reference_is_saved   # no side has started, so the reference is that saved scene's pictures
+SavedScene[] saved_scenes # newest first
+CameraShift[] shifts      # looked for while the arm holds, before a rollout
