@@ -188,10 +188,13 @@ def test_a_model_that_calls_no_tool_is_stopped_and_spoils_no_label(arena, provid
     ],
 )
 def test_a_claim_is_held_to_what_it_says(text, scope, objection):
-    sides = [{'side': 'A', 'policy': 'own'}, {'side': 'B', 'policy': 'other'}]
+    sides = {
+        'A': [{'policy': 'own', 'place': 1}, {'policy': 'other', 'place': 2}],
+        'B': [{'policy': 'own', 'place': 2}, {'policy': 'other', 'place': 1}],
+    }
     outcomes = [('Tool Use', p) for p in 'AAAAB'] + [('Find / Search', p) for p in 'BBBBB']
     evaluations = [
-        {'id': str(number), 'sides': sides, 'category': category, 'preference': preference}
+        {'id': str(number), 'sides': sides[preference], 'category': category}
         for number, (category, preference) in enumerate(outcomes)
     ]
     checker = Checker('own', meetings_by_policy(evaluations)['own'], ['own', 'other'])

@@ -28,8 +28,10 @@ from rc_arena.rating.fit import Fit
 from rc_arena.rating.refitter import Refitter
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.active_question import ActiveQuestion
 from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.draws import TrialDrawer
+from rc_arena.trials.shifts import Shifts
 from rc_core.client.address import Address
 from rc_core.errors import UserError
 from rc_core.proto.v1.demonstrations_pb2_grpc import add_DemonstrationsServicer_to_server
@@ -107,12 +109,16 @@ class Arena:
         self._refitter = refitter = Refitter(settings, writer, self._on_fit)
         auth = AuthInterceptor(writer)
         campaigns = ActiveCampaigns(writer, policies)
-        drawer = TrialDrawer(settings, writer, policies, refitter, campaigns)
+        question = ActiveQuestion(settings, writer, policies)
+        shifts = Shifts(writer, policies, campaigns.refresh)
+        drawer = TrialDrawer(settings, writer, policies, refitter, campaigns, question)
         self._assignments = assignments = Assignments(
-            settings, writer, policies, campaigns, drawer, refitter.wake
+            settings, writer, policies, campaigns, question, shifts, drawer, refitter.wake
         )
         followed = {
             'the tokens': auth.refresh,
+            'the shifts': shifts.refresh,
+            'the question': question.refresh,
             'the campaigns': campaigns.refresh,
             'admissions and pauses': assignments.refresh_eligibility,
         }
@@ -121,7 +127,7 @@ class Arena:
         recordings = RecordingService(settings, writer, await writer.run(stored_bytes))
 
         server = grpc.aio.server(interceptors=[auth], options=SERVER_OPTIONS)
-        add_SitesServicer_to_server(SiteService(assignments, slots, writer), server)
+        add_SitesServicer_to_server(SiteService(assignments, shifts, slots, writer), server)
         add_DemonstrationsServicer_to_server(DemonstrationService(writer, settings.ledger), server)
         add_RecordingsServicer_to_server(recordings, server)
         add_PoliciesServicer_to_server(
@@ -136,6 +142,8 @@ class Arena:
         tasks.start('fitting the boards', refitter.run)
         tasks.start('fitting failed boards again', refitter.retry_failed)
         tasks.start('expiring trials', assignments.expire_stale)
+        tasks.start('ending idle shifts', shifts.run)
+        tasks.start("weighing the question's trials", question.run)
         tasks.start('reading the clock', assignments.read_clock)
         tasks.start('publishing the pair requests', self._tell_demand)
         for subject, refresh in followed.items():

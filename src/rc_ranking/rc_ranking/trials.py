@@ -1,5 +1,6 @@
 """Defines one trial's results: a scene with its sides, or a pair."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
@@ -17,6 +18,7 @@ _SIDES_OF_A_PAIR: dict[Preference | None, tuple[SidePreference | None, ...]] = {
     'tie': ('tie', 'tie'),
     None: (None, None),
 }
+_PASSED = 'no', 'no'
 MOST_SIDES = 8
 
 
@@ -106,6 +108,17 @@ class Pair:
             Side(self.policy_a, self.progress_a, self.success_a, a, self.agent_a, self.rerun_a),
             Side(self.policy_b, self.progress_b, self.success_b, b, self.agent_b, self.rerun_b),
         )
+
+
+def places_of(sides: Sequence[Side]) -> list[int]:
+    """Place scored sides from 1, as `Results.outcomes` orders each two. Equals share a place."""
+
+    def beats(one: Side, other: Side) -> bool:
+        if one.preference and other.preference and (one.preference, other.preference) != _PASSED:
+            return PREFERENCE_VALUES[one.preference] > PREFERENCE_VALUES[other.preference]
+        return (one.progress, one.success) > (other.progress, other.success)
+
+    return [1 + sum(beats(other, side) for other in sides) for side in sides]
 
 
 def checked_sides(trial: Scene | Pair, place: str) -> tuple[Side, ...]:

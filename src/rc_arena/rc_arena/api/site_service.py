@@ -19,10 +19,10 @@ from rc_arena.relay.session import RelaySession
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.sealed_draws import is_own_id, seal
+from rc_arena.trials.shifts import Shifts
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
-from rc_core.proto.v1.site_pb2_grpc import SitesServicer
 from rc_core.records import Assignment
 from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, read_report, require_same_protocol
 
@@ -31,10 +31,13 @@ MAX_JOINTS = 64
 # ruff: noqa: N802 - gRPC finds handlers by the names in the .proto
 
 
-class SiteService(SitesServicer):
+class SiteService:
     """Answers a site's claims and reports, and connects its rollouts to the relay."""
 
-    def __init__(self, assignments: Assignments, slots: SlotRegistry, writer: LedgerWriter) -> None:
+    def __init__(
+        self, assignments: Assignments, shifts: Shifts, slots: SlotRegistry, writer: LedgerWriter
+    ) -> None:
+        self._shifts = shifts
         self._assignments = assignments
         self._slots = slots
         self._writer = writer
@@ -68,6 +71,12 @@ class SiteService(SitesServicer):
             report = read_report(request)
             counts = await self._assignments.report(report, calling_site(), request.reports_before)
         return site_pb2.Receipt(too_late=not counts)
+
+    async def EndShift(self, request: site_pb2.ShiftEnd, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            _require_own_name(request.site)
+            await self._shifts.end(request.site, request.unblind)
+        return site_pb2.Receipt()
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:
         async with statuses(context):

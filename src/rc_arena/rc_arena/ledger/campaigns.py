@@ -77,9 +77,10 @@ def read_completed(ledger: Ledger, campaign: str, card: str) -> set[Turn]:
 
 
 def read_blind_trials(ledger: Ledger) -> list[str]:
-    """Return the ids of the running campaigns' trials that have ended, and may not be named yet."""
+    """Return the ids of the ended trials that a running campaign or an open shift keeps blind."""
     rows = ledger.execute("""
         select id from campaigns cross join states trial on trial.campaign = name
         where name not in (select campaign from campaign_endings) and state != 'open'
-            and not exists (select 1 from named_sides where assignment_id = trial.id)""")
+            and not exists (select 1 from named_sides where assignment_id = trial.id)
+        union select id from held_trials""")
     return [trial for (trial,) in rows]

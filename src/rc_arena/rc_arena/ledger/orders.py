@@ -37,11 +37,17 @@ def read_orders(ledger: Ledger, organisation: str) -> list[Order]:
 
 
 def read_outstanding(ledger: Ledger) -> dict[PolicyKey, int]:
-    """Count the comparisons that are paid for and not drawn. A dropped pair uses none up."""
+    """Count the comparisons that are paid for and not drawn.
+
+    A dropped trial uses none up, nor does a scene that was lost before the policy had finished.
+    """
     rows = ledger.execute("""
         select embodiment, policy, sum(comparisons) - (
-            select count(*) from states where ordered_for = policy
-            and states.embodiment = orders.embodiment and state in ('open', 'complete'))
+            select count(*) from states trial where ordered_for = orders.policy
+            and trial.embodiment = orders.embodiment and (state = 'open' or (
+                state = 'complete' and exists (
+                    select 1 from sides cross join last_scores using (assignment_id, side)
+                    where assignment_id = trial.id and sides.policy = orders.policy))))
         from orders group by embodiment, policy""")
     return {(embodiment, policy): count for embodiment, policy, count in rows if count > 0}
 
@@ -59,12 +65,17 @@ def read_allowances(ledger: Ledger, organisation: str) -> list[Allowance]:
 
 
 def count_earned(ledger: Ledger, organisation: str) -> int:
-    """Count an organisation's real trials that are complete and not excluded."""
-    count = ledger.value(
-        """select count(*) from states where organisation = :name and state = 'complete'
+    """Count the credits for an organisation's real trials that are complete and not excluded.
+
+    Two scored sides earn one, and so does a trial that has a single side.
+    """
+    halves = ledger.value(
+        """select total(max(2, (
+            select count(progress) from counted_scores where assignment_id = trial.id)))
+        from states trial where organisation = :name and state = 'complete'
         and not (practice or simulated or scripted)
         and id not in (select assignment_id from exclusions)
         and id not in (select assignment_id from repeats)""",
         name=organisation,
     )
-    return int(count)
+    return int(halves) // 2

@@ -12,13 +12,14 @@ from rc_arena.records import Document, Video
 PAGE_SIZE = 20
 _DATABASE = 'snapshot.db'
 # `listing` is kept narrow, because a filter reads all of it. Spaces surround its `policies`.
+# In `places`, each policy is followed by = and its place, and then by t if it shares that place.
 _SCHEMA = """
     pragma journal_mode = off;
     pragma synchronous = off;
     create table documents (path text primary key, json text);
     create table videos (name text primary key, key text, size integer, sha256 text);
     create table listing (
-        seq integer primary key, board text, policies text, preferred text,
+        seq integer primary key, board text, policies text, places text,
         difficulty integer, category text, excluded integer, corrected integer, videos integer,
         id text, words text);"""
 
@@ -39,14 +40,24 @@ class Filter:
     words: str = ''
 
 
+def _place(parameter: str, length: int = 1) -> str:
+    start = f"instr(places, ' ' || :{parameter} || '=') + length(:{parameter}) + 2"
+    return f'substr(places, {start}, {length})'
+
+
 _CONDITIONS = {
     'board': 'board = :board',
     'policy': "instr(policies, ' ' || :policy || ' ')",
     'excluded': 'excluded',
     'corrected': 'corrected',
     'opponent': "instr(policies, ' ' || :opponent || ' ')",
-    'result': """case preferred when '' then 'tied' when :policy then 'won' else 'lost' end
-        = :result and preferred not null""",
+    # Against the opponent if one is chosen, and else against the best of the other sides.
+    'result': f"""places not null and :result = case
+        when :opponent = '' then case {_place('policy', 2)}
+            when '1 ' then 'won' when '1t' then 'tied' else 'lost' end
+        when {_place('policy')} < {_place('opponent')} then 'won'
+        when {_place('policy')} = {_place('opponent')} then 'tied'
+        else 'lost' end""",
     'difficulty': 'difficulty = :difficulty',
     'category': 'category = :category',
     'video': 'videos',
@@ -97,16 +108,22 @@ def withdraw_evaluations(
             db.execute(query, [_searched_words(after), trial])
 
 
+def is_corrected(evaluation: Document) -> bool:
+    return bool(evaluation['corrections'] or evaluation['slips'])
+
+
 _encode = json.JSONEncoder(allow_nan=False, separators=(',', ':')).encode
 
 
 def _listed(evaluation: Document) -> tuple[object, ...]:
-    policies = {side['side']: side['policy'] for side in evaluation['sides']}
+    places = {side['policy']: side['place'] for side in evaluation['sides']}
+    taken = list(places.values())
+    marked = (f'{p}={place}{"t" * (taken.count(place) > 1)}' for p, place in places.items())
     return (
-        *(evaluation['board'], f' {" ".join(policies.values())} '),
-        (policies | {'tie': ''}).get(evaluation['preference']),
+        *(evaluation['board'], f' {" ".join(places)} '),
+        f' {" ".join(marked)} ' if all(taken) else None,
         *(evaluation['difficulty'], evaluation['category']),
-        *(evaluation['exclusion'] is not None, bool(evaluation['corrections'])),
+        *(evaluation['exclusion'] is not None, is_corrected(evaluation)),
         any(side['video'] for side in evaluation['sides']),
         evaluation['id'],
         _searched_words(evaluation),

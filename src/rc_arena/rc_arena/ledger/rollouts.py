@@ -18,7 +18,7 @@ _NAMED_NOTES = """notes cross join named_sides using (assignment_id, side)
 # Of a row of `attempts`: somebody may have seen how it was going.
 _STARTED = "(steps or calls or limits != '[]' or ending not in ('site_fault', 'arena_fault'))"
 # Of a row of `states`, named `trial`.
-_DROPPED_AFTER_A_START = f"""(trial.state not in ('open', 'complete') or {LOST}) and (
+DROPPED_AFTER_A_START = f"""(trial.state not in ('open', 'complete') or {LOST}) and (
     exists (select 1 from attempts where assignment_id = trial.id and {_STARTED})
     or exists (select 1 from rollouts where assignment_id = trial.id and calls))"""
 
@@ -88,7 +88,7 @@ def read_rerun_sides(ledger: Ledger) -> set[SideKey]:
             and (later.campaign, later.card_version, later.block, later.simulated)
                 = (trial.campaign, trial.card_version, trial.block, trial.simulated)
         cross join sides own on own.assignment_id = later.id and own.policy = dropped.policy
-        where {_DROPPED_AFTER_A_START} and (
+        where {DROPPED_AFTER_A_START} and (
             exists (select 1 from attempts
                 where (assignment_id, side) = (trial.id, dropped.side) and {_STARTED})
             or exists (select 1 from rollouts
@@ -100,7 +100,7 @@ def read_rerun_sides(ledger: Ledger) -> set[SideKey]:
 
 def read_dropped_after_a_start(ledger: Ledger) -> set[str]:
     """Return the ids of the trials that were dropped or lost when a rollout had been seen."""
-    rows = ledger.execute(f'select id from states trial where {_DROPPED_AFTER_A_START}')
+    rows = ledger.execute(f'select id from states trial where {DROPPED_AFTER_A_START}')
     return {trial for (trial,) in rows}
 
 

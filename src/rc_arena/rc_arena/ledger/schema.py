@@ -5,6 +5,7 @@ import secrets
 
 from sqlite_utils import Database, Migrations
 
+from rc_arena.ledger.shift_views import HELD_TRIALS
 from rc_core.storage import FileFormat
 
 migrations = Migrations('ledger')
@@ -434,12 +435,13 @@ _V2_VIEWS = (
         and (replaced.embodiment, replaced.simulated) = (redraw.embodiment, redraw.simulated)
         and (replaced.simulated or replaced.scripted = redraw.scripted)
         and replaced.card_version is null and not (replaced.practice or replaced.supervised)""",
+    HELD_TRIALS,
     # The one place that decides who may be named. The public pages read it as it stood at their
     # cutoff, which is how their delay holds.
     """create view named_sides as select sides.seq, sides.assignment_id, side, policy
     from states trial cross join sides on sides.assignment_id = trial.id
     where case
-        when state = 'open' then false
+        when state = 'open' or trial.id in (select id from held_trials) then false
         -- Who ran a campaign's trial tells who runs the rest of its block.
         when campaign is not null then state != 'expired' and (block is null or (
             select count(distinct ran.policy)

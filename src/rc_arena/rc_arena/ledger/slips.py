@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from rc_arena.ledger.dating import last_closure_by
-from rc_arena.ledger.store import Ledger
+from rc_arena.ledger.store import Ledger, Row
 from rc_core.records import Afterthought, Strike
 
 
@@ -42,6 +42,15 @@ def read_slips(ledger: Ledger) -> list[CorrectedSlip]:
     return [CorrectedSlip._make((*row, bool(counts))) for *row, counts in rows]
 
 
+def read_slips_by_trial(ledger: Ledger) -> dict[str, list[CorrectedSlip]]:
+    """Return the slips that were put right in time."""
+    slips: dict[str, list[CorrectedSlip]] = {}
+    for slip in read_slips(ledger):
+        if slip.counts:
+            slips.setdefault(slip.trial, []).append(slip)
+    return slips
+
+
 def add_ruling(ledger: Ledger, report: Afterthought, *, counts: bool) -> None:
     """Enter whether a report counts. A restore carries this over, so it is decided only once."""
     row = {'assignment_id': report.assignment_id, 'action': _action(report, counts=counts)}
@@ -77,3 +86,16 @@ def is_named(ledger: Ledger, trial: str) -> bool:
 def was_closed_by(ledger: Ledger, trial: str, moment: datetime) -> bool:
     (closure,) = ledger.rows('closures', assignment_id=trial)
     return bool(closure['seq'] <= last_closure_by(ledger.db, moment))
+
+
+def read_first_scores(ledger: Ledger) -> dict[tuple[str, str], Row]:
+    """Return the operator's score of each side that the organiser has corrected, and when."""
+    rows = ledger.execute(
+        """select assignment_id, side, score.progress, score.success, amendments.recorded_at
+        from amendments cross join last_scores score using (assignment_id, side)
+        where action = 'correct' order by amendments.seq"""
+    )
+    return {
+        (trial, side): {'progress': progress, 'success': bool(success), 'corrected_at': at}
+        for trial, side, progress, success, at in rows
+    }

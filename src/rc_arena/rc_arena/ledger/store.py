@@ -102,8 +102,13 @@ def timestamp(moment: datetime) -> str:
 
 
 @contextmanager
-def snapshot(path: Path | str, at: datetime | None = None) -> Iterator[Ledger]:
-    """Open one moment of a ledger for reading, even while its arena writes: now, or `at`."""
+def snapshot(
+    path: Path | str, at: datetime | None = None, *, see_held: bool = False
+) -> Iterator[Ledger]:
+    """Open one moment of a ledger for reading, even while its arena writes: now, or `at`.
+
+    `see_held` names the trials of open shifts. It is for the draws, and never for what is shown.
+    """
     path = Path(path)
     with closing(LEDGER_FORMAT.open_for_reading(path)) as db:
         try:
@@ -111,6 +116,8 @@ def snapshot(path: Path | str, at: datetime | None = None) -> Iterator[Ledger]:
                 ledger = Ledger(db)
                 if at:
                     _hide_rows_after(ledger, at)
+                if at or see_held:
+                    _repeat_views(db, see_held=see_held)
                 with db.atomic():
                     yield ledger
         except ResultsError as error:
@@ -140,8 +147,13 @@ def _hide_rows_after(ledger: Ledger, moment: datetime) -> None:
     shown['closures'] = f'seq <= {last_closure_by(db, moment)}'
     for table, condition in shown.items():
         db.execute(f'create temp view {table} as select * from main.{table} where {condition}')
+
+
+def _repeat_views(db: Database, *, see_held: bool) -> None:
+    """Make the views temporary too, since the file's own read only what is in the file."""
     for view in db.views:
-        db.execute(view.schema.replace('CREATE VIEW', 'create temp view', 1))
+        emptied = ' limit 0' if see_held and view.name == 'held_trials' else ''
+        db.execute(view.schema.replace('CREATE VIEW', 'create temp view', 1) + emptied)
 
 
 def _bound(value: object) -> object:

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from rc_arena.ledger.changes import last_amendment, last_closure
+from rc_arena.ledger.shifts import last_ending
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
 from rc_arena.rating.fit import BoardKey, Fit, FittedBoard
@@ -41,7 +42,7 @@ class Refitter:
         self._woken = asyncio.Event()
         self._sizes: dict[BoardKey, int] = {}  # each board's number of pairs, in their order
         self._boards: dict[BoardKey, FittedBoard] = {}
-        self._fitted_rows: tuple[int, int] | None = None
+        self._fitted_rows: tuple[int, ...] | None = None
         self._reading_failure = ''
 
     @property
@@ -77,7 +78,7 @@ class Refitter:
                     await self._retry(worker, key)
             rest = REST_FACTOR * (time.monotonic() - started)
 
-    async def _refit(self, worker: ChildProcess, newest: tuple[int, int]) -> None:
+    async def _refit(self, worker: ChildProcess, newest: tuple[int, ...]) -> None:
         try:
             listing = await self._call(worker, 'list_boards')
         except ChildError as error:
@@ -137,8 +138,8 @@ def _new_worker() -> ChildProcess:
     return ChildProcess('rc_arena.rating.worker', silent=True)
 
 
-def _newest_rows(ledger: Ledger) -> tuple[int, int]:
-    return last_closure(ledger), last_amendment(ledger)
+def _newest_rows(ledger: Ledger) -> tuple[int, ...]:
+    return last_closure(ledger), last_amendment(ledger), last_ending(ledger)
 
 
 def _describe(board: FittedBoard) -> str:

@@ -11,6 +11,7 @@ from rc_arena.reports.evidence import (
     Claim,
     Direction,
     Meeting,
+    against,
     describe_record,
     win_rate,
 )
@@ -40,7 +41,7 @@ class Draft(Model):
 
 
 class Checker:
-    """Checks the claims about one policy against its pairs."""
+    """Checks the claims about one policy against its trials."""
 
     def __init__(self, policy: str, meetings: Sequence[Meeting], policies: Sequence[str]) -> None:
         self._policy, self._meetings = policy, meetings
@@ -59,13 +60,13 @@ class Checker:
             return 'it has characters that cannot be shown'
         if re.search(r'\d|%|percent', words):
             return 'it gives figures of its own'
+        in_scope = {meeting.evaluation['id'][:CITED_LENGTH]: meeting for meeting in scope}
         for cited in draft.evaluations:
-            meeting = self._by_id.get(cited)
-            if meeting is None:
+            if cited not in self._by_id:
                 return "it cites an evaluation that is not one of this policy's that count"
-            if not _within(meeting, draft):
+            if cited not in in_scope:
                 return 'it cites an evaluation of another category or opponent'
-            if not meeting.shows(draft.direction):
+            if not in_scope[cited].shows(draft.direction):
                 return 'it cites an evaluation that went the other way'
         if len(set(draft.evaluations)) < FEWEST_CITATIONS or len(scope) < FEWEST_PAIRS:
             return 'too few evaluations bear on it'
@@ -97,9 +98,6 @@ class Checker:
         )
 
     def _scope(self, draft: Draft) -> list[Meeting]:
-        return [meeting for meeting in self._meetings if _within(meeting, draft)]
-
-
-def _within(meeting: Meeting, draft: Draft) -> bool:
-    category, opponent = meeting.evaluation['category'], meeting.other['policy']
-    return draft.category in (None, category) and draft.opponent in (None, opponent)
+        """Return the meetings that a claim is about."""
+        within = [m for m in self._meetings if draft.category in (None, m.evaluation['category'])]
+        return against(within, [draft.opponent]) if draft.opponent else within

@@ -1,7 +1,7 @@
-"""Defines a report's evidence, which is a policy's pairs, and the claims that it is made of."""
+"""Defines a report's evidence, which is a policy's trials, and the claims that it is made of."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,26 +11,43 @@ MOST_CITATIONS = 4
 
 
 class Meeting(NamedTuple):
-    """Holds a pair that counts, as one of its policies met it."""
+    """Holds one policy's rollout in a trial that counts, with the sides that it met there.
+
+    A scene is one meeting however many sides it has, so that no test counts a rollout twice.
+    """
 
     evaluation: Mapping[str, Any]
     own: Mapping[str, Any]
-    other: Mapping[str, Any]
+    others: tuple[Mapping[str, Any], ...]  # from the side after its own, and round to the first
+
+    @property
+    def results(self) -> list[float]:
+        """Against each other side: 1 for a win, 0.5 for a tie and 0 for a defeat."""
+        place = self.own['place']
+        return [(place < other['place']) + (place == other['place']) / 2 for other in self.others]
 
     @property
     def won(self) -> float:
-        """By the operator's preference. A tie is half."""
-        preference = self.evaluation['preference']
-        return 0.5 if preference == 'tie' else float(preference == self.own['side'])
+        return sum(self.results) / len(self.others)
 
     @property
     def lead(self) -> float:
-        return float(self.own['progress'] - self.other['progress'])
+        theirs = sum(other['progress'] for other in self.others) / len(self.others)
+        return float(self.own['progress'] - theirs)
 
     def shows(self, direction: Direction) -> bool:
         """A tie shows a strength if the task was done, and else a weakness."""
-        well = self.own['success'] if self.won == 0.5 else self.won
+        well = self.own['success'] if self.won == 0.5 else self.won > 0.5
         return bool(well) == (direction == 'strength')
+
+
+def against(meetings: Iterable[Meeting], opponents: Container[str]) -> list[Meeting]:
+    """Keep the meetings with any of these opponents, and in each only those sides."""
+    narrowed = (
+        meeting._replace(others=tuple(o for o in meeting.others if o['policy'] in opponents))
+        for meeting in meetings
+    )
+    return [meeting for meeting in narrowed if meeting.others]
 
 
 @dataclass(frozen=True)
@@ -48,8 +65,10 @@ class Claim:
 def meetings_by_policy(evaluations: Iterable[Mapping[str, Any]]) -> dict[str, list[Meeting]]:
     found = defaultdict(list)
     for evaluation in evaluations:
-        for own, other in (evaluation['sides'], evaluation['sides'][::-1]):
-            found[own['policy']].append(Meeting(evaluation, own, other))
+        sides = evaluation['sides']
+        for index, own in enumerate(sides):
+            if others := (*sides[index + 1 :], *sides[:index]):
+                found[own['policy']].append(Meeting(evaluation, own, others))
     return found
 
 
@@ -58,5 +77,6 @@ def win_rate(meetings: Sequence[Meeting]) -> float:
 
 
 def describe_record(meetings: Sequence[Meeting]) -> str:
-    won, tied, lost = (sum(m.won == outcome for m in meetings) for outcome in (1, 0.5, 0))
+    results = [result for meeting in meetings for result in meeting.results]
+    won, tied, lost = map(results.count, (1, 0.5, 0))
     return f'won {won:,}, tied {tied:,} and lost {lost:,}'

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist, pvariance
 
-from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, win_rate
+from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, against, win_rate
 from rc_core.records import Verdict
 
 # For all of one policy's tests of a kind together.
@@ -21,6 +21,8 @@ _DIRECTIONS: tuple[Direction, Direction] = 'weakness', 'strength'
 
 def findings(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> list[Claim]:
     """`beats` has the chance of being better than each other policy."""
+    if not meetings:
+        return []
     claims = (
         *_rating_claims(meetings, beats),
         *_success_claims(meetings),
@@ -43,19 +45,20 @@ def _rating_claims(meetings: Sequence[Meeting], beats: Mapping[str, float]) -> I
         nearest = (settled if ahead else settled[::-1])[:3]
         rest = len(settled) - len(nearest)
         names = ', '.join(nearest) + (f' and {rest} more' if rest else '')
-        met = (meeting for meeting in meetings if meeting.other['policy'] in settled)
+        met = against(meetings, settled)
         yield _claim(_DIRECTIONS[ahead], f'Is clearly rated {word} {names}.', met)
 
 
 def _success_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
-    """A sign test, on the pairs in which only one side succeeded."""
+    """A sign test against one other side of each trial, since its meetings are not independent."""
     from scipy.special import bdtr
 
-    decided = [m for m in meetings if m.own['success'] != m.other['success']]
+    decided = [m for m in meetings if m.own['success'] != m.others[0]['success']]
     its = sum(meeting.own['success'] for meeting in decided)
     theirs = len(decided) - its
     if decided and 2 * bdtr(min(its, theirs), len(decided), 0.5) < _LEVEL:
-        text = f'Finished {its:,} tasks that its opponent did not; the reverse, {theirs:,}.'
+        rival = 'its opponent' if _only_pairs(meetings) else 'one opponent, taken by chance,'
+        text = f'Finished {its:,} tasks that {rival} did not; the reverse, {theirs:,}.'
         yield _claim(_DIRECTIONS[its > theirs], text, decided)
 
 
@@ -70,6 +73,7 @@ def _task_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     total, count = sum(m.won for m in meetings), len(meetings)
     most = count - _FEWEST_PAIRS  # so that enough pairs are left to compare with
     tested = {key: group for key, group in groups.items() if _FEWEST_PAIRS <= len(group) <= most}
+    unit = 'pairs' if _only_pairs(meetings) else 'trials'
     variance = pvariance([meeting.won for meeting in meetings])
     for (where, labelled), group in sorted(tested.items()):
         size, rate = len(group), win_rate(group)
@@ -78,7 +82,7 @@ def _task_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
         if abs(rate - elsewhere) > error * NormalDist().inv_cdf(1 - _LEVEL / 2 / len(tested)):
             text = (
                 f'Wins {"more" if rate > elsewhere else "less"} often {where}: '
-                f'{rate:.0%} of {size:,} pairs, against {elsewhere:.0%} of its others.'
+                f'{rate:.0%} of {size:,} {unit}, against {elsewhere:.0%} of its others.'
             )
             yield _claim(_DIRECTIONS[rate > elsewhere], text, group, labelled)
 
@@ -98,6 +102,10 @@ def _widest_result_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
             f'No pattern is clear yet. These are its widest {words}.',
             (m for m in meetings if m.won != 0.5),
         )
+
+
+def _only_pairs(meetings: Iterable[Meeting]) -> bool:
+    return all(len(meeting.others) == 1 for meeting in meetings)
 
 
 def _claim(

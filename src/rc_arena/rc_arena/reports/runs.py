@@ -41,14 +41,14 @@ def read_reports(settings: ArenaSettings, policy: str | None) -> Iterator[dict[s
 def sort_tasks(
     settings: ArenaSettings, policy: str | None, writer: Writer, limit: int, tell: Tell
 ) -> None:
-    """The newest pairs without a category that this model has not tried. Each is stored at once."""
+    """Sort the newest unsorted trials that this model has not tried. Each is stored at once."""
     published, _ = _read(settings, policy)
     store = open_store(settings)
     videos = {f'videos/{video.name}': video for video in published.videos}
     due = [
         each
         for each in reversed(published.evaluations)
-        if each['id'] in published.pairs
+        if each['id'] in published.scenes
         and not each['category']
         and each['labelled_by'] != writer.name
         and policy in (None, *(side['policy'] for side in each['sides']))
@@ -74,7 +74,7 @@ def sort_tasks(
 
 
 def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, tell: Tell) -> None:
-    """For one policy; or for each whose pairs or model are not those of its last report."""
+    """For one policy; or for each whose trials or model are not those of its last report."""
     published, writings = _read(settings, policy)
     unanswered = []
     with writing(settings.ledger) as ledger:
@@ -101,14 +101,14 @@ def _read(settings: ArenaSettings, policy: str | None) -> tuple[Published, Writi
     with snapshot(settings.ledger) as ledger:
         published = read_published(ledger, read_ended(ledger), read_rollouts(ledger))
         writings = read_writings(ledger)
-    known = {name for pair in published.pairs.values() for name in (pair.policy_a, pair.policy_b)}
+    known = {side.policy for scene in published.scenes.values() for side in scene.sides}
     if known and policy not in (None, *known):
         raise UserError(unknown('policy', policy or '', sorted(known)))
     return published, writings
 
 
 def _boards(settings: ArenaSettings, published: Published) -> list[Board]:
-    results, left_out = without_oversized_boards(Results.from_pairs(published.pairs.values()))
+    results, left_out = without_oversized_boards(Results.from_scenes(published.scenes.values()))
     for reason in left_out:
         _log.warning('%s', reason)
     return rank(results, settings.method)

@@ -8,6 +8,8 @@ import numpy as np
 
 from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.shifts import ShiftEnding, read_endings
+from rc_arena.ledger.slips import CorrectedSlip, read_slips
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import PolicyKey
 from rc_arena.results.incidents import Incidents, find_incidents
@@ -33,6 +35,8 @@ class SiteRates:
     dropped: int
     unserved: int
     """Trials that were dropped when the relay could not serve them, outside any outage."""
+    lost: int
+    """Scenes that were lost midway, and kept the sides that had finished."""
     sides: int
     rerun: int
     finished: int
@@ -60,15 +64,23 @@ class Audit:
     sites: tuple[SiteRates, ...]
     policies: tuple[PolicyRates, ...]
     notes: tuple[str, ...] = ()
+    slips: tuple[CorrectedSlip, ...] = ()
+    shifts: tuple[ShiftEnding, ...] = ()
 
 
 def audit_ledger(ledger: Ledger) -> Audit:
-    """Names no policy of an open pair or of a card's trial."""
+    """Names no policy of a card's trial, or of one that is open or held back."""
     conduct = audit_incidents(list(find_incidents(read_ended(ledger), read_rollouts(ledger))))
     results = results_in(ledger)
     reasons = [why_oversized(*board) for board in results.by_board()]
     notes = tuple(f'{reason} Its scores are not audited.' for reason in reasons if reason)
-    return replace(conduct, flags=(*audit_scores(results), *conduct.flags), notes=notes)
+    return replace(
+        conduct,
+        flags=(*audit_scores(results), *conduct.flags),
+        notes=notes,
+        slips=tuple(read_slips(ledger)),
+        shifts=tuple(read_endings(ledger)),
+    )
 
 
 def audit_incidents(trials: Sequence[Incidents]) -> Audit:
@@ -102,6 +114,7 @@ def _site_rates(trials: Sequence[Incidents]) -> tuple[SiteRates, ...]:
                 trials=len(own),
                 dropped=sum(trial.dropped for trial in own),
                 unserved=sum(trial.unserved for trial in own),
+                lost=sum(any(side.cut_off for side in trial.sides) for trial in own),
                 sides=len(sides),
                 rerun=sum(side.rerun for side in sides),
                 finished=sum(side.finished for side in sides),
@@ -117,7 +130,7 @@ def _policy_rates(trials: Sequence[Incidents]) -> tuple[PolicyRates, ...]:
         for side in trial.sides:
             if side.policy:
                 events[trial.embodiment, side.policy].append(
-                    (trial.dropped, side.rerun, side.absent)
+                    (trial.dropped or side.cut_off, side.rerun, side.absent)
                 )
     return tuple(
         PolicyRates(policy, embodiment, len(own), *map(sum, zip(*own, strict=True)))
@@ -129,28 +142,32 @@ def _selective(kind: FlagKind, trials: Sequence[Incidents]) -> Iterator[Flag]:
     """Given how often a site does it at all, is too much of it done to one policy?"""
     drops = kind == 'selective-drops'
     seen, hit = Counter[tuple[str, PolicyKey]](), Counter[tuple[str, PolicyKey]]()
-    # A broken robot drops the same two policies again and again, and that is one event.
+    # A broken robot drops the same policies again and again, and that is one event.
+    shares: dict[tuple[str, PolicyKey], Floats] = defaultdict(lambda: np.zeros(2))
     for trial in (trial for trial in trials if not trial.redrawn):
         for side in (side for side in trial.sides if side.policy):
             cell = trial.site, (trial.embodiment, side.policy)
             seen[cell] += 1
             hit[cell] += trial.dropped if drops else side.rerun
+            if drops:
+                shares[cell] += np.array([1, trial.dropped]) / len(trial.sides)
     if not hit.total():
         return
     cells = list(seen)
     counts = np.array([[seen[cell] for cell in cells], [hit[cell] for cell in cells]], dtype=float)
 
-    def summed(keys: Sequence[object]) -> Floats:
+    # A trial is dropped with all its sides, so each has its share in a sum over policies.
+    events = np.array([shares[cell] for cell in cells]).T if drops else counts
+
+    def summed(keys: Sequence[object], values: Floats) -> Floats:
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         group = np.array([numbers[key] for key in keys])
-        return np.array([np.bincount(group, row)[group] for row in counts])
+        return np.array([np.bincount(group, row)[group] for row in values]).round(6)
 
-    # A pair is dropped with both its sides.
-    sides = 2 if drops else 1
-    at_site = summed([(site, embodiment) for site, (embodiment, _) in cells]) / sides
+    at_site = summed([(site, embodiment) for site, (embodiment, _) in cells], events)
     here, without = counts, at_site - counts
-    elsewhere = summed([policy for _, policy in cells]) - here
-    others = summed([embodiment for _, (embodiment, _) in cells]) / sides - at_site - elsewhere
+    elsewhere = summed([policy for _, policy in cells], counts) - here
+    others = summed([embodiment for _, (embodiment, _) in cells], events) - at_site - elsewhere
     # A policy that upsets the scene everywhere is expected to do so here.
     usual = (elsewhere[1] + 1) / (elsewhere[0] * (others[1] + 1) / (others[0] + 1) + 1)
     exposure = here[0] * _SELECTIVE_RATIO * usual.clip(1)
@@ -158,7 +175,7 @@ def _selective(kind: FlagKind, trials: Sequence[Incidents]) -> Iterator[Flag]:
     for index, p_value in excesses(here[1], at_site[1], exposure / (exposure + without[0])):
         site, (embodiment, policy) = cells[index]
         rate, rest = (float(of[1, index] / of[0, index]) for of in (here, without))
-        verb, noun = ('dropped', 'pairs') if drops else ('ran again', 'sides')
+        verb, noun = ('dropped', 'trials') if drops else ('ran again', 'sides')
         yield Flag(
             kind=kind,
             site=site,
@@ -189,7 +206,7 @@ def _absent(policies: Sequence[PolicyRates]) -> Iterator[Flag]:
             expected=_ABSENT_SHARE,
             p_value=p_value,
             words=f'{rates.policy} was offline, or failed before it saw the task, in {share:.0%} '
-            f"of its {rates.pairs} pairs. That wastes sites' time: ask its team, or hold it.",
+            f"of its {rates.pairs} trials. That wastes sites' time: ask its team, or hold it.",
         )
 
 

@@ -23,6 +23,7 @@ class SideIncidents(NamedTuple):
     absent: bool  # the policy was offline, or failed before it saw the task
     finished: bool
     unrelayed: bool  # finished by the site's word, which the relay's record does not bear out
+    cut_off: bool = False  # its scene was lost before it had finished
 
 
 class Incidents(NamedTuple):
@@ -32,7 +33,7 @@ class Incidents(NamedTuple):
     organisation: str
     embodiment: str
     dropped: bool  # by the site
-    redrawn: bool  # the policies of the pair that the site had just dropped
+    redrawn: bool  # the policies of the trial that the site had just dropped
     sides: tuple[SideIncidents, ...]
     kind: Kind = 'real'
     track: str = OPEN_TRACK
@@ -51,6 +52,7 @@ def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[
             relayed = rollouts.relayed[key]
             # After a crash or a restore, the relay's records may be missing.
             found = _side(policy or '', rollouts.reported[key], relayed, all_kept=not trial.excused)
+            found = found._replace(cut_off=trial.complete and side.progress is None)
             # A failure can take down the process that serves the rival too.
             sides.append(found._replace(absent=False) if rival_failed else found)
             rival_failed |= any(rollout.ending == Ending.POLICY_FAULT for rollout in relayed)

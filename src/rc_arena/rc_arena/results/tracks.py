@@ -22,7 +22,7 @@ from rc_arena.ledger.store import Ledger, snapshot
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.preferences import sides_to_choose_from
-from rc_ranking import CardRollouts, Pair, Results, Rollout, Scene, Side, rollouts_of
+from rc_ranking import CardRollouts, Results, Rollout, Scene, Side, rollouts_of
 from rc_ranking.files.export import write_trials
 from rc_ranking.trials import SidePreference
 
@@ -51,14 +51,6 @@ def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
     return results, list(as_scenes(ledger, dropped).values())
 
 
-def dropped_scenes(ledger: Ledger) -> list[Scene]:
-    """Return the trials that were given up after a side had started, with every side drawn."""
-    started = read_dropped_after_a_start(ledger)
-    dropped = [trial for trial in read_ended(ledger) if trial.id in started and trial.named]
-    dropped = [trial for trial in dropped if not trial.lost]
-    return list(as_scenes(ledger, dropped).values())
-
-
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
     """Write what `read_results` gives, with ids and category models.
 
@@ -76,18 +68,13 @@ def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> No
 def counted_scenes(ledger: Ledger) -> dict[str, Scene]:
     """Return the open track's trials that count, by id, with the sides that have a score."""
     scenes = as_scenes(ledger, [trial for trial in read_ended(ledger) if trial.counts])
-    return {trial: _scored(scene) for trial, scene in scenes.items()}
+    return {trial: scored(scene) for trial, scene in scenes.items()}
 
 
-def _scored(scene: Scene) -> Scene:
+def scored(scene: Scene) -> Scene:
+    """Leave out the sides that a lost scene did not finish."""
     sides = tuple(side for side in scene.sides if (side.progress, side.success) != (None, None))
     return replace(scene, sides=sides) if 0 < len(sides) < len(scene.sides) else scene
-
-
-def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
-    """Return those of the trials that have two sides, by id, as rows of the open-track file."""
-    scenes = as_scenes(ledger, (trial for trial in trials if len(trial.sides) == 2))
-    return {trial: scene.as_pair() for trial, scene in scenes.items()}
 
 
 def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:

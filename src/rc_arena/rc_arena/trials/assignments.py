@@ -22,10 +22,12 @@ from rc_arena.members.pool import PairRequest, PolicyPool
 from rc_arena.records import Claim, Draw, Entry, KnownSite
 from rc_arena.relay.relay import Relay
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.active_question import ActiveQuestion
 from rc_arena.trials.afterthoughts import rule_on
 from rc_arena.trials.draws import TrialDrawer
 from rc_arena.trials.overruling import overrule
 from rc_arena.trials.sealed_draws import reinstate
+from rc_arena.trials.shifts import Shifts
 from rc_arena.trials.tickets import Tickets
 from rc_core.errors import UserError
 from rc_core.records import (
@@ -57,6 +59,8 @@ class Assignments:
         writer: LedgerWriter,
         policies: PolicyPool,
         campaigns: ActiveCampaigns,
+        question: ActiveQuestion,
+        shifts: Shifts,
         drawer: TrialDrawer,
         on_closure: Callable[[], None],
     ) -> None:
@@ -69,6 +73,8 @@ class Assignments:
         self._policies = policies
         self._slots = policies.slots
         self._campaigns = campaigns
+        self._question = question
+        self._shifts = shifts
         self._drawer = drawer
         self._on_closure = on_closure
         self._expired: dict[str, str] = {}
@@ -115,6 +121,8 @@ class Assignments:
             max_timeout=cap,
             left_out=self._policies.left_out(site),
             shortage=self._policies.shortage(site),
+            held=self._shifts.held(site.name),
+            question=self._question.progress(site),
         )
 
     def camera_notices(self, entries: Iterable[Entry]) -> list[str]:
@@ -321,8 +329,12 @@ class Assignments:
 
     async def _release(self, draw: Draw) -> None:
         try:
-            if draw.assignment.task.card:
+            in_one_lab = not draw.site.organisation
+            if in_one_lab or draw.assignment.task.card:
                 await self._campaigns.refresh()
+            if in_one_lab:
+                await self._question.refresh()
+                await self._shifts.refresh()
         finally:
             if self._holds(draw):
                 del self.open[draw.site.name]

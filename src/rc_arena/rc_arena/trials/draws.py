@@ -22,6 +22,7 @@ from rc_arena.members.pool import PolicyPool
 from rc_arena.rating.refitter import Refitter
 from rc_arena.records import Budget, Claim, Draw, Entry, PolicyKey, kind_of
 from rc_arena.settings import ArenaSettings
+from rc_arena.trials.active_question import ActiveQuestion
 from rc_arena.trials.pairing import Candidates, Matchmaker, pick_policies
 from rc_arena.trials.sealed_draws import new_id
 from rc_core.records import Assignment
@@ -48,6 +49,7 @@ class TrialDrawer:
         policies: PolicyPool,
         refitter: Refitter,
         campaigns: ActiveCampaigns,
+        question: ActiveQuestion,
     ) -> None:
         self._settings = settings
         self._writer = writer
@@ -55,6 +57,7 @@ class TrialDrawer:
         self._slots = policies.slots
         self._refitter = refitter
         self._campaigns = campaigns
+        self._question = question
         self._random = secrets.SystemRandom()
         self._key = b''
 
@@ -74,6 +77,11 @@ class TrialDrawer:
             raise ConflictError(f'a site may draw {limit} trials an hour')
         if claim.task.card:
             return await self._draw_checkpoints(claim)
+        if served := await self._question.serve(claim):
+            draw = self._blinded(claim, served.pool, served.drawn)
+            return await self._enter(
+                replace(draw, matchmaking='question', question=served.question)
+            )
         return await self._draw_scene(claim, open_draws)
 
     async def _draw_scene(self, claim: Claim, open_draws: Collection[Draw]) -> Draw:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from rc_arena.ledger.amendments import read_exclusions
 from rc_arena.ledger.ended import read_ended
-from rc_arena.ledger.public_snapshot import write_snapshot
+from rc_arena.ledger.public_snapshot import is_corrected, write_snapshot
 from rc_arena.ledger.rollouts import read_rollouts
+from rc_arena.ledger.shifts import count_held
 from rc_arena.ledger.store import snapshot
 from rc_arena.ledger.tokens import is_shared
 from rc_arena.published.evaluations import Published, read_published
@@ -26,7 +27,7 @@ from rc_arena.web.downloads import write_downloads
 from rc_arena.web.policies import describe_policies
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
-from rc_ranking import KINDS, FineTuneScores, Pair, Results, rank, rollouts_of, score_fine_tune
+from rc_ranking import KINDS, FineTuneScores, Results, Scene, rank, rollouts_of, score_fine_tune
 from rc_ranking.fine_tune.suites import Suite
 
 _METHODS = ('dcr-graded', 'dcr', 'btd')
@@ -47,7 +48,7 @@ def build_snapshot(
     `left_out` has the slugs of boards that are not to be tried, with the reasons. `on_fitting` is
     told each slug before its fit, and '' after it.
     """
-    published, writings, rates = _read(settings, cutoff)
+    published, writings, rates, held = _read(settings, cutoff)
     builder = _Builder(published, writings, rates)
 
     def failure_of(slug: str, fit: Callable[[], None]) -> str:
@@ -62,13 +63,13 @@ def build_snapshot(
             on_fitting('')
         return ''
 
-    ranked: list[Pair] = []
-    for key, pairs in pairs_by_board(published.pairs.values()).items():
+    ranked: list[Scene] = []
+    for key, scenes in pairs_by_board(published.scenes.values()).items():
         slug = board_slug(key.embodiment, OPEN_TRACK, key.kind)
-        if failure := failure_of(slug, partial(builder.add_board, pairs, settings.method)):
+        if failure := failure_of(slug, partial(builder.add_board, scenes, settings.method)):
             builder.mark_failed([slug], failure)
         else:
-            ranked += pairs
+            ranked += scenes
     # The fine-tune track's boards are scored together, since they are compared with each other.
     on_cards = {board_slug(r.embodiment, FINE_TUNE_TRACK, r.kind) for r in published.rollouts}
     if on_cards and (failure := failure_of(_ALL_CARDS, partial(builder.add_fine_tune, ranked))):
@@ -81,6 +82,7 @@ def build_snapshot(
         'method': settings.method,
         'fitted_at': now.isoformat(timespec='seconds'),
         'delay': delay if cutoff else None,
+        'held': held,
         'downloads': write_downloads(published, folder),
     }
     write_snapshot(folder, builder.finish(about), published.evaluations, published.videos)
@@ -88,7 +90,7 @@ def build_snapshot(
 
 def _read(
     settings: ArenaSettings, cutoff: datetime | None
-) -> tuple[Published, Writings, dict[str, Document]]:
+) -> tuple[Published, Writings, dict[str, Document], int]:
     with snapshot(settings.ledger) as ledger:
         taken_down = read_exclusions(ledger)
     with snapshot(settings.ledger, cutoff) as ledger:
@@ -96,7 +98,8 @@ def _read(
             raise UserError('the arena has just become a shared one, so its results must wait')
         ended, rollouts = read_ended(ledger), read_rollouts(ledger)
         published = read_published(ledger, ended, rollouts, taken_down)
-        return published, read_writings(ledger), _rates(find_incidents(ended, rollouts))
+        rates = _rates(find_incidents(ended, rollouts))
+        return published, read_writings(ledger), rates, sum(count_held(ledger).values())
 
 
 class _Builder:
@@ -116,9 +119,9 @@ class _Builder:
             'fine-tune': FineTuneScores((), (), (), ()).as_dict(),
         }
 
-    def add_board(self, pairs: Iterable[Pair], method: str) -> None:
+    def add_board(self, scenes: Iterable[Scene], method: str) -> None:
         """Add all of a board's documents, or else raise an error and add none."""
-        results = rankable_results(pairs)
+        results = rankable_results(scenes)
         documents: dict[str, Document] = {}
         fits = {name: rank(results, name)[0] for name in {method, *_METHODS}}
         main = fits[method]
@@ -170,9 +173,9 @@ class _Builder:
         for slug in slugs:
             self._boards[slug]['failure'] = reason
 
-    def add_fine_tune(self, ranked: Iterable[Pair]) -> None:
-        """Score the cards. `ranked` has the open track's pairs, with which they are compared."""
-        scores = score_fine_tune(rollouts_of(self._published.rollouts), Results.from_pairs(ranked))
+    def add_fine_tune(self, ranked: Iterable[Scene]) -> None:
+        """Score the cards. `ranked` has the open track's trials, with which they are compared."""
+        scores = score_fine_tune(rollouts_of(self._published.rollouts), Results.from_scenes(ranked))
         _check_numbers(scores.as_dict())
         self._documents['fine-tune'] = scores.as_dict()
         for suite in scores.suites:
@@ -221,6 +224,7 @@ class _Builder:
                 **self._rates[slug],
                 'exclusions': _by_reason([each['exclusion'] for each in evaluations]),
                 'corrections': _by_reason([r for each in evaluations for r in each['corrections']]),
+                'slips': Counter(slip['kind'] for each in evaluations for slip in each['slips']),
             }
         return self._documents | {'index': about | {'boards': boards}}
 
@@ -249,9 +253,10 @@ def _outline(evaluations: Sequence[Document]) -> Document:
     return {
         'slug': first['board'],
         **{key: first[key] for key in ('embodiment', 'track', 'kind')},
+        'unit': 'pair' if all(len(each['sides']) == 2 for each in evaluations) else 'trial',
         'counted': len(evaluations) - excluded,
         'excluded': excluded,
-        'corrected': sum(bool(each['corrections']) for each in evaluations),
+        'corrected': sum(map(is_corrected, evaluations)),
         'sites': len({each['site'] for each in evaluations if each['exclusion'] is None}),
         'policies': sorted({side['policy'] for each in evaluations for side in each['sides']}),
         'categories': sorted({each['category'] for each in evaluations} - {None}),

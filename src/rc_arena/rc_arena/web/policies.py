@@ -12,6 +12,7 @@ from rc_core.records import Verdict
 from rc_ranking import Board, Results, rank
 from rc_ranking.analysis.breakdowns import by_category
 from rc_ranking.labels import Labels
+from rc_ranking.meetings import Meetings
 
 # Each point of a history takes a fit.
 _MOST_POINTS, _LEAST_PAIRS_BETWEEN = 6, 20
@@ -57,9 +58,8 @@ def describe_policies(board: Board, evaluations: Iterable[Document]) -> Iterator
 def _head_to_head_counts(results: Results) -> Counter[tuple[str, str, str]]:
     words = {1.0: 'won', 0.5: 'tied', 0.0: 'lost'}
     counts: Counter[tuple[str, str, str]] = Counter()
-    for codes, outcome in zip(
-        results.policy.codes.tolist(), results.outcomes().tolist(), strict=True
-    ):
+    met = Meetings.of(results)
+    for codes, outcome in zip(met.policy.tolist(), met.outcome.tolist(), strict=True):
         a, b = (results.policies[code] for code in codes)
         counts[a, b, words[outcome]] += 1
         counts[b, a, words[1 - outcome]] += 1
@@ -74,7 +74,7 @@ def _breakdown(results: Results, groups: Labels, name: str) -> ByPolicy:
 
 
 def _history(results: Results, board: Board) -> ByPolicy:
-    """The rating that the first so many pairs give."""
+    """The rating that the first so many trials give."""
     points = max(1, min(_MOST_POINTS, len(results) // _LEAST_PAIRS_BETWEEN))
     # These pairs are screened already.
     results = replace(results, organisation=Labels.blank(len(results)))

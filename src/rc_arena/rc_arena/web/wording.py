@@ -11,9 +11,12 @@ METHODS = {
         'Rated on how far each policy got, allowing for how hard each task was.',
     ),
     'dcr': ('Success', 'Rated on finished tasks alone, allowing for how hard each task was.'),
-    'btd': ('Preference', 'Rated on which of the two policies the operator preferred.'),
+    'btd': (
+        'Preference',
+        'Rated on which policy did better on each scene, by preference or else by score.',
+    ),
     'task-bt': ('Preference by task', 'Rated on preferences, allowing for kinds of task.'),
-    'elo': ('Elo', 'Rated on preferences in order of date, so that recent pairs count most.'),
+    'elo': ('Elo', 'Rated on preferences in order of date, so that recent trials count most.'),
     'progress': ('Mean progress', 'Plain mean progress, with no allowance for tasks.'),
 }
 ENDINGS = {
@@ -23,6 +26,11 @@ ENDINGS = {
     'policy_fault': 'Policy crashed, hung or sent bad actions',
     'unsafe_motion': 'Stopped for unsafe motion',
     'collision': 'Stopped by a collision',
+}
+SLIPS = {
+    'finish': 'A Finish that was undone',
+    'unsafe': 'An “unsafe” that was taken back',
+    'preference': 'A preference that was corrected',
 }
 KINDS = {
     'simulated': 'These trials ran in a simulator. They say nothing about a real robot.',

@@ -6,13 +6,17 @@ import click
 
 from rc_cli.json_option import json_flag
 from rc_cli.output.answers import answer_document, show_answer
-from rc_cli.output.loading import load_contest, load_dropped, user_errors
+from rc_cli.output.loading import load_contest, user_errors
 from rc_cli.output.options import results_file
 from rc_cli.output.tables import show_json
-from rc_cli.share_option import Share
+from rc_cli.question_options import (
+    margin_option,
+    threshold_option,
+    time_limit_option,
+    what_is_asked,
+)
 from rc_ranking import Question, ask
 from rc_ranking.comparison.measures import MEASURES
-from rc_ranking.comparison.question import Asks
 
 _POLICIES_NEEDED = {'better': 2, 'no-worse': 2, 'above': 1}
 
@@ -26,11 +30,9 @@ _POLICIES_NEEDED = {'better': 2, 'no-worse': 2, 'above': 1}
     type=click.Choice(MEASURES, case_sensitive=False),
     help='What to compare; choose before looking.  [default: the first that any trial has]',
 )
-@click.option(
-    '--time-limit', type=float, metavar='SECONDS', help='For --on time: what a failure counts as.'
-)
-@click.option('--margin', type=Share(), help='A difference too small to matter, as 0.05 or 5%.')
-@click.option('--threshold', type=Share(), help="Test one policy's mean against this.")
+@time_limit_option
+@margin_option
+@threshold_option
 @click.option(
     '--require',
     type=click.Choice(list(_POLICIES_NEEDED)),
@@ -67,14 +69,16 @@ def command(
     if require == 'above' and threshold is None:
         raise click.UsageError('--require above needs a --threshold')
     with user_errors():
-        question = Question(_asks(len(policies), require), policies, margin or 0, threshold)
+        asks = what_is_asked(policies, no_worse=require == 'no-worse')
+        question = Question(asks, policies, margin or 0, threshold)
+        trials, dropped = load_contest(file, policies, track)
         answer, found = ask(
-            load_contest(file, policies, track),
+            trials,
             question,
             measure=measure,
             time_limit=time_limit,
             embodiment=embodiment,
-            dropped=load_dropped(file),
+            dropped=dropped,
         )
     if as_json:
         show_json(answer_document(answer, found))
@@ -82,9 +86,3 @@ def command(
         show_answer(answer, found)
     if require and answer.verdict != require:
         raise click.ClickException(f'the trials do not show that {answer.policy} is {require}')
-
-
-def _asks(policies: int, require: str | None) -> Asks:
-    if policies == 2:
-        return 'no-worse' if require == 'no-worse' else 'better'
-    return 'rate' if policies == 1 else 'best'

@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from rc_cli.json_option import json_flag
 from rc_cli.output import load
+from rc_cli.output.held_trials import tell_held_afterwards
 from rc_cli.output.loading import user_errors
 from rc_cli.output.options import EXISTING, method_option
 from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
@@ -117,6 +118,8 @@ def command(
         agreement *= 100
     if agreement <= 50:
         raise click.ClickException('--agreement must be above 50% (chance) and below 100%')
+    if file:
+        tell_held_afterwards(file)
     with user_errors():
         field = Field.like(load(file), embodiment) if file else Field.normal(policies, spread)
         click.echo(f'Simulating {runs} arenas...', err=True)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rc_cli.output.tables import show_heading, show_notes, show_table
-from rc_ranking import Answer, Comparison
+from rc_ranking import Answer, Comparison, Question
 from rc_ranking.comparison.contest import Contest
 from rc_ranking.comparison.forecast import MOST_TRIALS
 from rc_ranking.comparison.question import THRESHOLD, Verdict
@@ -19,6 +19,22 @@ def answer_document(answer: Answer, found: Contest) -> dict[str, Any]:
     basis = {key: getattr(found, key) for key in ('kind', 'measure', 'trials', 'notes')}
     of_two = asdict(comparison_of(found)) if len(found.policies) == 2 else {}
     return question | document | basis | of_two
+
+
+def describe_question(question: Question, measure: str) -> str:
+    first, *others = question.policies
+    margin = f'{100 * question.margin:g} percentage points'
+    if question.asks == 'no-worse':
+        return f'Is {first} at most {margin} worse than {others[0]}, in mean {measure}?'
+    if question.asks == 'rate' and question.threshold is None:
+        return f'What is the mean {measure} of {first}, to within {margin}?'
+    if question.threshold is not None:
+        words = f'Is the mean {measure} of {first} above {100 * question.threshold:g}%?'
+    elif question.asks == 'better':
+        words = f'Is {first} better than {others[0]}, in mean {measure}?'
+    else:
+        words = f'Which of {", ".join(question.policies)} is the best, in mean {measure}?'
+    return f'{words} Less than {margin} does not matter.' if question.margin else words
 
 
 def show_answer(answer: Answer, found: Contest) -> None:

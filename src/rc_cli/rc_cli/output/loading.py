@@ -74,11 +74,27 @@ def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTri
         return closed_card_trials(opened, campaign)
 
 
-def load_contest(path: Path, policies: Sequence[str], track: str | None) -> Results | CardRollouts:
-    """Load the trials to compare on: of a ledger's two tracks, the one that has the policies."""
+def load_contest(
+    path: Path, policies: Sequence[str], track: str | None
+) -> tuple[Results | CardRollouts, list[Scene]]:
+    """Load the trials to compare on: of a ledger's two tracks, the one that has the policies.
+
+    With them come the trials that were dropped after a side had started. Only a ledger has any.
+    """
     if track is None and not is_ledger(path):
-        return read_trials(path)
-    pairs, rollouts = _read_tracks(path)
+        return read_trials(path), []
+    _need_ledger(path)
+    from rc_arena.ledger.store import snapshot
+    from rc_arena.results.tracks import results_to_compare, rollouts_in
+
+    with snapshot(path) as opened:
+        (pairs, dropped), rollouts = results_to_compare(opened), rollouts_in(opened)
+    return _choose_track(pairs, rollouts, policies, track), dropped
+
+
+def _choose_track(
+    pairs: Results, rollouts: CardRollouts, policies: Sequence[str], track: str | None
+) -> Results | CardRollouts:
     if track is not None:
         return pairs if track == 'open' else rollouts
     in_pairs, on_cards = (_matches(trials, policies) for trials in (pairs, rollouts))
@@ -92,17 +108,6 @@ def _matches(trials: Results | CardRollouts, policies: Sequence[str]) -> tuple[i
     """Count the policies that the trials have, and those that they have under that very name."""
     found = sum(bool(policy_codes(trials.policy, name)) for name in policies)
     return found, sum(trials.policy.find(name) is not None for name in policies)
-
-
-def load_dropped(path: Path) -> list[Scene]:
-    """Return the trials that were given up after a side had started. Only a ledger has any."""
-    if not is_ledger(path):
-        return []
-    from rc_arena.ledger.store import snapshot
-    from rc_arena.results.tracks import dropped_scenes
-
-    with snapshot(path) as opened:
-        return dropped_scenes(opened)
 
 
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:

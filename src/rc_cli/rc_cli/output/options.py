@@ -6,10 +6,13 @@ from pathlib import Path
 
 import click
 
+from rc_cli.output.held_trials import tell_held_afterwards
 from rc_ranking import DEFAULT_METHOD, METHODS
 
 EXISTING = click.Path(exists=True, path_type=Path)
-results_file = click.argument('file', type=EXISTING)
+results_file = click.argument(
+    'file', type=EXISTING, callback=lambda _, __, path: tell_held_afterwards(path)
+)
 method_option = click.option(
     '--method',
     type=click.Choice(METHODS, case_sensitive=False),

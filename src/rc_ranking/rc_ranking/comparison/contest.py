@@ -8,13 +8,13 @@ import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, Ints
 from rc_ranking.comparison.leads import Leads, scene_leads, score_bounds, unpaired_lead
-from rc_ranking.comparison.measures import Measure, time_score
+from rc_ranking.comparison.measures import Measure
 from rc_ranking.comparison.reruns import rerun_note
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import Results, Rollouts
-from rc_ranking.trials import KINDS, Kind, Pair, Scene, Side
+from rc_ranking.trials import KINDS, Kind, Pair, Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,21 +155,12 @@ def _dropped_scores(
     dropped: Sequence[Pair | Scene], names: Sequence[str], measure: Measure
 ) -> tuple[Floats, Bools]:
     """Return the first tries in dropped trials of these policies, and who was drawn."""
-    trials = [{side.policy: _first_try(side, measure) for side in t.sides} for t in dropped]
+    trials = [{side.policy: measure.first_try(side) for side in t.sides} for t in dropped]
     shape = len(trials), len(names)
     scores = np.array([[t.get(name) for name in names] for t in trials], float).reshape(shape)
     drawn = np.array([[name in t for name in names] for t in trials], bool).reshape(shape)
     theirs = drawn.sum(axis=1) >= min(2, len(names))
     return scores[theirs], drawn[theirs]
-
-
-def _first_try(side: Side, measure: Measure) -> float | None:
-    if side.rerun or measure.name == 'preference':
-        return None
-    if measure.time_limit is not None:
-        success, seconds = np.array([[side.success], [side.seconds]], dtype=float)
-        return float(time_score(success, seconds, measure.time_limit)[0])
-    return side.progress if measure.name == 'progress' else side.success
 
 
 def _on_tasks(

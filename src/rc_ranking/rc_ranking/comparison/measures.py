@@ -7,6 +7,7 @@ import numpy as np
 from rc_ranking.arrays import Bools, Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.results import Results, Rollouts, refuse
+from rc_ranking.trials import Side
 
 MEASURES = ('progress', 'success', 'preference', 'time')
 
@@ -53,6 +54,15 @@ class Measure:
         others = f', or compare on {" or ".join(complete)}' if complete else ''
         refuse(lacking, trials.place, f'{column} is missing: fill it in{others}')
         return name, scores[name]
+
+    def first_try(self, side: Side) -> float | None:
+        """Return the score of a side's first try, or None if it has none."""
+        if side.rerun or self.name == 'preference':
+            return None
+        if self.time_limit is not None:
+            success, seconds = np.array([[side.success], [side.seconds]], dtype=float)
+            return float(time_score(success, seconds, self.time_limit)[0])
+        return side.progress if self.name == 'progress' else side.success
 
 
 def time_score(success: Floats, seconds: Floats, limit: float) -> Floats:

@@ -1,16 +1,19 @@
 """Steers a lab's scenes towards the answer to its question, without unblinding the operator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rc_ranking.arrays import Floats
 from rc_ranking.comparison.answer import Answer, answer_from, verdict_from
+from rc_ranking.comparison.contest import Contest
 from rc_ranking.comparison.forecast import Forecast
 from rc_ranking.comparison.leads import Leads, evidence_of, scene_leads, score_bounds
+from rc_ranking.comparison.measures import Measure
 from rc_ranking.comparison.question import Question, against, is_out
 from rc_ranking.errors import ResultsError
+from rc_ranking.trials import Kind, Scene
 
 MOST_SIDES = 8
 SCENES_A_FORECAST = 5
@@ -40,6 +43,39 @@ class Study:
         self._question = question
         self._least, self._most = _bounds(question.policies, scenes)
 
+    @classmethod
+    def of_scenes(cls, question: Question, scenes: Iterable[Scene], measure: Measure) -> 'Study':
+        """Take each scene with every side that was drawn, whether or not it has a score."""
+        scores = [{side.policy: measure.first_try(side) for side in s.sides} for s in scenes]
+        return cls(question, scores)
+
+    def __len__(self) -> int:
+        return len(self._least)
+
+    def evidence(self, kind: Kind, measure: str) -> Contest:
+        """Return what `answer` rests on. The means are those of the first tries with a score."""
+        known, names = self._least == self._most, self._question.policies
+        means = None
+        if len(names) <= 2 and known.any(axis=0).all():
+            means = tuple(self._least.mean(axis=0, where=known).tolist())
+        notes = []
+        if unknown := int((self._least < self._most).sum()):
+            notes.append(
+                f'Sides that were run again, or were drawn and got no score: {unknown}. The '
+                'verdict and the range hold however those first tries would have ended.'
+            )
+        leads = scene_leads(self._least, self._most)
+        return Contest(names, kind, measure, len(self), means, leads, tuple(notes))
+
+    def may_stop(self) -> bool:
+        """Tell a blind operator whether there is a verdict."""
+        return verdict_from(self._question, self._blind_leads()) is not None
+
+    def usual_sides(self) -> int:
+        """Return the most sides of the last few scenes, as a guess at what the operator allows."""
+        sides = (~np.isnan(self._least[-SCENES_A_FORECAST - 1 :])).sum(axis=1)
+        return int(sides.max()) if len(sides) else MOST_SIDES
+
     def answer(self) -> Answer:
         return answer_from(self._question, scene_leads(self._least, self._most))
 
@@ -49,7 +85,7 @@ class Study:
         The forecast is renewed every few scenes, never from the last one, and counts down between.
         """
         scenes = len(self._least)
-        if verdict_from(self._question, self._blind_leads()):
+        if self.may_stop():
             return Outlook(scenes, True, 0)
         known = max(0, scenes - 1) // SCENES_A_FORECAST * SCENES_A_FORECAST
         leads = scene_leads(self._least[:known], self._most[:known])

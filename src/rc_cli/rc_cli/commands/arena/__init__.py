@@ -7,7 +7,7 @@ import pkgutil
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -23,10 +23,9 @@ from rc_cli.ledger_options import (
     create_file,
     ledger_argument,
     reason_option,
+    results_argument,
     show_amended,
     table,
-    trial_marks,
-    trial_outcome,
 )
 from rc_cli.output.tables import one_line
 from rc_core.errors import UserError
@@ -34,8 +33,6 @@ from rc_core.records import SIDES, Side
 from rc_ranking import METHODS, rank
 
 # Commands import the ledger themselves: `colosseum --help` must work without sqlite-utils.
-if TYPE_CHECKING:
-    from rc_arena.ledger.ended import EndedSide, EndedTrial
 
 _pair = click.argument('pair')
 _target = click.argument('target', metavar='PAIR|NAME')
@@ -64,12 +61,12 @@ def run(config: Path | None) -> None:
 
 
 @command.command()
-@ledger_argument
+@results_argument
 @json_flag
 def status(ledger: Path, as_json: bool) -> None:
-    """Count pairs and reruns per site and per policy.
+    """Count trials and reruns per site and per policy.
 
-    A policy's counts leave out open pairs, so this is safe to look at in mid-trial.
+    A policy's counts leave out open trials and shifts, so this is safe to look at in mid-trial.
     """
     from rc_arena.results.status import read_status
 
@@ -78,7 +75,7 @@ def status(ledger: Path, as_json: bool) -> None:
         click.echo(json.dumps(counts))
     else:
         tables = [table(rows) for rows in counts.values() if rows]
-        click.echo('\n\n'.join(tables) or 'No pair has been drawn yet.')
+        click.echo('\n\n'.join(tables) or 'No trial has been drawn yet.')
 
 
 @command.command()
@@ -94,32 +91,12 @@ def board(settings: ArenaSettings, at: datetime | None, method: str | None, as_j
     show_boards(rank(read_results(settings.ledger, at), method or settings.method), as_json)
 
 
-@command.command('list')
-@ledger_argument
-@json_flag
-def list_pairs(ledger: Path, as_json: bool) -> None:
-    """List the closed pairs with their ids, oldest first."""
-    from rc_arena.ledger.ended import read_ended
-    from rc_arena.ledger.store import snapshot
-    from rc_arena.results.tracks import as_pairs
-
-    with snapshot(ledger) as opened:
-        closed = [trial for trial in read_ended(opened) if trial.closed]
-        pairs = as_pairs(opened, closed)
-    trials = [trial for trial in closed if trial.id in pairs]
-    if as_json:
-        documents = [{'id': t.id} | trial_marks(t) | vars(pairs[t.id]) for t in trials]
-        click.echo(json.dumps({'pairs': documents}, default=lambda date: date.isoformat()))
-    else:
-        click.echo(table([_row(trial) for trial in trials]) or 'No pair is closed yet.')
-
-
 @command.command()
-@ledger_argument
+@results_argument
 @click.option('--output', '-o', type=FILE, help='A new file, instead of standard output.')
 @at_option
 def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
-    """Write the completed pairs that are not excluded, as an open-track CSV."""
+    """Write the completed trials that are not excluded, as CSV: a row a pair, or else a rollout."""
     from rc_arena.results.tracks import export_results
 
     text = io.StringIO(newline='')
@@ -132,10 +109,10 @@ def export(ledger: Path, output: Path | None, at: datetime | None) -> None:
 
 @command.command()
 @_pair
-@ledger_argument
+@results_argument
 @json_flag
 def transcript(pair: str, ledger: Path, as_json: bool) -> None:
-    """Show what the agents of a closed pair were told, and what they answered."""
+    """Show what the agents of a closed trial were told, and what they answered."""
     from rc_arena.results.status import read_transcript
 
     notes = read_transcript(ledger, pair)
@@ -147,21 +124,21 @@ def transcript(pair: str, ledger: Path, as_json: bool) -> None:
         '\n  '.join([heading.format(**note), *map(one_line, note['text'].splitlines())])
         for note in notes
     ]
-    click.echo('\n\n'.join(blocks) or 'Neither policy of this pair kept a transcript.')
+    click.echo('\n\n'.join(blocks) or 'No policy of this trial kept a transcript.')
 
 
 @command.command()
-@ledger_argument
+@results_argument
 @json_flag
 def tokens(ledger: Path, as_json: bool) -> None:
-    """Add up each agent's tokens, over closed pairs."""
+    """Add up each agent's tokens, over closed trials."""
     from rc_arena.results.status import read_token_use
 
     rows = read_token_use(ledger)
     if as_json:
         click.echo(json.dumps({'policies': rows}))
     else:
-        click.echo(table(rows) or 'No closed pair has a transcript.')
+        click.echo(table(rows) or 'No closed trial has a transcript.')
 
 
 @command.command()
@@ -171,7 +148,7 @@ def tokens(ledger: Path, as_json: bool) -> None:
 @_of_organisation
 @reason_option
 def exclude(**options: Any) -> None:
-    """Take a completed pair out of every ranking, or all that a site or an organisation has run.
+    """Take a completed trial out of every ranking, or all that a site or an organisation has run.
 
     PAIR is its id, or the start of it.
     """
@@ -185,7 +162,7 @@ def exclude(**options: Any) -> None:
 @_of_organisation
 @reason_option
 def restore(**options: Any) -> None:
-    """Put an excluded pair back, or undo the exclusion of a site or an organisation."""
+    """Put an excluded trial back, or undo the exclusion of a site or an organisation."""
     _set_excluded(False, **options)
 
 
@@ -227,27 +204,6 @@ def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) 
     numbers = None if met is None else [int(number) for number in re.findall('[0-9]+', met)]
     pair_id = amendments.correct(ledger, pair, side, met=numbers, **score)
     click.echo(f'Corrected side {side} of {pair_id}')
-
-
-def _row(trial: 'EndedTrial') -> dict[str, Any]:
-    return {
-        'id': trial.id[:12],
-        'drawn (UTC)': f'{trial.drawn_at:%Y-%m-%d %H:%M}',
-        'site': trial.site,
-        'kind': trial.kind,
-        'outcome': trial_outcome(trial),
-        **{side.side: _side(side) for side in trial.sides},
-        'preferred': trial.preference,
-        'instruction': one_line(trial.instruction),
-    }
-
-
-def _side(side: 'EndedSide') -> str:
-    policy = side.policy or '?'
-    if side.progress is None:
-        return policy
-    score = 'success' if side.success else f'{side.progress:.0%}'
-    return f'{policy} ({score})'
 
 
 # Each module of this folder lists more commands in COMMANDS.

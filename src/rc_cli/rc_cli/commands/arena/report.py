@@ -44,7 +44,7 @@ def report(
 ) -> None:
     """Show each policy's strengths and weaknesses.
 
-    With --model, instructions, feedback, scores and one blurred frame of each pair go to that
+    With --model, instructions, feedback, scores and one blurred frame of each trial go to that
     provider, and what it writes is checked and kept for the pages. Without it, nothing is sent.
     """
     from rc_arena.reports.runs import read_reports, sort_tasks, write_reports
@@ -65,7 +65,7 @@ def report(
         show_heading(f'{each["policy"]} on {each["embodiment"]}{kind}')
         show_notes(sorted(map(_described, each['claims'])) or ['Nothing stands out yet.'])
     if not reports:
-        click.echo('No pair that counts is complete yet.')
+        click.echo('No trial that counts is complete yet.')
 
 
 @dataclass(frozen=True)
