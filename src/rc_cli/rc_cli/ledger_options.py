@@ -9,7 +9,6 @@ import click
 from tabulate import tabulate
 
 from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
-from rc_cli.output.held_trials import tell_held_afterwards
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.yaml_files import names_a_yaml_file
@@ -43,28 +42,8 @@ def find_settings(given: Path | None) -> ArenaSettings:
     return read_settings(path) if is_config else parse(ArenaSettings, {'ledger': path})
 
 
-def _settings_for_results(given: Path | None) -> ArenaSettings:
-    settings = find_settings(given)
-    tell_held_afterwards(settings.ledger)
-    return settings
-
-
 ledger_argument = click.argument(
     'ledger', type=FILE_OR_FOLDER, required=False, callback=lambda _, __, path: find_ledger(path)
-)
-# The next two are for commands that show results, and so say how many trials are held back.
-results_argument = click.argument(
-    'ledger',
-    type=FILE_OR_FOLDER,
-    required=False,
-    callback=lambda _, __, path: tell_held_afterwards(find_ledger(path)),
-)
-arena_argument = click.argument(
-    'settings',
-    metavar='[LEDGER]',
-    type=FILE_OR_FOLDER,
-    required=False,
-    callback=lambda _, __, path: _settings_for_results(path),
 )
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 at_option = click.option(

@@ -145,7 +145,7 @@ def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
     blind = sum(not trial.named for trial in kept)
     corrected = sum(trial.named and bool(trial.corrections) for trial in kept)
     counts = {
-        'Trials that wait until their block is complete, to keep the operator blind': blind,
+        'Trials that wait for the end of their block or shift, to keep the operator blind': blind,
         'Trials that the organiser excluded': len(complete) - len(kept) - repeats,
         'Trials that came after another of the same checkpoint and block': repeats,
         'Trials whose score the organiser corrected': corrected,

@@ -7,16 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rc_cli.json_option import json_flag
-from rc_cli.ledger_options import (
-    FILE,
-    FILE_OR_FOLDER,
-    LEDGER_DEFAULT,
-    find_ledger,
-    ledger_argument,
-    results_argument,
-)
+from rc_cli.ledger_options import FILE, FILE_OR_FOLDER, LEDGER_DEFAULT, find_ledger, ledger_argument
 from rc_cli.output.answers import answer_document, describe_question, show_answer
 from rc_cli.output.loading import user_errors
+from rc_cli.output.options import results_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_cli.question_options import (
     margin_option,

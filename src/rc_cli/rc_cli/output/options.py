@@ -6,12 +6,35 @@ from pathlib import Path
 
 import click
 
+from rc_arena.settings import ArenaSettings
+from rc_cli.ledger_options import FILE_OR_FOLDER, find_ledger, find_settings
 from rc_cli.output.held_trials import tell_held_afterwards
 from rc_ranking import DEFAULT_METHOD, METHODS
 
+
+def _settings_for_results(given: Path | None) -> ArenaSettings:
+    settings = find_settings(given)
+    tell_held_afterwards(settings.ledger)
+    return settings
+
+
 EXISTING = click.Path(exists=True, path_type=Path)
+# With any of these three, a command ends by saying how many trials a shift holds back.
 results_file = click.argument(
     'file', type=EXISTING, callback=lambda _, __, path: tell_held_afterwards(path)
+)
+results_argument = click.argument(
+    'ledger',
+    type=FILE_OR_FOLDER,
+    required=False,
+    callback=lambda _, __, path: tell_held_afterwards(find_ledger(path)),
+)
+arena_argument = click.argument(
+    'settings',
+    metavar='[LEDGER]',
+    type=FILE_OR_FOLDER,
+    required=False,
+    callback=lambda _, __, path: _settings_for_results(path),
 )
 method_option = click.option(
     '--method',

@@ -17,16 +17,15 @@ from rc_cli.ledger_options import (
     FILE,
     FILE_OR_FOLDER,
     LEDGER_DEFAULT,
-    arena_argument,
     at_option,
     config_here,
     create_file,
     ledger_argument,
     reason_option,
-    results_argument,
     show_amended,
     table,
 )
+from rc_cli.output.options import arena_argument, results_argument
 from rc_cli.output.tables import one_line
 from rc_core.errors import UserError
 from rc_core.records import SIDES, Side

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rc_cli.json_option import json_flag
-from rc_cli.ledger_options import results_argument
+from rc_cli.output.options import results_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes, show_table
 from rc_ranking import Flag
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rc_cli.json_option import json_flag
-from rc_cli.ledger_options import results_argument, table, trial_marks, trial_outcome
+from rc_cli.ledger_options import table, trial_marks, trial_outcome
+from rc_cli.output.options import results_argument
 from rc_cli.output.tables import one_line
 from rc_ranking import Scene
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rc_arena.settings import ArenaSettings
-from rc_cli.ledger_options import arena_argument
+from rc_cli.output.options import arena_argument
 from rc_core.errors import UserError
 
 

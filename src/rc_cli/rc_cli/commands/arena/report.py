@@ -10,7 +10,7 @@ import click
 
 from rc_arena.settings import ArenaSettings
 from rc_cli.json_option import json_flag
-from rc_cli.ledger_options import arena_argument
+from rc_cli.output.options import arena_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_core.errors import UserError
 from rc_core.models import Model
