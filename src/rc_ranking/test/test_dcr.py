@@ -241,6 +241,18 @@ def test_results_overrule_a_wrong_difficulty_rating():
     assert sorted(one.pairs for one in tasks) == [1, 20, 20, 20]
 
 
+def test_trials_of_one_instruction_are_listed_as_one_task_with_their_mean_difficulty():
+    scores = [0, 0.25, 0.5, 0.75, 1, 1]
+    words = ['stack'] * 5 + ['wipe']
+    pairs = [Pair('a', 'b', s, s, instruction=w) for s, w in zip(scores, words, strict=True)]
+    stack, wipe = task_difficulties(Results.from_pairs(pairs))
+    assert (stack.instruction, stack.pairs, wipe.pairs) == ('stack', 5, 1)
+    apart = task_difficulties(Results.from_pairs(Pair('a', 'b', s, s) for s in scores))
+    five = [task for task in apart if task.first_pair <= 5]
+    assert stack.difficulty == pytest.approx(np.mean([task.difficulty for task in five]), abs=0.1)
+    assert stack.high - stack.low < np.mean([task.high - task.low for task in five])
+
+
 def test_a_task_is_listed_with_the_rating_that_the_model_used():
     pairs = [Pair('a', 'b', 1, 0, task='t', difficulty=rating) for rating in (9, 2, 2)]
     tasks = task_difficulties(Results.from_pairs([*pairs, Pair('a', 'b', 1, 0)]))

@@ -41,6 +41,8 @@ def test_analyses_tasks_and_plans_are_of_the_pairs_that_count(gamed):
     (analysis,) = analyze(gamed, repeats=1)
     assert sum(row.trials for row in analysis.by_category) == 2 * board.pairs
     assert analysis.rankings['btd'].pearson > 0.9
-    places = {f'pair {task.first_pair}' for task in task_difficulties(gamed)}
-    assert places == set(map(board.counted.place, range(board.pairs)))
+    tasks = task_difficulties(gamed)
+    assert sum(task.pairs for task in tasks) == board.pairs
+    places = {f'pair {task.first_pair}' for task in tasks}
+    assert places <= set(map(board.counted.place, range(board.pairs)))
     assert Field.like(gamed).mean == pytest.approx(board.estimate.mean, abs=0.15)

@@ -53,6 +53,6 @@ def command(
 
 
 def _task_row(task: TaskDifficulty, unit: str) -> list[object]:
-    name = task.task or f'{unit} {task.first_pair} {task.instruction or ""}'
+    name = task.task or task.instruction or f'{unit} {task.first_pair}'
     interval = f'{task.low:.0f}-{task.high:.0f}'
     return [name[:60], task.pairs, task.rated or '-', f'{task.difficulty:.0f}', interval]

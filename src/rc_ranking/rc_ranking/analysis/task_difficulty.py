@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rc_ranking.arrays import Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
 from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT
@@ -40,11 +41,10 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
     _, outliers = screen(results)
     counted = np.flatnonzero(~rows_of(outliers, results))
     results = results.take(counted)
-    mean, deviation = difficulty_by_pair(results, graded=method == 'dcr-graded')
+    task = _task_numbers(results)
+    mean, deviation = difficulty_by_pair(results, method == 'dcr-graded', task)
     scored = np.flatnonzero(~np.isnan(mean))
-    task = results.task.codes[scored]
-    task = np.where(task < 0, -1 - scored, task)  # a pair without a task is a task of its own
-    _, first, pairs = np.unique(task, return_index=True, return_counts=True)
+    _, first, pairs = np.unique(task[scored], return_index=True, return_counts=True)
     rows = scored[first]
     logits = mean[rows, None] + deviation[rows, None] * [0, -1.96, 1.96]
     points = (CENTRE + POINTS_PER_LOGIT * logits).round(1).tolist()
@@ -61,3 +61,16 @@ def task_difficulties(results: Results, method: str = DEFAULT_METHOD) -> list[Ta
         for row, count, interval in zip(rows.tolist(), pairs.tolist(), points, strict=True)
     ]
     return sorted(tasks, key=lambda task: (-task.difficulty, task.first_pair))
+
+
+def _task_numbers(results: Results) -> Ints:
+    """Number the trials by task. Without a name, those of one site, wording and rating share one.
+
+    The fit still gives each of those its own difficulty, since each had a scene of its own.
+    """
+    name, words = results.task.codes, results.instruction.codes
+    alone = np.where(words < 0, np.arange(len(results)), -1)
+    rating = np.nan_to_num(results.difficulty).astype(np.int64)
+    unnamed = np.column_stack([alone, words, results.site.codes, rating]) * (name < 0)[:, None]
+    _, numbers = np.unique(np.column_stack([name, unnamed]), axis=0, return_inverse=True)
+    return numbers.ravel()
