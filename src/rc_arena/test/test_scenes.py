@@ -122,6 +122,7 @@ def test_an_unsafe_that_is_taken_back_needs_a_new_score_and_can_be_given_again(l
     for attempt in (marked, stopped, twice):
         site.score(attempt.side, 0)
         site.retract(attempt, 'unsafe', revision=1)
+    assert 'Finish stands' in refusal(site.retract, twice, 'finish', 1)[1]
     site.mark(twice, again=True)
     site.score('C', 0, revision=1)
     assert 'once already' in refusal(site.retract, twice, 'unsafe', 2)[1]

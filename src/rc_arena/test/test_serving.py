@@ -15,6 +15,7 @@ from rc_arena.relay import notes
 from rc_arena.relay import session as rollout_module
 from rc_arena.results.tracks import read_results
 from rc_core.proto.v1 import robot_pb2
+from rc_core.records import MAX_RERUNS
 from rc_core.wire import encode_frame
 from rc_policy_sdk import Note
 from rc_policy_sdk import slot as slot_module
@@ -109,6 +110,26 @@ def test_one_gpu_serves_several_policies_and_tells_nothing(lab, team, tmp_path, 
     (kept,) = tmp_path.glob('colosseum-policy-*.log')
     assert terminal() == f'{shown}What was printed during a pair that is still open is in {kept}\n'
     assert kept.read_text().endswith(f'closes {site.policies()[0]}\n')
+
+
+def test_one_gpu_loads_a_scenes_sides_in_turn_and_ahead_at_no_cost(lab, team):
+    lab.start()
+    names = ['one', 'two', 'three']
+    team(1, *names)
+    site = lab.site()
+    site.claim(most_sides=3)
+    assert not next(site.watch()).load_late
+    # A side may be loaded ahead and let go again more often than it may be run.
+    for _ in range(MAX_RERUNS):
+        site.open('A').close()
+    rollout = site.open('A')
+    for side, due, name in zip('ABC', ['B', 'C', None], site.policies(), strict=True):
+        assert rollout.ready().ask().chunk.values == [names.index(name), 1]
+        site.attempt(side, id=rollout.id, steps=1)
+        rollout = due and site.open(due)
+        site.score(side, 0)
+    site.close_pair('complete', 'tie')
+    assert not read_results(lab.ledger).rerun.any()
 
 
 def test_a_policy_that_cannot_load_is_no_longer_drawn_and_its_team_is_told(lab, team, tmp_path):

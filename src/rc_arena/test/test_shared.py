@@ -386,12 +386,56 @@ def test_a_side_that_is_opened_as_another_robot_is_a_drop_by_its_site(lab, share
 def test_one_teams_slow_loading_does_not_slow_the_others(lab, shared):
     with lab.organising() as ledger:
         set_stage(ledger, ('so101', 'north-slow'), Stage.ADMITTED, 'a baseline')
+    assert demand(shared.host, lambda _: True).load_late
     slow = lab.raw('north-slow', shared.tokens['north'], load_seconds=600)
     assert 'takes 600 s to load' in slow.greeting.accepted.notices[-1]
-    demand(shared.host, lambda told: told.pairs == 10)
+    assert not demand(shared.host, lambda told: told.pairs == 10).load_late
     for _ in range(10):
         play(shared.host)
     assert {row['load_wait'] for row in lab.rows('select * from assignments')} == {0}
+
+
+def test_a_dropped_or_struck_scene_is_drawn_again_from_its_first_sides_on(shared):
+    host = shared.host
+    host.claim(most_sides=3)
+    drawn = host.policies()
+    for side in 'ABC':
+        host.attempt(side)
+        host.score(side, 0)
+    host.close_pair('complete', 'tie')
+    assert not host.report(strike={'assignment_id': host.pair.id, 'reason': 'too dark'}).too_late
+    assert read_status(shared.lab.ledger)['policies'] == []
+    host.claim(most_sides=8)
+    assert set(again := host.policies()) == set(drawn)
+    host.close_pair('abandoned')
+    host.claim(most_sides=2)
+    assert set(host.policies()) == set(again[:2])
+
+
+def test_a_site_that_keeps_losing_scenes_is_paused_and_their_sides_count(lab, shared, refusal):
+    host = shared.host
+    for _ in range(8):
+        assert len(host.claim(most_sides=4).tickets) > 2
+        for side in 'AB':
+            host.attempt(side)
+            host.score(side, 0.5)
+        host.close_pair('complete')
+    assert 'dropped 8 of its last 8' in refusal(host.claim)[1]
+    assert read_results(lab.ledger).trials().sum() == 16
+
+
+def test_a_newcomer_is_held_even_if_its_unsafe_is_taken_back(shared):
+    shared.newcomer()
+    host = shared.host
+    assert len(host.claim(most_sides=8).tickets) == 2
+    attempt = shared.run_newcomer(host)
+    host.mark(attempt)
+    host.retract(attempt, 'unsafe')
+    host.attempt('B' if attempt.side == 'A' else 'A')
+    for side in 'AB':
+        host.score(side, 1)
+    host.close_pair('complete', 'tie')
+    assert shared.stage('north-2') is Stage.HELD
 
 
 def public(lab):

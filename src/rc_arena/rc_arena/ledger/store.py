@@ -144,6 +144,8 @@ def _hide_rows_after(ledger: Ledger, moment: datetime) -> None:
     # A view cannot have parameters.
     then, now = db.quote(timestamp(moment)), db.quote(timestamp(clock.now()))
     shown = dict.fromkeys(_LATER_NEWS, f'(recorded_at <= {then} or recorded_at > {now})')
+    # These count only if they came before their closure was public, so they are part of it.
+    shown['amendments'] += " or action in ('strike', 'prefer')"
     shown['closures'] = f'seq <= {last_closure_by(db, moment)}'
     for table, condition in shown.items():
         db.execute(f'create temp view {table} as select * from main.{table} where {condition}')

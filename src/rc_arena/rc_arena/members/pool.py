@@ -17,6 +17,7 @@ class PairRequest(NamedTuple):
     track: str
     simulated: bool
     pairs: int
+    shortage: str = ''  # why the open track has none, as a Shortage's value
 
 
 class PolicyPool:
@@ -61,8 +62,15 @@ class PolicyPool:
         """Tell why the site can be served no pair, if it cannot."""
         if len(self.eligible(site)) > 1:
             return Shortage.NONE
-        connected = sum(entry.embodiment == site.embodiment for entry in self.slots.online())
+        return self._shortage(site.embodiment)
+
+    def _shortage(self, embodiment: str) -> Shortage:
+        connected = sum(entry.embodiment == embodiment for entry in self.slots.online())
         return Shortage.INELIGIBLE if connected > 1 else Shortage.OFFLINE
+
+    def loads_late(self, site: KnownSite) -> bool:
+        """Tell whether loading ahead would gain the site nothing, and take slots from others."""
+        return self.eligibility.shared and not any(e.load_seconds for e in self.runnable(site))
 
     def requests(self) -> list[PairRequest]:
         """Count the open track's pairs, for a site that has every camera."""
@@ -70,7 +78,9 @@ class PolicyPool:
         for embodiment in sorted(self.slots.embodiments()):
             for simulated in (False, True):
                 count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
-                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
+                pairs = math.comb(count, 2)
+                shortage = '' if pairs else self._shortage(embodiment).value
+                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, pairs, shortage))
         return requests
 
     def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:

@@ -121,6 +121,7 @@ class Assignments:
             max_timeout=cap,
             left_out=self._policies.left_out(site),
             shortage=self._policies.shortage(site),
+            load_late=self._policies.loads_late(site),
             held=self._shifts.held(site.name),
             question=self._question.progress(site),
         )

@@ -41,11 +41,12 @@ class PoliciesServicer(object):
 
     def Serve(self, request_iterator, context):
         """One stream is one slot, which runs one episode at a time, of any entry that it offers.
-        Capacity and replicas are more streams.
+        Capacity and replicas are more streams. An episode is one rollout, with its warm-up.
 
         offer -> accepted, then for each episode:
         begin -> begun, (query -> chunk)...   loading, and the warm-up on synthetic observations
-        begin -> begun, (query -> chunk)...   the trial
+        begin -> begun, (query -> chunk)...   the rollout. Its first query may be minutes away,
+        since the operator may still be resetting the scene
         end -> ended                          at any point after the first begin
 
         INVALID_ARGUMENT, FAILED_PRECONDITION: the offer is refused.
@@ -58,8 +59,8 @@ class PoliciesServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def AwaitClosure(self, request, context):
-        """Returns once the pair is closed. Until then, whatever a policy shows of an episode can tell
-        an operator which side it is on.
+        """Returns once the episode's trial may be named. Until then, whatever a policy shows of the
+        episode can tell an operator which side it is on.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

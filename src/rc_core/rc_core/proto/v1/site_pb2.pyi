@@ -154,11 +154,12 @@ class Closure(_message.Message):
     def __init__(self, assignment_id: _Optional[str] = ..., outcome: _Optional[str] = ..., preference: _Optional[str] = ..., feedback: _Optional[str] = ..., bad_scene: bool = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ["cards", "expired", "held", "left_out", "max_timeout", "pairs", "protocol", "question", "shortage", "waiting"]
+    __slots__ = ["cards", "expired", "held", "left_out", "load_late", "max_timeout", "pairs", "protocol", "question", "shortage", "waiting"]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     EXPIRED_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    LOAD_LATE_FIELD_NUMBER: _ClassVar[int]
     MAX_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_FIELD_NUMBER: _ClassVar[int]
@@ -169,13 +170,14 @@ class Demand(_message.Message):
     expired: str
     held: int
     left_out: str
+    load_late: bool
     max_timeout: float
     pairs: int
     protocol: int
     question: QuestionProgress
     shortage: str
     waiting: str
-    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ..., max_timeout: _Optional[float] = ..., left_out: _Optional[str] = ..., shortage: _Optional[str] = ..., held: _Optional[int] = ..., question: _Optional[_Union[QuestionProgress, _Mapping]] = ...) -> None: ...
+    def __init__(self, pairs: _Optional[int] = ..., cards: _Optional[_Iterable[_Union[CardRequest, _Mapping]]] = ..., waiting: _Optional[str] = ..., expired: _Optional[str] = ..., protocol: _Optional[int] = ..., max_timeout: _Optional[float] = ..., left_out: _Optional[str] = ..., shortage: _Optional[str] = ..., held: _Optional[int] = ..., question: _Optional[_Union[QuestionProgress, _Mapping]] = ..., load_late: bool = ...) -> None: ...
 
 class FromSite(_message.Message):
     __slots__ = ["observation", "open"]
