@@ -33,7 +33,7 @@ def section(page, heading):
 def first_column(text):
     """The first word of each code span there, in a section's first table."""
     table = re.search(r'(^\|.*\n)+', text, re.MULTILINE)[0].splitlines()[2:]
-    return {word for row in table for word in re.findall(r'`([\w.]+)[^`]*`', row.split(' | ')[0])}
+    return {word for row in table for word in re.findall(r'`([\w.-]+)[^`]*`', row.split(' | ')[0])}
 
 
 @pytest.mark.parametrize(

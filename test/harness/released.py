@@ -7,6 +7,8 @@ from pathlib import Path
 from harness import wait_for
 from harness.scripted_site import ScriptedSite
 from rc_arena.arena import Arena
+from rc_arena.ledger.shifts import end_shifts
+from rc_arena.ledger.store import writing
 from rc_arena.results import read_results
 from rc_arena.settings import ArenaSettings
 
@@ -40,6 +42,8 @@ def deliver(ledger, pairs, site_folder=None, act=lambda trial: None):
         def delivered():
             site.turn()
             waiting = site.journal.next_upload(site.uplink.refused)
+            with writing(ledger) as opened:
+                end_shifts(opened, 'ended', 'command')
             return not waiting and len(progress(ledger)) == pairs
 
         wait_for(delivered, lambda: f'{progress(ledger)} {site.uplink.refused}')
