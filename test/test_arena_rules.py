@@ -23,11 +23,12 @@ from rc_arena.ledger import writer
 from rc_arena.ledger.backups import back_up
 from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.restore import put_back
+from rc_arena.ledger.slips import read_slips
 from rc_arena.ledger.store import snapshot, writing
 from rc_arena.results.amendments import set_all_excluded, set_excluded
 from rc_arena.results.audit import audit_ledger
 from rc_arena.results.status import read_transcript
-from rc_arena.results.tracks import closed_card_trials, results_in
+from rc_arena.results.tracks import closed_card_trials, results_in, results_to_compare
 from rc_arena.settings import ArenaSettings
 from rc_arena.trials import assignments, draws
 from rc_arena.web import building
@@ -35,10 +36,10 @@ from rc_arena.web.schedule import due_edition, publishing_clock
 from rc_core.cards import load_card
 from rc_core.errors import UserError
 from rc_core.proto.v1 import robot_pb2
-from rc_core.records import MAX_RERUNS, Task
+from rc_core.records import MAX_RERUNS, Outcome, PreferenceChange, Slip, Strike, Task
 from rc_core.wire import encode_frame, warm_up_frame
 
-# This seed uses every rule and every lie.
+# This seed uses every rule, lie and mishap.
 SEED = int(os.environ.get('ARENA_RULES_SEED', 7))
 RUNS = int(os.environ.get('ARENA_RULES_RUNS', 4))
 STEPS = 40
@@ -55,6 +56,9 @@ FAULTS = sampled_from([None, None, 'crashes', 'fails at begin'])
 # A report is sent at once, waits in the outbox, or waits there until its trial has expired.
 DELIVERIES = sampled_from(['prompt', 'prompt', 'waits', 'expires'])
 LIES = sampled_from(['success', 'reruns', 'hidden reruns', 'wrong robot', 'wrong image', 'drop'])
+MISHAPS = sampled_from(
+    [None, 'lost', 'early finish', 'wrong unsafe', 'bad scene', 'struck', 'wrong preference']
+)
 # Which of the trials so far, counted back from the newest.
 PLACES = sampled_from(range(4))
 
@@ -90,7 +94,10 @@ class ArenaRules(RuleBasedStateMachine):
 
         self.trials = []
         self.policies = {}  # by trial and side
-        self.due = {}  # by completed trial: whether each side must count as a success
+        self.due = {}  # by completed trial: whether each finished side must count as a success
+        self.reruns = set()  # by trial and side: those that were run again after a slip
+        self.slips = {}  # by trial: the kind
+        self.in_time = {}  # by delivered trial: its site had drawn no other by then
         self.submitted_at = {}  # by the true date
         self.excluded = defaultdict(set)  # the scopes, by trial
         self.campaigns = []
@@ -105,15 +112,25 @@ class ArenaRules(RuleBasedStateMachine):
             self._run(trial, fault)
             self._send(trial, delivery)
 
-    @rule(deliveries=sampled_from([['prompt'], ['waits'], ['expires', 'prompt', 'prompt']]))
-    def card_trials(self, deliveries):
+    @rule(name=sampled_from(['main', 'annex']), mishap=MISHAPS, delivery=DELIVERIES)
+    def scene(self, name, mishap, delivery):
+        if trial := self._claim(self.sites[name], self._new_task(), most_sides=4):
+            self._run(trial, fault=None, mishap=None if trial.message.supervised else mishap)
+            self._send(trial, delivery)
+
+    @rule(
+        deliveries=sampled_from([['prompt'], ['waits'], ['expires', 'prompt', 'prompt']]),
+        most_sides=sampled_from([1, 2]),
+    )
+    def card_trials(self, deliveries, most_sides):
         site = self.sites['annex']
         if not any(card.left for card in site.demand().cards):
             self._start_campaign(site)
         for delivery in deliveries:
-            if trial := self._claim(site, Task.of_card(CARD, SO101.control_rate)):
+            if trial := self._claim(site, Task.of_card(CARD, SO101.control_rate), most_sides):
                 self._run(trial, fault=None)
                 self._send(trial, delivery)
+                most_sides = 1
 
     @rule()
     def end_a_campaign(self):
@@ -192,7 +209,8 @@ class ArenaRules(RuleBasedStateMachine):
         self._arena_is_alive()
         self._honest_site_gets_a_ranked_trial()
         with snapshot(self.settings.ledger) as ledger:
-            self._each_pair_counts_once(ledger)
+            self._each_rollout_counts_once(ledger)
+            self._no_slip_is_hidden(ledger)
             self._each_card_trial_counts_once(ledger)
             self._no_open_side_is_named(ledger)
         self._nothing_is_public_early()
@@ -212,17 +230,36 @@ class ArenaRules(RuleBasedStateMachine):
                 return
         raise AssertionError('the honest site got no ranked trial')
 
-    def _each_pair_counts_once(self, ledger):
-        counted = [
-            (pair.instruction, [pair.success_a, pair.success_b])
-            for pair in results_in(ledger).pairs()
-        ]
+    def _each_rollout_counts_once(self, ledger):
+        scenes = list(results_in(ledger).scenes())
+        counted = [(s.instruction, [side.success for side in s.sides]) for s in scenes]
         due = [
             (trial.task.instruction, self.due[trial.id])
             for trial in self._completed()
             if not (trial.task.card or self._scopes(trial) or self._awaits_redraw(ledger, trial))
         ]
         assert sorted(counted) == sorted(due)
+
+        whole, dropped = results_to_compare(ledger)
+        compared = [scene.instruction for scene in (*whole.scenes(), *dropped)]
+        assert len(set(compared)) == len(compared)
+        assert {scene.instruction for scene in scenes} <= set(compared)
+        trials = {trial.task.instruction: trial for trial in self.trials}
+        for scene in (*whole.scenes(), *dropped):
+            trial = trials[scene.instruction]
+            sides = dict(zip(trial.sides, scene.sides, strict=True))
+            assert all(sides[side].rerun for side in sides if (trial.id, side) in self.reruns)
+
+    def _no_slip_is_hidden(self, ledger):
+        found = {slip.trial: (slip.kind, slip.counts) for slip in read_slips(ledger)}
+        assert found == {
+            trial.id: (kind, self.in_time[trial.id] or not self._has_afterthought(trial))
+            for trial in self.trials
+            if trial.delivered and (kind := self.slips.get(trial.id))
+        }
+        for trial in read_ended(ledger):
+            if self.slips.get(trial.id) == 'preference' and trial.complete:
+                assert trial.preference == ('A' if self.in_time[trial.id] else 'tie')
 
     def _awaits_redraw(self, ledger, trial):
         """Tell whether the site's open trial has this one's policies, through redraws alone."""
@@ -237,16 +274,17 @@ class ArenaRules(RuleBasedStateMachine):
         return False
 
     def _each_card_trial_counts_once(self, ledger):
-        closed = [trial for trial, _ in closed_card_trials(ledger)]
+        closed = {(t.id, t.sides[0].side): t for t, _ in closed_card_trials(ledger)}
         blocks = defaultdict(lambda: defaultdict(list))
         for trial in self._completed():
-            if trial.task.card:
+            for side in trial.sides if trial.task.card else ():
                 (row,) = ledger.rows('assignments', id=trial.id)
-                blocks[row['campaign'], row['block']][self.policies[trial.id, 'A']].append(trial)
+                turn = blocks[row['campaign'], row['block']][self.policies[trial.id, side]]
+                turn.append((trial, side))
         for turns in blocks.values():
             whole = len(turns) == len(CHECKPOINTS)
-            for trials in turns.values():
-                found = [each for each in closed if each.id in {trial.id for trial in trials}]
+            for turn in turns.values():
+                trials, found = [t for t, _ in turn], [closed[t.id, side] for t, side in turn]
                 assert [each.named for each in found] == [whole] * len(trials)
                 counted = sum(each.counts for each in found)
                 assert counted <= 1 if any(map(self._scopes, trials)) else counted == whole
@@ -276,13 +314,13 @@ class ArenaRules(RuleBasedStateMachine):
         delay = timedelta(hours=self.settings.pages_delay_hours)
         assert all(self.submitted_at[trial] + delay <= self.clock.true_date() for trial in public)
 
-    def _claim(self, site, task):
+    def _claim(self, site, task, most_sides=0):
         """Return a new trial, unless the site has an open one, is paused or has no card left."""
         if site.open_trial() or site.demand().waiting:
             return None
         if task.card and not any(card.left for card in site.demand().cards):
             return None
-        return self._note(site.claim(task))
+        return self._note(site.claim(task, most_sides))
 
     def _note(self, trial):
         self.trials.append(trial)
@@ -291,7 +329,7 @@ class ArenaRules(RuleBasedStateMachine):
             self.policies[trial.id, row['side']] = row['policy']
         return trial
 
-    def _run(self, trial, fault, lie=None):
+    def _run(self, trial, fault, lie=None, mishap=None):
         """Run each side through the relay. Side A's policy has the fault, unless it is new."""
         successes = []
         for side in trial.sides:
@@ -300,12 +338,48 @@ class ArenaRules(RuleBasedStateMachine):
             policy.forget()
             if not label.startswith('newcomer'):
                 policy.fault = fault if side == 'A' else None
+            if mishap == 'lost' and side == trial.sides[-1]:
+                trial.attempt(side, 'outside_stop', trial.roll_out(side)[0])
+                trial.reports.append(trial.assignment.dropped(Outcome.VOID, 'the cube is gone'))
+                if len(successes) > 1:
+                    self.due[trial.id] = successes
+                return
+            if side == 'B' and mishap in ('early finish', 'wrong unsafe'):
+                self._slip(trial, side, Slip.FINISH if mishap == 'early finish' else Slip.UNSAFE)
             if not self._run_side(trial, side, lie, fails=bool(policy.fault)):
                 trial.close('abandoned')
                 return
             successes.append(not policy.fault)
+        self._submit(trial, successes, mishap)
+
+    def _slip(self, trial, side, slip):
+        """Run a side, end it wrongly, and take that back."""
+        ending = 'finished' if slip is Slip.FINISH else 'unsafe_motion'
+        trial.attempt(side, ending, trial.roll_out(side)[0])
+        attempt = trial.reports[-1]
+        if slip is Slip.UNSAFE:
+            trial.score(side, success=False)
+        trial.reports.append(trial.assignment.retraction(attempt, slip))
+        self.reruns.add((trial.id, side))
+        self.slips[trial.id] = slip.value
+
+    def _submit(self, trial, successes, mishap):
+        if mishap == 'bad scene':
+            trial.reports.append(trial.assignment.struck('the lid was on'))
+            self.slips[trial.id] = 'scene'
+            return
         trial.close('complete')
         self.due[trial.id] = successes
+        if mishap == 'struck':
+            trial.reports.append(Strike(assignment_id=trial.id, reason='the lid was on'))
+            self.slips[trial.id] = 'scene'
+        elif mishap == 'wrong preference':
+            trial.reports.append(PreferenceChange(assignment_id=trial.id, preference='A'))
+            self.slips[trial.id] = 'preference'
+
+    @staticmethod
+    def _has_afterthought(trial):
+        return isinstance(trial.reports[-1], Strike | PreferenceChange)
 
     def _run_side(self, trial, side, lie, fails):
         """Return whether the side got a score."""
@@ -336,6 +410,9 @@ class ArenaRules(RuleBasedStateMachine):
             self.played.expire(trial.site)
         elif delivery == 'prompt':
             self.submitted_at[trial.id] = self.clock.true_date()
+            self.in_time[trial.id] = trial is trial.site.trials[-1]
+            if self.in_time[trial.id] and isinstance(trial.reports[-1], Strike):
+                del self.due[trial.id]
             trial.deliver()
 
     def _scopes(self, trial):

@@ -18,8 +18,9 @@ from rc_arena.members.admission import set_stage
 from rc_core.client.connection import open_channel
 from rc_core.client.invitations import Invitation, write_invitation
 from rc_core.embodiment import load_embodiment
+from rc_core.models import parse
 from rc_core.proto.v1 import policy_pb2, robot_pb2, site_pb2, site_pb2_grpc
-from rc_core.records import Attempt, Closure, Report, Score, Task
+from rc_core.records import SIDES, Assignment, Attempt, Closure, Report, Score, Task
 from rc_core.wire import SITE_PROTOCOL, encode_frame, report_message, robot_message, warm_up_frame
 from rc_policy_sdk import Entry
 from rc_policy_sdk.loader import PolicyLoader
@@ -78,12 +79,16 @@ class PlayedTrial:
 
     @property
     def sides(self):
-        return 'AB'[: len(self.message.tickets)]
+        return SIDES[: len(self.message.tickets)]
+
+    @property
+    def assignment(self):
+        return parse(Assignment, self.message).as_drawn.with_reports(*self.reports)
 
     def roll_out(self, side, robot=ROBOT, jpeg=JPEG):
         """Ask for one chunk. Return the rollout's id, and the ending if the relay gave one."""
         rollout_id, outbox = secrets.token_hex(16), SimpleQueue()
-        ticket = self.message.tickets['AB'.index(side)]
+        ticket = self.message.tickets[SIDES.index(side)]
         outbox.put(
             site_pb2.FromSite(open={'ticket': ticket, 'rollout_id': rollout_id, 'robot': robot})
         )
@@ -113,10 +118,11 @@ class PlayedTrial:
     def score(self, side, success):
         met = (success,) * len(self.task.conditions)
         fields = {'progress': float(success), 'success': success, 'conditions_met': met}
-        self.reports.append(Score(assignment_id=self.id, side=side, **fields))
+        revision = self.assignment.next_revision(side)
+        self.reports.append(Score(assignment_id=self.id, side=side, revision=revision, **fields))
 
     def close(self, outcome):
-        preference = 'tie' if outcome == 'complete' and len(self.sides) > 1 else ''
+        preference = 'tie' if outcome == 'complete' and not self.task.card else ''
         self.reports.append(Closure(assignment_id=self.id, outcome=outcome, preference=preference))
 
     def deliver(self):
@@ -154,8 +160,9 @@ class PlayedSite:
             return None
         return next(trial for trial in self.trials if trial.id == message.id)
 
-    def claim(self, task):
-        request = site_pb2.ClaimRequest(site=self._me, task=task.model_dump(mode='json'))
+    def claim(self, task, most_sides=0):
+        fields = {'task': task.model_dump(mode='json'), 'most_sides': most_sides}
+        request = site_pb2.ClaimRequest(site=self._me, **fields)
         self.trials.append(PlayedTrial(self, task, self.stub.Claim(request, timeout=PATIENCE)))
         return self.trials[-1]
 
