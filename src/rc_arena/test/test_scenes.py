@@ -7,6 +7,7 @@ from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.restore import put_back
 from rc_arena.ledger.slips import read_slips
 from rc_arena.ledger.store import snapshot
+from rc_arena.results.status import read_status
 from rc_arena.results.tracks import read_results, results_to_compare
 from rc_core.proto.v1 import site_pb2
 
@@ -79,6 +80,10 @@ def test_a_lost_scene_keeps_its_finished_sides_and_compare_sees_the_others(lab, 
 
     (scene,) = read_results(lab.ledger).scenes()
     assert [side.policy for side in scene.sides] == list(site.policies()[:2])
+    status = read_status(lab.ledger)
+    assert (status['sites'][0]['completed'], status['sites'][0]['lost']) == (1, 1)
+    lost = {row['policy'] for row in status['policies'] if row['lost'] and not row['completed']}
+    assert lost == set(site.policies()[2:])
     whole, (dropped,) = compared(lab)
     assert len(whole) == 0
     assert [side.progress for side in dropped.sides] == [0, 1, None, None]

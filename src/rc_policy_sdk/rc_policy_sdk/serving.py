@@ -55,7 +55,7 @@ def serve_entries(
     first runs on this thread. Every entry is loaded before any is offered, so a mistake shows now.
 
     An exception fails that episode alone. It, and all that the process prints, is shown once the
-    pair is closed; or at once with `show_errors`, which unblinds an operator who can see it.
+    trial may be named; or at once with `show_errors`, which unblinds an operator who can see it.
 
     Raises a UserError if the arena refuses the offer.
     """

@@ -42,7 +42,7 @@ _Inbox = SimpleQueue[tuple[ToPolicy, float] | None]
 class Slot:
     """Serves one episode at a time.
 
-    It logs nothing of an open pair, unless told to `show_errors`.
+    It logs nothing of a trial that is still blind, unless told to `show_errors`.
     """
 
     def __init__(
@@ -152,7 +152,7 @@ class Slot:
             _log.error('An episode of %s failed:\n%s', label, fault)
         else:
             words = 'An episode of %s failed, and is now over:\n%s'
-            # As news, or another pair that is left open would hold it back for good.
+            # As news, or another trial that is left open would hold it back for good.
             self._after_closure(begin.pair, partial(news.error, words, label, fault))
 
     def _after_closure(self, pair: PairKey, action: Callable[[], None]) -> None:
