@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, closing
 
 from harness import wait_for
+from harness.published import colosseum
 from harness.scripted_site import TASK, ScriptedSite
 from rc_arena.arena import Arena
 from rc_arena.results.status import read_status
@@ -66,6 +67,7 @@ def test_its_failure_counts_and_the_rival_gets_its_turn(tmp_path):
         until(lambda: not site.journal.uploads_waiting())
 
     assert endings == [Ending.POLICY_FAULT, *[Ending.ARENA_FAULT] * 4, Ending.BUDGET]
+    colosseum('arena', 'end-shift', ledger)
     (pair,) = read_results(ledger).pairs()
     assert (pair.success_a, pair.success_b, pair.rerun_b) == (False, True, False)
     assert [policy['reruns'] for policy in read_status(ledger)['policies']] == [0, 0]

@@ -53,7 +53,7 @@ class Lab:
         card, label = load_card(card), {'new': 'new-ft@2', 'old': 'old-ft'}[policy]
         with writing(self.path) as ledger, ledger.transaction():
             *_, schedule = (s for s in read_schedules(ledger) if s.card == card)
-            block = None if practice else schedule.draw(simulated, Random())[1]
+            block = None if practice else schedule.draw(simulated, 1, Random())[1]
             draw = self._draw(Task.of_card(card, 30, practice), label, '', simulated)
             add_draw(ledger, dataclasses.replace(draw, campaign=schedule.campaign, block=block))
             self._finish(ledger, draw, {'A': met}, ending)
