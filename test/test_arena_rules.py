@@ -9,6 +9,7 @@ import random
 import tempfile
 from collections import defaultdict
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ from rc_core.proto.v1 import robot_pb2
 from rc_core.records import MAX_RERUNS, Outcome, PreferenceChange, Slip, Strike, Task
 from rc_core.wire import encode_frame, warm_up_frame
 
-# This seed uses every rule, lie and mishap.
+# This seed uses every rule and every lie.
 SEED = int(os.environ.get('ARENA_RULES_SEED', 7))
 RUNS = int(os.environ.get('ARENA_RULES_RUNS', 4))
 STEPS = 40
@@ -52,13 +53,12 @@ FIVE_JOINTS = robot_pb2.Robot.FromString(ROBOT.SerializeToString())
 del FIVE_JOINTS.joints[2]
 SMALL_JPEG = encode_frame(warm_up_frame(8, 8))
 
+SITES = sampled_from(['main', 'annex'])
 FAULTS = sampled_from([None, None, 'crashes', 'fails at begin'])
 # A report is sent at once, waits in the outbox, or waits there until its trial has expired.
 DELIVERIES = sampled_from(['prompt', 'prompt', 'waits', 'expires'])
 LIES = sampled_from(['success', 'reruns', 'hidden reruns', 'wrong robot', 'wrong image', 'drop'])
-MISHAPS = sampled_from(
-    [None, 'lost', 'early finish', 'wrong unsafe', 'bad scene', 'struck', 'wrong preference']
-)
+MISHAPS = ['lost', 'early finish', 'wrong unsafe', 'bad scene', 'struck', 'wrong preference']
 # Which of the trials so far, counted back from the newest.
 PLACES = sampled_from(range(4))
 
@@ -106,13 +106,13 @@ class ArenaRules(RuleBasedStateMachine):
     def teardown(self):
         self.played.stop()
 
-    @rule(name=sampled_from(['main', 'annex']), fault=FAULTS, delivery=DELIVERIES)
+    @rule(name=SITES, fault=FAULTS, delivery=DELIVERIES)
     def pair(self, name, fault, delivery):
         if trial := self._claim(self.sites[name], self._new_task()):
             self._run(trial, fault)
             self._send(trial, delivery)
 
-    @rule(name=sampled_from(['main', 'annex']), mishap=MISHAPS, delivery=DELIVERIES)
+    @rule(name=SITES, mishap=sampled_from([None, *MISHAPS]), delivery=DELIVERIES)
     def scene(self, name, mishap, delivery):
         if trial := self._claim(self.sites[name], self._new_task(), most_sides=4):
             self._run(trial, fault=None, mishap=None if trial.message.supervised else mishap)
@@ -443,12 +443,39 @@ class ArenaRules(RuleBasedStateMachine):
         return trials[-1 - place % len(trials)] if trials else None
 
 
-@pytest.mark.timeout(120 * RUNS)
-def test_the_rules_hold_in_any_mix(tmp_path, monkeypatch, caplog):
+@pytest.fixture(autouse=True)
+def _hurried_and_without_errors(monkeypatch, caplog):
     monkeypatch.setattr(assignments, 'EXPIRY_CHECKS', 0.02)
     monkeypatch.setattr(writer, 'POLL_SECONDS', 0.02)
     monkeypatch.setattr(building, '_METHODS', ())
+    yield
+    logged = caplog.get_records('call')
+    assert not [r for r in logged if r.name == 'rc_arena' and r.levelno >= logging.ERROR]
 
+
+def test_the_rules_hold_through_every_mishap_and_a_restore(tmp_path, monkeypatch):
+    rules = ArenaRules(tmp_path, monkeypatch)
+    steps = [
+        *(partial(rules.scene, 'main', mishap, 'prompt') for mishap in MISHAPS),
+        partial(rules.scene, 'annex', 'struck', 'expires'),
+        partial(rules.scene, 'annex', 'wrong preference', 'expires'),
+        partial(rules.card_trials, ['expires', 'prompt'], most_sides=2),
+        rules.late_reports,
+        partial(rules.upkeep, 'restore'),
+        rules.pages_are_built_a_day_later,
+    ]
+    try:
+        for step in steps:
+            step()
+            rules.the_rules_hold()
+    finally:
+        rules.teardown()
+    assert len(rules.slips) == 7
+    assert list(rules.in_time.values()).count(False) == 3
+
+
+@pytest.mark.timeout(120 * RUNS)
+def test_the_rules_hold_in_any_mix(tmp_path, monkeypatch):
     @seed(SEED)
     def machine():
         return ArenaRules(tmp_path, monkeypatch)
@@ -462,4 +489,3 @@ def test_the_rules_hold_in_any_mix(tmp_path, monkeypatch, caplog):
             suppress_health_check=list(HealthCheck),
         ),
     )
-    assert not [r for r in caplog.records if r.name == 'rc_arena' and r.levelno >= logging.ERROR]

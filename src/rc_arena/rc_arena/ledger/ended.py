@@ -159,7 +159,8 @@ def count_by_site(ledger: Ledger) -> list[Row]:
 def count_by_policy(ledger: Ledger) -> list[Row]:
     """Count each policy's trials and reruns, as far as it may be named in them."""
     return ledger.query(
-        f"""select policy, embodiment, sum(state = 'complete' and progress is not null) as completed,
+        f"""select policy, embodiment,
+            sum(state = 'complete' and progress is not null) as completed,
             sum(state = 'complete' and progress is null) as lost, {_DROPS},
             sum(({_RERUNS} and run.side = named.side)) as reruns
         from named_sides named cross join states trial on trial.id = named.assignment_id
