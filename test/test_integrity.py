@@ -1,10 +1,13 @@
 """A ledger in which one organisation always favours a middling policy."""
 
 from collections import defaultdict
+from random import Random
 
 import pytest
 
 from harness.published import PastArena, colosseum, completed, policies_by_pair, visible
+from rc_arena.results.audit import audit_incidents
+from rc_arena.results.incidents import Incidents, SideIncidents
 
 CHEAT, FAVOURED = 'lab_07', 'droid_vla_03'
 
@@ -84,3 +87,15 @@ def test_an_organisation_is_excluded_and_restored_whole_with_its_reasons(gamed):
 
     assert 'its own: 1' in amend('restore', CHEAT, '--organisation', '--reason', 'cleared')
     assert board(gamed) == before
+
+
+@pytest.mark.parametrize(('extra', 'flagged'), [(0.0, set()), (0.4, {('site_0', 'p0')})])
+def test_dropping_one_policys_scenes_is_flagged_and_honest_drops_are_not(extra, flagged):
+    random, trials = Random(0), []
+    for number in range(1200):
+        site = f'site_{number % 4}'
+        drawn = random.sample([f'p{n}' for n in range(12)], random.randint(2, 8))
+        dropped = random.random() < 0.1 + extra * (site == 'site_0' and 'p0' in drawn)
+        sides = tuple(SideIncidents(policy, False, False, True, False) for policy in drawn)
+        trials.append(Incidents(site, site, 'droid', dropped, False, sides))
+    assert {(flag.site, flag.policy) for flag in audit_incidents(trials).flags} == flagged

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
+from itertools import pairwise
 
 import grpc
 import pytest
@@ -14,6 +15,9 @@ from harness.played_arena import until
 from harness.published import colosseum, visible
 from harness.single_lab import TASK, SingleLab
 from rc_arena import clock
+from rc_arena.ledger.orders import count_earned
+from rc_arena.ledger.questions import Terms
+from rc_arena.ledger.store import snapshot
 from rc_arena.published.names import policy_slug
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
@@ -21,7 +25,7 @@ from rc_arena.web.building import build_snapshot
 from rc_cli.main import main
 from rc_core.records import Outcome, PreferenceChange, Slip, Strike, Task
 
-SCORES = {'gamma': 1.0, 'kappa': 0.6, 'sigma': 0.3, 'omega': 0.0}
+SCORES = {'gamma': 1.0, 'kappa': 0.5, 'sigma': 0.25, 'omega': 0.0}
 NAMES = re.compile('|'.join(SCORES))
 
 
@@ -168,6 +172,15 @@ def test_a_question_waits_for_all_of_its_policies(lab):
     assert len(lab.claim(TASK.model_copy(update={'practice': True}))) == 2
 
 
+def test_each_task_is_as_likely_whichever_came_before():
+    tasks = [Task(instruction=name, difficulty=1) for name in 'abc']
+    unused = dict.fromkeys(('threshold', 'time_limit'))
+    question = {'asks': 'rate', 'policies': ['p'], 'margin': 0.1, 'on': 'success'}
+    terms = Terms(**question, **unused, embodiment='so101', tasks=tasks, seed='1')
+    followers = Counter(pairwise(terms.task_due('bench', run).instruction for run in range(9000)))
+    assert sorted(followers.values()) == pytest.approx([1000] * 9, abs=120)
+
+
 def test_scenes_and_slips_are_shown_whole(lab, tmp_path):
     drawn = lab.claim(Task(instruction='slips', difficulty=2))
     lab.report(lab.trial.retraction(lab.finish('A'), Slip.FINISH))
@@ -222,6 +235,8 @@ def test_scenes_and_slips_are_shown_whole(lab, tmp_path):
                 assert found.json['count'] == row[result]
         assert pages.get(f'/policies/so101/{slug}.html').status_code == 200
 
+    with snapshot(lab.ledger) as ledger:
+        assert count_earned(ledger, organisation='') == 8 // 2
     listed = colosseum('arena', 'list', lab.ledger)
     for words in ('B (first A)', '25%, first called unsafe', 'complete, lost', 'void, struck'):
         assert words in listed

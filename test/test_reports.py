@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+from random import Random
 
 import av
 import numpy as np
@@ -14,6 +15,7 @@ from harness.provider import Fail, Provider, Say, call
 from harness.published import PastArena, colosseum, completed, policies_by_pair, rows_of, visible
 from rc_arena.reports.checking import Checker, Draft
 from rc_arena.reports.evidence import meetings_by_policy
+from rc_arena.reports.findings import findings
 
 POLICY, RIVAL = 'droid_vla_00', 'droid_vla_01'
 LABEL = call('label', category='Tool Use', lighting='dim', clutter='tidy')
@@ -200,3 +202,24 @@ def test_a_claim_is_held_to_what_it_says(text, scope, objection):
     checker = Checker('own', meetings_by_policy(evaluations)['own'], ['own', 'other'])
     found = checker.objection(Draft(**claim(text, ['0', '1'], **scope)))
     assert found is None if objection is None else objection in found
+
+
+def test_equal_policies_on_scenes_get_few_claims_and_a_better_one_gets_its_own():
+    def claims(random, chance):
+        evaluations = []
+        for number in range(40):
+            names = random.sample(['own', *'abcde'], 6)
+            done = [random.random() < (chance if name == 'own' else 0.5) for name in names]
+            sides = [
+                {'policy': name, 'success': ok, 'progress': ok, 'ending': 'finished'}
+                | {'place': 1 if ok else 1 + sum(done)}
+                for name, ok in zip(names, done, strict=True)
+            ]
+            labels = dict.fromkeys(('category', 'lighting', 'clutter'))
+            evaluations.append({'id': str(number), 'sides': sides, 'difficulty': 5} | labels)
+        found = findings(meetings_by_policy(evaluations)['own'], beats={})
+        return [claim.direction for claim in found if claim.text.startswith('Finished')]
+
+    random = Random(0)
+    assert sum(bool(claims(random, 0.5)) for _ in range(200)) <= 10
+    assert claims(random, 0.95) == ['strength']

@@ -64,11 +64,13 @@ def show_trials(trials: Sequence[tuple['EndedTrial', Rollout]], as_json: bool) -
         documents = []
         for trial, rollout in trials:
             document = trial_marks(trial) | {'veiled': not trial.named} | asdict(rollout)
+            document['side'] = trial.sides[0].side
             document |= {'date': trial.drawn_at.isoformat(), 'policy': rollout.policy or None}
             documents.append(document)
         show_json({'trials': documents})
         return
     headers = ['id', 'drawn (UTC)', 'campaign', 'card', 'kind', 'outcome', 'policy', 'met', 'score']
+    headers.append('side')
     show_table(headers, starmap(_trial_row, trials), names=len(headers))
 
 
@@ -132,6 +134,7 @@ def _trial_row(trial: 'EndedTrial', rollout: Rollout) -> list[object]:
         *((rollout.id or '')[:12], f'{rollout.date:%Y-%m-%d %H:%M}', rollout.campaign or '-'),
         *(rollout.task, rollout.kind, trial_outcome(trial), rollout.policy or '(block open)'),
         *(','.join(met) or 'none', 'safety stop' if rollout.safety_stop else score),
+        trial.sides[0].side,
     ]
 
 
