@@ -8,6 +8,9 @@ arena: 127.0.0.1:17710
 # data: ~/.local/share/robocolosseum/sites/sim_so101   # the journal and the logs
 # dds_interface: eth0    # without this, DDS stays on loopback
 
+# max_sides: 2           # the most policies on one scene, from 2 to 8
+# tasks: tasks.yaml      # tasks for the operator to choose from
+
 # The cameras, under the names that your policies use. The scripted policies need `front`.
 # cameras: [front, top]
 

@@ -109,12 +109,13 @@ class Lab:
             yaml.safe_dump({'ledger': 'ledger.db', 'listen': self.address, **settings})
         )
         self.arena = Program([*COLOSSEUM, 'arena', 'run', self.config], folder / 'arena_output')
-        puppet = Path(__file__).with_name('puppet.py')
-        self.policies = {
-            name: Program([sys.executable, '-P', puppet, name, self.address, folder], folder / name)
-            for name in POLICIES
-        }
+        self.policies = {name: self.puppet(name) for name in POLICIES}
         self.sites = []
+
+    def puppet(self, name):
+        script = Path(__file__).with_name('puppet.py')
+        command = [sys.executable, '-P', script, name, self.address, self.folder]
+        return Program(command, self.folder / name)
 
     def add_site(self, **config):
         self.sites.append(Site(self.folder, self.address, **config))

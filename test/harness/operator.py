@@ -84,10 +84,10 @@ class Operator:
 
         wait_for(granted, lambda: f'{command}: {refusals[-1]}')
 
-    def claim(self, instruction, timeout_steps=800, **task):
+    def claim(self, instruction, timeout_steps=800, most_sides=2, **task):
         self.trial(lambda state: state.phase == 'idle' and state.request.pairs)
         task = Task(instruction=instruction, difficulty=3, timeout_steps=timeout_steps, **task)
-        self.do('define_task', task=task, scripted=True)
+        self.do('define_task', task=task, scripted=True, most_sides=most_sides)
         return self.phase('preparing').assignment_id
 
     def prepare(self):

@@ -45,11 +45,11 @@ class ScriptedRobot:
     def __init__(self, arena, post):
         self.channel, self._post = open_channel(arena), post
         self.runner = self._exchange = self._stream = None
-        self._id = self._armed_id = self._cause = ''
+        self._id = self._set_id = self._armed_id = self._cause = ''
         self._queue, self._max_steps = deque(), 0
         self.rows = []  # what it has run since it was armed
 
-    def load(self, rollout_id, ticket, scene_seed):
+    def load(self, rollout_id, ticket):
         self.unload()
         self._id = rollout_id
         self._exchange = Exchange(self, len(SO101.joints), time.monotonic, SO101.control_rate)
@@ -58,6 +58,9 @@ class ScriptedRobot:
         self._stream = RelayStream(
             self.channel, opening, lambda m: self._post(partial(on_relay, m))
         )
+
+    def set_scene(self, rollout_id, seed):
+        self._set_id = rollout_id
 
     def arm(self, rollout_id, max_steps):
         self._armed_id, self._max_steps, self._cause = rollout_id, max_steps, ''
@@ -98,7 +101,8 @@ class ScriptedRobot:
                     armed=armed, ended=not armed, steps=steps, queued=len(self._queue)
                 )
             exchange.check_deadlines()
-            self.runner.on_bridge(self._id, exchange.calls, exchange.ready)
+            ready = exchange.ready and self._set_id == self._id
+            self.runner.on_bridge(self._id, exchange.calls, loaded=exchange.ready, ready=ready)
         if self._armed_id:
             report = MonitorReport(
                 rollout_id=self._armed_id,
@@ -137,6 +141,7 @@ class ScriptedSite:
         self.robot.step()
         self.trial.check_deadlines()
         self.uplink.pump()
+        self.trial.runner.preload(may_load=self.uplink.is_up_to_date)
 
     def close(self):
         self.robot.unload()

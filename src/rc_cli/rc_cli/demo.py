@@ -34,7 +34,7 @@ from rc_core.models import unknown
 from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
-ENOUGH_PAIRS = 60
+ENOUGH_ROLLOUTS = 120
 SIMULATED_CARD = 'so101/cube_on_target'
 # Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
 PAGES_FOLDER = Path('colosseum-demo-pages')
@@ -133,29 +133,46 @@ class Demo(ABC):
 
 
 class OpenTrackDemo(Demo):
-    """Runs blinded pairs, and shows their leaderboard."""
+    """Runs blinded trials, and shows their leaderboard. Without `sides`, the arena chooses."""
 
-    def __init__(self, embodiment: str, pairs: int, data: Path | None, headless: bool) -> None:
+    def __init__(
+        self, embodiment: str, trials: int, sides: int | None, data: Path | None, headless: bool
+    ) -> None:
         super().__init__(embodiment, data, headless)
-        self._pairs = pairs
+        self._trials, self._sides = trials, sides
+        if sides and not 2 <= sides <= len(self._policies):
+            count = len(self._policies)
+            raise UserError(f'the demo has {count} policies, so a trial has 2 to {count} sides')
+        self._site = self._site.model_copy(update={'max_sides': sides or len(self._policies)})
+        if sides and sides > 2:
+            # The usual rule would leave out a policy whose place is clear.
+            self._settings = self._settings.model_copy(update={'matchmaking': 'uniform'})
 
     def _plan(self) -> str:
-        return f'Blinded pairs to run: {self._pairs}.'
+        if self._sides == 2:
+            return f'Blinded pairs to run: {self._trials}.'
+        each = self._sides or f'up to {self._site.max_sides}'
+        return f'Blinded trials to run, with {each} policies on each scene: {self._trials}.'
 
     def _progress(self, arena: Process) -> Process:
-        values = {'earlier_pairs': sum(b.pairs for b in self._boards()), 'pairs': self._pairs}
+        values = {
+            'earlier_trials': sum(board.pairs for board in self._boards()),
+            'trials': self._trials,
+            'noun': 'Pair' if self._sides == 2 else 'Trial',
+        }
         return Process('rc_sim', 'demo_progress', arena.namespace, arena.environment, values)
 
     def _operator_parameters(self) -> dict[str, object]:
-        return {'pairs': self._pairs, 'await_pairs': math.comb(len(self._policies), 2)}
+        return {'trials': self._trials, 'await_pairs': math.comb(len(self._policies), 2)}
 
     def _show(self, as_json: bool) -> None:
         boards = self._boards()
         show_boards(boards, as_json)
-        if boards and boards[0].pairs < ENOUGH_PAIRS:
+        if boards and sum(rating.trials for rating in boards[0].ratings) < ENOUGH_ROLLOUTS:
             click.echo(
-                'So few pairs make a thin board: where intervals overlap, another run may give '
-                f'another order. About {ENOUGH_PAIRS} pairs tell the best policy from the worst.',
+                'So few trials make a thin board: where intervals overlap, another run may give '
+                f'another order. About {ENOUGH_ROLLOUTS} rollouts tell the best policy from the '
+                'worst.',
                 err=as_json,
             )
 
@@ -187,7 +204,7 @@ class FineTuneDemo(Demo):
         return site_process(self._site, 'rc_sim', 'campaign_progress')
 
     def _operator_parameters(self) -> dict[str, object]:
-        return {'pairs': 0, 'cards': True}
+        return {'trials': 0, 'cards': True}
 
     def _show(self, as_json: bool) -> None:
         every_policy_ran = any(

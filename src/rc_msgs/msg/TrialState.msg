@@ -43,8 +43,8 @@ bool simulated
 bool arena_online
 PairRequest request           # a trial is on offer when request.pairs > 0
 CardRequest[] cards           # the campaigns at this site
-Task[] recent_tasks           # of the open track, newest first
-Task[] listed_tasks           # from the site's file of tasks
+Task[] recent_tasks           # of the open track. Each keeps its place while it is among them
+Task[] listed_tasks           # from the site's file of tasks; empty while a trial is open
 Question question
 uint32 shift_trials           # in a single lab, closed trials that stay unnamed until end_shift
 uint8 max_sides               # the most sides that this site gives a trial

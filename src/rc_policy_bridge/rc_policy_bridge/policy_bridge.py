@@ -15,6 +15,7 @@ from rc_core.proto.v1 import robot_pb2, site_pb2
 from rc_core.records import Ending
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import ActionChunk, SafetyState
+from rc_msgs.srv import SceneIsSet
 from rc_policy_bridge.exchange import CHUNK_MODES, Exchange
 from rc_policy_bridge.hands import Hands
 from rc_policy_bridge.observations import Observer
@@ -29,6 +30,7 @@ from rc_runtime.parameters import (
 )
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import Inbox, every
+from rc_runtime.services import serve
 
 # A frame that arrives sooner after the scene was set may still show the scene before.
 CAMERA_DELAY = 0.15
@@ -54,13 +56,16 @@ class _Run:
         self._open_by = clock.now() + DISCOVERY_TIMEOUT
         self._observed: Sequence[float] = ()  # the positions in the newest observation
         self.goal = goal
-        self.scene_set_at = clock.now() + CAMERA_DELAY
         self.result = Future(executor=bridge.node.executor)
         robot = bridge.embodiment
         self.exchange = Exchange(self, len(robot.joints), clock.now, robot.control_rate)
 
+    @property
+    def opened(self) -> bool:
+        return self._stream is not None
+
     def try_to_open(self) -> None:
-        if self._stream:
+        if self.opened:
             return
         bridge, request = self._bridge, self.goal.request
         try:
@@ -131,6 +136,8 @@ class PolicyBridgeNode:
         self.inbox = Inbox(node)
         self.run: _Run | None = None
         self.monitor_clock = 0.0
+        # By rollout, for the newest only. It may be told before the rollout's goal has come.
+        self._scene_set_at: dict[str, float] = {}
 
         self.chunks = node.create_publisher(ActionChunk, topics.POLICY_CHUNKS, qos.COMMAND)
         node.create_subscription(SafetyState, topics.SAFETY_STATE, self._on_safety, qos.STATE)
@@ -143,6 +150,7 @@ class PolicyBridgeNode:
             callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
+        serve(node, SceneIsSet, '~/scene_is_set', self._on_scene_set)
         self._head_start = every(
             node, max(1 / self.embodiment.control_rate - HEAD_START, 0.001), self._compress_ahead
         )
@@ -172,6 +180,10 @@ class PolicyBridgeNode:
             goal.succeed()
         return result
 
+    def _on_scene_set(self, request: SceneIsSet.Request) -> None:
+        self._scene_set_at = {request.rollout_id: clock.now()}
+        self._loading.reset()
+
     def _on_safety(self, state: SafetyState) -> None:
         self.monitor_clock = state.clock
         report = state.rollout
@@ -192,12 +204,18 @@ class PolicyBridgeNode:
                 self.observer.images(self.run.exchange.image_size)
 
     def _is_ready(self, run: _Run) -> bool:
-        return run.exchange.ready and self.observer.has_frames_since(run.scene_set_at)
+        set_at = self._scene_set_at.get(run.goal.request.rollout_id)
+        if set_at is None or not run.exchange.ready:
+            return False
+        return self.observer.has_frames_since(set_at + CAMERA_DELAY)
+
+    def _awaits_scene(self, run: _Run) -> bool:
+        return run.opened and run.goal.request.rollout_id not in self._scene_set_at
 
     def _follow_loading(self) -> None:
         if self.run:
             self.run.try_to_open()
-        if not self.run or self._is_ready(self.run):
+        if not self.run or self._is_ready(self.run) or self._awaits_scene(self.run):
             self._loading.cancel()
             self._check_run()
 
@@ -209,7 +227,9 @@ class PolicyBridgeNode:
             exchange.end(None)
             return
         ready = self._is_ready(self.run)
-        goal.publish_feedback(RunRollout.Feedback(ready=ready, calls=exchange.calls))
+        goal.publish_feedback(
+            RunRollout.Feedback(loaded=exchange.ready, ready=ready, calls=exchange.calls)
+        )
         exchange.check_deadlines()
 
     def _health(self) -> Health:

@@ -8,13 +8,18 @@ from rc_msgs.msg import RecorderState, SafetyState, SceneState, TrialState
 from rc_msgs.srv import (
     CheckHome,
     ClaimCard,
+    CorrectPreference,
     DefineTask,
     DropPair,
+    EndShift,
     ExplainStop,
     MarkUnsafe,
+    RetractUnsafe,
     ScoreSide,
     SetSurface,
+    StrikeScene,
     SubmitPair,
+    UndoFinish,
 )
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
@@ -41,6 +46,11 @@ COMMANDS = {
     'score': ('trial_manager', ScoreSide),
     'submit': ('trial_manager', SubmitPair),
     'drop_pair': ('trial_manager', DropPair),
+    'undo_finish': ('trial_manager', UndoFinish),
+    'retract_unsafe': ('trial_manager', RetractUnsafe),
+    'correct_preference': ('trial_manager', CorrectPreference),
+    'strike_scene': ('trial_manager', StrikeScene),
+    'end_shift': ('trial_manager', EndShift),
 }
 
 

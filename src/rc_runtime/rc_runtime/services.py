@@ -12,7 +12,7 @@ from rc_runtime.scheduling import every
 
 CALL_DEADLINE = 5.0
 
-OnReply = Callable[[Any], None]
+OnReply = Callable[[Any], object]
 
 
 def serve(node: Node, kind: Any, name: str, handle: Callable[[Any], object]) -> None:

@@ -1,4 +1,4 @@
-"""Follows the arena's leaderboard, and ends the demo when enough pairs are on it."""
+"""Follows the arena's leaderboard, and ends the demo when enough trials are on it."""
 
 from rclpy.node import Node
 
@@ -9,11 +9,12 @@ from rc_runtime.process import run_node
 
 
 class DemoProgress:
-    """Prints each new pair on the leaderboard, and exits after the last."""
+    """Prints each new trial on the leaderboard, and exits after the last."""
 
     def __init__(self, node: Node) -> None:
-        self._pairs = declare(node, 'pairs', 1, 'How many new pairs end the demo.')
-        self._earlier = declare(node, 'earlier_pairs', 0, 'How many the ledger held before.')
+        self._trials = declare(node, 'trials', 1, 'How many new trials end the demo.')
+        self._noun = declare(node, 'noun', 'Trial', 'What to call one of them.')
+        self._earlier = declare(node, 'earlier_trials', 0, 'How many the ledger held before.')
         self._shown = 0
         node.create_subscription(Leaderboard, topics.LEADERBOARD, self._on_leaderboard, qos.STATE)
 
@@ -24,8 +25,8 @@ class DemoProgress:
         ranked = sum(board.pairs for board in leaderboard.boards) - self._earlier
         if ranked > self._shown:
             self._shown = ranked
-            print(f'Pair {ranked} of {self._pairs} is on the leaderboard.')
-        if ranked >= self._pairs:
+            print(f'{self._noun} {ranked} of {self._trials} is on the leaderboard.')
+        if ranked >= self._trials:
             raise SystemExit(0)
 
 

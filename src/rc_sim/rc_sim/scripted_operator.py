@@ -1,6 +1,5 @@
 """Operates a simulated site through the panel's own interfaces, and scores from its true state."""
 
-from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -8,7 +7,7 @@ from rclpy.node import Node
 
 from rc_core import clock
 from rc_core.errors import UserError
-from rc_msgs.msg import FinishedSide, SafetyState, SceneState, SideScore, TrialState
+from rc_msgs.msg import FinishedSide, SafetyState, SceneState, SideScore, Task, TrialState
 from rc_runtime import topics
 from rc_runtime.console import Console
 from rc_runtime.diagnostics import OK, Health, publish_diagnostics
@@ -25,15 +24,6 @@ PATIENCE = 120.0
 MOST_DROPPED_IN_A_ROW = 3
 
 
-def preference(scores: Sequence[SideScore]) -> str:
-    """Return the side with the best score, or a tie. A single side takes no preference."""
-    if len(scores) == 1:
-        return ''
-    ranks = {score.side: (score.success, score.progress) for score in scores}
-    best = [side for side, rank in ranks.items() if rank == max(ranks.values())]
-    return best[0] if len(best) == 1 else 'tie'
-
-
 def _toward_start(trial: TrialState, safety: SafetyState) -> Step | None:
     if safety.blockers:
         return None
@@ -46,8 +36,36 @@ def _toward_start(trial: TrialState, safety: SafetyState) -> Step | None:
 
 def _score(trial: TrialState, scene: SceneState) -> SideScore:
     met = list(scene.conditions_met)
-    success = all(met) and trial.finished[-1].verdict == FinishedSide.SCORED
-    return SideScore(side=trial.side, conditions_met=met, success=success)
+    verdict = next(each.verdict for each in trial.finished if each.side == trial.side)
+    return SideScore(
+        side=trial.side,
+        progress=sum(met) / len(met),
+        success=all(met) and verdict == FinishedSide.SCORED,
+        conditions_met=met if trial.task.conditions else [],
+    )
+
+
+def _serves_question(trial: TrialState) -> bool:
+    return bool(trial.question.asked and not trial.question.stop)
+
+
+def _can_claim(trial: TrialState, pairs_needed: int) -> bool:
+    if _serves_question(trial):
+        return not (trial.question.waiting or trial.request.waiting)
+    return bool(trial.request.pairs >= pairs_needed)
+
+
+def _next_task(trial: TrialState, scene: SceneState) -> Task:
+    """Return the question's due task, or else the simulator's own."""
+    due = trial.question.due
+    if not (_serves_question(trial) and due.instruction):
+        return copy(scene.task)
+    if due.conditions and list(due.conditions) != list(scene.task.conditions):
+        raise UserError(
+            f"a script cannot judge the conditions of the question's task {due.instruction!r}: "
+            f"give it none, or the simulator's, which are: {'; '.join(scene.task.conditions)}"
+        )
+    return copy(due)
 
 
 def _missing(trial: TrialState | None, pairs_needed: int) -> str:
@@ -59,7 +77,9 @@ def _missing(trial: TrialState | None, pairs_needed: int) -> str:
     if not trial.arena_online:
         why = f' ({trial.notice})' if trial.notice else ''
         return f'the site cannot reach its arena{why}: a single lab runs `colosseum arena run`'
-    if trial.request.pairs < pairs_needed:
+    if _serves_question(trial) and trial.question.waiting:
+        return f'the question cannot be served: {trial.question.waiting}'
+    if not _can_claim(trial, pairs_needed):
         too_few = (
             f'too few policies for {trial.embodiment} are online: a trial needs two, '
             'which `colosseum-policy serve` offers'
@@ -70,8 +90,9 @@ def _missing(trial: TrialState | None, pairs_needed: int) -> str:
 
 def _check_may_take_over(trial: TrialState, scene: SceneState) -> None:
     """Only a script's own trial is marked as scripted, and can be scored from the scene."""
-    others = trial.operator_name or list(trial.task.conditions) != list(scene.task.conditions)
-    if trial.assignment_id and others:
+    conditions = list(trial.task.conditions)
+    own = conditions == list(scene.task.conditions) or (trial.question.asked and not conditions)
+    if trial.assignment_id and (trial.operator_name or not own):
         raise UserError('the site has an open trial that a person set: close it in the panel first')
 
 
@@ -79,7 +100,11 @@ class ScriptedOperator:
     """Takes each step that is due, and ends with an error if a trial is stuck."""
 
     def __init__(self, node: Node) -> None:
-        self._pairs = declare(node, 'pairs', 1, 'How many pairs to complete.')
+        self._trials = declare(node, 'trials', 1, 'How many trials to complete, at most.')
+        self._needs_question = declare(
+            node, 'needs_question', False, "Whether to run only while the arena's question is open."
+        )
+        self._sides = declare(node, 'sides', 0, "The most sides of a trial. 0: the site's most.")
         self._await_pairs = declare(
             node, 'await_pairs', 1, 'Start once this many pairs of policies can be served.'
         )
@@ -93,7 +118,8 @@ class ScriptedOperator:
         self._console = Console(node)
         self._earlier: int | None = None  # trials that the site had completed before
         self._completed = self._announced = self._dropped = 0
-        self._started = False
+        self._started = self._question_was_open = False
+        self._unsettled_at = clock.now()
         self._next_at = 0.0
         self._refusal = ''
         self._stage: tuple[object, ...] = ()
@@ -117,6 +143,7 @@ class ScriptedOperator:
             raise UserError('a scripted operator works on simulated sites only')
         if trial:
             self._count(trial)
+            self._follow_question(trial)
         self._check_progress(trial, safety)
         if clock.now() < self._next_at or not (trial and safety and scene and console.ready):
             return
@@ -141,9 +168,25 @@ class ScriptedOperator:
             self._completed, self._dropped = completed, 0
         if self._exits and not trial.uploads_waiting and self._completed > self._announced:
             self._announced = self._completed
-            print(f'Trial {self._completed} of {self._pairs} is in the ledger.')
-            if self._completed >= self._pairs:
+            of_all = '' if self._needs_question else f' of {self._trials}'
+            print(f'Trial {self._completed}{of_all} is in the ledger.')
+            if self._completed >= self._trials:
                 raise SystemExit(0)
+
+    def _follow_question(self, trial: TrialState) -> None:
+        """End once the question is answered. One that was answered before stops no other work."""
+        if trial.phase != TrialState.IDLE or trial.uploads_waiting or not trial.arena_online:
+            self._unsettled_at = clock.now()
+        elif self._exits and trial.question.stop:
+            if self._question_was_open or self._needs_question:
+                print('The question is answered: `colosseum question answer` shows how.')
+                raise SystemExit(0)
+        elif self._needs_question and not trial.question.asked:
+            raise UserError(
+                'the arena holds no question for this site: give --scenes N, or ask one with '
+                '`colosseum question ask`'
+            )
+        self._question_was_open |= _serves_question(trial)
 
     def _check_progress(self, trial: TrialState | None, safety: SafetyState | None) -> None:
         stage: tuple[object, ...] = ()
@@ -173,7 +216,8 @@ class ScriptedOperator:
             case TrialState.SCORING if clock.now() - self._stage_since > SETTLING:
                 return 'score', {'score': _score(trial, scene)}
             case TrialState.COMPARING:
-                return 'submit', {'preference': preference(trial.scores)}
+                # It is asked only among sides with the same score, and a script sees no more.
+                return 'submit', {'preference': 'tie' if trial.preferences else ''}
         return None
 
     def _claim(self, trial: TrialState, scene: SceneState) -> Step | None:
@@ -181,13 +225,18 @@ class ScriptedOperator:
             for request in trial.cards:
                 if request.left and not request.waiting:
                     return 'claim_card', {'version': request.version, 'scripted': True}
-        if self._completed >= self._pairs or trial.request.pairs < self._pairs_needed:
+        if self._completed >= self._trials or not _can_claim(trial, self._pairs_needed):
+            return None
+        # What the last trial did to the question comes just after its receipt.
+        if trial.question.asked and clock.now() - self._unsettled_at < SETTLING:
             return None
         if self._timeout > trial.max_timeout:
             raise UserError(f'the arena allows a timeout of {trial.max_timeout:g} s at most')
-        task = copy(scene.task)
-        task.timeout = self._timeout or task.timeout
-        return 'define_task', {'task': task, 'scripted': True}
+        task = _next_task(trial, scene)
+        if not (trial.question.due.timeout and _serves_question(trial)):
+            task.timeout = self._timeout or scene.task.timeout
+            task.timeout_steps = scene.task.timeout_steps
+        return 'define_task', {'task': task, 'scripted': True, 'most_sides': self._sides}
 
     @property
     def _pairs_needed(self) -> int:
@@ -206,8 +255,9 @@ class ScriptedOperator:
         elif reply.success and name == 'score':
             score = fields['score']
             result = 'success' if score.success else 'failure'
-            met = f'{sum(score.conditions_met)} of {len(score.conditions_met)} conditions'
-            print(f'  side {score.side}: {met}, {result}')
+            met = score.conditions_met
+            made = f'{sum(met)} of {len(met)} conditions' if met else f'{score.progress:.0%}'
+            print(f'  side {score.side}: {made}, {result}')
 
     def _obstacle(self, trial: TrialState | None, safety: SafetyState | None) -> str:
         if missing := _missing(trial, self._pairs_needed):

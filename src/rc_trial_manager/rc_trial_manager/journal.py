@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, get_args
 
 from filelock import FileLock, Timeout
 from sqlite_utils import Database, Migrations
@@ -13,16 +14,16 @@ from sqlite_utils import Database, Migrations
 from rc_core.errors import UserError
 from rc_core.models import Model
 from rc_core.records import (
-    MAX_REVISIONS,
+    REPORT_FIELDS,
+    Afterthought,
     Assignment,
     Attempt,
     Closure,
+    Outcome,
     Report,
-    Score,
     Site,
+    Strike,
     Task,
-    UnsafeMark,
-    Verdict,
 )
 from rc_core.storage import FileFormat, flocked
 from rc_trial_manager.rollout import RolloutInProgress
@@ -63,14 +64,36 @@ def v2(db: Database) -> None:
     """Give each trial a list of tickets, one for each side, and room for a late Stop.
 
     `site_home` is the site's start pose at the draw, which tells what the task itself asked for.
+    `named` is set once the arena may have named the trial's policies. `place` is that of its task
+    among the recent ones. `identity` also keeps the operator's last answers.
     """
     db.execute("alter table assignments add column site_home text not null default '{}'")
     db.execute('alter table assignments add column late_stop text')
-    for key, stored in db.execute('select id, assignment from assignments').fetchall():
+    db.execute('alter table assignments add column named integer not null default 0')
+    db.execute('update assignments set named = outcome is not null')
+    db.execute('alter table assignments add column place integer')
+    db.execute('create index places on assignments (place) where place is not null')
+    db.execute("alter table identity add column operator text not null default ''")
+    db.execute('alter table identity add column most_sides integer not null default 0')
+    rows = db.execute('select id, assignment from assignments order by rowid').fetchall()
+    for key, stored in rows:
         drawn = json.loads(stored)
         tickets = drawn.pop('ticket_a'), drawn.pop('ticket_b')
         drawn['tickets'] = [ticket for ticket in tickets if ticket]
         db.execute('update assignments set assignment = ? where id = ?', [json.dumps(drawn), key])
+        if not drawn['task'].get('card'):
+            _give_place(db, key, drawn['task']['instruction'])
+
+
+def _give_place(db: Database, assignment_id: str, instruction: str) -> None:
+    """Keep a task in its place among the recent ones. A new one ousts the longest unused."""
+    rows = db.execute("""select json_extract(assignment, '$.task.instruction'), place
+        from assignments indexed by places where place is not null order by rowid""")
+    places: dict[str, int] = dict(rows.fetchall())
+    spare = len(places) if len(places) < RECENT_TASKS else next(iter(places.values()))
+    place = places.get(instruction, spare)
+    db.execute('update assignments set place = null where place = ?', [place])
+    db.execute('update assignments set place = ? where id = ?', [place, assignment_id])
 
 
 class Seal(Model):
@@ -82,9 +105,14 @@ class Seal(Model):
 
 Upload = Seal | Report
 
-_KINDS: dict[str, type[Upload]] = {
-    kind.__name__.lower(): kind for kind in (Seal, Attempt, UnsafeMark, Score, Closure)
-}
+_KINDS: dict[str, type[Upload]] = {kind.__name__.lower(): kind for kind in get_args(Upload)}
+
+
+class OperatorChoices(NamedTuple):
+    """Holds what the operator last gave with a claim, so that it need not be asked again."""
+
+    name: str
+    most_sides: int
 
 
 @dataclass(frozen=True)
@@ -95,6 +123,15 @@ class OpenTrial:
     assignment: Assignment
     rollout: RolloutInProgress | None
     late_stop: Attempt | None  # which ended just before a Stop that is not yet explained
+
+
+@dataclass(frozen=True)
+class SubmittedTrial:
+    """Holds a complete trial, with what was put right after it was submitted."""
+
+    assignment: Assignment
+    closure: Closure
+    afterthoughts: tuple[Afterthought, ...]
 
 
 class Journal:
@@ -129,31 +166,39 @@ class Journal:
         operators = self._db.table('operators').insert(row, ignore=True)
         return str(next(operators.rows_where('name = ?', [row['name']]))['pseudonym'])
 
+    def operator_choices(self) -> OperatorChoices:
+        row = self._db.execute('select operator, most_sides from identity').fetchone()
+        return OperatorChoices(*row)
+
+    def save_operator_choices(self, choices: OperatorChoices) -> None:
+        with self._db.atomic():
+            self._db.execute('update identity set operator = ?, most_sides = ?', choices)
+
     def recent_tasks(self) -> list[Task]:
-        """Return the open track's tasks, newest first, each instruction once.
+        """Return the open track's recent tasks, each instruction once and in its own place.
 
         One that started from the site's pose has none of its own, and so follows the config.
         """
-        rows = self._db.query("""select assignment, site_home from assignments
-            where json_extract(assignment, '$.task.card') is null order by rowid desc limit 200""")
-        tasks: dict[str, Task] = {}
-        for row in rows:
+        tasks = []
+        for row in self._db.table('assignments').rows_where('place is not null', order_by='place'):
             task = Assignment.model_validate_json(row['assignment']).task
             if task.home == json.loads(row['site_home']):
                 task = task.model_copy(update={'home': {}})
-            tasks.setdefault(task.instruction, task)
-        return list(tasks.values())[:RECENT_TASKS]
+            tasks.append(task)
+        return tasks
 
     def knows(self, assignment_id: str) -> bool:
         return bool(self._db.table('assignments').count_where('id = ?', [assignment_id]))
 
     def begin(self, site: Site, assignment: Assignment, seal: str) -> None:
-        drawn = assignment.model_dump_json(exclude={'attempts', 'marks', 'scores'})
+        drawn = assignment.model_dump_json(exclude=set(REPORT_FIELDS.values()))
         row = {'id': assignment.id, 'site': site.model_dump_json(), 'assignment': drawn}
         with self._db.atomic():
             self._db.table('assignments').insert(row | {'site_home': self._site_home})
+            if not assignment.task.card:
+                _give_place(self._db, assignment.id, assignment.task.instruction)
             self._append(Seal(assignment_id=assignment.id, seal=seal), delivered=True)
-            for report in _in_accepted_order(assignment):
+            for report in assignment.in_order():
                 self._append(report, delivered=True)
 
     def open_trial(self) -> OpenTrial | None:
@@ -161,20 +206,28 @@ class Journal:
         if row is None:
             return None
         drawn = Assignment.model_validate_json(row['assignment'])
-        rows = self._db.table('reports').rows_where('assignment_id = ?', [drawn.id], 'number')
-        reports = [_KINDS[row['kind']].model_validate_json(row['report']) for row in rows]
-        so_far = {
-            'attempts': tuple(r for r in reports if isinstance(r, Attempt)),
-            'marks': tuple(r for r in reports if isinstance(r, UnsafeMark)),
-            'scores': tuple(r for r in reports if isinstance(r, Score)),
-        }
-        assignment = drawn.model_copy(update=so_far)
+        assignment = drawn.with_reports(*self._reports(drawn.id))
         return OpenTrial(
             Site.model_validate_json(row['site']),
             assignment,
             RolloutInProgress.model_validate_json(row['rollout']) if row['rollout'] else None,
             assignment.attempt(row['late_stop']) if row['late_stop'] else None,
         )
+
+    def last_submitted(self) -> SubmittedTrial | None:
+        """Return the newest trial, if it is complete and is not known to have been named."""
+        row = next(self._db.table('assignments').rows_where(order_by='rowid desc', limit=1), None)
+        if row is None or row['outcome'] != Outcome.COMPLETE or row['named']:
+            return None
+        reports = self._reports(row['id'])
+        return SubmittedTrial(
+            Assignment.model_validate_json(row['assignment']).with_reports(*reports),
+            next(report for report in reports if isinstance(report, Closure)),
+            tuple(report for report in reports if isinstance(report, Afterthought)),
+        )
+
+    def mark_named(self, assignment_id: str) -> None:
+        self._db.table('assignments').update(assignment_id, {'named': 1})
 
     def save_rollout(self, assignment_id: str, rollout: RolloutInProgress) -> None:
         self._db.table('assignments').update(assignment_id, {'rollout': rollout.model_dump_json()})
@@ -184,12 +237,14 @@ class Journal:
 
     def record(self, report: Report) -> None:
         """Add a report to the outbox. An attempt or a closure ends the rollout in progress."""
-        outcome = report.outcome.value if isinstance(report, Closure) else None
+        outcome = report.outcome if isinstance(report, Closure) else None
+        if isinstance(report, Strike):
+            outcome = Outcome.VOID
         with self._db.atomic():
             self._append(report, delivered=False)
-            if isinstance(report, Attempt | Closure):
+            if isinstance(report, Attempt) or outcome:
                 self._db.table('assignments').update(
-                    report.assignment_id, {'rollout': None, 'outcome': outcome}
+                    report.assignment_id, {'rollout': None, 'outcome': outcome and outcome.value}
                 )
 
     def next_upload(self, skip: Collection[str]) -> tuple[int, Upload] | None:
@@ -204,9 +259,10 @@ class Journal:
             "assignment_id = ? and number < ? and kind != 'seal'", [assignment_id, number]
         )
 
-    def seal_waits(self, assignment_id: str) -> bool:
-        waiting = "assignment_id = ? and kind = 'seal' and not delivered"
-        return bool(self._db.table('reports').count_where(waiting, [assignment_id]))
+    def waiting_kinds(self, assignment_id: str) -> set[type[Upload]]:
+        """Return the kinds of upload that a trial has in the outbox."""
+        waiting = 'select kind from reports where assignment_id = ? and not delivered'
+        return {_KINDS[kind] for (kind,) in self._db.execute(waiting, [assignment_id])}
 
     def mark_delivered(self, number: int) -> None:
         self._db.table('reports').update(number, {'delivered': 1})
@@ -231,6 +287,11 @@ class Journal:
     def trials_completed(self) -> int:
         return self._db.table('assignments').count_where("outcome = 'complete'")
 
+    def _reports(self, assignment_id: str) -> list[Report]:
+        rows = self._db.table('reports').rows_where('assignment_id = ?', [assignment_id], 'number')
+        uploads = (_KINDS[row['kind']].model_validate_json(row['report']) for row in rows)
+        return [upload for upload in uploads if not isinstance(upload, Seal)]
+
     def _append(self, upload: Upload, *, delivered: bool) -> None:
         self._db.table('reports').insert(
             {
@@ -240,18 +301,3 @@ class Journal:
                 'delivered': delivered,
             }
         )
-
-
-def _in_accepted_order(assignment: Assignment) -> list[Report]:
-    """Order the reports that the arena gave back, so that a restored ledger takes them again.
-
-    A score above zero must come before a mark, and a side's only score may need the mark first.
-    """
-    earlier: list[Report] = []
-    later: list[Report] = []
-    for score in assignment.scores:
-        ended = [attempt for attempt in assignment.attempts if attempt.side == score.side]
-        finished = any(attempt.ending.verdict is not Verdict.RERUN for attempt in ended)
-        needs_mark = not finished or score.revision == MAX_REVISIONS
-        (later if needs_mark else earlier).append(score)
-    return [*assignment.attempts, *earlier, *assignment.marks, *later]

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rc_core.errors import UserError
-from rc_core.models import parse
 from rc_core.records import (
     MAX_RERUNS,
     Assignment,
-    Closure,
+    Attempt,
     Outcome,
     Report,
     Score,
     Side,
-    UnsafeMark,
+    Slip,
 )
 from rc_core.states import Phase, trial_noun
 from rc_trial_manager.journal import Journal
-from rc_trial_manager.notices import unwritable
+from rc_trial_manager.last_trial import LastTrial
+from rc_trial_manager.notices import describe_drop, describe_retraction, unwritable
 
 
 class TrialRecord:
@@ -27,6 +27,7 @@ class TrialRecord:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.assignment: Assignment | None = None
+        self.last = LastTrial(journal)
         self.notice = ''
 
     @property
@@ -41,11 +42,15 @@ class TrialRecord:
 
     @property
     def due_side(self) -> Side | None:
-        """Return the first side that has no score."""
+        """Return the side to score, or else the first that has yet to run.
+
+        After a slip is put right, several may lack a score. The scene shows the one that ran last.
+        """
         if self.assignment is None:
             return None
-        unscored = (side for side in self.open.sides if self.open.score(side) is None)
-        return next(unscored, None)
+        trial = self.assignment
+        to_score = (each.side for each in reversed(trial.attempts) if trial.standing(each.side))
+        return next((side for side in (*to_score, *trial.sides) if not trial.score(side)), None)
 
     @property
     def phase(self) -> Phase:
@@ -72,24 +77,31 @@ class TrialRecord:
         self.journal.record(report)
         trial = self.journal.open_trial()
         self.assignment = trial.assignment if trial else None
+        self.last.refresh()
 
     def mark_unsafe(self, rollout_id: str) -> None:
-        attempt = self.open.attempt(rollout_id)
-        if attempt is None:
-            raise UserError(f'no rollout of the open trial has ended with the id {rollout_id!r}')
-        self.add(UnsafeMark(assignment_id=self.open.id, rollout_id=attempt.id))
+        attempt = self._ended(rollout_id)
+        self.add(self.open.mark(attempt))
         self.notice = f'Side {attempt.side} is marked unsafe. That is a failure with zero progress.'
 
-    def close(self, outcome: Outcome, feedback: str, preference: str = '') -> None:
-        fields = {'outcome': outcome, 'preference': preference, 'feedback': feedback}
-        self.add(parse(Closure, {'assignment_id': self.open.id, **fields}))
+    def retract(self, rollout_id: str, slip: Slip) -> None:
+        attempt = self._ended(rollout_id)
+        self.add(self.open.retraction(attempt, slip))
+        self.notice = describe_retraction(self.open, attempt.side, slip)
+
+    def drop(self, outcome: Outcome, reason: str) -> None:
+        """Close a trial that cannot go on. Its finished sides count, if there are enough."""
+        trial = self.open
+        closure = trial.dropped(outcome, reason)
+        self.add(closure)
+        self.notice = describe_drop(trial, closure)
 
     def void(self) -> None:
         """Close a trial whose due side was cut short too often."""
-        reason = f'side {self.due_side} was cut short {MAX_RERUNS} times'
-        noun, detail = self.noun, self.open.attempts[-1].detail or 'a stop'
-        self.close(Outcome.VOID, reason)
-        self.notice = f'The {noun} is void: {reason}, last by this: {detail}.'
+        cut_short = f'{self.due_side} was cut short {MAX_RERUNS} times'
+        detail = self.open.attempts[-1].detail or 'a stop'
+        self.drop(Outcome.VOID, f'side {cut_short}')
+        self.notice = f'Side {cut_short}, last by this: {detail}. {self.notice}'
 
     def apply_consequences(self) -> None:
         """Write what the rules decide without the operator."""
@@ -99,10 +111,21 @@ class TrialRecord:
         for side in assignment.sides:
             if _needs_zero_score(assignment, side):
                 self.add(_zero_score(assignment, side))
-        # A void cannot be undone, so it waits for the operator while there is anything to mark.
-        can_mark = any(assignment.can_mark(attempt) for attempt in assignment.attempts)
-        if self.phase is Phase.VOIDING and not can_mark:
+        # A void cannot be undone, so it waits for the operator while there is anything to change.
+        if self.phase is Phase.VOIDING and not _can_change(self.open):
             self.void()
+
+    def _ended(self, rollout_id: str) -> Attempt:
+        if attempt := self.open.attempt(rollout_id):
+            return attempt
+        raise UserError(f'no rollout of the open trial has ended with the id {rollout_id!r}')
+
+
+def _can_change(assignment: Assignment) -> bool:
+    return any(
+        assignment.can_mark(attempt) or assignment.can_retract(attempt, Slip.UNSAFE)
+        for attempt in assignment.attempts
+    )
 
 
 def _needs_zero_score(assignment: Assignment, side: Side) -> bool:

@@ -17,7 +17,7 @@ from rc_core.records import Ending
 from rc_core.states import Mode
 from rc_msgs.action import RunRollout
 from rc_msgs.msg import SafetyState
-from rc_msgs.srv import Arm, CheckHome, Disarm, ResetScene
+from rc_msgs.srv import Arm, CheckHome, Disarm, ResetScene, SceneIsSet
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
 from rc_runtime.services import Caller
@@ -26,7 +26,7 @@ from rc_trial_manager.rollout import MonitorReport
 from rc_trial_manager.runner import RolloutRunner
 
 _ARM, _DISARM, _RESET_SCENE = 'safety_monitor/arm', 'safety_monitor/disarm', 'driver/reset_scene'
-_CHECK_HOME = 'safety_monitor/check_home'
+_CHECK_HOME, _SCENE_IS_SET = 'safety_monitor/check_home', 'policy_bridge/scene_is_set'
 # Freeing the arm is not among these: it belongs to the Stop before it.
 _SLOW_MOVES = (Mode.HOMING, Mode.PARKING, Mode.OPENING)
 
@@ -41,6 +41,7 @@ class RosRobot:
         scene = {_RESET_SCENE: ResetScene} if simulated else {}
         self._caller = Caller(node, {_ARM: Arm, _DISARM: Disarm, _CHECK_HOME: CheckHome, **scene})
         self._bridge = ActionClient(node, RunRollout, 'policy_bridge/run_rollout')
+        self._bridge_caller = Caller(node, {_SCENE_IS_SET: SceneIsSet})
         self._safety = Latest(
             node, SafetyState, topics.SAFETY_STATE, qos.STATE, 1.0, self._on_safety
         )
@@ -51,6 +52,10 @@ class RosRobot:
         self._goal: Any = None
         self._start_poses = node.create_publisher(JointState, topics.START_POSE, qos.STATE)
         self._home: list[float] = []
+
+    @property
+    def has_bridge(self) -> bool:
+        return self._bridge.server_is_ready() and self._bridge_caller.ready
 
     def use_start_pose(self, pose: Mapping[str, float]) -> None:
         """Put a pose in force. Its topic is latched, so a restarted safety monitor gets it too."""
@@ -69,7 +74,7 @@ class RosRobot:
         state = self._safety.get()
         if state is None or not self._caller.ready:
             raise BlockedError(not_running('safety monitor or the driver'))
-        if not self._bridge.server_is_ready():
+        if not self.has_bridge:
             raise BlockedError(not_running('policy bridge'))
         if state.stop_reason:
             raise StoppedError(state.stop_reason)
@@ -81,16 +86,29 @@ class RosRobot:
     def close(self) -> None:
         self._bridge.destroy()
 
-    def load(self, rollout_id: str, ticket: str, scene_seed: int) -> None:
-        def on_scene(reply: Any) -> None:
-            if self._accepted(rollout_id, reply):
-                self._send_goal(rollout_id, ticket)
+    def load(self, rollout_id: str, ticket: str) -> None:
+        def on_feedback(message: Any) -> None:
+            told = message.feedback
+            self.runner.on_bridge(rollout_id, told.calls, loaded=told.loaded, ready=told.ready)
 
         self._wanted = rollout_id
+        goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket, home=self._home)
+        future = self._bridge.send_goal_async(goal, on_feedback)
+        future.add_done_callback(partial(self._on_goal, rollout_id))
+
+    def set_scene(self, rollout_id: str, seed: int) -> None:
+        def tell_bridge() -> None:
+            on_reply = partial(self._accepted, rollout_id)
+            self._bridge_caller.call(_SCENE_IS_SET, on_reply, rollout_id=rollout_id)
+
+        def on_reset(reply: Any) -> None:
+            if self._accepted(rollout_id, reply):
+                tell_bridge()
+
         if self._simulated:
-            self._caller.call(_RESET_SCENE, on_scene, seed=scene_seed)
+            self._caller.call(_RESET_SCENE, on_reset, seed=seed)
         else:
-            self._send_goal(rollout_id, ticket)
+            tell_bridge()
 
     def arm(self, rollout_id: str, max_steps: int) -> None:
         def on_armed(reply: Any) -> None:
@@ -115,14 +133,6 @@ class RosRobot:
         if not reply.success:
             self.runner.on_ending(rollout_id, Ending.SITE_FAULT, reply.message)
         return bool(reply.success) and rollout_id == self._wanted
-
-    def _send_goal(self, rollout_id: str, ticket: str) -> None:
-        def on_feedback(message: Any) -> None:
-            self.runner.on_bridge(rollout_id, message.feedback.calls, message.feedback.ready)
-
-        goal = RunRollout.Goal(rollout_id=rollout_id, ticket=ticket, home=self._home)
-        future = self._bridge.send_goal_async(goal, on_feedback)
-        future.add_done_callback(partial(self._on_goal, rollout_id))
 
     def _on_goal(self, rollout_id: str, future: Any) -> None:
         goal = future.result()

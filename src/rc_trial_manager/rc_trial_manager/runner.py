@@ -1,6 +1,5 @@
 """Takes one rollout at a time from the loading of its policy to its attempt on record."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -10,26 +9,22 @@ from rc_core.records import Ending, Side, same_height
 from rc_core.states import Cause, Phase
 from rc_trial_manager.late_stop import LateStop
 from rc_trial_manager.notices import describe, surface_moved
+from rc_trial_manager.preloader import SILENCE_TIMEOUT, START_TIMEOUT, Bridge, Load, Preloader
 from rc_trial_manager.record import TrialRecord
 from rc_trial_manager.rollout import MonitorReport, RolloutInProgress
 
-SILENCE_TIMEOUT = 3.0
 # The monitor reports ten times a second. After this long, the arm may have frozen for want of it.
 MONITOR_LATE = 0.5
-# Short of the ten minutes for which the relay keeps a policy for a silent site.
-START_TIMEOUT = 540.0
 
 
-class Robot(Protocol):
+class Robot(Bridge, Protocol):
     """Stands for the rest of the site, which answers through the runner's `on_` methods."""
 
-    def load(self, rollout_id: str, ticket: str, scene_seed: int) -> None: ...
+    def set_scene(self, rollout_id: str, seed: int) -> None: ...
 
     def arm(self, rollout_id: str, max_steps: int) -> None: ...
 
     def disarm(self, rollout_id: str) -> None: ...
-
-    def unload(self) -> None: ...
 
 
 class RolloutRunner:
@@ -44,7 +39,9 @@ class RolloutRunner:
         self._now = now
         self.rollout: RolloutInProgress | None = None
         self._stage = Phase.RUNNING  # a rollout from the journal had been started
-        self._bridge_heard = self._monitor_heard = self._ready_at = now()
+        self.preloader = Preloader(robot, now)
+        self._load = Load(rollout_id='', heard_at=now())
+        self._monitor_heard = now()
         self._surface_height: float | None = None
 
     @property
@@ -54,15 +51,14 @@ class RolloutRunner:
             return None
         return Phase.EXPLAINING if self.rollout.stopped else self._stage
 
-    def load(self, side: Side) -> None:
-        assignment = self._record.open
+    def preload(self, *, may_load: bool) -> None:
+        if self.rollout is None:
+            self.preloader.follow(self._record.assignment, may_load=may_load)
+
+    def confirm_scene(self, side: Side) -> None:
         self._require_same_surface()
         self._late_stop.move_on()
-        self.rollout = RolloutInProgress(id=secrets.token_hex(16), side=side)
-        self._stage, self._record.notice = Phase.LOADING, ''
-        self._bridge_heard = self._now()
-        scene_seed = int(assignment.id[:8], 16)
-        self._robot.load(self.rollout.id, assignment.ticket(side), scene_seed)
+        self._take_load(side)
 
     def start(self, scene_difference: Sequence[float]) -> None:
         assert self.rollout is not None
@@ -96,8 +92,10 @@ class RolloutRunner:
 
     def let_go(self) -> None:
         """Unload the policy, and forget its rollout."""
-        self.rollout = None
-        self._robot.unload()
+        self.preloader.let_go()
+        if self.rollout:
+            self.rollout = None
+            self._robot.unload()
 
     def interrupt(self, ending: Ending, detail: str) -> None:
         """End the rollout, if any. Once armed, it is over when the monitor says that it is."""
@@ -117,14 +115,18 @@ class RolloutRunner:
             with self._record.surviving_a_full_disk():
                 self._save(rollout.model_copy(update={'limits': tuple(limits)}))
 
-    def on_bridge(self, rollout_id: str, calls: int, ready: bool = False) -> None:
+    def on_bridge(
+        self, rollout_id: str, calls: int, *, loaded: bool = False, ready: bool = False
+    ) -> None:
+        self.preloader.on_bridge(rollout_id, loaded)
         if rollout := self._current(rollout_id):
             self.rollout = rollout.model_copy(update={'calls': calls})
-            self._bridge_heard = self._now()
+            self._load.hear(self._now(), loaded or ready)
             if ready and self._stage is Phase.LOADING:
-                self._stage, self._ready_at = Phase.READY, self._now()
+                self._stage = Phase.READY
 
     def on_ending(self, rollout_id: str, ending: Ending, detail: str) -> None:
+        self.preloader.on_ending(rollout_id)
         if self._current(rollout_id):
             self.interrupt(ending, detail)
 
@@ -158,6 +160,7 @@ class RolloutRunner:
             self._late_stop.on_stop()
 
     def on_slow_move(self) -> None:
+        self.preloader.on_operator_back()
         self._late_stop.move_on()
 
     def check_deadlines(self) -> None:
@@ -166,14 +169,26 @@ class RolloutRunner:
         now = self._now()
         if self._stage is Phase.RUNNING and now - self._monitor_heard > SILENCE_TIMEOUT:
             self._conclude(self.rollout.ended(Ending.SITE_FAULT, 'the safety monitor was lost'))
-        elif self._stage is Phase.READY and now - self._ready_at > START_TIMEOUT:
+        elif self._stage is Phase.READY and self._load.has_waited(START_TIMEOUT, now):
             # A break is no fault, and the policy has seen nothing: this was no attempt.
             self.let_go()
             self._record.notice = (
                 'Start was not pressed, so the policy was let go. Check the scene again.'
             )
-        elif now - self._bridge_heard > SILENCE_TIMEOUT:
+        elif self._load.is_silent(now) and self._load.unconfirmed:
+            # The bridge had lost it before the scene was set, which costs no attempt.
+            side = self.rollout.side
+            self.let_go()
+            self._take_load(side)
+        elif self._load.is_silent(now):
             self.interrupt(Ending.SITE_FAULT, 'the policy bridge was lost')
+
+    def _take_load(self, side: Side) -> None:
+        assignment = self._record.open
+        self._load = self.preloader.take(assignment, side)
+        self.rollout = RolloutInProgress(id=self._load.rollout_id, side=side)
+        self._stage, self._record.notice = Phase.LOADING, ''
+        self._robot.set_scene(self.rollout.id, seed=int(assignment.id[:8], 16))
 
     def _current(self, rollout_id: str) -> RolloutInProgress | None:
         return self.rollout if self.rollout and self.rollout.id == rollout_id else None
@@ -187,7 +202,7 @@ class RolloutRunner:
         attempt = rollout.attempt(record.open.id)
         record.add(attempt)
         self.let_go()
-        record.notice = describe(attempt, last_try=record.phase is Phase.VOIDING)
+        record.notice = describe(record.open, attempt)
         # The operator has already been asked about a rollout that was stopped.
         if not rollout.stopped:
             self._late_stop.on_end(attempt)

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 
 from rc_core.errors import UserError
 from rc_core.models import parse
-from rc_core.records import Assignment, Attempt, Ending, Outcome, Score, Side, Site
+from rc_core.records import Assignment, Attempt, Closure, Ending, Outcome, Score, Side, Site, Slip
 from rc_core.states import BEFORE_START, OPEN_TO_SCORES, Phase
 from rc_trial_manager.journal import Journal, OpenTrial
 from rc_trial_manager.late_stop import LateStop
 from rc_trial_manager.record import TrialRecord
 from rc_trial_manager.runner import Robot, RolloutRunner
+
+# Nothing can be put right while the robot may move, or before a stop is explained.
+_BUSY = (Phase.RUNNING, Phase.EXPLAINING)
 
 
 class Trial:
@@ -23,6 +26,7 @@ class Trial:
     ) -> None:
         self._site = site
         self._record = TrialRecord(journal)
+        self.last = self._record.last
         self._late_stop = LateStop(self._record, now)
         self.runner = RolloutRunner(self._record, self._late_stop, robot, now)
         if saved := journal.open_trial():
@@ -58,6 +62,11 @@ class Trial:
             return Phase.EXPLAINING
         return self.runner.phase or self._record.phase
 
+    @property
+    def takes_corrections(self) -> bool:
+        """Tell whether a slip in the open trial can be put right now."""
+        return self.assignment is not None and self.phase not in _BUSY
+
     def require(self, *phases: Phase) -> Assignment:
         if self.assignment is None or self.phase not in phases:
             raise UserError(
@@ -69,13 +78,14 @@ class Trial:
     def begin(self, assignment: Assignment, seal: str = '', notice: str = '') -> None:
         self._record.journal.begin(self._site, assignment, seal)
         self._record.assignment, self.notice = assignment, notice
+        self.last.refresh()
         self._late_stop.move_on()
         self._record.apply_consequences()
 
     def confirm_scene(self) -> None:
         self.require(Phase.PREPARING)
         assert self.side is not None
-        self.runner.load(self.side)
+        self.runner.confirm_scene(self.side)
 
     def start(self, scene_difference: Sequence[float] = ()) -> None:
         self.require(Phase.READY)
@@ -106,10 +116,28 @@ class Trial:
             self.explain_stop(unsafe_motion=True)
             return
         self._record.mark_unsafe(rollout_id)
-        if rollout and self.assignment.standing(rollout.side):
-            # The rerun that was loading is no longer due.
+        self._settle()
+
+    def retract(self, rollout_id: str, slip: Slip) -> None:
+        """Take back a Finish, or the word that a rollout moved unsafely."""
+        self._require_corrections()
+        self._record.retract(rollout_id, slip)
+        self._settle()
+
+    def strike(self, assignment_id: str, reason: str) -> None:
+        """Keep a bad scene's trial out of the rankings: the open one, or the one just submitted."""
+        if not reason.strip():
+            raise UserError('say what was wrong with the scene')
+        if self.assignment and self.assignment.id == assignment_id:
+            self._record.add(self._require_corrections().struck(reason))
             self.runner.let_go()
-        self._record.apply_consequences()
+        else:
+            self.last.strike(assignment_id, reason)
+        self.notice = 'The scene is struck. Its trial is counted, and not ranked.'
+
+    def correct_preference(self, assignment_id: str, preference: str) -> None:
+        self.last.correct_preference(assignment_id, preference)
+        self.notice = 'The preference is corrected.'
 
     def score(self, side: str, progress: float, success: bool, met: Sequence[bool]) -> None:
         """Score the side that has run, or change an earlier side's score."""
@@ -126,9 +154,11 @@ class Trial:
         self.notice = f'The score of side {side} is saved.'
 
     def submit(self, preference: str, feedback: str) -> None:
-        self.require(Phase.COMPARING).check_preference(preference)
+        assignment = self.require(Phase.COMPARING)
+        assignment.check_preference(preference)
         noun = self._record.noun
-        self._record.close(Outcome.COMPLETE, feedback, preference)
+        fields = {'outcome': Outcome.COMPLETE, 'preference': preference, 'feedback': feedback}
+        self._record.add(parse(Closure, {'assignment_id': assignment.id, **fields}))
         self.notice = f'The {noun} is saved.'
 
     def drop(self, scene_lost: bool, reason: str) -> None:
@@ -136,11 +166,8 @@ class Trial:
         if self.phase is Phase.VOIDING:
             self._record.void()
             return
-        noun = self._record.noun
-        outcome = Outcome.VOID if scene_lost else Outcome.ABANDONED
-        self._record.close(outcome, reason)
+        self._record.drop(Outcome.VOID if scene_lost else Outcome.ABANDONED, reason)
         self.runner.let_go()
-        self.notice = f'The {noun} is {outcome.value}. It is counted, and not ranked.'
 
     def on_expired(self, assignment_id: str) -> None:
         """Drop a trial that waits for a rollout. What has run can still be scored and submitted."""
@@ -154,6 +181,19 @@ class Trial:
         with self._record.surviving_a_full_disk():
             self._record.apply_consequences()
             self.runner.check_deadlines()
+
+    def _require_corrections(self) -> Assignment:
+        return self.require(*(phase for phase in Phase if phase not in _BUSY))
+
+    def _settle(self) -> None:
+        """Draw the consequences of a correction, which may make another side the due one."""
+        rollout, record = self.runner.rollout, self._record
+        try:
+            record.apply_consequences()
+        finally:
+            if rollout and (record.phase, record.due_side) != (Phase.PREPARING, rollout.side):
+                self.runner.let_go()
+                self.runner.preloader.try_again()
 
     def _restore(self, saved: OpenTrial) -> None:
         # A v1 journal does not say whether the site has hands.

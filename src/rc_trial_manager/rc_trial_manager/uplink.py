@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from rc_core.client.connection import arena_address, open_channel
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2, site_pb2_grpc
-from rc_core.records import Assignment, Demand, Site, Task
+from rc_core.records import Assignment, Demand, Retraction, Shortage, Site, Task
 from rc_core.wire import MAX_HOLDINGS, SITE_PROTOCOL, report_message
 from rc_trial_manager.demand_watcher import REFUSALS, RETRY_PERIOD, DemandWatcher
 from rc_trial_manager.journal import Journal, Seal, Upload
@@ -50,6 +51,7 @@ class Uplink:
         self._refused_at = 0.0
         self._claim: site_pb2.ClaimRequest | None = None
         self._claim_waits = False
+        self._shift_end: site_pb2.ShiftEnd | None = None
         self._resume_due = True
         # The last id that the ledger was asked about on this connection; None when all were.
         self._compared_to: str | None = ''
@@ -68,27 +70,43 @@ class Uplink:
     def claiming(self) -> bool:
         return self._claim is not None
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether the arena is online, and has all that the site knows of the open trial."""
+        if self.demand is None or self._compared_to is not None:
+            return False
+        trial = self._trial.assignment
+        return not (trial and self._journal.waiting_kinds(trial.id))
+
     def close(self) -> None:
         self._watcher.close()
 
     def require_online(self) -> Demand:
         if self.demand is None:
             raise UserError(self.offline_reason)
-        if (trial := self._trial.assignment) and self._journal.seal_waits(trial.id):
+        if (trial := self._trial.assignment) is None:
+            return self.demand
+        waiting = self._journal.waiting_kinds(trial.id)
+        if Seal in waiting:
             why = self.refused.get(trial.id, 'it is being sent again, so wait a moment')
             raise UserError(f'the arena was restored from a backup that lacks this trial: {why}')
+        if Retraction in waiting:
+            why = self.refused.get(trial.id, 'wait a moment')
+            raise UserError(f'the arena does not yet have what was taken back: {why}')
         return self.demand
 
-    def claim(self, task: Task, scripted: bool, operator: str, *, wait: bool = False) -> None:
-        """Ask for a trial. With `wait`, nothing is drawn until `release_claim` is called."""
+    def claim(
+        self, task: Task, scripted: bool, operator: str, *, most_sides: int = 0, wait: bool = False
+    ) -> None:
+        """Ask for a trial. With `wait`, nothing is drawn until `release_claim` is called.
+
+        Without `most_sides`, it is a pair, or one checkpoint on a card.
+        """
         if self._trial.assignment or self.claiming:
             raise UserError('a trial is already open')
         demand = self.require_online()
-        if demand.waiting:
-            raise UserError(demand.waiting)
-        if not (demand.pairs or task.card):
-            few = 'fewer than two policies for this robot are online'
-            raise UserError(f'{few}. {demand.left_out}' if demand.left_out else few)
+        if why := _why_not_served(task, demand):
+            raise UserError(why)
         task.check_timeout(demand.max_timeout)
         self._claim_waits = wait
         self._claim = site_pb2.ClaimRequest(
@@ -96,8 +114,16 @@ class Uplink:
             task=task.model_dump(mode='json'),
             scripted=scripted,
             operator=self._journal.pseudonym(operator),
+            most_sides=most_sides,
         )
         self._trial.notice = ''
+
+    def end_shift(self, operator: str, *, unblind: bool) -> None:
+        """Let the arena name this site's closed trials, once it has all of their reports."""
+        self.require_online()
+        self._shift_end = site_pb2.ShiftEnd(
+            site=self._site.name, unblind=unblind, operator=self._journal.pseudonym(operator)
+        )
 
     def release_claim(self, task: Task, refusal: str) -> None:
         """Let the claim of this task go on, or give it up if there is a refusal."""
@@ -116,11 +142,14 @@ class Uplink:
             self.refused.clear()
         if self.demand is None:
             self._give_up_claim(self.offline_reason)
+            self._give_up_shift_end(self.offline_reason)
         elif self._compared_to is not None:
             self._compare(self._compared_to)
         # Uploads go first, or a claim would return the trial that was just submitted.
         elif upload := self._journal.next_upload(self.refused):
             self._send(*upload)
+        elif self._shift_end:
+            self._call(self._stub.EndShift, self._shift_end, self._on_shift_ended)
         elif self._claim and not self._claim_waits:
             self._call(self._stub.Claim, self._claim, self._on_claimed)
         elif self._resume_due and self._trial.assignment is None:
@@ -168,6 +197,12 @@ class Uplink:
     def _on_receipt(self, number: int, assignment_id: str, call: Any) -> None:
         if call.code() is grpc.StatusCode.OK:
             self._journal.mark_delivered(number)
+            if call.result().too_late:
+                self._trial.last.on_named()
+                self._trial.notice = (
+                    'That correction came too late to count, since the policies could be known by '
+                    'then. The ledger keeps it, and the organiser can exclude the trial.'
+                )
         elif call.code() in REFUSALS:
             self.refused[assignment_id], self._refused_at = call.details(), self._now()
             self._trial.notice = (
@@ -180,6 +215,14 @@ class Uplink:
         """Retry later, and give up a claim that would wait behind this call without a word."""
         self._retry_at = self._now() + RETRY_PERIOD
         self._give_up_claim(f'earlier results have yet to be delivered ({call.details()})')
+
+    def _on_shift_ended(self, call: Any) -> None:
+        if call.code() is not grpc.StatusCode.OK:
+            self._give_up_shift_end(call.details())
+            return
+        self._shift_end = None
+        self._trial.notice = "The policies of this site's closed trials are now named."
+        self._trial.last.on_named()
 
     def _on_claimed(self, call: Any) -> None:
         if call.code() is not grpc.StatusCode.OK:
@@ -225,13 +268,36 @@ class Uplink:
             self._claim = None
             self._trial.notice = f'Nothing was drawn: {reason}.'
 
+    def _give_up_shift_end(self, reason: str) -> None:
+        if self._shift_end:
+            self._shift_end = None
+            self._trial.notice = f'The shift has not ended: {reason}.'
+
     def _on_demand(self, demand: Demand) -> None:
         if self.demand is None:
             self.refused.clear()
             self._connections += 1
             self._compared_to = ''
             self._resume_due = True
+            self._trial.runner.preloader.try_again()
+        elif self.demand.held and not demand.held:
+            # The shift has ended by itself. If this is not written, the arena's receipt says so.
+            with suppress(sqlite3.Error):
+                self._trial.last.on_named()
         self.demand = demand
 
     def _on_offline(self, reason: str) -> None:
         self.demand, self.offline_reason = None, reason
+
+
+def _why_not_served(task: Task, demand: Demand) -> str:
+    if demand.waiting or task.card:
+        return demand.waiting
+    if demand.question and not (demand.question.stop or task.practice):
+        return demand.question.waiting
+    if demand.pairs:
+        return ''
+    few = 'fewer than two policies for this robot are online'
+    if demand.shortage is Shortage.INELIGIBLE:
+        few = 'this site can be given fewer than two of the policies that are online'
+    return f'{few}. {demand.left_out}' if demand.left_out else few

@@ -3,80 +3,21 @@ from contextlib import closing
 
 import pytest
 
+from harness.trial_rig import PAIR, SITE, TASK, Rig
 from rc_core.errors import UserError
 from rc_core.records import (
     MAX_REVISIONS,
     Assignment,
     Attempt,
-    Clamps,
     Closure,
     Ending,
     Score,
-    Site,
-    Task,
     UnsafeMark,
 )
 from rc_trial_manager.journal import Journal
 from rc_trial_manager.late_stop import LATE_STOP_WINDOW
-from rc_trial_manager.rollout import MonitorReport
-from rc_trial_manager.trial import Trial
 
 pytestmark = pytest.mark.quick
-
-SITE = Site(name='s', journal_id='0' * 32, embodiment='so101', cameras=('front',), simulated=True)
-TASK = Task(instruction='stack', difficulty=2, conditions=('lifted', 'placed'))
-PAIR = Assignment(id='1' * 32, task=TASK, tickets=('a' * 32, 'b' * 32))
-
-
-class Rig:
-    """A trial on a real journal, with the rest of the site played by the test."""
-
-    def __init__(self, folder, assignment=PAIR):
-        self.folder, self.time, self.tickets, self.disarmed = folder, 0.0, [], []
-        self.journal = Journal(folder)
-        self.trial = Trial(SITE, self.journal, self, lambda: self.time)
-        self.trial.begin(assignment)
-
-    def load(self, rollout_id, ticket, scene_seed):
-        self.id, self.loaded = rollout_id, True
-        self.tickets.append((ticket[0], scene_seed))
-
-    def arm(self, rollout_id, max_steps):
-        assert self.journal.open_trial().rollout.id == rollout_id
-
-    def disarm(self, rollout_id):
-        self.disarmed.append(rollout_id)
-
-    def unload(self):
-        self.loaded = False
-
-    def restart(self, site=SITE):
-        self.journal.close()
-        self.journal = Journal(self.folder)
-        self.trial = Trial(site, self.journal, self, lambda: self.time)
-
-    def start(self):
-        self.trial.confirm_scene()
-        self.trial.runner.on_bridge(self.id, 0, ready=True)
-        self.trial.start()
-
-    def monitor(self, cause):
-        report = MonitorReport(rollout_id=self.id, steps=7, cause=cause, detail='', clamps=Clamps())
-        self.trial.runner.on_monitor(report, armed=not cause)
-
-    def run(self, ending):
-        """Run the side that is due until it ends so, and return the rollout's id."""
-        self.start()
-        self.trial.runner.on_ending(self.id, ending, 'a reason')
-        self.monitor('disarmed')
-        return self.id
-
-    def outbox(self):
-        reports = []
-        while upload := self.journal.next_upload(()):
-            self.journal.mark_delivered(upload[0])
-            reports.append(upload[1])
-        return reports
 
 
 @pytest.fixture

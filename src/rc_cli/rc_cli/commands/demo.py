@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
+from rc_core.records import FINE_TUNE_TRACK, MOST_SIDES, OPEN_TRACK
 
-DEFAULT_PAIRS = 6
+DEFAULT_SCENES = 3
 DEFAULT_TRIALS = 3
 
 
@@ -20,8 +20,16 @@ DEFAULT_TRIALS = 3
     show_default=True,
 )
 @click.option(
-    '--pairs', type=click.IntRange(min=1), help=f'In the open track.  [default: {DEFAULT_PAIRS}]'
+    '--scenes',
+    type=click.IntRange(min=1),
+    help=f'How many trials, in the open track.  [default: {DEFAULT_SCENES}]',
 )
+@click.option(
+    '--sides',
+    type=click.IntRange(2, MOST_SIDES),
+    help='How many policies run on each scene.  [default: the arena chooses]',
+)
+@click.option('--pairs', type=click.IntRange(min=1), help='Short for --scenes N --sides 2.')
 @click.option(
     '--trials',
     type=click.IntRange(1, 1000),
@@ -37,6 +45,8 @@ DEFAULT_TRIALS = 3
 def command(
     headless: bool,
     track: str,
+    scenes: int | None,
+    sides: int | None,
     pairs: int | None,
     trials: int | None,
     embodiment: str,
@@ -47,11 +57,18 @@ def command(
     from rc_cli.demo import FineTuneDemo, OpenTrackDemo
     from rc_cli.deploy import supervise
 
-    other_tracks_count = trials if track == OPEN_TRACK else pairs
-    if other_tracks_count:
-        raise click.UsageError('--pairs is for the open track, and --trials for --track fine-tune')
+    for_the_other_track = trials if track == OPEN_TRACK else scenes or sides or pairs
+    if for_the_other_track:
+        raise click.UsageError(
+            '--scenes, --sides and --pairs are for the open track, and --trials for '
+            '--track fine-tune'
+        )
+    if pairs and (scenes or sides):
+        raise click.UsageError('--pairs N is short for --scenes N --sides 2: give one or the other')
+    if pairs:
+        scenes, sides = pairs, 2
     demo = (
-        OpenTrackDemo(embodiment, pairs or DEFAULT_PAIRS, data, headless)
+        OpenTrackDemo(embodiment, scenes or DEFAULT_SCENES, sides, data, headless)
         if track == OPEN_TRACK
         else FineTuneDemo(embodiment, trials or DEFAULT_TRIALS, data, headless)
     )

@@ -18,7 +18,9 @@ from rc_core.embodiment import (
 from rc_core.errors import UserError
 from rc_core.files import site_folder
 from rc_core.models import Identifier, Model, Number, read_yaml, unknown
+from rc_core.records import MOST_SIDES
 from rc_core.start_pose import StartPose, full_pose
+from rc_core.task_files import read_tasks
 from rc_core.wire import DEFAULT_ARENA
 from rc_core.workspace import MAX_BOXES, Box, Mount, Surface, Workspace
 from rc_core.yaml_files import names_a_yaml_file
@@ -59,6 +61,23 @@ class SiteConfig(Model):
         description="Required for an SO-101 on ros2_control: LeRobot's calibration file, the one "
         'that so101.launch.py is given. When it changes, the wrist must be confirmed again.',
         examples=['~/.cache/huggingface/lerobot/calibration/robots/so_follower/my_arm.json'],
+    )
+    max_sides: Annotated[StrictInt, Field(ge=2, le=MOST_SIDES)] = Field(
+        default=MOST_SIDES,
+        description=f'The most policies that run on one scene, from 2 to {MOST_SIDES}. With 2, '
+        'every trial is a pair. The operator can ask for fewer.',
+    )
+    tasks: Path | None = Field(
+        default=None,
+        description='A file of tasks for the operator to choose from: a YAML list, or a .txt file '
+        'with an instruction on each line.',
+        examples=['tasks.yaml'],
+    )
+    demonstrations: Path | None = Field(
+        default=None,
+        description="A LeRobot dataset that was recorded with this site's cameras. The panel "
+        'points out a camera that has shifted since.',
+        examples=['~/.cache/huggingface/lerobot/me/my_dataset'],
     )
     walking: bool = Field(default=False, description='Whether policies may move the base.')
     arena: str = Field(
@@ -277,6 +296,13 @@ def _check_calibration(config: SiteConfig, embodiment: Embodiment) -> None:
         )
 
 
+def _check_files(config: SiteConfig) -> None:
+    if config.tasks:
+        read_tasks(config.tasks)
+    if config.demonstrations and not config.demonstrations.is_dir():
+        raise UserError(f'demonstrations: there is no folder {config.demonstrations}')
+
+
 def _check_invitation(config: SiteConfig) -> None:
     invitation = invitation_of(config.arena, 'site')
     if invitation and invitation.name != config.name:
@@ -289,10 +315,9 @@ def _check_invitation(config: SiteConfig) -> None:
 def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
     """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
     config = read_yaml(SiteConfig, path)
-    if config.data:
-        config = config.model_copy(update={'data': _beside(path, config.data)})
-    if config.calibration:
-        config = config.model_copy(update={'calibration': _beside(path, config.calibration)})
+    for key in ('data', 'calibration', 'tasks', 'demonstrations'):
+        if given := getattr(config, key):
+            config = config.model_copy(update={key: _beside(path, given)})
     if names_a_yaml_file(config.embodiment):
         embodiment = str(_beside(path, Path(config.embodiment)))
         config = config.model_copy(update={'embodiment': embodiment})
@@ -310,6 +335,7 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
         _check_workspace(config, robot)
         _check_shape(robot)
         _check_mounts(config, robot)
+        _check_files(config)
         if check_arena:
             _check_invitation(config)
         config._dds_address()

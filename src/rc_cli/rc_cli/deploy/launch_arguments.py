@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from rc_core.errors import UserError
+from rc_core.records import MOST_SIDES
 
 _PART = r'(?![0-9])\w+'
 _NAMESPACE = re.compile(rf'/?({_PART}(/{_PART})*)?', re.ASCII)
@@ -17,6 +18,12 @@ def read_count(name: str, text: str) -> int:
     if count < 1:
         raise UserError(f'{name}:={text} is not a count: give a whole number, 1 or more')
     return count
+
+
+def read_sides(name: str, text: str) -> int:
+    if text not in map(str, range(2, MOST_SIDES + 1)):
+        raise UserError(f'{name}:={text} is not a number of sides: give 2 to {MOST_SIDES}')
+    return int(text)
 
 
 def read_path(name: str, text: str) -> Path:

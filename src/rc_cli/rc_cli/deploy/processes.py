@@ -151,8 +151,17 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
     limits = _limit_parameters(config)
     start = {**limits, 'home': json.dumps(config.home)}
     bridge = {**limits, **_workspace_parameters(config)}
-    journal = {'site': config.name, 'data': str(config.folder)}
-    recording = {'data': str(config.folder), 'rendered': config.backend == SIM_BACKEND}
+    trials = {
+        'site': config.name,
+        'data': str(config.folder),
+        'max_sides': config.max_sides,
+        'tasks': str(config.tasks or ''),
+    }
+    recording = {
+        'data': str(config.folder),
+        'rendered': config.backend == SIM_BACKEND,
+        'demonstrations': str(config.demonstrations or ''),
+    }
     cameras = camera_parameters(config, confirmed_bindings(config))
     driver = site_process(config, DRIVERS, 'driver', **driver_parameters(config))
     # The monitor brakes the arm as it exits, and needs the driver for that.
@@ -162,7 +171,7 @@ def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
     processes += [
         _monitor_process(config, start),
         site_process(config, 'rc_policy_bridge', 'policy_bridge', **connected, **bridge),
-        site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **journal, **start),
+        site_process(config, 'rc_trial_manager', 'trial_manager', **connected, **trials, **start),
         site_process(config, 'rc_recorder', 'recorder', **connected, **recording),
     ]
     if panel:

@@ -100,7 +100,8 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
     ]
     yield f'# {_entry("limits", {joint.name: {"max_speed": joint.max_speed / 2}})}'
     walking = ['walking'] if robot.mask('base').any() else []
-    for key in (*walking, 'data', 'namespace', 'ros_domain_id', 'dds_interface'):
+    trials = 'max_sides', 'tasks', 'demonstrations'
+    for key in (*walking, *trials, 'data', 'namespace', 'ros_domain_id', 'dds_interface'):
         yield from ['', *_optional(key, fields[key])]
 
 

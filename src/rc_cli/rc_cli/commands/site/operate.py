@@ -7,14 +7,24 @@ import click
 
 from rc_core.backend import SIM_BACKEND
 from rc_core.errors import UserError
-from rc_core.records import MAX_TIMEOUT
+from rc_core.records import MAX_TIMEOUT, MOST_SIDES
 
 DEFAULT_WAIT = 30.0
+MOST_SCENES = 10**6
 
 
 @click.command()
 @click.argument('config', type=click.Path(path_type=Path))
-@click.option('--scenes', type=click.IntRange(1, 10**6), required=True, help='How many trials.')
+@click.option(
+    '--scenes',
+    type=click.IntRange(1, MOST_SCENES),
+    help="How many trials.  [default: until the arena's question is answered]",
+)
+@click.option(
+    '--sides',
+    type=click.IntRange(2, MOST_SIDES),
+    help="The most policies on one scene.  [default: the site's max_sides]",
+)
 @click.option(
     '--timeout',
     type=float,
@@ -29,11 +39,13 @@ DEFAULT_WAIT = 30.0
     show_default=True,
     help='How long to wait for each of the site, the arena and the policies.',
 )
-def operate(config: Path, scenes: int, timeout: float | None, wait: float) -> None:
+def operate(
+    config: Path, scenes: int | None, sides: int | None, timeout: float | None, wait: float
+) -> None:
     """Let a script run trials on a simulated site that is running.
 
-    It sets the simulator's task, scores each side from the scene's true state, and exits once the
-    ledger has every trial.
+    It sets the simulator's task or the question's, and scores each side from the scene's true
+    state. It exits once the ledger has every trial, or the question is answered.
     """
     from rc_cli.deploy import supervise
     from rc_cli.deploy.config import read_site_config
@@ -50,6 +62,14 @@ def operate(config: Path, scenes: int, timeout: float | None, wait: float) -> No
             f'{config} has the backend {site.backend}, and a script may only operate the backend '
             f'{SIM_BACKEND}. A real robot needs a person beside it, at the panel'
         )
-    script = operator_process(site, pairs=scenes, timeout=timeout or 0.0, wait=wait, exits=True)
+    script = operator_process(
+        site,
+        trials=scenes or MOST_SCENES,
+        needs_question=scenes is None,
+        sides=sides or 0,
+        timeout=timeout or 0.0,
+        wait=wait,
+        exits=True,
+    )
     if supervise.run([script]):
         raise SystemExit(128 + signal.SIGINT)
