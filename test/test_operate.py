@@ -18,13 +18,33 @@ def operate(config, *flags):
     return ended.returncode, ended.stderr
 
 
+def test_it_runs_a_questions_tasks_until_the_question_is_answered(lab, site, tmp_path):
+    site.operator.present = False
+    tasks = tmp_path / 'tasks.txt'
+    tasks.write_text('say done\n')
+    question = ['quokka', '--threshold', '0.95', '--tasks', tasks, '--ledger', lab.ledger]
+    site.operator.trial(lambda state: state.request.pairs)
+    subprocess.run([*COLOSSEUM, 'question', 'ask', *question], check=True)
+    site.operator.trial(lambda state: state.question.due.instruction == 'say done')
+    status, said = operate(site.config)
+    assert status == 0, said
+    assert 'The question is answered' in said
+    ran = lab.query("""select question is not null, state, policy, success
+        from states join counted_scores on assignment_id = id join sides using (assignment_id, side)
+        where instruction = 'say done'""")
+    assert set(ran) == {(1, 'complete', 'quokka', 0)}
+    assert len(ran) == site.operator.trial().question.trials
+
+
 def test_it_runs_its_trials_and_leaves_a_persons_trial_alone(lab, site):
     site.operator.present = False
     status, said = operate(site.config, '--scenes', '2', '--timeout', '1')
     assert status == 0, said
     assert 'Trial 2 of 2 is in the ledger' in said
     with closing(sqlite3.connect(lab.ledger)) as ledger:
-        trials = ledger.execute('select state, scripted, timeout from states').fetchall()
+        trials = ledger.execute(
+            'select state, scripted, timeout from states where question is null'
+        ).fetchall()
     assert trials == [('complete', 1, 1)] * 2
     assert [pair.kind for pair in read_results(lab.ledger).pairs()] == ['simulated'] * 2
 

@@ -13,7 +13,8 @@ from harness.scripted_site import ScriptedSite
 from rc_arena.arena import Arena
 from rc_arena.ledger.backups import back_up
 from rc_arena.ledger.restore import put_back
-from rc_arena.results.tracks import read_results
+from rc_arena.ledger.store import snapshot
+from rc_arena.results.tracks import results_in
 from rc_arena.settings import ArenaSettings
 from rc_msgs.msg import SideScore
 from rc_runtime import qos, topics
@@ -179,6 +180,10 @@ def test_a_v1_outbox_that_prefers_a_collision_is_delivered_and_replayed(tmp_path
                 from assignments where outcome is null;
             update assignments set outcome = 'complete';""")
 
+    def results():
+        with snapshot(ledger, see_held=True) as opened:
+            return results_in(opened)
+
     def deliver():
         settings = ArenaSettings(ledger=ledger, listen='127.0.0.1:0')
         with (
@@ -188,16 +193,16 @@ def test_a_v1_outbox_that_prefers_a_collision_is_delivered_and_replayed(tmp_path
 
             def delivered():
                 site.turn()
-                return len(read_results(ledger)) == 2 and not site.journal.uploads_waiting()
+                return len(results()) == 2 and not site.journal.uploads_waiting()
 
             wait_for(delivered, lambda: str(site.uplink.refused))
-        *_, last = read_results(ledger).pairs()
+        *_, last = results().pairs()
         return last.progress_b, last.preference
 
     back_up(ledger, backup)
     assert deliver() == (0, 'B')
     put_back(backup, ledger, accept_loss=False)
-    assert len(read_results(ledger)) == 1
+    assert len(results()) == 1
     assert deliver() == (0, 'B')
 
 

@@ -141,7 +141,7 @@ class ScriptedSite:
         self.robot.step()
         self.trial.check_deadlines()
         self.uplink.pump()
-        self.trial.runner.preload(may_load=self.uplink.is_up_to_date)
+        self.trial.runner.preload(may_load=self.uplink.may_preload)
 
     def close(self):
         self.robot.unload()

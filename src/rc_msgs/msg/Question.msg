@@ -1,6 +1,5 @@
 # How far a single lab's question has come. Nothing here names a policy.
 bool asked                # the arena holds a question for this site; if not, the rest is empty
-string kind               # what it asks: best, better, no-worse or rate
 uint32 trials             # that have served it so far
 uint32 remaining          # about how many more it needs; 0 while there is no estimate
 bool stop                 # it is answered, so the operator may stop

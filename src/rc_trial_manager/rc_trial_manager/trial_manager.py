@@ -228,7 +228,7 @@ class _RunningManager:
         trial.check_deadlines()
         self._uplink.pump()
         self._follow_start_pose()
-        trial.runner.preload(may_load=self._uplink.is_up_to_date and self._robot.has_bridge)
+        trial.runner.preload(may_load=self._uplink.may_preload and self._robot.has_bridge)
         news = (trial.phase, trial.side, trial.notice, self._uplink.claiming, trial.assignment)
         if news != self._published:
             if trial.assignment is None:

@@ -71,9 +71,9 @@ class Uplink:
         return self._claim is not None
 
     @property
-    def is_up_to_date(self) -> bool:
-        """Whether the arena is online, and has all that the site knows of the open trial."""
-        if self.demand is None or self._compared_to is not None:
+    def may_preload(self) -> bool:
+        """Tell whether the arena allows that, and has all that the site knows of the open trial."""
+        if self.demand is None or self.demand.load_late or self._compared_to is not None:
             return False
         trial = self._trial.assignment
         return not (trial and self._journal.waiting_kinds(trial.id))

@@ -162,7 +162,10 @@ def _judge_start_pose(guard: Guard, config: SiteConfig) -> Verdict:
         return Verdict(FAIL, 'start pose', str(error), mend)
     text = "the config's `home` is within the limits, and there is a clear path to it"
     if lift := np.abs(start.goal - pose).max():
-        text += f'. The arm stops {lift:.2f} rad short, to keep its hand off the surface'
+        text += (
+            f'. The arm stops {lift:.2f} rad short, so that it presses neither on itself nor on '
+            'the surface'
+        )
     return Verdict(OK, 'start pose', text)
 
 
