@@ -61,7 +61,9 @@ def read_published(
     """
     shown = [t for t in ended if t.complete and t.named and t.kind != 'practice']
     on_cards, policies = card_sides(ledger, shown), read_policies(ledger)
-    card_rows = {(trial.id, trial.sides[0].side): row for trial, row in on_cards}
+    card_rows: dict[SideKey, Rollout] = {
+        (trial.id, trial.sides[0].side): row for trial, row in on_cards
+    }
     counted = [trial for trial in shown if trial.counts]
     describer = _Describer(ledger, rollouts, taken_down)
     scenes = {trial: scored(scene) for trial, scene in as_scenes(ledger, shown).items()}

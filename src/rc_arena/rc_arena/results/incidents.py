@@ -96,9 +96,11 @@ def _side(
     }
     contradicted = any(attempts[attempt] in Verdict.SCORED.endings for attempt in standing & failed)
     ran_twice_under_one_id = len(set(ran)) < len(ran)
+    # A load ahead of time has no attempt. Its failure cost nothing if the side then ran.
     absent = any(
         rollout.ending == Ending.ARENA_FAULT and rollout.cause not in _ARENAS_CAUSES
         for rollout in relayed
+        if rollout.id in attempts or not standing
     )
     return SideIncidents(
         policy=policy,

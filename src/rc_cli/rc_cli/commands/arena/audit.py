@@ -103,7 +103,9 @@ def _show_slips(slips: Sequence['CorrectedSlip']) -> None:
         'scene': 'scene struck',
         'late': 'too late',
     }
-    counts = Counter((slip.site, slip.kind if slip.counts else 'late') for slip in slips)
+    counts = Counter[tuple[str, str]](
+        (slip.site, slip.kind if slip.counts else 'late') for slip in slips
+    )
     sites = sorted({slip.site for slip in slips})
     rows = [[site, *(counts[site, kind] for kind in columns)] for site in sites]
     show_table(['site', *columns.values()], rows)

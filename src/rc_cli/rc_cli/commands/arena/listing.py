@@ -58,7 +58,7 @@ def _document(trial: 'EndedTrial', scene: Scene, slips: Sequence['CorrectedSlip'
 
 
 def _row(trial: 'EndedTrial', slips: Sequence['CorrectedSlip'], only_pairs: bool) -> dict[str, Any]:
-    sides = {side.side: _side(side, slips) for side in trial.sides}
+    sides: dict[str, str] = {side.side: _side(side, slips) for side in trial.sides}
     firsts = ''.join(f' (first {slip.first})' for slip in slips if slip.first)
     marks = [mark for mark in ('lost', 'struck') if getattr(trial, mark)]
     return {
