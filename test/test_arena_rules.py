@@ -40,7 +40,6 @@ from rc_core.proto.v1 import robot_pb2
 from rc_core.records import MAX_RERUNS, Outcome, PreferenceChange, Slip, Strike, Task
 from rc_core.wire import encode_frame, warm_up_frame
 
-# This seed uses every rule and every lie.
 SEED = int(os.environ.get('ARENA_RULES_SEED', 7))
 RUNS = int(os.environ.get('ARENA_RULES_RUNS', 4))
 STEPS = 40
@@ -57,7 +56,7 @@ SITES = sampled_from(['main', 'annex'])
 FAULTS = sampled_from([None, None, 'crashes', 'fails at begin'])
 # A report is sent at once, waits in the outbox, or waits there until its trial has expired.
 DELIVERIES = sampled_from(['prompt', 'prompt', 'waits', 'expires'])
-LIES = sampled_from(['success', 'reruns', 'hidden reruns', 'wrong robot', 'wrong image', 'drop'])
+LIES = ['success', 'reruns', 'hidden reruns', 'wrong robot', 'wrong image', 'drop']
 MISHAPS = ['lost', 'early finish', 'wrong unsafe', 'bad scene', 'struck', 'wrong preference']
 # Which of the trials so far, counted back from the newest.
 PLACES = sampled_from(range(4))
@@ -139,7 +138,7 @@ class ArenaRules(RuleBasedStateMachine):
             end_campaign(self.settings.ledger, card.campaign, 'the robot is needed')
             until(lambda name=card.campaign: name not in [c.campaign for c in site.demand().cards])
 
-    @rule(lie=LIES, fault=FAULTS)
+    @rule(lie=sampled_from(LIES), fault=FAULTS)
     def lying_site(self, lie, fault):
         if trial := self._claim(self.sites['liar'], self._new_task()):
             self._run(trial, 'crashes' if lie == 'success' else fault, lie)
@@ -453,13 +452,14 @@ def _hurried_and_without_errors(monkeypatch, caplog):
     assert not [r for r in logged if r.name == 'rc_arena' and r.levelno >= logging.ERROR]
 
 
-def test_the_rules_hold_through_every_mishap_and_a_restore(tmp_path, monkeypatch):
+def test_the_rules_hold_through_every_mishap_and_lie_and_a_restore(tmp_path, monkeypatch):
     rules = ArenaRules(tmp_path, monkeypatch)
     steps = [
         *(partial(rules.scene, 'main', mishap, 'prompt') for mishap in MISHAPS),
         partial(rules.scene, 'annex', 'struck', 'expires'),
         partial(rules.scene, 'annex', 'wrong preference', 'expires'),
         partial(rules.card_trials, ['expires', 'prompt'], most_sides=2),
+        *(partial(rules.lying_site, lie, fault=None) for lie in LIES),
         rules.late_reports,
         partial(rules.upkeep, 'restore'),
         rules.pages_are_built_a_day_later,

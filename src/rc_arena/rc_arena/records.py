@@ -104,6 +104,14 @@ class Claim(Model):
     most_sides: Annotated[int, Field(ge=0, le=MOST_SIDES)] = 0  # 0 if it states none
 
 
+class ShiftEnd(Model):
+    """Holds a site's request to name the trials of its shift."""
+
+    site: Identifier
+    unblind: bool = False
+    operator: Pseudonym = ''
+
+
 class Budget(Model):
     """Holds a trial's limits on time, calls and image size.
 

@@ -106,6 +106,7 @@ class World:
             'Sites.Watch': me,
             'Sites.Resume': me,
             'Sites.Claim': site_pb2.ClaimRequest(site=me, task=task),
+            'Sites.EndShift': site_pb2.ShiftEnd(site='main'),
             'Sites.Lacking': site_pb2.Holdings(
                 site='main', reports={pair.id: 9}, protocol=SITE_PROTOCOL
             ),

@@ -229,7 +229,9 @@ def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
     assert len(selects) > 5
     for statement in selects:
         plan = [row['detail'] for row in lab.rows(f'explain query plan {statement}')]
-        assert not any(step.startswith('SCAN') for step in plan), (statement, plan)
+        subqueries = {step.split()[1] for step in plan if step.startswith(('CO-', 'MATERIALIZE'))}
+        scanned = {step.split()[1] for step in plan if step.startswith('SCAN')}
+        assert scanned <= {*subqueries, 'CONSTANT'}, (statement, plan)
 
 
 def test_an_arenas_cap_binds_a_timeout_however_it_is_given(lab, refusal):

@@ -81,8 +81,7 @@ def test_a_lost_scene_keeps_its_finished_sides_and_compare_sees_the_others(lab, 
     (scene,) = read_results(lab.ledger).scenes()
     assert [side.policy for side in scene.sides] == list(site.policies()[:2])
     status = read_status(lab.ledger)
-    assert (status['sites'][0]['completed'], status['sites'][0]['lost']) == (1, 1)
-    lost = {row['policy'] for row in status['policies'] if row['lost'] and not row['completed']}
+    lost = {row['policy'] for row in status['policies'] if row['void'] and not row['completed']}
     assert lost == set(site.policies()[2:])
     whole, (dropped,) = compared(lab)
     assert len(whole) == 0

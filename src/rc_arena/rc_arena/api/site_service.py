@@ -14,7 +14,7 @@ from rc_arena.errors import ForbiddenError
 from rc_arena.ledger import trials
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.records import Cause, Claim, KnownSite
+from rc_arena.records import Cause, Claim, KnownSite, ShiftEnd
 from rc_arena.relay.session import RelaySession
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.trials.assignments import Assignments
@@ -75,7 +75,8 @@ class SiteService:
     async def EndShift(self, request: site_pb2.ShiftEnd, context: Context) -> site_pb2.Receipt:
         async with statuses(context):
             _require_own_name(request.site)
-            await self._shifts.end(request.site, request.unblind)
+            end = parse(ShiftEnd, request)
+            await self._shifts.end(end.site, end.unblind, end.operator)
         return site_pb2.Receipt()
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rc_arena.ledger.amendments import read_correction_reasons, read_exclusions
-from rc_arena.ledger.sites import EXCUSED, GIVEN_UP, LOST
+from rc_arena.ledger.sites import EXCUSED, GIVEN_UP
 from rc_arena.ledger.store import Ledger, Row
 from rc_arena.records import kind_of
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK, Outcome, Side, Verdict
@@ -135,8 +135,7 @@ def _read_sides(ledger: Ledger) -> dict[str, list[EndedSide]]:
     return sides
 
 
-_DROPS = """sum(state = 'void') as void, sum(state = 'abandoned') as abandoned,
-    sum(state = 'expired') as expired"""
+_DROPS = "sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"
 # Waiting for a policy that its rival's failure took down is no rerun.
 _RERUNS = """select count(*) from counted_attempts run
     where run.assignment_id = trial.id and ending in (select value from json_each(:reruns))
@@ -149,19 +148,22 @@ _RERUNS = """select count(*) from counted_attempts run
 def count_by_site(ledger: Ledger) -> list[Row]:
     """Count each site's trials by their state, and its reruns. A lost scene is completed too."""
     return ledger.query(
-        f"""select site, sum(state = 'complete') as completed, sum({LOST}) as lost, {_DROPS},
-            sum(state = 'open') as open, sum(({_RERUNS})) as reruns
+        f"""select site, sum(state = 'complete') as completed, sum(state = 'void') as void,
+            {_DROPS}, sum(state = 'open') as open, sum(({_RERUNS})) as reruns
         from states trial group by site order by site""",
         reruns=Verdict.RERUN.endings,
     )
 
 
 def count_by_policy(ledger: Ledger) -> list[Row]:
-    """Count each policy's trials and reruns, as far as it may be named in them."""
+    """Count each policy's trials and reruns, as far as it may be named in them.
+
+    A lost scene is void for the policies that had not finished.
+    """
     return ledger.query(
         f"""select policy, embodiment,
             sum(state = 'complete' and progress is not null) as completed,
-            sum(state = 'complete' and progress is null) as lost, {_DROPS},
+            sum(state = 'void' or (state = 'complete' and progress is null)) as void, {_DROPS},
             sum(({_RERUNS} and run.side = named.side)) as reruns
         from named_sides named cross join states trial on trial.id = named.assignment_id
         cross join counted_scores score on score.seq = named.seq

@@ -276,7 +276,7 @@ def _add_questions_and_shifts(db: Database) -> None:
         db,
         'shift_endings',
         """site text not null, last_closure integer not null, cause text not null,
-        asked_by text not null, trials integer not null""",
+        asked_by text not null, trials integer not null, operator text not null default ''""",
     )
     db.table('shift_endings').create_index(['site'])
     db.execute("""insert into shift_endings

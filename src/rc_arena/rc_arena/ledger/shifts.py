@@ -28,12 +28,12 @@ def count_held(ledger: Ledger) -> dict[str, int]:
 
 
 def end_shifts(
-    ledger: Ledger, cause: Cause, asked_by: Asker, site: str | None = None
+    ledger: Ledger, cause: Cause, asked_by: Asker, site: str | None = None, operator: str = ''
 ) -> dict[str, int]:
     """End one site's shift, or every site's. Return how many trials that names, by site."""
     with ledger.transaction():
         held = {name: count for name, count in count_held(ledger).items() if site in (None, name)}
-        _add_endings(ledger, held, cause, asked_by)
+        _add_endings(ledger, held, cause, asked_by, operator)
     return held
 
 
@@ -62,7 +62,11 @@ def read_endings(ledger: Ledger) -> list[ShiftEnding]:
     return [ShiftEnding(*row) for row in rows]
 
 
-def _add_endings(ledger: Ledger, trials: dict[str, int], cause: Cause, asked_by: Asker) -> None:
+def _add_endings(
+    ledger: Ledger, trials: dict[str, int], cause: Cause, asked_by: Asker, operator: str = ''
+) -> None:
     common = {'last_closure': ledger.newest('closures'), 'cause': cause, 'asked_by': asked_by}
     for site, count in trials.items():
-        ledger.append('shift_endings', common | {'site': site, 'trials': count})
+        ledger.append(
+            'shift_endings', common | {'site': site, 'trials': count, 'operator': operator}
+        )

@@ -29,9 +29,11 @@ class Shifts:
     def held(self, site: str) -> int:
         return self._held.get(site, 0)
 
-    async def end(self, site: str, unblind: bool) -> None:
+    async def end(self, site: str, unblind: bool, operator: str) -> None:
         cause: shifts.Cause = 'unblinded' if unblind else 'ended'
-        await self._writer.run(lambda ledger: shifts.end_shifts(ledger, cause, 'site', site))
+        await self._writer.run(
+            lambda ledger: shifts.end_shifts(ledger, cause, 'site', site, operator)
+        )
         await self.refresh()
 
     async def refresh(self) -> None:

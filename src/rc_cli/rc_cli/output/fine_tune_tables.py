@@ -70,8 +70,10 @@ def show_trials(trials: Sequence[tuple['EndedTrial', Rollout]], as_json: bool) -
         show_json({'trials': documents})
         return
     headers = ['id', 'drawn (UTC)', 'campaign', 'card', 'kind', 'outcome', 'policy', 'met', 'score']
-    headers.append('side')
-    show_table(headers, starmap(_trial_row, trials), names=len(headers))
+    if any(trial.sides[0].side != 'A' for trial, _ in trials):
+        headers.append('side')
+    rows = [row[: len(headers)] for row in starmap(_trial_row, trials)]
+    show_table(headers, rows, names=len(headers))
 
 
 def suite_title(embodiment: str | None, kind: Kind) -> str:

@@ -1,6 +1,6 @@
 """Holds one trial's reports to the trial rules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -81,7 +81,8 @@ class Assignment(Model):
     def choices(self) -> tuple[Side, ...]:
         """Return the sides among which a preference is asked, or none if it would tell nothing."""
         scores = {side: (s.success, s.progress) for side in self.sides if (s := self.score(side))}
-        return () if self.task.card else sides_to_choose_from(scores, self._barred())
+        barred = [side for side in self.sides if side in self._barred()]
+        return () if self.task.card else sides_to_choose_from(scores, barred)
 
     @property
     def surface_height(self) -> float | None:
@@ -99,7 +100,7 @@ class Assignment(Model):
 
     def in_order(self) -> list[Report]:
         """Return the reports in an order in which `check` takes them, as after a restore."""
-        kinds = self.marks, self.attempts, self.scores, self.retractions
+        kinds: list[Sequence[Report]] = [self.marks, self.attempts, self.scores, self.retractions]
         paths: list[list[Report]] = [[]]
         seen = set()
         # The order within each kind is known, so only their interleaving is searched for.
