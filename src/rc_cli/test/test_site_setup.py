@@ -51,7 +51,9 @@ def path(tmp_path, plugs):
 def fill_in(path, left_out=('dds_interface', 'surface', 'keep_out')):
     """Take up each example, as a user would."""
     keys = rf'^( *)# (?!{"|".join(left_out)})([a-z_0-9]+: )'
-    path.write_text(re.sub(keys, r'\1\2', path.read_text(), flags=re.MULTILINE))
+    text = re.sub(keys, r'\1\2', path.read_text(), flags=re.MULTILINE)
+    path.write_text(re.sub('(?m)^demonstrations: .*', 'demonstrations: .', text))
+    path.with_name('tasks.yaml').write_text('- Stack the cups\n')
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ Step = tuple[str, dict[str, object]]
 PAUSE = 0.15
 SETTLING = 0.4
 PATIENCE = 120.0
+# For the arena to weigh a question's last trial. One that was dropped may change nothing.
+WEIGHING = 30.0
 MOST_DROPPED_IN_A_ROW = 3
 
 
@@ -119,7 +121,7 @@ class ScriptedOperator:
         self._earlier: int | None = None  # trials that the site had completed before
         self._completed = self._announced = self._dropped = 0
         self._started = self._question_was_open = False
-        self._unsettled_at = clock.now()
+        self._weighed: int | None = None  # the question's trials, while the last one was open
         self._next_at = 0.0
         self._refusal = ''
         self._stage: tuple[object, ...] = ()
@@ -175,18 +177,20 @@ class ScriptedOperator:
 
     def _follow_question(self, trial: TrialState) -> None:
         """End once the question is answered. One that was answered before stops no other work."""
+        self._question_was_open |= _serves_question(trial)
+        if trial.phase == TrialState.PREPARING and _serves_question(trial):
+            self._weighed = trial.question.trials
         if trial.phase != TrialState.IDLE or trial.uploads_waiting or not trial.arena_online:
-            self._unsettled_at = clock.now()
-        elif self._exits and trial.question.stop:
-            if self._question_was_open or self._needs_question:
-                print('The question is answered: `colosseum question answer` shows how.')
-                raise SystemExit(0)
-        elif self._needs_question and not trial.question.asked:
+            return
+        ends_with_it = self._needs_question or (self._exits and self._question_was_open)
+        if ends_with_it and trial.question.stop:
+            print('The question is answered: `colosseum question answer` shows how.')
+            raise SystemExit(0)
+        if self._needs_question and not trial.question.asked:
             raise UserError(
                 'the arena holds no question for this site: give --scenes N, or ask one with '
                 '`colosseum question ask`'
             )
-        self._question_was_open |= _serves_question(trial)
 
     def _check_progress(self, trial: TrialState | None, safety: SafetyState | None) -> None:
         stage: tuple[object, ...] = ()
@@ -227,8 +231,8 @@ class ScriptedOperator:
                     return 'claim_card', {'version': request.version, 'scripted': True}
         if self._completed >= self._trials or not _can_claim(trial, self._pairs_needed):
             return None
-        # What the last trial did to the question comes just after its receipt.
-        if trial.question.asked and clock.now() - self._unsettled_at < SETTLING:
+        unweighed = _serves_question(trial) and trial.question.trials == self._weighed
+        if unweighed and clock.now() - self._stage_since < WEIGHING:
             return None
         if self._timeout > trial.max_timeout:
             raise UserError(f'the arena allows a timeout of {trial.max_timeout:g} s at most')

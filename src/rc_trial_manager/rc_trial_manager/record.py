@@ -49,7 +49,8 @@ class TrialRecord:
         if self.assignment is None:
             return None
         trial = self.assignment
-        to_score = (each.side for each in reversed(trial.attempts) if trial.standing(each.side))
+        latest_first = dict.fromkeys(attempt.side for attempt in reversed(trial.attempts))
+        to_score = filter(trial.standing, latest_first)
         return next((side for side in (*to_score, *trial.sides) if not trial.score(side)), None)
 
     @property
