@@ -213,7 +213,7 @@ def test_the_ledger_only_grows(lab, site):
                 db.execute(change)
 
 
-def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
+def test_claims_and_reports_never_scan_a_table_that_grows_with_the_trials(lab, site, monkeypatch):
     statements, newest = [], Ledger.newest
 
     def start_tracing(ledger, table):
@@ -227,11 +227,12 @@ def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
     lab.arena.close()
     selects = {statement for statement in statements if statement.startswith('select')}
     assert len(selects) > 5
+    small = ('campaigns', 'campaign_endings', 'checkpoints', 'questions')  # an organiser fills them
     for statement in selects:
         plan = [row['detail'] for row in lab.rows(f'explain query plan {statement}')]
         subqueries = {step.split()[1] for step in plan if step.startswith(('CO-', 'MATERIALIZE'))}
         scanned = {step.split()[1] for step in plan if step.startswith('SCAN')}
-        assert scanned <= {*subqueries, 'CONSTANT'}, (statement, plan)
+        assert scanned <= {*subqueries, *small, 'CONSTANT'}, (statement, plan)
 
 
 def test_an_arenas_cap_binds_a_timeout_however_it_is_given(lab, refusal):

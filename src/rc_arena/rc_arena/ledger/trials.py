@@ -37,7 +37,7 @@ MAX_UNSEEN_RESULTS = 1000
 
 _Report = TypeVar('_Report', bound=Report)
 
-REPORT_TABLES: dict[type[Report], str] = {
+REPORT_TABLES: dict[type, str] = {
     Attempt: 'attempts',
     UnsafeMark: 'unsafe_marks',
     Retraction: 'retractions',
