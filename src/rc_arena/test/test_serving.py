@@ -108,7 +108,10 @@ def test_one_gpu_serves_several_policies_and_tells_nothing(lab, team, tmp_path, 
     team.process.send_signal(signal.SIGINT)
     assert team.process.wait(30) == 0
     (kept,) = tmp_path.glob('colosseum-policy-*.log')
-    assert terminal() == f'{shown}What was printed during a pair that is still open is in {kept}\n'
+    assert (
+        terminal()
+        == f'{shown}What was printed during a trial or a shift that is still open is in {kept}\n'
+    )
     assert kept.read_text().endswith(f'closes {site.policies()[0]}\n')
 
 

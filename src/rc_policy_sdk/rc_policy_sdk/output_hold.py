@@ -15,7 +15,7 @@ from rc_core.cli import without_escapes
 
 POLL_SECONDS = 0.2
 
-# About the connection, or about a pair that is closed, so it is not held back.
+# About the connection, or about a trial that may be named, so it is not held back.
 news = logging.getLogger('rc_policy_sdk.news')
 
 # Holds back all that is printed from now on, until what it returns is called.
@@ -88,7 +88,9 @@ def hold_output() -> Iterator[Hold]:
         if all_shown:
             path.unlink()
         else:
-            news.warning('What was printed during a pair that is still open is in %s', path)
+            news.warning(
+                'What was printed during a trial or a shift that is still open is in %s', path
+            )
 
 
 @contextmanager
