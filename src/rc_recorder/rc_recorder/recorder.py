@@ -11,11 +11,13 @@ from sensor_msgs.msg import Image, JointState
 from rc_core import clock
 from rc_core.files import site_folder
 from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
+from rc_msgs.srv import NameScene
 from rc_recorder import disk
 from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.capture import FRAME_RATE
 from rc_recorder.pending import PendingRecordings
 from rc_recorder.recording_session import Picture, ReceivedMessage, RecordingSession
+from rc_recorder.scene_keeper import SceneKeeper
 from rc_recorder.upload_gate import UploadGate
 from rc_recorder.uploads import Uploads
 from rc_runtime import qos, topics
@@ -25,6 +27,7 @@ from rc_runtime.polling import Polled
 from rc_runtime.process import run_node
 from rc_runtime.recording_files import Stage, recordings_folder
 from rc_runtime.scheduling import every
+from rc_runtime.services import serve
 
 # Behind the site's other nodes, and far ahead of the blurring.
 NICENESS = 3
@@ -52,16 +55,25 @@ class RecorderNode:
         self._node = node
         os.nice(NICENESS)
         cv2.setNumThreads(0)
-        cameras = declare_embodiment(node).cameras
+        embodiment = declare_embodiment(node)
+        cameras = embodiment.cameras
         data = declare(node, 'data', str(site_folder('site')), "The site's folder.")
         rendered = declare(
             node, 'rendered', False, 'Whether the simulator draws every frame, so none has a face.'
+        )
+        demonstrations = declare(
+            node, 'demonstrations', '', 'A LeRobot dataset that was recorded with these cameras.'
         )
         self._folder = folder = recordings_folder(Path(data).absolute())
         self._problem = disk.problem(folder)
         self._earlier: list[Path] | None = list(folder.glob('[!.]*'))
         self._pending = PendingRecordings()
         self._session = RecordingSession(folder, self._pending, rendered)
+        self._scenes = scenes = SceneKeeper(
+            folder, embodiment.name, rendered, lambda: self._session.live(cameras, clock.now())
+        )
+        if demonstrations:
+            scenes.read_demonstrations(Path(demonstrations), cameras)
         self._blur_queue = BlurQueue(folder, self._pending)
         self._uploads = Uploads(declare_arena(node), folder, self._pending)
 
@@ -78,14 +90,21 @@ class RecorderNode:
             name: Polled(node, Image, topics.camera(name), qos.SENSOR, raw=True) for name in cameras
         }
         self._states = node.create_publisher(RecorderState, topics.RECORDER_STATE, qos.STATE)
+        serve(node, NameScene, '~/save_scene', lambda request: scenes.save(request.name))
+        serve(node, NameScene, '~/recall_scene', self._recall_scene)
         every(node, 1 / FRAME_RATE, self._tick)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
         self._pending.close()
         self._session.close()
+        self._scenes.close()
         self._blur_queue.close()
         self._uploads.close()
+
+    def _recall_scene(self, request: NameScene.Request) -> None:
+        self._tick()  # the panel asks as soon as it hears of the trial
+        self._scenes.recall(request.name)
 
     def _tick(self) -> None:
         now, session = clock.now(), self._session
@@ -109,6 +128,7 @@ class RecorderNode:
             for message, at in stream.take()
         ]
         session.tick(trial, heard, now)
+        self._scenes.tick(now)
         self._uploads.allowed = self._upload_gate.is_free(trial, now)
         self._publish(now)
 
@@ -124,13 +144,14 @@ class RecorderNode:
         if trial.arena_online and not (last and last.arena_online):
             self._uploads.reconnected()
         self._session.follow(trial, now)
+        self._scenes.follow(trial, now)
 
     def _publish(self, now: float) -> None:
         due = now - self._published_at >= STATE_PERIOD
         if due:
             self._problem = disk.problem(self._folder)
         session, counts = self._session, self._pending.counts()
-        notices = session.notice, self._blur_queue.notice, self._uploads.notice
+        notices = session.notice, self._scenes.notice, self._blur_queue.notice, self._uploads.notice
         state = RecorderState(
             folder=str(self._folder),
             problem=self._problem,
@@ -140,11 +161,7 @@ class RecorderNode:
             to_upload=counts[Stage.TO_UPLOAD],
             kept_back=counts[Stage.KEPT_BACK],
         )
-        reference = session.reference
-        if reference and reference.frames:
-            state.assignment_id = reference.assignment_id
-            state.reference = [str(file) for file in reference.files]
-            state.scene_difference = session.scene_difference
+        self._scenes.describe(state)
         for field in ('problem', 'notice'):
             text = getattr(state, field)
             if text and text != getattr(self._state, field):

@@ -1,7 +1,6 @@
 """Decides, ten times a second, what is recorded."""
 
 import errno
-import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,6 @@ from rc_msgs.msg import TrialState
 from rc_recorder import disk
 from rc_recorder.capture import FRAME_RATE, Capture, reduced
 from rc_recorder.pending import PendingRecordings
-from rc_recorder.scene import Reference, difference
 from rc_runtime import topics
 from rc_runtime.images import to_rgb
 from rc_runtime.recording_files import PARTS, UNBLURRED, Stage, recording_path, stage
@@ -31,8 +29,6 @@ LEAD_IN, LEAD_OUT = 0.3, 1.0
 # After this long without a step or a chunk, a camera gets one frame in each STILL_PERIOD.
 STILL_AFTER, STILL_PERIOD = 2.0, 1.0
 MAX_FRAME_AGE = 2.0
-# Start stores the latest measure, and may come at any moment once the scene is confirmed.
-_MEASURE_PERIODS = {TrialState.PREPARING: 0.25, TrialState.LOADING: 0.0, TrialState.READY: 0.0}
 
 
 class ReceivedMessage(NamedTuple):
@@ -68,10 +64,8 @@ class RecordingSession:
         self._written_at: dict[str, float] = {}
         self._begun = ''
         self._steps = 0
-        self._running_at = self._moved_at = self._measured_at = 0.0
+        self._running_at = self._moved_at = 0.0
         self.capture: Capture | None = None
-        self.reference: Reference | None = None
-        self.scene_difference: list[float] = []
         self.notice = ''
 
     def see(self, pictures: Mapping[str, Picture]) -> None:
@@ -79,9 +73,6 @@ class RecordingSession:
 
     def follow(self, trial: TrialState, now: float) -> None:
         """For each state of the trial, in order."""
-        if not self.reference or self.reference.assignment_id != trial.assignment_id:
-            self.reference = Reference(self._folder / '.scene', trial.assignment_id, trial.cameras)
-            self.scene_difference = []
         if trial.phase != TrialState.RUNNING:
             return
         if trial.rollout_id != self._begun:
@@ -108,8 +99,14 @@ class RecordingSession:
             if now - self._running_at >= LEAD_OUT:
                 self._end()
         self._lead_in.append(heard)
-        if trial and now - self._measured_at >= _MEASURE_PERIODS.get(trial.phase, math.inf):
-            self._measure(trial.cameras, now)
+
+    def live(self, cameras: Sequence[str], now: float) -> dict[str, Frame]:
+        """Return each camera's picture, or none at all."""
+        with suppress(KeyError, ValueError):
+            pictures = {camera: self._pictures[camera] for camera in cameras}
+            if all(now - picture.at <= MAX_FRAME_AGE for picture in pictures.values()):
+                return {camera: picture.content[1] for camera, picture in pictures.items()}
+        return {}
 
     def close(self) -> None:
         """A rollout that is still running is left open, for a restarted recorder to go on with."""
@@ -132,16 +129,6 @@ class RecordingSession:
             self._give_up(error)
             return
         self._record(capture, [each for heard in self._lead_in for each in heard], now)
-        # A rerun of side A is reset to its first run's scene, as side B is.
-        reference, frames = self.reference, self._live(trial.cameras, now)
-        if reference and not reference.frames and frames and trial.side == 'A':
-            unawaited(self._syncer.submit(self._keep_reference, reference, frames))
-
-    def _keep_reference(self, reference: Reference, frames: Sequence[Frame]) -> None:
-        try:
-            reference.keep(frames)
-        except OSError as error:
-            self.notice = f"the scene's first frame cannot be kept: {error.strerror}"
 
     def _record(self, capture: Capture, heard: Sequence[ReceivedMessage], now: float) -> None:
         still = now - self._moved_at >= STILL_AFTER
@@ -182,20 +169,6 @@ class RecordingSession:
     def _give_up(self, error: OSError) -> None:
         self.notice = f'The last rollout was not recorded to its end: {error.strerror or error}.'
         self._cut_short()
-
-    def _live(self, cameras: Sequence[str], now: float) -> list[Frame]:
-        """Each camera's picture, or none at all."""
-        with suppress(KeyError, ValueError):
-            pictures = [self._pictures[camera] for camera in cameras]
-            if all(now - picture.at <= MAX_FRAME_AGE for picture in pictures):
-                return [picture.content[1] for picture in pictures]
-        return []
-
-    def _measure(self, cameras: Sequence[str], now: float) -> None:
-        if self.reference and self.reference.frames:
-            self._measured_at = now
-            frames = self._live(cameras, now)
-            self.scene_difference = list(map(difference, self.reference.frames, frames))
 
 
 def _require_room(folder: Path) -> None:

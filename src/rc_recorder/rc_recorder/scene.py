@@ -2,16 +2,16 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
 
 from rc_core.backend import Frame
-from rc_core.files import put_in_place
-from rc_recorder.capture import jpeg
+from rc_core.errors import UserError
+from rc_recorder.stills import read_picture, write_picture
 
 # Averaging down to this width removes sensor noise, and keeps things of a few centimetres.
 _WIDTH = 160
@@ -49,20 +49,24 @@ class Reference:
     def __init__(self, folder: Path, assignment_id: str, cameras: Sequence[str]) -> None:
         self.assignment_id = assignment_id
         self._folder = folder
+        self._name_file = folder / f'{assignment_id}.txt'
         self.files = [folder / f'{assignment_id}-{camera}.jpg' for camera in cameras]
-        try:
-            self.frames = [simplejpeg.decode_jpeg(file.read_bytes()) for file in self.files]
-        except (OSError, ValueError):
-            self.frames = []
-            self.discard()  # an earlier pair's
+        self.frames: list[Frame] = []
+        self.name = ''  # of the saved scene that it was laid out from, or was saved as
+        with suppress(UserError):
+            self.frames = [read_picture(file) for file in self.files]
+        with suppress(OSError, ValueError):
+            self.name = self._name_file.read_text(encoding='utf-8')
+        if not (self.frames or self.name):
+            shutil.rmtree(folder, ignore_errors=True)  # an earlier trial's
 
     def keep(self, frames: Sequence[Frame]) -> None:
         self._folder.mkdir(exist_ok=True)
         for file, frame in zip(self.files, frames, strict=True):
-            draft = file.with_suffix('.draft')
-            draft.write_bytes(jpeg(frame))
-            put_in_place(draft, file)
+            write_picture(file, frame)
         self.frames = list(frames)
 
-    def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def keep_name(self, name: str) -> None:
+        self.name = name
+        self._folder.mkdir(exist_ok=True)
+        self._name_file.write_text(name, encoding='utf-8')

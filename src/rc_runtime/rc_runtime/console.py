@@ -14,6 +14,7 @@ from rc_msgs.srv import (
     EndShift,
     ExplainStop,
     MarkUnsafe,
+    NameScene,
     RetractUnsafe,
     ScoreSide,
     SetSurface,
@@ -51,6 +52,8 @@ COMMANDS = {
     'correct_preference': ('trial_manager', CorrectPreference),
     'strike_scene': ('trial_manager', StrikeScene),
     'end_shift': ('trial_manager', EndShift),
+    'save_scene': ('recorder', NameScene),
+    'recall_scene': ('recorder', NameScene),
 }
 
 
@@ -81,6 +84,6 @@ class Console:
         """Goes straight to the safety monitor, whatever state the trial manager is in."""
         self._stop.publish(Empty())
 
-    def command(self, name: str, on_reply: OnReply, **fields: object) -> None:
+    def command(self, name: str, on_reply: OnReply, /, **fields: object) -> None:
         """`on_reply` always gets a response with `success` and `message`, on the executor."""
         self._inbox.post(self._caller.call, f'{COMMANDS[name][0]}/{name}', on_reply, **fields)

@@ -40,7 +40,7 @@ class Caller:
     def ready(self) -> bool:
         return all(client.service_is_ready() for client in self._clients.values())
 
-    def call(self, name: str, on_reply: OnReply, **fields: object) -> None:
+    def call(self, name: str, on_reply: OnReply, /, **fields: object) -> None:
         client = self._clients[name]
         if not client.service_is_ready():
             self._refuse(name, on_reply, with_advice([not_running(_server_of(name))]))
