@@ -6,20 +6,23 @@ from contextlib import closing
 import numpy as np
 import pytest
 import rclpy
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSettings, Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
 from harness.lab import POLICIES
 from harness.puppet import UNFOLDED
+from rc_core import clock
 from rc_scoring_panel.link import NODE_NAME, Link
+from rc_scoring_panel.model import pedal
 from rc_scoring_panel.qt.panel import Panel
 
 
 class Window:
     def __init__(self, qtbot, site):
         self._qtbot, self._site = qtbot, site
+        self.keys = []
         self.open()
 
     def open(self):
@@ -60,6 +63,7 @@ class Window:
     def click(self, name):
         self.until(lambda: self.find(name) and self.find(name).isEnabled())
         self._qtbot.mouseClick(self.find(name), Qt.MouseButton.LeftButton)
+        self._panel.refresh()
 
     def write(self, name, text):
         field = self.find(name)
@@ -70,6 +74,16 @@ class Window:
     def hit(self, *keys):
         for key in keys:
             QTest.keySequence(self._panel.windowHandle(), QKeySequence(key))
+            self.keys.append(key)
+
+    def answer(self, label, key):
+        """Press the key once, when the large button has this label and is free."""
+        self.until(lambda: label in self.text('next') and self.find('next').isEnabled())
+        self.hit(key)
+
+    def let_pass(self, seconds):
+        end = clock.now() + seconds
+        self.until(lambda: clock.now() >= end)
 
     def take(self, label):
         self.sees('next', label)
@@ -77,7 +91,7 @@ class Window:
 
     def write_task(self, instruction):
         self.until(lambda: self.find('operator_name') or self.find('new'))
-        if not self._trial(lambda _: True).operator_name:
+        if not self.trial(lambda _: True).operator_name:
             self.write('operator_name', 'Robin')
             self.hit('Return')
         self.click('new')
@@ -87,8 +101,8 @@ class Window:
 
     def get_a_pair(self):
         self.write_task('swing')
-        self.take('Get a pair')
-        return self._trial(lambda trial: trial.assignment_id).assignment_id
+        self.take('Get a')
+        return self.trial(lambda trial: trial.assignment_id).assignment_id
 
     def start(self, side):
         """Do whatever the panel asks for, until the arm has swung well away from home."""
@@ -100,16 +114,17 @@ class Window:
             if label.startswith(f'Start {side}'):
                 break
         self.sees('safety', 'Armed: may move at any moment')
-        self._trial(lambda trial: trial.steps > 10)
+        self.trial(lambda trial: trial.steps > 10)
 
-    def _trial(self, condition):
+    def trial(self, condition):
         console = self._site.operator.console
         self.until(lambda: (trial := console.trial.get()) and condition(trial))
         return console.trial.get()
 
 
 @pytest.fixture
-def window(qtbot, site):
+def window(qtbot, site, tmp_path):
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
     site.operator.present = False
     window = Window(qtbot, site)
     yield window
@@ -128,10 +143,10 @@ def test_a_minute_long_task_from_a_folded_pose_with_one_camera_called_top(qtbot,
         window.click('pose_from_arm')
         window.sees('start_pose', 'home: {shoulder_pan: 0.0, shoulder_lift: -0.')
         window.write('start_pose', 'shoulder_lift: 1.2, elbow_flex: 0')
-        window.take('Get a pair')
+        window.take('Get a')
         window.sees('notice', 'Nothing was drawn: in the start pose, the jaw touches the surface')
         window.write('start_pose', 'shoulder_pan: 0.3')
-        window.take('Get a pair')
+        window.take('Get a')
         window.sees('step_title', 'Home the arm')
     start, pair = folded | {'shoulder_pan': 0.3}, operator.trial().assignment_id
     assert 'Home the arm first' in operator.ask('confirm_scene').message
@@ -156,7 +171,7 @@ def test_a_minute_long_task_from_a_folded_pose_with_one_camera_called_top(qtbot,
     assert lab.endings(pair) == [('A', 'done'), ('B', 'done')]
 
 
-def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
+def test_a_pair_with_a_stop_and_a_reopening_and_its_scene_again_in_five_keys_a_rollout(lab, window):
     pair = window.get_a_pair()
     window.until(lambda: window.find('camera_front').picture and window.find('simulated_mark'))
     window.start('A')
@@ -188,31 +203,87 @@ def test_a_whole_pair_with_a_stop_and_a_reopening(lab, window):
     window.hit('1', '0', '0', 'Y', 'Return')
     window.sees('score_details', "At B's start")
     window.until(lambda: window.find('replay_a').picture and window.find('replay_b').picture)
-    window.hit('Ctrl+1', '4', '0', 'Return')
-    window.sees('scores', 'A: 40%')
+    assert not window.find('prefer_b')
+    window.hit('Ctrl+1', '1', '0', '0', 'Y', 'Return')
+    window.sees('scores', 'A: 100%')
+    window.click('save')
+    window.write('scene_name', 'Swing / 1')
+    window.take('Save the scene')
+    window.sees('scene_line', 'Swing / 1')
     window.click('prefer_b')
     window.write('feedback', 'B went <all> the way')
     window.take('Submit: B did better')
-    window.until(lambda: window.find('offers') and 'swing' in window.find('offers').item(0).text())
+    window.click('change_preference')
+    window.hit('T')
+    window.take('Change it: a tie')
     window.sees('site', 'Robin')
     window.until(lambda: lab.outcome(pair))
 
     assert lab.endings(pair) == [('A', 'finished'), ('B', 'outside_stop'), ('B', 'finished')]
     sql = 'select side, progress, success from scores where assignment_id = ? order by rowid'
-    assert lab.query(sql, pair) == [('A', 0.6, 0), ('B', 1.0, 1), ('A', 0.4, 0)]
+    assert lab.query(sql, pair) == [('A', 0.6, 0), ('B', 1.0, 1), ('A', 1.0, 1)]
     sql = 'select outcome, preference, feedback from closures where assignment_id = ?'
     assert lab.query(sql, pair) == [('complete', 'B', 'B went <all> the way')]
+    window.until(
+        lambda: lab.query('select preference from states where id = ?', pair) == [('tie',)]
+    )
+
+    # The saved scene is laid out again. Each key from here on is counted.
+    window.sees('step_title', 'Choose the task')
+    window.hit('Ctrl+F', 'F9', 'Return')
+    window.sees('pedal_mark', 'F9')
+    offers = window.find('offers')
+    assert 'Swing / 1' in offers.item(offers.count() - 1).text()
+    window.keys = []
+    window.hit(str(offers.count()))
+    window.answer('Get a', 'Return')
+    spent = [len(window.keys)]
+    for side, start, ending in (('A', 'F9', ['F9', 'Y']), ('B', 'Ctrl+Return', ['N'])):
+        window.answer('Home the arm', 'Ctrl+Return')
+        window.sees('difference', 'the saved scene' if side == 'A' else "A's first frame")
+        window.answer('The scene is set', 'Return')
+        window.answer(f'Start {side}', start)
+        window.let_pass(pedal.SHORTEST_ROLLOUT)
+        window.answer(f'Finish {side}', ending[0])
+        if ending[1:]:
+            window.sees('step_title', f'Score {side}')
+            window.hit(*ending[1:])
+        spent.append(len(window.keys) - sum(spent))
+    again = window.trial(lambda _: True).assignment_id
+    window.answer('Submit', 'Return')
+    window.until(lambda: lab.outcome(again))
+    assert lab.scores(again) == [('A', 1.0, 1), ('B', 0.0, 0)]
+    assert (spent, len(window.keys)) == ([2, 5, 4], 12)
+
+    window.click('strike')
+    window.write('strike_reason', 'The cube was missing')
+    window.take('Yes, strike the last scene')
+    window.until(lambda: lab.query('select state from states where id = ?', again) == [('void',)])
 
 
-def test_a_side_is_marked_unsafe_and_the_arm_is_parked_without_a_stop(lab, window):
+def test_slips_are_put_right_and_a_side_is_marked_unsafe_and_the_arm_is_parked_without_a_stop(
+    lab, window
+):
     pair = window.get_a_pair()
+    window.start('A')
+    window.take('Finish A')
+    window.click('undo')
+    window.hit('1')
+    window.take('Yes, run it again')
     window.start('A')
     window.take('Finish A')
     window.sees('step_title', 'Score A')
     window.click('mark')
-    window.sees('step_title', 'Mark a rollout unsafe?')
+    window.hit('2')
+    window.take('Yes, mark it unsafe: A, run 2')
+    window.click('retract')
     window.hit('1')
-    window.take('Yes, mark it unsafe: Side A')
+    window.take('Yes, it was safe')
+    window.sees('step_title', 'Score A')
+    window.click('mark')
+    window.sees('step_title', 'Mark a rollout unsafe?')
+    window.hit('2')
+    window.take('Yes, mark it unsafe: A, run 2')
     window.sees('notice', 'Side A is marked unsafe')
     for button, banner in (('open_gripper', 'Opening'), ('park', 'Parking')):
         window.click(button)
@@ -223,7 +294,7 @@ def test_a_side_is_marked_unsafe_and_the_arm_is_parked_without_a_stop(lab, windo
     window.write('drop_reason', 'The day is over')
     window.take('Yes, drop this pair')
     window.until(lambda: lab.outcome(pair))
-    assert lab.endings(pair) == [('A', 'finished')]
+    assert lab.endings(pair) == [('A', 'finished')] * 2
     assert lab.query('select side from counted_attempts where ending = ?', 'unsafe_motion') == [
         ('A',)
     ]

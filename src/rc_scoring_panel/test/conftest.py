@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 import rclpy
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSettings, Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QWidget
@@ -36,7 +36,7 @@ from rc_runtime.console import COMMANDS
 from rc_runtime.scheduling import every
 from rc_runtime.services import serve
 from rc_scoring_panel.link import Link
-from rc_scoring_panel.model.settling import SETTLE_TIME, Settling
+from rc_scoring_panel.model.settling import SETTLE_TIME
 from rc_scoring_panel.qt.panel import Panel
 
 PATIENCE_MS = 20_000
@@ -92,12 +92,16 @@ class Peer:
         ]
         trial.rollouts = [
             EndedRollout(
-                rollout_id=each.rollout_id, side=each.side, description='its budget is spent'
+                rollout_id=each.rollout_id,
+                side=each.side,
+                description='its budget is spent',
+                can_mark=True,
             )
             for each in trial.finished
         ]
         trial.sides = list(sides or ('A' if card else 'AB'))
-        trial.scores = list(scores)
+        trial.scores, trial.rollout_id = list(scores), side.lower() * 32
+        trial.preferences = [*trial.sides, 'tie'] if phase == 'comparing' and not card else []
         trial.assignment_id, trial.side, trial.phase = pair, side, phase
         self.trial = trial
 
@@ -126,7 +130,7 @@ class Operator:
     def __init__(self, qtbot, link, peer):
         self._qtbot, self._peer, self.link = qtbot, peer, link
         self._time = 0.0
-        self.panel = Panel(link, Settling(lambda: self._time))
+        self.panel = Panel(link, lambda: self._time)
         qtbot.addWidget(self.panel)
         self.panel.resize(1280, 680)
         self.panel.show()
@@ -235,7 +239,8 @@ def peer(ros_context):
 
 
 @pytest.fixture
-def operator(qtbot, ros_context, peer):
+def operator(qtbot, ros_context, peer, tmp_path):
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
     node = rclpy.create_node('scoring_panel', namespace=peer.namespace, context=ros_context)
     with closing(Link(node)) as link:
         operator = Operator(qtbot, link, peer)

@@ -1,6 +1,6 @@
 import pytest
 
-from rc_msgs.msg import JointPosition, SceneState, Task
+from rc_msgs.msg import JointPosition, Question, SavedScene, SceneState, Task
 
 pytestmark = pytest.mark.quick
 
@@ -139,3 +139,80 @@ def test_a_new_operator_gives_a_name(operator, peer):
     operator.until(lambda: operator['offers'].count())
     operator.hit('1')
     assert operator.enter()[1].operator_name == 'Noor'
+
+
+def test_listed_tasks_and_the_simulators_keep_their_digits_once_they_have_run(operator, peer):
+    def listed():
+        rows = map(operator['offers'].item, range(operator['offers'].count()))
+        return [row.text().split()[1] for row in rows]
+
+    wipe = Task(instruction='Wipe', difficulty=1, timeout=9.0)
+    peer.trial.listed_tasks, peer.trial.simulated = [wipe], True
+    peer.scene = SceneState(task=POUR)
+    operator.until(lambda: listed() == ['Wipe', 'Pour'])
+    peer.trial.recent_tasks = [STACK, POUR, wipe]
+    operator.until(lambda: listed() == ['Wipe', 'Pour', 'Stack'])
+
+
+def test_the_operator_says_how_often_the_scene_can_be_laid_out(operator, peer):
+    assert not operator.shows('most_sides')
+    peer.offer('so101/cube_on_target')
+    peer.trial.recent_tasks, peer.trial.max_sides = [STACK], 4
+    operator.sees('most_sides', 'up to 4 times')
+    operator.hit('2', 'Alt+Up', 'Alt+Down')
+    operator.sees('next', 'Get a trial')
+    assert operator.enter()[1].most_sides == 3
+    operator.hit('Alt+Down', 'Alt+Down')
+    operator.sees('next', 'Get a pair')
+    assert operator.enter()[1].most_sides == 2
+    operator.hit('1', 'Alt+Down')
+    operator.sees('most_sides', 'once')
+    assert operator.enter()[1].most_sides == 1
+
+
+def test_a_question_gives_its_goal_its_task_and_its_end(operator, peer):
+    peer.trial.recent_tasks, peer.trial.request.pairs = [STACK], 0
+    peer.trial.question = Question(asked=True, trials=12, remaining=30, due=POUR)
+    operator.sees('goal', 'question. 12 trials done, about 30 to go')
+    assert operator['offers'].count() == 1
+    assert operator.enter()[1].task == POUR
+    operator.hit('N')
+    operator.sees('obstacle', 'only as practice')
+    operator.hit('Alt+Left')
+    peer.trial.question.waiting = '1 of its policies is offline'
+    operator.sees('obstacle', '1 of its policies is offline')
+
+    peer.trial.question, peer.trial.shift_trials = Question(asked=True, stop=True), 42
+    operator.sees('answered', 'you can stop. End your shift')
+    for key, unblind in (('U', True), ('E', False)):
+        operator.until(lambda: operator.shows('shift'))
+        operator.hit('Ctrl+E')
+        operator.sees('step_hint', '42 trials')
+        assert not operator.hurries()
+        operator.hit(key)
+        command, request = operator.enter()
+        assert (command, request.unblind) == ('end_shift', unblind)
+
+
+def test_a_saved_scene_brings_its_task_and_is_laid_out_once_the_trial_is_drawn(operator, peer):
+    peer.recorder.saved_scenes = [
+        SavedScene(name=name, date='2027-01-31', task=POUR) for name in ('Beans & <cups>', 'Rice')
+    ]
+    operator.until(lambda: operator['offers'].count() == 2)
+    operator.hit('1')
+    assert operator.enter()[1].task == POUR
+    peer.enter('preparing')
+    operator.until(lambda: peer.commands == ['define_task', 'recall_scene'])
+    assert peer.requests[-1][1].name == 'Beans & <cups>'
+    operator.press('recall')
+    operator.hit('2')
+    assert operator.enter()[1].name == 'Rice'
+
+    peer.recorder.assignment_id, peer.recorder.reference = '1', ['first.jpg']
+    operator.press('save')
+    operator.type(' Lentils ')
+    command, request = operator.enter()
+    assert (command, request.name) == ('save_scene', 'Lentils')
+    peer.recorder.scene_name = 'Lentils'
+    operator.sees('scene_line', 'Lentils')
+    assert not operator.shows('save')

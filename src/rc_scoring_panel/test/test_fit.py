@@ -4,7 +4,7 @@ import pytest
 from qtpy.QtWidgets import QApplication, QPushButton, QScrollArea
 
 from rc_core.cards import load_card, shipped_cards
-from rc_msgs.msg import SideScore
+from rc_msgs.msg import Question, SideScore
 
 
 def cut_off(panel):
@@ -56,6 +56,14 @@ def test_the_longest_card_fits_at_every_step(operator, peer, longest):
 @pytest.mark.parametrize('sides', ['AB', 'ABCDEFGH'])
 def test_every_sides_score_and_buttons_fit(operator, peer, longest, sides):
     scores = [SideScore(side=side, progress=1.0) for side in sides]
+    peer.trial.can_strike, peer.trial.notice = True, 'The score of side H is saved.'
+    peer.trial.question = Question(asked=True, trials=120, remaining=300)
+    peer.recorder.assignment_id, peer.recorder.reference = '1', ['first.jpg']
     peer.enter('comparing', side='', sides=sides, scores=scores)
+    for rollout, finished in zip(peer.trial.rollouts, peer.trial.finished, strict=True):
+        rollout.can_retract = rollout.can_undo_finish = True
+        finished.scene_difference = [0.125] * 3
+    operator.until(lambda: operator.shows('undo') and operator.shows('save'))
+    operator.sees('score_details', '12.5%')
     operator.sees('step_title', 'Which did')
     assert not cut_off(operator.panel)

@@ -50,6 +50,43 @@ def test_a_checklist_gives_the_progress_and_is_cleared_for_the_next_side(operato
     assert operator.enter()[1].score == score
 
 
+def test_one_key_saves_a_success_or_no_progress_and_may_finish_the_rollout_too(operator, peer):
+    def sent(number):
+        operator.until(lambda: len(peer.requests) == number)
+        return peer.requests[-1][1]
+
+    peer.enter('scoring', conditions=['Reached', 'Lifted'])
+    operator.sees('step_title', 'Score A')
+    operator.hit('Y')
+    met = [True, True]
+    assert sent(1).score == SideScore(side='A', progress=1.0, success=True, conditions_met=met)
+
+    peer.enter('running', side='B')
+    operator.sees('step_title', 'B is running')
+    operator.hit('Y')  # it had not seen the step
+    operator.enter('N')
+    peer.enter('scoring', side='B')
+    assert sent(3).score == SideScore(side='B')
+
+    peer.enter('running', side='C')
+    operator.sees('step_title', 'C is running')
+    operator.enter('Y')
+    peer.enter('scoring', side='C', verdict='failed')
+    operator.sees('success_rule', 'own fault')
+    assert not operator.hurries()
+    assert peer.commands == ['score', 'finish', 'score', 'finish']
+
+
+def test_no_preference_is_asked_where_the_scores_settle_it(operator, peer):
+    peer.enter('comparing', side='', scores=SCORES)
+    operator.sees('step_title', 'Which did better?')
+    operator.hit('A')
+    peer.trial.preferences = []
+    operator.sees('step_title', 'Check the scores')
+    assert not operator.shows('prefer_a')
+    assert operator.enter()[1].preference == ''
+
+
 def test_a_policy_fault_cannot_be_a_success(operator, peer):
     peer.enter('scoring', verdict='failed')
     operator.sees('success_rule', 'own fault')
@@ -84,6 +121,7 @@ def test_an_unsafe_side_is_not_offered_even_if_it_was_chosen_before(operator, pe
     operator.sees('obstacle', 'A, T or B')
     operator.hit(unsafe)
     operator.sees('next', f'{unsafe} did better')
+    peer.trial.preferences = [each for each in peer.trial.preferences if each != unsafe]
     peer.trial.finished['AB'.index(unsafe)].verdict = 'zero'
     operator.sees('surprise', f'{unsafe} moved unsafely')
     operator.hit(unsafe)
@@ -104,6 +142,7 @@ def test_either_of_two_unsafe_sides_can_be_preferred(operator, peer):
 def test_any_of_eight_sides_can_be_rescored_or_preferred_unless_it_is_unsafe(operator, peer):
     scores = [SideScore(side=side, progress=0.5) for side in 'ABCDEFGH']
     peer.enter('comparing', side='', sides='ABCDEFGH', scores=scores)
+    peer.trial.preferences = [*'ACEFGH', 'tie']
     peer.trial.finished[1].verdict = peer.trial.finished[3].verdict = 'zero'
     operator.sees('surprise', 'B and D moved unsafely')
     operator.sees('obstacle', 'Press 1, 3, 5, 6, 7, 8 or T to choose')

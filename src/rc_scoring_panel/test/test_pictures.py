@@ -8,7 +8,7 @@ from mcap.writer import Writer
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage
 
-from rc_msgs.msg import SideScore
+from rc_msgs.msg import CameraShift, SideScore
 from rc_runtime import recordings
 from rc_runtime.images import to_message
 from rc_runtime.recording_files import UNBLURRED, recording_path
@@ -92,6 +92,33 @@ def test_both_sides_replay_on_one_clock(monkeypatch, operator, peer, tmp_path):
     ):
         operator.hit(key)
         operator.until(lambda left=left, right=right: looks(a, left) and looks(b, right))
+
+
+def test_a_side_can_be_watched_again_while_it_is_scored(operator, peer, tmp_path):
+    record(file_of(tmp_path, 'b'), front=[GREEN])
+    peer.recorder.folder = str(tmp_path)
+    peer.enter('scoring', side='B', scores=SCORES[:1])
+    operator.sees('step_title', 'Score B')
+    operator.hit('4', 'R', 'Space', '0')
+    operator.until(lambda: looks(operator['replay_b'], GREEN))
+    assert not operator.shows('replay_a')
+    assert operator.enter()[1].score.progress == 0.4
+    peer.enter('running', side='C')
+    operator.until(lambda: operator.shows('camera_front'))
+
+
+def test_a_shifted_camera_is_named_and_gets_its_earlier_picture(operator, peer, tmp_path):
+    (earlier := tmp_path / 'front.jpg').write_bytes(simplejpeg.encode_jpeg(plain(BLUE)))
+    peer.image = to_message(plain(RED))
+    peer.recorder.shifts = [
+        CameraShift(camera='front', pixels=40.2, since=since, picture=str(earlier))
+        for since in (CameraShift.LAST_ROLLOUT, CameraShift.SAVED_SCENE, CameraShift.DEMONSTRATIONS)
+    ]
+    peer.enter('preparing')
+    operator.sees('shifted', 'The front camera has shifted by 40 pixels since the last rollout')
+    assert 'saved and 40 pixels since the demonstrations' in operator['shifted'].text()
+    operator.until(lambda: looks(operator['camera_front'], (127, 0, 127)))
+    assert operator.enter()[0] == 'confirm_scene'
 
 
 def test_a_disk_that_hangs_holds_up_neither_stop_nor_the_heartbeat(operator, peer, tmp_path):

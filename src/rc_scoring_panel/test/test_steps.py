@@ -95,6 +95,7 @@ def test_motion_is_offered_only_from_a_clear_hold_and_reset_whenever_stopped():
     [
         ({'arena_online': False}, 'offline'),
         ({'request': PairRequest()}, 'two policies'),
+        ({'request': PairRequest(shortage=PairRequest.INELIGIBLE)}, 'enough policies are online'),
         ({'request': PairRequest(waiting='this site is paused')}, 'is paused'),
     ],
 )

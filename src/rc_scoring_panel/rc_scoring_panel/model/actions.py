@@ -3,9 +3,17 @@
 from rc_core.problems import ProblemKind, not_running
 from rc_core.records import SIDES, Verdict
 from rc_core.states import OPEN_TO_SCORES, Mode, Phase
-from rc_scoring_panel.model.states import Recorder, Safety, Trial, blockers, has_verdict
+from rc_scoring_panel.model.states import (
+    Recorder,
+    Safety,
+    Trial,
+    blockers,
+    has_reference,
+    has_verdict,
+    serves_question,
+)
 from rc_scoring_panel.model.status import advised, sentence, subject
-from rc_scoring_panel.model.step import Action, UnsentInput
+from rc_scoring_panel.model.step import Action, Step, UnsentInput
 
 # These commands move the robot.
 MOTIONS = ('home', 'park', 'start', 'open_gripper', 'back_off')
@@ -14,6 +22,7 @@ RESCORES = {f'rescore_{side.lower()}': side for side in SIDES}
 
 SAVE_SCORE = Action('score', 'Save')
 
+_BUSY = (Phase.RUNNING, Phase.EXPLAINING)
 # No side is running, or about to.
 _BETWEEN_ROLLOUTS = (Phase.IDLE, Phase.EXPLAINING, *OPEN_TO_SCORES)
 
@@ -21,9 +30,24 @@ _BETWEEN_ROLLOUTS = (Phase.IDLE, Phase.EXPLAINING, *OPEN_TO_SCORES)
 def claim(
     trial: Trial, recorder: Recorder | None, unsent: UnsentInput, obstacle: str, *, card: bool
 ) -> Action:
-    command, noun = ('claim_card', 'trial') if card else ('define_task', 'pair')
+    command = 'claim_card' if card else 'define_task'
+    pair = not (card or _runs_alone(trial, unsent)) and (unsent.practice or unsent.most_sides <= 2)
+    noun = 'pair' if pair else 'trial'
     label = f'Get a practice {noun}' if unsent.practice else f'Get a {noun}'
     return Action(command, label, why_no_claim(trial, recorder) or obstacle)
+
+
+def fewest_sides(trial: Trial, step: Step, unsent: UnsentInput) -> int:
+    """Return the fewest sides to which this step's trial can be held, or 0 if it has no choice."""
+    command = step.action.command if step.action and not unsent.practice else ''
+    if command == 'claim_card':
+        return 1
+    choice = trial.max_sides > 2 and not _runs_alone(trial, unsent)
+    return 2 if command == 'define_task' and choice else 0
+
+
+def _runs_alone(trial: Trial, unsent: UnsentInput) -> bool:
+    return trial.question.alone and serves_question(trial, unsent.practice)
 
 
 def why_no_claim(trial: Trial, recorder: Recorder | None) -> str:
@@ -40,10 +64,34 @@ def practice(unsent: UnsentInput) -> Action:
 
 
 def marking(trial: Trial) -> tuple[Action, ...]:
-    nothing_to_mark = all(rollout.unsafe for rollout in trial.rollouts)
-    if nothing_to_mark or trial.phase in (Phase.RUNNING, Phase.EXPLAINING):
+    markable = any(rollout.can_mark for rollout in trial.rollouts)
+    return (Action('mark', 'Mark unsafe…'),) if markable and trial.phase not in _BUSY else ()
+
+
+def mending(trial: Trial) -> list[Action]:
+    """List the slips that can be put right now. The trial manager decides which those are."""
+    last, rollouts = trial.last_trial, trial.rollouts
+    if trial.phase == Phase.IDLE:
+        slips = {
+            Action('change_preference', 'Change the last preference…'): bool(last.preferences),
+            Action('strike', 'The last scene was bad…'): last.can_strike,
+        }
+    else:
+        slips = {
+            Action('undo', 'Undo Finish…'): any(each.can_undo_finish for each in rollouts),
+            Action('retract', 'Take back unsafe…'): any(each.can_retract for each in rollouts),
+            Action('strike', 'Bad scene…'): trial.can_strike,
+        }
+    return [action for action, due in slips.items() if due and trial.phase not in _BUSY]
+
+
+def keeping_scenes(trial: Trial, recorder: Recorder | None) -> tuple[Action, ...]:
+    if recorder is None or trial.phase not in OPEN_TO_SCORES:
         return ()
-    return (Action('mark', 'Mark unsafe…'),)
+    if has_reference(trial, recorder) and not recorder.reference_is_saved:
+        return () if recorder.scene_name else (Action('save', 'Save scene…'),)
+    untouched = trial.phase == Phase.PREPARING and not trial.rollouts
+    return (Action('recall', 'Saved scenes…'),) if untouched and recorder.saved_scenes else ()
 
 
 def rescoring(trial: Trial) -> tuple[Action, ...]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from rc_core.records import MAX_RERUNS
 from rc_core.states import Mode, Phase, trial_noun
-from rc_scoring_panel.model import actions
-from rc_scoring_panel.model.states import Recorder, Safety, Trial, surface_moved
+from rc_scoring_panel.model import actions, scenes
+from rc_scoring_panel.model.states import Recorder, Safety, Trial, resets_scene, surface_moved
 from rc_scoring_panel.model.status import capitalised, centimetres, subject, surface_now
 from rc_scoring_panel.model.step import Action, Page, Step, UnsentInput
 
@@ -27,7 +27,7 @@ def due_step(
     trial: Trial, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
 ) -> Step:
     name, noun = subject(trial, trial.side), trial_noun(trial.sides)
-    rescoring = actions.rescoring(trial)
+    rescoring, last_try = actions.rescoring(trial), scenes.last_rerun_warning(trial)
     match trial.phase:
         case Phase.IDLE:
             return _choose_task(trial, safety, recorder, unsent) if unsent.operator else ASK_NAME
@@ -35,7 +35,8 @@ def due_step(
             return Step('Waiting for the arena', 'It is drawing what will run.')
         case Phase.PREPARING | Phase.LOADING | Phase.READY:
             drop = Action('drop', f'Drop this {noun}…')
-            return replace(_before_start(trial, safety), side_actions=(*rescoring, drop))
+            step = _before_start(trial, safety, recorder)
+            return replace(step, side_actions=(*rescoring, drop), warning=last_try)
         case Phase.RUNNING:
             return Step(
                 f'{capitalised(name)} is running',
@@ -50,19 +51,21 @@ def due_step(
             return Step(f'Did {name} move unsafely?', hint, action, Page.EXPLAIN, side=trial.side)
         case Phase.EXPLAINING:
             action = Action('explain_stop', 'Record the cause')
-            return Step(f'Why was {name} stopped?', '', action, Page.EXPLAIN, side=trial.side)
+            title = f'Why was {name} stopped?'
+            warning = last_try and f'After one more outside cause, this {noun} cannot go on.'
+            return Step(title, '', action, Page.EXPLAIN, side=trial.side, warning=warning)
         case Phase.VOIDING:
             return Step(
                 f'This {noun} cannot go on',
                 f'One side was cut short {MAX_RERUNS} times. If a rollout moved unsafely, mark it '
-                f'now: that cannot be done once the {noun} is void.',
-                Action('drop_pair', f'Void this {noun}'),
+                f'now: that cannot be done later. {scenes.kept_words(trial)}',
+                Action('drop_pair', f'{"End" if trial.kept_if_dropped else "Void"} this {noun}'),
                 side_actions=rescoring,
             )
         case Phase.SCORING:
             return Step(f'Score {name}', '', actions.SAVE_SCORE, Page.SCORE, rescoring, trial.side)
         case Phase.COMPARING:
-            title, label = _submit_words(len(trial.sides))
+            title, label = _submit_words(trial)
             hint = 'Once you submit, no score can be changed, and nothing can be marked unsafe.'
             return Step(title, hint, Action('submit', label), Page.SUBMIT, rescoring)
     return Step(
@@ -71,10 +74,12 @@ def due_step(
     )
 
 
-def _submit_words(sides: int) -> tuple[str, str]:
+def _submit_words(trial: Trial) -> tuple[str, str]:
     """Return the last step's title, and the label of its button."""
-    if sides == 1:
-        return 'Check the score', 'Submit the trial'
+    sides = len(trial.sides)
+    if not trial.preferences:
+        title = 'Check the score' if sides == 1 else 'Check the scores'
+        return title, f'Submit the {trial_noun(trial.sides)}'
     return 'Which did better?' if sides == 2 else 'Which did best?', 'Submit'
 
 
@@ -83,8 +88,9 @@ def _choose_task(
 ) -> Step:
     chosen = unsent.chosen
     if chosen is None:
-        label = 'Get a trial' if trial.cards else 'Get a pair'
-        action = Action('define_task', label, actions.why_no_claim(trial, recorder))
+        action = actions.claim(trial, recorder, unsent, '', card=False)
+        if trial.cards:
+            action = replace(action, label='Get a trial')
     else:
         action = actions.claim(trial, recorder, unsent, chosen.obstacle, card=bool(chosen.version))
     side_actions = (
@@ -92,12 +98,14 @@ def _choose_task(
         Action('edit', 'Edit', '' if chosen and chosen.task else 'Choose a recent task.'),
         actions.practice(unsent),
         Action('rename', 'Change operator'),
+        *([Action('shift', 'End shift…')] if trial.shift_trials else []),
+        Action('pedal', 'Pedal…'),
         actions.home(safety),
     )
     return Step('Choose the task', trial.left_out, action, Page.CHOOSE, side_actions)
 
 
-def _before_start(trial: Trial, safety: Safety | None) -> Step:
+def _before_start(trial: Trial, safety: Safety | None, recorder: Recorder | None) -> Step:
     name = subject(trial, trial.side)
     if safety and safety.mode in _MOTION_TITLES:
         return Step(_MOTION_TITLES[safety.mode], 'Keep clear until it holds still.')
@@ -118,7 +126,7 @@ def _before_start(trial: Trial, safety: Safety | None) -> Step:
     if safety is None or safety.mode not in (Mode.DISARMED, Mode.STOPPED):
         return Step('Keep clear', 'Wait until the safety monitor says that the arm is holding.')
     action = Action('confirm_scene', 'The scene is set')
-    return Step(f'Set the scene for {name}', _scene_hint(trial), action, Page.SETUP)
+    return Step(f'Set the scene for {name}', _scene_hint(trial, recorder), action, Page.SETUP)
 
 
 def _put_surface_back(trial: Trial, safety: Safety) -> Step:
@@ -132,8 +140,10 @@ def _put_surface_back(trial: Trial, safety: Safety) -> Step:
     )
 
 
-def _scene_hint(trial: Trial) -> str:
-    if trial.scores:
+def _scene_hint(trial: Trial, recorder: Recorder | None) -> str:
+    if recorder and resets_scene(trial, recorder) and recorder.reference_is_saved:
+        hint = 'Lay out the objects as in the saved scene.'
+    elif trial.scores:
         hint = f'Put the scene back as it was before {trial.scores[0].side} ran.'
     elif trial.task.card.setup:
         hint = 'Lay out the objects as below.'

@@ -19,6 +19,8 @@ _SILENT_MANAGER = Step(
 )
 # The steps with these pages lead to a motion, so a stop comes before them.
 _NEED_THE_ROBOT = (Page.BLANK, Page.CHOOSE, Page.SETUP)
+# Between trials, a stop holds up all but these. Reset even waits for a surface that is not set.
+_ANY_TIME = ('surface', 'change_preference', 'strike', 'shift')
 
 
 def next_step(
@@ -34,7 +36,13 @@ def _due_or_detour(
     trial: Trial, safety: Safety | None, recorder: Recorder | None, unsent: UnsentInput
 ) -> Step:
     step = due_step(trial, safety, recorder, unsent)
-    beside = *step.side_actions, *actions.marking(trial), *actions.between_rollouts(trial, safety)
+    beside = (
+        *step.side_actions,
+        *actions.marking(trial),
+        *actions.mending(trial),
+        *actions.keeping_scenes(trial, recorder),
+        *actions.between_rollouts(trial, safety),
+    )
     if any(action.command == unsent.detour for action in beside):
         return detour_step(trial, safety, recorder, unsent)
     return replace(step, side_actions=beside)
@@ -44,8 +52,7 @@ def _while_stopped(step: Step, trial: Trial | None, safety: Safety) -> Step:
     reset, freeing = actions.reset(safety), actions.freeing(safety)
     if trial is None or trial.phase == Phase.VOIDING or step.page not in _NEED_THE_ROBOT:
         return replace(step, side_actions=(*step.side_actions, reset, *freeing))
-    # Reset waits for a surface that is not set, so that action stays even between trials.
-    kept = [each for each in step.side_actions if trial.assignment_id or each.command == 'surface']
+    kept = [each for each in step.side_actions if trial.assignment_id or each.command in _ANY_TIME]
     return Step(
         'Reset the stop',
         'Deal with the cause first. Reset does not move the arm. If the arm is caught, '

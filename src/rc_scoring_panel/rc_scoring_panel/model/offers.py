@@ -1,18 +1,25 @@
 """Lists what an idle operator can choose from, and sets out a task or a card for reading."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from rc_core.records import Shortage
 from rc_core.states import BEFORE_START
 from rc_scoring_panel.model.states import (
     Card,
     CardRequest,
+    SavedScene,
     Task,
     Trial,
     longest_timeout,
+    serves_question,
+    task_is_due,
     timeout_of,
 )
 from rc_scoring_panel.model.status import count, sentence
+
+# The identity of the task that a lab's question has drawn.
+DUE = ()
 
 
 @dataclass(frozen=True)
@@ -34,16 +41,31 @@ class Offer:
     brief: Brief
     obstacle: str = ''
     version: str = ''  # of a card
+    saved_scene: str = ''
     task: Task | None = field(default=None, compare=False)
 
 
-def offers(trial: Trial, scene_task: Task | None) -> list[Offer]:
-    """List cards first, so that each keeps its key. `scene_task` is a simulator's own."""
+def offers(
+    trial: Trial, simulated: Task | None, saved: Sequence[SavedScene], practice: bool
+) -> list[Offer]:
+    """List first what changes least, so that it keeps its key. `simulated` is a simulator's own."""
     found = [_card_offer(request) for request in trial.cards]
-    found += [_task_offer(task, 'Recent', trial) for task in trial.recent_tasks]
-    if scene_task and all(scene_task.instruction != t.instruction for t in trial.recent_tasks):
-        found.append(_task_offer(scene_task, "The simulator's task", trial))
-    return found
+    if task_is_due(trial, practice):
+        due = _task_offer(trial.question.due, 'Due for the question', trial, practice)
+        return [*found, replace(due, identity=DUE)]
+    found += [_task_offer(task, 'Listed', trial, practice) for task in trial.listed_tasks]
+    listed = {task.instruction for task in trial.listed_tasks}
+    # A recent task takes the place of the simulator's with the same instruction.
+    others = [(simulated, "The simulator's task")] if simulated else []
+    others += [(task, 'Recent') for task in trial.recent_tasks]
+    found += {
+        task.instruction: _task_offer(task, origin, trial, practice)
+        for task, origin in others
+        if task.instruction not in listed
+    }.values()
+    return found + [
+        _scene_offer(scene, trial, practice) for scene in saved if not scene.task.card.name
+    ]
 
 
 def open_brief(trial: Trial) -> Brief:
@@ -57,15 +79,24 @@ def open_brief(trial: Trial) -> Brief:
     return Brief(card.instruction, sections=(('Success', tuple(card.success)),))
 
 
-def why_no_pair(trial: Trial) -> str:
+def why_no_trial(trial: Trial, practice: bool) -> str:
+    """Say why the arena would draw nothing for a task of the open track."""
+    if serves_question(trial, practice):
+        waiting = trial.question.waiting
+        return waiting and f'The question must wait. {sentence(waiting)}'
     if trial.request.pairs:
         return ''
     if trial.request.waiting:
         return f'{sentence(trial.request.waiting)} Wait, or ask the organiser.'
     if trial.left_out:
-        return "No pair is on offer. Name the cameras in the site's config as the policies do."
+        return "No trial is on offer. Name the cameras in the site's config as the policies do."
+    if trial.request.shortage == Shortage.INELIGIBLE.value:
+        return (
+            'No trial is on offer: enough policies are online, but this site may not or cannot '
+            'run two of them. `colosseum arena status` says why.'
+        )
     return (
-        'No pair is on offer: the arena needs two policies online for this robot. '
+        'No trial is on offer: the arena needs two policies online for this robot. '
         'Wait, or ask the organiser to start them.'
     )
 
@@ -101,14 +132,23 @@ def _left(request: CardRequest) -> str:
     return f'{request.left} of {count(request.trials, "trial")} left in {request.campaign}'
 
 
-def _task_offer(task: Task, origin: str, trial: Trial) -> Offer:
+def _scene_offer(scene: SavedScene, trial: Trial, practice: bool) -> Offer:
+    offer = _task_offer(scene.task, '', trial, practice)
+    detail = f'Saved scene · {scene.date} · {" ".join(offer.title.split())}'
+    identity = scene.date, scene.name
+    return replace(
+        offer, identity=identity, title=scene.name, detail=detail, saved_scene=scene.name
+    )
+
+
+def _task_offer(task: Task, origin: str, trial: Trial, practice: bool) -> Offer:
     conditions = tuple(task.conditions)
     scoring = count(len(conditions), 'condition') if conditions else 'scored 0 to 100'
     seconds = timeout_of(task, trial)
     detail = f'{origin} · difficulty {task.difficulty} · {scoring} · {seconds:.0f} s'
     if task.home:
         detail += ' · own start pose'
-    obstacle = why_no_pair(trial)
+    obstacle = why_no_trial(trial, practice)
     if seconds > (cap := longest_timeout(trial)):
         obstacle = f'This arena allows a timeout of {cap:g} s at most. Press E to edit the task.'
     sections = (('Progress', conditions),) if conditions else ()

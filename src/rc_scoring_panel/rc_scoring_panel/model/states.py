@@ -78,6 +78,9 @@ class EndedRollout(Protocol):
     side: str
     description: str
     unsafe: bool
+    can_mark: bool
+    can_retract: bool
+    can_undo_finish: bool
 
 
 class PairRequest(Protocol):
@@ -85,27 +88,56 @@ class PairRequest(Protocol):
 
     pairs: int
     waiting: str
+    shortage: str
 
 
-class Trial(Protocol):
+class Question(Protocol):
+    """Types rc_msgs/Question."""
+
+    asked: bool
+    trials: int
+    remaining: int
+    stop: bool
+    due: Task
+    waiting: str
+    alone: bool
+
+
+class Scored(Protocol):
+    """Types what an open trial and a submitted one have in common."""
+
+    assignment_id: str
+    task: Task
+    sides: Sequence[str]
+    finished: Sequence[FinishedSide]
+    scores: Sequence[SideScore]
+    preferences: Sequence[str]
+    can_strike: bool
+
+
+class SubmittedTrial(Scored, Protocol):
+    """Types rc_msgs/SubmittedTrial."""
+
+    preference: str
+
+
+class Trial(Scored, Protocol):
     """Types rc_msgs/TrialState."""
 
     phase: str
     notice: str
-    assignment_id: str
-    task: Task
     supervised: bool
-    sides: Sequence[str]
     side: str
     rollout_id: str
     steps: int
     seconds_left: float
-    finished: Sequence[FinishedSide]
     rollouts: Sequence[EndedRollout]
     late_stop: str
     surface_fixed: bool
     surface_height: float
-    scores: Sequence[SideScore]
+    reruns_left: int
+    kept_if_dropped: int
+    last_trial: SubmittedTrial
     site: str
     embodiment: str
     cameras: Sequence[str]
@@ -115,6 +147,11 @@ class Trial(Protocol):
     request: PairRequest
     cards: Sequence[CardRequest]
     recent_tasks: Sequence[Task]
+    listed_tasks: Sequence[Task]
+    question: Question
+    shift_trials: int
+    max_sides: int
+    most_sides: int
     operator_name: str
     uploads_waiting: int
     trials_completed: int
@@ -136,6 +173,23 @@ class Safety(Protocol):
     surface_height: float
 
 
+class SavedScene(Protocol):
+    """Types rc_msgs/SavedScene."""
+
+    name: str
+    date: str
+    task: Task
+
+
+class CameraShift(Protocol):
+    """Types rc_msgs/CameraShift."""
+
+    camera: str
+    pixels: float
+    since: str
+    picture: str
+
+
 class Recorder(Protocol):
     """Types rc_msgs/RecorderState."""
 
@@ -148,6 +202,10 @@ class Recorder(Protocol):
     assignment_id: str
     reference: Sequence[str]
     scene_difference: Sequence[float]
+    scene_name: str
+    reference_is_saved: bool
+    saved_scenes: Sequence[SavedScene]
+    shifts: Sequence[CameraShift]
 
 
 def timeout_of(task: Task, trial: Trial) -> float:
@@ -160,7 +218,7 @@ def longest_timeout(trial: Trial) -> float:
     return trial.max_timeout or MAX_TIMEOUT
 
 
-def has_verdict(trial: Trial, side: str, verdict: Verdict) -> bool:
+def has_verdict(trial: Scored, side: str, verdict: Verdict) -> bool:
     """Say whether the side is finished, with this verdict."""
     return any(each.side == side and each.verdict == verdict.value for each in trial.finished)
 
@@ -174,10 +232,21 @@ def surface_moved(trial: Trial, safety: Safety) -> bool:
     return trial.surface_fixed and not same_height(trial.surface_height, safety.surface_height)
 
 
+def has_reference(trial: Trial, recorder: Recorder) -> bool:
+    """Say whether there are pictures of the open trial's scene: side A's, or a saved scene's."""
+    return recorder.assignment_id == trial.assignment_id and len(recorder.reference) > 0
+
+
 def resets_scene(trial: Trial, recorder: Recorder) -> bool:
-    """Say whether there is a first frame of side A to which the scene must now be put back."""
-    return (
-        trial.phase in BEFORE_START
-        and recorder.assignment_id == trial.assignment_id
-        and len(recorder.reference) > 0
-    )
+    """Say whether there are pictures to which the scene must now be put back."""
+    return trial.phase in BEFORE_START and has_reference(trial, recorder)
+
+
+def serves_question(trial: Trial, practice: bool) -> bool:
+    """Say whether the next trial of the open track goes to the lab's question."""
+    return trial.question.asked and not (trial.question.stop or practice)
+
+
+def task_is_due(trial: Trial, practice: bool) -> bool:
+    """Say whether the lab's question leaves no choice of task."""
+    return serves_question(trial, practice) and bool(trial.question.due.instruction)

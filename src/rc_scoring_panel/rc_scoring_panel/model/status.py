@@ -167,6 +167,13 @@ def surface_line(safety: Safety | None) -> str:
     return f'Surface at {centimetres(safety.surface_height)}'
 
 
+def sides_line(trial: Trial | None) -> str:
+    """Say how far a trial of more than two sides has come."""
+    if trial is None or len(trial.sides) <= 2 or trial.side not in trial.sides:
+        return ''
+    return f'Side {trial.sides.index(trial.side) + 1} of {len(trial.sides)}'
+
+
 def score_words(score: SideScore) -> str:
     outcome = 'success' if score.success else 'no success'
     return f'{score.progress:.0%}, {outcome}'

@@ -1,6 +1,6 @@
 """Describes one step of the operator's work: its words, its page and its buttons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from rc_scoring_panel.model.offers import Offer
@@ -23,6 +23,14 @@ class Page(Enum):
     MARK = auto()
     SURFACE = auto()
     SURFACE_BACK = auto()
+    UNDO = auto()
+    RETRACT = auto()
+    STRIKE = auto()
+    PREFER = auto()
+    SAVE = auto()
+    RECALL = auto()
+    SHIFT = auto()
+    PEDAL = auto()
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Step:
     page: Page = Page.BLANK
     side_actions: tuple[Action, ...] = ()
     side: str = ''  # that the page is about
+    warning: str = ''
 
 
 @dataclass
@@ -54,3 +63,7 @@ class UnsentInput:
     practice: bool = False
     chosen: Offer | None = None
     detour: str = ''  # the side action that led away from the step that is due
+    most_sides: int = 0  # how often the next scene can be laid out
+    saved_scene: str = ''  # from which the trial that is being drawn is to be laid out
+    success: dict[str, bool] = field(default_factory=dict)  # as said with Finish, by rollout id
+    pedal: str = ''  # the key that the foot pedal sends

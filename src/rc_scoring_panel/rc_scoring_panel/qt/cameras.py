@@ -1,4 +1,4 @@
-"""Shows live pictures, with side A's first frame over them while the scene is put back."""
+"""Shows live pictures, with earlier ones over them while a scene or a camera is put back."""
 
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -8,14 +8,16 @@ from qtpy.QtWidgets import QWidget
 
 from rc_runtime.images import to_rgb
 from rc_scoring_panel.link import Link
+from rc_scoring_panel.model import scenes
 from rc_scoring_panel.model.states import Recorder, Trial, resets_scene
+from rc_scoring_panel.model.status import capitalised
 from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
 from rc_scoring_panel.qt.widgets import Button, Label, column, row
 
 _NO_PICTURE = 'No live picture: the camera is silent. Check its cable and its power.'
 _OVERLAYS = (
-    (0.5, "A's first frame lies over the live picture. Move things until nothing shows double."),
-    (1.0, "This is A's first frame alone: it is NOT live."),
+    (0.5, '{} lies over the live picture. Move things until nothing shows double.'),
+    (1.0, '{} is shown alone: it is NOT live.'),
     (0.0, 'This is the live picture alone.'),
 )
 
@@ -29,8 +31,8 @@ class Cameras(QWidget):
         self._disk = disk
         self._names: tuple[str, ...] = ()
         self._messages: dict[str, Any] = {}
-        self._first_frame_paths: list[str] = []
-        self._first_frame_reads: list[Future[QImage]] = []
+        self._paths: list[str] = []
+        self._reads: list[Future[QImage | None]] = []
         self._overlay = 0
         self._tiles = Tiles()
         self._caption = Label(name='overlay_caption')
@@ -46,13 +48,19 @@ class Cameras(QWidget):
         if trial:
             self._watch(tuple(trial.cameras))
         resetting = recorder if trial and recorder and resets_scene(trial, recorder) else None
-        frames = self._first_frames(resetting)
         shares = list(resetting.scene_difference) if resetting else []
+        what, paths = '', []
+        if resetting:
+            what, paths = scenes.reference_name(resetting), list(resetting.reference)
+        elif trial and recorder and (shifts := scenes.shifts(trial, recorder)):
+            what = "the shifted camera's earlier picture"
+            paths = [shifts[name].picture if name in shifts else '' for name in self._names]
+        frames = self._earlier_frames(paths)
         opacity, caption = _OVERLAYS[self._overlay]
         if any(frame is not None and frame.isNull() for frame in frames):
-            caption = "A's first frame cannot be read on this computer. Go by the difference."
-        self._caption.setText(caption)
-        self._controls.setVisible(resetting is not None)
+            caption = '{} cannot be read on this computer. Go by the numbers.'
+        self._caption.setText(caption.format(capitalised(what)))
+        self._controls.setVisible(bool(paths))
         for index, (name, view) in enumerate(zip(self._names, self._tiles.views, strict=True)):
             self._show_live(name, view)
             tag = f'{name}: {shares[index]:.1%} differs' if index < len(shares) else name
@@ -76,18 +84,16 @@ class Cameras(QWidget):
                 view.show_picture(None, problem)
         self._messages[name] = message
 
-    def _first_frames(self, recorder: Recorder | None) -> list[QImage | None]:
-        """Return each camera's first frame, or None while it is being read."""
-        paths = list(recorder.reference) if recorder else []
-        if paths != self._first_frame_paths:
-            self._first_frame_paths = paths
-            self._first_frame_reads = [self._disk.submit(_read, path) for path in paths]
-            self._overlay = 0
-        return [frame.result() if frame.done() else None for frame in self._first_frame_reads]
+    def _earlier_frames(self, paths: list[str]) -> list[QImage | None]:
+        """Return each camera's earlier picture, or None if it has none or that is being read."""
+        if paths != self._paths:
+            self._paths, self._overlay = paths, 0
+            self._reads = [self._disk.submit(_read, path) for path in paths]
+        return [frame.result() if frame.done() else None for frame in self._reads]
 
     def _next_overlay(self) -> None:
         self._overlay = (self._overlay + 1) % len(_OVERLAYS)
 
 
-def _read(path: str) -> QImage:
-    return QImage(path)
+def _read(path: str) -> QImage | None:
+    return QImage(path) if path else None

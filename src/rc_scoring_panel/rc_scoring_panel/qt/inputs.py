@@ -19,7 +19,8 @@ class InputWatcher(QObject):
     A QShortcut would miss Esc in a menu, a drop-down or a modal dialog, or with Shift held.
 
     Esc counts anywhere in the application. Other keys count within `panel`, and go to `on_key`
-    with whether they come from being held down. It says whether it took them.
+    with whether they come from being held down. It says whether it took them. Every other press
+    and every release goes to `on_other_key`.
     """
 
     def __init__(
@@ -28,12 +29,14 @@ class InputWatcher(QObject):
         on_escape: Callable[[], None],
         on_click: Callable[[], None],
         on_key: Callable[[str, bool], bool],
+        on_other_key: Callable[[str], None],
     ) -> None:
         super().__init__(panel)  # so that it never outlives it
         self._panel = panel
         self._on_escape = on_escape
         self._on_click = on_click
         self._on_key = on_key
+        self._on_other_key = on_other_key
         self._application = cast(QApplication, QApplication.instance())
         self._application.installEventFilter(self)
 
@@ -44,6 +47,8 @@ class InputWatcher(QObject):
         kind = event.type()
         if kind in _CLICKS:
             self._on_click()
+        if kind == QEvent.Type.KeyRelease:
+            self._on_other_key(key_name(cast(QKeyEvent, event)))
         if kind not in _KEYS:
             return False
         stroke, pressed = cast(QKeyEvent, event), kind == QEvent.Type.KeyPress
@@ -60,7 +65,8 @@ class InputWatcher(QObject):
     def _offer(self, target: QObject, stroke: QKeyEvent) -> bool:
         # A key that its field ignores comes by again, on its way up through the parents.
         focus = self._panel.window().focusWidget()
-        if target is not focus or not self._panel.isAncestorOf(focus):
-            return False
         key = key_name(stroke)
-        return bool(key) and not is_typing(focus, key) and self._on_key(key, stroke.isAutoRepeat())
+        if not (focus and self._panel.isAncestorOf(focus)) or is_typing(focus, key):
+            self._on_other_key(key)
+            return False
+        return target is focus and bool(key) and self._on_key(key, stroke.isAutoRepeat())

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QAbstractButton, QLineEdit, QPlainTextEdit, QWidget
 NEXT_KEY = 'Enter'
 # No other step takes it, so that no habit of pressing Enter can move the arm.
 MOTION_KEY = 'Ctrl+Enter'
+UNDO_KEY = 'Ctrl+Z'
 
 _MODIFIERS = {
     Qt.KeyboardModifier.ControlModifier: 'Ctrl+',
@@ -45,8 +46,9 @@ def is_typing(focus: QWidget | None, key: str) -> bool:
     """Say whether the key belongs to the field that has the focus."""
     if key == NEXT_KEY:
         return isinstance(focus, ListBox)
-    if key.startswith(('Ctrl+', 'Alt+', 'Pg')):
+    if key.startswith(('Ctrl+', 'Alt+', 'Pg')) and key != UNDO_KEY:
         return False
     if isinstance(focus, QLineEdit) and focus.validator():
-        return key.isdigit() or len(key) > 1  # a number leaves letters to the buttons
+        # A number leaves letters to the buttons.
+        return key.isdigit() or (len(key) > 1 and key not in ('Space', UNDO_KEY))
     return isinstance(focus, QLineEdit | QPlainTextEdit)

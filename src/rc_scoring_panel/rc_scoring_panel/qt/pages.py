@@ -1,18 +1,19 @@
 """Shows what the operator reads or fills in at the steps of an open trial, up to its scores."""
 
-import textwrap
+from collections.abc import Callable
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QBoxLayout, QPlainTextEdit, QProgressBar, QWidget
 
 from rc_core.errors import UserError
 from rc_scoring_panel.model import status
-from rc_scoring_panel.model.states import EndedRollout, Trial, timeout_of
-from rc_scoring_panel.qt.widgets import Choice, Items, Label, column
+from rc_scoring_panel.model.states import Trial, timeout_of
+from rc_scoring_panel.model.step import UnsentInput
+from rc_scoring_panel.qt.widgets import Button, Choice, Items, Label, column, row
 
 Fields = dict[str, object]
 
-_STACKED = QBoxLayout.Direction.TopToBottom
+STACKED = QBoxLayout.Direction.TopToBottom
 
 
 class UnansweredError(UserError):
@@ -29,6 +30,7 @@ class StepPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.decided = False  # one key has answered it, so its step needs no other
 
     def refresh(self, trial: Trial) -> None:
         """Follow the trial, and the operator's other answers."""
@@ -57,6 +59,18 @@ def text_box(
     return box
 
 
+class Outright(QWidget):
+    """Offers the two scores that one key gives: a success, or a failure with no progress."""
+
+    def __init__(self, verb: str, answer: Callable[[bool], None]) -> None:
+        super().__init__()
+        self.success = Button('outright_yes', f'{verb} as a success', 'Y')
+        failure = Button('outright_no', f'{verb} with no progress', 'N')
+        self.success.clicked.connect(lambda: answer(True))
+        failure.clicked.connect(lambda: answer(False))
+        row(self, self.success, failure)
+
+
 class SetupPage(StepPage):
     """Shows the step at which the scene is set up."""
 
@@ -66,16 +80,21 @@ class SetupPage(StepPage):
 
 
 class ClockPage(StepPage):
-    """Shows the rollout's clock."""
+    """Shows the rollout's clock. One key may both finish the rollout and score it."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, unsent: UnsentInput) -> None:
         super().__init__()
+        self._unsent, self._rollout_id = unsent, trial.rollout_id
         self._time = Label(name='time_left', scale=2.6)
         self._bar = QProgressBar()
         self._bar.setTextVisible(False)
         self._bar.setFixedHeight(12)
         self._steps = Label()
-        column(self, self._time, self._bar, self._steps, Items(trial.task.conditions))
+        outright = Outright('Finish', self._decide)
+        column(self, self._time, self._bar, self._steps, outright, Items(trial.task.conditions))
+
+    def _decide(self, success: bool) -> None:
+        self._unsent.success, self.decided = {self._rollout_id: success}, True
 
     def refresh(self, trial: Trial) -> None:
         budget = trial.task.timeout_steps
@@ -101,7 +120,7 @@ class ExplainPage(StepPage):
             'unsafe': ('Unsafe motion\nThe policy fails, with zero progress', 'U'),
             'outside': (outside, 'O'),
         }
-        self._cause = Choice('cause', labels, _STACKED)
+        self._cause = Choice('cause', labels, STACKED)
         column(self, self._cause)
 
     def fields(self) -> Fields:
@@ -110,48 +129,16 @@ class ExplainPage(StepPage):
         return {'unsafe_motion': self._cause.value == 'unsafe'}
 
 
-class MarkPage(StepPage):
-    """Asks which rollout moved unsafely. None is chosen at first, since a mark is final."""
-
-    def __init__(self, trial: Trial) -> None:
-        super().__init__()
-        self._names: dict[str, str] = {}
-        labels = {}
-        for number, rollout in enumerate(trial.rollouts, start=1):
-            if not rollout.unsafe:
-                name = self._names[rollout.rollout_id] = _rollout_name(trial, rollout)
-                ending = textwrap.shorten(status.sentence(rollout.description), 64, placeholder='…')
-                labels[rollout.rollout_id] = f'{name}\n{ending}', str(number)
-        self._rollout = Choice('rollout', labels, _STACKED)
-        column(self, self._rollout)
-
-    def fields(self) -> Fields:
-        if self._rollout.value is None:
-            raise UnansweredError('Choose the rollout by its digit.', self._rollout)
-        return {'rollout_id': self._rollout.value}
-
-    def answer(self) -> str:
-        return self._names.get(self._rollout.value or '', '')
-
-
-def _rollout_name(trial: Trial, rollout: EndedRollout) -> str:
-    runs = [each.rollout_id for each in trial.rollouts if each.side == rollout.side]
-    run = f'run {runs.index(rollout.rollout_id) + 1}'
-    if len(trial.sides) == 1:
-        return run.capitalize()
-    return f'{rollout.side}, {run}' if len(runs) > 1 else f'Side {rollout.side}'
-
-
 class DropPage(StepPage):
     """Asks why the trial is dropped."""
 
     def __init__(self) -> None:
         super().__init__()
         labels = {
-            'lost': ('The scene is lost\nIt cannot be put back: this is void', 'L'),
+            'lost': ('The scene is lost\nIt cannot be put back', 'L'),
             'abandon': ('Abandon it\nFor any other reason', 'A'),
         }
-        self._kind = Choice('drop', labels, _STACKED)
+        self._kind = Choice('drop', labels, STACKED)
         self._reason = text_box('drop_reason', 'What happened?', lines=3)
         self._kind.group.buttonClicked.connect(lambda _: self._reason.setFocus())
         column(self, self._kind, Label('Reason'), self._reason)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QSettings, Qt, QTimer
 from qtpy.QtGui import QFocusEvent, QShowEvent
 from qtpy.QtWidgets import QApplication, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
+from rc_core import clock
 from rc_runtime import topics
 from rc_scoring_panel.link import Link
 from rc_scoring_panel.model import status
+from rc_scoring_panel.model.pedal import Pedal, why_unfit
 from rc_scoring_panel.model.settling import Settling
 from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.qt.inputs import InputWatcher
@@ -29,18 +31,21 @@ _REPEATING = ('Up', 'Down', 'Left', 'Right', *_PAGING)
 class Panel(QWidget):
     """Lays out and refreshes the panel's parts, and passes keys on to them."""
 
-    def __init__(self, link: Link, settling: Settling | None = None) -> None:
+    def __init__(self, link: Link, now: Callable[[], float] = clock.now) -> None:
         super().__init__()
         self.setObjectName('ScoringPanel')
         self.setWindowTitle('Scoring Panel')
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._link = link
-        self._settling = settling or Settling()
+        self._settling, self._pedal = Settling(now), Pedal(now)
+        self._settings = QSettings('robocolosseum', 'panel')
+        self._pedal_key = str(self._settings.value('pedal', ''))
 
         self._safety = SafetyBar(STEP_WIDTH)
         self._safety.stop.pressed.connect(self._stop)
         self._scene_view = SceneView(link)
         self._steps = StepView(link.console, self._settling)
+        self._steps.unsent.pedal = '' if why_unfit(self._pedal_key) else self._pedal_key
         self._steps.setFixedWidth(STEP_WIDTH)
         self._site = Label(name='site')
         self._site.setWordWrap(False)
@@ -49,9 +54,13 @@ class Panel(QWidget):
         self._simulated = Badge('simulated_mark', Tone.MARK)
         self._practice = Badge('practice_mark', Tone.MARK)
         self._surface = Badge('surface_mark', Tone.MARK)
+        self._sides = Badge('sides_mark', Tone.MARK)
+        self._pedal_mark = Badge('pedal_mark', Tone.MARK)
         self._lay_out()
 
-        self._inputs = InputWatcher(self, self._stop, self._settling.note_press, self._take_key)
+        self._inputs = InputWatcher(
+            self, self._stop, self._settling.note_press, self._take_key, self._note_key
+        )
         # On the GUI thread on purpose: if Stop cannot be pressed, the heartbeat ends too.
         self._timers = [
             self._every(topics.HEARTBEAT_PERIOD, self._beat),
@@ -65,8 +74,8 @@ class Panel(QWidget):
         footer = QWidget()
         footer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         footer.setFixedHeight(self._uploads.sizeHint().height())
-        left = self._simulated, self._practice, self._site
-        marks = *left, self._surface, self._kept_back, self._uploads
+        left = self._simulated, self._practice, self._sides, self._site
+        marks = *left, self._pedal_mark, self._surface, self._kept_back, self._uploads
         row(footer, *marks).setStretchFactor(self._site, 1)
         scene = QVBoxLayout()
         scene.addWidget(self._scene_view, 1)
@@ -101,13 +110,23 @@ class Panel(QWidget):
         self._safety.refresh(safety, has_keyboard=QApplication.focusWindow() is not None)
         self._steps.refresh(trial, safety, recorder, scene.task if scene else None)
         unsent = self._steps.unsent
-        self._scene_view.refresh(trial, safety, recorder, unsent.chosen, self._steps.page)
+        self._scene_view.refresh(trial, safety, recorder, unsent.chosen, self._steps.step)
         self._site.setText(status.site_line(trial, unsent.operator))
         self._uploads.say(status.uploads_line(trial, recorder))
         self._surface.say(status.surface_line(safety))
         self._kept_back.say(status.kept_back_line(recorder))
         self._simulated.say('SIMULATED' if trial and trial.simulated else '')
         self._practice.say('PRACTICE' if unsent.practice else '')
+        self._sides.say(status.sides_line(trial))
+        self._follow_pedal(unsent.pedal)
+
+    def _follow_pedal(self, key: str) -> None:
+        action = self._steps.step.action
+        self._pedal.follow(action.command if action else '')
+        self._pedal_mark.say(key and f'Pedal: {key}')
+        if key != self._pedal_key:
+            self._pedal_key = key
+            self._settings.setValue('pedal', key)
 
     def showEvent(self, _: QShowEvent) -> None:  # noqa: N802
         self._steps.focus_page()
@@ -118,21 +137,35 @@ class Panel(QWidget):
     def _take_key(self, key: str, held: bool) -> bool:
         # A fast typist's Enter must see the digits before it.
         self.refresh()
+        if key == self._pedal_key:
+            if held:
+                self._pedal.note_movement()
+            elif self._pedal.press():
+                self._steps.buttons.next.click()  # which does nothing while it is disabled
+            if self._pedal.in_play:
+                return True
         button = bound_button(self, key)
         if held and key not in _REPEATING:
             self._settling.note_press()
             return button is not None
         if button and button.isEnabled():
             button.click()
-        elif key in _PAGING:
-            for bar in (scroll.verticalScrollBar() for scroll in self.findChildren(Scroll)):
-                bar.setValue(bar.value() + _PAGING[key] * bar.pageStep())
-        elif not self._steps.take_key(key):
+        elif not (self._steps.take_key(key) or self._scroll(key)):
             if button is None:
                 return False
             self._settling.note_press()
         self.refresh()
         return True
+
+    def _scroll(self, key: str) -> bool:
+        if key in _PAGING:
+            for bar in (scroll.verticalScrollBar() for scroll in self.findChildren(Scroll)):
+                bar.setValue(bar.value() + _PAGING[key] * bar.pageStep())
+        return key in _PAGING
+
+    def _note_key(self, key: str) -> None:
+        if key == self._pedal_key:
+            self._pedal.note_movement()
 
     def _beat(self) -> None:
         # A panel that is put away has no Stop within reach.

@@ -1,5 +1,6 @@
 """Plays the finished sides, side by side on one clock."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from qtpy.QtWidgets import QWidget
 from rc_core import clock
 from rc_core.errors import UserError
 from rc_runtime.recordings import Recording, recording_path
-from rc_scoring_panel.model.states import Recorder, Trial
+from rc_scoring_panel.model.states import FinishedSide, Recorder, Trial
 from rc_scoring_panel.model.status import clock_words, sentence
 from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
 from rc_scoring_panel.qt.widgets import Button, Label, column, row
@@ -116,9 +117,9 @@ class Replay(QWidget):
     def _stride(self) -> float:
         return max(SKIP_SECONDS, self._length // MOST_SKIPS)
 
-    def refresh(self, trial: Trial, recorder: Recorder) -> None:
+    def refresh(self, trial: Trial, recorder: Recorder, sides: Sequence[FinishedSide]) -> None:
         folder = Path(recorder.folder)
-        self._load({each.side: recording_path(folder, each.rollout_id) for each in trial.finished})
+        self._load({each.side: recording_path(folder, each.rollout_id) for each in sides})
         now = clock.now()
         if self._playing:
             self._skip((now - self._ticked_at) * SPEEDS[self._speed])

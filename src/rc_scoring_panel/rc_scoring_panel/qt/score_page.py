@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QWidget
 from rc_core.records import Verdict
 from rc_msgs.msg import SideScore
 from rc_scoring_panel.model import states, status
-from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError
+from rc_scoring_panel.qt.pages import Fields, Outright, StepPage, UnansweredError
 from rc_scoring_panel.qt.widgets import CHOSEN, Button, Choice, Label, NumberField, column, row
 
 
@@ -33,10 +33,11 @@ class _Tick(QWidget):
 class ScorePage(StepPage):
     """Asks for a score.
 
-    It starts blank, or with the side's saved score, which must then be changed.
+    It starts blank, and one key may then give the whole score. With `change`, it starts with the
+    side's saved score, which must be changed.
     """
 
-    def __init__(self, trial: states.Trial, side: str) -> None:
+    def __init__(self, trial: states.Trial, side: str, *, change: bool) -> None:
         super().__init__()
         self._side = side
         self._failed = not states.has_verdict(trial, side, Verdict.SCORED)
@@ -50,6 +51,8 @@ class ScorePage(StepPage):
         self._question = QWidget()
         row(self._question, Label('Was it a success?', scale=1), self._success).setStretch(0, 1)
         self._rule = Label(name='success_rule')
+        self._outright = Outright('Save', self.decide)
+        self._outright.success.setVisible(not self._failed)
 
         if self._ticks:
             heading = Label('Tick each condition that was met, in any order', scale=1)
@@ -62,11 +65,19 @@ class ScorePage(StepPage):
             self.setFocusProxy(self._percent)
         layout.setSpacing(2)
         layout.addWidget(self._question)
+        layout.addWidget(self._outright)
         layout.addWidget(self._rule)
 
-        self._saved = next((score for score in trial.scores if score.side == side), None)
+        self._saved = next((each for each in trial.scores if change and each.side == side), None)
         if self._saved:
             self._load(self._saved)
+
+    def decide(self, success: bool) -> None:
+        """Give the whole score: a success, or no progress at all."""
+        if not (success and self._failed):
+            met = [success] * len(self._ticks)
+            self._load(SideScore(progress=float(success), success=success, conditions_met=met))
+            self.decided = True
 
     def refresh(self, trial: states.Trial) -> None:
         asks = self._can_succeed()
@@ -75,6 +86,8 @@ class ScorePage(StepPage):
             if self._success.hasFocus():
                 self.setFocus()
         self._question.setVisible(asks)
+        blank = self._progress() is None and not self._percent.text()
+        self._outright.setVisible(blank and not self._saved)
         rule = 'Success needs full progress. You can rescore until you submit.'
         if self._failed:
             rule = "The policy's own fault ended it, so it is not a success."

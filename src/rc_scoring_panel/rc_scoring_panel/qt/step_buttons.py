@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from rc_scoring_panel.model.actions import MOTIONS, RESCORES
 from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.model.step import Action
-from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
+from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY, UNDO_KEY
 from rc_scoring_panel.qt.widgets import CHOSEN, Button, column, emphasise, row, tone_style
 
 # A plain letter serves only where no text is typed.
@@ -25,6 +25,17 @@ _TRIAL_KEYS = {
     'rename': 'Ctrl+O',
     'mark': 'Ctrl+U',
     'drop': 'Ctrl+D',
+    'save': 'Ctrl+S',
+    'recall': 'Ctrl+L',
+    'shift': 'Ctrl+E',
+    'pedal': 'Ctrl+F',
+}
+# The first is offered only in a trial, and the second only between trials.
+_SLIP_KEYS = {
+    'undo': UNDO_KEY,
+    'change_preference': UNDO_KEY,
+    'retract': 'Ctrl+K',
+    'strike': 'Ctrl+I',
 }
 _RESCORE_KEYS = {command: f'Ctrl+{number}' for number, command in enumerate(RESCORES, start=1)}
 
@@ -50,7 +61,7 @@ class StepButtons:
         self.next = Button('next')
         emphasise(self.next, 1.5)
         self.next.setFixedHeight(self.next.fontMetrics().lineSpacing() * 2 + 6)
-        self._keys = _PAGE_KEYS | _ROBOT_KEYS | _TRIAL_KEYS | _RESCORE_KEYS
+        self._keys = _PAGE_KEYS | _ROBOT_KEYS | _TRIAL_KEYS | _SLIP_KEYS | _RESCORE_KEYS
         self._side = {command: Button(command) for command in self._keys}
         self._all = {'next': self.next, **self._side}
         for name, button in self._all.items():
@@ -60,7 +71,8 @@ class StepButtons:
         self.page_row = self._row(_PAGE_KEYS)
         self.other_rows = QWidget()
         self._rescore_row = self._row(_RESCORE_KEYS)
-        rows = self._rescore_row, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)
+        self._slip_row = self._row(_SLIP_KEYS)
+        rows = self._rescore_row, self._slip_row, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)
         column(self.other_rows, *rows).setSpacing(2)
 
     def _row(self, keys: dict[str, str]) -> QWidget:
@@ -94,6 +106,7 @@ class StepButtons:
             button.setVisible(action is not None)
         self.page_row.setVisible(not offered.keys().isdisjoint(_PAGE_KEYS))
         self._rescore_row.setVisible(not offered.keys().isdisjoint(_RESCORE_KEYS))
+        self._slip_row.setVisible(not offered.keys().isdisjoint(_SLIP_KEYS))
 
     def lock(self) -> None:
         """Disable every button, which also forgets a press that has not been released."""

@@ -1,6 +1,5 @@
 """Shows the next step: its words, its page and its buttons."""
 
-from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
@@ -9,27 +8,30 @@ from qtpy.QtWidgets import QWidget
 
 from rc_core.errors import UserError
 from rc_runtime.console import COMMANDS, Console
-from rc_scoring_panel.model import offers, status
-from rc_scoring_panel.model.actions import MOTIONS
+from rc_scoring_panel.model import offers, scenes, status
+from rc_scoring_panel.model.actions import MOTIONS, fewest_sides
 from rc_scoring_panel.model.next_step import next_step
 from rc_scoring_panel.model.settling import Settling
 from rc_scoring_panel.model.states import Recorder, Safety, Task, Trial, resets_scene
 from rc_scoring_panel.model.status import Tone, sentence
-from rc_scoring_panel.model.step import Action, Page, UnsentInput
+from rc_scoring_panel.model.step import Action, Page, Step, UnsentInput
 from rc_scoring_panel.qt import pages
-from rc_scoring_panel.qt.idle_pages import ChoosePage, NamePage
+from rc_scoring_panel.qt.idle_pages import ChoosePage
 from rc_scoring_panel.qt.keys import MOTION_KEY, NEXT_KEY
-from rc_scoring_panel.qt.score_page import ScorePage
+from rc_scoring_panel.qt.page_builder import build_page
+from rc_scoring_panel.qt.sides_field import SidesField
 from rc_scoring_panel.qt.step_buttons import StepButtons
-from rc_scoring_panel.qt.submit_page import SubmitPage
-from rc_scoring_panel.qt.surface_pages import SurfaceBackPage, SurfacePage
-from rc_scoring_panel.qt.task_page import TaskPage
 from rc_scoring_panel.qt.widgets import Callout, Label, Scroll, column, emphasise
 
 # Their answers outlast a detour or a failed draw, but never the trial. Others start afresh.
 _KEPT = (Page.CHOOSE, Page.TASK, Page.SCORE, Page.SUBMIT)
 # Once granted, these lead back to the step that is due.
-_END_DETOUR = ('score', 'mark_unsafe', 'set_surface')
+_END_DETOUR = (
+    *('score', 'mark_unsafe', 'set_surface', 'save_scene', 'recall_scene', 'end_shift'),
+    *('undo_finish', 'retract_unsafe', 'correct_preference', 'strike_scene'),
+)
+# Their lists take all the room that there is.
+_LISTS = (Page.CHOOSE, Page.MARK, Page.UNDO, Page.RETRACT, Page.RECALL)
 # The monitor may take two seconds to answer these.
 _PLANNED = ('home', 'park')
 
@@ -59,15 +61,18 @@ class StepView(QWidget):
         emphasise(self._hint, 1.1, bold=False)
         self._refusal = Callout('refusal', Tone.STOPPED)
         self._refusal.hide()
+        self._warning = Callout('warning', Tone.MOVING, scale=1)
+        self._sides = SidesField(self.unsent)
         self._difference = Label(name='difference', scale=1.1)
         self._obstacle = Label(name='obstacle', scale=1)
         self._obstacle.setMaximumHeight(self.fontMetrics().lineSpacing() * 6)
         content = QWidget()
-        self._content = column(content, self._refusal, self._hint, self._difference, self._page)
+        words = self._refusal, self._warning, self._hint, self._difference
+        self._content = column(content, *words, self._page)
         self._content.addStretch(1)
         self._scroll = Scroll(content)
-        rows = self._title, self._scroll, self.buttons.page_row, self._obstacle, self.buttons.next
-        column(self, *rows).setSpacing(4)
+        below = self._sides, self.buttons.page_row, self._obstacle, self.buttons.next
+        column(self, self._title, self._scroll, *below).setSpacing(4)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def refresh(
@@ -81,6 +86,7 @@ class StepView(QWidget):
             self._take_reply(*self._replies.get())
         if trial:
             self._follow(trial)
+            self._recall_scene(trial, recorder)
         self.unsent.chosen = self._page.chosen if isinstance(self._page, ChoosePage) else None
         step = self._step = next_step(trial, safety, recorder, self.unsent)
         key = (step.title, self._assignment_id, [action.command for action in step.side_actions])
@@ -89,20 +95,24 @@ class StepView(QWidget):
             self._lock()
         self._title.setText(step.title)
         self._hint.say(step.hint)
+        self._warning.say(step.warning)
+        self._sides.ask(fewest_sides(trial, step, self.unsent) if trial else 0)
         self._difference.say(self._difference_words(trial, recorder))
         # A silent trial manager hides the page, and keeps what was entered on it.
         if trial:
-            self._turn_page(trial)
+            self._turn_page(trial, recorder)
             if isinstance(self._page, ChoosePage):
-                found = offers.offers(trial, scene_task)
+                saved = recorder.saved_scenes if recorder else ()
+                found = offers.offers(trial, scene_task, saved, self.unsent.practice)
                 self._page.show_offers(found, offers.campaigns_line(trial))
             self._page.refresh(trial)
         self._show_page(trial is not None)
         self._refresh_buttons()
+        self._take_decided()
 
     @property
-    def page(self) -> Page:
-        return self._step.page
+    def step(self) -> Step:
+        return self._step
 
     def take_key(self, key: str) -> bool:
         """Take a key that pressed no button, and say whether it meant anything."""
@@ -123,6 +133,7 @@ class StepView(QWidget):
     def _follow(self, trial: Trial) -> None:
         unsent = self.unsent
         unsent.operator = unsent.operator or trial.operator_name
+        self._sides.follow(trial)
         if trial.assignment_id != self._assignment_id:
             self._assignment_id = trial.assignment_id
             unsent.detour, self._page_key = '', None
@@ -131,14 +142,23 @@ class StepView(QWidget):
             unsent.practice = trial.task.practice
             if self._step.page in (Page.CLOCK, Page.EXPLAIN):
                 unsent.detour = ''
+                # A side that is run again is scored afresh.
+                self._forget((Page.SCORE, trial.side))
+
+    def _recall_scene(self, trial: Trial, recorder: Recorder | None) -> None:
+        """Name the saved scene for which this trial was drawn, once the recorder knows of it."""
+        name = self.unsent.saved_scene
+        if name and trial.assignment_id and recorder and not self._awaited:
+            self.unsent.saved_scene = ''
+            self._send(Action('recall_scene', 'Lay out the saved scene'), {'name': name})
 
     def _difference_words(self, trial: Trial | None, recorder: Recorder | None) -> str:
         if not (trial and recorder and resets_scene(trial, recorder)) or self.unsent.detour:
             return ''
         shares = status.difference_words(trial.cameras, recorder.scene_difference)
-        return f"Difference from A's first frame: {shares}." if shares else ''
+        return f'Difference from {scenes.reference_name(recorder)}: {shares}.' if shares else ''
 
-    def _turn_page(self, trial: Trial) -> None:
+    def _turn_page(self, trial: Trial, recorder: Recorder | None) -> None:
         key = (self._step.page, self._step.side)
         if key == self._page_key:
             return
@@ -146,40 +166,16 @@ class StepView(QWidget):
         self._content.removeWidget(self._page)
         if self._page not in self._kept.values():
             self._page.deleteLater()
-        self._page_key, self._page = key, self._kept.get(key) or self._build_page(trial)
+        self._page_key = key
+        self._page = self._kept.get(key) or build_page(
+            self._step, trial, recorder, self.unsent, self._console
+        )
         if self._step.page in _KEPT:
             self._kept[key] = self._page
         self._page.hide()
-        fills = self._step.page is Page.CHOOSE
+        fills = self._step.page in _LISTS
         self._content.insertWidget(self._content.count() - 1, self._page, 1000 if fills else 0)
         self._scroll.verticalScrollBar().setValue(0)
-
-    def _build_page(self, trial: Trial) -> pages.StepPage:
-        unsent = self.unsent
-        match self._step.page:
-            case Page.CHOOSE:
-                return ChoosePage(unsent)
-            case Page.TASK:
-                chosen = unsent.chosen if unsent.detour == 'edit' else None
-                return TaskPage(unsent, chosen.task if chosen else None, trial, self._console)
-            case Page.SCORE | Page.CHANGE:
-                return ScorePage(trial, self._step.side)
-        of_trial: dict[Page, Callable[[Trial], pages.StepPage]] = {
-            Page.SETUP: pages.SetupPage,
-            Page.CLOCK: pages.ClockPage,
-            Page.EXPLAIN: pages.ExplainPage,
-            Page.MARK: pages.MarkPage,
-            Page.SUBMIT: SubmitPage,
-            Page.SURFACE_BACK: SurfaceBackPage,
-        }
-        if build := of_trial.get(self._step.page):
-            return build(trial)
-        plain = {
-            Page.NAME: NamePage,
-            Page.SURFACE: SurfacePage,
-            Page.DROP: pages.DropPage,
-        }
-        return plain.get(self._step.page, pages.StepPage)()
 
     def _show_page(self, shown: bool) -> None:
         """Show or hide the page. The focus follows, unless another of rqt's plugins has it."""
@@ -222,6 +218,17 @@ class StepView(QWidget):
             obstacle = 'Looking for a clear path. Keep clear: the arm moves once one is found.'
         self._obstacle.say(obstacle)
 
+    def _take_decided(self) -> None:
+        """Take the step of a page that one key has answered, unless a reply is awaited."""
+        action = self._step.action
+        if self._page.decided and action and not self._awaited:
+            self._page.decided = False
+            # A score is its own proof that the operator has seen the step. A Finish is not.
+            if self._step.page is Page.SCORE or self.buttons.next.isEnabled():
+                self._take(action)
+            else:
+                self.unsent.success = {}
+
     def _lock(self) -> None:
         self._settling.restart()
         self._lacked_answer = False
@@ -238,6 +245,12 @@ class StepView(QWidget):
         if action.command not in COMMANDS:
             self._note_input(action.command, fields)
             return
+        if action.command in ('define_task', 'claim_card'):
+            chosen = self.unsent.chosen
+            self.unsent.saved_scene = chosen.saved_scene if chosen else ''
+        self._send(action, fields)
+
+    def _send(self, action: Action, fields: pages.Fields) -> None:
         self._lock()
         self._awaited, self._sent_answers = action.command, bool(fields)
         self._console.command(
@@ -249,6 +262,8 @@ class StepView(QWidget):
         match command:
             case 'name':
                 unsent.operator, unsent.detour = str(fields['operator']), ''
+            case 'set_pedal':
+                unsent.pedal, unsent.detour = str(fields['key']), ''
             case 'practice':
                 unsent.practice = not unsent.practice
             case 'back':

@@ -1,10 +1,10 @@
-"""Shows a trial's scores for a last look, and asks which side did best if there are several."""
+"""Shows a trial's scores for a last look, and asks which side did best if that is asked."""
 
 from collections.abc import Sequence
 
 from rc_core.records import Verdict, barred_sides
 from rc_scoring_panel.model import status
-from rc_scoring_panel.model.states import Trial, has_verdict
+from rc_scoring_panel.model.states import SideScore, Trial, has_verdict
 from rc_scoring_panel.model.status import Tone
 from rc_scoring_panel.qt.pages import Fields, StepPage, UnansweredError, text_box
 from rc_scoring_panel.qt.widgets import Callout, Choice, Items, Label, column
@@ -22,58 +22,83 @@ def _preferences(sides: Sequence[str]) -> dict[str, tuple[str, str]]:
     return {side: (side, str(number)) for number, side in enumerate(sides, start=1)} | tie
 
 
+class PreferenceField(Choice[str]):
+    """Shows a button for each side, and one for a tie."""
+
+    def __init__(self, sides: Sequence[str]) -> None:
+        self._labels = _preferences(sides)
+        super().__init__('prefer', self._labels)
+        self._better = 'better' if len(sides) == 2 else 'best'
+
+    def offer(self, preferences: Sequence[str]) -> None:
+        self.withhold(self._labels.keys() - preferences)
+
+    def chosen(self) -> str:
+        if self.value is None:
+            keys = [self._labels[value][1] for value in self.offered]
+            raise UnansweredError(f'Press {status.joined(keys, "or")} to choose.', self)
+        return self.value
+
+    def words(self, preference: str) -> str:
+        return 'a tie' if preference == _TIE else f'{preference} did {self._better}'
+
+
+class ScoreTable(Label):
+    """Shows each side's score, two to a line if there are many."""
+
+    def __init__(self, sides: Sequence[str]) -> None:
+        self._alone, self._across = len(sides) == 1, 1 if len(sides) <= 4 else 2
+        super().__init__(name='scores', scale=1.3 if self._across == 1 else 1.1)
+
+    def show_scores(self, scores: Sequence[SideScore]) -> None:
+        cells = [
+            ('' if self._alone else f'{score.side}: ') + status.score_words(score)
+            for score in scores
+        ]
+        starts = range(0, len(cells), self._across)
+        self.setText('\n'.join('\t'.join(cells[at : at + self._across]) for at in starts))
+
+
 class SubmitPage(StepPage):
     """Takes the preference and the feedback with which a trial is submitted."""
 
     def __init__(self, trial: Trial) -> None:
         super().__init__()
         self._sides = list(trial.sides)
-        self._compares = len(self._sides) > 1
-        self._labels = _preferences(self._sides)
-        self._scores = Label(name='scores', scale=1.3)
+        self._asks = False
+        self._scores = ScoreTable(self._sides)
         self._details = Items(name='score_details')
-        self._preference = Choice('prefer', self._labels)
+        self._preference = PreferenceField(self._sides)
         self._surprise = Callout('surprise', Tone.MARK)
         self._feedback = text_box('feedback', 'Shift+Enter starts a new line', lines=2)
         caption = Label('Feedback, if you have any  (Tab)')
         question = self._preference, self._surprise
         column(self, self._scores, *question, self._details, caption, self._feedback)
-        self._preference.setVisible(self._compares)
-        if self._compares:
-            self.setFocusProxy(self._preference)
-            self.setTabOrder(self._preference, self._feedback)
+        self.setTabOrder(self._preference, self._feedback)
 
     def refresh(self, trial: Trial) -> None:
-        self._scores.setText('\n'.join(self._score_lines(trial)))
-        self._details.show_items(_differences(trial) if self._compares else _conditions(trial))
+        self._scores.show_scores(trial.scores)
+        alone = len(self._sides) == 1
+        self._details.show_items(_conditions(trial) if alone else _differences(trial))
+        # A rescore or a mark may change whether a preference is asked.
+        self._asks = bool(trial.preferences)
+        if not self._asks and self._preference.hasFocus():
+            self.setFocusProxy(None)
+            self.setFocus()
+        self.setFocusProxy(self._preference if self._asks else None)
+        self._preference.setVisible(self._asks)
+        self._preference.offer(trial.preferences)
         unsafe = [side for side in self._sides if has_verdict(trial, side, Verdict.ZERO)]
-        barred = barred_sides(self._sides, unsafe)
-        self._preference.withhold(barred)
-        remarks = _barred_words(sorted(barred)), self._lower_score_words(trial)
+        barred = sorted(barred_sides(self._sides, unsafe)) if self._asks else []
+        remarks = _barred_words(barred), self._lower_score_words(trial)
         self._surprise.say(' '.join(filter(None, remarks)))
 
     def fields(self) -> Fields:
-        feedback: Fields = {'feedback': self._feedback.toPlainText()}
-        if not self._compares:
-            return feedback
-        if self._preference.value is None:
-            keys = [self._labels[value][1] for value in self._preference.offered]
-            words = f'Press {status.joined(keys, "or")} to choose.'
-            raise UnansweredError(words, self._preference)
-        return {'preference': self._preference.value, **feedback}
+        preference = self._preference.chosen() if self._asks else ''
+        return {'preference': preference, 'feedback': self._feedback.toPlainText()}
 
     def answer(self) -> str:
-        value = self._preference.value
-        if value is None:
-            return ''
-        if value == _TIE:
-            return 'a tie'
-        return f'{value} did better' if len(self._sides) == 2 else f'{value} did best'
-
-    def _score_lines(self, trial: Trial) -> list[str]:
-        if self._compares:
-            return [f'{score.side}: {status.score_words(score)}' for score in trial.scores]
-        return [status.score_words(score) for score in trial.scores]
+        return self._preference.words(self._preference.chosen()) if self._asks else ''
 
     def _lower_score_words(self, trial: Trial) -> str:
         ranks = {score.side: (score.progress, score.success) for score in trial.scores}
@@ -100,11 +125,12 @@ def _conditions(trial: Trial) -> list[tuple[str, str]]:
 
 
 def _differences(trial: Trial) -> list[tuple[str, str]]:
+    measured = [each for each in trial.finished if len(each.scene_difference)]
+    if len(measured) > 2:
+        largest = ', '.join(f'{each.side} {max(each.scene_difference):.1%}' for each in measured)
+        return [('•', f'At each start, the scene differed by at most: {largest}.')]
     found = []
-    for finished in trial.finished:
-        if shares := status.difference_words(trial.cameras, finished.scene_difference):
-            words = (
-                f"At {finished.side}'s start, the difference from A's first frame was: {shares}."
-            )
-            found.append(('•', words))
+    for each in measured:
+        shares = status.difference_words(trial.cameras, each.scene_difference)
+        found.append(('•', f"At {each.side}'s start, the scene differed by: {shares}."))
     return found

@@ -16,7 +16,11 @@ from rc_scoring_panel.qt.widgets import Choice, Label, NumberField, column, row
 
 def task_fields(task: dict[str, object], unsent: UnsentInput) -> Fields:
     checked = parse(records.Task, {**task, 'practice': unsent.practice})
-    return {'task': task_message(checked), 'operator_name': unsent.operator}
+    return {
+        'task': task_message(checked),
+        'operator_name': unsent.operator,
+        'most_sides': max(unsent.most_sides, 2),
+    }
 
 
 class TaskPage(StepPage):

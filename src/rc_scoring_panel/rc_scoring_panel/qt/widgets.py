@@ -84,7 +84,8 @@ class Button(QPushButton):
     def offer(self, label: str, key: str) -> None:
         first, newline, rest = label.partition('\n')
         shown = f' ({key})' if key and key != label else ''
-        self.setText(f'{first}{shown}{newline}{rest}')
+        # Qt would take an ampersand for the mark of a shortcut.
+        self.setText(f'{first}{shown}{newline}{rest}'.replace('&', '&&'))
         bind(self, key)
 
 
