@@ -2,9 +2,12 @@ import json
 import subprocess
 
 import psutil
+import pytest
+from click.testing import CliRunner
 
 from harness import wait_for
 from harness.lab import COLOSSEUM, Program
+from rc_cli.commands.demo import command as demo_command
 from rc_sim.roster import POLICIES
 
 
@@ -37,3 +40,17 @@ def test_ctrl_c_in_mid_demo_leaves_no_process_behind(tmp_path):
     assert not any(process.is_running() for process in family)
     assert demo.process.returncode == 130
     assert 'Traceback' not in demo.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ('flags', 'why'),
+    [
+        ('--pairs 1 --sides 3', 'short for --scenes N --sides 2'),
+        ('--sides 5', 'a trial has 2 to 4 sides'),
+        ('--track fine-tune --scenes 1', 'are for the open track'),
+    ],
+)
+def test_a_size_that_cannot_be_run_is_refused(flags, why):
+    result = CliRunner().invoke(demo_command, ['--headless', *flags.split()])
+    assert result.exit_code
+    assert why in result.output + str(result.exception)
