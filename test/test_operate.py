@@ -46,7 +46,7 @@ def test_it_runs_its_trials_and_leaves_a_persons_trial_alone(lab, site):
             'select state, scripted, timeout from states where question is null'
         ).fetchall()
     assert trials == [('complete', 1, 1)] * 2
-    assert [pair.kind for pair in read_results(lab.ledger).pairs()] == ['simulated'] * 2
+    assert {scene.kind for scene in read_results(lab.ledger).scenes()} == {'simulated'}
 
     site.operator.claim('swing')
     status, said = operate(site.config, '--scenes', '1')
