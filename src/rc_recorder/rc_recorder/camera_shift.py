@@ -58,7 +58,7 @@ class View:
     def features(self) -> tuple[NDArray[Any], Any]:
         """Return the places of its features, and their descriptors."""
         sift = cv2.SIFT.create(nfeatures=1000, contrastThreshold=0.01)
-        points, descriptors = sift.detectAndCompute(self.grey, None)
+        points, descriptors = sift.detectAndCompute(self.grey, np.ones_like(self.grey))
         return np.array([point.pt for point in points], np.float32), descriptors
 
 

@@ -52,7 +52,8 @@ class Site:
 
     def run(self, *frames):
         self.trial.phase, self.trial.rollout_id = 'running', secrets.token_hex(16)
-        for self.frame in frames or [self.frame]:
+        for frame in frames or [self.frame]:
+            self.frame = frame
             self.trial.steps += 1
             self.state()
         self.trial.phase = 'scoring'

@@ -11,7 +11,7 @@ def test_a_finish_and_an_unsafe_are_taken_back_and_the_rerun_is_scored_afresh(op
     peer.enter('scoring', side='B', scores=SCORES[:1])
     operator.sees('step_title', 'Score B')
     operator.hit('6', '0')
-    assert not (operator.shows('undo') or operator.shows('retract') or operator.shows('strike'))
+    assert not any(map(operator.shows, ('undo', 'retract', 'strike')))
     peer.trial.rollouts[0].can_retract = peer.trial.rollouts[1].can_undo_finish = True
     operator.until(lambda: operator.shows('undo') and operator.shows('retract'))
     for key, command, side in (('Ctrl+K', 'retract_unsafe', 'A'), ('Ctrl+Z', 'undo_finish', 'B')):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from qtpy.QtCore import Qt
+
 from rc_core.records import Verdict, barred_sides
 from rc_scoring_panel.model import status
 from rc_scoring_panel.model.states import SideScore, Trial, has_verdict
@@ -74,7 +76,7 @@ class SubmitPage(StepPage):
         caption = Label('Feedback, if you have any  (Tab)')
         question = self._preference, self._surprise
         column(self, self._scores, *question, self._details, caption, self._feedback)
-        self.setTabOrder(self._preference, self._feedback)
+        self._preference.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab goes to the feedback
 
     def refresh(self, trial: Trial) -> None:
         self._scores.show_scores(trial.scores)
@@ -82,10 +84,6 @@ class SubmitPage(StepPage):
         self._details.show_items(_conditions(trial) if alone else _differences(trial))
         # A rescore or a mark may change whether a preference is asked.
         self._asks = bool(trial.preferences)
-        if not self._asks and self._preference.hasFocus():
-            self.setFocusProxy(None)
-            self.setFocus()
-        self.setFocusProxy(self._preference if self._asks else None)
         self._preference.setVisible(self._asks)
         self._preference.offer(trial.preferences)
         unsafe = [side for side in self._sides if has_verdict(trial, side, Verdict.ZERO)]
