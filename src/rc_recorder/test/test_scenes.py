@@ -87,7 +87,7 @@ def test_a_shift_is_measured_and_objects_and_light_are_none():
         np.zeros((240, 320, 3), np.uint8),
         seen()[:180],
         seen()[:1],
-        cv2.resize(BOX, (320, 240)),
+        cv2.resize(data.chelsea(), (320, 240)),
     ):
         assert shift(before, View(np.ascontiguousarray(other))) is None
 
