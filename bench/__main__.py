@@ -8,10 +8,12 @@ import click
 BENCHMARKS = (
     'latency',
     'control',
+    'waiting',
     'guard',
     'response',
     'poses',
     'recording',
+    'camera_shift',
     'loop',
     'simulation',
     'ranking',
