@@ -211,7 +211,7 @@ def main(sides: int, load: float, reset: float) -> None:
     click.echo(tabulate(rows, ['Waiting in a rollout, s', 'median', 'worst'], floatfmt='.2f'))
     click.echo(
         f'\nAgainst double presses, each step also holds its button for {SETTLE_TIME:g} s.\n'
-        f'With only the arm to home meanwhile, much as without loading ahead: {hurried.total():.1f} s.\n'
+        f'With no reset but homing, much as without loading ahead: {hurried.total():.1f} s.\n'
         f'A rollout scored by success took {keys} keys at most, and its trial {trial_keys} more.\n'
     )
     if endings != [('finished',)]:

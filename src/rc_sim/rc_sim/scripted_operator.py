@@ -90,10 +90,13 @@ def _missing(trial: TrialState | None, pairs_needed: int) -> str:
     return ''
 
 
-def _check_may_take_over(trial: TrialState, scene: SceneState) -> None:
+def _check_may_take_over(trial: TrialState, scene: SceneState, last_claimed: str) -> None:
     """Only a script's own trial is marked as scripted, and can be scored from the scene."""
-    conditions = list(trial.task.conditions)
-    own = conditions == list(scene.task.conditions) or (trial.question.asked and not conditions)
+    task = trial.task
+    if task.conditions:
+        own = list(task.conditions) == list(scene.task.conditions)
+    else:  # only a question gives a script such a task
+        own = task.instruction == last_claimed or (_serves_question(trial) and not task.practice)
     if trial.assignment_id and (trial.operator_name or not own):
         raise UserError('the site has an open trial that a person set: close it in the panel first')
 
@@ -124,6 +127,7 @@ class ScriptedOperator:
         self._weighed: int | None = None  # the question's trials, while the last one was open
         self._next_at = 0.0
         self._refusal = ''
+        self._last_claimed = ''  # its instruction
         self._stage: tuple[object, ...] = ()
         self._stage_since = clock.now()
         every(node, 0.05, self._act)
@@ -152,7 +156,7 @@ class ScriptedOperator:
         if not self._started and self._has_twin():
             self._refusal = 'another script is operating this site'
             return
-        _check_may_take_over(trial, scene)
+        _check_may_take_over(trial, scene, self._last_claimed)
         if step := self._next_step(trial, safety, scene):
             name, fields = step
             self._started, self._next_at = True, float('inf')
@@ -237,6 +241,7 @@ class ScriptedOperator:
         if self._timeout > trial.max_timeout:
             raise UserError(f'the arena allows a timeout of {trial.max_timeout:g} s at most')
         task = _next_task(trial, scene)
+        self._last_claimed = task.instruction
         if not (trial.question.due.timeout and _serves_question(trial)):
             task.timeout = self._timeout or scene.task.timeout
             task.timeout_steps = scene.task.timeout_steps
