@@ -21,10 +21,12 @@ def site(lab):
 def test_demand_follows_the_policies_that_a_site_can_run(lab, refusal):
     real, simulated = lab.start().site(), lab.site('sim', simulated=True)
     demand = real.watch()
-    assert next(demand).pairs == 0
+    none = next(demand)
+    assert (none.pairs, none.shortage) == (0, 'offline')
     lab.raw('plain')
     lab.raw('plain')
     lab.raw('scripted', scripted=True)
+    assert next(demand).shortage == 'ineligible'
     lab.raw('wrist', cameras=['front', 'wrist'])
     lab.raw('other', embodiment='droid')
     assert refusal(real.claim)[0] == 'FAILED_PRECONDITION'
@@ -211,7 +213,7 @@ def test_the_ledger_only_grows(lab, site):
                 db.execute(change)
 
 
-def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
+def test_claims_and_reports_never_scan_a_table_that_grows_with_the_trials(lab, site, monkeypatch):
     statements, newest = [], Ledger.newest
 
     def start_tracing(ledger, table):
@@ -225,9 +227,12 @@ def test_claims_and_reports_never_scan_a_table(lab, site, monkeypatch):
     lab.arena.close()
     selects = {statement for statement in statements if statement.startswith('select')}
     assert len(selects) > 5
+    small = ('campaigns', 'campaign_endings', 'checkpoints', 'questions')  # an organiser fills them
     for statement in selects:
         plan = [row['detail'] for row in lab.rows(f'explain query plan {statement}')]
-        assert not any(step.startswith('SCAN') for step in plan), (statement, plan)
+        subqueries = {step.split()[1] for step in plan if step.startswith(('CO-', 'MATERIALIZE'))}
+        scanned = {step.split()[1] for step in plan if step.startswith('SCAN')}
+        assert scanned <= {*subqueries, *small, 'CONSTANT'}, (statement, plan)
 
 
 def test_an_arenas_cap_binds_a_timeout_however_it_is_given(lab, refusal):

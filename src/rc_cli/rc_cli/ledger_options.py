@@ -45,13 +45,6 @@ def find_settings(given: Path | None) -> ArenaSettings:
 ledger_argument = click.argument(
     'ledger', type=FILE_OR_FOLDER, required=False, callback=lambda _, __, path: find_ledger(path)
 )
-arena_argument = click.argument(
-    'settings',
-    metavar='[LEDGER]',
-    type=FILE_OR_FOLDER,
-    required=False,
-    callback=lambda _, __, path: find_settings(path),
-)
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
 at_option = click.option(
     '--at',

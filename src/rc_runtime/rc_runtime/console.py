@@ -8,13 +8,19 @@ from rc_msgs.msg import RecorderState, SafetyState, SceneState, TrialState
 from rc_msgs.srv import (
     CheckHome,
     ClaimCard,
+    CorrectPreference,
     DefineTask,
     DropPair,
+    EndShift,
     ExplainStop,
     MarkUnsafe,
+    NameScene,
+    RetractUnsafe,
     ScoreSide,
     SetSurface,
+    StrikeScene,
     SubmitPair,
+    UndoFinish,
 )
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
@@ -41,6 +47,13 @@ COMMANDS = {
     'score': ('trial_manager', ScoreSide),
     'submit': ('trial_manager', SubmitPair),
     'drop_pair': ('trial_manager', DropPair),
+    'undo_finish': ('trial_manager', UndoFinish),
+    'retract_unsafe': ('trial_manager', RetractUnsafe),
+    'correct_preference': ('trial_manager', CorrectPreference),
+    'strike_scene': ('trial_manager', StrikeScene),
+    'end_shift': ('trial_manager', EndShift),
+    'save_scene': ('recorder', NameScene),
+    'recall_scene': ('recorder', NameScene),
 }
 
 
@@ -71,6 +84,6 @@ class Console:
         """Goes straight to the safety monitor, whatever state the trial manager is in."""
         self._stop.publish(Empty())
 
-    def command(self, name: str, on_reply: OnReply, **fields: object) -> None:
+    def command(self, name: str, on_reply: OnReply, /, **fields: object) -> None:
         """`on_reply` always gets a response with `success` and `message`, on the executor."""
         self._inbox.post(self._caller.call, f'{COMMANDS[name][0]}/{name}', on_reply, **fields)

@@ -14,11 +14,12 @@ from rc_arena.errors import ForbiddenError
 from rc_arena.ledger import trials
 from rc_arena.ledger.store import Ledger
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.records import Cause, Claim, KnownSite
+from rc_arena.records import Cause, Claim, KnownSite, ShiftEnd
 from rc_arena.relay.session import RelaySession
 from rc_arena.relay.slots import SlotRegistry
 from rc_arena.trials.assignments import Assignments
 from rc_arena.trials.sealed_draws import is_own_id, seal
+from rc_arena.trials.shifts import Shifts
 from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.proto.v1 import site_pb2
@@ -33,7 +34,10 @@ MAX_JOINTS = 64
 class SiteService:
     """Answers a site's claims and reports, and connects its rollouts to the relay."""
 
-    def __init__(self, assignments: Assignments, slots: SlotRegistry, writer: LedgerWriter) -> None:
+    def __init__(
+        self, assignments: Assignments, shifts: Shifts, slots: SlotRegistry, writer: LedgerWriter
+    ) -> None:
+        self._shifts = shifts
         self._assignments = assignments
         self._slots = slots
         self._writer = writer
@@ -65,7 +69,14 @@ class SiteService:
             if len(request.attempt.limits) > MAX_JOINTS:
                 raise UserError(f'limits: more than {MAX_JOINTS} joints')
             report = read_report(request)
-            await self._assignments.report(report, calling_site(), request.reports_before)
+            counts = await self._assignments.report(report, calling_site(), request.reports_before)
+        return site_pb2.Receipt(too_late=not counts)
+
+    async def EndShift(self, request: site_pb2.ShiftEnd, context: Context) -> site_pb2.Receipt:
+        async with statuses(context):
+            _require_own_name(request.site)
+            end = parse(ShiftEnd, request)
+            await self._shifts.end(end.site, end.unblind, end.operator)
         return site_pb2.Receipt()
 
     async def Lacking(self, request: site_pb2.Holdings, context: Context) -> site_pb2.Holdings:

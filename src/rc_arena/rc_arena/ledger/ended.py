@@ -26,6 +26,7 @@ class EndedSide(NamedTuple):
     progress: float | None
     success: bool | None
     conditions_met: tuple[bool, ...]
+    repeated: bool = False  # its checkpoint had already completed a trial of the same block
 
 
 class EndedTrial(NamedTuple):
@@ -43,12 +44,14 @@ class EndedTrial(NamedTuple):
     matchmaking: str
     card_version: str | None
     campaign: str | None
+    question: int | None
     preference: str | None
     feedback: str | None
     kind: Kind
     drawn_at: datetime
     given_up: bool  # by its site, though it could have gone on
     excused: bool  # it met an outage of the arena
+    struck: bool  # it is void because the operator called its scene bad
     exclusion: str | None  # the oldest reason that stands
     corrections: tuple[str, ...]  # their reasons
     sides: tuple[EndedSide, ...]
@@ -66,6 +69,11 @@ class EndedTrial(NamedTuple):
         return self.state == Outcome.COMPLETE
 
     @property
+    def lost(self) -> bool:
+        """Tell whether its scene was lost midway, so that only some of its sides count."""
+        return self.complete and any(side.progress is None for side in self.sides)
+
+    @property
     def named(self) -> bool:
         return self.sides[0].policy is not None
 
@@ -73,6 +81,12 @@ class EndedTrial(NamedTuple):
     def counts(self) -> bool:
         """Tell whether its scores may enter the results."""
         return self.complete and self.named and self.exclusion is None
+
+    def alone(self, side: EndedSide) -> 'EndedTrial':
+        """Return one side as a trial of its own, since each checkpoint on a card counts alone."""
+        state = Outcome.VOID.value if self.complete and side.progress is None else self.state
+        exclusion = self.exclusion or (REPEAT if side.repeated else None)
+        return self._replace(sides=(side,), state=state, exclusion=exclusion)
 
 
 def read_ended(ledger: Ledger) -> list[EndedTrial]:
@@ -84,23 +98,24 @@ def read_ended(ledger: Ledger) -> list[EndedTrial]:
         exclusions[trial] = next(iter(reasons.values()))
     rows = ledger.execute(
         f"""select practice or supervised, simulated, scripted, recorded_at, {GIVEN_UP}, {EXCUSED},
-            id, state, site, organisation, embodiment, instruction, difficulty,
-            json_array_length(conditions), pool, matchmaking, card_version, campaign,
+            struck, id, state, site, organisation, embodiment, instruction, difficulty,
+            json_array_length(conditions), pool, matchmaking, card_version, campaign, question,
             nullif(preference, ''), feedback
         from states trial where state != 'open' order by seq""",
     )
     trials = []
-    for unranked, simulated, scripted, drawn_at, given_up, excused, trial, *as_stored in rows:
+    for unranked, simulated, scripted, drawn_at, given_up, excused, struck, trial, *rest in rows:
         derived = (
             kind_of(unranked, simulated, scripted),
             datetime.fromisoformat(drawn_at),
             bool(given_up),
             bool(excused),
+            bool(struck),
             exclusions.get(trial),
             tuple(corrections.get(trial, ())),
             tuple(sides[trial]),
         )
-        trials.append(EndedTrial._make((trial, *as_stored, *derived)))
+        trials.append(EndedTrial._make((trial, *rest, *derived)))
     return trials
 
 
@@ -110,16 +125,17 @@ def _read_sides(ledger: Ledger) -> dict[str, list[EndedSide]]:
         """select seq, assignment_id, side, progress, success, conditions_met
         from counted_scores order by seq"""
     )
+    repeated = {seq for (seq,) in ledger.execute('select seq from repeated_sides')}
     sides = defaultdict(list)
     for seq, trial, side, progress, success, met in rows:
         ticks = () if met in (None, '[]') else tuple(json.loads(met))
         succeeded = None if success is None else bool(success)
-        sides[trial].append(EndedSide(side, names.get(seq), progress, succeeded, ticks))
+        ended = EndedSide(side, names.get(seq), progress, succeeded, ticks, seq in repeated)
+        sides[trial].append(ended)
     return sides
 
 
-_COUNTS = """sum(state = 'complete') as completed, sum(state = 'void') as void,
-    sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"""
+_DROPS = "sum(state = 'abandoned') as abandoned, sum(state = 'expired') as expired"
 # Waiting for a policy that its rival's failure took down is no rerun.
 _RERUNS = """select count(*) from counted_attempts run
     where run.assignment_id = trial.id and ending in (select value from json_each(:reruns))
@@ -130,20 +146,27 @@ _RERUNS = """select count(*) from counted_attempts run
 
 
 def count_by_site(ledger: Ledger) -> list[Row]:
-    """Count each site's trials by their state, and its reruns."""
+    """Count each site's trials by their state, and its reruns. A lost scene is completed too."""
     return ledger.query(
-        f"""select site, {_COUNTS}, sum(state = 'open') as open, sum(({_RERUNS})) as reruns
+        f"""select site, sum(state = 'complete') as completed, sum(state = 'void') as void,
+            {_DROPS}, sum(state = 'open') as open, sum(({_RERUNS})) as reruns
         from states trial group by site order by site""",
         reruns=Verdict.RERUN.endings,
     )
 
 
 def count_by_policy(ledger: Ledger) -> list[Row]:
-    """Count each policy's trials and reruns, as far as it may be named in them."""
+    """Count each policy's trials and reruns, as far as it may be named in them.
+
+    A lost scene is void for the policies that had not finished.
+    """
     return ledger.query(
-        f"""select policy, embodiment, {_COUNTS},
+        f"""select policy, embodiment,
+            sum(state = 'complete' and progress is not null) as completed,
+            sum(state = 'void' or (state = 'complete' and progress is null)) as void, {_DROPS},
             sum(({_RERUNS} and run.side = named.side)) as reruns
         from named_sides named cross join states trial on trial.id = named.assignment_id
+        cross join counted_scores score on score.seq = named.seq
         group by embodiment, policy order by embodiment, policy""",
         reruns=Verdict.RERUN.endings,
     )

@@ -7,7 +7,7 @@ from rc_arena.members import cameras
 from rc_arena.members.eligibility import Eligibility
 from rc_arena.records import Entry, KnownSite
 from rc_arena.relay.slots import SlotRegistry
-from rc_core.records import OPEN_TRACK
+from rc_core.records import OPEN_TRACK, Shortage
 
 
 class PairRequest(NamedTuple):
@@ -17,6 +17,7 @@ class PairRequest(NamedTuple):
     track: str
     simulated: bool
     pairs: int
+    shortage: str = ''  # why the open track has none, as a Shortage's value
 
 
 class PolicyPool:
@@ -57,13 +58,29 @@ class PolicyPool:
             and (site.supervises or not self.eligibility.is_new(entry, site.simulated))
         ]
 
+    def shortage(self, site: KnownSite) -> Shortage:
+        """Tell why the site can be served no pair, if it cannot."""
+        if len(self.eligible(site)) > 1:
+            return Shortage.NONE
+        return self._shortage(site.embodiment)
+
+    def _shortage(self, embodiment: str) -> Shortage:
+        connected = sum(entry.embodiment == embodiment for entry in self.slots.online())
+        return Shortage.INELIGIBLE if connected > 1 else Shortage.OFFLINE
+
+    def loads_late(self, site: KnownSite) -> bool:
+        """Tell whether loading ahead would gain the site nothing, and take slots from others."""
+        return self.eligibility.shared and not any(e.load_seconds for e in self.runnable(site))
+
     def requests(self) -> list[PairRequest]:
         """Count the open track's pairs, for a site that has every camera."""
         requests = []
         for embodiment in sorted(self.slots.embodiments()):
             for simulated in (False, True):
                 count = sum(not e.tuned_on for e in self._online_for(embodiment, simulated))
-                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, math.comb(count, 2)))
+                pairs = math.comb(count, 2)
+                shortage = '' if pairs else self._shortage(embodiment).value
+                requests.append(PairRequest(embodiment, OPEN_TRACK, simulated, pairs, shortage))
         return requests
 
     def _online_for(self, embodiment: str, simulated: bool, site: str | None = None) -> list[Entry]:

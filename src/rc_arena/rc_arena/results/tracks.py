@@ -15,13 +15,14 @@ from rc_arena.ledger.policies import read_policies
 from rc_arena.ledger.rollouts import (
     read_dropped_after_a_start,
     read_rerun_sides,
-    read_unsafe_card_trials,
+    read_seconds,
+    read_unsafe_card_sides,
 )
 from rc_arena.ledger.store import Ledger, snapshot
 from rc_core.errors import UserError
 from rc_core.models import unknown
 from rc_core.preferences import sides_to_choose_from
-from rc_ranking import CardRollouts, Pair, Results, Rollout, Scene, Side, rollouts_of
+from rc_ranking import CardRollouts, Results, Rollout, Scene, Side, rollouts_of
 from rc_ranking.files.export import write_trials
 from rc_ranking.trials import SidePreference
 
@@ -38,11 +39,16 @@ def results_in(ledger: Ledger) -> Results:
     return Results.from_scenes(counted_scenes(ledger).values())
 
 
-def dropped_scenes(ledger: Ledger) -> list[Scene]:
-    """Return the trials that were given up after a side had started, with every side drawn."""
-    started = read_dropped_after_a_start(ledger)
-    dropped = [trial for trial in read_ended(ledger) if trial.id in started and trial.named]
-    return list(as_scenes(ledger, dropped).values())
+def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
+    """Return the whole trials and the dropped ones, which between them hold each rollout once.
+
+    A lost scene is among the dropped, so that the sides that it lacks take their worst scores.
+    """
+    ended, started = read_ended(ledger), read_dropped_after_a_start(ledger)
+    whole = [trial for trial in ended if trial.counts and not trial.lost]
+    dropped = [t for t in ended if t.id in started and t.named and t.exclusion is None]
+    results = Results.from_scenes(as_scenes(ledger, whole).values())
+    return results, list(as_scenes(ledger, dropped).values())
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
@@ -62,29 +68,24 @@ def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> No
 def counted_scenes(ledger: Ledger) -> dict[str, Scene]:
     """Return the open track's trials that count, by id, with the sides that have a score."""
     scenes = as_scenes(ledger, [trial for trial in read_ended(ledger) if trial.counts])
-    return {trial: _scored(scene) for trial, scene in scenes.items()}
+    return {trial: scored(scene) for trial, scene in scenes.items()}
 
 
-def _scored(scene: Scene) -> Scene:
+def scored(scene: Scene) -> Scene:
+    """Leave out the sides that a lost scene did not finish."""
     sides = tuple(side for side in scene.sides if (side.progress, side.success) != (None, None))
     return replace(scene, sides=sides) if 0 < len(sides) < len(scene.sides) else scene
 
 
-def as_pairs(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Pair]:
-    """Return those of the trials that have two sides, by id, as rows of the open-track file."""
-    scenes = as_scenes(ledger, (trial for trial in trials if len(trial.sides) == 2))
-    return {trial: scene.as_pair() for trial, scene in scenes.items()}
-
-
 def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:
-    """Return those of the trials that have several sides, by id, with every side drawn."""
-    labels, rerun = read_labels(ledger), read_rerun_sides(ledger)
+    """Return those of the trials that are in the open track, by id, with every side drawn."""
+    labels, rerun, seconds = read_labels(ledger), read_rerun_sides(ledger), read_seconds(ledger)
     agents: dict[tuple[str, str | None], bool] = {
         key: entry.agent for key, entry in read_policies(ledger).items()
     }
     scenes = {}
     for trial in trials:
-        if len(trial.sides) < 2:
+        if trial.card_version:
             continue
         preferences = _preferences(trial)
         sides = tuple(
@@ -95,6 +96,7 @@ def as_scenes(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Scene]:
                 preference=preferences.get(side.side),
                 agent=agents.get((trial.embodiment, side.policy)),
                 rerun=(trial.id, side.side) in rerun,
+                seconds=seconds.get((trial.id, side.side)),
             )
             for side in trial.sides
         )
@@ -143,7 +145,7 @@ def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
     blind = sum(not trial.named for trial in kept)
     corrected = sum(trial.named and bool(trial.corrections) for trial in kept)
     counts = {
-        'Trials that wait until their block is complete, to keep the operator blind': blind,
+        'Trials that wait for the end of their block or shift, to keep the operator blind': blind,
         'Trials that the organiser excluded': len(complete) - len(kept) - repeats,
         'Trials that came after another of the same checkpoint and block': repeats,
         'Trials whose score the organiser corrected': corrected,
@@ -157,22 +159,22 @@ def rollouts_in(ledger: Ledger, campaign: str | None = None) -> CardRollouts:
 def closed_card_trials(
     ledger: Ledger, campaign: str | None = None
 ) -> list[tuple[EndedTrial, Rollout]]:
-    """Return the closed trials of one campaign or of all, each with its fine-tune file's row."""
+    """Return the closed trials of one campaign or of all, as `card_sides` does."""
     names = list(read_campaigns(ledger))
     if campaign is not None and campaign not in names:
         raise UserError(unknown('campaign', campaign, names) if names else 'there is no campaign')
     trials = [t for t in read_ended(ledger) if t.closed and campaign in (None, t.campaign)]
-    rollouts = as_card_rollouts(ledger, trials)
-    return [(trial, rollouts[trial.id]) for trial in trials if trial.id in rollouts]
+    return card_sides(ledger, trials)
 
 
-def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, Rollout]:
-    """Return those of the trials that are on cards, by id, as rows of the fine-tune file."""
-    on_cards = [trial for trial in trials if trial.card_version]
+def card_sides(ledger: Ledger, trials: Iterable[EndedTrial]) -> list[tuple[EndedTrial, Rollout]]:
+    """Return each side on a card as a trial of its own, with its row of the fine-tune file."""
+    on_cards = [t.alone(side) for t in trials if t.card_version for side in t.sides]
     if not on_cards:
-        return {}
+        return []
     cards, campaigns = read_cards(ledger), read_campaigns(ledger)
-    unsafe, rerun = read_unsafe_card_trials(ledger), read_rerun_sides(ledger)
+    unsafe, rerun = read_unsafe_card_sides(ledger), read_rerun_sides(ledger)
+    seconds = read_seconds(ledger)
     policies: dict[tuple[str | None, ...], str] = {}
     planned: dict[str | None, set[str]] = defaultdict(set)
     for each in read_checkpoints(ledger):
@@ -180,18 +182,18 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
         if not campaigns[each.campaign].ended:
             planned[each.campaign].add(cards[each.card_version].name)
 
-    rollouts = {}
-    for trial in on_cards:
+    def as_rollout(trial: EndedTrial) -> Rollout:
         (side,) = trial.sides
-        card, met = cards[trial.card_version or ''], side.conditions_met
-        rollouts[trial.id] = Rollout(
+        card, met, key = cards[trial.card_version or ''], side.conditions_met, (trial.id, side.side)
+        return Rollout(
             policy=policies.get((trial.campaign, card.version, side.policy), side.policy or ''),
             checkpoint=side.policy,
             task=card.name,
             progress=side.progress,
             success=side.success,
-            safety_stop=trial.id in unsafe,
-            rerun=(trial.id, side.side) in rerun,
+            safety_stop=key in unsafe,
+            rerun=key in rerun,
+            seconds=seconds.get(key),
             embodiment=trial.embodiment,
             kind=trial.kind,
             card_version=trial.card_version,
@@ -202,10 +204,10 @@ def as_card_rollouts(ledger: Ledger, trials: Iterable[EndedTrial]) -> dict[str, 
             id=trial.id,
             conditions=tuple(zip(card.conditions, met, strict=True)) if met else (),
         )
-    counted = [rollouts[trial.id] for trial in on_cards if trial.counts]
-    for rollout in _superseded(counted, list(campaigns)):
-        rollouts[rollout.id or ''] = replace(rollout, superseded=True)
-    return rollouts
+
+    rows = [(trial, as_rollout(trial)) for trial in on_cards]
+    old = set(_superseded([rollout for trial, rollout in rows if trial.counts], list(campaigns)))
+    return [(trial, replace(row, superseded=row in old)) for trial, row in rows]
 
 
 def _superseded(counted: Sequence[Rollout], campaigns: Sequence[str]) -> list[Rollout]:

@@ -64,12 +64,16 @@ def show_trials(trials: Sequence[tuple['EndedTrial', Rollout]], as_json: bool) -
         documents = []
         for trial, rollout in trials:
             document = trial_marks(trial) | {'veiled': not trial.named} | asdict(rollout)
+            document['side'] = trial.sides[0].side
             document |= {'date': trial.drawn_at.isoformat(), 'policy': rollout.policy or None}
             documents.append(document)
         show_json({'trials': documents})
         return
     headers = ['id', 'drawn (UTC)', 'campaign', 'card', 'kind', 'outcome', 'policy', 'met', 'score']
-    show_table(headers, starmap(_trial_row, trials), names=len(headers))
+    if any(trial.sides[0].side != 'A' for trial, _ in trials):
+        headers.append('side')
+    rows = [row[: len(headers)] for row in starmap(_trial_row, trials)]
+    show_table(headers, rows, names=len(headers))
 
 
 def suite_title(embodiment: str | None, kind: Kind) -> str:
@@ -132,6 +136,7 @@ def _trial_row(trial: 'EndedTrial', rollout: Rollout) -> list[object]:
         *((rollout.id or '')[:12], f'{rollout.date:%Y-%m-%d %H:%M}', rollout.campaign or '-'),
         *(rollout.task, rollout.kind, trial_outcome(trial), rollout.policy or '(block open)'),
         *(','.join(met) or 'none', 'safety stop' if rollout.safety_stop else score),
+        trial.sides[0].side,
     ]
 
 
