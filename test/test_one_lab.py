@@ -15,6 +15,7 @@ from harness.played_arena import until
 from harness.published import colosseum, visible
 from harness.single_lab import TASK, SingleLab
 from rc_arena import clock
+from rc_arena.ledger import shifts
 from rc_arena.ledger.orders import count_earned
 from rc_arena.ledger.questions import Terms
 from rc_arena.ledger.store import snapshot
@@ -106,6 +107,51 @@ def test_a_forgotten_shift_ends_by_itself_and_stays_ended(lab, monkeypatch):
     assert [bool(NAMES.search(json.dumps(scene))) for scene in listed] == [True, False]
     (ending,) = colosseum('arena', 'audit', lab.ledger, '--json')['shifts']
     assert (ending['cause'], ending['trials']) == ('idle', 1)
+
+
+def test_a_look_at_the_past_does_not_make_a_shift_seem_idle(lab, monkeypatch):
+    now = clock.now()
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, 'now', lambda: now - timedelta(minutes=31))
+        patch.setattr(shifts, 'end_idle_shifts', lambda _: None)  # it was not idle then
+        lab.run(SCORES)
+        for side in lab.claim():
+            lab.finish(side)
+            lab.score(side, 0.0)
+        patch.setattr(clock, 'now', lambda: now - timedelta(minutes=2))
+        lab.submit()
+    then = (now - timedelta(minutes=10)).isoformat()
+    assert not NAMES.search(colosseum('arena', 'export', lab.ledger, '--at', then))
+    lab.end_shift()
+    assert NAMES.search(colosseum('arena', 'export', lab.ledger, '--at', then))
+
+
+def test_a_shift_is_held_back_after_a_restore_that_lost_trials(lab, tmp_path):
+    colosseum('arena', 'backup', tmp_path / 'backup.db', lab.ledger)
+    lab.run(SCORES)
+    lab.end_shift()
+    lab.close()
+    colosseum('arena', 'recover', tmp_path / 'backup.db', lab.ledger)
+    lab.start().run(SCORES)
+    assert not NAMES.search(colosseum('arena', 'list', lab.ledger))
+    lab.end_shift()
+    assert NAMES.search(colosseum('arena', 'list', lab.ledger))
+
+
+def test_the_audit_flags_scenes_that_are_lost_while_one_policy_runs(lab):
+    for _ in range(40):
+        for side, policy in lab.claim().items():
+            if policy == 'omega' and side > 'B':
+                lab.finish(side, ending='outside_stop')
+                lab.report(lab.trial.dropped(Outcome.ABANDONED, 'the cup broke'))
+                break
+            lab.finish(side)
+            lab.score(side, 0.5)
+        else:
+            lab.submit()
+    lab.end_shift()
+    flags = colosseum('arena', 'audit', lab.ledger, '--json')['flags']
+    assert [flag['policy'] for flag in flags if flag['kind'] == 'selective-reruns'] == ['omega@r1']
 
 
 def test_a_question_draws_its_policies_and_tasks_until_it_is_answered(lab, tmp_path):

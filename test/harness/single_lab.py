@@ -91,12 +91,12 @@ class SingleLab:
         list(stream)
         return opening['rollout_id']
 
-    def finish(self, side, rollout_id=None, steps=150):
+    def finish(self, side, rollout_id=None, steps=150, ending='finished'):
         attempt = Attempt(
             id=rollout_id or secrets.token_hex(16),
             assignment_id=self.trial.id,
             side=side,
-            ending='finished',
+            ending=ending,
             steps=steps,
             ended_at=datetime.now(timezone.utc),
         )

@@ -145,11 +145,10 @@ class Site:
     def watch(self):
         return self.stub.Watch(self.me, timeout=3 * PATIENCE)
 
-    def claim(self, scripted=False, most_sides=0, **changes):
+    def claim(self, scripted=False, most_sides=0, operator='', **changes):
         task = {'instruction': INSTRUCTION, 'difficulty': 4, 'timeout_steps': 800} | changes
-        self.pair = self.stub.Claim(
-            site_pb2.ClaimRequest(site=self.me, task=task, scripted=scripted, most_sides=most_sides)
-        )
+        fields = {'scripted': scripted, 'most_sides': most_sides, 'operator': operator}
+        self.pair = self.stub.Claim(site_pb2.ClaimRequest(site=self.me, task=task, **fields))
         return self.pair
 
     def policies(self):

@@ -44,9 +44,9 @@ def site(lab):
     return lab.site()
 
 
-def claim(site, rate=30, most_sides=0, **options):
+def claim(site, rate=30, most_sides=0, operator='', **options):
     task = Task.of_card(CARD, rate, **options)
-    return site.claim(most_sides=most_sides, **task.model_dump(mode='json'))
+    return site.claim(most_sides=most_sides, operator=operator, **task.model_dump(mode='json'))
 
 
 def finish(site, sides):
@@ -163,6 +163,16 @@ def test_nothing_tells_who_has_run_until_the_block_is_complete(lab, site):
     run_trial(site)
     assert [row['completed'] for row in read_status(lab.ledger)['policies']] == [1, 1, 1]
     assert not any(name in str(offer(site)) for name in CHECKPOINTS.values())
+
+
+def test_a_block_that_a_later_shift_completes_is_named_only_after_that_shift(lab, site):
+    """The names of its earlier trials would tell who has just run."""
+    for trials in (2, 1):
+        for _ in range(trials):
+            run_trial(site, operator='operator-0123abcd')
+            assert read_status(lab.ledger)['policies'] == []
+        site.stub.EndShift(site_pb2.ShiftEnd(site='lab'))
+    assert [row['completed'] for row in read_status(lab.ledger)['policies']] == [1, 1, 1]
 
 
 def test_a_card_waits_for_all_checkpoints_and_for_the_registered_data(lab, refusal):

@@ -450,6 +450,7 @@ _V2_VIEWS = (
             where (campaign, card_version, block, simulated)
                 = (trial.campaign, trial.card_version, trial.block, trial.simulated)
                 and state = 'complete' and progress is not null
+                and other.id not in (select id from held_trials)
         ) >= (
             select count(*) from checkpoints
             where (campaign, card_version) = (trial.campaign, trial.card_version)))

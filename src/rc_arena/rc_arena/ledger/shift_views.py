@@ -2,11 +2,15 @@
 
 IDLE_MINUTES = 30
 
-# The closed trials that people ran since their site's last shift ended.
+# The closed trials that people ran since their site's last shift ended. A restore that lost trials
+# numbers later closures lower than that end did, so there the draw's date tells.
 UNENDED = """select id, site from assignments trial
     cross join closures on closures.assignment_id = id
-    where organisation = '' and operator != '' and not scripted and closures.seq > coalesce(
-        (select max(last_closure) from shift_endings where site = trial.site), 0)"""
+    where organisation = '' and operator != '' and not scripted and (
+        closures.seq > coalesce(
+            (select max(last_closure) from shift_endings where site = trial.site), 0)
+        or trial.recorded_at > (select max(recorded_at) from shift_endings where site = trial.site)
+            and julianday(trial.recorded_at) <= julianday('now'))"""
 
 # A row that is dated far in the future tells only that the clock was wrong.
 AT_WORK = f"""select site from (

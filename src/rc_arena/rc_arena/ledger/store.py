@@ -154,8 +154,12 @@ def _hide_rows_after(ledger: Ledger, moment: datetime) -> None:
 def _repeat_views(db: Database, *, see_held: bool) -> None:
     """Make the views temporary too, since the file's own read only what is in the file."""
     for view in db.views:
-        emptied = ' limit 0' if see_held and view.name == 'held_trials' else ''
-        db.execute(view.schema.replace('CREATE VIEW', 'create temp view', 1) + emptied)
+        temporary = view.schema.replace('CREATE VIEW', 'create temp view', 1)
+        # A shift is as it stands now, or a look at the past could make it seem idle.
+        if view.name != 'held_trials':
+            db.execute(temporary)
+        elif see_held:
+            db.execute(f'{temporary} limit 0')
 
 
 def _bound(value: object) -> object:
