@@ -167,6 +167,14 @@ def test_the_guess_grows_surer_and_the_end_nearer():
     assert 0 < late.remaining < early.remaining
 
 
+@pytest.mark.parametrize('scenes', [1, 2, 3, 5])
+@pytest.mark.parametrize('threshold', [0.5, 0.8])
+def test_a_few_equal_scores_do_not_pass_for_certainty(scenes, threshold):
+    answer = Study(Question('rate', ('a',), 0, threshold), [{'a': 1}] * scenes).answer()
+    above = answer.chance if answer.guess == 'above' else 1 - answer.chance
+    assert above <= 1 - threshold ** (scenes + 1)  # the exact chance, if every rate is as likely
+
+
 def test_time_decides_where_all_succeed_and_a_quick_failure_earns_nothing(saved):
     def trials(*sides):
         rows = [f'{scene},{side}' for scene in range(40) for side in sides]

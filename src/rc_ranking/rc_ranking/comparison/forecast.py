@@ -28,16 +28,13 @@ class Forecast:
         self._seen = table({pair: lead.mean for pair, lead in leads.items()})
         variance = table({pair: lead.variance for pair, lead in leads.items()})
         self._variance = (variance + variance.T) / 2 + np.eye(len(variance))
-        prior = np.array([[0, 0.5], [-0.5, 0]]) if question.asks == 'rate' else 0
-        weight = self._trials / self._variance
-        precision = weight + _PRIOR_SPREAD**-2
-        self._lead = prior + weight / precision * ((self._seen - self._seen.T) / 2 - prior)
-        self._error = precision**-0.5
+        self._lead, self._error = self._posterior(self._variance)
 
     def chances(self) -> Floats:
         """Return each policy's chance of being the best; or the chances of yes and of no."""
-        noise = self._noise(_GUESSES, np.random.default_rng(0))
-        truth = self._lead + self._error * noise
+        # A few trials may have missed the rare outcomes, so allow for one a whole scale away.
+        lead, error = self._posterior(self._variance + 1 / (self._trials + 1))
+        truth = lead + error * self._noise(_GUESSES, np.random.default_rng(0))
         if self._question.asks != 'best':
             yes = (truth[:, 0, 1] > (self._question.bar or 0)).mean()
             return np.array([yes, 1 - yes])
@@ -76,6 +73,14 @@ class Forecast:
             if settled.mean() >= 0.5:
                 return more
         return None
+
+    def _posterior(self, variance: Floats) -> tuple[Floats, Floats]:
+        """Return the mean and the standard deviation of each true lead."""
+        prior = np.array([[0, 0.5], [-0.5, 0]]) if self._question.asks == 'rate' else 0
+        weight = self._trials / variance
+        precision = weight + _PRIOR_SPREAD**-2
+        lead = prior + weight / precision * ((self._seen - self._seen.T) / 2 - prior)
+        return lead, precision**-0.5
 
     def _stake(self, null: float) -> Floats:
         if self._question.asks != 'rate':
