@@ -13,3 +13,4 @@ def test_no_confirmed_score_is_lost_or_doubled_by_any_kind_of_fault():
     assert not any(report['breaches'].values())
     assert report['work']['scores that restores took out'] > 0
     assert report['work']['writes that failed'] > 0
+    assert any(report['work'].get(f'trials by their sides: {sides}') for sides in (3, 4))

@@ -22,6 +22,7 @@ from harness import wait_for
 BACKUP_EVERY = 10
 # The other faults come at once, while the system is still recovering from the last.
 AFTER_RECOVERY = 0.7
+_SIZES = 'select n, count(*) from (select count(*) as n from sides group by assignment_id)'
 
 
 def run(world: World, count: int, seed: int) -> dict[str, Any]:
@@ -54,6 +55,7 @@ def run(world: World, count: int, seed: int) -> dict[str, Any]:
             'scores that restores took out': faults.rolled_back,
             'writes that failed': oracle.unwritable.total(),
             **_counts(world, 'assignments', 'select state, count(*) from states'),
+            **_counts(world, 'trials by their sides', _SIZES),
             **_counts(world, 'attempts', 'select ending, count(*) from attempts'),
         },
         'breaches': oracle.breaches(world.ledger, world.journals, POLICIES, POLICIES[0]),

@@ -18,6 +18,7 @@ from rc_policy_sdk import Entry, serve_entries
 from rc_trial_manager.notices import JOURNAL_UNWRITABLE
 
 _DROPPED, _REVISED = 0.02, 0.3
+_MOST_SIDES = (2, 4)
 
 
 def _tell(pipe: Connection, *news: object) -> None:
@@ -42,7 +43,7 @@ def policy(_: Connection, name: str, signature: int, invitation: str) -> None:
 
 
 def site(pipe: Connection, folder: Path, name: str, invitation: str) -> None:
-    """Runs pairs until the pipe speaks. Then it finishes its pair, and says when all is sent."""
+    """Runs trials until the pipe speaks. Then it finishes one, and says when all is sent."""
     here = ScriptedSite(folder, name, invitation)
     operator = _Operator(here, pipe)
     while True:
@@ -64,37 +65,37 @@ class _Operator:
         # Not the run's seed: every score must differ from all others, even after a restart.
         self._random = random.Random()
         # One that is drawn after the last fault shows that the site has compared with the ledger.
-        self._on_last_pair = False
+        self._on_last_trial = False
         self._claimed_last = False
 
     def act(self) -> None:
         trial, uplink, chance = self._site.trial, self._site.uplink, self._random.random()
         match trial.phase:
-            case Phase.IDLE if self._on_last_pair:
+            case Phase.IDLE if self._on_last_trial:
                 if not (uplink.claiming or self._site.journal.uploads_waiting()):
                     _tell(self._pipe, 'settled')
             case Phase.IDLE:
-                uplink.claim(TASK, False, 'operator')
+                uplink.claim(TASK, False, 'operator', most_sides=self._random.choice(_MOST_SIDES))
                 self._claimed_last = self._pipe.poll()
             case Phase.PREPARING:
-                self._on_last_pair = self._claimed_last
+                self._on_last_trial = self._claimed_last
                 uplink.require_online()
                 if chance < _DROPPED:
-                    self._close('void', '', partial(trial.drop, True, 'the scene was lost'))
+                    self._drop('the scene was lost')
                 else:
                     trial.confirm_scene()
             case Phase.READY:
                 trial.start()
             case Phase.VOIDING:
-                self._close('void', '', partial(trial.drop, True, ''))
+                self._drop('')
             case Phase.SCORING:
                 if rows := self._site.robot.rows:
                     _tell(self._pipe, 'ran', trial.assignment.id, trial.side, rows)
                 self._score(trial.side)
             case Phase.COMPARING if chance < _REVISED:
-                self._score(self._random.choice('AB'))
+                self._score(self._random.choice(trial.assignment.sides))
             case Phase.COMPARING:
-                preference = self._random.choice(('A', 'B', 'tie'))
+                preference = self._random.choice((*trial.assignment.sides, 'tie'))
                 self._close('complete', preference, partial(trial.submit, preference, ''))
 
     def _score(self, side: str) -> None:
@@ -104,6 +105,11 @@ class _Operator:
         trial.score(side, progress, False, ())
         _tell(self._pipe, 'confirmed', 'scores', score)
         self._site.robot.rows = []
+
+    def _drop(self, reason: str) -> None:
+        trial = self._site.trial
+        outcome = 'complete' if trial.assignment.keeps_results else 'void'
+        self._close(outcome, '', partial(trial.drop, True, reason))
 
     def _close(self, outcome: str, preference: str, command: partial[None]) -> None:
         closure = self._site.trial.assignment.id, outcome, preference

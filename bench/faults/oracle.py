@@ -65,7 +65,7 @@ class Oracle:
             'scores that nobody entered': list(set(held['scores']) - self.entered['scores']),
             'confirmed closures lost': list(self.confirmed['closures'] - set(held['closures'])),
             'assignments not in exactly one state': list(_unsettled(ledger, journals)),
-            'complete pairs not ranked once': [complete] * (len(read_results(ledger)) != complete),
+            'complete trials not ranked once': [complete] * (len(read_results(ledger)) != complete),
             'sides put down to the wrong policy': [
                 run
                 for run, rows in self.runs.items()
