@@ -151,6 +151,11 @@ def command(
     notes = [f'{field.policies} policies {source}, ranked by {method}, drawn by the {rule} rule.']
     if field.unrecorded:
         notes.append(f'Like the file, the simulated pairs have no {" or ".join(field.unrecorded)}.')
+    if field.policies > 2:
+        notes.append(
+            'This counts pairs, each on a scene of its own. With more policies on a scene, the '
+            'same order takes fewer scenes.'
+        )
     notes.append('Halving the gaps between the policies takes about four times the pairs.')
     show_notes(notes)
 
