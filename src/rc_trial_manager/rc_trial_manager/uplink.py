@@ -20,6 +20,8 @@ from rc_trial_manager.notices import unwritable
 from rc_trial_manager.trial import Trial
 
 RPC_DEADLINE = 10.0
+# A busy arena goes on drawing after a call's deadline, and gives that trial to the next claim.
+CLAIM_PATIENCE = 60.0
 # An organiser may have mended the cause, as by starting a campaign again after a restore.
 REFUSED_RETRY_PERIOD = 300.0
 
@@ -51,6 +53,7 @@ class Uplink:
         self._refused_at = 0.0
         self._claim: site_pb2.ClaimRequest | None = None
         self._claim_waits = False
+        self._claimed_at = 0.0
         self._shift_end: site_pb2.ShiftEnd | None = None
         self._resume_due = True
         # The last id that the ledger was asked about on this connection; None when all were.
@@ -108,7 +111,7 @@ class Uplink:
         if why := _why_not_served(task, demand):
             raise UserError(why)
         task.check_timeout(demand.max_timeout)
-        self._claim_waits = wait
+        self._claim_waits, self._claimed_at = wait, self._now()
         self._claim = site_pb2.ClaimRequest(
             site=self._site,
             task=task.model_dump(mode='json'),
@@ -225,13 +228,20 @@ class Uplink:
         self._trial.last.on_named()
 
     def _on_claimed(self, call: Any) -> None:
-        if call.code() is not grpc.StatusCode.OK:
-            # The arena may have drawn the trial all the same.
-            self._resume_due = True
-            self._give_up_claim(call.details())
+        if call.code() is grpc.StatusCode.OK:
+            asked = self._claim.task if self._claim else None
+            self._adopt(call.result(), as_asked=call.result().task == asked)
             return
-        asked = self._claim.task if self._claim else None
-        self._adopt(call.result(), as_asked=call.result().task == asked)
+        # The arena may have drawn the trial all the same.
+        self._resume_due = True
+        if call.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:
+            self._give_up_claim(call.details())
+        elif self._now() - self._claimed_at > CLAIM_PATIENCE:
+            self._claim = None
+            self._trial.notice = (
+                'The arena is too slow to answer. Try again: if it has drawn a trial by then, you '
+                'get that one.'
+            )
 
     def _on_resumed(self, call: Any) -> None:
         if call.code() is grpc.StatusCode.OK:

@@ -24,6 +24,7 @@ class OddArena(site_pb2_grpc.SitesServicer):
     def __init__(self):
         self.expired = ''
         self.tickets = ['a' * 32, 'b' * 32]
+        self.drawn_at = 0.0
 
     def Watch(self, request, context):  # noqa: N802
         while context.is_active():
@@ -37,6 +38,8 @@ class OddArena(site_pb2_grpc.SitesServicer):
         context.abort(grpc.StatusCode.NOT_FOUND, 'none is open')
 
     def Claim(self, request, context):  # noqa: N802
+        while context.is_active() and time.monotonic() < self.drawn_at:
+            time.sleep(0.02)
         return site_pb2.Assignment(id='1' * 32, task=request.task, tickets=self.tickets)
 
 
@@ -93,3 +96,17 @@ def test_a_trial_that_cannot_be_read_is_told_to_the_operator_and_ends_nothing(ar
     arena.tickets = good
     rig.uplink.claim(TASK, False, 'operator')
     rig.until(lambda: rig.trial.assignment)
+
+
+def test_a_slow_draw_is_waited_for_but_not_for_ever(arena, rig, monkeypatch):
+    monkeypatch.setattr('rc_trial_manager.uplink.RPC_DEADLINE', 0.3)
+    arena.drawn_at = float('inf')
+    with monkeypatch.context() as hurried:
+        hurried.setattr('rc_trial_manager.uplink.CLAIM_PATIENCE', 0.5)
+        rig.uplink.claim(TASK, False, 'operator')
+        rig.until(lambda: not rig.uplink.claiming)
+    assert 'too slow' in rig.trial.notice
+    arena.drawn_at = time.monotonic() + 1
+    rig.uplink.claim(TASK, False, 'operator')
+    rig.until(lambda: not rig.uplink.claiming)
+    assert rig.trial.assignment
