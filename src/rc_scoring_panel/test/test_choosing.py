@@ -128,6 +128,17 @@ def test_cards_show_what_is_left_and_why_they_wait(operator, peer):
     assert (command, request.version, request.practice) == ('claim_card', ready.version, True)
 
 
+def test_a_card_of_two_campaigns_runs_for_the_older_one_first(operator, peer):
+    older = peer.offer('so101/cube_on_target')
+    peer.offer('so101/cube_on_target').campaign = 'summer'
+    operator.until(lambda: operator['offers'].count() == 2)
+    operator.hit('2')
+    operator.sees('obstacle', 'The campaign spring has this card too')
+    assert not operator.hurries()
+    older.left = 0
+    assert operator.enter()[0] == 'claim_card'
+
+
 def test_a_new_operator_gives_a_name(operator, peer):
     peer.trial.recent_tasks = [STACK]
     operator.hit('Ctrl+O')
@@ -192,6 +203,8 @@ def test_a_question_gives_its_goal_its_task_and_its_end(operator, peer):
         operator.hit(key)
         command, request = operator.enter()
         assert (command, request.unblind) == ('end_shift', unblind)
+    peer.trial.shift_trials = 0
+    operator.sees('answered', 'To read the answer, run `colosseum question answer`')
 
 
 def test_a_saved_scene_brings_its_task_and_is_laid_out_once_the_trial_is_drawn(operator, peer):
@@ -209,6 +222,11 @@ def test_a_saved_scene_brings_its_task_and_is_laid_out_once_the_trial_is_drawn(o
     assert operator.enter()[1].name == 'Rice'
 
     peer.recorder.assignment_id, peer.recorder.reference = '1', ['first.jpg']
+    peer.recorder.reference_is_saved = True
+    operator.sees('step_hint', 'as in the saved scene')
+    peer.trial.simulated = True
+    operator.sees('step_hint', 'cannot lay out a saved scene')
+    peer.recorder.reference_is_saved = False
     operator.press('save')
     operator.type(' Lentils ')
     command, request = operator.enter()

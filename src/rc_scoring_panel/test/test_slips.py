@@ -28,6 +28,40 @@ def test_a_finish_and_an_unsafe_are_taken_back_and_the_rerun_is_scored_afresh(op
     assert operator['progress'].text() == ''
 
 
+def test_a_side_whose_unsafe_is_taken_back_does_not_get_its_first_answer_as_a_default(
+    operator, peer
+):
+    peer.enter('scoring')
+    operator.sees('step_title', 'Score A')
+    operator.hit('9', '0')
+    operator.enter()
+    peer.enter('preparing', side='B', scores=SCORES[:1])
+    operator.sees('step_title', 'for B')
+    peer.enter('scoring')
+    operator.sees('step_title', 'Score A')
+    assert not operator.hurries()
+    operator.hit('7', '0')
+    assert operator.enter()[1].score.progress == 0.7
+
+
+@pytest.mark.parametrize(
+    ('key', 'words'),
+    [('Ctrl+Z', 'as the worst'), ('Ctrl+D', 'as the worst'), ('Ctrl+I', 'still count there')],
+)
+def test_what_a_slip_costs_a_question_is_said_beforehand(operator, peer, key, words):
+    peer.trial.can_strike = True
+    peer.enter('preparing', side='B', scores=SCORES[:1])
+    peer.trial.rollouts[0].can_undo_finish = True
+    operator.until(lambda: operator.shows('undo'))
+    operator.hit(key)
+    operator.until(lambda: operator.shows('back'))
+    assert not operator.shows('warning')
+    peer.trial.question.asked = True
+    operator.sees('warning', words)
+    peer.trial.task.practice = True
+    operator.until(lambda: not operator.shows('warning'))
+
+
 def test_a_bad_scene_is_struck_with_a_reason_before_or_after_it_is_submitted(operator, peer):
     peer.trial.last_trial = SubmittedTrial(assignment_id='last', can_strike=True)
     peer.trial.can_strike = True

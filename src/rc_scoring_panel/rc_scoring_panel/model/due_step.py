@@ -142,8 +142,10 @@ def _put_surface_back(trial: Trial, safety: Safety) -> Step:
 
 def _scene_hint(trial: Trial, recorder: Recorder | None) -> str:
     if recorder and resets_scene(trial, recorder) and recorder.reference_is_saved:
-        hint = 'Lay out the objects as in the saved scene.'
-    elif trial.scores:
+        if trial.simulated:
+            return 'A simulator cannot lay out a saved scene. The button lays out a new one.'
+        return 'Lay out the objects as in the saved scene.'
+    if trial.scores:
         hint = f'Put the scene back as it was before {trial.scores[0].side} ran.'
     elif trial.task.card.setup:
         hint = 'Lay out the objects as below.'

@@ -9,6 +9,7 @@ from rc_core.states import Mode, Phase
 from rc_scoring_panel.model import actions
 from rc_scoring_panel.model.detours import detour_step
 from rc_scoring_panel.model.due_step import due_step
+from rc_scoring_panel.model.question import cost_line
 from rc_scoring_panel.model.states import Recorder, Safety, Trial
 from rc_scoring_panel.model.step import Page, Step, UnsentInput
 
@@ -44,7 +45,8 @@ def _due_or_detour(
         *actions.between_rollouts(trial, safety),
     )
     if any(action.command == unsent.detour for action in beside):
-        return detour_step(trial, safety, recorder, unsent)
+        detour = detour_step(trial, safety, recorder, unsent)
+        return replace(detour, warning=cost_line(trial, unsent.detour))
     return replace(step, side_actions=beside)
 
 

@@ -49,7 +49,7 @@ def offers(
     trial: Trial, simulated: Task | None, saved: Sequence[SavedScene], practice: bool
 ) -> list[Offer]:
     """List first what changes least, so that it keeps its key. `simulated` is a simulator's own."""
-    found = [_card_offer(request) for request in trial.cards]
+    found = [_card_offer(request, trial) for request in trial.cards]
     if task_is_due(trial, practice):
         due = _task_offer(trial.question.due, 'Due for the question', trial, practice)
         return [*found, replace(due, identity=DUE)]
@@ -101,11 +101,15 @@ def why_no_trial(trial: Trial, practice: bool) -> str:
     )
 
 
-def _card_offer(request: CardRequest) -> Offer:
+def _card_offer(request: CardRequest, trial: Trial) -> Offer:
     card, left = request.card, _left(request)
+    # A claim names only the card, and the arena draws for the oldest campaign that still needs it.
+    due = (each.campaign for each in trial.cards if each.version == request.version and each.left)
     obstacle = ''
     if not request.left:
         obstacle = 'This card has no trials left. Choose another task.'
+    elif (first := next(due)) != request.campaign:
+        obstacle = f'The campaign {first} has this card too, and must finish it or end first.'
     elif request.waiting:
         obstacle = (
             f'This card waits for {request.waiting}. Choose another task, or tell the organiser.'

@@ -3,6 +3,14 @@
 from rc_scoring_panel.model.states import Trial
 from rc_scoring_panel.model.status import count
 
+_WORST = 'counts as the worst that it could have been, so the answer may take longer.'
+_COSTS = {
+    'undo': f"For the lab's question, a side that is run again {_WORST}",
+    'drop': f"For the lab's question, once any side has started, each without a score {_WORST}",
+    'strike': "If it was drawn for the lab's question, its scores still count there. To take them "
+    'out, use `colosseum arena exclude` before you end your shift.',
+}
+
 
 def progress_line(trial: Trial) -> str:
     question = trial.question
@@ -17,9 +25,15 @@ def stop_line(trial: Trial) -> str:
     if not trial.question.stop:
         return ''
     when = ' after this trial' if trial.assignment_id else ''
-    words = f'The question is answered, so you can stop{when}.'
-    return (
-        f'{words} End your shift, then run `colosseum question answer`.'
-        if trial.shift_trials
-        else words
-    )
+    how = 'End your shift, then run' if trial.shift_trials else 'To read the answer, run'
+    return f'The question is answered, so you can stop{when}. {how} `colosseum question answer`.'
+
+
+def cost_line(trial: Trial, detour: str) -> str:
+    """Say what a detour does to the question, which is stricter than a ranking."""
+    task = trial.task if trial.assignment_id else trial.last_trial.task
+    # The last trial may be the one that answered it.
+    over = trial.question.stop and trial.assignment_id
+    if not trial.question.asked or over or task.practice or task.card.name:
+        return ''
+    return _COSTS.get(detour, '')

@@ -140,6 +140,8 @@ class StepView(QWidget):
             self._forget(*self._kept)
         if trial.assignment_id:
             unsent.practice = trial.task.practice
+            # If an "unsafe" is taken back, its side is scored afresh.
+            self._forget(*((Page.SCORE, score.side) for score in trial.scores))
             if self._step.page in (Page.CLOCK, Page.EXPLAIN):
                 unsent.detour = ''
                 # A side that is run again is scored afresh.
