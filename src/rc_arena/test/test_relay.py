@@ -212,7 +212,7 @@ def test_compare_knows_of_reruns_whether_or_not_the_site_reports_them(lab, repor
     told = CliRunner().invoke(main, ['compare', str(lab.ledger), 'subject', 'rival']).output
     told = ' '.join(told.split())
     assert 'No winner yet' in told
-    assert 'subject in 12 trials, rival in 0. Pairs dropped after a side had started: 1.' in told
+    assert 'subject in 12 trials, rival in 0. Trials dropped after a side had started: 1.' in told
 
 
 def test_a_side_cannot_be_opened_without_end(lab, refusal, monkeypatch):

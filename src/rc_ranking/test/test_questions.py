@@ -175,6 +175,22 @@ def test_a_few_equal_scores_do_not_pass_for_certainty(scenes, threshold):
     assert above <= 1 - threshold ** (scenes + 1)  # the exact chance, if every rate is as likely
 
 
+def test_a_preference_counts_only_for_the_sides_that_it_was_about():
+    def session(first, second, third):
+        return Scene((Side(first, 0, None, 'yes'), Side(second, 1, None, 'no'), Side(third, 1)))
+
+    scenes = [session('a', 'b', 'c'), session('b', 'c', 'a'), session('c', 'a', 'b')] * 20
+    found = compare(Results.from_scenes(scenes), 'a', 'b', measure='preference')
+    assert (found.better, found.trials, found.means) == ('a', 20, (1, 0))
+    assert 'about others are left out: 40' in found.notes[0]
+    everyone = Question('best', ('a', 'b', 'c'), 0)
+    answer, _ = ask(Results.from_scenes(scenes), everyone, measure='preference')
+    assert [standing.trials for standing in answer.standings] == [20, 20]
+    unjudged = Results.from_scenes([*scenes, Scene((Side('a', 1), Side('b', 0), Side('c', 0)))])
+    with pytest.raises(ResultsError, match='preference is missing'):
+        compare(unjudged, 'a', 'b', measure='preference')
+
+
 def test_time_decides_where_all_succeed_and_a_quick_failure_earns_nothing(saved):
     def trials(*sides):
         rows = [f'{scene},{side}' for scene in range(40) for side in sides]

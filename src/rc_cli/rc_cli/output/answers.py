@@ -136,7 +136,8 @@ def _outlook(answer: Answer, found: Contest) -> list[str]:
         notes.append(f'If you must stop now, the best guess is that {guess} ({chance} likely).')
     if answer.remaining is not None:
         each = ' of each policy' if answer.reference else ''
-        notes.append(f'A verdict takes roughly {answer.remaining:,} more trials{each}.')
+        trials = 'trial' if answer.remaining == 1 else 'trials'
+        notes.append(f'A verdict takes roughly {answer.remaining:,} more {trials}{each}.')
     elif answer.question.margin:
         notes.append(f'A verdict is unlikely within {MOST_TRIALS:,} more trials.')
     if not answer.question.margin:

@@ -126,10 +126,16 @@ def _on_scenes(
     dropped: Sequence[Pair | Scene],
 ) -> Contest:
     names = tuple(results.policy.names[code] for code in codes)
-    used = np.zeros(results.policy.codes.shape, dtype=bool)
-    used[rows] = np.isin(results.policy.codes[rows], codes)
+    theirs = np.isin(results.policy.codes, codes)
+    if measure.name == 'preference':
+        # A scene's preference may be about some of its sides only, as in a RoboArena session.
+        judged = ~np.isnan(results.preference)
+        theirs &= judged | ~judged.any(axis=1, keepdims=True)
+    met, rows = len(rows), rows[theirs[rows].sum(axis=1) >= min(2, len(codes))]
+    used = np.zeros_like(theirs)
+    used[rows] = theirs[rows]
     name, by_side = measure.scores(results, used)
-    is_policy = results.policy.codes[rows, :, None] == codes
+    is_policy = (results.policy.codes[rows, :, None] == codes) & theirs[rows, :, None]
     drawn, side = is_policy.any(axis=1), is_policy.argmax(axis=1)
     scores = np.where(drawn, by_side[rows[:, None], side], np.nan)
     rerun = drawn & (results.rerun[rows[:, None], side] == 1)
@@ -140,6 +146,8 @@ def _on_scenes(
     leads = scene_leads(*score_bounds(first_tries, np.vstack([drawn, lost_drawn])))
 
     notes = _scope(results, rows)
+    if met > len(rows):
+        notes.append(f'Trials whose preference is about others are left out: {met - len(rows)}.')
     if len(codes) > 1 and not all(lead.trials for lead in leads.values()):
         who = 'These two' if len(codes) == 2 else 'Some of these'
         notes.append(f'{who} have not met. `colosseum rank` compares them through others.')

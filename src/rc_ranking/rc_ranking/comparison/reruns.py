@@ -24,8 +24,7 @@ def rerun_note(names: Sequence[str], reruns: Sequence[int], dropped: int) -> lis
         counts = [f'{name} in {count}' for name, count in zip(names, reruns, strict=True)]
         facts.append(f'Run again: {", ".join([f"{counts[0]} trials", *counts[1:]])}.')
     if dropped:
-        what = 'Pairs' if len(names) == 2 else 'Trials'
-        facts.append(f'{what} dropped after a side had started: {dropped}.')
+        facts.append(f'Trials dropped after a side had started: {dropped}.')
     if not facts:
         return []
     rule = 'The verdict and the range hold however those first tries would have ended.'
