@@ -1,6 +1,8 @@
 """The panel at a real site, used by mouse and keyboard alone."""
 
 import json
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -11,12 +13,20 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
-from harness.lab import POLICIES
+from harness.lab import COLOSSEUM, POLICIES, Lab, Program
 from harness.puppet import UNFOLDED
 from rc_core import clock
 from rc_scoring_panel.link import NODE_NAME, Link
 from rc_scoring_panel.model import pedal
 from rc_scoring_panel.qt.panel import Panel
+
+# The trials of a scripted policy, such as a puppet, are never held back.
+UNSCRIPTED = """
+import sys
+from rc_policy_sdk import serve
+
+serve(lambda seen: [seen.robot.home] * 10, name='okapi', embodiment='so101', arena=sys.argv[1])
+"""
 
 
 class Window:
@@ -322,3 +332,43 @@ def test_closing_the_panel_in_mid_rollout_stops_the_arm(lab, site, window):
     window.until(lambda: lab.outcome(pair))
     assert lab.endings(pair) == [('A', 'site_fault')]
     assert lab.outcome(pair) == [('void', '')]
+
+
+def test_a_question_is_run_to_its_end_and_is_answered_once_the_shift_is_over(qtbot, tmp_path):
+    def colosseum(*words):
+        return subprocess.check_output([*COLOSSEUM, *map(str, words)], text=True)
+
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
+    tasks = tmp_path / 'tasks.txt'
+    tasks.write_text('hold still\n')
+    with closing(Lab(tmp_path, pages='off')) as lab:
+        server = Program([sys.executable, '-c', UNSCRIPTED, lab.address], tmp_path / 'okapi')
+        lab.policies = {'okapi': server}
+        site = lab.add_site()
+        for program in (lab.arena, server, site.program):
+            program.start()
+        site.operator.trial(lambda state: state.arena_online)
+        with closing(Window(qtbot, site)) as window:
+            window.until(lambda: lab.query('select 1 from policies'))
+            question = 'okapi', '--threshold', 0.05, '--tasks', tasks, '--ledger', lab.ledger
+            colosseum('question', 'ask', *question)
+            window.write('operator_name', 'Robin')
+            window.answer('Continue', 'Return')
+            done = 0
+            while not window.find('answered'):
+                window.sees('task', 'hold still')
+                window.answer('Get a trial', 'Return')
+                window.start('the trial')
+                window.answer('Finish', 'Y')
+                window.answer('Submit', 'Return')
+                done += 1
+                counted = f'. {done} trial'
+                window.until(lambda c=counted: c in window.text('goal') or window.find('answered'))
+            window.sees('answered', 'End your shift')
+            assert 'held back' in colosseum('question', 'answer', lab.ledger)
+            window.hit('Ctrl+E', 'E')
+            window.answer('Name them', 'Return')
+            window.sees('answered', 'To read the answer')
+        assert lab.query('select cause, trials from shift_endings') == [('ended', done)]
+        answer = json.loads(colosseum('question', 'answer', lab.ledger, '--json'))
+        assert (answer['stop'], answer['held']) == (True, 0)
