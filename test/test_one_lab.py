@@ -73,6 +73,7 @@ def test_nothing_names_a_shifts_policies_until_it_ends(lab, tmp_path):
     assert len(lab.holds) == 4
 
     first, _ = colosseum('arena', 'list', lab.ledger, '--json')['scenes']
+    assert 'its shift' in colosseum('arena', 'transcript', first['id'], lab.ledger, fails=True)
     assert not NAMES.search(colosseum('arena', 'exclude', first['id'], lab.ledger, '--reason', 'x'))
     assert lab.demand().held == 2
 

@@ -23,5 +23,7 @@ def read_transcript(path: Path, pair: str) -> list[Row]:
     with snapshot(path) as ledger:
         notes = read_notes(ledger, find_trial(ledger, pair))
     if notes is None:
-        raise UserError(f'pair {pair} is still open, or its block or redraw is, so it stays blind')
+        raise UserError(
+            f'trial {pair} is still open, or its shift, block or redraw is, so it stays blind'
+        )
     return notes
