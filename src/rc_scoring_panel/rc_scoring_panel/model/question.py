@@ -7,8 +7,7 @@ _WORST = 'counts as the worst that it could have been, so the answer may take lo
 _COSTS = {
     'undo': f"For the lab's question, a side that is run again {_WORST}",
     'drop': f"For the lab's question, once any side has started, each without a score {_WORST}",
-    'strike': "If it was drawn for the lab's question, its scores still count there. To take them "
-    'out, use `colosseum arena exclude` before you end your shift.',
+    'strike': "If it was drawn for the lab's question, its scores still count there.",
 }
 
 
