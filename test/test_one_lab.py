@@ -209,6 +209,31 @@ def test_a_question_draws_its_policies_and_tasks_until_it_is_answered(lab, tmp_p
     assert pages_of(lab, 'pages').get('/api/index.json').json['boards'][0]['failure'] is None
 
 
+@pytest.mark.parametrize('by_site', [False, True])
+def test_an_exclusion_takes_a_struck_scene_out_of_a_question(lab, by_site):
+    def counted():
+        return colosseum('question', 'answer', lab.ledger, '--json')['trials']
+
+    colosseum('question', 'ask', 'kappa', '--ledger', lab.ledger)
+    lab.claim()
+    never_started = lab.trial.id
+    lab.report(lab.trial.dropped(Outcome.ABANDONED, 'no cube'))
+    lab.claim()
+    lab.finish('A')
+    lab.score('A', 0.0)
+    target = ['--site', 'bench'] if by_site else [lab.trial.id]
+    lab.report(lab.trial.struck('the cube was missing'))
+    lab.end_shift()
+    assert counted() == 1
+
+    reason = lab.ledger, '--reason', 'a bad scene'
+    colosseum('arena', 'exclude', *target, *reason)
+    assert counted() == 0
+    colosseum('arena', 'restore', *target, *reason)
+    assert counted() == 1
+    assert 'in no ranking' in colosseum('arena', 'exclude', never_started, *reason, fails=True)
+
+
 def test_a_question_waits_for_all_of_its_policies(lab):
     colosseum('question', 'ask', 'gamma', 'kappa', 'omega', '--ledger', lab.ledger)
     lab.close()

@@ -1,16 +1,20 @@
-"""Enters and looks up the exclusions and corrections of completed trials."""
+"""Enters and looks up the exclusions and corrections of closed trials."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
 from rc_arena import clock
+from rc_arena.ledger.rollouts import DROPPED_AFTER_A_START
 from rc_arena.ledger.store import Ledger, timestamp
 from rc_core.records import Score
 
 # What a trial was excluded with: alone, or with all results of its site or its organisation.
 Source = Literal['site', 'organisation']
 Scope = Literal['trial'] | Source
+
+# A dropped trial is in no ranking, but `compare` and questions weigh it once a side has started.
+_IS_EVIDENCE = f"(state = 'complete' or state != 'expired' and {DROPPED_AFTER_A_START})"
 
 
 def add_exclusions(
@@ -55,9 +59,15 @@ def read_correction_reasons(ledger: Ledger) -> dict[str, list[str]]:
     return dict(reasons)
 
 
-def read_completed_from(ledger: Ledger, source: Source, name: str) -> list[str]:
-    """Return the ids of the completed trials of a site or an organisation."""
-    query = f"select id from states where {source} = :name and state = 'complete' order by seq"
+def is_evidence(ledger: Ledger, trial: str) -> bool:
+    """Tell whether a trial is closed, and would count in a ranking or a comparison."""
+    query = f'select 1 from states trial where id = :trial and {_IS_EVIDENCE}'
+    return ledger.execute(query, trial=trial).fetchone() is not None
+
+
+def read_evidence_from(ledger: Ledger, source: Source, name: str) -> list[str]:
+    """Return the ids of such trials of a site or an organisation."""
+    query = f'select id from states trial where {source} = :name and {_IS_EVIDENCE} order by seq'
     return [trial for (trial,) in ledger.execute(query, name=name)]
 
 

@@ -1,4 +1,4 @@
-"""Records an organiser's changes to completed trials. Each is a new row, with a reason.
+"""Records an organiser's changes to closed trials. Each is a new row, with a reason.
 
 A trial can be excluded alone, with its site and with its organisation. It counts again only when
 each of those exclusions is restored.
@@ -26,13 +26,15 @@ class Amended(NamedTuple):
 
 
 def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> Amended:
-    """Exclude one trial from every ranking, or restore it.
+    """Exclude one trial from every ranking and comparison, or restore it.
 
     Restoring lifts the trial's own exclusion. If it has none, the trial is made an exception to
     the exclusion of its site or its organisation.
     """
     with writing(path) as ledger, ledger.transaction():
-        trial, reason = _find_completed(ledger, pair), checked_reason(reason)
+        trial, reason = find_trial(ledger, pair), checked_reason(reason)
+        if not amendments.is_evidence(ledger, trial):
+            raise _in_no_ranking(ledger, trial, pair)
         standing = amendments.read_exclusions(ledger).get(trial, {})
         if excluded and 'trial' in standing:
             raise UserError(f'pair {pair} is already excluded')
@@ -48,13 +50,13 @@ def set_excluded(path: Path, pair: str, excluded: bool, reason: str) -> Amended:
 def set_all_excluded(
     path: Path, source: Source, name: str, excluded: bool, reason: str
 ) -> tuple[int, int]:
-    """Exclude every completed trial of a site or an organisation, or undo that.
+    """Exclude every trial of a site or an organisation that counts anywhere, or undo that.
 
     Returns how many left the results or came back, and how many are excluded for other reasons.
     """
     reason = f'With all of the {source} {name}: {checked_reason(reason)}'
     with writing(path) as ledger, ledger.transaction():
-        trials = amendments.read_completed_from(ledger, source, name) if name else []
+        trials = amendments.read_evidence_from(ledger, source, name) if name else []
         if not trials:
             raise UserError(_why_none(ledger, source, name))
         exclusions = amendments.read_exclusions(ledger)
@@ -115,6 +117,11 @@ def _find_completed(ledger: Ledger, prefix: str) -> str:
     trial = find_trial(ledger, prefix)
     closure = read_closure(ledger, trial)
     if closure is None or closure.outcome is not Outcome.COMPLETE:
-        state = closure.outcome.value if closure else 'still open'
-        raise UserError(f'pair {prefix} is {state}, so it is in no ranking')
+        raise _in_no_ranking(ledger, trial, prefix)
     return trial
+
+
+def _in_no_ranking(ledger: Ledger, trial: str, prefix: str) -> UserError:
+    closure = read_closure(ledger, trial)
+    state = closure.outcome.value if closure else 'still open'
+    return UserError(f'pair {prefix} is {state}, so it is in no ranking')
