@@ -41,6 +41,7 @@ class ChildProcess:
         self,
         module: str,
         *,
+        urgent: bool = False,
         only_when_idle: bool = False,
         silent: bool = False,
         descriptors: Sequence[int] = (),
@@ -48,12 +49,14 @@ class ChildProcess:
     ) -> None:
         """Takes the `module` by its name, so that the parent need not import it.
 
-        With `only_when_idle`, the child gets the processor and the disk only when nothing else
-        wants them. A `silent` child's output is discarded. It inherits the open `descriptors`.
+        An `urgent` child keeps its parent's priority. With `only_when_idle`, it gets the processor
+        and the disk only when nothing else wants them.
+        A `silent` child's output is discarded. It inherits the open `descriptors`.
         With the `python` of another environment, it runs a user's model there, at full speed.
         """
         self._module = module
         self._python = python
+        self._niceness = 0 if urgent or python else _NICENESS
         self._only_when_idle = only_when_idle
         self._output = subprocess.DEVNULL if silent else None
         self._descriptors = descriptors
@@ -99,8 +102,7 @@ class ChildProcess:
         raise ChildError(f'died with status {process.returncode}')
 
     def _start(self) -> 'subprocess.Popen[bytes]':
-        niceness = 0 if self._python else _NICENESS
-        arguments = self._module, str(os.getpid()), str(niceness)
+        arguments = self._module, str(os.getpid()), str(self._niceness)
         # A file in the user's folder must not stand in for one of our imports.
         variables = {'PYTHONSAFEPATH': '1'} | (
             variables_for(self._python) if self._python else os.environ | _ONE_THREAD

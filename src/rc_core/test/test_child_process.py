@@ -58,6 +58,12 @@ def test_one_child_answers_every_call_at_low_priority_and_out_of_reach_of_ctrl_c
     assert os.getpgid(process.pid) != os.getpgrp()
 
 
+@pytest.mark.usefixtures('child')
+def test_an_urgent_child_keeps_its_parents_priority():
+    with closing(ChildProcess('work', urgent=True)) as urgent:
+        assert process_of(urgent).nice() == os.nice(0)
+
+
 @pytest.mark.parametrize(
     ('order', 'seconds', 'words'),
     [('raise', PATIENCE, 'died with status 1'), ('hang', 0.2, 'gave no answer within 0.2 s')],

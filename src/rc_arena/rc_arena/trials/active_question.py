@@ -146,8 +146,8 @@ def _is_same(task: Task, due: Task) -> bool:
 
 
 def _new_worker() -> ChildProcess:
-    # Silent, because a warning could name a policy.
-    return ChildProcess('rc_arena.trials.question_worker', silent=True)
+    # Silent, because a warning could name a policy. The operator waits for its draws.
+    return ChildProcess('rc_arena.trials.question_worker', silent=True, urgent=True)
 
 
 def _read(ledger: Ledger) -> _Open | None:
