@@ -16,9 +16,10 @@ from sensor_msgs.msg import Image, JointState
 
 from harness import destroy, wait_for
 from harness.lab import POLICIES, node_processes
+from harness.published import colosseum
 from rc_runtime import qos, topics
 from rc_runtime.scheduling import every
-from wire_fakes.so101 import FakeSo101
+from wire_fakes.so101 import TORQUE, FakeSo101
 
 NODES = ('driver', 'safety_monitor', 'policy_bridge', 'trial_manager', 'recorder')
 
@@ -239,3 +240,25 @@ def test_a_real_so101_cannot_move_until_its_wrist_is_confirmed(real_site, arm):
     site.program.start()
     operator.do('home')
     wait_for(lambda: arm.changes, 'the servos to be commanded')
+
+
+def test_a_real_so101_goes_limp_only_when_its_site_is_stopped_and_the_user_agrees(real_site, arm):
+    def torques():
+        return [servo[TORQUE] for servo in arm.servos.values()]
+
+    release = 'site', 'release', real_site.config
+    real_site.confirm_wrist()
+    for servo in arm.servos.values():
+        servo.memory[TORQUE] = 1
+    real_site.program.start()
+    real_site.node('driver')
+    assert 'the site is running' in colosseum(*release, '--yes', fails=True)
+    real_site.program.stop()
+    assert 'will fall' in colosseum(*release, fails=True)
+    assert torques() == [1] * 6
+
+    arm.deaf = {2}
+    assert 'still hold: shoulder_lift' in colosseum(*release, '--yes', fails=True)
+    arm.deaf = set()
+    assert 'is limp' in colosseum(*release, '--yes')
+    assert torques() == [0] * 6

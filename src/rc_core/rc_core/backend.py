@@ -102,6 +102,14 @@ class Calibrated(Protocol):
 
 
 @runtime_checkable
+class Releasable(Protocol):
+    """Can switch its motors off. Making one needs only an embodiment and the options."""
+
+    def release(self) -> None:
+        """Leave every joint limp, or raise RobotError."""
+
+
+@runtime_checkable
 class Sagging(Protocol):
     """Tells how far a robot hangs below its commands, so that no hold lets it sink."""
 

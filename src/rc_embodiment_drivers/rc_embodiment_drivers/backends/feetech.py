@@ -154,6 +154,13 @@ class FeetechBackend:
         self._in_motion = False
         self._aim(positions)
 
+    def release(self) -> None:
+        self._in_motion = False
+        self._write('torque_enable', [0] * len(self._ids))
+        # No write is answered.
+        if powered := list(compress(self._servos, self._read('torque_enable'))):
+            raise RobotError(f'these servos still hold: {", ".join(powered)}')
+
     def close(self) -> None:
         if self._bus:
             self._bus.close()

@@ -2,11 +2,13 @@
 
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from rc_cli.commands.site.operate import operate
+from rc_core.errors import UserError
 
 _config = click.argument('config', type=click.Path(path_type=Path))
 
@@ -92,6 +94,35 @@ def open_panel(config: Path) -> None:
     from rc_cli.deploy.processes import OnExit, panel_process
 
     supervise.run([panel_process(read_site_config(config), OnExit.END_ALL)])
+
+
+@command.command()
+@_config
+@click.option('--yes', is_flag=True, help='Confirm that the arm is parked or supported.')
+def release(config: Path, yes: bool) -> None:
+    """Make an SO-101 limp, so that it can be moved by hand. The site must be stopped."""
+    from rc_cli.commands.site.checks import is_running
+    from rc_cli.deploy.config import read_site_config
+    from rc_core.backend import Connection, Releasable, RobotError, backend_options, find_backend
+
+    site = read_site_config(config, check_arena=False)
+    backend_class = find_backend(site.backend)
+    if not issubclass(backend_class, Releasable):
+        raise UserError(
+            f"the {site.backend} backend cannot make an arm limp: use the robot's own controls"
+        )
+    if not yes:
+        question = 'The arm will fall, and drop what it holds. Is it parked or supported?'
+        click.confirm(question, abort=True)
+    if is_running(site):
+        raise UserError('the site is running: press Park in its panel, and then stop the site')
+    options = backend_options(site.backend, site.backend_options)
+    try:
+        with closing(backend_class(Connection(site.robot(), options))) as backend:
+            backend.release()
+    except RobotError as error:
+        raise UserError(str(error)) from None
+    click.echo('The arm is limp. It stays so until the site next moves it.')
 
 
 @command.command()

@@ -43,7 +43,7 @@ def check_site(
         yield _check_face_model()
     yield from check_connection(config.arena, 'site', config.name)
 
-    running = _is_running(config)
+    running = is_running(config)
     if running:
         text = 'it is running, so this listens to it, and opens neither the robot nor the cameras'
         yield Verdict(WARN, 'site', text, 'To check a changed config, stop the site first.')
@@ -106,7 +106,7 @@ def _check_face_model() -> Verdict:
     return Verdict(OK, 'blurring', 'the face detector is here')
 
 
-def _is_running(config: SiteConfig) -> bool:
+def is_running(config: SiteConfig) -> bool:
     """From the processes, since the ROS graph would hide a site in another domain."""
     drivers = (f'{DRIVERS}.driver', f'{DRIVERS}/driver')
     commands = (process.info['cmdline'] or [] for process in psutil.process_iter(['cmdline']))
