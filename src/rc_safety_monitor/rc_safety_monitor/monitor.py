@@ -27,7 +27,10 @@ from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
 
 MAX_CHUNK_AGE = 1.0
-HOME_TOLERANCE = 0.1
+# Radians. An arm that Home has brought to the start pose may sag or stick this far from it.
+HOMED_TOLERANCE = 0.1
+# Any other arm must be this near, or one side would start where the one before it ended.
+HOME_TOLERANCE = 0.02
 # A collision this soon after a commanded step is the policy's doing.
 COLLISION_BLAME_WINDOW = 1.0
 # A motion is over this long after its hold, so that a collision on its last step still counts.
@@ -76,6 +79,7 @@ class Monitor:
         self._following: Following | None = None
         self._rollout: Motion | None = None
         self._driver_holds = False
+        self._homed_to: Vector | None = None  # if the last motion was a whole homing
         self._freeing = False
         self._begun_in_doubt = False
         self._held_at: float | None = None
@@ -99,7 +103,10 @@ class Monitor:
 
     @property
     def at_home(self) -> bool:
-        near = np.abs(self.watchdog.measured - self.motions.start.goal) <= HOME_TOLERANCE
+        goal = self.motions.start.goal
+        homed = self._homed_to is not None and np.array_equal(self._homed_to, goal)
+        tolerance = HOMED_TOLERANCE if homed else HOME_TOLERANCE
+        near = np.abs(self.watchdog.measured - goal) <= tolerance
         return not self.moving and bool((near | self._base).all())
 
     @property
@@ -269,6 +276,8 @@ class Monitor:
             # In the same tick, or the bridge would call the policy once more.
             if motion.finished:
                 self._end(Cause.BUDGET)
+                if motion.purpose is SlowMove.HOMING:
+                    self._homed_to = self.motions.start.goal
             elif motion.obstacle:
                 self._latch(Cause.FAULT, f'there is no clear path: {motion.obstacle}')
         elif self._driver_holds or motion.limiter.at_rest:
@@ -307,7 +316,7 @@ class Monitor:
         self._freeing = bool(self.stop_reason) or self.watchdog.overheated
         if not self._freeing:
             self._trail.clear()
-        self._held_at = None
+        self._held_at = self._homed_to = None
         # Looking for a clear path takes time, which is no missed tick.
         self._last_tick = self._now()
         self._motion = motion

@@ -106,6 +106,9 @@ class Bench:
             self.begin(self.monitor.home)
             self.tick(15)
         else:
+            self.restart_at(self.robot.vector('home'))
+            self.begin(self.monitor.home)
+            self.tick(15)
             near_home = self.robot.vector('home') + self.rng.uniform(-0.09, 0.09, len(self.pose))
             self.restart_at(near_home)
             self.begin(self.monitor.arm, f'r{self.time}', int(self.rng.integers(20, 200)))

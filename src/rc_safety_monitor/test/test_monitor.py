@@ -81,6 +81,21 @@ def test_it_starts_disarmed_and_sends_nothing():
     assert rig.monitor.mode == 'disarmed'
 
 
+def test_an_arm_that_a_rollout_left_near_home_is_homed_and_may_then_sag():
+    rig = Rig()
+    rig.monitor.arm('r', 30)
+    rig.send([pan(0.09)] * 30)
+    rig.tick(60)
+    with pytest.raises(UserError, match='not at the start pose'):
+        rig.monitor.arm('next', 10)
+    rig.monitor.home()
+    rig.tick(100)
+    for sag, at_home in ((0.05, True), (0.09, True), (0.11, False)):
+        rig.pose = pan(sag)
+        rig.tick(5)
+        assert rig.monitor.at_home is at_home
+
+
 def test_it_arms_only_at_home_and_once_for_a_rollout():
     with pytest.raises(UserError, match='not at the start pose'):
         Rig(pan(0.5)).monitor.arm('r', 10)

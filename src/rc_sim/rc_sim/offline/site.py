@@ -34,6 +34,7 @@ class OfflineSite:
         site.start(robot)
         if start_pose is not None:
             site.monitor.motions.use_start_pose(start_pose)
+        if not site.monitor.at_home:
             site.monitor.home()
             site.finish()
             site.world.reset_scene(seed)  # the arm may have brushed it on the way
