@@ -5,6 +5,7 @@ import time
 import traceback
 from typing import Any
 
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
@@ -45,7 +46,11 @@ class Link:
     def image(self, camera: str) -> Any:
         """Return the camera's newest message, or None if there is none or it is stale."""
         sampled = self._cameras.get(camera)
-        return sampled.get() if sampled else None
+        try:
+            return sampled.get() if sampled else None
+        except InvalidHandle:
+            # rqt's handler of Ctrl-C can close the plugin in the middle of a refresh.
+            return None
 
     def close(self) -> None:
         self._closing = True

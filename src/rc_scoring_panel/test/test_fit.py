@@ -67,3 +67,5 @@ def test_every_sides_score_and_buttons_fit(operator, peer, longest, sides):
     operator.sees('score_details', '12.5%')
     operator.sees('step_title', 'Which did')
     assert not cut_off(operator.panel)
+    operator.panel.resize(900, 900)  # as wide as rqt opens it
+    assert not [name for name in cut_off(operator.panel) if 'Ctrl+1' in str(name)]

@@ -55,7 +55,7 @@ class _SideRecording:
         wanted = camera, min(seconds, self.length or 0.0)
         if not self._reading and wanted != self._asked and clock.now() >= self._retry_at:
             self._asked, self._reading = wanted, self._disk.submit(self._read, *wanted)
-        self.view.annotate(f'Replay of {self._side}  ·  {camera}{"  ·  ended" if ended else ""}')
+        self.view.annotate(f'{self._side} {"ended" if ended else "replays"}  ·  {camera}')
 
     def close(self) -> None:
         self._disk.submit(self._close_file)

@@ -1,6 +1,6 @@
 """Shows the next step's button, and those of the actions beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from qtpy.QtWidgets import QSizePolicy, QWidget
@@ -38,6 +38,7 @@ _SLIP_KEYS = {
     'strike': 'Ctrl+I',
 }
 _RESCORE_KEYS = {command: f'Ctrl+{number}' for number, command in enumerate(RESCORES, start=1)}
+_RESCORES_IN_A_ROW = 4
 
 
 def _style(moves_arm: bool) -> str:
@@ -70,16 +71,17 @@ class StepButtons:
                 button.setStyleSheet(_style(moves_arm=True))
         self.page_row = self._row(_PAGE_KEYS)
         self.other_rows = QWidget()
-        self._rescore_row = self._row(_RESCORE_KEYS)
-        self._slip_row = self._row(_SLIP_KEYS)
-        rows = self._rescore_row, self._slip_row, self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)
+        rescores = tuple(RESCORES)
+        groups = rescores[:_RESCORES_IN_A_ROW], rescores[_RESCORES_IN_A_ROW:], tuple(_SLIP_KEYS)
+        self._optional_rows = {commands: self._row(commands) for commands in groups}
+        rows = *self._optional_rows.values(), self._row(_TRIAL_KEYS), self._row(_ROBOT_KEYS)
         column(self.other_rows, *rows).setSpacing(2)
 
-    def _row(self, keys: dict[str, str]) -> QWidget:
+    def _row(self, commands: Iterable[str]) -> QWidget:
         owner = QWidget()
         owner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         owner.setFixedHeight(self._side['reset'].sizeHint().height())
-        row(owner, *(self._side[command] for command in keys)).addStretch(1)
+        row(owner, *(self._side[command] for command in commands)).addStretch(1)
         return owner
 
     def show_next(self, action: Action | None, answer: str, enabled: bool) -> None:
@@ -105,8 +107,8 @@ class StepButtons:
             button.setEnabled(action is not None and enabled(action))
             button.setVisible(action is not None)
         self.page_row.setVisible(not offered.keys().isdisjoint(_PAGE_KEYS))
-        self._rescore_row.setVisible(not offered.keys().isdisjoint(_RESCORE_KEYS))
-        self._slip_row.setVisible(not offered.keys().isdisjoint(_SLIP_KEYS))
+        for commands, optional_row in self._optional_rows.items():
+            optional_row.setVisible(not offered.keys().isdisjoint(commands))
 
     def lock(self) -> None:
         """Disable every button, which also forgets a press that has not been released."""
