@@ -1,5 +1,6 @@
 """Gives a Franka the collision thresholds of DROID. droid.launch.py runs this as a program."""
 
+import signal
 import sys
 
 from rclpy import spin_until_future_complete
@@ -30,5 +31,7 @@ def set_thresholds() -> str:
 
 
 if __name__ == '__main__':
+    # The launch interrupts this when the arm's manager dies, and a traceback would bury the cause.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if problem := set_thresholds():
         sys.exit(f"The arm did not take DROID's reflex thresholds: {problem}")
