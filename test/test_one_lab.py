@@ -194,7 +194,7 @@ def test_a_question_draws_its_policies_and_tasks_until_it_is_answered(lab, tmp_p
 
     colosseum('question', 'end', lab.ledger)
     colosseum(*ask, 'kappa', '--threshold', '80%')
-    until(lambda: lab.demand().question.alone)
+    until(lambda: (progress := lab.demand().question) and progress.alone)
     for progress in (1.0, 1.0, 0.5):
         assert lab.run({'kappa': progress}) == {'A': 'kappa'}
     lab.claim()

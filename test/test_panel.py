@@ -76,6 +76,7 @@ class Window:
         self._panel.refresh()
 
     def write(self, name, text):
+        self.until(lambda: self.find(name))
         field = self.find(name)
         self._qtbot.keyClick(field, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
         self._qtbot.keyClick(field, Qt.Key.Key_Delete)
@@ -105,7 +106,6 @@ class Window:
             self.write('operator_name', 'Robin')
             self.hit('Return')
         self.click('new')
-        self.until(lambda: self.find('instruction'))
         self.write('instruction', instruction)
         self.click('difficulty_6')
 
@@ -269,6 +269,7 @@ def test_a_pair_with_a_stop_and_a_reopening_and_its_scene_again_in_five_keys_a_r
     assert all(keys <= most for keys, most in zip(spent, (2, 5, 4), strict=True)), window.keys
     assert len(window.keys) == sum(spent) + 1
 
+    window.until(lambda: window.find('offers'))
     window.click('strike')
     window.write('strike_reason', 'The cube was missing')
     window.take('Yes, strike the last scene')
