@@ -18,7 +18,7 @@ check: lint
 
 # With LeRobot's tests, once `make lerobot` has been run.
 test: lint $(if $(wildcard .venv-lerobot),lerobot)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -9,7 +9,9 @@ from hypothesis import settings
 from rc_runtime import dds
 
 os.environ.update(dds.environment())
-os.environ.setdefault('ROS_DOMAIN_ID', '77')
+# Each of pytest-xdist's workers gets a domain of its own.
+_WORKER = int(os.environ.get('PYTEST_XDIST_WORKER', '0').removeprefix('gw'))
+os.environ['ROS_DOMAIN_ID'] = str(int(os.environ.get('ROS_DOMAIN_ID', '77')) + _WORKER)
 os.environ['QT_QPA_PLATFORM'] = 'offscreen'
 # Read once, and a vendor's library may import MuJoCo before the simulator does.
 os.environ.setdefault('MUJOCO_GL', 'egl')

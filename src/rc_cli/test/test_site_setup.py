@@ -166,7 +166,7 @@ def test_usb_cameras_must_be_confirmed_and_again_after_any_change(usb_site, plug
     )
     assert site('check', usb_site, typed='y\nn\n').exit_code == 1
     with monkeypatch.context() as running:
-        running.setattr(checks, '_is_running', lambda _: True)
+        running.setattr(checks, 'is_running', lambda _: True)
         assert site('check', usb_site, '--confirm-cameras').exit_code == 1
     asked = site('check', usb_site, typed='y\ny\n')
     assert 'wrist.jpg. Is it from the wrist camera?' in asked.output
@@ -189,7 +189,7 @@ def test_the_wrist_must_be_confirmed_and_again_for_a_new_calibration(usb_site, a
     assert "90 degrees from the top toward the robot's own right" in first
     assert f'colosseum site check {usb_site}' in blocker()
     for name, stand_in in (
-        ('_is_running', lambda _: True),
+        ('is_running', lambda _: True),
         ('_probe', lambda *_: HEALTHY.model_copy(update={'problem': 'no power'})),
     ):
         with monkeypatch.context() as unseen:

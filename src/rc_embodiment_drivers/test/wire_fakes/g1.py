@@ -21,7 +21,7 @@ from unitree_sdk2py.utils.crc import CRC
 from wire_fakes.device import Device
 
 # The SDK joins one domain for the life of a process.
-DOMAIN = 102 + os.getpid() % 20
+DOMAIN = 102 + int(os.environ.get('ROS_DOMAIN_ID', '0')) % 20
 SET_VELOCITY, MODE_MACHINE = 7105, 5
 # Once: each CRC() sets the shared one up again, under any thread that is using it.
 CHECKSUM = CRC()
