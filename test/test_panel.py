@@ -63,6 +63,7 @@ class Window:
 
         def check():
             shown = ('safety', 'safety_detail', 'step_title', 'notice', 'refusal', 'obstacle')
+            shown += ('start_pose_refusal',)
             assert condition(), [self.text(name) for name in shown]
 
         self._qtbot.waitUntil(check, timeout=60_000)
@@ -150,6 +151,8 @@ def test_a_minute_long_task_from_a_folded_pose_with_one_camera_called_top(qtbot,
         window.write_task('unfold')
         window.until(lambda: window.find('camera_top').picture)
         window.write('timeout', '60')
+        # The monitor gives no pose until it has heard from every part of the site.
+        window.until(lambda: (safety := operator.console.safety.get()) and not safety.blockers)
         window.click('pose_from_arm')
         window.sees('start_pose', 'home: {shoulder_pan: 0.0, shoulder_lift: -0.')
         window.write('start_pose', 'shoulder_lift: 1.2, elbow_flex: 0')

@@ -79,7 +79,8 @@ def test_what_a_policy_sees_and_what_comes_back(lab, caplog):
     vectors = [v.tolist() for v in (robot.lower, robot.upper, robot.home)]
     assert vectors == [[-1, 0], [1, 1], [0.25, 0.5]]
     assert robot.kinds == ('arm', 'gripper')
-    assert not caplog.text
+    # The news that it is being served may come at any moment.
+    assert not [record for record in caplog.records if not record.msg.startswith('Serving')]
 
 
 def test_a_crash_fails_one_episode_and_is_logged_only_once_the_pair_is_closed(lab, caplog):
