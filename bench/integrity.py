@@ -242,6 +242,38 @@ def _incidents(results: Results, theirs: Bools, rng: Rng) -> Iterator[Incidents]
         yield Incidents(pair.site or '', '', 'droid', dropped or any(losing), False, sides)
 
 
+def strikes(settings: Settings) -> None:
+    """How often a site with so many scenes of eight is flagged for what it strikes, in percent."""
+    found = defaultdict(list)
+    sizes = 30, 100, 300
+    for size in sizes:
+        for rng in settings.rngs(f'strikes {size}', 200):
+            arena = SimulatedArena(np.sort(abilities(rng)), size, rng, flaws=HONEST, sides=8)
+            progress = arena.run(np.tile(np.arange(8), (size, 1))).progress
+            bad, by_lot = rng.random(size) < 0.2, rng.permuted(progress, axis=1)
+            spoilt = np.where(bad[:, None], by_lot, progress)
+            picked = (progress[:, 4] < progress.mean(axis=1)) & (rng.random(size) < 0.5)
+            for name, scores, struck in (
+                ('half of those in which one policy trails', progress, picked),
+                ('a fifth, at random', progress, bad),
+                ('a fifth, whose scores are random', spoilt, bad),
+            ):
+                trials = [_scored_scene(*scene) for scene in zip(scores, struck, strict=True)]
+                flags = audit_incidents(trials).flags
+                found[name, size].append(_raised(flags, 'selective-strikes'))
+    names = dict.fromkeys(name for name, _ in found)
+    rows = [[name, *(with_error(found[name, size]) for size in sizes)] for name in names]
+    show(['the site strikes', *(f'{size} scenes' for size in sizes)], rows)
+
+
+def _scored_scene(progress: Floats, struck: bool) -> Incidents:
+    sides = tuple(
+        SideIncidents(f'policy_{number}', False, False, True, False, progress=score)
+        for number, score in enumerate(progress.tolist())
+    )
+    return Incidents('cheat', '', 'droid', bool(struck), False, sides)
+
+
 def reliance(settings: Settings) -> None:
     """Which ranks depend on one organisation: the board's word, against a refit without each."""
     rows = []
@@ -332,7 +364,8 @@ def _summary(runs: list[list[float]]) -> list[str]:
 
 
 SECTIONS = {
-    run.__name__: run for run in (carry, scenes, subtle, real, honest, audit, reliance, speed)
+    run.__name__: run
+    for run in (carry, scenes, subtle, real, honest, audit, strikes, reliance, speed)
 }
 
 

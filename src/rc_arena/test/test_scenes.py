@@ -7,6 +7,7 @@ from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.restore import put_back
 from rc_arena.ledger.slips import read_slips
 from rc_arena.ledger.store import snapshot
+from rc_arena.results.audit import audit_ledger
 from rc_arena.results.status import read_status
 from rc_arena.results.tracks import read_results, results_to_compare
 from rc_core.proto.v1 import site_pb2
@@ -140,6 +141,21 @@ def test_an_unsafe_that_is_taken_back_needs_a_new_score_and_can_be_given_again(l
     assert (results.progress.tolist(), results.rerun.tolist()) == ([[1, 0.5, 0]], [[0, 1, 0]])
     endings = [row['ending'] for row in lab.rows('select * from counted_attempts order by seq')]
     assert endings == ['done', 'outside_stop', 'unsafe_motion', 'finished']
+
+
+@pytest.mark.parametrize('selective', [True, False])
+def test_strikes_that_follow_one_policys_scores_are_flagged(lab, site, selective):
+    for number in range(40):
+        trial = site.claim(scripted=True, most_sides=4)
+        drawn = site.policies()
+        loser = 'one' if number % 2 else 'two'
+        finish(site, **{'ABCD'[n]: float(not p.startswith(loser)) for n, p in enumerate(drawn)})
+        site.close_pair('complete', 'tie')
+        if (loser == 'one') if selective else (number % 4 < 2):
+            strike(site, trial)
+    with snapshot(lab.ledger) as ledger:
+        flags = [flag for flag in audit_ledger(ledger).flags if flag.kind == 'selective-strikes']
+    assert any(flag.policy.startswith('one') for flag in flags) if selective else not flags
 
 
 @pytest.mark.parametrize('submitted', [False, True])

@@ -13,6 +13,7 @@ from rc_arena.ledger.slips import CorrectedSlip, read_slips
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import PolicyKey
 from rc_arena.results.incidents import Incidents, find_incidents
+from rc_arena.results.selective_strikes import selective_strikes
 from rc_arena.results.tracks import results_in
 from rc_ranking import Flag, audit_scores
 from rc_ranking.arrays import Floats
@@ -88,6 +89,7 @@ def audit_incidents(trials: Sequence[Incidents]) -> Audit:
     flags = (
         *_selective('selective-drops', trials),
         *_selective('selective-reruns', trials),
+        *selective_strikes(trials),
         *_absent(policies),
         *_unrelayed(sites),
     )

@@ -24,6 +24,7 @@ class SideIncidents(NamedTuple):
     finished: bool
     unrelayed: bool  # finished by the site's word, which the relay's record does not bear out
     cut_off: bool = False  # its scene was lost before it had finished
+    progress: float | None = None
 
 
 class Incidents(NamedTuple):
@@ -52,7 +53,8 @@ def find_incidents(ended: Sequence[EndedTrial], rollouts: Rollouts) -> Iterator[
             relayed = rollouts.relayed[key]
             # After a crash or a restore, the relay's records may be missing.
             found = _side(policy or '', rollouts.reported[key], relayed, all_kept=not trial.excused)
-            found = found._replace(cut_off=trial.complete and side.progress is None)
+            cut_off = trial.complete and side.progress is None
+            found = found._replace(cut_off=cut_off, progress=side.progress)
             # A failure can take down the process that serves the rival too.
             sides.append(found._replace(absent=False) if rival_failed else found)
             rival_failed |= any(rollout.ending == Ending.POLICY_FAULT for rollout in relayed)

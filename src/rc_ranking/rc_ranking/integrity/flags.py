@@ -20,6 +20,7 @@ FlagKind = Literal[
     'random-preferences',
     'selective-drops',
     'selective-reruns',
+    'selective-strikes',
     'absent-policy',
     'unrelayed',
 ]
