@@ -141,8 +141,19 @@ def test_the_export_is_whole_and_refers_to_nothing_outside(export):
 
 def test_an_export_overwrites_only_an_earlier_one(arena, tmp_path):
     (tmp_path / 'index.html').write_text('mine')
-    assert 'not an earlier' in colosseum('arena', 'publish', tmp_path, arena.folder, fails=True)
+    assert 'has index.html' in colosseum('arena', 'publish', tmp_path, arena.folder, fails=True)
     assert (tmp_path / 'index.html').read_text() == 'mine'
+
+
+def test_publishing_again_removes_its_own_files_and_keeps_the_users(arena, export, tmp_path):
+    folder = shutil.copytree(export, tmp_path / 'pages')
+    mine = [folder / name / 'mine.txt' for name in ('.', 'static', 'downloads', 'videos')]
+    for file in mine:
+        file.write_text('mine')
+    assert list(folder.rglob('*.mp4'))
+    colosseum('arena', 'publish', folder, arena.folder, '--no-videos')
+    assert not list(folder.rglob('*.mp4'))
+    assert [file.read_text() for file in mine] == ['mine'] * len(mine)
 
 
 def test_evaluations_are_filtered_and_paged(pages):

@@ -1,6 +1,5 @@
 """Writes the pages as a static site, by following every link from the first."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -8,33 +7,20 @@ from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
+from rc_arena.web.export_folder import replacing_export
 from rc_arena.web.schedule import Edition, due_edition
 from rc_core.errors import UserError
 
-_MARK = '.colosseum-pages'
-_OWN = (
-    *('index.html', 'about.html', 'api', 'boards', 'downloads', 'evaluation', 'evaluations'),
-    *('integrity', 'policies', 'static', 'videos'),
-)
-
 
 def export_pages(settings: ArenaSettings, folder: Path, *, videos: bool = True) -> Edition:
-    """An earlier export is replaced once the new one is whole. Other files beside it stay."""
+    """An earlier export is replaced once the new one is whole. The user's own files stay."""
     edition = due_edition(settings)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        taken = [name for name in _OWN if (folder / name).exists()]
-        if taken and not (folder / _MARK).exists():
-            raise UserError(f'{folder} has {taken[0]}, and is not an earlier export: name another')
-        with tempfile.TemporaryDirectory(prefix='.draft-', dir=folder) as name:
-            draft = Path(name)
-            build_snapshot(settings, edition.cutoff, draft / 'snapshot')
-            _crawl(settings, draft / 'snapshot', draft / 'site', videos)
-            (folder / _MARK).write_text(f'An export replaces these: {" ".join(_OWN)}\n')
-            for name in taken:
-                shutil.move(folder / name, draft / name)
-            for path in list((draft / 'site').iterdir()):
-                path.rename(folder / path.name)
+        # The snapshot is no page, so it stays out of a folder that a web host may serve.
+        with tempfile.TemporaryDirectory() as scratch, replacing_export(folder) as draft:
+            snapshot = Path(scratch, 'snapshot')
+            build_snapshot(settings, edition.cutoff, snapshot)
+            _crawl(settings, snapshot, draft, videos)
     except OSError as error:
         raise UserError(f'cannot write the pages to {folder}: {error}') from None
     return edition
