@@ -28,7 +28,7 @@ from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from rc_runtime.external_stop import ExternalStop
 from rc_runtime.parameters import declare, declare_embodiment, declare_workspace
-from rc_runtime.process import run_node, use_real_time_priority
+from rc_runtime.process import run_node, use_real_time_priority, use_simulation_priority
 from rc_runtime.scheduling import every
 
 BRAKING_TIME = 2.0
@@ -69,6 +69,8 @@ class DriverNode:
         )
         if isinstance(self._backend, Simulation):
             wire_simulation(node, self._backend, embodiment)
+            # After the cameras' threads have started, so that rendering does not inherit it.
+            use_simulation_priority()
         else:
             use_real_time_priority(node)
         every(node, 0.2, self._check_commanders)

@@ -24,6 +24,7 @@ from rc_runtime.threads import thread_failures
 
 # Below the 50 of ros2_control's own loop.
 PRIORITY = 20
+_SIMULATION_NICENESS = -15
 # A node that hangs on its way out is killed after 30 s. By then it has said where it hung.
 _SLOW_EXIT = 25
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -86,6 +87,16 @@ def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
         node.get_logger().info(
             'No real-time priority (see ulimit -r): a busy computer may cause needless stops.'
         )
+
+
+def use_simulation_priority() -> None:
+    """Give the calling thread most of a busy core, if the system allows it.
+
+    It is not real-time priority, because physics that fell behind would keep the core for good.
+    """
+    gc.freeze()
+    with suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, _SIMULATION_NICENESS)
 
 
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
