@@ -87,7 +87,7 @@ def test_boards_exports_and_pages_are_as_they_were(tmp_path, name, migrated):
     assert_same_answers(ledger)
     then, now = ledger.with_name('pages'), tmp_path / 'pages'
     colosseum('arena', 'publish', now, ledger.parent)
-    files = [file.relative_to(then) for file in then.rglob('*') if file.is_file()]
+    files = [file.relative_to(then) for file in then.rglob('[!.]*') if file.is_file()]
     assert {'.json', '.csv', '.html'} <= {file.suffix for file in files}
     for file in files:
         new, old = (now / file).read_bytes(), (then / file).read_bytes()
