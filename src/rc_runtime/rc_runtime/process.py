@@ -94,7 +94,7 @@ def use_simulation_priority() -> None:
 
     It is not real-time priority, because physics that fell behind would keep the core for good.
     """
-    gc.freeze()
+    gc.freeze()  # or a full collection would hold up the readings
     with suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, _SIMULATION_NICENESS)
 

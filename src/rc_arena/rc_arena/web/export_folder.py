@@ -23,20 +23,20 @@ def replacing_export(folder: Path) -> Iterator[Path]:
         # A killed export's draft may hold what has since been taken down.
         if draft.exists():
             shutil.rmtree(draft)
-        (draft / 'site').mkdir(parents=True)
+        draft.mkdir()
         try:
-            yield draft / 'site'
+            yield draft
             _move_in(draft, folder)
         finally:
             shutil.rmtree(draft)
 
 
 def _move_in(draft: Path, folder: Path) -> None:
-    old, new = _listed(folder), _files(draft / 'site')
+    old, new = _listed(folder), _files(draft)
     if taken := sorted(name for name in new - old if (folder / name).exists()):
         raise UserError(
             f"{folder} has {taken[0]}, which is not on an earlier export's list of files: "
-            'empty the folder, or name another'
+            'name another folder, or move everything out of this one'
         )
     # Listed first, so that the next export knows every file if this one is killed.
     _write_list(old | new, draft, folder)
@@ -47,7 +47,7 @@ def _move_in(draft: Path, folder: Path) -> None:
                 (folder / parent).rmdir()
     for name in new:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / 'site' / name).replace(folder / name)
+        (draft / name).replace(folder / name)
     _write_list(new, draft, folder)
 
 
