@@ -16,6 +16,7 @@ from rc_arena.ledger.rollouts import (
     read_dropped_after_a_start,
     read_rerun_sides,
     read_seconds,
+    read_standing,
     read_unsafe_card_sides,
 )
 from rc_arena.ledger.store import Ledger, snapshot
@@ -52,17 +53,24 @@ def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
-    """Write what `read_results` gives, with ids and category models.
+    """Write what `read_results` gives, with ids, feedback and category models.
 
     Pairs make an open-track file. If any trial is no pair, they make a rollout file.
     """
     with snapshot(path, at) as ledger:
         counted, labels = counted_scenes(ledger), read_labels(ledger)
+        standing, ended = read_standing(ledger), read_ended(ledger)
     scenes = dict(zip(counted, Results.from_scenes(counted.values()).scenes(), strict=True))
-    models = {
-        trial: scene.category and labels[trial]['labelled_by'] for trial, scene in scenes.items()
+    extra: dict[str, dict[str, object]] = {
+        column: {} for column in ('category_model', 'id', 'rollout_ids', 'feedback')
     }
-    write_trials(scenes, stream, {'category_model': models, 'id': {id_: id_ for id_ in scenes}})
+    for trial in (trial for trial in ended if trial.id in scenes):
+        runs = [standing[trial.id, side.side] for side in trial.sides if side.progress is not None]
+        model = scenes[trial.id].category and labels[trial.id]['labelled_by']
+        cells = model, trial.id, ' '.join(run.id for run in runs), trial.feedback
+        for column, cell in zip(extra.values(), cells, strict=True):
+            column[trial.id] = cell
+    write_trials(scenes, stream, extra)
 
 
 def counted_scenes(ledger: Ledger) -> dict[str, Scene]:
