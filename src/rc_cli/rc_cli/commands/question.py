@@ -8,7 +8,7 @@ import click
 
 from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import FILE, FILE_OR_FOLDER, LEDGER_DEFAULT, find_ledger, ledger_argument
-from rc_cli.output.answers import answer_document, describe_question, show_answer
+from rc_cli.output.answers import answer_document, show_answer
 from rc_cli.output.loading import user_errors
 from rc_cli.output.options import results_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes
@@ -21,6 +21,7 @@ from rc_cli.question_options import (
 from rc_core.task_files import read_tasks
 from rc_ranking import Kind, Question
 from rc_ranking.comparison.measures import Measure
+from rc_ranking.comparison.wording import describe_question
 
 if TYPE_CHECKING:
     from rc_arena.ledger.questions import Asked
