@@ -11,9 +11,9 @@ from tabulate import tabulate
 
 from harness import wait_for
 from rc_core.errors import UserError
+from rc_core.playback.recording import Recording
 from rc_msgs.msg import RecorderState, SideScore, Task
 from rc_runtime import qos, topics
-from rc_runtime.recordings import Recording
 
 
 class RecorderProbe:
@@ -39,7 +39,7 @@ class RecorderProbe:
             raise click.ClickException(self.state.notice)
         rates = []
         for path in Path(self.state.folder).glob('[!.]*'):
-            with suppress(UserError), closing(Recording(path)) as recording:
+            with suppress(UserError), closing(Recording(path, unblurred=True)) as recording:
                 counts = recording.reader.get_summary().statistics.channel_message_counts
                 for number, channel in recording.reader.get_summary().channels.items():
                     if channel.topic.endswith('/compressed'):

@@ -20,11 +20,12 @@ from std_msgs.msg import Header
 from tabulate import tabulate
 
 from rc_core import clock
+from rc_core.playback.recording import Recording
+from rc_core.recordings import BLURRED, NANOSECONDS, UNBLURRED, VERSION, VIDEO
 from rc_recorder import face_model, faces
 from rc_recorder.blur_worker import advance
 from rc_recorder.capture import FRAME_RATE, Capture, jpeg
-from rc_runtime.recording_files import BLURRED, KEPT_BACK, UNBLURRED, VIDEO
-from rc_runtime.recordings import NANOSECONDS, VERSION, Recording
+from rc_runtime.recording_files import KEPT_BACK
 
 DAY_HOURS = 8
 # Every rollout spends all 800 steps at DROID's 15 Hz, and a minute goes to scoring and resetting.

@@ -13,10 +13,11 @@ from rosbags.highlevel import AnyReader
 from harness import wait_for
 from harness.lab import COLOSSEUM, POLICIES
 from rc_core.files import sha256
+from rc_core.playback.recording import Recording
 from rc_msgs.msg import RecorderState, Task
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
-from rc_runtime.recordings import Recording, recording_path
+from rc_runtime.recording_files import recording_path
 
 
 @pytest.fixture

@@ -13,13 +13,14 @@ from sensor_msgs.msg import CompressedImage
 
 from rc_core.errors import UserError
 from rc_core.files import put_in_place, sync
+from rc_core.playback.recording import Recording
+from rc_core.recordings import BLURRED, UNBLURRED, VIDEO, camera_topic
 from rc_recorder.bag import Bag, surviving_messages, surviving_metadata
 from rc_recorder.capture import picture_message
 from rc_recorder.faces import Detector, cover, to_cover
 from rc_recorder.video import write_video
 from rc_runtime import recording_files as files
 from rc_runtime.recording_files import Stage, stage
-from rc_runtime.recordings import Recording, camera_topic
 
 cv2.setNumThreads(0)
 
@@ -51,18 +52,18 @@ def _drafts(path: Path) -> Iterator[Path]:
 
 def _mend(path: Path) -> None:
     parts = sorted(path.glob(files.PARTS))
-    if not (path / files.UNBLURRED).exists():
+    if not (path / UNBLURRED).exists():
         metadata = next(filter(None, map(surviving_metadata, parts)), {})
         with _drafts(path) as drafts:
             count = 0
-            with closing(Bag(drafts / files.UNBLURRED, metadata | {'complete': 'false'})) as bag:
+            with closing(Bag(drafts / UNBLURRED, metadata | {'complete': 'false'})) as bag:
                 for part in parts:
                     for schema, channel, message in surviving_messages(part):
                         assert schema is not None
                         bag.write(schema, channel.topic, message.log_time, message.data)
                         count += 1
             if count:
-                put_in_place(drafts / files.UNBLURRED, path / files.UNBLURRED)
+                put_in_place(drafts / UNBLURRED, path / UNBLURRED)
     for part in parts:
         part.unlink()
     if stage(path) is Stage.EMPTY:
@@ -72,18 +73,18 @@ def _mend(path: Path) -> None:
 def _blur(path: Path) -> None:
     with _drafts(path) as drafts:
         if (path / files.RENDERED).exists():
-            shutil.copyfile(path / files.UNBLURRED, drafts / files.BLURRED)
+            shutil.copyfile(path / UNBLURRED, drafts / BLURRED)
         else:
-            with closing(Recording(path)) as unblurred:
-                _cover_faces(unblurred, drafts / files.BLURRED)
+            with Recording(path, unblurred=True) as unblurred:
+                _cover_faces(unblurred, drafts / BLURRED)
         # From the blurred copy, so that the two cannot differ in what they show.
-        with closing(Recording(drafts)) as blurred:
+        with Recording(drafts) as blurred:
             if blurred.cameras:
-                write_video(blurred, drafts / files.VIDEO)
-                put_in_place(drafts / files.VIDEO, path / files.VIDEO)
-        shutil.copystat(path / files.UNBLURRED, drafts / files.BLURRED)  # dated as recorded
-        put_in_place(drafts / files.BLURRED, path / files.BLURRED)
-    (path / files.UNBLURRED).unlink()
+                write_video(blurred, drafts / VIDEO)
+                put_in_place(drafts / VIDEO, path / VIDEO)
+        shutil.copystat(path / UNBLURRED, drafts / BLURRED)  # dated as recorded
+        put_in_place(drafts / BLURRED, path / BLURRED)
+    (path / UNBLURRED).unlink()
     sync(path)
 
 

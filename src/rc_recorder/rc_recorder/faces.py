@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rc_core.backend import Frame
+from rc_core.recordings import NANOSECONDS
 from rc_recorder.face_model import model_file
-from rc_runtime.recordings import NANOSECONDS
 
 # Well under OpenCV's 0.9: a covered cup costs less than a missed face.
 MIN_SCORE = 0.6

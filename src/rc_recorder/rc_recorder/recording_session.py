@@ -14,14 +14,14 @@ from sensor_msgs.msg import Image
 
 from rc_core.backend import Frame
 from rc_core.files import put_in_place
+from rc_core.recordings import UNBLURRED, VERSION
 from rc_msgs.msg import TrialState
 from rc_recorder import disk
 from rc_recorder.capture import FRAME_RATE, Capture, reduced
 from rc_recorder.pending import PendingRecordings
 from rc_runtime import topics
 from rc_runtime.images import to_rgb
-from rc_runtime.recording_files import PARTS, UNBLURRED, Stage, recording_path, stage
-from rc_runtime.recordings import VERSION
+from rc_runtime.recording_files import PARTS, Stage, recording_path, stage
 from rc_runtime.threads import unawaited
 
 # Seconds kept from before Start, and from after the end, while the arm brakes.

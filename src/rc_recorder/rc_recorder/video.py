@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from rc_core.backend import Frame
+from rc_core.playback.recording import Recording
+from rc_core.recordings import NANOSECONDS
 from rc_recorder.capture import FRAME_RATE
-from rc_runtime.recordings import NANOSECONDS, Recording
 
 MAX_HEIGHT = 360
 

@@ -14,11 +14,12 @@ from skimage import data
 
 from harness import wait_for
 from rc_core.errors import UserError
+from rc_core.playback.recording import Recording
+from rc_core.recordings import BLURRED, UNBLURRED, VIDEO
 from rc_recorder import face_model, faces
 from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.blur_worker import advance
-from rc_runtime.recording_files import BLURRED, KEPT_BACK, RENDERED, UNBLURRED, VIDEO, Stage, stage
-from rc_runtime.recordings import Recording
+from rc_runtime.recording_files import KEPT_BACK, RENDERED, Stage, stage
 
 HEAD = data.astronaut()[30:210, 135:315]  # the face is its middle half
 
@@ -79,7 +80,7 @@ def test_a_moving_face_stays_covered_where_the_detector_loses_it(set_, scenery):
 
 def test_a_picture_without_a_face_is_left_as_it_was(set_, scenery):
     path = set_.record([scenery] * 4)
-    with closing(Recording(path)) as before:
+    with closing(Recording(path, unblurred=True)) as before:
         advance(path)
         with closing(Recording(path)) as after:
             assert after.metadata['faces'] == 'blurred'

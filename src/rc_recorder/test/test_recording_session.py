@@ -9,11 +9,12 @@ import pytest
 from skimage import data
 
 from rc_core.errors import UserError
+from rc_core.playback.recording import Recording
+from rc_core.recordings import UNBLURRED
 from rc_recorder import disk
 from rc_recorder.blur_worker import advance
 from rc_recorder.scene import difference
-from rc_runtime.recording_files import UNBLURRED, Stage, stage
-from rc_runtime.recordings import Recording
+from rc_runtime.recording_files import Stage, stage
 
 pytestmark = pytest.mark.quick
 
@@ -23,20 +24,20 @@ def shade(value, height=24, width=32):
 
 
 def shades(path):
-    with closing(Recording(path)) as recording:
+    with closing(Recording(path, unblurred=True)) as recording:
         return [int(frame[0, 0, 0]) for _, frame in recording.frames('front')]
 
 
 def test_a_recording_gives_the_picture_of_any_moment_once_it_is_finished(set_):
     path = set_.start()
     with pytest.raises(UserError, match='does not exist'):
-        Recording(path)
+        Recording(path, unblurred=True)
     for step in range(30):
         set_.tick(shade(8 * step, 720, 1280) if step == 29 else shade(8 * step))
     with pytest.raises(UserError, match='not finished'):
-        Recording(path)
+        Recording(path, unblurred=True)
     set_.finish()
-    with closing(Recording(path)) as recording:
+    with closing(Recording(path, unblurred=True)) as recording:
         assert recording.cameras == ('front',)
         assert recording.seconds == pytest.approx(3.95, abs=0.1)
         seen = [recording.frame('front', at)[0, 0, 0] for at in (2.05, -1, 0.55, 99)]
@@ -44,7 +45,7 @@ def test_a_recording_gives_the_picture_of_any_moment_once_it_is_finished(set_):
         assert recording.frame('front', 99).shape == (360, 640, 3)
     (path / UNBLURRED).write_bytes((path / UNBLURRED).read_bytes()[:-50])
     with pytest.raises(UserError, match='damaged'):
-        Recording(path)
+        Recording(path, unblurred=True)
 
 
 def test_a_waiting_arm_is_filmed_once_a_second_until_it_moves_again(set_):

@@ -1,0 +1,1 @@
+"""Reads recordings without ROS, by the message definitions that each file holds."""

@@ -1,0 +1,140 @@
+"""Opens a rollout's recording, and reads its messages and pictures."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import simplejpeg
+from mcap.reader import SeekingReader
+from mcap_ros2.decoder import DecoderFactory
+
+from rc_core.backend import Frame
+from rc_core.errors import UserError
+from rc_core.recordings import (
+    BLURRED,
+    NANOSECONDS,
+    UNBLURRED,
+    VERSION,
+    camera_topic,
+    recorded_topic,
+)
+
+
+class Recording:
+    """Reads the recording in a folder, on one thread. A damaged one raises a UserError.
+
+    Times are in nanoseconds, and say when the recorder received each message.
+    """
+
+    def __init__(self, folder: Path, *, unblurred: bool = False) -> None:
+        """With `unblurred`, it reads the original if the blurring has not yet replaced it."""
+        self._folder = folder
+        self._file = _open(folder, unblurred)
+        try:
+            with self.checked():
+                self._read_summary()
+        except UserError:
+            self.close()
+            raise
+
+    def __enter__(self) -> 'Recording':
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._file.close()
+
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """Blame the file for whatever goes wrong with what was read from it."""
+        try:
+            yield
+        except UserError:
+            raise
+        except Exception as error:  # noqa: BLE001 - a damaged file fails in many ways
+            raise UserError(f'the recording in {self._folder} is damaged: {error!r}') from None
+
+    def has(self, topic: str) -> bool:
+        return recorded_topic(topic) in self._heard
+
+    def messages(self, *topics: str) -> Iterator[tuple[str, int, Any]]:
+        """Yield each message of these topics in order, with its topic and its time."""
+        return self._decoded({recorded_topic(topic): topic for topic in topics})
+
+    def jpegs(self, cameras: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
+        """Yield each picture of these cameras in order, with its camera and its time."""
+        for camera, time, picture in self._decoded({camera_topic(name): name for name in cameras}):
+            yield camera, time, picture.data
+
+    def jpegs_at(self, times: Iterable[int], cameras: Sequence[str]) -> Iterator[dict[str, bytes]]:
+        """Yield what each camera last showed at each of these rising times, or its first picture.
+
+        A picture that stands for several times is the same object in each.
+        """
+        shown = {camera: self._jpeg(camera, self.start) for camera in cameras}
+        pictures = self.jpegs(cameras)
+        coming = next(pictures, None)
+        for time in times:
+            while coming and coming[1] <= time:
+                shown[coming[0]] = coming[2]
+                coming = next(pictures, None)
+            yield dict(shown)
+
+    def frame(self, camera: str, seconds: float) -> Frame:
+        """Return what the camera last showed that long after the start, or its first picture."""
+        time = self.start + round(max(seconds, 0) * NANOSECONDS)
+        return self.decode(self._jpeg(camera, time))
+
+    def frames(self, camera: str) -> Iterator[tuple[int, Frame]]:
+        """Yield each of a camera's pictures in order, with its time."""
+        for _, time, jpeg in self.jpegs([camera]):
+            yield time, self.decode(jpeg)
+
+    def decode(self, jpeg: bytes) -> Frame:
+        """Return one of its pictures as RGB."""
+        with self.checked():
+            frame: Frame = simplejpeg.decode_jpeg(jpeg)
+        return frame
+
+    def _read_summary(self) -> None:
+        decoders = [DecoderFactory()]
+        self.reader = SeekingReader(self._file, validate_crcs=True, decoder_factories=decoders)
+        summary = self.reader.get_summary()
+        self.metadata = next(self.reader.iter_metadata()).metadata
+        if self.metadata.get('version') != VERSION or not summary or not summary.statistics:
+            raise UserError(f'the recording in {self._folder} is not of version {VERSION}')
+        counts = summary.statistics.channel_message_counts
+        self._heard = {each.topic for each in summary.channels.values() if counts.get(each.id)}
+        names = self.metadata['cameras'].split()
+        self.cameras = tuple(name for name in names if camera_topic(name) in self._heard)
+        self.start = summary.statistics.message_start_time
+        self.seconds = (summary.statistics.message_end_time - self.start) / NANOSECONDS
+
+    def _decoded(self, names: dict[str, str], **bounds: Any) -> Iterator[tuple[str, int, Any]]:
+        with self.checked():
+            for _, channel, record, message in self.reader.iter_decoded_messages(names, **bounds):
+                yield names[channel.topic], record.log_time, message
+
+    def _jpeg(self, camera: str, time: int) -> bytes:
+        topic = {camera_topic(camera): camera}
+        earlier = self._decoded(topic, ending_at=time, reverse=True)
+        found = next(earlier, None) or next(self._decoded(topic), None)
+        if found is None:
+            raise UserError(f'the recording has no picture from the {camera} camera')
+        return bytes(found[2].data)
+
+
+def _open(folder: Path, unblurred: bool) -> BinaryIO:
+    try:
+        if unblurred:
+            with suppress(FileNotFoundError):
+                return (folder / UNBLURRED).open('rb')
+        return (folder / BLURRED).open('rb')
+    except FileNotFoundError:
+        state = 'is not finished yet' if folder.exists() else 'does not exist'
+        raise UserError(f'the recording {state}') from None
+    except OSError as error:
+        raise UserError(f'cannot read the recording in {folder}: {error.strerror}') from None

@@ -1,0 +1,102 @@
+"""Reads the control steps that ran in a recorded rollout."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rc_core.embodiment import Vector
+from rc_core.playback.inferred_steps import inferred_steps
+from rc_core.playback.recording import Recording
+from rc_core.playback.step import Step, StepList
+from rc_core.recordings import NANOSECONDS
+
+_TOPIC = 'control_steps'
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Holds a row for each step that ran. A tick on which the arm waited or braked is no step.
+
+    Positions are in SI, with a column for each joint.
+    """
+
+    joint_names: tuple[str, ...]
+    control_rate: float  # steps a second; it may be 0 if no step ran
+    numbers: NDArray[np.int64]  # counted from 0
+    times: NDArray[np.int64]  # for `Recording.jpegs_at`
+    seconds: Vector  # the same, from the start of the recording and of its video
+    waited: Vector  # seconds for which the arm waited for its policy just before the step
+    measured: Vector  # when the step began
+    asked: Vector  # the policy's row, as positions
+    sent: Vector  # by the safety monitor to the driver
+    relative: NDArray[np.bool_]  # the row gave the arm's joints as steps from `measured`
+    clamped: NDArray[np.bool_]  # a limit changed what was asked
+    clamps: tuple[tuple[str, ...], ...]  # which limits, unless the steps are inferred
+    inferred: bool  # worked out from other topics, as for a recording from release 0.1.0
+    complete: bool  # no step is missing, as some are after a crash of the recorder
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+def read_steps(recording: Recording) -> Steps:
+    """Read a rollout's steps, and none of its pictures."""
+    inferred = not recording.has(_TOPIC)
+    with recording.checked():
+        names, rate, steps = inferred_steps(recording) if inferred else _recorded_steps(recording)
+
+        def column(field: str, kind: type) -> NDArray[Any]:
+            return np.array([getattr(step, field) for step in steps], kind)
+
+        def positions(field: str) -> Vector:
+            values = column(field, float).reshape(len(steps), len(names))
+            if not np.isfinite(values).all():
+                raise ValueError(f'a position that was {field} is not finite')
+            return values
+
+        numbers, times = column('number', np.int64), column('time', np.int64)
+        whole = np.array_equal(numbers, np.arange(len(steps)))
+        return Steps(
+            joint_names=tuple(names),
+            control_rate=rate,
+            numbers=numbers,
+            times=times,
+            seconds=(times - recording.start) / NANOSECONDS,
+            waited=column('waited', float),
+            measured=positions('measured'),
+            asked=positions('asked'),
+            sent=positions('sent'),
+            relative=column('relative', bool),
+            clamped=column('clamped', bool),
+            clamps=tuple(step.clamps for step in steps),
+            inferred=inferred,
+            complete=whole and recording.metadata.get('complete') == 'true',
+        )
+
+
+def frame_rate(recording: Recording, steps: Steps) -> float:
+    """Return the pictures for each second of steps, of the camera that has the fewest.
+
+    It is at most the control rate. It reads every picture, but decodes none.
+    """
+    times: dict[str, list[int]] = {camera: [] for camera in recording.cameras}
+    for camera, time, _ in recording.jpegs(recording.cameras):
+        times[camera].append(time)
+    if not times or not len(steps):
+        return 0.0
+    shown = (np.unique(np.searchsorted(each, steps.times, 'right')) for each in times.values())
+    return steps.control_rate * min(map(len, shown)) / len(steps)
+
+
+def _recorded_steps(recording: Recording) -> StepList:
+    found = StepList()
+    steps = []
+    for _, time, step in recording.messages(_TOPIC):
+        if step.rollout_id == recording.metadata['rollout_id']:
+            found = StepList(step.joint_names, step.control_rate)
+            positions = step.measured, step.asked, step.sent
+            clamps = bool(step.clamps), tuple(step.clamps)
+            steps.append(Step(step.step, time, step.waited, *positions, step.relative, *clamps))
+    return found._replace(steps=steps)
