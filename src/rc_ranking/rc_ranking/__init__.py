@@ -12,6 +12,7 @@ from rc_ranking.comparison.verdict import Comparison, ask, compare
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import write_csv
 from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
+from rc_ranking.files.options import SheetOptions
 from rc_ranking.files.read import read_reference, read_results, read_rollouts, read_trials
 from rc_ranking.fine_tune.suites import FineTuneScores, score_fine_tune
 from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore
@@ -62,6 +63,7 @@ __all__ = [
     'Rollout',
     'Rollouts',
     'Scene',
+    'SheetOptions',
     'Side',
     'Study',
     'TaskDifficulty',
