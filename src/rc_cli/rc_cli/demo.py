@@ -2,7 +2,6 @@
 
 import math
 import os
-import socket
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -21,9 +20,12 @@ from rc_cli.deploy.processes import (
     OnExit,
     Process,
     arena_processes,
+    free_address,
+    has_display,
     panel_process,
     site_process,
     site_processes,
+    then_await_recordings,
 )
 from rc_cli.deploy.scripted_operator import operator_process
 from rc_cli.output import show_boards, show_finetune
@@ -40,11 +42,6 @@ SIMULATED_CARD = 'so101/cube_on_target'
 PAGES_FOLDER = Path('colosseum-demo-pages')
 
 
-def _free_address() -> str:
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        return f'127.0.0.1:{probe.getsockname()[1]}'
-
-
 class Demo(ABC):
     """Lists a demo's processes, and reports its results when they have ended."""
 
@@ -52,7 +49,7 @@ class Demo(ABC):
         if embodiment not in POLICIES:
             raise UserError(unknown('simulated embodiment', embodiment, POLICIES))
         self._policies = POLICIES[embodiment]
-        self._headless = headless or not (os.getenv('DISPLAY') or os.getenv('WAYLAND_DISPLAY'))
+        self._headless = headless or not has_display()
         self._pages = (data / 'pages' if data else PAGES_FOLDER).absolute()
         self._scratch = None
         if data is None:
@@ -65,7 +62,7 @@ class Demo(ABC):
             namespace=f'demo_{os.getpid()}',
             embodiment=embodiment,
             backend=SIM_BACKEND,
-            arena=_free_address(),
+            arena=free_address(),
             data=data.absolute() / 'site',
         )
         self._settings = ArenaSettings(
@@ -83,6 +80,7 @@ class Demo(ABC):
         site = self._site
         arena, pages = arena_processes(self._settings, f'{site.namespace}/arena')
         progress = replace(self._progress(arena), on_exit=OnExit.END_ALL)
+        progress = then_await_recordings(progress, site)
         policies = [
             Process(
                 'rc_sim',

@@ -5,6 +5,7 @@ A model's libraries seldom fit beside ROS: LeRobot needs NumPy 2, and Jazzy need
 
 import os
 import shutil
+import sys
 import time
 from dataclasses import asdict
 from functools import partial
@@ -41,9 +42,11 @@ class Environment:
     One of them may be loaded at a time.
     """
 
-    def __init__(self, environment: str) -> None:
-        self._python = find_python(environment)
-        self._child = ChildProcess('rc_policy_sdk.hosted', python=self._python)
+    def __init__(self, environment: str | None) -> None:
+        """With None, the child runs under this Python."""
+        python = None if environment is None else find_python(environment)
+        self._python = python or sys.executable
+        self._child = ChildProcess('rc_policy_sdk.hosted', python=python)
         self._has_answered = False
         self._end = ''  # why the child is gone. A new one would know none of its entries
 

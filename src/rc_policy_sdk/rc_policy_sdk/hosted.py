@@ -53,7 +53,7 @@ def add_entries(flags: dict[str, Any]) -> list[dict[str, Any]]:
     if flags.keys() != {field.name for field in fields(Source)}:
         raise UserError('that environment has another version of this SDK: install this one there')
     first = len(_entries)
-    _entries.extend(Source(**flags).entries())
+    _entries.extend(Source(**flags).entries(lazy=True))
     names = [field.name for field in fields(Entry) if field.name != 'load']
     return [
         {'number': number} | {name: getattr(entry, name) for name in names}

@@ -83,6 +83,12 @@ def serve_entries(
         slots[0].run()
 
 
+def log_to_terminal() -> None:
+    _log.addHandler(logging.StreamHandler())
+    _log.setLevel(logging.INFO)
+    _log.propagate = False
+
+
 def _run_replica(slot: Slot) -> None:
     with suppress(UserError):  # the first slot gets the same refusal, and raises it
         slot.run()

@@ -14,6 +14,7 @@ from rc_runtime.diagnostics import OK, Health, publish_diagnostics
 from rc_runtime.parameters import declare
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import every
+from rc_sim.task import check_judgeable
 
 Step = tuple[str, dict[str, object]]
 
@@ -62,11 +63,7 @@ def _next_task(trial: TrialState, scene: SceneState) -> Task:
     due = trial.question.due
     if not (_serves_question(trial) and due.instruction):
         return copy(scene.task)
-    if due.conditions and list(due.conditions) != list(scene.task.conditions):
-        raise UserError(
-            f"a script cannot judge the conditions of the question's task {due.instruction!r}: "
-            f"give it none, or the simulator's, which are: {'; '.join(scene.task.conditions)}"
-        )
+    check_judgeable(due.instruction, due.conditions)
     return copy(due)
 
 

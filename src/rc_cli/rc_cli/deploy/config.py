@@ -8,6 +8,7 @@ import psutil
 from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings, read_settings
+from rc_cli.lab_location import lab_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
 from rc_core.client.connection import invitation_of, names_a_file
 from rc_core.embodiment import (
@@ -313,8 +314,14 @@ def _check_invitation(config: SiteConfig) -> None:
 
 
 def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
-    """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
-    config = read_yaml(SiteConfig, path)
+    return checked_site_config(read_yaml(SiteConfig, path), path, check_arena=check_arena)
+
+
+def checked_site_config(config: SiteConfig, path: Path, *, check_arena: bool = True) -> SiteConfig:
+    """Checks all that can be checked without starting anything, so a bad limit stops the launch.
+
+    `path` is the file that it was written in, from whose folder its own paths count.
+    """
     for key in ('data', 'calibration', 'tasks', 'demonstrations'):
         if given := getattr(config, key):
             config = config.model_copy(update={key: _beside(path, given)})
@@ -346,4 +353,4 @@ def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
 
 
 def read_arena_config(path: Path | None) -> ArenaSettings:
-    return ArenaSettings() if path is None else read_settings(path)
+    return ArenaSettings() if path is None else lab_settings(path) or read_settings(path)

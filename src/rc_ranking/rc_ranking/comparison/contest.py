@@ -12,7 +12,7 @@ from rc_ranking.comparison.measures import Measure
 from rc_ranking.comparison.reruns import rerun_note
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
-from rc_ranking.labels import Labels, name_key
+from rc_ranking.labels import Labels, labels_named, name_key
 from rc_ranking.results import Results, Rollouts
 from rc_ranking.trials import KINDS, Kind, Pair, Scene
 
@@ -68,10 +68,8 @@ def contest(
 
 def policy_codes(policies: Labels, name: str) -> list[int]:
     """Return the policy of that name, or else every `name@revision`."""
-    if (code := policies.find(name)) is not None:
-        return [code]
-    bare = [name_key(known.rpartition('@')[0]) for known in policies.names]
-    return [code for code, key in enumerate(bare) if key and key == name_key(name)]
+    named = labels_named(name, policies.names)
+    return [code for code, label in enumerate(policies.names) if label in named]
 
 
 def _one_policy(policies: Labels, name: str) -> int:

@@ -1,0 +1,97 @@
+"""Checks a lab's policies, and lists the processes that serve them: one for each environment."""
+
+import json
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import asdict, dataclass
+
+from rc_arena.records import Entry
+from rc_cli.deploy.config import SiteConfig
+from rc_cli.deploy.processes import OnExit, Process
+from rc_cli.lab.lab_file import Lab, LabPolicy
+from rc_cli.lab_location import beside
+from rc_core.backend import SIM_BACKEND
+from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.yaml_files import names_a_yaml_file
+from rc_policy_sdk.environments import Environment, find_python
+from rc_policy_sdk.sources import Source
+
+_OFFERED = 'name', 'revision', 'embodiment', 'cameras', 'agent', 'scripted'
+
+
+@dataclass(frozen=True)
+class LabPolicies:
+    """Holds how a lab's policies are served, and what the arena will be offered."""
+
+    sources: dict[str, list[Source]]  # by their Python, which is blank for this one
+    entries: list[Entry]  # in the question's order
+
+    def processes(self, arena: str) -> list[Process]:
+        return [
+            Process(
+                'rc_policy_sdk',
+                'serve_sources',
+                '/',
+                {},
+                arguments=(arena, json.dumps([asdict(source) for source in sources])),
+                # Started again, it would name its policies just as one of them had failed.
+                on_exit=OnExit.ESSENTIAL,
+                stops_last=True,
+                python=python,
+                title='a policy server',
+            )
+            for python, sources in self.sources.items()
+        ]
+
+
+def check_policies(lab: Lab, site: SiteConfig) -> LabPolicies:
+    """Find each policy's revision in its own environment, and check that the site can run it."""
+    sources = defaultdict(list)
+    for name, policy in lab.policies.items():
+        sources[_python(lab, policy)].append(_source(lab, name, policy, site))
+    entries = {}
+    for python, served in sources.items():
+        with closing(Environment(python or None)) as environment:
+            for source in served:
+                (name,) = source.names
+                try:
+                    (offered,) = environment.entries(source)
+                    entries[name] = parse(Entry, {key: getattr(offered, key) for key in _OFFERED})
+                    _check_site_suits(entries[name], site)
+                except UserError as error:
+                    raise UserError(f'{lab.path}: policies.{name}: {error}') from None
+    return LabPolicies(dict(sources), [entries[name] for name in lab.policies])
+
+
+def _python(lab: Lab, policy: LabPolicy) -> str:
+    try:
+        return find_python(str(beside(lab.path, policy.environment))) if policy.environment else ''
+    except UserError as error:
+        raise UserError(f'{lab.path}: environment: {error}') from None
+
+
+def _source(lab: Lab, name: str, policy: LabPolicy, site: SiteConfig) -> Source:
+    profile = policy.profile
+    if profile and names_a_yaml_file(profile):
+        profile = str(beside(lab.path, profile))
+    return Source(
+        **policy.model_dump(exclude={'lerobot', 'python', 'profile', 'environment'}),
+        lerobot=(str(beside(lab.path, policy.lerobot)),) if policy.lerobot else (),
+        python=(policy.python,) if policy.python else (),
+        profile=profile,
+        embodiment=site.embodiment,
+        names=(name,),
+    )
+
+
+def _check_site_suits(entry: Entry, site: SiteConfig) -> None:
+    """Or the arena would never draw it, and the question would wait for ever."""
+    cameras = site.robot().cameras
+    if lacking := [camera for camera in entry.cameras if camera not in cameras]:
+        raise UserError(
+            f'it needs the camera {" and ".join(lacking)}, and the robot has '
+            f"{', '.join(cameras)}: give the robot's `cameras` the names that the policy uses"
+        )
+    if entry.scripted and site.backend != SIM_BACKEND:
+        raise UserError('a scripted policy runs only in the simulator: add --sim')

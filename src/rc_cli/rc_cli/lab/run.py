@@ -1,0 +1,184 @@
+"""Runs a lab file's processes, and then gives the answer and writes the report."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+
+import click
+from filelock import FileLock, Timeout
+
+from rc_arena.ledger.questions import Asked, read_closed
+from rc_arena.ledger.shifts import end_shifts
+from rc_arena.ledger.store import snapshot, writing
+from rc_arena.results.questions import study_of
+from rc_cli.deploy import supervise
+from rc_cli.deploy.camera_confirmation import confirmed_bindings
+from rc_cli.deploy.config import SiteConfig
+from rc_cli.deploy.processes import (
+    OnExit,
+    Process,
+    arena_processes,
+    free_address,
+    has_display,
+    is_running,
+    panel_process,
+    site_process,
+    site_processes,
+    then_await_recordings,
+)
+from rc_cli.deploy.scripted_operator import operator_process
+from rc_cli.lab.lab_file import Lab
+from rc_cli.lab.policies import LabPolicies, check_policies
+from rc_cli.lab.question import open_question, standing
+from rc_cli.lab.sites import lab_site
+from rc_cli.output.answers import answer_document, show_answer
+from rc_cli.output.tables import show_json
+from rc_core.backend import SIM_BACKEND
+from rc_core.errors import UserError
+from rc_core.trials.assignment import scene_seed
+from rc_ranking import Kind
+from rc_ranking.comparison.wording import describe_question
+from rc_sim.task import check_judgeable
+
+# For each policy, since each is loaded once before any is offered.
+LOADING_SECONDS = 300.0
+
+
+class LabRun:
+    """Runs a lab once. A script operates it if it is `unattended`, and always in the simulator."""
+
+    def __init__(self, lab: Lab, *, simulated: bool, unattended: bool) -> None:
+        self._lab, self._unattended = lab, unattended
+        self._site = lab_site(lab, simulated=simulated or unattended)
+        self._kind: Kind = 'simulated' if self._site.backend == SIM_BACKEND else 'real'
+        confirmed_bindings(self._site)  # before the question is asked, and the models are loaded
+        if unattended:
+            for task in lab.tasks:
+                check_judgeable(task.instruction, task.conditions)
+        elif not has_display():
+            raise UserError(
+                'there is no display for the panel: run this on a desktop, or add --unattended, '
+                'and a script will operate the simulator'
+            )
+
+    def run(self, *, afresh: bool, as_json: bool) -> bool:
+        """Return whether a signal ended it. What has run is reported however it ends."""
+        lab = self._lab
+        with self._alone():
+            click.echo('Checking the policies.', err=True)
+            with self._beside_the_file():
+                policies = check_policies(lab, self._site)
+            asked, notice = open_question(lab, policies.entries, afresh=afresh)
+            words = describe_question(asked.terms.question, asked.terms.on)
+            click.echo(f'{notice}\nQuestion {asked.number}: {words}'.strip(), err=True)
+            try:
+                interrupted = self._run_trials(asked, policies)
+            except UserError:
+                self._conclude(asked, as_json)
+                raise
+            if not interrupted:
+                self._end_shift_if_answered(asked)
+            self._conclude(asked, as_json)
+        return interrupted
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        folder = self._lab.folder
+        lock = FileLock(folder / 'lab.lock', timeout=0)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise UserError(f'this lab is running already, with its data in {folder}') from None
+        except OSError as error:
+            raise UserError(f'cannot write to {folder}: {error.strerror}') from None
+        try:
+            if is_running(self._site):
+                raise UserError(f'the site {self._site.name} is running already: stop it first')
+            yield
+        finally:
+            lock.release()
+
+    def _beside_the_file(self) -> 'chdir[str]':
+        """A Python policy is imported from the working folder, and may open files there."""
+        return chdir(str(self._lab.path.absolute().parent))
+
+    def _run_trials(self, asked: Asked, policies: LabPolicies) -> bool:
+        lab = self._lab
+        so_far = standing(lab.settings.ledger, asked, self._kind)
+        if self._unattended and (so_far.answered or so_far.scenes >= lab.scenes):
+            click.echo(f'It has had {so_far.scenes} scenes, so no more are run.', err=True)
+            return False
+        click.echo(self._plan(so_far.scenes), err=True)
+        settings = lab.settings
+        if 'listen' not in settings.model_fields_set:
+            settings = settings.model_copy(update={'listen': free_address()})
+        site = self._site.model_copy(update={'arena': settings.listen})
+        processes = [
+            *arena_processes(settings, f'{site.ros_namespace}/arena'),
+            *policies.processes(settings.listen),
+            *site_processes(site, panel=False),
+            *self._operator(site, lab.scenes - so_far.scenes),
+        ]
+        with self._beside_the_file():
+            return supervise.run(processes)
+
+    def _plan(self, scenes: int) -> str:
+        robot = f'{self._kind} {self._site.robot().name}'
+        earlier = f' It goes on after scene {scenes}.' if scenes else ''
+        if self._unattended:
+            most = self._lab.scenes
+            return f'A script runs the {robot} until it is answered, or to scene {most}.{earlier}'
+        return f'The {robot} starts disarmed. Close the panel when you have finished.{earlier}'
+
+    def _operator(self, site: SiteConfig, scenes: int) -> list[Process]:
+        if not self._unattended:
+            return [then_await_recordings(panel_process(site, OnExit.END_ALL), site)]
+        wait = LOADING_SECONDS * len(self._lab.policies)
+        script = operator_process(site, trials=scenes, needs_question=True, exits=True, wait=wait)
+        bar = site_process(site, 'rc_sim', 'question_progress', most=self._lab.scenes)
+        return [then_await_recordings(script, site), replace(bar, prints_status=True)]
+
+    def _end_shift_if_answered(self, asked: Asked) -> None:
+        """Only then, because an operator who closes the panel may come back to go on."""
+        ledger = self._lab.settings.ledger
+        if not self._unattended and standing(ledger, asked, self._kind).answered:
+            with writing(ledger) as opened:
+                end_shifts(opened, 'ended', 'command', self._site.name)
+
+    def _conclude(self, asked: Asked, as_json: bool) -> None:
+        ledger = self._lab.settings.ledger
+        with snapshot(ledger) as opened:
+            study = study_of(opened, asked, self._kind)
+        held = standing(ledger, asked, self._kind).scenes - len(study)
+        answer, evidence = study.answer(), study.evidence(self._kind, asked.terms.on)
+        report = None
+        if study and not held:
+            if not as_json:
+                show_answer(answer, evidence)
+            report = self._write_report()
+        if held:
+            file = shlex.quote(str(self._lab.path))
+            click.echo(
+                f'Trials held back to keep you blind: {held}. Run this again to go on. To stop '
+                f'here, run `colosseum arena end-shift {file}` and `colosseum report {file}`.',
+                err=True,
+            )
+        elif not study:
+            click.echo('The question has no trial yet, so there is no report.', err=True)
+        if as_json:
+            state = {'number': asked.number, 'held': held, 'report': report}
+            show_json(answer_document(answer, evidence) | state | {'seeds': self._seeds(asked)})
+        elif report:
+            click.echo(f'The report is at {self._lab.report.as_uri()}')
+
+    def _write_report(self) -> str:
+        return str(self._lab.report)
+
+    def _seeds(self, asked: Asked) -> list[int]:
+        from rc_arena.ledger.ended import read_ended
+
+        with snapshot(self._lab.settings.ledger) as opened:
+            ran = {t.id for t in read_ended(opened) if t.kind == 'simulated' and t.complete}
+            return [scene_seed(each) for each in read_closed(opened, asked.number) if each in ran]
