@@ -17,7 +17,7 @@ from rc_core.playback.recording import Recording
 from rc_core.recordings import BLURRED, UNBLURRED, VIDEO, camera_topic
 from rc_recorder.bag import Bag, surviving_messages, surviving_metadata
 from rc_recorder.capture import picture_message
-from rc_recorder.faces import Detector, cover, to_cover
+from rc_recorder.faces import Boxes, Detector, cover, to_cover
 from rc_recorder.video import write_video
 from rc_runtime import recording_files as files
 from rc_runtime.recording_files import Stage, stage
@@ -72,11 +72,8 @@ def _mend(path: Path) -> None:
 
 def _blur(path: Path) -> None:
     with _drafts(path) as drafts:
-        if (path / files.RENDERED).exists():
-            shutil.copyfile(path / UNBLURRED, drafts / BLURRED)
-        else:
-            with Recording(path, unblurred=True) as unblurred:
-                _cover_faces(unblurred, drafts / BLURRED)
+        with Recording(path, unblurred=True) as original:
+            _copy(original, drafts / BLURRED, rendered=(path / files.RENDERED).exists())
         # From the blurred copy, so that the two cannot differ in what they show.
         with Recording(drafts) as blurred:
             if blurred.cameras:
@@ -88,22 +85,34 @@ def _blur(path: Path) -> None:
     sync(path)
 
 
-def _cover_faces(recording: Recording, path: Path) -> None:
-    found = {
-        camera_topic(camera): list(_detector().search(recording.frames(camera)))
-        for camera in recording.cameras
-    }
-    written = dict.fromkeys(found, 0)
-    with closing(Bag(path, recording.metadata | {'faces': 'blurred'})) as bag:
-        for schema, channel, message in recording.reader.iter_messages():
+def _copy(recording: Recording, path: Path, *, rendered: bool) -> None:
+    """Write the pictures last and apart, so that the rest can be read without them."""
+    pictures = {camera_topic(camera): camera for camera in recording.cameras}
+    metadata = recording.metadata if rendered else recording.metadata | {'faces': 'blurred'}
+    others = recording.topics - pictures.keys()
+    with closing(Bag(path, metadata)) as bag:
+        for schema, channel, message in recording.reader.iter_messages(others):
             assert schema is not None
-            data, topic = message.data, channel.topic
-            # By its type, so that a picture that was not searched is an error.
             if schema.name.endswith('Image'):
-                boxes = to_cover(found[topic], written[topic])
-                written[topic] += 1
-                if len(boxes):
-                    picture = deserialize_message(data, CompressedImage)
-                    frame = cover(simplejpeg.decode_jpeg(picture.data), boxes)
-                    data = picture_message(picture.header, frame)
-            bag.write(schema, topic, message.log_time, data)
+                raise UserError(f'{channel.topic} holds pictures of an unknown camera')
+            bag.write(schema, channel.topic, message.log_time, message.data)
+        bag.flush()
+        searched = {} if rendered else pictures
+        boxes = {topic: _boxes(recording, camera) for topic, camera in searched.items()}
+        for schema, channel, message in recording.reader.iter_messages(pictures):
+            assert schema is not None
+            data = message.data if rendered else _covered(message.data, next(boxes[channel.topic]))
+            bag.write(schema, channel.topic, message.log_time, data)
+
+
+def _boxes(recording: Recording, camera: str) -> Iterator[Boxes]:
+    """Search all of a camera's pictures now, and give what to cover in each as it is asked for."""
+    found = list(_detector().search(recording.frames(camera)))
+    return (to_cover(found, index) for index in range(len(found)))
+
+
+def _covered(message: bytes, boxes: Boxes) -> bytes:
+    if not len(boxes):
+        return message
+    picture = deserialize_message(message, CompressedImage)
+    return picture_message(picture.header, cover(simplejpeg.decode_jpeg(picture.data), boxes))

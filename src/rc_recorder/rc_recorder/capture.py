@@ -20,7 +20,6 @@ from rc_core.recordings import NANOSECONDS, camera_topic, recorded_topic
 from rc_recorder.bag import Bag, schema_of
 from rc_runtime.recording_files import PARTS, RENDERED
 
-FRAME_RATE = 10
 MAX_SIDE = 640
 JPEG_QUALITY = 80
 FLUSH_PERIOD = 0.5

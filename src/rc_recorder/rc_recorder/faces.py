@@ -1,5 +1,6 @@
 """Finds faces with OpenCV's YuNet, and covers them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,8 @@ from rc_recorder.face_model import model_file
 
 # Well under OpenCV's 0.9: a covered cup costs less than a missed face.
 MIN_SCORE = 0.6
-# A face found in one frame is covered in this many before and after it.
-MEMORY = 5
+# A face is covered for this long before and after each sighting, and for at least so many frames.
+MEMORY_SECONDS, MEMORY_FRAMES = 0.52, 5
 # Of a face's size, on each side: for hair, ears and motion.
 MARGIN = 0.35
 # Two sightings within this many face sizes may be of one face.
@@ -25,22 +26,33 @@ class View(NamedTuple):
     """Says how a frame is turned and enlarged for one search, and how often that is done."""
 
     turns: int  # quarter turns, anticlockwise
-    scale: int
-    period: float  # seconds; within MEMORY frames
+    scale: float
+    period: float  # seconds; within MEMORY_SECONDS
     first: float  # staggered, so that frames share the work
 
 
 # YuNet misses many faces that lie sideways or upside down, as a wrist camera sees them, and
 # many under 20 pixels wide.
+UPRIGHT = View(0, 1, 0.095, 0.0)
 VIEWS = (
-    View(0, 1, 0.0, 0.0),
-    View(0, 2, 0.45, 0.0),
-    View(1, 1, 0.25, 0.05),
-    View(2, 1, 0.25, 0.15),
-    View(3, 1, 0.25, 0.25),
+    UPRIGHT,
+    View(0, 2, 0.48, 0.0),
+    View(1, 1, 0.29, 0.05),
+    View(2, 1, 0.29, 0.15),
+    View(3, 1, 0.29, 0.25),
 )
+# For the frames in between, at a quarter of the cost. Only a face near the camera is large and
+# fast enough to leave the path between two sightings.
+GLANCE = View(0, 0.5, 0.0, 0.0)
 
 Boxes = NDArray[np.float64]  # a row a face: left, top, right, bottom
+
+
+class Sighting(NamedTuple):
+    """Holds the faces that were found in one frame."""
+
+    time: int  # nanoseconds
+    boxes: Boxes
 
 
 class Detector:
@@ -50,18 +62,23 @@ class Detector:
         # One for each view, since a change of size makes OpenCV plan the network anew.
         model = str(model_file())
         self._networks = {
-            view: cv2.FaceDetectorYN.create(model, '', (32, 32), MIN_SCORE) for view in VIEWS
+            view: cv2.FaceDetectorYN.create(model, '', (32, 32), MIN_SCORE)
+            for view in (*VIEWS, GLANCE)
         }
 
-    def search(self, frames: Iterable[tuple[int, Frame]]) -> Iterator[Boxes]:
+    def search(self, frames: Iterable[tuple[int, Frame]]) -> Iterator[Sighting]:
         """The faces in each of one camera's frames, which come with their nanoseconds."""
         due_at: dict[View, int] = {}
         for time, frame in frames:
             if not due_at:
                 due_at = {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
-            due = [view for view in VIEWS if time >= due_at[view] or not view.period]
-            due_at.update({view: time + round(view.period * NANOSECONDS) for view in due})
-            yield np.vstack([self.find(frame, view) for view in due])
+            due = [view for view in VIEWS if time >= due_at[view]]
+            for view in due:
+                period = round(view.period * NANOSECONDS)
+                due_at[view] = max(due_at[view] + period, time + period // 2)
+            if UPRIGHT not in due:
+                due.append(GLANCE)
+            yield Sighting(time, np.vstack([self.find(frame, view) for view in due]))
 
     def find(self, frame: Frame, view: View) -> Boxes:
         picture: Frame = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
@@ -82,10 +99,13 @@ class Detector:
         return boxes
 
 
-def to_cover(found: Sequence[Boxes], index: int) -> Boxes:
+def to_cover(found: Sequence[Sighting], index: int) -> Boxes:
     """Wherever a face was seen lately or is seen soon, and the way between the two."""
-    before = np.vstack(found[max(0, index - MEMORY) : index + 1])
-    after = np.vstack(found[index : index + MEMORY + 1])
+    time, memory = found[index].time, MEMORY_SECONDS * NANOSECONDS
+    first = min(bisect_left(found, time - memory, key=_time), max(0, index - MEMORY_FRAMES))
+    end = max(bisect_right(found, time + memory, key=_time), index + MEMORY_FRAMES + 1)
+    before = np.vstack([each.boxes for each in found[first : index + 1]])
+    after = np.vstack([each.boxes for each in found[index:end]])
     boxes = [before, after]
     for box in before:
         if not len(after):
@@ -97,6 +117,10 @@ def to_cover(found: Sequence[Boxes], index: int) -> Boxes:
     sizes = [(each[:, 2:] - each[:, :2]).min(axis=1, keepdims=True) for each in boxes]
     padded: Boxes = np.vstack(boxes) + MARGIN * np.vstack(sizes) * [-1, -1, 1, 1]
     return np.unique(padded, axis=0)
+
+
+def _time(sighting: Sighting) -> int:
+    return sighting.time
 
 
 def cover(frame: Frame, boxes: Boxes) -> Frame:

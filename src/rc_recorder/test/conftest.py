@@ -31,7 +31,7 @@ class Set:
         self.now += 0.1
         self.trial.steps += moving
         if frame is not None:
-            self.session.see({'front': Picture(serialize_message(to_message(frame)), self.now)})
+            self.session.see('front', [Picture(serialize_message(to_message(frame)), self.now)])
         self.session.follow(self.trial, self.now)
         joints = serialize_message(JointState(position=[self.now]))
         heard = ReceivedMessage(JointState, topics.JOINT_STATES, self.now, joints)

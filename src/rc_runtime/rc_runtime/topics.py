@@ -5,6 +5,7 @@ import re
 JOINT_STATES = 'joint_states'
 POLICY_CHUNKS = 'policy_chunks'
 DRIVER_COMMANDS = 'driver_commands'
+CONTROL_STEPS = 'control_steps'
 DRIVER_STATE = 'driver_state'
 SAFETY_STATE = 'safety_state'
 TRIAL_STATE = 'trial_state'

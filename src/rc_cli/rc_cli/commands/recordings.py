@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from tabulate import tabulate
@@ -17,6 +17,7 @@ from rc_core.errors import UserError
 
 if TYPE_CHECKING:
     from rc_runtime.recording_files import Stage
+    from rc_trial_manager.journal import JournalledRollout
 
 _config = click.argument('config', type=click.Path(path_type=Path))
 
@@ -30,14 +31,17 @@ def command() -> None:
 @_config
 @json_flag
 def list_(config: Path, as_json: bool) -> None:
-    """Show each recording and how far it has come, oldest first."""
+    """Show each recording with its task, score and stage, oldest first. It names no policy."""
     from rc_runtime.recording_files import KEPT_BACK, Stage
+    from rc_trial_manager.journal import read_rollouts
 
     with _site(config) as (folder, stages):
+        rollouts = read_rollouts(folder.parent, [path.name for path in stages])
         rows = [
             {
                 'rollout': path.name,
                 'recorded': f'{datetime.fromtimestamp(_recorded_at(path)):%Y-%m-%d %H:%M}',
+                **_result(rollouts.get(path.name)),
                 'megabytes': round(_size(path) / 1e6, 1),
                 'stage': stage.value,
                 'reason': (path / KEPT_BACK).read_text() if stage is Stage.KEPT_BACK else '',
@@ -47,8 +51,40 @@ def list_(config: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps({'folder': str(folder), 'recordings': rows}))
     else:
-        click.echo(tabulate(rows, 'keys', disable_numparse=True) or 'No recordings.')
+        click.echo(_table(rows) or 'No recordings.')
         click.echo(f'\nEach has a folder in {folder}')
+
+
+def _result(rollout: 'JournalledRollout | None') -> dict[str, Any]:
+    """Describe a rollout's task, and the score that the operator gave it. None is unknown."""
+    result = dict.fromkeys(('trial', 'side', 'task', 'ending', 'progress', 'success', 'outcome'))
+    if rollout is None:
+        return result
+    trial, attempt, outcome = rollout
+    # A side that was run again has its score for the rollout that finished it.
+    standing = trial.standing(attempt.side)
+    if standing and standing.id == attempt.id and (score := trial.score(attempt.side)):
+        result.update(progress=score.progress, success=score.success)
+    return result | {
+        'trial': trial.id,
+        'side': attempt.side,
+        'task': trial.task.instruction,
+        'ending': trial.counted_ending(attempt).value,
+        'outcome': outcome.value if outcome else 'open',
+    }
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    headers = 'rollout', 'recorded', 'task', 'side', 'score', 'megabytes', 'stage', 'reason'
+    cells = [[(row | {'score': _score(row)})[name] for name in headers] for row in rows]
+    return tabulate(cells, headers, disable_numparse=True) if rows else ''
+
+
+def _score(row: dict[str, Any]) -> str:
+    if row['progress'] is None:
+        return 'not scored'
+    score = 'success' if row['success'] else f'{row["progress"]:.0%}'
+    return score if row['outcome'] in ('complete', 'open') else f'{score}, not counted'
 
 
 @command.command()

@@ -5,11 +5,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import simplejpeg
 from mcap.reader import SeekingReader
 from mcap_ros2.decoder import DecoderFactory
 
 from rc_core.backend import Frame
+from rc_core.embodiment import Vector
 from rc_core.errors import UserError
 from rc_core.recordings import (
     BLURRED,
@@ -58,11 +60,19 @@ class Recording:
             raise UserError(f'the recording in {self._folder} is damaged: {error!r}') from None
 
     def has(self, topic: str) -> bool:
-        return recorded_topic(topic) in self._heard
+        return recorded_topic(topic) in self.topics
 
     def messages(self, *topics: str) -> Iterator[tuple[str, int, Any]]:
         """Yield each message of these topics in order, with its topic and its time."""
         return self._decoded({recorded_topic(topic): topic for topic in topics})
+
+    def calibrated_range(self) -> tuple[Vector, Vector] | None:
+        """Return each joint's lowest and highest position on that very arm, if its driver knew."""
+        for _, _, state in self.messages('driver_state'):
+            with self.checked():
+                if state.calibrated_lower:
+                    return np.array(state.calibrated_lower), np.array(state.calibrated_upper)
+        return None
 
     def jpegs(self, cameras: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
         """Yield each picture of these cameras in order, with its camera and its time."""
@@ -107,9 +117,9 @@ class Recording:
         if self.metadata.get('version') != VERSION or not summary or not summary.statistics:
             raise UserError(f'the recording in {self._folder} is not of version {VERSION}')
         counts = summary.statistics.channel_message_counts
-        self._heard = {each.topic for each in summary.channels.values() if counts.get(each.id)}
+        self.topics = {each.topic for each in summary.channels.values() if counts.get(each.id)}
         names = self.metadata['cameras'].split()
-        self.cameras = tuple(name for name in names if camera_topic(name) in self._heard)
+        self.cameras = tuple(name for name in names if camera_topic(name) in self.topics)
         self.start = summary.statistics.message_start_time
         self.seconds = (summary.statistics.message_end_time - self.start) / NANOSECONDS
 
