@@ -182,7 +182,8 @@ def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site
     here, there = site.operator, other.operator
     there.safety(lambda state: not state.blockers)
     at_rest = there.held_pose()
-    pair = here.claim('swing')
+    # However long the other site takes to end, neither the timeout nor a late call ends this one.
+    pair = here.claim('swing in long chunks', timeout=600.0)
     here.start_swinging()
     assert abs(there.held_pose() - at_rest).max() < 0.01
 
@@ -196,7 +197,7 @@ def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site
     assert other.program.process.returncode == 0
     assert 'Traceback' not in other.program.log.read_text()
 
-    assert here.safety().mode == 'armed'
+    assert here.safety().mode == 'armed', (lab.endings(pair), other.program.log.read_text())
     here.do('finish')
     here.score(0.5)
     here.drop()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rc_core.wire import MAX_CHUNK_STEPS
 from rc_policy_sdk import Chunk, serve
 
 INTO_THE_TABLE = [1.2, 1.2, 0.0, 0.5, -1.57, 0.5]
@@ -34,8 +35,9 @@ def main(name, arena, folder):
     def policy(observation):
         order, step = observation.instruction, observation.step
         pose = np.array(observation.robot.home)
-        swing = np.tile(pose, (10, 1))
-        swing[:, 0] += 0.5 * np.sin(np.arange(step + 1, step + 11) / 15)
+        length = MAX_CHUNK_STEPS if order == 'swing in long chunks' else 10
+        swing = np.tile(pose, (length, 1))
+        swing[:, 0] += 0.5 * np.sin((step + 1 + np.arange(length)) / 15)
         if order == 'unfold':
             return unfold(observation, Path(folder, f'told_{name}.json'))
         if step == 0:
