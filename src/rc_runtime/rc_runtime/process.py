@@ -73,6 +73,8 @@ def ros_node(name: str) -> Iterator[Node]:
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
+        # All is closed. Taking every imported module apart would be most of the exit's work.
+        gc.freeze()
 
 
 def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
