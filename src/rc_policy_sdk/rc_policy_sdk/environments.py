@@ -105,6 +105,10 @@ class HostedPolicy:
                 return _read_chunk(reply.chunk, observation.robot)
         raise TooLateError('the policy gave up its call')
 
+    def seed(self, number: int) -> None:
+        """Seeds the random numbers of its own process."""
+        self._environment.call('seed', number)
+
     def save_images(self, folder: Path) -> bool:
         """Saves the last images as a profile fitted them. Returns False if it has no profile."""
         return bool(self._environment.call('save_sent_images', str(folder.absolute())))

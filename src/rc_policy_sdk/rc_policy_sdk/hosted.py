@@ -17,6 +17,7 @@ from rc_policy_sdk.check.report import save_images
 from rc_policy_sdk.episodes import Episodes
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.policy import Entry
+from rc_policy_sdk.seeding import seed_generators
 from rc_policy_sdk.sources import Source
 
 
@@ -72,6 +73,11 @@ def load(number: int) -> None:
 def unload() -> None:
     if _loaded:
         _loaded.pop().loader.close()
+
+
+@_reported
+def seed(number: int) -> None:
+    seed_generators(number)
 
 
 @_reported

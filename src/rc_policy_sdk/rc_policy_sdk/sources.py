@@ -198,8 +198,6 @@ class Source:
         return bridge_entry(kind, profile, partial(client, server, profile))
 
     def _checkpoints(self, lazy: bool) -> list[Entry]:
-        if self.revision:
-            raise UserError("a checkpoint's revision comes from its content: leave out --revision")
         if len(self.lerobot) > 1 and self.more_checkpoints:
             raise UserError('give --lerobot once, or once for each checkpoint')
         profile = self.read_profile()

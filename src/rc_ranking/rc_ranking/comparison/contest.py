@@ -40,7 +40,7 @@ def contest(
     embodiment: str | None = None,
     dropped: Sequence[Pair | Scene] = (),
 ) -> Contest:
-    codes = [_one_policy(trials.policy, name) for name in policies]
+    codes = [one_policy(trials.policy, name) for name in policies]
     if len(set(codes)) < len(codes):
         raise ResultsError(f'name {"two " if len(codes) == 2 else ""}different policies')
     wanted = trials.kind != KINDS.index('practice')
@@ -72,7 +72,7 @@ def policy_codes(policies: Labels, name: str) -> list[int]:
     return [code for code, label in enumerate(policies.names) if label in named]
 
 
-def _one_policy(policies: Labels, name: str) -> int:
+def one_policy(policies: Labels, name: str) -> int:
     codes = policy_codes(policies, name)
     if not codes:
         raise _unknown('policy', name, policies)
