@@ -9,6 +9,7 @@ MAX_PIECE_BYTES = 256 * 1024
 
 METADATA = 'robocolosseum'
 VERSION = '1'
+STEPS_TOPIC = 'control_steps'
 NANOSECONDS = 10**9
 
 

@@ -14,7 +14,7 @@ from sensor_msgs.msg import CompressedImage
 from rc_core.errors import UserError
 from rc_core.files import put_in_place, sync
 from rc_core.playback.recording import Recording
-from rc_core.recordings import BLURRED, UNBLURRED, VIDEO, camera_topic
+from rc_core.recordings import BLURRED, STEPS_TOPIC, UNBLURRED, VIDEO, camera_topic, recorded_topic
 from rc_recorder.bag import Bag, surviving_messages, surviving_metadata
 from rc_recorder.capture import picture_message
 from rc_recorder.faces import Boxes, Detector, cover, to_cover
@@ -86,17 +86,18 @@ def _blur(path: Path) -> None:
 
 
 def _copy(recording: Recording, path: Path, *, rendered: bool) -> None:
-    """Write the pictures last and apart, so that the rest can be read without them."""
+    """Write the steps, the other topics and the pictures apart, so that each is read quickly."""
+    steps = {recorded_topic(STEPS_TOPIC)}
     pictures = {camera_topic(camera): camera for camera in recording.cameras}
     metadata = recording.metadata if rendered else recording.metadata | {'faces': 'blurred'}
-    others = recording.topics - pictures.keys()
     with closing(Bag(path, metadata)) as bag:
-        for schema, channel, message in recording.reader.iter_messages(others):
-            assert schema is not None
-            if schema.name.endswith('Image'):
-                raise UserError(f'{channel.topic} holds pictures of an unknown camera')
-            bag.write(schema, channel.topic, message.log_time, message.data)
-        bag.flush()
+        for topics in steps, recording.counts.keys() - steps - pictures.keys():
+            for schema, channel, message in recording.reader.iter_messages(topics):
+                assert schema is not None
+                if schema.name.endswith('Image'):
+                    raise UserError(f'{channel.topic} holds pictures of an unknown camera')
+                bag.write(schema, channel.topic, message.log_time, message.data)
+            bag.flush()
         searched = {} if rendered else pictures
         boxes = {topic: _boxes(recording, camera) for topic, camera in searched.items()}
         for schema, channel, message in recording.reader.iter_messages(pictures):

@@ -4,9 +4,11 @@ In that release a chunk ran whole, on consecutive ticks, and each tick sent one 
 state that follows a command says how many steps have run, which ties the chunk to its commands.
 """
 
+import operator
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,30 +21,39 @@ from rc_core.states import Cause, Mode
 
 # A command that is further than this from its row was changed by a limit.
 _ROUNDING = 1e-9
+# Nanoseconds by which two topics' quickest deliveries may differ.
+_SLACK = 2 * 10**6
 
 
 @dataclass
 class _Topic:
-    """Holds one topic's messages in order, and their times."""
+    """Holds one topic's messages in order, and when each was received and stamped."""
 
-    times: list[int] = field(default_factory=list)
     messages: list[Any] = field(default_factory=list)
+    received: list[int] = field(default_factory=list)
+    stamped: list[int] = field(default_factory=list)
 
-    def index_at(self, time: float) -> int:
-        """Return the index of the last message by then, or -1."""
-        return bisect_right(self.times, time) - 1
+    @cached_property
+    def sent(self) -> list[int]:
+        """Return when each was sent, on the recorder's clock. A busy computer delays only some."""
+        offset = min(map(operator.sub, self.received, self.stamped))
+        return [stamp + offset for stamp in self.stamped]
+
+    def index_at(self, time: int) -> int:
+        """Return the index of the last message that was sent by then, or -1."""
+        return bisect_right(self.sent, time) - 1
 
 
 def inferred_steps(recording: Recording) -> StepList:
     joints, chunks, commands, states = _topics(recording)
-    if not all(topic.times for topic in (joints, chunks, commands, states)):
+    if not all(topic.messages for topic in (joints, chunks, commands, states)):
         return StepList()
     robot = load_embodiment(recording.metadata['embodiment'])
     period, arm = NANOSECONDS / robot.control_rate, robot.mask('arm')
     steps: list[Step] = []
-    last_time, last_index = states.times[0], -1
-    for number, index, row, relative in _rows_that_ran(chunks, commands, states, period):
-        time, sent = commands.times[index], commands.messages[index].values
+    last_time, last_index = states.sent[0], -1
+    for number, index, row, relative in _rows_that_ran(chunks, commands, states):
+        time, sent = commands.sent[index], commands.messages[index].values
         measured = joints.messages[max(joints.index_at(time), 0)].position
         asked = (row + np.where(arm & relative, measured, 0.0)).tolist()
         clamped = not np.allclose(sent, asked, rtol=0, atol=_ROUNDING)
@@ -57,15 +68,20 @@ def _topics(recording: Recording) -> list[_Topic]:
     names = 'joint_states', 'policy_chunks', 'driver_commands', 'safety_state'
     topics = {name: _Topic() for name in names}
     for name, time, message in recording.messages(*names):
-        owner = message.rollout if name == 'safety_state' else message
+        if name == 'safety_state':
+            owner, stamp = message.rollout, round(message.clock * NANOSECONDS)
+        else:
+            owner, stamp = message, message.header.stamp
+            stamp = stamp.sec * NANOSECONDS + stamp.nanosec
         if name == 'joint_states' or owner.rollout_id == recording.metadata['rollout_id']:
-            topics[name].times.append(time)
             topics[name].messages.append(message)
+            topics[name].received.append(time)
+            topics[name].stamped.append(stamp)
     return list(topics.values())
 
 
 def _rows_that_ran(
-    chunks: _Topic, commands: _Topic, states: _Topic, period: float
+    chunks: _Topic, commands: _Topic, states: _Topic
 ) -> Iterator[tuple[int, int, Any, bool]]:
     """Yield each step's number, its command's index, its row, and whether that is relative."""
     counts = [state.rollout.steps for state in states.messages]
@@ -77,7 +93,7 @@ def _rows_that_ran(
             continue
         rows = np.reshape(chunk.values, (-1, len(chunk.joint_names)))[: counts[-1] - first]
         anchor = bisect_right(counts, first)
-        last = commands.index_at(states.times[anchor] + period / 4)
+        last = commands.index_at(states.sent[anchor] + _SLACK)
         if last < 0 or counts[anchor] > first + len(rows):
             continue  # the recorder missed this chunk's run
         if states.messages[anchor].mode != Mode.ARMED and not spent:
@@ -85,5 +101,5 @@ def _rows_that_ran(
         done = first + len(rows)
         for number, row in enumerate(rows, first):
             index = last + 1 + number - counts[anchor]
-            if 0 <= index < len(commands.times) and commands.messages[index].values:
+            if 0 <= index < len(commands.messages) and commands.messages[index].values:
                 yield number, index, row, chunk.mode == 'step'

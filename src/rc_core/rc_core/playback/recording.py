@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,6 +23,8 @@ from rc_core.recordings import (
     recorded_topic,
 )
 
+_MAX_CHUNK_BYTES = 64 * 2**20
+
 
 class Recording:
     """Reads the recording in a folder, on one thread. A damaged one raises a UserError.
@@ -32,6 +35,7 @@ class Recording:
     def __init__(self, folder: Path, *, unblurred: bool = False) -> None:
         """With `unblurred`, it reads the original if the blurring has not yet replaced it."""
         self._folder = folder
+        self._decoders = DecoderFactory()
         self._file = _open(folder, unblurred)
         try:
             with self.checked():
@@ -59,12 +63,12 @@ class Recording:
         except Exception as error:  # noqa: BLE001 - a damaged file fails in many ways
             raise UserError(f'the recording in {self._folder} is damaged: {error!r}') from None
 
-    def has(self, topic: str) -> bool:
-        return recorded_topic(topic) in self.topics
+    def count(self, topic: str) -> int:
+        return self.counts.get(recorded_topic(topic), 0)
 
-    def messages(self, *topics: str) -> Iterator[tuple[str, int, Any]]:
-        """Yield each message of these topics in order, with its topic and its time."""
-        return self._decoded({recorded_topic(topic): topic for topic in topics})
+    def messages(self, *topics: str, every: int = 1) -> Iterator[tuple[str, int, Any]]:
+        """Yield the messages of these topics in order, each with its topic and its time."""
+        return self._decoded({recorded_topic(topic): topic for topic in topics}, every)
 
     def calibrated_range(self) -> tuple[Vector, Vector] | None:
         """Return each joint's lowest and highest position on that very arm, if its driver knew."""
@@ -110,23 +114,30 @@ class Recording:
         return frame
 
     def _read_summary(self) -> None:
-        decoders = [DecoderFactory()]
-        self.reader = SeekingReader(self._file, validate_crcs=True, decoder_factories=decoders)
+        self.reader = SeekingReader(self._file, validate_crcs=True)
         summary = self.reader.get_summary()
         self.metadata = next(self.reader.iter_metadata()).metadata
         if self.metadata.get('version') != VERSION or not summary or not summary.statistics:
             raise UserError(f'the recording in {self._folder} is not of version {VERSION}')
-        counts = summary.statistics.channel_message_counts
-        self.topics = {each.topic for each in summary.channels.values() if counts.get(each.id)}
+        if any(chunk.uncompressed_size > _MAX_CHUNK_BYTES for chunk in summary.chunk_indexes):
+            raise ValueError('a chunk is far larger than the recorder writes')
+        counts = summary.statistics.channel_message_counts.items()
+        self.counts = {summary.channels[key].topic: count for key, count in counts if count}
         names = self.metadata['cameras'].split()
-        self.cameras = tuple(name for name in names if camera_topic(name) in self.topics)
+        self.cameras = tuple(name for name in names if camera_topic(name) in self.counts)
         self.start = summary.statistics.message_start_time
         self.seconds = (summary.statistics.message_end_time - self.start) / NANOSECONDS
 
-    def _decoded(self, names: dict[str, str], **bounds: Any) -> Iterator[tuple[str, int, Any]]:
+    def _decoded(
+        self, names: dict[str, str], every: int = 1, **bounds: Any
+    ) -> Iterator[tuple[str, int, Any]]:
         with self.checked():
-            for _, channel, record, message in self.reader.iter_decoded_messages(names, **bounds):
-                yield names[channel.topic], record.log_time, message
+            records = self.reader.iter_messages(names, **bounds)
+            for schema, channel, record in islice(records, None, None, every):
+                decode = self._decoders.decoder_for(channel.message_encoding, schema)
+                if decode is None:
+                    raise ValueError(f'{channel.topic} has no ROS 2 message definition')
+                yield names[channel.topic], record.log_time, decode(record.data)
 
     def _jpeg(self, camera: str, time: int) -> bytes:
         topic = {camera_topic(camera): camera}

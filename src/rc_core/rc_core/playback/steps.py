@@ -1,5 +1,6 @@
 """Reads the control steps that ran in a recorded rollout."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,7 @@ from rc_core.embodiment import Vector
 from rc_core.playback.inferred_steps import inferred_steps
 from rc_core.playback.recording import Recording
 from rc_core.playback.step import Step, StepList
-from rc_core.recordings import NANOSECONDS
-
-_TOPIC = 'control_steps'
+from rc_core.recordings import NANOSECONDS, STEPS_TOPIC
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,24 @@ class Steps:
     clamped: NDArray[np.bool_]  # a limit changed what was asked
     clamps: tuple[tuple[str, ...], ...]  # which limits, unless the steps are inferred
     inferred: bool  # worked out from other topics, as for a recording from release 0.1.0
-    complete: bool  # no step is missing, as some are after a crash of the recorder
+    complete: bool  # no step is missing, through a crash of the recorder or through `most`
 
     def __len__(self) -> int:
         return len(self.numbers)
 
 
-def read_steps(recording: Recording) -> Steps:
-    """Read a rollout's steps, and none of its pictures."""
-    inferred = not recording.has(_TOPIC)
+def read_steps(recording: Recording, most: float = math.inf) -> Steps:
+    """Read a rollout's steps, and none of its pictures.
+
+    With `most`, only so many are read, evenly spaced, which is enough for a plot.
+    """
+    count = recording.count(STEPS_TOPIC)
     with recording.checked():
-        names, rate, steps = inferred_steps(recording) if inferred else _recorded_steps(recording)
+        if count:
+            names, rate, steps = _recorded_steps(recording, _stride(count, most))
+        else:
+            names, rate, steps = inferred_steps(recording)
+            steps = steps[:: _stride(len(steps), most)]
 
         def column(field: str, kind: type) -> NDArray[Any]:
             return np.array([getattr(step, field) for step in steps], kind)
@@ -71,7 +77,7 @@ def read_steps(recording: Recording) -> Steps:
             relative=column('relative', bool),
             clamped=column('clamped', bool),
             clamps=tuple(step.clamps for step in steps),
-            inferred=inferred,
+            inferred=not count,
             complete=whole and recording.metadata.get('complete') == 'true',
         )
 
@@ -90,10 +96,14 @@ def frame_rate(recording: Recording, steps: Steps) -> float:
     return steps.control_rate * min(map(len, shown)) / len(steps)
 
 
-def _recorded_steps(recording: Recording) -> StepList:
+def _stride(count: int, most: float) -> int:
+    return max(1, math.ceil(count / most))
+
+
+def _recorded_steps(recording: Recording, every: int) -> StepList:
     found = StepList()
     steps = []
-    for _, time, step in recording.messages(_TOPIC):
+    for _, time, step in recording.messages(STEPS_TOPIC, every=every):
         if step.rollout_id == recording.metadata['rollout_id']:
             found = StepList(step.joint_names, step.control_rate)
             positions = step.measured, step.asked, step.sent
