@@ -45,11 +45,22 @@ def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
 
     A lost scene is among the dropped, so that the sides that it lacks take their worst scores.
     """
-    ended, started = read_ended(ledger), read_dropped_after_a_start(ledger)
-    whole = [trial for trial in ended if trial.counts and not trial.lost]
-    dropped = [t for t in ended if t.id in started and t.named and t.exclusion is None]
-    results = Results.from_scenes(as_scenes(ledger, whole).values())
-    return results, list(as_scenes(ledger, dropped).values())
+    whole, dropped = scenes_to_compare(ledger, read_ended(ledger))
+    return Results.from_scenes(whole.values()), dropped
+
+
+def scenes_to_compare(
+    ledger: Ledger, ended: Sequence[EndedTrial]
+) -> tuple[dict[str, Scene], list[Scene]]:
+    """Return what `results_to_compare` is made of, with the whole trials by their ids."""
+    started = read_dropped_after_a_start(ledger)
+    whole = {trial.id for trial in ended if trial.counts and not trial.lost}
+    dropped = {t.id for t in ended if t.id in started and t.named and t.exclusion is None}
+    scenes = as_scenes(ledger, [t for t in ended if t.id in whole or t.id in dropped])
+    return (
+        {trial: scene for trial, scene in scenes.items() if trial in whole},
+        [scene for trial, scene in scenes.items() if trial in dropped],
+    )
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:

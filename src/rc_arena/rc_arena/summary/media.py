@@ -1,0 +1,95 @@
+"""Reads the videos and the joints of a summary's scenes from the arena's store."""
+
+import base64
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rc_arena.recording_store import open_store
+from rc_arena.settings import ArenaSettings
+from rc_arena.summary.clips import clip_of
+from rc_arena.summary.joints import JointPlots, plot_joints
+from rc_arena.summary.scenes import MOST_SCENES, DifferingScene
+from rc_core.errors import UserError
+from rc_core.playback.recording import Recording
+from rc_core.playback.steps import Steps, read_steps
+from rc_core.recordings import BLURRED, VIDEO
+
+# In base64 that is 20 MB, which leaves 5 MB of a report for the posters, the plots and the rest.
+_VIDEO_BYTES = 15 * 10**6 // (2 * MOST_SCENES)
+_MOST_DOWNLOADED = 200 * 10**6  # bytes of one file in a bucket
+
+
+@dataclass(frozen=True)
+class Media:
+    """Holds what is shown of a rollout. `video` and `poster` are URLs, with data or an address."""
+
+    video: str | None = None
+    poster: str | None = None
+    speed: float = 1
+    plots: JointPlots | None = None
+    problem: str = ''  # why there is no video
+
+
+def embedded_media(
+    settings: ArenaSettings, scenes: Sequence[DifferingScene], *, videos: bool = True
+) -> dict[str, Media]:
+    """Return what there is of each rollout, by its id. A bad recording only leaves a gap."""
+    media = {}
+    for scene in scenes:
+        plots = plots_of(settings, scene)
+        for rollout in _recorded(scene):
+            media[rollout] = Media(plots=plots.get(rollout))
+            if not videos:
+                continue
+            try:
+                with _fetched(settings, rollout, VIDEO) as folder:
+                    clip = clip_of(folder / VIDEO, _VIDEO_BYTES)
+            except UserError as error:
+                media[rollout] = Media(plots=plots.get(rollout), problem=str(error))
+            else:
+                video, poster = _url('video/mp4', clip.video), _url('image/jpeg', clip.poster)
+                media[rollout] = Media(video, poster, clip.speed, plots.get(rollout))
+    return media
+
+
+def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointPlots]:
+    """Plot those of a scene's two rollouts whose steps can be read, by their ids."""
+    found: dict[str, Steps] = {}
+    for rollout in _recorded(scene):
+        with (
+            suppress(UserError),
+            _fetched(settings, rollout, BLURRED) as folder,
+            Recording(folder) as recording,
+        ):
+            if len(steps := read_steps(recording)):
+                found[rollout] = steps
+    return plot_joints(found)
+
+
+def _recorded(scene: DifferingScene) -> list[str]:
+    return [side.rollout for side in scene.sides if side.rollout]
+
+
+@contextmanager
+def _fetched(settings: ArenaSettings, rollout: str, name: str) -> Iterator[Path]:
+    """Give a local folder that holds this file of a recording."""
+    if not settings.recordings_bucket:
+        yield settings.recordings_folder / rollout
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            store = open_store(settings)
+            with closing(store.open(f'{rollout}/{name}', 0, _MOST_DOWNLOADED + 1)) as stream:
+                size = Path(folder, name).write_bytes(stream.read(_MOST_DOWNLOADED + 1))
+        except OSError:
+            raise UserError('the bucket did not give the file') from None
+        if size > _MOST_DOWNLOADED:
+            raise UserError('the file is too large to fetch from the bucket')
+        yield Path(folder)
+
+
+def _url(kind: str, content: bytes) -> str:
+    return f'data:{kind};base64,{base64.b64encode(content).decode()}'
