@@ -23,6 +23,7 @@ from rc_ranking.match_state import DEFAULT_RULE, RULES, MatchState
 from rc_ranking.matchmaking import draw_pair
 from rc_ranking.models.estimate import Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
+from rc_ranking.rates import Rates
 from rc_ranking.rating import Rating
 from rc_ranking.results import CardRollouts, Results, Rollouts
 from rc_ranking.scene_draws import Costs, draw_scene, scene_size
@@ -56,6 +57,7 @@ __all__ = [
     'Plan',
     'Preference',
     'Question',
+    'Rates',
     'Rating',
     'Reliance',
     'Results',

@@ -47,7 +47,7 @@ def command(
     repeats: int,
     as_json: bool,
 ) -> None:
-    """Break results down by difficulty, category and agent, and test how stable the order is."""
+    """Break results down by task, difficulty, category and agent, and test the ranking."""
     results = load(source)
     reference = load_reference(against) if against else None
     if plots:
@@ -68,4 +68,4 @@ def command(
         show_boards([], as_json=False)
     for analysis in analyses:
         reference_name = str(against) if against else analysis.board.method
-        show_analysis(analysis, reference_name, model_labelled=source.ledger is not None)
+        show_analysis(analysis, reference_name, from_ledger=source.ledger is not None)

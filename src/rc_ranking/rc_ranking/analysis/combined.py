@@ -9,7 +9,7 @@ from rc_ranking.analysis.concordance import Agreement, agreement, scores_of
 from rc_ranking.analysis.planning import CurvePoint
 from rc_ranking.boards import Board, rank
 from rc_ranking.errors import ResultsError
-from rc_ranking.labels import name_key
+from rc_ranking.labels import labels_named, name_key
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit, usable_method
 from rc_ranking.results import Results
 
@@ -20,6 +20,7 @@ class Analysis:
 
     board: Board
     by_difficulty: list[breakdowns.DifficultyRow]
+    by_task: list[breakdowns.TaskRow]
     by_category: list[breakdowns.CategoryRow]
     agents: list[breakdowns.AgentRow]
     site_split: stability.SiteSplit | None
@@ -30,6 +31,7 @@ class Analysis:
     def as_dict(self) -> dict[str, Any]:
         return self.board.as_dict() | {
             'by_difficulty': list(map(asdict, self.by_difficulty)),
+            'by_task': list(map(asdict, self.by_task)),
             'by_category': list(map(asdict, self.by_category)),
             'agents': list(map(asdict, self.agents)),
             'site_split': self.site_split and asdict(self.site_split),
@@ -57,6 +59,7 @@ def analyze(
         Analysis(
             board=board,
             by_difficulty=breakdowns.by_difficulty(part),
+            by_task=breakdowns.by_task(part),
             by_category=breakdowns.by_category(part),
             agents=breakdowns.agents_against_vlas(part),
             site_split=stability.site_split(part, method, repeats),
@@ -84,8 +87,17 @@ def _reference_for(
     if isinstance(reference, Results):
         part = _matching_board(board, reference)
         reference = {} if part is None else _scores(rank(part, method)[0])
-    shared = set(map(name_key, reference)) & set(map(name_key, board.estimate.policies))
-    return reference if len(shared) > 1 else {}
+    policies = board.estimate.policies
+    meant = {name: labels_named(name, policies) for name in reference}
+    matched = {}
+    for policy in policies:
+        # Either ranking may leave out a revision, where that leaves no doubt.
+        names = labels_named(policy, reference) or [
+            name for name in reference if meant[name] == [policy]
+        ]
+        if len(names) == 1:
+            matched[policy] = reference[names[0]]
+    return matched if len(matched) > 1 else {}
 
 
 def _matching_board(board: Board, reference: Results) -> Results | None:

@@ -60,7 +60,7 @@ def agreement_by_trials(
     Other trials than pairs are replayed whole, in random order, under the name 'uniform'.
     """
     last = min(len(results) // 2, _MOST_REPLAYED)
-    if last < _FEWEST_REPLAYED:
+    if last < _FEWEST_REPLAYED or len(results.policies) < 2:
         return {}
     sizes = checkpoints(_FEWEST_REPLAYED, last, growth=1.8)
     reference = scores_of(fit(results, method))
