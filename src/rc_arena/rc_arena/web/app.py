@@ -13,7 +13,7 @@ from rc_arena.ledger.public_snapshot import Snapshot
 from rc_arena.published.names import policy_slug
 from rc_arena.recording_store import Store
 from rc_arena.web import plots, wording
-from rc_arena.web.routes import routes
+from rc_arena.web.routes import MAX_SEARCH_CHARACTERS, routes
 from rc_core.client.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.
@@ -27,6 +27,7 @@ _HEADERS = {
     'Referrer-Policy': 'no-referrer',
     'Cache-Control': 'no-cache',
 }
+_TITLES = {400: 'This cannot be shown'}
 _EXPLANATIONS = {
     # One answer for what does not exist and for what is not yet public.
     404: 'Nothing is published at this address.',
@@ -62,7 +63,7 @@ def create_app(
     app.jinja_env.globals |= {
         'link': link,
         'live': on_link is None,
-        'with_videos': True,
+        'longest_search': MAX_SEARCH_CHARACTERS,
         'plots': plots,
         'wording': wording,
         'content_policy': CONTENT_SECURITY_POLICY,
@@ -103,7 +104,7 @@ def _explain(error: Any) -> Response:
     body = (
         jsonify(error=text)
         if request.path.startswith('/api/')
-        else render_template('error.html', title=error.name, text=text)
+        else render_template('error.html', title=_TITLES.get(error.code, error.name), text=text)
     )
     response = make_response(body, error.code)
     response.headers.update([pair for pair in error.get_headers() if pair[0] != 'Content-Type'])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rc_arena.ledger.amendments import read_exclusions
 from rc_arena.ledger.ended import read_ended
-from rc_arena.ledger.public_snapshot import is_corrected, write_snapshot
+from rc_arena.ledger.public_snapshot import is_corrected, is_counted, write_snapshot
 from rc_arena.ledger.rollouts import read_rollouts
 from rc_arena.ledger.shifts import count_held
 from rc_arena.ledger.store import snapshot
@@ -24,7 +24,8 @@ from rc_arena.results.audit import count_incidents
 from rc_arena.results.incidents import Incidents, find_incidents
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
-from rc_arena.web.policies import describe_policies
+from rc_arena.web.policies import describe_policies, places_in_groups
+from rc_arena.web.takedown import take_down
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
 from rc_ranking import KINDS, FineTuneScores, Results, Scene, rank, rollouts_of, score_fine_tune
@@ -34,6 +35,7 @@ _METHODS = ('dcr-graded', 'dcr', 'btd')
 _ALL_CARDS = 'fine-tune track'  # in place of a slug
 _THIN_CARD = 10  # trials of one policy
 _MOST_REASONS = 100
+_LEADERS, _LEADING_GROUPS = 5, 3  # on the front page
 
 
 def build_snapshot(
@@ -86,18 +88,19 @@ def build_snapshot(
         'downloads': write_downloads(published, folder),
     }
     write_snapshot(folder, builder.finish(about), published.evaluations, published.videos)
+    # Exclusions do not wait for the cutoff.
+    with snapshot(settings.ledger) as ledger:
+        take_down(folder, read_exclusions(ledger))
 
 
 def _read(
     settings: ArenaSettings, cutoff: datetime | None
 ) -> tuple[Published, Writings, dict[str, Document], int]:
-    with snapshot(settings.ledger) as ledger:
-        taken_down = read_exclusions(ledger)
     with snapshot(settings.ledger, cutoff) as ledger:
         if cutoff is None and is_shared(ledger):
             raise UserError('the arena has just become a shared one, so its results must wait')
         ended, rollouts = read_ended(ledger), read_rollouts(ledger)
-        published = read_published(ledger, ended, rollouts, taken_down)
+        published = read_published(ledger, ended, rollouts)
         rates = _rates(find_incidents(ended, rollouts))
         return published, read_writings(ledger), rates, sum(count_held(ledger).values())
 
@@ -136,8 +139,8 @@ class _Builder:
         }
         places: dict[str, Document] = defaultdict(dict)
         for view in views:
-            for place, rating in enumerate(fits[view].ratings, 1):
-                places[rating.policy][view] = {'place': place, 'rating': rating.rating}
+            for policy, place in places_in_groups(fits[view]).items():
+                places[policy][view] = place
         policies = {policy: marks[policy] | {'methods': places[policy]} for policy in marks}
         for view in views:
             documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
@@ -146,15 +149,18 @@ class _Builder:
         guards = {
             'set_aside': [asdict(each) | {'evidence': each.evidence} for each in main.set_aside],
             'reliance': [
-                {'policy': rating.policy, 'place': place} | asdict(rating.reliance)
-                for place, rating in enumerate(main.ratings, 1)
+                {'policy': rating.policy, 'group': rating.group}
+                | {'place': places[rating.policy][method]['place']}
+                | asdict(rating.reliance)
+                for rating in main.ratings
                 if rating.reliance
             ],
         }
-        for policy, report in zip(describe_policies(main, counted), reports, strict=True):
-            policy['report'] = report
-            path = f'policies/{slug}/{policy_slug(policy["policy"])}'
-            documents[path] = policy | policies[policy['policy']] | {'method': main.method}
+        listed = Counter(s['policy'] for each in self._evaluations[slug] for s in each['sides'])
+        for page, report in zip(describe_policies(main, counted), reports, strict=True):
+            name = page['policy']
+            page |= {'report': report, 'method': main.method, 'listed': listed[name]}
+            documents[f'policies/{slug}/{policy_slug(name)}'] = page | policies[name]
         _check_numbers(documents, guards)
         self._documents |= documents
         self._documents['boards']['boards'].append(main.as_dict())
@@ -163,9 +169,12 @@ class _Builder:
             'views': views,
             'ranked': [rating.policy for rating in main.ratings],
             'thin': main.thin_evidence,
+            'groups': max(rating.group for rating in main.ratings),
             'leaders': [
-                {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high')}
-                for rating in main.ratings[:5]
+                {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high', 'group')}
+                for rating in main.ratings
+                if rating.group <= _LEADING_GROUPS
+                and places[rating.policy][method]['place'] <= _LEADERS
             ],
         }
 
@@ -199,17 +208,22 @@ class _Builder:
             'open_track': [
                 asdict(a) for a in scores.open_track if (a.embodiment, a.kind) == (robot, kind)
             ],
-            'notes': scores.notes,
+            'notes': suite.notes,
+            'instructions': {
+                task.task: self._published.card_instructions[task.card_version or '']
+                for task in suite.tasks
+            },
             'policies': {m.policy: {'open_source': m.policy not in not_open} for m in suite.means},
         }
         thin = f'Thin evidence: some policies have fewer than {_THIN_CARD} trials on a card.'
+        current = [task for task in suite.tasks if not task.superseded]
         self._boards[slug] |= {
             'views': ['scores'],
-            'thin': thin if any(task.trials < _THIN_CARD for task in suite.tasks) else None,
+            'thin': thin if any(task.trials < _THIN_CARD for task in current) else None,
             'leaders': [
-                {'policy': m.policy, 'rating': m.progress}
+                {'policy': m.policy, 'rating': m.progress, 'group': 1}
                 | {'low': m.progress_low, 'high': m.progress_high}
-                for m in suite.means[:5]
+                for m in suite.means[:_LEADERS]
                 if m.progress is not None
             ],
         }
@@ -219,6 +233,8 @@ class _Builder:
         for board in boards:
             slug = board['slug']
             evaluations = self._evaluations[slug]
+            scored = list(filter(is_counted, evaluations))
+            board |= {'scored': len(scored), 'scored_at': len({each['site'] for each in scored})}
             self._documents[f'integrity/{slug}'] = {
                 **self._guards.get(slug, {'set_aside': [], 'reliance': []}),
                 **self._rates[slug],
@@ -250,10 +266,11 @@ def _outline(evaluations: Sequence[Document]) -> Document:
     """What is known of a board before its fit. One whose results are all excluded gets no fit."""
     first = evaluations[0]
     excluded = sum(each['exclusion'] is not None for each in evaluations)
+    pairs = first['track'] == OPEN_TRACK and all(len(each['sides']) == 2 for each in evaluations)
     return {
         'slug': first['board'],
         **{key: first[key] for key in ('embodiment', 'track', 'kind')},
-        'unit': 'pair' if all(len(each['sides']) == 2 for each in evaluations) else 'trial',
+        'unit': 'pair' if pairs else 'trial',
         'counted': len(evaluations) - excluded,
         'excluded': excluded,
         'corrected': sum(map(is_corrected, evaluations)),
@@ -264,6 +281,7 @@ def _outline(evaluations: Sequence[Document]) -> Document:
         'ranked': [],
         'thin': None,
         'failure': None,
+        'groups': 1,
         'leaders': [],
     }
 

@@ -1,6 +1,7 @@
 """Writes names and numbers for the pages."""
 
 from datetime import datetime
+from pathlib import PurePosixPath
 
 from rc_arena.records import Document
 
@@ -76,4 +77,43 @@ def board_title(board: Document) -> str:
     return f'{board["embodiment"]}, {board["track"]} track{kind}'
 
 
-FILTERS = percent, chance, points, number, count, duration, moment, board_title
+def preference_is_outdated(evaluation: Document) -> bool:
+    """Tell whether a corrected score contradicts what the operator preferred."""
+    preference, sides = evaluation['preference'], evaluation['sides']
+    if not preference or not any(side['first_score'] for side in sides):
+        return False
+    best = max((side['success'], side['progress']) for side in sides)
+    leaders = [side['side'] for side in sides if (side['success'], side['progress']) == best]
+    return len(leaders) == 1 if preference == 'tie' else preference not in leaders
+
+
+def filter_words(wanted: Document) -> str:
+    """Describe a list's filter, in words that follow "Only those"."""
+    against = wanted['opponent'] and f' against {wanted["opponent"]}'
+    parts = (
+        wanted['counted'] and 'that count',
+        f'that {wanted["policy"]} {wanted["result"]}{against}' if wanted['result'] else against,
+        wanted['difficulty'] and f'at difficulty {wanted["difficulty"]}',
+        wanted['category'] and f'in the category “{wanted["category"]}”',
+        wanted['video'] and 'with a video',
+        wanted['words'].strip() and f'with the words “{wanted["words"]}”',
+    )
+    return ', '.join(part.strip() for part in parts if part)
+
+
+def poster_path(video: str) -> str:
+    return f'posters/{PurePosixPath(video).stem}.jpg'
+
+
+FILTERS = (
+    percent,
+    chance,
+    points,
+    number,
+    count,
+    duration,
+    moment,
+    board_title,
+    filter_words,
+    poster_path,
+)
