@@ -1,17 +1,15 @@
-"""Runs a lab file's processes, and then gives the answer and writes the report."""
+"""Runs a lab file's processes: its arena, its policies, its site, and a panel or a script."""
 
-import shlex
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import replace
 
 import click
 from filelock import FileLock, Timeout
 
-from rc_arena.ledger.questions import Asked, read_closed
+from rc_arena.ledger.questions import Asked
 from rc_arena.ledger.shifts import end_shifts
-from rc_arena.ledger.store import snapshot, writing
-from rc_arena.results.questions import study_of
+from rc_arena.ledger.store import writing
 from rc_cli.deploy import supervise
 from rc_cli.deploy.camera_confirmation import confirmed_bindings
 from rc_cli.deploy.config import SiteConfig
@@ -32,11 +30,8 @@ from rc_cli.lab.lab_file import Lab
 from rc_cli.lab.policies import LabPolicies, check_policies
 from rc_cli.lab.question import open_question, standing
 from rc_cli.lab.sites import lab_site
-from rc_cli.output.answers import answer_document, show_answer
-from rc_cli.output.tables import show_json
 from rc_core.backend import SIM_BACKEND
 from rc_core.errors import UserError
-from rc_core.trials.assignment import scene_seed
 from rc_ranking import Kind
 from rc_ranking.comparison.wording import describe_question
 from rc_sim.task import check_judgeable
@@ -62,8 +57,8 @@ class LabRun:
                 'and a script will operate the simulator'
             )
 
-    def run(self, *, afresh: bool, as_json: bool) -> bool:
-        """Return whether a signal ended it. What has run is reported however it ends."""
+    def run(self, *, afresh: bool, conclude: Callable[[Asked, Kind], None]) -> bool:
+        """Return whether a signal ended it. It calls `conclude` however the trials end."""
         lab = self._lab
         with self._alone():
             click.echo('Checking the policies.', err=True)
@@ -75,11 +70,12 @@ class LabRun:
             try:
                 interrupted = self._run_trials(asked, policies)
             except UserError:
-                self._conclude(asked, as_json)
+                with suppress(UserError):  # which would hide the cause
+                    conclude(asked, self._kind)
                 raise
             if not interrupted:
                 self._end_shift_if_answered(asked)
-            self._conclude(asked, as_json)
+            conclude(asked, self._kind)
         return interrupted
 
     @contextmanager
@@ -108,7 +104,8 @@ class LabRun:
         lab = self._lab
         so_far = standing(lab.settings.ledger, asked, self._kind)
         if self._unattended and (so_far.answered or so_far.scenes >= lab.scenes):
-            click.echo(f'It has had {so_far.scenes} scenes, so no more are run.', err=True)
+            why = 'It is answered' if so_far.answered else 'Raise `scenes` to go on'
+            click.echo(f'No scene is added to its {so_far.scenes}. {why}.', err=True)
             return False
         click.echo(self._plan(so_far.scenes), err=True)
         settings = lab.settings
@@ -146,39 +143,3 @@ class LabRun:
         if not self._unattended and standing(ledger, asked, self._kind).answered:
             with writing(ledger) as opened:
                 end_shifts(opened, 'ended', 'command', self._site.name)
-
-    def _conclude(self, asked: Asked, as_json: bool) -> None:
-        ledger = self._lab.settings.ledger
-        with snapshot(ledger) as opened:
-            study = study_of(opened, asked, self._kind)
-        held = standing(ledger, asked, self._kind).scenes - len(study)
-        answer, evidence = study.answer(), study.evidence(self._kind, asked.terms.on)
-        report = None
-        if study and not held:
-            if not as_json:
-                show_answer(answer, evidence)
-            report = self._write_report()
-        if held:
-            file = shlex.quote(str(self._lab.path))
-            click.echo(
-                f'Trials held back to keep you blind: {held}. Run this again to go on. To stop '
-                f'here, run `colosseum arena end-shift {file}` and `colosseum report {file}`.',
-                err=True,
-            )
-        elif not study:
-            click.echo('The question has no trial yet, so there is no report.', err=True)
-        if as_json:
-            state = {'number': asked.number, 'held': held, 'report': report}
-            show_json(answer_document(answer, evidence) | state | {'seeds': self._seeds(asked)})
-        elif report:
-            click.echo(f'The report is at {self._lab.report.as_uri()}')
-
-    def _write_report(self) -> str:
-        return str(self._lab.report)
-
-    def _seeds(self, asked: Asked) -> list[int]:
-        from rc_arena.ledger.ended import read_ended
-
-        with snapshot(self._lab.settings.ledger) as opened:
-            ran = {t.id for t in read_ended(opened) if t.kind == 'simulated' and t.complete}
-            return [scene_seed(each) for each in read_closed(opened, asked.number) if each in ran]

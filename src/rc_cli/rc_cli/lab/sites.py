@@ -42,7 +42,9 @@ def lab_site(lab: Lab, *, simulated: bool = False) -> SiteConfig:
         changes['data'] = site.data or lab.folder / 'simulator'
     elif path == lab.path:
         changes['data'] = site.data or lab.folder / 'site'
-    return checked_site_config(site.model_copy(update=changes), path)
+    site = checked_site_config(site.model_copy(update=changes), path)
+    site._path = lab.path  # the file to give to `colosseum site check`
+    return site
 
 
 def _as_written(lab: Lab) -> tuple[SiteConfig, Path]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from rc_cli.commands.site.operate import operate
+from rc_cli.lab_location import is_lab_file
 from rc_core.errors import UserError
 
 _config = click.argument('config', type=click.Path(path_type=Path))
@@ -61,12 +62,14 @@ def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
 
     site = read_site(config, check_arena=False)
     failures = 0
-    for verdict in check_site(site, confirms_cameras, confirms_wrist):
+    of_lab = is_lab_file(config)  # whose arena starts only with its site
+    for verdict in check_site(site, confirms_cameras, confirms_wrist, with_arena=not of_lab):
         click.echo(verdict)
         failures += verdict.level == FAIL
     if failures:
         raise click.ClickException(f'{failures} of the checks failed')
-    click.echo(f'Ready: {shlex.join(["colosseum", "site", "run", str(config)])}')
+    then = ['colosseum', 'lab' if of_lab else 'site', 'run', str(config)]
+    click.echo(f'Ready: {shlex.join(then)}')
 
 
 @command.command()

@@ -33,6 +33,8 @@ def check_site(
     config: SiteConfig,
     confirms_cameras: Callable[[list[Path]], bool],
     confirms_wrist: Callable[[str], bool],
+    *,
+    with_arena: bool = True,
 ) -> Iterator[Verdict]:
     """Check a site, asking the user whether pictures fit their labels, and about the wrist."""
     pictures = config.folder / 'cameras'
@@ -46,7 +48,8 @@ def check_site(
     yield _check_disk(config.folder)
     if config.camera_sources:
         yield _check_face_model()
-    yield from check_connection(config.arena, 'site', config.name)
+    if with_arena:
+        yield from check_connection(config.arena, 'site', config.name)
 
     running = is_running(config)
     if running:
