@@ -21,6 +21,7 @@ BENCHMARKS = (
     'integrity',
     'arena',
     'pages',
+    'report',
     'faults',
 )
 

@@ -1,9 +1,10 @@
-"""Defines `colosseum dataset`, which registers and lists demonstrations, and reads them."""
+"""Defines `colosseum dataset`, which exports rollouts, and registers and reads demonstrations."""
 
 from pathlib import Path
 
 import click
 
+from rc_cli.export.command import export
 from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, ledger_argument
 from rc_core.cards import load_card
@@ -20,7 +21,10 @@ _folder = click.argument('folder', type=click.Path(exists=True, file_okay=False,
 
 @click.group('dataset', epilog=LEDGER_DEFAULT)
 def command() -> None:
-    """Register and list demonstrations, or take a start pose from them."""
+    """Export rollouts for training, register demonstrations, or take a start pose from them."""
+
+
+command.add_command(export)
 
 
 @command.command(epilog=LEDGER_DEFAULT)

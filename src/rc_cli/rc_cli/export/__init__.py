@@ -1,0 +1,1 @@
+"""Writes rollouts as a LeRobot dataset."""
