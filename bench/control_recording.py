@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -12,6 +12,8 @@ from tabulate import tabulate
 from harness import wait_for
 from rc_core.errors import UserError
 from rc_core.playback.recording import Recording
+from rc_core.playback.steps import frame_rate, read_steps
+from rc_core.recordings import camera_topic
 from rc_msgs.msg import RecorderState, SideScore, Task
 from rc_runtime import qos, topics
 
@@ -37,20 +39,23 @@ class RecorderProbe:
     def report(self):
         if self.state.kept_back:
             raise click.ClickException(self.state.notice)
-        rates = []
+        rates, whole, written = [], [], []
         for path in Path(self.state.folder).glob('[!.]*'):
-            with suppress(UserError), closing(Recording(path, unblurred=True)) as recording:
-                counts = recording.reader.get_summary().statistics.channel_message_counts
-                for number, channel in recording.reader.get_summary().channels.items():
-                    if channel.topic.endswith('/compressed'):
-                        rates.append(counts[number] / recording.seconds)
+            with suppress(UserError), Recording(path, unblurred=True) as recording:
+                steps = read_steps(recording)
+                rates.append(frame_rate(recording, steps))
+                whole.append(steps.complete)
+                counts = [recording.counts[camera_topic(name)] for name in recording.cameras]
+                written.append(min(counts) / recording.seconds)
         recorder = self._site.node('recorder')
         seconds = time.time() - recorder.create_time()
         own, blurring = (
             sum(process.cpu_times()[:2]) / seconds for process in (recorder, *recorder.children())
         )
         click.echo(
-            f'Each camera was recorded at {min(rates):.1f} to {max(rates):.1f} frames a second. '
+            f'{sum(whole)} of {len(whole)} recordings have every step. Their slowest camera has '
+            f'{min(written):.1f} to {max(written):.1f} frames a second, of which {min(rates):.1f} '
+            f'to {max(rates):.1f} belong to a step.\n'
             f'Recording took {own:.0%} of a core, and blurring got {blurring:.0%}.\n'
         )
 

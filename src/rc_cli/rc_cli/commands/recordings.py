@@ -19,23 +19,28 @@ if TYPE_CHECKING:
     from rc_runtime.recording_files import Stage
     from rc_trial_manager.journal import JournalledRollout
 
-_config = click.argument('config', type=click.Path(path_type=Path))
+_config = click.argument('config', type=click.Path(path_type=Path), required=False)
+_sim = click.option('--sim', is_flag=True, help="Those that a lab file's simulator made.")
 
 
 @click.group('recordings')
 def command() -> None:
-    """See and manage a site's recordings, whether or not the site is running."""
+    """See and manage a site's recordings, whether or not the site is running.
+
+    CONFIG is a site's config or a lab file. By default it is lab.yaml in this folder.
+    """
 
 
 @command.command('list')
 @_config
+@_sim
 @json_flag
-def list_(config: Path, as_json: bool) -> None:
+def list_(config: Path | None, sim: bool, as_json: bool) -> None:
     """Show each recording with its task, score and stage, oldest first. It names no policy."""
     from rc_runtime.recording_files import KEPT_BACK, Stage
     from rc_trial_manager.journal import read_rollouts
 
-    with _site(config) as (folder, stages):
+    with _site(config, sim) as (folder, stages):
         rollouts = read_rollouts(folder.parent, [path.name for path in stages])
         rows = [
             {
@@ -89,11 +94,12 @@ def _score(row: dict[str, Any]) -> str:
 
 @command.command()
 @_config
-def retry(config: Path) -> None:
+@_sim
+def retry(config: Path | None, sim: bool) -> None:
     """Have the site try again to blur the recordings that it kept back."""
     from rc_runtime.recording_files import KEPT_BACK, Stage
 
-    with _site(config) as (_, stages):
+    with _site(config, sim) as (_, stages):
         kept = [path for path, stage in stages.items() if stage is Stage.KEPT_BACK]
         for path in kept:
             (path / KEPT_BACK).unlink(missing_ok=True)
@@ -102,23 +108,25 @@ def retry(config: Path) -> None:
 
 @command.command()
 @_config
+@_sim
 @click.option('--keep', default=20, type=click.IntRange(0), show_default=True, help='The newest.')
-def free(config: Path, keep: int) -> None:
+def free(config: Path | None, sim: bool, keep: int) -> None:
     """Delete the site's copies of recordings that the arena has confirmed."""
     from rc_runtime.recording_files import Stage
 
-    with _site(config) as (_, stages):
+    with _site(config, sim) as (_, stages):
         older = list(stages)[: max(0, len(stages) - keep)]
         _delete([path for path in older if stages[path] is Stage.UPLOADED])
 
 
 @command.command()
-@_config
+@click.argument('config', type=click.Path(path_type=Path))
+@_sim
 @click.argument('rollouts', nargs=-1, required=True)
 @click.confirmation_option(prompt='The arena may have no copy of these. Delete them?')
-def delete(config: Path, rollouts: tuple[str, ...]) -> None:
+def delete(config: Path, sim: bool, rollouts: tuple[str, ...]) -> None:
     """Delete these recordings at the site, uploaded or not. Their scores stand."""
-    with _site(config) as (folder, stages):
+    with _site(config, sim) as (folder, stages):
         paths = {path.name: path for path in stages}
         if missing := [rollout for rollout in rollouts if rollout not in paths]:
             raise UserError(f'{folder} has no recording of {missing[0]}')
@@ -126,18 +134,32 @@ def delete(config: Path, rollouts: tuple[str, ...]) -> None:
 
 
 @contextmanager
-def _site(config: Path) -> Iterator[tuple[Path, dict[Path, 'Stage']]]:
+def _site(config: Path | None, sim: bool) -> Iterator[tuple[Path, dict[Path, 'Stage']]]:
     """Its folder of recordings, and the stage of each, oldest first."""
-    from rc_cli.deploy.config import read_site_config
     from rc_runtime.recording_files import Stage, recordings_folder, stage
 
-    folder = recordings_folder(read_site_config(config).folder)
+    folder = recordings_folder(_site_folder(config, sim))
     try:
         stages = {path: stage(path) for path in folder.glob('[!.]*')}
         paths = sorted((p for p in stages if stages[p] is not Stage.EMPTY), key=_recorded_at)
         yield folder, {path: stages[path] for path in paths}
     except OSError as error:
         raise UserError(f'cannot use {error.filename}: {error.strerror}') from None
+
+
+def _site_folder(config: Path | None, sim: bool) -> Path:
+    from rc_cli.lab.lab_file import read_lab
+    from rc_cli.lab.sites import lab_site, read_site
+    from rc_cli.lab_location import LAB_NAME, is_lab_file
+
+    if config is None and not Path(LAB_NAME).exists():
+        raise UserError(f"there is no {LAB_NAME} here: name a lab file or a site's config")
+    config = config or Path(LAB_NAME)
+    if not sim:
+        return read_site(config).folder
+    if not is_lab_file(config):
+        raise UserError(f'--sim is for a lab file, and {config} is none')
+    return lab_site(read_lab(config), simulated=True).folder
 
 
 def _files(path: Path) -> list[os.stat_result]:
