@@ -16,7 +16,7 @@ from rc_ranking import Kind
 
 
 class ScoredRollout(NamedTuple):
-    """Holds the rollout that a side's score is about. docs/report.md describes each field."""
+    """Holds the rollout that a side's score is about. docs/lab-report.md describes each field."""
 
     rollout: str
     trial: str

@@ -16,7 +16,7 @@ class ConditionCell:
     rollouts: int
     met: int
     failed_here: int
-    worst: bool  # it failed at no other condition of this task more often
+    worst: bool  # it failed here more often than at any other condition of this task
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _of_task(runs: Sequence[Run], policies: Sequence[str]) -> TaskConditions:
         if not (own := by_policy.get(policy)):
             return None
         failed = Counter(_first_missed(run) for run in own if not all(run.conditions_met))
-        worst = 0 < failed[index] == max(failed.values())
+        worst = all(failed[index] > failed[other] for other in {*failed, None} - {index})
         met = sum(run.conditions_met[index] for run in own)
         return ConditionCell(len(own), met, failed[index], worst)
 

@@ -8,7 +8,7 @@ import numpy as np
 from rc_arena.summary.plots import Axis, points_of
 from rc_core.playback.steps import Steps
 
-MOST_JOINTS, MOST_POINTS = 8, 300
+MOST_JOINTS = 8
 _LEAST_RANGE = 0.1  # or a joint at rest would show its noise, enlarged
 
 
@@ -50,9 +50,8 @@ def plot_joints(rollouts: Mapping[str, Steps]) -> dict[str, JointPlots]:
         low, high = ranges[joint := steps.joint_names[column]]
         room = max(0, _LEAST_RANGE - (high - low)) / 2
         y = Axis(low - room, high + room, ())
-        rows = np.unique(np.linspace(0, len(steps) - 1, MOST_POINTS).round().astype(int))
         lines = (
-            points_of(np.column_stack([steps.seconds[rows], line[rows, column]]).tolist(), time, y)
+            points_of(np.column_stack([steps.seconds, line[:, column]]).tolist(), time, y)
             for line in (steps.asked, steps.sent, steps.measured)
         )
         return JointPlot(joint, y.low, y.high, *lines)

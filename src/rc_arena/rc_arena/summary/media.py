@@ -19,6 +19,7 @@ from rc_core.recordings import BLURRED, VIDEO
 
 # In base64 that is 20 MB, which leaves 5 MB of a report for the posters, the plots and the rest.
 _VIDEO_BYTES = 15 * 10**6 // (2 * MOST_SCENES)
+_MOST_STEPS = 300  # of one plot, evenly spaced
 _MOST_DOWNLOADED = 200 * 10**6  # bytes of one file in a bucket
 
 
@@ -64,7 +65,7 @@ def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointP
             _fetched(settings, rollout, BLURRED) as folder,
             Recording(folder) as recording,
         ):
-            if len(steps := read_steps(recording)):
+            if len(steps := read_steps(recording, _MOST_STEPS)):
                 found[rollout] = steps
     return plot_joints(found)
 

@@ -52,7 +52,7 @@ class _Gap(NamedTuple):
 def differing_scenes(
     runs: Sequence[Run], scores: Floats, names: Mapping[str, str], compared: Collection[str]
 ) -> tuple[DifferingScene, ...]:
-    """Return the widest gaps between the `compared` policies, or else between any."""
+    """Return the widest gap of all, and then the widest between the two `compared` policies."""
     rows_of, values = defaultdict(list), scores.tolist()
     for row in np.flatnonzero(~np.isnan(scores)).tolist():
         rows_of[runs[row].trial].append(row)
@@ -64,12 +64,14 @@ def differing_scenes(
         return _Gap(round(values[best] - values[worst], 6), recorded, best, worst)
 
     between = ([row for row in rows if runs[row].policy in compared] for rows in rows_of.values())
-    gaps = [each for rows in between if rows and (each := gap(rows)).size]
-    gaps = gaps or [each for rows in rows_of.values() if (each := gap(rows)).size]
+    widest = [each for rows in rows_of.values() if (each := gap(rows)).size]
+    of_compared = [each for rows in between if rows and (each := gap(rows)).size]
     chosen: list[_Gap] = []
-    while gaps and len(chosen) < MOST_SCENES:
-        chosen.append(_most_telling(gaps, chosen, runs))
-        gaps.remove(chosen[-1])
+    for pool in (widest, *[of_compared] * (MOST_SCENES - 1)):
+        taken = {runs[each.best].trial for each in chosen}
+        gaps = [each for each in pool if runs[each.best].trial not in taken]
+        if gaps := gaps or [each for each in widest if runs[each.best].trial not in taken]:
+            chosen.append(_most_telling(gaps, chosen, runs))
 
     def scene(each: _Gap) -> DifferingScene:
         best, worst = runs[each.best], runs[each.worst]

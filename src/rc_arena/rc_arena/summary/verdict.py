@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from rc_arena.summary.wording import count
+from rc_arena.summary.wording import count, lead
 from rc_ranking import Answer
 from rc_ranking.comparison.answer import Standing
 from rc_ranking.comparison.contest import Contest
@@ -74,7 +74,7 @@ def _figures(answer: Answer, nearest: Standing, measure: str) -> str:
     return (
         f'Over {count(nearest.trials, "trial")} of each, {ahead} leads {behind} by '
         f'{100 * estimate:.0f} percentage points of mean {measure}. The true lead is between '
-        f'{100 * low:+.0f} and {100 * high:+.0f} ({ANY_LOOK}).'
+        f'{lead(low)} and {lead(high)} ({ANY_LOOK}).'
     )
 
 
