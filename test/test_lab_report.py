@@ -215,7 +215,7 @@ def test_a_long_video_is_shortened_to_fit_and_still_reaches_its_end(tmp_path, fr
         ),
         (
             'policy,task,progress,met_1,met_2\na,cups,0.5,1,0\nb,towel,1,1,1\n',
-            'There is no verdict, because these policies share no scene or task.',
+            'There is no verdict, because these policies have not met.',
             ['Each policy', 'By task', 'Where each policy fails'],
         ),
     ],

@@ -54,7 +54,7 @@ def summarise(subject: Subject) -> Summary:
     by_policy, short = grouped(runs, lambda run: run.policy), _short_names(found.policies)
     means = _means(runs, scores)
     names = {p: short[p] for p in sorted(by_policy, key=lambda policy: -means.get(policy, -1))}
-    leader = answer.policy if answer.question.asks == 'best' else next(iter(names))
+    leader = answer.reference if answer.guess == 'worse' and answer.reference else answer.policy
     baseline = subject.baseline if subject.baseline in names else None
     if baseline:
         pairs = [(policy, baseline) for policy in names if policy != baseline]

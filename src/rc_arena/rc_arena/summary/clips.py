@@ -47,7 +47,7 @@ def clip_of(path: Path, most_bytes: int) -> Clip:
 
 def _poster(container: InputContainer) -> bytes:
     container.seek(container.duration or 0)
-    last = deque(container.decode(video=0), maxlen=1)[0]
+    last: Any = deque(container.decode(video=0), maxlen=1)[0]
     file = io.BytesIO()
     last.to_image(**_size_within(last, _POSTER_PIXELS)).save(file, 'JPEG', quality=70)
     return file.getvalue()

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rc_arena.ledger.ended import EndedTrial
 from rc_arena.ledger.questions import read_question
+from rc_arena.ledger.rollouts import SideKey
 from rc_arena.ledger.shifts import count_held
 from rc_arena.ledger.store import Ledger
 from rc_arena.results.questions import find_question, study_of
@@ -48,7 +49,9 @@ class LedgerSubjects:
         on_cards = [(trial, row) for trial, row in card_sides(ledger, ended) if trial.counts]
         self._cards = rollouts_of([row for _, row in on_cards])
         self._card_trials = [trial.id for trial, _ in on_cards]
-        card_rows = {(trial.id, trial.sides[0].side): n for n, (trial, _) in enumerate(on_cards)}
+        card_rows: dict[SideKey, int] = {
+            (trial.id, trial.sides[0].side): n for n, (trial, _) in enumerate(on_cards)
+        }
         rows = rollout_table(ledger, ended, settings)
         tasks = Labels.of(row.task for row in rows)
         self.runs: list[Run] = []

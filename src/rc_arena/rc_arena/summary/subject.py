@@ -37,7 +37,7 @@ class Choice:
     @property
     def asks_anew(self) -> bool:
         """Tell whether it is about something else than a ledger's question."""
-        return bool(self.all_trials or self.policies or self.measure or self.margin)
+        return any([self.all_trials, self.policies, self.measure, self.time_limit, self.margin])
 
 
 @dataclass(frozen=True)

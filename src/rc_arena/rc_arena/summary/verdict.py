@@ -40,7 +40,7 @@ def verdict_of(answer: Answer, found: Contest, names: Mapping[str, str]) -> Verd
         words = claim(answer, answer.verdict, measure, in_full=True)
         sentence = f'{words}{where}, with 95% confidence.'
     elif not met:
-        sentence = 'There is no verdict, because these policies share no scene or task.'
+        sentence = 'There is no verdict, because these policies have not met.'
     elif guess := describe_guess(answer, measure, in_full=True):
         sentence = f'No verdict yet{where}: the best guess is that {guess}.'
     else:

@@ -1,6 +1,7 @@
 """Defines `colosseum report`, which writes a lab's results as one HTML file."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -101,7 +102,6 @@ def _report_on_ledger(
     from rc_arena.ledger.shifts import count_held
     from rc_arena.ledger.store import snapshot
     from rc_arena.summary.from_ledger import LedgerSubjects
-    from rc_arena.summary.media import embedded_media
     from rc_arena.summary.rendering import render_report
 
     with snapshot(settings.ledger) as ledger, user_errors():
@@ -110,7 +110,12 @@ def _report_on_ledger(
         subject, held = subjects.subject(choice), sum(count_held(ledger).values())
     with user_errors():
         summary = summarise(subject)
-    media = embedded_media(settings, summary.scenes, videos=videos)
+    media: Mapping[str, object] = {}
+    # The build without ROS reads ledgers, but no recordings.
+    if any(side.rollout for scene in summary.scenes for side in scene.sides):
+        from rc_arena.summary.media import embedded_media
+
+        media = embedded_media(settings, summary.scenes, videos=videos)
     _write(output, render_report(summary, settings.ledger.name, media, held))
     return summary
 
