@@ -1,4 +1,4 @@
-"""Does blurring keep up with a site's working day on one core, and which faces does it find?
+"""Does blurring a working day take less processor time than the day, and which faces are found?
 
 The pictures are scikit-image's photographs, with sensor noise. The face is its astronaut's.
 """
@@ -90,7 +90,7 @@ def throughput(path, seconds):
         ]
     ]
     headers = [
-        'three 640x480 cameras, one core',
+        'three 640x480 cameras at 30 Hz, processor time',
         's for each s',
         f'h for {hours:.1f} h of rollouts',
     ]

@@ -1,9 +1,11 @@
 """Mends and blurs recordings. That is slow, so the blur queue does it in a child process."""
 
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -23,8 +25,6 @@ from rc_runtime import recording_files as files
 from rc_runtime.recording_files import Stage, stage
 
 cv2.setNumThreads(0)
-
-_detector = cache(Detector)
 
 
 def advance(folder: Path | str) -> None:
@@ -73,7 +73,8 @@ def _mend(path: Path) -> None:
 def _blur(path: Path) -> None:
     with _drafts(path) as drafts:
         with Recording(path, unblurred=True) as original:
-            _copy(original, drafts / BLURRED, rendered=(path / files.RENDERED).exists())
+            boxes = None if (path / files.RENDERED).exists() else _search(path, original.cameras)
+            _copy(original, drafts / BLURRED, boxes)
         # From the blurred copy, so that the two cannot differ in what they show.
         with Recording(drafts) as blurred:
             if blurred.cameras:
@@ -85,11 +86,11 @@ def _blur(path: Path) -> None:
     sync(path)
 
 
-def _copy(recording: Recording, path: Path, *, rendered: bool) -> None:
+def _copy(recording: Recording, path: Path, boxes: dict[str, Iterator[Boxes]] | None) -> None:
     """Write the steps, the other topics and the pictures apart, so that each is read quickly."""
     steps = {recorded_topic(STEPS_TOPIC)}
     pictures = {camera_topic(camera): camera for camera in recording.cameras}
-    metadata = recording.metadata if rendered else recording.metadata | {'faces': 'blurred'}
+    metadata = recording.metadata if boxes is None else recording.metadata | {'faces': 'blurred'}
     with closing(Bag(path, metadata)) as bag:
         for topics in steps, recording.counts.keys() - steps - pictures.keys():
             for schema, channel, message in recording.reader.iter_messages(topics):
@@ -98,17 +99,23 @@ def _copy(recording: Recording, path: Path, *, rendered: bool) -> None:
                     raise UserError(f'{channel.topic} holds pictures of an unknown camera')
                 bag.write(schema, channel.topic, message.log_time, message.data)
             bag.flush()
-        searched = {} if rendered else pictures
-        boxes = {topic: _boxes(recording, camera) for topic, camera in searched.items()}
         for schema, channel, message in recording.reader.iter_messages(pictures):
             assert schema is not None
-            data = message.data if rendered else _covered(message.data, next(boxes[channel.topic]))
+            data = message.data
+            if boxes is not None:
+                data = _covered(data, next(boxes[pictures[channel.topic]]))
             bag.write(schema, channel.topic, message.log_time, data)
 
 
-def _boxes(recording: Recording, camera: str) -> Iterator[Boxes]:
-    """Search all of a camera's pictures now, and give what to cover in each as it is asked for."""
-    found = list(_detector().search(recording.frames(camera)))
+def _search(path: Path, cameras: Sequence[str]) -> dict[str, Iterator[Boxes]]:
+    """Return what to cover in each picture of each camera, using every core that is idle."""
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return dict(zip(cameras, threads.map(partial(_search_camera, path), cameras), strict=True))
+
+
+def _search_camera(path: Path, camera: str) -> Iterator[Boxes]:
+    with Recording(path, unblurred=True) as recording:
+        found = list(Detector().search(recording.frames(camera)))
     return (to_cover(found, index) for index in range(len(found)))
 
 

@@ -20,6 +20,11 @@ MEMORY_SECONDS, MEMORY_FRAMES = 0.52, 5
 MARGIN = 0.35
 # Two sightings within this many face sizes may be of one face.
 _REACH = 6
+# A face's speed is judged from two sightings at least this far apart.
+_SPEED_SECONDS = 0.2
+# Boxes grow to a multiple of this many pixels.
+_GRID = 4
+_OUTWARD = np.array([-1, -1, 1, 1])
 
 
 class View(NamedTuple):
@@ -100,23 +105,57 @@ class Detector:
 
 
 def to_cover(found: Sequence[Sighting], index: int) -> Boxes:
-    """Wherever a face was seen lately or is seen soon, and the way between the two."""
-    time, memory = found[index].time, MEMORY_SECONDS * NANOSECONDS
-    first = min(bisect_left(found, time - memory, key=_time), max(0, index - MEMORY_FRAMES))
-    end = max(bisect_right(found, time + memory, key=_time), index + MEMORY_FRAMES + 1)
-    before = np.vstack([each.boxes for each in found[first : index + 1]])
-    after = np.vstack([each.boxes for each in found[index:end]])
-    boxes = [before, after]
-    for box in before:
-        if not len(after):
-            break
-        distances = np.abs(after - box).max(axis=1)
-        if distances.min() <= _REACH * (box[2:] - box[:2]).max():
-            ends = np.array([box, after[distances.argmin()]])
-            boxes.append(np.array([[*ends[:, :2].min(axis=0), *ends[:, 2:].max(axis=0)]]))
-    sizes = [(each[:, 2:] - each[:, :2]).min(axis=1, keepdims=True) for each in boxes]
-    padded: Boxes = np.vstack(boxes) + MARGIN * np.vstack(sizes) * [-1, -1, 1, 1]
-    return np.unique(padded, axis=0)
+    """Wherever a face was seen lately or is seen soon, the way between, and where it is bound."""
+    time = found[index].time
+
+    def span(seconds: float) -> tuple[Sequence[Sighting], Sequence[Sighting]]:
+        first = bisect_left(found, time - seconds * NANOSECONDS, key=_time)
+        end = bisect_right(found, time + seconds * NANOSECONDS, key=_time)
+        first, end = min(first, max(0, index - MEMORY_FRAMES)), max(end, index + MEMORY_FRAMES + 1)
+        return found[first : index + 1], found[index:end]
+
+    before, after = (np.vstack([each.boxes for each in side]) for side in span(MEMORY_SECONDS))
+    if not len(before) and not len(after):
+        return before
+    starts, ends = _same_faces(before, after)
+    onward = (_onward(side, time) for side in span(2 * MEMORY_SECONDS))
+    boxes = np.vstack([before, after, _around(before[starts], after[ends]), *onward])
+    sizes = (boxes[:, 2:] - boxes[:, :2]).min(axis=1, keepdims=True)
+    return _outermost(boxes + MARGIN * sizes * _OUTWARD)
+
+
+def _onward(side: Sequence[Sighting], time: int) -> Boxes:
+    """Return the way that each face seen on one side of this time goes, if it keeps its speed."""
+    boxes = np.vstack([each.boxes for each in side])
+    ages = np.array([abs(each.time - time) / NANOSECONDS for each in side for _ in each.boxes])
+    gaps = ages - ages[:, None]
+    usable = (gaps >= _SPEED_SECONDS) & (ages[:, None] <= MEMORY_SECONDS)
+    near, far = _same_faces(boxes, boxes, usable)
+    way = (boxes[near] - boxes[far]) * (ages[near] / gaps[near, far])[:, None]
+    return _around(boxes[near], boxes[near] + np.tile(way[:, :2] + way[:, 2:], 2) / 2)
+
+
+def _same_faces(
+    boxes: Boxes, others: Boxes, usable: NDArray[np.bool_] | bool = True
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Pair each box with the nearest usable other, if that may be the same face. Gives indices."""
+    if not len(others):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    distances = np.where(usable, np.abs(boxes[:, None] - others).max(axis=2), np.inf)
+    near = distances.min(axis=1) <= _REACH * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    return np.flatnonzero(near), distances.argmin(axis=1)[near]
+
+
+def _around(starts: Boxes, ends: Boxes) -> Boxes:
+    return np.hstack([np.minimum(starts, ends)[:, :2], np.maximum(starts, ends)[:, 2:]])
+
+
+def _outermost(boxes: Boxes) -> Boxes:
+    """Return fewer boxes that cover all of these. Each sighting of a face gives nearly the same."""
+    grown = np.unique(np.ceil(boxes * _OUTWARD / _GRID), axis=0)
+    holders = (grown[:, None] <= grown).all(axis=2).sum(axis=1)
+    outermost: Boxes = grown[holders == 1] * _GRID * _OUTWARD
+    return outermost
 
 
 def _time(sighting: Sighting) -> int:

@@ -27,8 +27,8 @@ class Set:
         self.trial.phase, self.trial.rollout_id = TrialState.RUNNING, secrets.token_hex(16)
         return self.folder / self.trial.rollout_id
 
-    def tick(self, frame=None, moving=True):
-        self.now += 0.1
+    def tick(self, frame=None, moving=True, period=0.1):
+        self.now += period
         self.trial.steps += moving
         if frame is not None:
             self.session.see('front', [Picture(serialize_message(to_message(frame)), self.now)])
@@ -44,10 +44,10 @@ class Set:
         while not self.pending.counts():
             self.pending.wait(0.01)
 
-    def record(self, frames):
+    def record(self, frames, period=0.1):
         path = self.start()
         for frame in frames:
-            self.tick(frame)
+            self.tick(frame, period=period)
         self.finish()
         return path
 

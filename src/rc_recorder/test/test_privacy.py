@@ -78,6 +78,26 @@ def test_a_moving_face_stays_covered_where_the_detector_loses_it(set_, scenery):
     assert_covered(path, shots)
 
 
+@pytest.mark.parametrize('first', [1, 2])
+def test_a_face_that_darts_by_between_two_full_searches_is_covered(set_, scenery, first):
+    frame, face = with_head(scenery, 44, 100, 60)
+    path = set_.record([scenery] * first + [frame] + [scenery], period=1 / 30)
+    advance(path)
+    with Recording(path) as recording:
+        covered = [frame for _, frame in recording.frames('front')][first]
+    assert detail(covered[face]) < detail(frame[face]) / 4
+
+
+def test_a_small_moving_face_is_covered_in_every_frame_at_the_control_rate(set_, scenery):
+    shots = [with_head(scenery, 16, 20 + 4 * step, 60, 1) for step in range(24)]
+    path = set_.record((frame for frame, _ in shots), period=1 / 30)
+    advance(path)
+    with Recording(path) as recording, av.open(str(path / VIDEO)) as video:
+        for (_, frame), (original, face) in zip(recording.frames('front'), shots, strict=True):
+            assert detail(frame[face]) < detail(original[face]) / 4
+        assert len(list(video.decode())) == 8  # the video keeps to ten frames a second
+
+
 def test_a_picture_without_a_face_is_left_as_it_was(set_, scenery):
     path = set_.record([scenery] * 4)
     with closing(Recording(path, unblurred=True)) as before:

@@ -6,6 +6,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+from rclpy.serialization import serialize_message
 from skimage import data
 
 from rc_core.errors import UserError
@@ -13,7 +14,9 @@ from rc_core.playback.recording import Recording
 from rc_core.recordings import UNBLURRED
 from rc_recorder import disk
 from rc_recorder.blur_worker import advance
+from rc_recorder.recording_session import Picture
 from rc_recorder.scene import difference
+from rc_runtime.images import to_message
 from rc_runtime.recording_files import Stage, stage
 
 pytestmark = pytest.mark.quick
@@ -55,8 +58,22 @@ def test_a_waiting_arm_is_filmed_once_a_second_until_it_moves_again(set_):
     for _ in range(10):
         set_.tick(shade(200))
     set_.finish()
-    assert 70 <= shades(path).count(0) <= 80
+    assert 70 <= shades(path).count(0) <= 84
     assert shades(path).count(200) == 10
+
+
+def test_every_picture_between_two_ticks_is_kept_with_the_last_one_of_a_wait(set_):
+    path = set_.start()
+    for step in range(33):
+        set_.tick(shade(4 * step), moving=False)
+    moving = [160, 180, 200]
+    for value in moving:
+        set_.now += 1 / 30
+        set_.session.see('front', [Picture(serialize_message(to_message(shade(value))), set_.now)])
+    set_.tick(period=0)
+    set_.finish()
+    assert shades(path)[-4:] == pytest.approx([4 * 32, *moving], abs=1)
+    assert len(shades(path)) < 33
 
 
 @pytest.mark.parametrize('ending', [b'', bytes(4096), b'\xff' * 4096], ids=['cut', 'zeros', 'junk'])
