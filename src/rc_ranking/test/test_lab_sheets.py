@@ -79,6 +79,15 @@ def test_scenes_of_different_files_are_paired_only_when_asked():
     assert paired.progress.tolist() == [[1, 0.7], [0.5, 0.2]]
 
 
+def test_a_column_for_each_policy_is_paired_by_row_only_when_asked():
+    text = 'trial,new_success,Success old\n1,1,0\n2,,1\n3,0,0'
+    columns = {'success': ['new_success', 'success old']}
+    assert read(text, columns=columns).sizes.tolist() == [1] * 5
+    paired = read(text, columns=columns, same_scenes=True)
+    assert rollouts(paired) == [('new', 1), ('old', 0), ('new', 0), ('old', 0), ('old', 1)]
+    assert paired.sizes.tolist() == [2, 2, 1]
+
+
 def test_a_row_that_two_downloads_share_counts_once():
     header = 'id,policy_a,policy_b,preference\n'
     assert len(read(header + 'x,a1,b1,A\ny,a1,b1,B', header + 'y,a1,b1,B\nz,a1,b1,tie')) == 3
@@ -116,8 +125,10 @@ def test_numbers_are_preferences_where_their_meaning_is_known(text, columns):
         (['policy,success\na,S'], {'success_words': ['ok']}, "success word 'ok'.*have 'S'"),
         (['policy,success\na,1'], {'columns': {'task': 'job'}}, "no heading 'job'"),
         (['model,success\na,1'], {'columns': {'model': 'policy'}}, "no column 'model' to name"),
+        (['policy,a,b,success\nx,1,1,1'], {'columns': {'task': ['a', 'b']}}, 'several headings'),
         (['success\n1', 'trial,ok\n1,1'], {}, "old.csv: .*success or progress is missing.*'ok'"),
         (['success\n1', 'ep1,success\nep2,fail'], {}, 'old.csv: .*is missing'),
+        (['success\n1', 'try,code\n1,ok\n2,ok\n3,fail'], {}, "old.csv: .*is missing.*'code'"),
         (['success\n1', 'success\n1\n7'], {}, "^old.csv line 3: success is '7'"),
         (['progress (0-5)\n1', 'progress\n1'], {}, 'different scales'),
         (['progress\n0.4\n0.5', 'progress\n40\n50\n60'], {}, 'new.csv line 2.*looks like 0-1'),

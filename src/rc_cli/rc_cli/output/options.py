@@ -20,17 +20,15 @@ def _settings_for_results(given: Path | None) -> ArenaSettings:
     return settings
 
 
-def _read_columns(texts: Iterable[str]) -> dict[str, str]:
-    columns = {}
+def _read_columns(texts: Iterable[str]) -> dict[str, str | list[str]]:
+    columns: dict[str, list[str]] = {}
     for text in texts:
         name, equals, heading = text.partition('=')
         name = name.strip().lower()
         if not equals:
             raise click.BadParameter(f'write NAME=HEADING, such as policy=model, not {text!r}')
-        if name in columns:
-            raise click.BadParameter(f'{name} is named twice')
-        columns[name] = heading.strip()
-    return columns
+        columns.setdefault(name, []).append(heading.strip())
+    return {name: own[0] if len(own) == 1 else own for name, own in columns.items()}
 
 
 def sheet_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -52,11 +50,16 @@ def sheet_options(command: Callable[..., None]) -> Callable[..., None]:
         help='Your own word for a success. Any other is then a failure.',
     )
     @click.option(
-        '--same-scenes', is_flag=True, help='Pair the rows of several files by their scene.'
+        '--same-scenes',
+        is_flag=True,
+        help='Pair files by their scenes, or columns by their rows.',
     )
     @wraps(command)
     def with_sheets(
-        columns: dict[str, str], success_words: tuple[str, ...], same_scenes: bool, **others: object
+        columns: dict[str, str | list[str]],
+        success_words: tuple[str, ...],
+        same_scenes: bool,
+        **others: object,
     ) -> None:
         command(sheets=SheetOptions(columns, success_words, same_scenes), **others)
 

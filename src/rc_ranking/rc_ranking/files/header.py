@@ -99,12 +99,14 @@ def find_header(
         for required, names in layouts.items():
             if not all(heading_key(name) in present for name in required):
                 continue
-            if not required and not _may_head(rows, index):
+            if not required and _is_title(rows, index):
                 continue
             header = Header.of(row, required, names, named)
             if 'success' in names and 'success' not in named and 'success' not in header.positions:
                 header = _with_success_in_words(header, rows[index + 1 :])
-            if required or header.positions.keys() & SCORES:
+            if required or (
+                header.positions.keys() & SCORES and not _is_result(header, rows, index)
+            ):
                 return number, header
     return None
 
@@ -138,21 +140,23 @@ def _columns_in(row: Sequence[str], named: Mapping[str, str]) -> set[str]:
     return own | {heading_key(name) for name, found in matches.items() if found}
 
 
-def _may_head(rows: Sequence[Sequence[str]], index: int) -> bool:
-    """Tell a header from a title, and from a row of results in which a cell says success."""
-    row, below = rows[index], rows[index + 1 :]
-    if _width(row) < min(2, next(filter(None, map(_width, below)), 0)):
+def _is_title(rows: Sequence[Sequence[str]], index: int) -> bool:
+    below = next(filter(None, map(_width, rows[index + 1 :])), 0)
+    return _width(rows[index]) < min(2, below)
+
+
+def _is_result(header: Header, rows: Sequence[Sequence[str]], index: int) -> bool:
+    """Tell a row of results from a header, where success is written in words."""
+    row, position = rows[index], header.positions.get('success')
+    if position is None or not any(
+        name_key(cell) in OUTCOME_WORDS
+        for below in rows[index + 1 :]
+        for cell in below[position : position + 1]
+    ):
         return False
-    words = [place for place, cell in enumerate(row) if name_key(cell) in OUTCOME_WORDS]
-    recurs = any(
-        name_key(other[place]) in OUTCOME_WORDS
-        for place in words
-        for other in below
-        if place < len(other)
-    )
-    has_digits = any(map(str.isdigit, ''.join(row)))
-    follows_header = any(_width(above) >= _width(row) for above in rows[:index])
-    return not (recurs and (has_digits or follows_header))
+    # Beside the word success, a digit anywhere is enough, as in ep1.
+    texts = ''.join(row) if name_key(row[position]) in OUTCOME_WORDS else row
+    return any(map(str.isdigit, texts)) or any(_width(up) >= _width(row) for up in rows[:index])
 
 
 def _with_success_in_words(header: Header, below: Sequence[Sequence[str]]) -> Header:
@@ -200,7 +204,8 @@ def no_header_error(tops: Iterable[TopRows], search: Search) -> ResultsError:
         return missing_error(['success', 'progress'], row)
     return ResultsError(
         f'{missing_error(["policy"], row)}. If the file holds one policy, add --column policy= to '
-        'name it after the file. A file of pairs needs policy_a and policy_b'
+        'name it after the file. If each policy has a column, add --column success=HEADING for '
+        'each. A file of pairs needs policy_a and policy_b'
     )
 
 

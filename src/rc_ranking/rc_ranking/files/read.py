@@ -12,7 +12,15 @@ from typing import TypeVar
 import numpy as np
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.files import cells, fine_tune, open_track, rollout_file, several_files, table
+from rc_ranking.files import (
+    cells,
+    fine_tune,
+    open_track,
+    policy_columns,
+    rollout_file,
+    several_files,
+    table,
+)
 from rc_ranking.files.csv_file import read_csv
 from rc_ranking.files.header import Layouts, Search, listed, positions_of
 from rc_ranking.files.options import AS_THEY_ARE, SheetOptions
@@ -77,17 +85,43 @@ def _reading(
             yield _read_dump(folder)
         return
     several_files.refuse_twice(paths)
-    search = _search(options.columns, others or {}, several=len(paths) > 1)
-    tables = {}
-    for each in paths:
-        with _errors_prefixed_with(each):
-            tables[each] = _read_table(each, search)
+    by_policy = policy_columns.headings_by_policy(options.columns)
+    if by_policy and len(paths) > 1:
+        raise ResultsError('a sheet with a column for each policy is read by itself')
+    if by_policy:
+        with _errors_prefixed_with(paths[0]):
+            found = _read_policy_columns(paths[0], by_policy, options.same_scenes)
+    else:
+        found = _read_files(paths, options, others or {})
     # The rows of several files are each named with their own.
     with _errors_prefixed_with(paths[0] if len(paths) == 1 else None):
-        found = several_files.joined(several_files.with_policies(tables), options.same_scenes)
-        _check_named(found, options.columns)
         words = options.success_words
         yield cells.with_success_words(found, words) if words else found
+
+
+def _read_files(paths: list[Path], options: SheetOptions, others: Layouts) -> table.Table:
+    named = {name: heading for name, heading in options.columns.items() if isinstance(heading, str)}
+    search = _search(named, others, several=len(paths) > 1)
+    tables = {}
+    for path in paths:
+        with _errors_prefixed_with(path):
+            tables[path] = _read_table(path, search)
+    found = several_files.joined(several_files.with_policies(tables), options.same_scenes)
+    _check_named(found, named)
+    return found
+
+
+def _read_policy_columns(
+    path: Path, by_policy: Mapping[str, Mapping[str, str]], same_scenes: bool
+) -> table.Table:
+    tables = {}
+    for policy, named in by_policy.items():
+        own = _read_table(path, _search(named, {}, several=False))
+        _check_named(own, named)
+        tables[policy] = policy_columns.as_rollouts(own, policy, same_scenes)
+    found = several_files.joined(tables, same_scenes=True)
+    note = "A row's rollouts are not paired. If each row is one arrangement, add --same-scenes."
+    return found if 'scene' in found.columns else replace(found, notes=(*found.notes, note))
 
 
 def _search(named: Mapping[str, str], others: Layouts, several: bool) -> Search:

@@ -26,21 +26,20 @@ def refuse_twice(paths: Sequence[Path]) -> None:
         seen.add(path.resolve())
 
 
-def with_policies(tables: dict[Path, Table]) -> dict[Path, Table]:
+def with_policies(tables: dict[Path, Table]) -> dict[str, Table]:
     """Give each table that names no policy the name of its file."""
     nameless = [path for path, table in tables.items() if not table.required]
-    named = dict(tables)
+    named = {str(path): table for path, table in tables.items()}
     for path, name in zip(nameless, policy_names(nameless), strict=True):
-        table = tables[path]
-        codes = np.zeros(table.rows, dtype=np.int64)
-        policy = Column('policy', 'policy', codes, [str(to_cell(name))])
-        named[path] = replace(
-            table,
-            columns=table.columns | {'policy': policy},
-            required=('policy',),
-            notes=(f'There is no column policy, so all its rows are of {name!r}.', *table.notes),
-        )
+        note = f'There is no column policy, so all its rows are of {name!r}.'
+        named[str(path)] = replace(of_policy(tables[path], name), notes=(note, *tables[path].notes))
     return named
+
+
+def of_policy(table: Table, name: str) -> Table:
+    codes = np.zeros(table.rows, dtype=np.int64)
+    policy = Column('policy', 'policy', codes, [str(to_cell(name))])
+    return replace(table, columns=table.columns | {'policy': policy}, required=('policy',))
 
 
 def policy_names(paths: Sequence[Path]) -> list[str]:
@@ -59,8 +58,8 @@ def policy_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def joined(tables: dict[Path, Table], same_scenes: bool) -> Table:
-    """Put the tables one below the other. A column that a file lacks is blank in its rows."""
+def joined(tables: dict[str, Table], same_scenes: bool) -> Table:
+    """Put named tables one below the other. A column that one lacks is blank in its rows."""
     parts = list(tables.values())
     if len(parts) == 1:
         return parts[0]
@@ -77,7 +76,7 @@ def joined(tables: dict[Path, Table], same_scenes: bool) -> Table:
     names = dict.fromkeys(name for table in parts for name in table.columns)
     notes = [f'{path}: {note}' for path, table in tables.items() for note in table.notes]
     file = np.repeat(np.arange(len(parts)), sizes)
-    places = [(str(path), table.place) for path, table in tables.items()]
+    places = [(path, table.place) for path, table in tables.items()]
     return without_repeats(
         Table(
             {name: _joined_column(name, parts) for name in names},
