@@ -1,5 +1,8 @@
 """Opens a rollout's recording, and reads its messages and pictures."""
 
+import os
+import struct
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -24,6 +27,9 @@ from rc_core.recordings import (
 )
 
 _MAX_CHUNK_BYTES = 64 * 2**20
+# How a file ends: where its summary starts, another offset, the summary's CRC, and MCAP's magic.
+_FOOTER = struct.Struct('<Q8xI8x')
+_UNCHECKED_BYTES = 12
 
 
 class Recording:
@@ -116,6 +122,7 @@ class Recording:
     def _read_summary(self) -> None:
         self.reader = SeekingReader(self._file, validate_crcs=True)
         summary = self.reader.get_summary()
+        _check_summary(self._file)
         self.metadata = next(self.reader.iter_metadata()).metadata
         if self.metadata.get('version') != VERSION or not summary or not summary.statistics:
             raise UserError(f'the recording in {self._folder} is not of version {VERSION}')
@@ -146,6 +153,15 @@ class Recording:
         if found is None:
             raise UserError(f'the recording has no picture from the {camera} camera')
         return bytes(found[2].data)
+
+
+def _check_summary(file: BinaryIO) -> None:
+    """The library checks each chunk, but not the index, where damage would hide messages."""
+    file.seek(-_FOOTER.size, os.SEEK_END)
+    start, checksum = _FOOTER.unpack(file.read())
+    file.seek(start)
+    if start and checksum and checksum != zlib.crc32(file.read()[:-_UNCHECKED_BYTES]):
+        raise ValueError('its index does not match its checksum')
 
 
 def _open(folder: Path, unblurred: bool) -> BinaryIO:
