@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import shutil
 from fractions import Fraction
@@ -117,6 +118,17 @@ def test_held_back_and_excluded_trials_are_in_no_report_and_no_table(week):
     assert set(table.task) & set(SECRETS) == {'last week'}
 
 
+def test_the_pages_show_the_same_summary_with_its_videos_and_plots(week, tmp_path):
+    colosseum('arena', 'publish', tmp_path, week.ledger)
+    document = json.loads((tmp_path / 'api/summary/so101.json').read_text())
+    shared = week.summary.keys() - {'report', 'left_out'}
+    assert {key: document[key] for key in shared} == {key: week.summary[key] for key in shared}
+    page = (tmp_path / 'summary/so101.html').read_text()
+    assert not any(secret in page for secret in (*SECRETS, '<script'))
+    assert page.count('class="trace"') == week.report.read_text().count('class="trace"') > 0
+    assert f'src="../videos/{week.scenes[0][0]}-a.mp4"' in page
+
+
 def test_an_earlier_verdict_does_not_pass_for_a_question_that_is_held_back(week, tmp_path):
     with writing(ledger := shutil.copy(week.ledger, tmp_path / 'ledger.db')) as opened:
         lab = LabWeek(opened, [])
@@ -175,7 +187,8 @@ def test_in_a_browser_it_asks_for_nothing_runs_no_markup_and_plays_its_videos(we
 
 
 @pytest.mark.parametrize(('frames', 'speed'), [(200, 2), (1500, 10)])
-def test_a_long_video_is_shortened_to_fit_and_still_reaches_its_end(tmp_path, frames, speed):
+def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, monkeypatch, frames, speed):
+    monkeypatch.setattr('rc_arena.summary.clips._MOST_DECODED', 1000 * 64 * 48)
     path, rng = tmp_path / 'rollout.mp4', np.random.default_rng(0)
     with av.open(str(path), 'w') as container:
         stream = container.add_stream('libx264', 10, {'g': '50', 'preset': 'ultrafast'})

@@ -15,8 +15,8 @@ from rc_core.errors import UserError
 
 _RATE = 10  # pictures a second, of a shortened video
 _MOST_PICTURES = 150
-# Decoding takes the time. A video with more pictures is read by its key frames alone.
-_MOST_DECODED = 900
+# Decoding takes the time. A video with more pixels in all is read by its key frames alone.
+_MOST_DECODED = 650 * 960 * 360
 _MOST_PIXELS = 720 * 180
 _POSTER_PIXELS = 1280 * 360
 
@@ -33,6 +33,8 @@ def clip_of(path: Path, most_bytes: int) -> Clip:
     """Return the video as it is if it fits, and else a smaller and faster copy."""
     try:
         with av.open(str(path), format='mp4') as container:
+            # This halves the decoding, and hardly shows in a smaller picture.
+            container.streams.video[0].codec_context.options = {'skip_loop_filter': 'all'}
             poster = _poster(container)
             if path.stat().st_size <= most_bytes:
                 return Clip(path.read_bytes(), poster, 1)
@@ -58,7 +60,7 @@ def _shortened(container: InputContainer, most_bytes: int) -> tuple[bytes, float
     speed = max(1, math.ceil(seconds * _RATE / _MOST_PICTURES))
     # The encoder may run ahead by its buffer, which holds one second.
     bits = int(0.8 * 8 * most_bytes / (seconds / speed + 1))
-    options = {'preset': 'superfast', 'crf': '27', 'maxrate': str(bits), 'bufsize': str(bits)}
+    options = {'preset': 'ultrafast', 'crf': '27', 'maxrate': str(bits), 'bufsize': str(bits)}
     file = io.BytesIO()
     with av.open(file, 'w', format='mp4') as output:
         stream: Any = output.add_stream('libx264', _RATE, options)
@@ -78,7 +80,7 @@ def _sampled(container: InputContainer, speed: int) -> Iterator[tuple[int, av.Vi
     """Yield the pictures of the faster video, each with its number."""
     source = container.streams.video[0]
     container.seek(0)
-    sparse = source.frames > _MOST_DECODED
+    sparse = source.frames * source.width * source.height > _MOST_DECODED
     if sparse or speed > 2:
         source.codec_context.skip_frame = 'NONKEY' if sparse else 'NONREF'
     last = -1

@@ -3,8 +3,9 @@
 import base64
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rc_arena.recording_store import open_store
@@ -38,22 +39,16 @@ def embedded_media(
     settings: ArenaSettings, scenes: Sequence[DifferingScene], *, videos: bool = True
 ) -> dict[str, Media]:
     """Return what there is of each rollout, by its id. A bad recording only leaves a gap."""
-    media = {}
-    for scene in scenes:
-        plots = plots_of(settings, scene)
-        for rollout in _recorded(scene):
-            media[rollout] = Media(plots=plots.get(rollout))
-            if not videos:
-                continue
-            try:
-                with _fetched(settings, rollout, VIDEO) as folder:
-                    clip = clip_of(folder / VIDEO, _VIDEO_BYTES)
-            except UserError as error:
-                media[rollout] = Media(plots=plots.get(rollout), problem=str(error))
-            else:
-                video, poster = _url('video/mp4', clip.video), _url('image/jpeg', clip.poster)
-                media[rollout] = Media(video, poster, clip.speed, plots.get(rollout))
-    return media
+    rollouts = [rollout for scene in scenes for rollout in _recorded(scene)]
+    with ThreadPoolExecutor() as threads:
+        clips = threads.map(
+            lambda rollout: _video(settings, rollout) if videos else Media(), rollouts
+        )
+        plots = {key: plot for scene in scenes for key, plot in plots_of(settings, scene).items()}
+        return {
+            rollout: replace(clip, plots=plots.get(rollout))
+            for rollout, clip in zip(rollouts, clips, strict=True)
+        }
 
 
 def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointPlots]:
@@ -70,6 +65,15 @@ def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointP
     return plot_joints(found)
 
 
+def _video(settings: ArenaSettings, rollout: str) -> Media:
+    try:
+        with _fetched(settings, rollout, VIDEO) as folder:
+            clip = clip_of(folder / VIDEO, _VIDEO_BYTES)
+    except UserError as error:
+        return Media(problem=str(error))
+    return Media(_url('video/mp4', clip.video), _url('image/jpeg', clip.poster), clip.speed)
+
+
 def _recorded(scene: DifferingScene) -> list[str]:
     return [side.rollout for side in scene.sides if side.rollout]
 
@@ -84,8 +88,8 @@ def _fetched(settings: ArenaSettings, rollout: str, name: str) -> Iterator[Path]
         try:
             store = open_store(settings)
             with closing(store.open(f'{rollout}/{name}', 0, _MOST_DOWNLOADED + 1)) as stream:
-                size = Path(folder, name).write_bytes(stream.read(_MOST_DOWNLOADED + 1))
-        except OSError:
+                size = Path(folder, name).write_bytes(stream.read())
+        except Exception:  # noqa: BLE001 - boto3's errors in a stream share no base
             raise UserError('the bucket did not give the file') from None
         if size > _MOST_DOWNLOADED:
             raise UserError('the file is too large to fetch from the bucket')
