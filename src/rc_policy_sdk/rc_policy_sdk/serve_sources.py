@@ -7,7 +7,7 @@ import json
 import sys
 
 from rc_core.errors import EXIT_USER_ERROR, UserError
-from rc_policy_sdk.serving import log_to_terminal, serve_entries
+from rc_policy_sdk.serving import log_to_terminal, serve_checked
 from rc_policy_sdk.sources import Source
 
 
@@ -17,7 +17,7 @@ def main() -> None:
     log_to_terminal()
     try:
         entries = [entry for flags in json.loads(sources) for entry in Source(**flags).entries()]
-        serve_entries(entries, arena=arena)
+        serve_checked(entries, arena, capacity=1, show_errors=False)
     except UserError as error:
         print(f'Error: {error}', file=sys.stderr)
         sys.exit(EXIT_USER_ERROR)

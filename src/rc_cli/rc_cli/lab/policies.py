@@ -1,6 +1,7 @@
 """Checks a lab's policies, and lists the processes that serve them: one for each environment."""
 
 import json
+import os
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -28,12 +29,14 @@ class LabPolicies:
     entries: list[Entry]  # in the question's order
 
     def processes(self, arena: str) -> list[Process]:
+        # Or a model's idle threads would spin, on the cores that the robot's control needs.
+        variables = {'OMP_WAIT_POLICY': os.getenv('OMP_WAIT_POLICY', 'PASSIVE')}
         return [
             Process(
                 'rc_policy_sdk',
                 'serve_sources',
                 '/',
-                {},
+                variables,
                 arguments=(arena, json.dumps([asdict(source) for source in sources])),
                 # Started again, it would name its policies just as one of them had failed.
                 on_exit=OnExit.ESSENTIAL,

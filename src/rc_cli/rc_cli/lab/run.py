@@ -107,7 +107,7 @@ class LabRun:
             why = 'It is answered' if so_far.answered else 'Raise `scenes` to go on'
             click.echo(f'No scene is added to its {so_far.scenes}. {why}.', err=True)
             return False
-        click.echo(self._plan(so_far.scenes), err=True)
+        click.echo(f'{self._plan(so_far.scenes)}\nFirst each policy is loaded once.', err=True)
         settings = lab.settings
         if 'listen' not in settings.model_fields_set:
             settings = settings.model_copy(update={'listen': free_address()})
