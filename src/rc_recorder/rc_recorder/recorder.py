@@ -45,8 +45,8 @@ _STREAM = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
 _LATCHED = QoSProfile(
     depth=100, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-# A second of frames, so that a tick which comes late loses none.
-_FRAMES = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
+# Half a second of frames, so that a tick which comes late loses none.
+_FRAMES = QoSProfile(depth=15, reliability=ReliabilityPolicy.BEST_EFFORT)
 _RECORDED = (
     (JointState, topics.JOINT_STATES, _STREAM),
     (ActionChunk, topics.POLICY_CHUNKS, _STREAM),
