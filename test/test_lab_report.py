@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import shutil
 from fractions import Fraction
@@ -19,8 +18,12 @@ from harness.lab_week import LabWeek
 from harness.published import colosseum, visible
 from harness.recorded import record_rollout
 from rc_arena.ledger.store import writing
+from rc_arena.recording_store import open_store
 from rc_arena.results import read_rollout_table
+from rc_arena.settings import settings_of
 from rc_arena.summary.clips import clip_of
+from rc_arena.web.app import create_app
+from rc_arena.web.building import build_snapshot
 from rc_ranking import Question
 
 MARKUP = '<script>document.title="taken"</script><img src=//elsewhere.test/x> {{ 7*7 }} & "so"'
@@ -119,11 +122,13 @@ def test_held_back_and_excluded_trials_are_in_no_report_and_no_table(week):
 
 
 def test_the_pages_show_the_same_summary_with_its_videos_and_plots(week, tmp_path):
-    colosseum('arena', 'publish', tmp_path, week.ledger)
-    document = json.loads((tmp_path / 'api/summary/so101.json').read_text())
+    settings = settings_of(week.ledger)
+    build_snapshot(settings, None, tmp_path / 'snapshot')
+    get = create_app(tmp_path / 'snapshot', open_store(settings)).test_client().get
+    document = get('/api/summary/so101.json').json
     shared = week.summary.keys() - {'report', 'left_out'}
     assert {key: document[key] for key in shared} == {key: week.summary[key] for key in shared}
-    page = (tmp_path / 'summary/so101.html').read_text()
+    page = get('/summary/so101.html').text
     assert not any(secret in page for secret in (*SECRETS, '<script'))
     assert page.count('class="trace"') == week.report.read_text().count('class="trace"') > 0
     assert f'src="../videos/{week.scenes[0][0]}-a.mp4"' in page
@@ -187,8 +192,7 @@ def test_in_a_browser_it_asks_for_nothing_runs_no_markup_and_plays_its_videos(we
 
 
 @pytest.mark.parametrize(('frames', 'speed'), [(200, 2), (1500, 10)])
-def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, monkeypatch, frames, speed):
-    monkeypatch.setattr('rc_arena.summary.clips._MOST_DECODED', 1000 * 64 * 48)
+def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, frames, speed):
     path, rng = tmp_path / 'rollout.mp4', np.random.default_rng(0)
     with av.open(str(path), 'w') as container:
         stream = container.add_stream('libx264', 10, {'g': '50', 'preset': 'ultrafast'})
@@ -199,7 +203,7 @@ def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, monkeypa
             picture.pts, picture.time_base = number, Fraction(1, 10)
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
-    clip = clip_of(path, 40_000)
+    clip = clip_of(path, 40_000, most_decoded=1000 * 64 * 48)
     assert len(clip.video) <= 40_000 < path.stat().st_size
     with av.open(io.BytesIO(clip.video)) as container:
         *_, last = container.decode(video=0)

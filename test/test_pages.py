@@ -5,7 +5,6 @@ import io
 import json
 import re
 import shutil
-import subprocess
 import sys
 from datetime import datetime, timedelta, timezone
 
@@ -13,12 +12,14 @@ import pytest
 from PIL import Image
 
 from harness import eventful_arena, wait_for
+from harness.chromium import chromium
 from harness.eventful_arena import LONG_TASK, POLICY, EventfulArena
 from harness.lab import Program
 from harness.published import PastArena, add_video, colosseum, completed, rows_of, visible
 from rc_arena.ledger.store import snapshot, writing
 from rc_arena.settings import ArenaSettings
 from rc_arena.web import export as exporting
+from rc_arena.web import summaries
 from rc_arena.web.schedule import cutoff_at, due_edition
 
 MARKUP = '<script>document.title="taken"</script><img src=//elsewhere.test/x> {{ 7*7 }} & "so"'
@@ -283,6 +284,31 @@ def test_a_superseded_card_touches_only_its_own_section_of_its_own_board(eventfu
     assert own.index(current) < own.index(' superseded ') < own.index(old)
 
 
+def test_a_policy_that_is_often_clamped_is_pointed_out_wherever_it_is_rated(eventful):
+    for path in ('/', BOARD, '/policies/droid/early.html', '/summary/droid.html'):
+        flagged = re.findall(r'(\w+) clamped on (\S+) of steps', visible(eventful.get(path).text))
+        assert flagged == [('early', '100%')], path
+
+
+def test_each_board_has_a_summary_of_its_own_trials(eventful):
+    boards = eventful.get('/api/index.json').json['boards']
+    assert len(boards) == 3
+    for board in boards:
+        summary = json.loads((eventful.export / f'api/summary/{board["slug"]}.json').read_text())
+        assert {each['policy'] for each in summary['policies']} == set(board['policies'])
+        assert summary['trials'] == board['counted']
+    assert 'includes 2 trials on superseded' in eventful.get('/summary/droid-fine-tune.html').text
+    assert boards[2]['verdict'] in eventful.get('/boards/so101-fine-tune/all/scores.html').text
+    assert 'Nothing here shows which group is better' in eventful.get('/summary/droid.html').text
+
+
+def test_a_summary_that_fails_leaves_its_board_ranked(eventful, monkeypatch):
+    monkeypatch.setattr(summaries, 'LedgerSubjects', lambda *_: 1 / 0)
+    pages = eventful.pages()
+    assert 'This board has no summary' in pages.get('/summary/droid.html').text
+    assert 'Fitted to' in pages.get(BOARD).text
+
+
 def test_equal_reachability_curves_all_show(eventful):
     html = eventful.get('/boards/so101-fine-tune/all/scores.html').text
     (under, points), (over, same), *_ = re.findall('stroke-width="(.*?)" points="(.*?)"', html)
@@ -350,15 +376,8 @@ def address(arena):
 
 @pytest.fixture(scope='module')
 def browser():
-    if not (chromium := shutil.which('chromium') or shutil.which('chromium-browser')):
-        pytest.skip('needs Chromium on the path')
-    if subprocess.run([chromium, '--version'], capture_output=True).returncode:
-        pytest.skip(f'{chromium} does not start')
-    from playwright.sync_api import sync_playwright
-
-    only_here = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_here])
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -377,7 +396,7 @@ def phone(browser, address):
 def test_in_a_browser_every_page_fits_a_phone_and_runs_no_markup(arena, address, phone):
     for path in (
         *('index.html', 'about.html', BOARD[1:], 'policies/droid/droid_vla_01.html'),
-        *('integrity/droid.html', 'evaluations/droid/all/1.html'),
+        *('summary/droid.html', 'integrity/droid.html', 'evaluations/droid/all/1.html'),
         f'evaluation/{arena.ids["markup"]}.html',
     ):
         assert phone.goto(address + path).ok

@@ -2,12 +2,14 @@
 
 Its droid policies form two groups that never met. The organiser has excluded one pair and reversed
 another. One video is lost and one is damaged. A card of one robot has been superseded.
+The policy `early` is clamped on every step.
 """
 
 import json
 
 from harness.published import PastArena, add_video, completed, red_video
 from rc_core.cards import load_card
+from rc_core.records import Clamps
 
 POLICY = 'droid_vla_00'
 OTHER_GROUP = {'droid_vla_00': 'late', 'droid_vla_01': 'early', 'droid_vla_02': 'middle'}
@@ -35,6 +37,9 @@ class EventfulArena(PastArena):
         for pair, _ in [next(pairs) for _ in range(20)]:
             for side in _rows(rows, 'sides', pair):
                 side['policy'] = OTHER_GROUP[side['policy']]
+            for attempt in _rows(rows, 'attempts', pair):
+                if _rows(rows, 'sides', pair)['AB'.index(attempt['side'])]['policy'] == 'early':
+                    attempt['clamps'] = Clamps(speed=attempt['steps']).model_dump_json()
         its = (
             (pair, closure)
             for pair, closure in pairs

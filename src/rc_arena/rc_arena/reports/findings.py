@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist, pvariance
 
 from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, against, win_rate
+from rc_arena.summary.wording import count
 from rc_core.records import Verdict
 
 # For all of one policy's tests of a kind together.
@@ -115,7 +116,3 @@ def _claim(
     showing.sort(key=lambda meeting: meeting.lead, reverse=direction == 'strength')
     ids = tuple(meeting.evaluation['id'] for meeting in showing[:MOST_CITATIONS])
     return Claim(direction, text, ids, model_labelled=labelled)
-
-
-def count(value: int, one: str) -> str:
-    return f'{value:,} {one}{"" if value == 1 else "s"}'

@@ -6,12 +6,13 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from flask import Flask, Response, abort, g, jsonify, make_response, render_template, request
-from jinja2 import StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from rc_arena.ledger.public_snapshot import Snapshot
 from rc_arena.published.names import policy_slug
 from rc_arena.recording_store import Store
+from rc_arena.summary import rendering
 from rc_arena.web import plots, wording
 from rc_arena.web.routes import MAX_SEARCH_CHARACTERS, routes
 from rc_core.client.address import Address
@@ -59,6 +60,8 @@ def create_app(
         return f'{relative}?{urlencode(given)}'
 
     app.jinja_options = {'undefined': StrictUndefined, 'trim_blocks': True, 'lstrip_blocks': True}
+    app.jinja_loader = ChoiceLoader([PackageLoader(__package__), rendering.TEMPLATES])
+    rendering.equip(app.jinja_env)
     app.jinja_env.filters |= {each.__name__: each for each in (*wording.FILTERS, policy_slug)}
     app.jinja_env.globals |= {
         'link': link,
@@ -76,7 +79,7 @@ def create_app(
         # Or any web site could read a lab's pages, by pointing its own name at 127.0.0.1.
         if local_only and not Address(urlsplit(f'//{request.host}').hostname or '', 0).loopback:
             abort(400, "These pages answer only as localhost, until the arena's `pages` is set.")
-        if request.endpoint != 'static':
+        if not request.path.startswith('/static/'):
             if not folder.exists():
                 abort(503, 'The results are being prepared. This page will load by itself.')
             g.snapshot = Snapshot(folder)

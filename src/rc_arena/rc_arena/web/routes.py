@@ -24,6 +24,7 @@ from rc_arena.published.names import policy_slug
 from rc_arena.published.posters import first_frame
 from rc_arena.recording_store import Store
 from rc_arena.records import Document, Video
+from rc_arena.summary.rendering import style_sheet
 from rc_core.records import OPEN_TRACK
 from rc_core.wire import encode_frame
 
@@ -81,6 +82,12 @@ def about() -> str:
     return render_template('about.html')
 
 
+@routes.get('/static/summary.css')
+def shared_style() -> Response:
+    """Serve the rules and colours that the pages share with `colosseum report`."""
+    return Response(style_sheet('colours.css', 'summary.css'), mimetype='text/css')
+
+
 @routes.get('/api/<any(boards, "fine-tune"):track>.json')
 def whole_track(track: str) -> Response:
     return _dated(_document(track))
@@ -105,6 +112,17 @@ def board(slug: str, shown: str, view: str) -> Page:
 @_page('policies/<slug>/<name>')
 def policy(slug: str, name: str) -> Page:
     return Page('policy.html', _document(f'policies/{slug}/{name}'), _board(slug))
+
+
+@_page('summary/<slug>')
+def summary(slug: str) -> Page:
+    document = _document(f'summary/{slug}')
+    # The evaluations say which videos are published.
+    videos: dict[str, str | None] = {}
+    for scene in document['scenes']:
+        paths = {s['side']: s['video'] for s in _document(f'evaluation/{scene["trial"]}')['sides']}
+        videos |= {s['rollout']: paths[s['side']] for s in scene['sides'] if s['rollout']}
+    return Page('summary.html', document | {'videos': videos}, _board(slug))
 
 
 @_page('integrity/<slug>')

@@ -14,6 +14,7 @@ from rc_arena.published.evaluations import WITHDRAWN_TEXTS, withdrawn
 from rc_arena.published.names import policy_slug
 from rc_arena.records import Document
 from rc_arena.reports.assembly import without_model_claims
+from rc_arena.summary.assembly import WITHOUT_WORDS
 from rc_arena.web.downloads import ENCODING, RESULTS_FILE
 
 
@@ -27,6 +28,7 @@ def take_down(snapshot: Path, trials: Collection[str]) -> None:
         for evaluation in shown:
             draft.replace_evaluation(evaluation, withdrawn(evaluation))
         _withdraw_reports(draft, shown)
+        _withdraw_from_summaries(draft, shown)
     if shown and (snapshot / RESULTS_FILE).exists():
         _blank_rows(snapshot / RESULTS_FILE, set(trials))
 
@@ -35,13 +37,23 @@ def _withdraw_reports(draft: Draft, evaluations: Sequence[Document]) -> None:
     """Withdraw the model's claims on each policy whose report came after one of these trials."""
     earliest: dict[str, str] = {}
     for evaluation in evaluations:
+        drawn: str = evaluation['date']
         for side in evaluation['sides']:
             path = f'policies/{evaluation["board"]}/{policy_slug(side["policy"])}'
-            earliest[path] = min(evaluation['date'], earliest.get(path, evaluation['date']))
+            earliest[path] = min(drawn, earliest.get(path, drawn))
     for path, date in earliest.items():
         policy = draft.document(path)
         if policy and (model := policy['report']['model']) and date <= model['date']:
             draft.replace(path, policy | {'report': without_model_claims(policy['report'])})
+
+
+def _withdraw_from_summaries(draft: Draft, evaluations: Sequence[Document]) -> None:
+    """Take all operators' words out of a summary that quotes one of these. A build follows."""
+    trials = {evaluation['id'] for evaluation in evaluations}
+    for path in {f'summary/{evaluation["board"]}' for evaluation in evaluations}:
+        summary = draft.document(path)
+        if summary and trials.intersection(summary['quoted']):
+            draft.replace(path, summary | WITHOUT_WORDS | {'plots': {}, 'withdrawn': True})
 
 
 def _blank_rows(download: Path, trials: set[str]) -> None:

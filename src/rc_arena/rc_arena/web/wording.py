@@ -3,7 +3,9 @@
 from datetime import datetime
 from pathlib import PurePosixPath
 
+from rc_arena.published.names import policy_slug
 from rc_arena.records import Document
+from rc_arena.summary.wording import percent
 
 # A short name, and what the ranking reads.
 METHODS = {
@@ -20,27 +22,11 @@ METHODS = {
     'elo': ('Elo', 'Rated on preferences in order of date, so that recent trials count most.'),
     'progress': ('Mean progress', 'Plain mean progress, with no allowance for tasks.'),
 }
-ENDINGS = {
-    'finished': 'Ended by the operator',
-    'done': 'Ended by the policy',
-    'budget': 'Ran to its timeout',
-    'policy_fault': 'Policy crashed, hung or sent bad actions',
-    'unsafe_motion': 'Stopped for unsafe motion',
-    'collision': 'Stopped by a collision',
-}
 SLIPS = {
     'finish': 'A Finish that was undone',
     'unsafe': 'An “unsafe” that was taken back',
     'preference': 'A preference that was corrected',
 }
-KINDS = {
-    'simulated': 'These trials ran in a simulator. They say nothing about a real robot.',
-    'scripted': 'A script scored these trials, not a person. They are kept apart from real ones.',
-}
-
-
-def percent(share: float | None) -> str:
-    return '\N{EN DASH}' if share is None else f'{share:.0%}'
 
 
 def chance(value: float | None) -> str:
@@ -52,19 +38,6 @@ def chance(value: float | None) -> str:
 def points(rating: float, method: str) -> str:
     """Mean progress is a share, where every other method gives points."""
     return f'{rating:.1%}' if method in ('progress', 'scores') else f'{rating:.0f}'
-
-
-def number(value: float) -> str:
-    return f'{value:,.0f}'
-
-
-def count(value: int, one: str, several: str = '') -> str:
-    plural = several or f'{one}s'
-    return f'{value:,} {one if value == 1 else plural}'
-
-
-def duration(seconds: float) -> str:
-    return f'{seconds * 1000:.0f} ms' if seconds < 1 else f'{seconds:.1f} s'
 
 
 def moment(text: str) -> str:
@@ -101,19 +74,15 @@ def filter_words(wanted: Document) -> str:
     return ', '.join(part.strip() for part in parts if part)
 
 
+def policy_path(board: Document, policy: str) -> str:
+    """A policy without a page of its own leads to its evaluations."""
+    if policy in board['ranked']:
+        return f'policies/{board["slug"]}/{policy_slug(policy)}.html'
+    return f'evaluations/{board["slug"]}/of-{policy_slug(policy)}/1.html'
+
+
 def poster_path(video: str) -> str:
     return f'posters/{PurePosixPath(video).stem}.jpg'
 
 
-FILTERS = (
-    percent,
-    chance,
-    points,
-    number,
-    count,
-    duration,
-    moment,
-    board_title,
-    filter_words,
-    poster_path,
-)
+FILTERS = chance, points, moment, board_title, filter_words, poster_path
