@@ -15,10 +15,11 @@ from rc_core.errors import UserError
 
 _RATE = 10  # pictures a second, of a shortened video
 _MOST_PICTURES = 150
-# Decoding takes the time. A video with more pixels in all is read by its key frames alone.
-_MOST_DECODED = 650 * 960 * 360
 _MOST_PIXELS = 720 * 180
 _POSTER_PIXELS = 1280 * 360
+# Without its filter the decoder takes half the time, which hardly shows in a smaller picture.
+_DECODER = {'skip_loop_filter': 'all', 'threads': '1'}
+_ENCODER = {'preset': 'ultrafast', 'crf': '27', 'threads': '1'}
 
 
 class Clip(NamedTuple):
@@ -29,16 +30,18 @@ class Clip(NamedTuple):
     speed: float  # how many times as fast as the rollout it plays
 
 
-def clip_of(path: Path, most_bytes: int) -> Clip:
-    """Return the video as it is if it fits, and else a smaller and faster copy."""
+def clip_of(path: Path, most_bytes: int, most_decoded: int) -> Clip:
+    """Return the video as it is if it fits, and else a smaller and faster copy.
+
+    Decoding takes the time, so one of over `most_decoded` pixels in all keeps only its key frames.
+    """
     try:
         with av.open(str(path), format='mp4') as container:
-            # This halves the decoding, and hardly shows in a smaller picture.
-            container.streams.video[0].codec_context.options = {'skip_loop_filter': 'all'}
+            container.streams.video[0].codec_context.options = dict(_DECODER)
             poster = _poster(container)
             if path.stat().st_size <= most_bytes:
                 return Clip(path.read_bytes(), poster, 1)
-            video, speed = _shortened(container, most_bytes)
+            video, speed = _shortened(container, most_bytes, most_decoded)
     except (av.FFmpegError, OSError, IndexError) as error:
         problem = 'is missing' if isinstance(error, FileNotFoundError) else 'is damaged'
         raise UserError(f'the video {problem}') from None
@@ -55,16 +58,18 @@ def _poster(container: InputContainer) -> bytes:
     return file.getvalue()
 
 
-def _shortened(container: InputContainer, most_bytes: int) -> tuple[bytes, float]:
+def _shortened(
+    container: InputContainer, most_bytes: int, most_decoded: int
+) -> tuple[bytes, float]:
     seconds = (container.duration or 0) / av.time_base
     speed = max(1, math.ceil(seconds * _RATE / _MOST_PICTURES))
     # The encoder may run ahead by its buffer, which holds one second.
     bits = int(0.8 * 8 * most_bytes / (seconds / speed + 1))
-    options = {'preset': 'ultrafast', 'crf': '27', 'maxrate': str(bits), 'bufsize': str(bits)}
+    options = _ENCODER | {'maxrate': str(bits), 'bufsize': str(bits)}
     file = io.BytesIO()
     with av.open(file, 'w', format='mp4') as output:
         stream: Any = output.add_stream('libx264', _RATE, options)
-        for count, (number, frame) in enumerate(_sampled(container, speed)):
+        for count, (number, frame) in enumerate(_sampled(container, speed, most_decoded)):
             size = _size_within(frame, _MOST_PIXELS)
             if not count:
                 stream.width, stream.height, stream.pix_fmt = *size.values(), 'yuv420p'
@@ -76,11 +81,13 @@ def _shortened(container: InputContainer, most_bytes: int) -> tuple[bytes, float
     return file.getvalue(), speed
 
 
-def _sampled(container: InputContainer, speed: int) -> Iterator[tuple[int, av.VideoFrame]]:
+def _sampled(
+    container: InputContainer, speed: int, most_decoded: int
+) -> Iterator[tuple[int, av.VideoFrame]]:
     """Yield the pictures of the faster video, each with its number."""
     source = container.streams.video[0]
     container.seek(0)
-    sparse = source.frames * source.width * source.height > _MOST_DECODED
+    sparse = source.frames * source.width * source.height > most_decoded
     if sparse or speed > 2:
         source.codec_context.skip_frame = 'NONKEY' if sparse else 'NONREF'
     last = -1

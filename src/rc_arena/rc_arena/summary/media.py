@@ -20,6 +20,8 @@ from rc_core.recordings import BLURRED, VIDEO
 
 # In base64 that is 20 MB, which leaves 5 MB of a report for the posters, the plots and the rest.
 _VIDEO_BYTES = 15 * 10**6 // (2 * MOST_SCENES)
+# Pixels of each scene's videos. With two cameras, the first scene's are 65 s.
+_MOST_DECODED = (650 * 960 * 360, *[200 * 960 * 360] * (MOST_SCENES - 1))
 _MOST_STEPS = 300  # of one plot, evenly spaced
 _MOST_DOWNLOADED = 200 * 10**6  # bytes of one file in a bucket
 
@@ -39,16 +41,16 @@ def embedded_media(
     settings: ArenaSettings, scenes: Sequence[DifferingScene], *, videos: bool = True
 ) -> dict[str, Media]:
     """Return what there is of each rollout, by its id. A bad recording only leaves a gap."""
-    rollouts = [rollout for scene in scenes for rollout in _recorded(scene)]
     with ThreadPoolExecutor() as threads:
-        clips = threads.map(
-            lambda rollout: _video(settings, rollout) if videos else Media(), rollouts
-        )
-        plots = {key: plot for scene in scenes for key, plot in plots_of(settings, scene).items()}
-        return {
-            rollout: replace(clip, plots=plots.get(rollout))
-            for rollout, clip in zip(rollouts, clips, strict=True)
+        clips = {
+            rollout: threads.submit(_video, settings, rollout, most_decoded)
+            for scene, most_decoded in zip(scenes, _MOST_DECODED, strict=False)
+            for rollout in _recorded(scene)
+            if videos
         }
+        plots = {key: plot for scene in scenes for key, plot in plots_of(settings, scene).items()}
+    media = dict.fromkeys(plots, Media()) | {key: clip.result() for key, clip in clips.items()}
+    return {rollout: replace(each, plots=plots.get(rollout)) for rollout, each in media.items()}
 
 
 def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointPlots]:
@@ -65,10 +67,10 @@ def plots_of(settings: ArenaSettings, scene: DifferingScene) -> dict[str, JointP
     return plot_joints(found)
 
 
-def _video(settings: ArenaSettings, rollout: str) -> Media:
+def _video(settings: ArenaSettings, rollout: str, most_decoded: int) -> Media:
     try:
         with _fetched(settings, rollout, VIDEO) as folder:
-            clip = clip_of(folder / VIDEO, _VIDEO_BYTES)
+            clip = clip_of(folder / VIDEO, _VIDEO_BYTES, most_decoded)
     except UserError as error:
         return Media(problem=str(error))
     return Media(_url('video/mp4', clip.video), _url('image/jpeg', clip.poster), clip.speed)
