@@ -231,6 +231,11 @@ def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, frames, 
             ['Each policy', 'By task', 'Where they differ most'],
         ),
         (
+            'policy_a,policy_b,success_a,success_b,task\na,b,1,0,cups\nc,d,0,0,cups\n',
+            'No verdict yet: the best guess is that a is the best',
+            ['Each policy', 'By task', 'Where they differ most'],
+        ),
+        (
             'policy,task,progress,met_1,met_2\na,cups,0.5,1,0\nb,towel,1,1,1\n',
             'There is no verdict, because these policies have not met.',
             ['Each policy', 'By task', 'Where each policy fails'],

@@ -59,7 +59,8 @@ def runs_of(trials: Results | CardRollouts) -> list[Run]:
         preferences = _known(trials.preference[trials.present])
     else:
         alone, rows = trials, list(range(len(trials.kind)))
-        tasks = [trials.task.name(task) for task in trials.task.codes]
+        named = trials.task.names != ('all',)  # which stands in for a missing column
+        tasks = [trials.task.name(task) if named else None for task in trials.task.codes]
         preferences = [None] * len(rows)
     # A success implies full progress, which does not mean that progress was scored.
     progress = _known(alone.progress if np.isnan(alone.progress).all() else alone.progresses())

@@ -119,6 +119,9 @@ def subject_of(
     if isinstance(trials, Results):
         aside = {keys[row] for row in _set_aside(trials, on_board)}
         runs = [run for run in runs if run.trial not in aside]
+    elif old := int((trials.superseded & on_board).sum()):
+        note = f'Rollouts on a superseded version of a card, which count as a task apart: {old}.'
+        trials = replace(trials, notes=(*trials.notes, note))
     baseline = find_policies(runs, [choice.baseline])[0] if choice.baseline else None
     most_run = Counter(run.policy for run in runs).most_common(MOST_POLICIES)
     policies = find_policies(runs, choice.policies) or sorted(dict(most_run), key=name_key)

@@ -60,12 +60,12 @@ def task_table(
     names: Mapping[str, str],
     pairs: Sequence[tuple[str, str]],
 ) -> TaskTable | None:
-    """Return the table, if there are several tasks. `pairs` has each policy with its reference."""
+    """Return the table, if any task is named. `pairs` has each policy with its reference."""
     rows_of: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row in np.flatnonzero(~np.isnan(scores)).tolist():
         if task := runs[row].task:
             rows_of[task][runs[row].policy].append(row)
-    if len(rows_of) < 2:
+    if not rows_of:
         return None
     tasks = sorted(rows_of, key=lambda task: -sum(map(len, rows_of[task].values())))[:MOST_TASKS]
     scenes = np.unique([run.trial for run in runs], return_inverse=True)[1]

@@ -45,7 +45,9 @@ def verdict_of(answer: Answer, found: Contest, names: Mapping[str, str]) -> Verd
         sentence = f'No verdict yet{where}: the best guess is that {guess}.'
     else:
         sentence = details.pop()
-    if met and not answer.verdict and (remaining := describe_remaining(answer)):
+    if met and (unmet := [each.policy for each in answer.standings if not each.trials]):
+        details.append(f'Nothing here compares {answer.reference} with {", ".join(unmet)}.')
+    elif met and not answer.verdict and (remaining := describe_remaining(answer)):
         details.append(remaining)
     return Verdict(
         question=describe_question(answer.question, measure),

@@ -30,6 +30,10 @@ def percent(share: float | None) -> str:
     return '\N{EN DASH}' if share is None else f'{share:.0%}'
 
 
+def at_least(share: float) -> str:
+    return 'all' if share >= 1 else f'at least {int(100 * share)}%'
+
+
 def lead(share: float) -> str:
     """Write a difference of shares in percentage points, with its sign."""
     points = round(100 * share)
@@ -49,4 +53,4 @@ def duration(seconds: float) -> str:
     return f'{seconds * 1000:.0f} ms' if seconds < 1 else f'{seconds:.1f} s'
 
 
-FILTERS = percent, lead, number, count, duration
+FILTERS = percent, at_least, lead, number, count, duration
