@@ -15,6 +15,8 @@ BENCHMARKS = (
     'recording',
     'camera_shift',
     'loop',
+    'circle',
+    'export',
     'simulation',
     'ranking',
     'intervals',

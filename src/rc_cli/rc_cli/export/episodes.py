@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from rc_core.errors import UserError
 from rc_core.models import parse
 from rc_core.playback.recording import Recording
 from rc_core.playback.steps import Steps, read_steps
+from rc_core.yaml_files import names_a_yaml_file
 from rc_policy_sdk.profiles.conversion import fit_image
 from rc_policy_sdk.profiles.profile import ImageFormat, Profile
 
@@ -96,9 +98,12 @@ class Episodes:
 
     def serving_profile(self, recording: Recording, fps: float) -> Profile:
         """Return the profile with which to serve a checkpoint that was trained on the episodes."""
-        views = self._views(recording)
+        views, robot = self._views(recording), self._profile.embodiment
         return self._profile.changed(
             'the profile for the dataset',
+            embodiment=str(Path(robot).expanduser().absolute())
+            if names_a_yaml_file(robot)
+            else robot,
             rate=fps,
             cameras={feature: camera for feature, (camera, _) in views.items()},
             image=None,

@@ -26,7 +26,7 @@ def new_folder(given: Path) -> Iterator[Path]:
                 sync(path)
             put_in_place(draft, folder)  # which fails if the folder has been filled meanwhile
     except OSError as error:
-        raise UserError(f'cannot write {given}: {error.strerror}') from None
+        raise UserError(f'cannot write {given}: {error.strerror or error}') from None
 
 
 @contextmanager

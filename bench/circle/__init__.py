@@ -1,0 +1,1 @@
+"""The whole circle: rollouts, an export, training with LeRobot, and a comparison."""
