@@ -37,6 +37,7 @@ from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
 ENOUGH_ROLLOUTS = 120
+RECORDING_SECONDS = 90.0  # for each video that is not ready at the end
 SIMULATED_CARD = 'so101/cube_on_target'
 # Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
 PAGES_FOLDER = Path('colosseum-demo-pages')
@@ -80,7 +81,7 @@ class Demo(ABC):
         site = self._site
         arena, pages = arena_processes(self._settings, f'{site.namespace}/arena')
         progress = replace(self._progress(arena), on_exit=OnExit.END_ALL)
-        progress = then_await_recordings(progress, site)
+        progress = then_await_recordings(progress, site, RECORDING_SECONDS)
         policies = [
             Process(
                 'rc_sim',

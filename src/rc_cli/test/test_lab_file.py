@@ -137,10 +137,11 @@ def test_a_real_robot_keeps_its_checks_and_its_simulator_shares_nothing_with_it(
     lab = read_lab(write_lab(robot='site.yaml'))
     assert 'the top camera is not plugged in' in colosseum('lab run')[1]
     real, simulator = lab_site(lab), lab_site(lab, simulated=True)
-    assert (real.backend, real.folder) == ('feetech', Path('bench').absolute())
+    assert (real.backend, real.robot_folder) == ('feetech', Path('bench').absolute())
+    assert real.folder == Path('lab-data/site').absolute()  # its journal goes with the ledger
     assert (simulator.backend, simulator.backend_options) == ('sim', {})
     assert (simulator.cameras, simulator.home) == ({'top': None}, real.home)
-    assert simulator.folder != real.folder
+    assert not {simulator.folder, simulator.robot_folder} & {real.folder, real.robot_folder}
     assert simulator.ros_namespace != real.ros_namespace
 
 

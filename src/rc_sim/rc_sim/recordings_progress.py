@@ -5,17 +5,16 @@ from rclpy.node import Node
 from rc_core import clock
 from rc_msgs.msg import RecorderState
 from rc_runtime import qos, topics
+from rc_runtime.parameters import declare
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import every
-
-# For one recording to be blurred or uploaded. Blurring yields to all else on a busy computer.
-PATIENCE = 600.0
 
 
 class RecordingsProgress:
     """Prints how many recordings are left, and gives up if that stops changing."""
 
     def __init__(self, node: Node) -> None:
+        self._patience = declare(node, 'patience', 600.0, 'Seconds to wait for each recording.')
         self._counts = 0, 0
         self._since = clock.now()
         node.create_subscription(RecorderState, topics.RECORDER_STATE, self._on_state, qos.STATE)
@@ -34,8 +33,8 @@ class RecordingsProgress:
             self._counts, self._since = counts, clock.now()
 
     def _check_progress(self) -> None:
-        if clock.now() - self._since > PATIENCE:
-            print(f'No recording has moved for {PATIENCE:g} s. The site keeps those that are left.')
+        if clock.now() - self._since > self._patience:
+            print(f'No recording has moved for {self._patience:g} s, so the rest stay at the site.')
             raise SystemExit(0)
 
 

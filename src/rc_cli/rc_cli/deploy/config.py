@@ -131,6 +131,7 @@ class SiteConfig(Model):
         'arm is turned to the left, in radians.',
     )
     _path: Path = PrivateAttr(Path('site.yaml'))
+    _robot_folder: Path | None = PrivateAttr(None)
 
     @field_validator('limits', 'backend_options', 'keep_out', 'mounts', mode='before')
     @classmethod
@@ -171,6 +172,17 @@ class SiteConfig(Model):
     @property
     def folder(self) -> Path:
         return self.data or site_folder(self.name)
+
+    @property
+    def robot_folder(self) -> Path:
+        """Where its confirmations and its surface's height are, whichever lab runs the robot."""
+        return self._robot_folder or self.folder
+
+    def in_lab(self, lab_file: Path, journal_folder: Path) -> 'SiteConfig':
+        """The same robot with a journal of its own, since a journal belongs to one ledger."""
+        site = self.model_copy(update={'data': journal_folder})
+        site._path, site._robot_folder = lab_file, self.robot_folder
+        return site
 
     def workspace(self) -> Workspace:
         """What the robot must not hit, before any height that the operator has set."""

@@ -16,7 +16,7 @@ from rc_cli.deploy.camera_confirmation import confirmed_bindings
 from rc_cli.deploy.config import SiteConfig
 from rc_core.backend import SIM_BACKEND, SelfBraking, backend_options
 from rc_core.child_process import variables_for
-from rc_core.errors import EXIT_USER_ERROR
+from rc_core.errors import EXIT_USER_ERROR, UserError
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
@@ -63,6 +63,7 @@ class Process:
     module: str = ''  # within the package, where its name is not the executable's
     then: 'Process | None' = None  # started if this one finishes, in place of ending all
     title: str = ''  # what messages call it, if not by its executable
+    advice: str = ''  # for when an essential process has died
     # Only `colosseum` heeds these two, and `ros2 launch` does not.
     python: str = ''  # of another environment, which has no ROS
     prints_status: bool = False  # each line of its output replaces the last, in a terminal
@@ -75,7 +76,8 @@ class Process:
             return Reaction(message, ends_all=True, failed=True)
         if self.on_exit is OnExit.ESSENTIAL:
             how = 'was killed or crashed' if status < 0 else f'ended with status {status}'
-            return Reaction(f'{name} {how}, so all was stopped', ends_all=True, failed=True)
+            message = f'{name} {how}, so all was stopped. {self.advice}'.strip()
+            return Reaction(message, ends_all=True, failed=True)
         if self.then:
             return Reaction(f'{name} has finished.', starts=self.then)
         if self.on_exit is OnExit.END_ALL:
@@ -97,11 +99,15 @@ class Process:
         return [*python, *self.arguments, *ros]
 
     def parameter_arguments(self) -> list[str]:
-        # As JSON, text stays text even when it looks like a number or like YAML.
         words = []
         for name, value in self.parameters.items():
-            words += ['-p', f'{name}:={json.dumps(value, ensure_ascii=False)}']
+            words += ['-p', _parameter(name, value)]
         return words
+
+
+def _parameter(name: str, value: object) -> str:
+    # As JSON, text stays text even when it looks like a number or like YAML.
+    return f'{name}:={json.dumps(value, ensure_ascii=False)}'
 
 
 def _under(python: str) -> list[str]:
@@ -123,11 +129,14 @@ def has_display() -> bool:
 
 def is_running(config: SiteConfig) -> bool:
     """From the processes, since the ROS graph would hide a site in another domain."""
+    return _a_driver_has(f'__ns:={config.ros_namespace}')
+
+
+def _a_driver_has(argument: str) -> bool:
     drivers = (f'{DRIVERS}.driver', f'{DRIVERS}/driver')
     commands = (process.info['cmdline'] or [] for process in psutil.process_iter(['cmdline']))
     return any(
-        f'__ns:={config.ros_namespace}' in words and any(word.endswith(drivers) for word in words)
-        for words in commands
+        argument in words and any(word.endswith(drivers) for word in words) for words in commands
     )
 
 
@@ -148,9 +157,12 @@ def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
     return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
 
 
-def then_await_recordings(last: Process, config: SiteConfig) -> Process:
-    """Keeps the site and the arena running after `last`, until the recordings are uploaded."""
-    waiting = site_process(config, 'rc_sim', 'recordings_progress')
+def then_await_recordings(last: Process, config: SiteConfig, patience: float) -> Process:
+    """Keeps the site and the arena running after `last`, until the recordings are uploaded.
+
+    It gives up once none has moved for `patience` seconds.
+    """
+    waiting = site_process(config, 'rc_sim', 'recordings_progress', patience=patience)
     return replace(last, then=replace(waiting, on_exit=OnExit.END_ALL))
 
 
@@ -159,7 +171,7 @@ def _robot_parameters(config: SiteConfig) -> dict[str, object]:
 
 
 def _workspace_parameters(config: SiteConfig) -> dict[str, object]:
-    return {'workspace': config.workspace().model_dump_json(), 'data': str(config.folder)}
+    return {'workspace': config.workspace().model_dump_json(), 'data': str(config.robot_folder)}
 
 
 def driver_parameters(config: SiteConfig) -> dict[str, object]:
@@ -199,6 +211,10 @@ def _limit_parameters(config: SiteConfig) -> dict[str, object]:
 
 
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
+    # The journal's lock is not enough, since each lab gives the robot another journal.
+    same_robot = _parameter('data', str(config.robot_folder))
+    if config.backend != SIM_BACKEND and _a_driver_has(same_robot):
+        raise UserError(f'the site {config.name} is running already: stop it first')
     connected = {**_robot_parameters(config), 'arena': config.arena}
     limits = _limit_parameters(config)
     start = {**limits, 'home': json.dumps(config.home)}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -19,6 +20,11 @@ from rc_policy_sdk.environments import Environment, find_python
 from rc_policy_sdk.sources import Source
 
 _OFFERED = 'name', 'revision', 'embodiment', 'cameras', 'agent', 'scripted'
+_WHERE_TO_LOOK = (
+    'What it printed during a trial is in the newest colosseum-policy-*.log in '
+    f'{tempfile.gettempdir()}. That can tell who was running, so close the trial and end your '
+    'shift before you read it'
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class LabPolicies:
                 stops_last=True,
                 python=python,
                 title='a policy server',
+                advice=_WHERE_TO_LOOK,
             )
             for python, sources in self.sources.items()
         ]

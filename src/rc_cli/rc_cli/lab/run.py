@@ -38,6 +38,8 @@ from rc_sim.task import check_judgeable
 
 # For each policy, since each is loaded once before any is offered.
 LOADING_SECONDS = 300.0
+# For one recording to be blurred, which yields to all else on a busy computer.
+RECORDING_SECONDS = 600.0
 
 
 class LabRun:
@@ -131,11 +133,16 @@ class LabRun:
 
     def _operator(self, site: SiteConfig, scenes: int) -> list[Process]:
         if not self._unattended:
-            return [then_await_recordings(panel_process(site, OnExit.END_ALL), site)]
+            return [
+                then_await_recordings(panel_process(site, OnExit.END_ALL), site, RECORDING_SECONDS)
+            ]
         wait = LOADING_SECONDS * len(self._lab.policies)
         script = operator_process(site, trials=scenes, needs_question=True, exits=True, wait=wait)
         bar = site_process(site, 'rc_sim', 'question_progress', most=self._lab.scenes)
-        return [then_await_recordings(script, site), replace(bar, prints_status=True)]
+        return [
+            then_await_recordings(script, site, RECORDING_SECONDS),
+            replace(bar, prints_status=True),
+        ]
 
     def _end_shift_if_answered(self, asked: Asked) -> None:
         """Only then, because an operator who closes the panel may come back to go on."""

@@ -7,7 +7,6 @@ from rc_cli.deploy.config import SiteConfig, checked_site_config, read_site_conf
 from rc_cli.lab.lab_file import Lab, read_lab
 from rc_cli.lab_location import beside, is_lab_file
 from rc_core.backend import SIM_BACKEND
-from rc_core.client.connection import names_a_file
 from rc_core.errors import UserError
 from rc_core.models import parse, read_yaml
 
@@ -29,22 +28,15 @@ def lab_site(lab: Lab, *, simulated: bool = False) -> SiteConfig:
         kept = site.model_dump(include=_SIMULATED_KEYS)
         own = {'name': 'simulator', 'backend': SIM_BACKEND, 'cameras': list(site.cameras)}
         site = parse(SiteConfig, kept | own)
-    if names_a_file(site.arena):
-        raise UserError(
-            f'{path} has an invitation to a shared arena, and its journal belongs there: give '
-            'the lab a copy with another `name` and `data`, and without `arena`'
-        )
     changes: dict[str, object] = {'arena': lab.settings.listen}
+    folder = lab.folder / ('simulator' if site.backend == SIM_BACKEND else 'site')
     if site.backend == SIM_BACKEND:
         # So that it disturbs neither another lab's simulator nor a real robot.
         digest = hashlib.sha256(bytes(lab.folder.resolve())).hexdigest()
         changes['namespace'] = site.namespace or f'lab_{digest[:8]}'
-        changes['data'] = site.data or lab.folder / 'simulator'
-    elif path == lab.path:
-        changes['data'] = site.data or lab.folder / 'site'
-    site = checked_site_config(site.model_copy(update=changes), path)
-    site._path = lab.path  # the file to give to `colosseum site check`
-    return site
+    if site.backend == SIM_BACKEND or path == lab.path:
+        changes['data'] = site.data or folder
+    return checked_site_config(site.model_copy(update=changes), path).in_lab(lab.path, folder)
 
 
 def _as_written(lab: Lab) -> tuple[SiteConfig, Path]:

@@ -37,9 +37,10 @@ def check_site(
     with_arena: bool = True,
 ) -> Iterator[Verdict]:
     """Check a site, asking the user whether pictures fit their labels, and about the wrist."""
-    pictures = config.folder / 'cameras'
+    pictures = config.robot_folder / 'cameras'
     try:
         pictures.mkdir(parents=True, exist_ok=True)
+        config.folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=pictures).close()
     except OSError as error:
         mend = 'Set `data` to a folder that you can write, then check the rest.'
