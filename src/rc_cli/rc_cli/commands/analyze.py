@@ -16,6 +16,7 @@ from rc_cli.output.options import (
     results_source,
     writing_plots,
 )
+from rc_cli.output.progress import showing_progress
 from rc_cli.output.source import Source
 from rc_cli.output.tables import show_json
 from rc_ranking import analyze
@@ -48,8 +49,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Break results down by task, difficulty, category and agent, and test the ranking."""
-    results = load(source)
-    reference = load_reference(against) if against else None
+    with showing_progress('Reading'):
+        results = load(source)
+        reference = load_reference(against) if against else None
     if plots:
         with writing_plots(plots):  # before the analysis, which is slow
             from rc_cli.output.plots import save_plots
@@ -57,7 +59,8 @@ def command(
         results, left_out = without_oversized_boards(results)
         for reason in left_out:
             click.echo(reason, err=True)
-        analyses = analyze(results, method, reference=reference, repeats=repeats)
+        with showing_progress('Ranking') as say:
+            analyses = analyze(results, method, reference=reference, repeats=repeats, say=say)
     if plots:
         with writing_plots(plots) as report:
             report(save_plots(analyses, plots))

@@ -10,6 +10,7 @@ from rc_cli.json_option import json_flag
 from rc_cli.output.answers import answer_document, show_answer
 from rc_cli.output.loading import load_contest, user_errors
 from rc_cli.output.options import EXISTING, FILES_HELP, find_source, sheet_options
+from rc_cli.output.progress import showing_progress
 from rc_cli.output.source import Source, files_and_names
 from rc_cli.output.tables import show_json
 from rc_cli.question_options import (
@@ -77,7 +78,8 @@ def command(
     with _errors_unlike_a_verdict() if require else nullcontext(), user_errors():
         files, names = files_and_names(arguments)
         source = find_source([EXISTING(file) for file in files], sheets)
-        trials, dropped = load_contest(source, names, track)
+        with showing_progress('Reading'):
+            trials, dropped = load_contest(source, names, track)
         policies = tuple(names or _policies_of_files(source, trials.policy))
         if require and len(policies) != _POLICIES_NEEDED[require]:
             needed = 'one policy' if require == 'above' else 'two policies, the new one first'

@@ -10,6 +10,7 @@ from rc_cli.ledger_options import create_file
 from rc_cli.output.fine_tune_tables import show_scores, show_trials
 from rc_cli.output.loading import load_card_trials, load_fine_tune
 from rc_cli.output.options import EXISTING, FILES_HELP, plots_option, results_source, writing_plots
+from rc_cli.output.progress import showing_progress
 from rc_cli.output.source import Source
 from rc_core.errors import UserError
 from rc_ranking import write_rollouts
@@ -48,7 +49,8 @@ def command(
     if listing:
         show_trials(load_card_trials(source, campaign), as_json)
         return
-    scores = load_fine_tune(source, against, campaign)
+    with showing_progress('Scoring'):
+        scores = load_fine_tune(source, against, campaign)
     if plots:
         with writing_plots(plots) as report:
             from rc_cli.output.fine_tune_plots import save_plots

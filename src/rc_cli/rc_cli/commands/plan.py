@@ -12,6 +12,7 @@ from rc_cli.json_option import json_flag
 from rc_cli.output import load
 from rc_cli.output.loading import user_errors
 from rc_cli.output.options import files_argument, find_source, method_option, sheet_options
+from rc_cli.output.progress import showing_progress
 from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_cli.share_option import Share
 from rc_ranking import DEFAULT_RULE, RULES, Question, SheetOptions, plan
@@ -122,11 +123,16 @@ def command(
     if agreement <= 50:
         raise click.ClickException('--agreement must be above 50% (chance) and below 100%')
     source = find_source(files, sheets) if files else None
-    with user_errors():
+    with user_errors(), showing_progress('Reading') as say:
         field = Field.like(load(source), embodiment) if source else Field.normal(policies, spread)
-        click.echo(f'Simulating {runs} arenas...', err=True)
         found = plan(
-            field, agreement / 100, method=method, rule=rule, runs=runs, most_pairs=most_pairs
+            field,
+            agreement / 100,
+            method=method,
+            rule=rule,
+            runs=runs,
+            most_pairs=most_pairs,
+            say=say,
         )
     if 'success' in field.unrecorded and method in (*DCR_METHODS, 'progress'):
         method = 'btd'
@@ -169,7 +175,7 @@ def _plan_verdict(
         raise click.UsageError(
             'equal policies never have a winner: give a --margin within which they count as equal'
         )
-    with user_errors():
+    with user_errors(), showing_progress('Simulating verdicts'):
         question = Question('no-worse' if require == 'no-worse' else 'better', ('P', 'Q'), margin)
         found = budget(question, *success, paired=paired)
     if as_json:

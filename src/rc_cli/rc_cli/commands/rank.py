@@ -8,6 +8,7 @@ from rc_cli.json_option import json_flag
 from rc_cli.output import load, show_boards
 from rc_cli.output.loading import user_errors
 from rc_cli.output.options import FILES_HELP, method_option, results_source
+from rc_cli.output.progress import showing_progress
 from rc_cli.output.source import Source
 from rc_cli.output.tables import show_json, show_table
 from rc_ranking import TaskDifficulty, rank, task_difficulties
@@ -25,13 +26,15 @@ def command(
     source: Source, method: str, exact: bool, progress_term: bool, tasks: bool, as_json: bool
 ) -> None:
     """Rank the policies in a results file, a ledger or a RoboArena dump."""
-    results = load(source)
+    with showing_progress('Reading'):
+        results = load(source)
     if exact:
         click.echo('Sampling with PyMC, which can take minutes...', err=True)
     with user_errors():
         results, left_out = without_oversized_boards(results)
         for reason in left_out:
             click.echo(reason, err=True)
+    with user_errors(), showing_progress('Ranking'):
         difficulties = []
         if tasks:
             difficulties = [task_difficulties(part, method) for _, _, part in results.by_board()]

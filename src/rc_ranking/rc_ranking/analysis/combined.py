@@ -7,10 +7,18 @@ from typing import Any
 from rc_ranking.analysis import breakdowns, stability
 from rc_ranking.analysis.concordance import Agreement, agreement, scores_of
 from rc_ranking.analysis.planning import CurvePoint
+from rc_ranking.analysis.progress import Say, say_nothing
 from rc_ranking.boards import Board, rank
 from rc_ranking.errors import ResultsError
 from rc_ranking.labels import labels_named, name_key
-from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit, usable_method
+from rc_ranking.models.methods import (
+    DCR_METHODS,
+    DEFAULT_METHOD,
+    METHODS,
+    fit,
+    usable_method,
+)
+from rc_ranking.models.quick import QuickFitter
 from rc_ranking.results import Results
 
 
@@ -46,6 +54,7 @@ def analyze(
     *,
     reference: Mapping[str, float] | Results | None = None,
     repeats: int = 10,
+    say: Say = say_nothing,
 ) -> list[Analysis]:
     """Analyse each board. `reference` is another ranking: scores by policy, or results to rank."""
     if repeats < 1:
@@ -62,8 +71,8 @@ def analyze(
             by_task=breakdowns.by_task(part),
             by_category=breakdowns.by_category(part),
             agents=breakdowns.agents_against_vlas(part),
-            site_split=stability.site_split(part, method, repeats),
-            by_trials=stability.agreement_by_trials(part, method, repeats),
+            site_split=stability.site_split(part, method, repeats, say),
+            by_trials=stability.agreement_by_trials(part, method, repeats, say),
             rankings=_rankings(part, scores, skip=board.method if reference is None else None),
         )
         for part, board, scores in zip(parts, boards, references, strict=True)
@@ -76,7 +85,11 @@ def _rankings(
     if not reference:
         return {}
     methods = [name for name in METHODS if name != skip and usable_method(results, name) == name]
-    return {method: agreement(scores_of(fit(results, method)), reference) for method in methods}
+    # A quick fit leaves the scores of any other than a DCR method as they are.
+    fits = {
+        name: (fit if name in DCR_METHODS else QuickFitter())(results, name) for name in methods
+    }
+    return {method: agreement(scores_of(found), reference) for method, found in fits.items()}
 
 
 def _reference_for(

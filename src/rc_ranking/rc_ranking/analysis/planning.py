@@ -7,18 +7,21 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.analysis.concordance import share_in_order
+from rc_ranking.analysis.progress import Say, say_nothing
 from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 from rc_ranking.arrays import Floats, Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import screen
 from rc_ranking.labels import name_key
-from rc_ranking.match_state import DEFAULT_RULE, MatchState
-from rc_ranking.matchmaking import draw_cell, pair_chances
+from rc_ranking.match_state import DEFAULT_RULE, MatchState, Pool
+from rc_ranking.matchmaking import chances_in, draw_cell
 from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, fit
+from rc_ranking.models.quick import QuickFitter
 from rc_ranking.results import Results
 
 _DRAWS_PER_UPDATE = 200
+_SURELY = 0.99
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ def plan(
     rule: str = DEFAULT_RULE,
     runs: int = 60,
     most_pairs: int = 5000,
+    say: Say = say_nothing,
 ) -> Plan:
     """Simulate arenas until, on average, `target` of the policy pairs are in true order."""
     if field.policies < 2 or runs < 2 or most_pairs < 1:
@@ -128,13 +132,19 @@ def plan(
         arena = SimulatedArena(ability, most_pairs, rng, sites=1, harder=field.harder)
         arenas.append(agreement_run(arena, sizes, method, rule, rng, field.unrecorded))
     shares: list[list[float]] = []
-    for step in zip(*arenas, strict=True):
-        shares.append(list(step))
-        if len(shares) > 1 and np.mean(shares[-2]) >= target:
+    for size in sizes:
+        so_far = f', from {np.mean(shares[-1]):.0%} in true order' if shares else ''
+        shares.append([])
+        for number, run in enumerate(arenas, 1):
+            say(f'Simulating {size:,} pairs{so_far}: arena {number} of {runs}')
+            shares[-1].append(next(run))
+        # The standard error needs the curve for as long as luck could keep it below the target.
+        reached = _resampled(np.transpose(shares)).max(axis=1) >= target
+        if reached.mean() >= _SURELY or (len(shares) > 1 and np.mean(shares[-2]) >= target):
             break
-    table, reached = np.transpose(shares), sizes[: len(shares)]
-    pairs, error = pairs_needed(reached, table, target)
-    return Plan(target, pairs, error, curve(reached, table))
+    table, simulated = np.transpose(shares), sizes[: len(shares)]
+    pairs, error = pairs_needed(simulated, table, target)
+    return Plan(target, pairs, error, curve(simulated, table))
 
 
 def checkpoints(first: int, last: int, growth: float = 1.5) -> list[int]:
@@ -167,9 +177,14 @@ def pairs_needed(
     needed = crossing(sizes, shares.mean(axis=0), target)
     if np.isinf(needed):
         return None, None
-    picks = np.random.default_rng(0).integers(len(shares), size=(300, len(shares)))
-    resampled = [min(crossing(sizes, shares[p].mean(axis=0), target), sizes[-1]) for p in picks]
+    resampled = [min(crossing(sizes, mean, target), sizes[-1]) for mean in _resampled(shares)]
     return round(needed), round(float(np.std(resampled)))
+
+
+def _resampled(shares: Floats) -> Floats:
+    """Return the mean curve of each bootstrap sample of the runs."""
+    picks = np.random.default_rng(0).integers(len(shares), size=(300, len(shares)))
+    return np.array([shares[pick].mean(axis=0) for pick in picks])
 
 
 def agreement_run(
@@ -188,7 +203,9 @@ def agreement_run(
         return replace(results, **blank)
 
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
-    for _, estimate in matched_run(arena.policies, run, sizes, method, rule, rng):
+    for _, estimate in matched_run(
+        arena.policies, run, sizes, method, rule, rng, fit=QuickFitter()
+    ):
         yield share_in_order(estimate, truth)
 
 
@@ -201,6 +218,7 @@ def matched_run(
     rng: np.random.Generator,
     supply: Floats | None = None,
     refit_share: float = 0.25,
+    fit: Callable[[Results, str], Estimate] = fit,
 ) -> Iterator[tuple[Results, Estimate]]:
     """Draw pairs by a rule, and yield the results and their fit at each size.
 
@@ -221,25 +239,25 @@ def matched_run(
             batch = max(10, round(len(sides) * refit_share))
             if len(sides) + 1.5 * batch > size:
                 batch = size - len(sides)
-            open_pairs: list[tuple[str, str]] = []
+            pool, used_up = Pool.of(state, policies, []), False
             for turn in range(batch):
                 # Late in a long run one more pair hardly changes the chances.
-                if left is not None or turn % (1 + len(sides) // _DRAWS_PER_UPDATE) == 0:
-                    allowed = None if left is None else left > 0
-                    chances = pair_chances(state, policies, open_pairs, rule, allowed)
+                if used_up or turn % (1 + len(sides) // _DRAWS_PER_UPDATE) == 0:
+                    chances = chances_in(pool, state, rule, None if left is None else left > 0)
                 a, b = draw_cell(chances, rng)
                 if left is not None:
-                    left[[a, b], [b, a]] -= 1
+                    left[a, b] = left[b, a] = left[a, b] - 1
+                    used_up = not left[a, b]
                 sides.append((a, b))
-                open_pairs.append((policies[a], policies[b]))
+                pool.open_pair(a, b)
             results = run(np.array(sides))
             estimate = fit(results, method) if len(sides) == size else None
             # Only the order-aware rule reads the fit, and it reads the default method's.
             if rule != 'order-aware':
                 state = MatchState.from_results(results, estimate or fit(results, 'btd'))
-            elif method == DEFAULT_METHOD:
+            elif estimate and method == DEFAULT_METHOD:
                 state = MatchState.from_results(results, estimate)
             else:
-                state = MatchState.from_results(results)
+                state = MatchState.from_results(results, fit(results, DEFAULT_METHOD))
         assert estimate is not None
         yield results, estimate
