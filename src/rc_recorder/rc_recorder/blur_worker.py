@@ -22,6 +22,7 @@ from rc_recorder.capture import picture_message
 from rc_recorder.faces import Boxes, Detector, cover, to_cover
 from rc_recorder.video import write_video
 from rc_runtime import recording_files as files
+from rc_runtime.process import keep_freed_memory
 from rc_runtime.recording_files import Stage, stage
 
 cv2.setNumThreads(0)
@@ -109,6 +110,7 @@ def _copy(recording: Recording, path: Path, boxes: dict[str, Iterator[Boxes]] | 
 
 def _search(path: Path, cameras: Sequence[str]) -> dict[str, Iterator[Boxes]]:
     """Return what to cover in each picture of each camera, using every core that is idle."""
+    keep_freed_memory(128)  # the enlarged search frees nearly that much each time
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         return dict(zip(cameras, threads.map(partial(_search_camera, path), cameras), strict=True))
 

@@ -51,6 +51,13 @@ class ExitRequest:
         self.made = True
 
 
+def keep_freed_memory(megabytes: int = 32) -> None:
+    """Stop malloc from returning each frame's memory to the system, only to fault it in again."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_TRIM_THRESHOLD, megabytes * 2**20)
+    libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
+
+
 @contextmanager
 def ros_node(name: str) -> Iterator[Node]:
     """A node whose DDS stays on loopback unless it was given a profile.
@@ -59,9 +66,7 @@ def ros_node(name: str) -> Iterator[Node]:
     """
     if dds.PROFILE_VARIABLE not in os.environ:
         os.environ.update(dds.environment())
-    # Or malloc would return each camera frame's memory to the system, and fault it in again.
-    for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-        ctypes.CDLL(None).mallopt(setting, 32 * 1024 * 1024)
+    keep_freed_memory()
     # rclpy's own handlers would close the context before a last hold could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(name)
