@@ -64,7 +64,7 @@ def week(tmp_path_factory):
         whole = record_rollout(store, rollout, sent, asked=2 * sent)
     damaged = shutil.copytree(whole, store / scenes[1][1][NEW])
     for file in damaged.iterdir():
-        file.write_bytes(file.read_bytes()[:300])
+        file.write_bytes(file.read_bytes().replace(b'avc1', b'\xff\xfe\xfd\xfc')[:-300])
     report = folder / 'report.html'
     summary = colosseum('report', ledger, '-o', report, '--json')
     return SimpleNamespace(ledger=ledger, report=report, summary=summary, scenes=scenes)

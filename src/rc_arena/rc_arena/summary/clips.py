@@ -3,18 +3,19 @@
 import io
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from rc_core.errors import UserError
 
 _RATE = 10  # pictures a second, of a shortened video
-_MOST_PICTURES = 150
+_MOST_PICTURES, _MOST_KEY_FRAMES = 150, 25
 _MOST_PIXELS = 720 * 180
 _POSTER_PIXELS = 1280 * 360
 # Without its filter the decoder takes half the time, which hardly shows in a smaller picture.
@@ -33,7 +34,7 @@ class Clip(NamedTuple):
 def clip_of(path: Path, most_bytes: int, most_decoded: int) -> Clip:
     """Return the video as it is if it fits, and else a smaller and faster copy.
 
-    Decoding takes the time, so one of over `most_decoded` pixels in all keeps only its key frames.
+    Decoding takes the time, so one of over `most_decoded` pixels in all keeps only some key frames.
     """
     try:
         with av.open(str(path), format='mp4') as container:
@@ -42,7 +43,7 @@ def clip_of(path: Path, most_bytes: int, most_decoded: int) -> Clip:
             if path.stat().st_size <= most_bytes:
                 return Clip(path.read_bytes(), poster, 1)
             video, speed = _shortened(container, most_bytes, most_decoded)
-    except (av.FFmpegError, OSError, IndexError) as error:
+    except Exception as error:  # noqa: BLE001 - a damaged file fails in many ways
         problem = 'is missing' if isinstance(error, FileNotFoundError) else 'is damaged'
         raise UserError(f'the video {problem}') from None
     if len(video) > most_bytes:
@@ -87,13 +88,22 @@ def _sampled(
     """Yield the pictures of the faster video, each with its number."""
     source = container.streams.video[0]
     container.seek(0)
-    sparse = source.frames * source.width * source.height > most_decoded
-    if sparse or speed > 2:
-        source.codec_context.skip_frame = 'NONKEY' if sparse else 'NONREF'
+    packets: Iterable[Any] = container.demux(source)
+    if source.frames * source.width * source.height > most_decoded:
+        packets = _key_frames(packets)
+    elif speed > 2:
+        source.codec_context.skip_frame = 'NONREF'
     last = -1
-    for frame in container.decode(source):
+    for frame in (frame for packet in packets for frame in packet.decode()):
         if (number := int(frame.time * _RATE / speed)) > last:
             yield (last := number), frame
+
+
+def _key_frames(packets: Iterable[Any]) -> list[Any]:
+    """Keep evenly spaced ones up to the last, and the empty packet that drains the decoder."""
+    *keys, end = (packet for packet in packets if packet.is_keyframe or not packet.size)
+    kept = np.unique(np.linspace(0, len(keys) - 1, _MOST_KEY_FRAMES).round().astype(int))
+    return [*(keys[index] for index in kept), end]
 
 
 def _size_within(frame: av.VideoFrame, pixels: int) -> dict[str, Any]:
