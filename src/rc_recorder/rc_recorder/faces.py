@@ -46,8 +46,7 @@ VIEWS = (
     View(2, 1, 0.29, 0.15),
     View(3, 1, 0.29, 0.25),
 )
-# For the frames in between, at a quarter of the cost. Only a face near the camera is large and
-# fast enough to leave the path between two sightings.
+# For the frames between two upright searches that agree, at a quarter of the cost.
 GLANCE = View(0, 0.5, 0.0, 0.0)
 
 Boxes = NDArray[np.float64]  # a row a face: left, top, right, bottom
@@ -73,17 +72,23 @@ class Detector:
 
     def search(self, frames: Iterable[tuple[int, Frame]]) -> Iterator[Sighting]:
         """The faces in each of one camera's frames, which come with their nanoseconds."""
-        due_at: dict[View, int] = {}
-        for time, frame in frames:
-            if not due_at:
-                due_at = {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
-            due = [view for view in VIEWS if time >= due_at[view]]
-            for view in due:
-                period = round(view.period * NANOSECONDS)
-                due_at[view] = max(due_at[view] + period, time + period // 2)
-            if UPRIGHT not in due:
-                due.append(GLANCE)
-            yield Sighting(time, np.vstack([self.find(frame, view) for view in due]))
+        last: Boxes = np.empty((0, 4))
+        between: list[tuple[int, Frame, list[View]]] = []
+        for time, frame, views in _with_views(frames):
+            if UPRIGHT not in views:
+                between.append((time, frame, views))
+                continue
+            upright = self.find(frame, UPRIGHT)
+            # Where a face comes, goes or hurries, the path between two sightings may miss it.
+            closer = GLANCE if _stayed(last, upright) and _stayed(upright, last) else UPRIGHT
+            yield from (self._sighting(at, each, [*due, closer]) for at, each, due in between)
+            others = (self.find(frame, view) for view in views if view != UPRIGHT)
+            yield Sighting(time, np.vstack([upright, *others]))
+            last, between = upright, []
+        yield from (self._sighting(at, each, [*due, UPRIGHT]) for at, each, due in between)
+
+    def _sighting(self, time: int, frame: Frame, views: Iterable[View]) -> Sighting:
+        return Sighting(time, np.vstack([self.find(frame, view) for view in views]))
 
     def find(self, frame: Frame, view: View) -> Boxes:
         picture: Frame = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
@@ -102,6 +107,23 @@ class Detector:
             height, width = width, height
         boxes /= view.scale
         return boxes
+
+
+def _with_views(frames: Iterable[tuple[int, Frame]]) -> Iterator[tuple[int, Frame, list[View]]]:
+    """Give each frame the views that are due at its time."""
+    due_at: dict[View, int] = {}
+    for time, frame in frames:
+        due_at = due_at or {view: time + round(view.first * NANOSECONDS) for view in VIEWS}
+        due = [view for view in VIEWS if time >= due_at[view]]
+        for view in due:
+            period = round(view.period * NANOSECONDS)
+            due_at[view] = max(due_at[view] + period, time + period // 2)
+        yield time, frame, due
+
+
+def _stayed(boxes: Boxes, others: Boxes) -> bool:
+    """Say whether each of these faces is within its own size of one of the others."""
+    return len(_same_faces(boxes, others, reach=1)[0]) == len(boxes)
 
 
 def to_cover(found: Sequence[Sighting], index: int) -> Boxes:
@@ -136,13 +158,13 @@ def _onward(side: Sequence[Sighting], time: int) -> Boxes:
 
 
 def _same_faces(
-    boxes: Boxes, others: Boxes, usable: NDArray[np.bool_] | bool = True
+    boxes: Boxes, others: Boxes, usable: NDArray[np.bool_] | bool = True, reach: float = _REACH
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Pair each box with the nearest usable other, if that may be the same face. Gives indices."""
     if not len(others):
         return np.empty(0, np.intp), np.empty(0, np.intp)
     distances = np.where(usable, np.abs(boxes[:, None] - others).max(axis=2), np.inf)
-    near = distances.min(axis=1) <= _REACH * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    near = distances.min(axis=1) <= reach * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
     return np.flatnonzero(near), distances.argmin(axis=1)[near]
 
 

@@ -78,14 +78,15 @@ def test_a_moving_face_stays_covered_where_the_detector_loses_it(set_, scenery):
     assert_covered(path, shots)
 
 
-@pytest.mark.parametrize('first', [1, 2])
-def test_a_face_that_darts_by_between_two_full_searches_is_covered(set_, scenery, first):
-    frame, face = with_head(scenery, 44, 100, 60)
-    path = set_.record([scenery] * first + [frame] + [scenery], period=1 / 30)
-    advance(path)
+@pytest.mark.parametrize(('width', 'count'), [(44, 1), (20, 5)])
+def test_a_face_that_darts_by_is_covered_between_the_full_searches(set_, scenery, width, count):
+    shots = [with_head(scenery, width, 20 + 40 * step, 60) for step in range(count)]
+    frames = [scenery, *(frame for frame, _ in shots), scenery, scenery]
+    advance(path := set_.record(frames, period=1 / 30))
     with Recording(path) as recording:
-        covered = [frame for _, frame in recording.frames('front')][first]
-    assert detail(covered[face]) < detail(frame[face]) / 4
+        covered = [frame for _, frame in recording.frames('front')][1:-2]
+    for frame, (original, face) in zip(covered, shots, strict=True):
+        assert detail(frame[face]) < detail(original[face]) / 4
 
 
 def test_a_small_moving_face_is_covered_in_every_frame_at_the_control_rate(set_, scenery):
