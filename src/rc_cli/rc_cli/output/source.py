@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rc_arena.settings import CONFIG_NAME
+from rc_cli.lab_location import LAB_NAME
 from rc_cli.ledger_options import find_ledger
 from rc_core.errors import UserError
 from rc_core.yaml_files import names_a_yaml_file
@@ -25,7 +26,7 @@ class Source:
 
     @classmethod
     def find(cls, given: Sequence[Path], options: SheetOptions = AS_THEY_ARE) -> 'Source':
-        """Take the ledger of a config or an arena's folder, and with no path, the lab's."""
+        """Take the ledger of a config or of its folder, and with no path, the lab's."""
         paths = [find_ledger(path) if _has_a_ledger(path) else path for path in given]
         paths = paths or [find_ledger(None)]
         if not given and not paths[0].exists():
@@ -75,4 +76,6 @@ def is_ledger(path: Path) -> bool:
 
 
 def _has_a_ledger(path: Path) -> bool:
-    return names_a_yaml_file(path) or (path / CONFIG_NAME).is_file()
+    return names_a_yaml_file(path) or any(
+        (path / name).is_file() for name in (CONFIG_NAME, LAB_NAME)
+    )

@@ -12,7 +12,7 @@ from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 from rc_ranking.arrays import Floats, Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import screen
-from rc_ranking.labels import name_key
+from rc_ranking.labels import Labels, name_key
 from rc_ranking.match_state import DEFAULT_RULE, MatchState, Pool
 from rc_ranking.matchmaking import chances_in, draw_cell
 from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
@@ -20,7 +20,7 @@ from rc_ranking.models.methods import DEFAULT_METHOD, fit
 from rc_ranking.models.quick import QuickFitter
 from rc_ranking.results import Results
 
-_DRAWS_PER_UPDATE = 200
+_DRAWS_PER_UPDATE, _QUICK_DRAWS_PER_UPDATE = 200, 50
 _SURELY = 0.99
 
 
@@ -200,12 +200,12 @@ def agreement_run(
     def run(sides: Ints) -> Results:
         results = arena.run(sides)
         blank: dict[str, Any] = {name: getattr(results, name) * np.nan for name in unrecorded}
-        return replace(results, **blank)
+        # An arena records its pool, so the fit need not look for one in the dates.
+        pool = Labels(np.zeros(len(results), dtype=np.int64), ('all',))
+        return replace(results, **blank, pool=pool)
 
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
-    for _, estimate in matched_run(
-        arena.policies, run, sizes, method, rule, rng, fit=QuickFitter()
-    ):
+    for _, estimate in matched_run(arena.policies, run, sizes, method, rule, rng, quick=True):
         yield share_in_order(estimate, truth)
 
 
@@ -218,18 +218,22 @@ def matched_run(
     rng: np.random.Generator,
     supply: Floats | None = None,
     refit_share: float = 0.25,
-    fit: Callable[[Results, str], Estimate] = fit,
+    *,
+    quick: bool = False,
 ) -> Iterator[tuple[Results, Estimate]]:
     """Draw pairs by a rule, and yield the results and their fit at each size.
 
     `run` gives the results of all sides so far. `supply` limits how often each two can meet.
     An arena refits after each result. To save time, the rule here sees new results only when they
-    have grown by `refit_share`, and by ten; until then they are open.
+    have grown by `refit_share`, and by ten; until then they are open. A `quick` run uses quick
+    fits, and draws more pairs from the same chances.
     """
+    refit: Callable[[Results, str], Estimate] = QuickFitter() if quick else fit
+    slowing = _QUICK_DRAWS_PER_UPDATE if quick else _DRAWS_PER_UPDATE
     if rule == 'uniform' and supply is None:
         schedule = balanced_sides(len(policies), sizes[-1], rng)
         for results in (run(schedule[:size]) for size in sizes):
-            yield results, fit(results, method)
+            yield results, refit(results, method)
         return
     left = None if supply is None else supply.copy()
     sides: list[tuple[int, int]] = []
@@ -242,7 +246,7 @@ def matched_run(
             pool, used_up = Pool.of(state, policies, []), False
             for turn in range(batch):
                 # Late in a long run one more pair hardly changes the chances.
-                if used_up or turn % (1 + len(sides) // _DRAWS_PER_UPDATE) == 0:
+                if used_up or turn % (1 + len(sides) // slowing) == 0:
                     chances = chances_in(pool, state, rule, None if left is None else left > 0)
                 a, b = draw_cell(chances, rng)
                 if left is not None:
@@ -251,13 +255,13 @@ def matched_run(
                 sides.append((a, b))
                 pool.open_pair(a, b)
             results = run(np.array(sides))
-            estimate = fit(results, method) if len(sides) == size else None
+            estimate = refit(results, method) if len(sides) == size else None
             # Only the order-aware rule reads the fit, and it reads the default method's.
             if rule != 'order-aware':
-                state = MatchState.from_results(results, estimate or fit(results, 'btd'))
+                state = MatchState.from_results(results, estimate or refit(results, 'btd'))
             elif estimate and method == DEFAULT_METHOD:
                 state = MatchState.from_results(results, estimate)
             else:
-                state = MatchState.from_results(results, fit(results, DEFAULT_METHOD))
+                state = MatchState.from_results(results, refit(results, DEFAULT_METHOD))
         assert estimate is not None
         yield results, estimate

@@ -87,13 +87,12 @@ def _replayed(
     results: Results, sizes: Sequence[int], method: str, rule: str, rng: np.random.Generator
 ) -> list[Estimate]:
     """Return the fit at each size of one replay."""
-    quick_fit = QuickFitter()
     if not results.only_pairs:
-        order = rng.permutation(len(results))
+        order, quick_fit = rng.permutation(len(results)), QuickFitter()
         return [quick_fit(results.take(order[:size]), method) for size in sizes]
     replay = _Replay(results, rng)
     run = matched_run(
-        results.policies, replay.run, sizes, method, rule, rng, replay.supply, fit=quick_fit
+        results.policies, replay.run, sizes, method, rule, rng, replay.supply, quick=True
     )
     return [estimate for _, estimate in run]
 

@@ -30,6 +30,9 @@ def connected_groups(
     sides = results.policy.codes if used is None else results.policy.codes[used]
     row, side = np.nonzero(sides[:, 1:] >= 0)
     left, right = sides[row, 0], sides[row, side + 1]
+    met = tally(left, right, (count, count)) + np.eye(count)
+    if (met + met.T).all(axis=1).any():  # as usual, one policy has met all the others
+        return np.zeros(count, dtype=np.int64)
     if through_tasks is not None:
         named = through_tasks & ((results.task.codes >= 0) | (results.sizes == 1))
         right = np.concatenate([right, count + 1 + results.task.codes[named]])
