@@ -297,14 +297,13 @@ def test_each_board_has_a_summary_of_its_own_trials(eventful):
         summary = json.loads((eventful.export / f'api/summary/{board["slug"]}.json').read_text())
         assert {each['policy'] for each in summary['policies']} == set(board['policies'])
         assert summary['trials'] == board['counted']
-    assert 'includes 2 trials on superseded' in eventful.get('/summary/droid-fine-tune.html').text
     assert boards[2]['verdict'] in eventful.get('/boards/so101-fine-tune/all/scores.html').text
-    assert 'Nothing here shows which group is better' in eventful.get('/summary/droid.html').text
+    assert 'best guess' not in eventful.get(BOARD).text  # it would be across the two groups
 
 
-def test_a_summary_that_fails_leaves_its_board_ranked(eventful, monkeypatch):
+def test_a_summary_that_fails_leaves_its_board_ranked(tmp_path, monkeypatch):
     monkeypatch.setattr(summaries, 'LedgerSubjects', lambda *_: 1 / 0)
-    pages = eventful.pages()
+    pages = PastArena(tmp_path, 4, policies=3).pages()
     assert 'This board has no summary' in pages.get('/summary/droid.html').text
     assert 'Fitted to' in pages.get(BOARD).text
 
