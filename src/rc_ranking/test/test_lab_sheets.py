@@ -40,6 +40,7 @@ def rollouts(results):
             'policy,why\na,NONE\nb,dropped',
             {'columns': {'success': 'why'}, 'success_words': ['none']},
         ),
+        ('policy,fell\na,no\nb,yes', {'columns': {'success': 'fell'}, 'success_words': ['no']}),
         ('policy,success,scene\na,1,kitchen\nb,0,kitchen', {'columns': {'scene': ''}}),
     ],
 )
@@ -88,6 +89,20 @@ def test_a_column_for_each_policy_is_paired_by_row_only_when_asked():
     assert paired.sizes.tolist() == [2, 2, 1]
 
 
+def test_a_policys_columns_are_matched_by_its_name_in_any_order():
+    columns = {'success': ['a_success', 'b_success'], 'progress': ['b_progress', 'a_progress']}
+    found = rates(read('a_success,b_success,a_progress,b_progress\n0,0,0.2,0.8', columns=columns))
+    assert (found['a'].progress, found['b'].progress) == (0.2, 0.8)
+
+
+@pytest.mark.parametrize('word', ['Mean', 'average:', ' TOTAL', 'Success rate'])
+@pytest.mark.parametrize('columns', [{'policy': ''}, {'progress': ['progress', 'other']}])
+def test_a_row_that_sums_up_is_no_rollout(word, columns):
+    results = read(f'episode,progress,other\n1,1,1\n2,0,0\n{word},0.5,0.5', columns=columns)
+    assert set(results.progress[results.present]) == {0, 1}
+    assert any('sum up the others are left out: line 4' in note for note in results.notes)
+
+
 def test_a_row_that_two_downloads_share_counts_once():
     header = 'id,policy_a,policy_b,preference\n'
     assert len(read(header + 'x,a1,b1,A\ny,a1,b1,B', header + 'y,a1,b1,B\nz,a1,b1,tie')) == 3
@@ -123,6 +138,7 @@ def test_numbers_are_preferences_where_their_meaning_is_known(text, columns):
         (['policy,grasp,place\na,success,fail'], {}, "success or progress is missing.*'grasp'"),
         (['policy,result\na,success\na,fail\na,partial'], {}, 'line 4: .*--success-word'),
         (['policy,success\na,S'], {'success_words': ['ok']}, "success word 'ok'.*have 'S'"),
+        (['success\nS', 'success\n1\n0'], {'success_words': ['S']}, "'1' would count as a fail"),
         (['policy,success\na,1'], {'columns': {'task': 'job'}}, "no heading 'job'"),
         (['model,success\na,1'], {'columns': {'model': 'policy'}}, "no column 'model' to name"),
         (['policy,a,b,success\nx,1,1,1'], {'columns': {'task': ['a', 'b']}}, 'several headings'),

@@ -93,6 +93,13 @@ def with_success_words(table: Table, words: Sequence[str]) -> Table:
             f'no row has the success word {listed(absent)}. The rows have {listed(texts.values())}'
         )
     failures = {key: text for key, text in texts.items() if key not in keys and key not in BLANKS}
+    # Under a heading such as 'dropped', a no is the success and a yes rightly a failure.
+    inverted = any(YES_NO.get(key) == 0 for key in keys)
+    if not inverted and (clashes := [failures[key] for key in failures if YES_NO.get(key) == 1]):
+        raise ResultsError(
+            f'{listed(clashes)} would count as a failure, as all does that is not a success word. '
+            'If it is a success, add another --success-word for it, and if not, reword it'
+        )
     meanings = dict.fromkeys(failures, '0') | dict.fromkeys(keys, '1')
     read = {
         column.name: replace(column, values=[meanings.get(name_key(v), '') for v in column.values])

@@ -27,13 +27,22 @@ def refuse_twice(paths: Sequence[Path]) -> None:
 
 
 def with_policies(tables: dict[Path, Table]) -> dict[str, Table]:
-    """Give each table that names no policy the name of its file."""
+    """Return the tables by their files' names. One that names no policy is named after its file."""
     nameless = [path for path, table in tables.items() if not table.required]
-    named = {str(path): table for path, table in tables.items()}
+    named = dict(tables)
     for path, name in zip(nameless, policy_names(nameless), strict=True):
         note = f'There is no column policy, so all its rows are of {name!r}.'
-        named[str(path)] = replace(of_policy(tables[path], name), notes=(note, *tables[path].notes))
-    return named
+        named[path] = replace(of_policy(tables[path], name), notes=(note, *tables[path].notes))
+    return dict(zip(_short_paths(list(named)), named.values(), strict=True))
+
+
+def _short_paths(paths: Sequence[Path]) -> list[str]:
+    """Name files with as few folders as tell them apart, since notes end up in a mailed report."""
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        names = [Path(*path.parts[-depth:]).as_posix() for path in paths]
+        if len(set(names)) == len(names):
+            break
+    return names
 
 
 def of_policy(table: Table, name: str) -> Table:
