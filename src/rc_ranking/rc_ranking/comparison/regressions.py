@@ -55,8 +55,8 @@ def find_drops(comparisons: Mapping[Key, tuple[TaskScores, TaskScores]]) -> dict
         if theirs.scores.mean() <= ours.scores.mean():
             continue
         seen = _lead(theirs.scores, ours.scores, paired)
-        first_tries = (np.where(each.rerun, np.nan, each.scores) for each in (theirs, ours))
-        sure = _lead(*first_tries, paired=paired).wealth(0) >= log_threshold
+        backed, rival = (np.where(each.rerun, np.nan, each.scores) for each in (theirs, ours))
+        sure = _lead(backed, rival, paired).wealth(0) >= log_threshold
         least = max(LEAST_DROP, _ERRORS * math.sqrt(seen.variance / seen.trials))
         if sure or (seen.trials > 1 and round(seen.mean, 9) >= least):
             drops[key] = Drop(seen.mean, seen.trials, paired, sure)
