@@ -221,6 +221,11 @@ def test_a_long_video_is_shortened_to_fit_and_reaches_its_end(tmp_path, frames, 
             ['Each policy'],
         ),
         (
+            'policy,success\n' + 'a,0\nb,0\n' * 5,
+            'No verdict yet: no policy is ahead of the others.',
+            ['Each policy'],
+        ),
+        (
             'policy,success,seconds\n' + 'a,1,4\na,0,9\n' * 5,
             'The mean success of a is 50% over 10 trials',
             ['Each policy', 'Time to success'],
@@ -262,5 +267,33 @@ def test_a_files_robots_and_kinds_stay_apart_and_its_baseline_is_the_readers(tmp
         assert (summary['embodiment'], summary['kind'], summary['trials']) == ('so101', 'real', 30)
         assert summary['verdict']['leads'][0]['trials'] == 30
         assert [(r['task'], r['policy']) for r in summary['tasks']['regressions']] == [marked]
-    assert 'no HTML file' in colosseum('report', path, '-o', path, fails=True)
-    assert path.read_text().startswith('scene')
+
+
+@pytest.mark.parametrize('name', ['results.csv', 'index.html'])
+def test_only_a_report_is_replaced(tmp_path, name):
+    path = sheet(tmp_path, text := 'policy,success\na,1\n')
+    (output := tmp_path / name).write_text(text)
+    assert 'is no report' in colosseum('report', path, '-o', output, fails=True)
+    assert output.read_text() == text
+
+
+def test_it_names_no_folder_that_it_need_not(tmp_path):
+    paths = [tmp_path / policy / 'eval.csv' for policy in ('new', 'old')]
+    for success, path in enumerate(paths):
+        path.parent.mkdir()
+        path.write_text(f'scene,success\n1,{success}\n')
+    colosseum('report', *paths, '--same-scenes', '-o', output := tmp_path / 'report.html')
+    assert 'new/eval.csv line 2' in output.read_text()
+    assert tmp_path.name not in output.read_text()
+
+
+def test_the_regression_beside_a_verdict_is_that_of_the_policy_it_speaks_for(tmp_path):
+    with writing(ledger := tmp_path / 'ledger.db', create=True) as opened, opened.transaction():
+        lab = LabWeek(opened, [NEW, OLD])
+        lab.ask(Question('no-worse', (NEW, OLD), 0.5))
+        for task, new in [('Stack the cups', 4)] * 6 + [('Fold the towel', 1)] * 3:
+            lab.run(task, {NEW: new, OLD: 4})
+    summary, _ = report_on(ledger)
+    assert 'new is no worse than shipped' in summary['verdict']['sentence']
+    top = visible(ledger.with_name('other.html').read_text()).partition('Each policy')[0]
+    assert 'Fold the towel' in top

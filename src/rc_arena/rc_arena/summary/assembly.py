@@ -39,7 +39,7 @@ class Summary:
     baseline: str | None
     policies: tuple[PolicyFigures, ...]  # the best mean score first
     measure: str  # the score in `tasks` and `scenes`
-    tested: str | None  # without a baseline, the policy whose regressions are marked
+    leader: str  # the policy that the verdict or the best guess speaks for
     tasks: TaskTable | None
     conditions: Conditions | None
     scenes: tuple[DifferingScene, ...]
@@ -75,7 +75,7 @@ def summarise(subject: Subject) -> Summary:
         baseline=baseline and names[baseline],
         policies=tuple(figures_of(by_policy[policy], name) for policy, name in names.items()),
         measure=measure,
-        tested=None if baseline or not pairs else short[leader],
+        leader=short[leader],
         tasks=tasks,
         conditions=conditions,
         scenes=scenes,

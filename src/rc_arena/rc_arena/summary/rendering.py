@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,6 +13,7 @@ from rc_arena.summary import plots, wording
 from rc_arena.summary.assembly import Summary
 
 TEMPLATES = PackageLoader(__package__)
+_GENERATOR = b'<meta name="generator" content="colosseum report">'
 
 
 def equip(environment: Environment) -> None:
@@ -24,6 +26,15 @@ def style_sheet(*names: str) -> str:
     """Join files of the folder `static`."""
     folder = files(__package__) / 'static'
     return ''.join((folder / name).read_text(encoding='utf-8') for name in names)
+
+
+def is_report(path: Path) -> bool:
+    """Tell whether a file is a report or empty, so that replacing it loses nothing else."""
+    if not path.is_file():
+        return False
+    with path.open('rb') as file:
+        start = file.read(200)
+    return not start or _GENERATOR in start
 
 
 def render_report(

@@ -1,6 +1,6 @@
 """Puts the answer to a summary's question into one sentence, with what it rests on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rc_arena.summary.wording import count, lead
@@ -41,6 +41,8 @@ def verdict_of(answer: Answer, found: Contest, names: Mapping[str, str]) -> Verd
         sentence = f'{words}{where}, with 95% confidence.'
     elif not met:
         sentence = 'There is no verdict, because these policies have not met.'
+    elif _is_level(answer, met):
+        sentence = f'No verdict yet{where}: no policy is ahead of the others.'
     elif guess := describe_guess(answer, measure, in_full=True):
         sentence = f'No verdict yet{where}: the best guess is that {guess}.'
     else:
@@ -61,6 +63,12 @@ def verdict_of(answer: Answer, found: Contest, names: Mapping[str, str]) -> Verd
     )
 
 
+def _is_level(answer: Answer, met: Sequence[Standing]) -> bool:
+    """Tell whether the order of the names is all that a best guess would rest on."""
+    names_a_winner = answer.question.asks in ('better', 'best') and answer.guess != 'equal'
+    return names_a_winner and not any(each.estimate for each in met)
+
+
 def _figures(answer: Answer, nearest: Standing, measure: str) -> str:
     """Describe a single policy's mean, or the lead between the reference and its best rival."""
     estimate, low, high = nearest.estimate or 0, nearest.low, nearest.high
@@ -73,10 +81,13 @@ def _figures(answer: Answer, nearest: Standing, measure: str) -> str:
     ahead, behind = nearest.policy, answer.reference
     if estimate < 0:
         ahead, behind, estimate, low, high = behind, ahead, -estimate, -high, -low
+    points = count(round(100 * estimate), 'percentage point')
+    seen = (
+        f'leads {behind} by {points} of' if round(100 * estimate) else f'is level with {behind} in'
+    )
     return (
-        f'Over {count(nearest.trials, "trial")} of each, {ahead} leads {behind} by '
-        f'{100 * estimate:.0f} percentage points of mean {measure}. The true lead is between '
-        f'{lead(low)} and {lead(high)} ({ANY_LOOK}).'
+        f'Over {count(nearest.trials, "trial")} of each, {ahead} {seen} mean {measure}. The true '
+        f'lead is between {lead(low)} and {lead(high)} ({ANY_LOOK}).'
     )
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -111,8 +112,10 @@ def _report_on_ledger(
     with user_errors():
         summary = summarise(subject)
     media: Mapping[str, object] = {}
-    # The build without ROS reads ledgers, but no recordings.
-    if any(side.rollout for scene in summary.scenes for side in scene.sides):
+    recorded = any(side.rollout for scene in summary.scenes for side in scene.sides)
+    if recorded and find_spec('rc_recorder') is None:
+        click.echo('The report has no videos or plots, since those need the full build.', err=True)
+    elif recorded:
         from rc_arena.summary.media import embedded_media
 
         media = embedded_media(settings, summary.scenes, videos=videos)
@@ -131,10 +134,12 @@ def _report_on_files(source: Source, output: Path, choice: Choice) -> Summary:
 
 def _write(output: Path, page: str) -> None:
     """Replace an earlier report in one step, and never a file of another kind."""
-    if output.exists() and output.suffix.lower() not in ('.html', '.htm'):
-        raise UserError(f'{output} exists and is no HTML file: give -o a name such as report.html')
+    from rc_arena.summary.rendering import is_report
+
     draft = output.with_name(f'.{output.name}.{os.getpid()}')
     try:
+        if output.exists() and not is_report(output):
+            raise UserError(f'{output} exists and is no report: move it, or give -o another name')
         output.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_text(page, encoding='utf-8', errors='replace')

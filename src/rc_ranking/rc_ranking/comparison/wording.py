@@ -14,7 +14,8 @@ def describe_question(question: Question, measure: str) -> str:
     if question.asks == 'no-worse':
         return f'Is {first} at most {margin} worse than {others[0]}, in mean {measure}?'
     if question.asks == 'rate' and question.threshold is None:
-        return f'What is the mean {measure} of {first}, to within {margin}?'
+        within = f', to within {margin}' if question.margin else ''
+        return f'What is the mean {measure} of {first}{within}?'
     if question.threshold is not None:
         words = f'Is the mean {measure} of {first} above {100 * question.threshold:g}%?'
     elif question.asks == 'better':
