@@ -97,13 +97,15 @@ def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
 
 
 def use_simulation_priority() -> None:
-    """Give the calling thread most of a busy core, if the system allows it.
+    """Give a simulator's threads most of a busy core, if the system allows it.
 
     It is not real-time priority, because physics that fell behind would keep the core for good.
+    The cameras get it too: kept waiting, they would miss steps, and hold up the physics by the GIL.
     """
     gc.freeze()  # or a full collection would hold up the readings
-    with suppress(PermissionError):
-        os.setpriority(os.PRIO_PROCESS, 0, _SIMULATION_NICENESS)
+    for thread in Path('/proc/self/task').iterdir():
+        with suppress(PermissionError, ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), _SIMULATION_NICENESS)
 
 
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:
