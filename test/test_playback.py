@@ -1,6 +1,7 @@
 """Reading a finished recording's steps and pictures, as an export or a report does."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from rc_core.errors import UserError
 from rc_core.playback.recording import Recording
 from rc_core.playback.steps import frame_rate, read_steps
 from rc_core.recordings import BLURRED, UNBLURRED
+from rc_recorder.bag import Bag
 
 pytestmark = pytest.mark.quick
 
@@ -60,6 +62,19 @@ def test_the_steps_of_a_released_recording_are_worked_out():
     assert steps.clamped.sum() == last.rollout.clamps.acceleration < 10
     assert np.abs(steps.measured - steps.sent)[:, 0].max() < 0.2
     assert set(np.flatnonzero(steps.waited)) <= {0, 10, 20, 30, 40}
+
+
+def test_a_released_recording_that_lost_a_command_is_not_complete(tmp_path):
+    with Recording(RELEASED) as whole, closing(Bag(tmp_path / BLURRED, whole.metadata)) as bag:
+        right = read_steps(whole)
+        lost = right.sent[42].tobytes()
+        for schema, channel, message in whole.reader.iter_messages():
+            if 'commands' not in channel.topic or lost not in message.data:
+                bag.write(schema, channel.topic, message.log_time, message.data)
+    with Recording(tmp_path) as recording:
+        steps = read_steps(recording)
+    assert np.array_equal(steps.sent, right.sent[:40])
+    assert not steps.complete
 
 
 def test_an_unblurred_recording_is_read_only_on_request(folder, tmp_path):

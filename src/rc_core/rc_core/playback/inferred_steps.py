@@ -5,7 +5,7 @@ state that follows a command says how many steps have run, which ties the chunk 
 """
 
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -60,7 +60,7 @@ def inferred_steps(recording: Recording) -> StepList:
         waited = 0.0 if index == last_index + 1 else max(time - last_time - period, 0) / NANOSECONDS
         steps.append(Step(number, time, waited, measured, asked, sent, relative, clamped, ()))
         last_time, last_index = time, index
-    return StepList(robot.joint_names, robot.control_rate, steps)
+    return StepList(robot.joint_names, robot.control_rate, steps, states.messages[-1].rollout.steps)
 
 
 def _topics(recording: Recording) -> list[_Topic]:
@@ -99,6 +99,9 @@ def _rows_that_ran(
         if states.messages[anchor].mode != Mode.ARMED and not spent:
             last -= 1  # that tick already braked
         done = first + len(rows)
+        end = bisect_left(counts, done)
+        if commands.index_at(states.sent[end] + _SLACK) < last + done - counts[anchor]:
+            continue  # it missed a command, so the rest would go with the wrong rows
         for number, row in enumerate(rows, first):
             index = last + 1 + number - counts[anchor]
             if 0 <= index < len(commands.messages) and commands.messages[index].values:

@@ -24,3 +24,4 @@ class StepList(NamedTuple):
     joint_names: Sequence[str] = ()
     control_rate: float = 0.0
     steps: Sequence[Step] = ()
+    ran: int = 0  # how many there were, as far as the recording tells

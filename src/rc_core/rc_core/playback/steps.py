@@ -48,9 +48,9 @@ def read_steps(recording: Recording, most: float = math.inf) -> Steps:
     count = recording.count(STEPS_TOPIC)
     with recording.checked():
         if count:
-            names, rate, steps = _recorded_steps(recording, _stride(count, most))
+            names, rate, steps, ran = _recorded_steps(recording, _stride(count, most))
         else:
-            names, rate, steps = inferred_steps(recording)
+            names, rate, steps, ran = inferred_steps(recording)
             steps = steps[:: _stride(len(steps), most)]
 
         def column(field: str, kind: type) -> NDArray[Any]:
@@ -63,7 +63,7 @@ def read_steps(recording: Recording, most: float = math.inf) -> Steps:
             return values
 
         numbers, times = column('number', np.int64), column('time', np.int64)
-        whole = np.array_equal(numbers, np.arange(len(steps)))
+        whole = np.array_equal(numbers, np.arange(ran))
         return Steps(
             joint_names=tuple(names),
             control_rate=rate,
@@ -109,4 +109,4 @@ def _recorded_steps(recording: Recording, every: int) -> StepList:
             positions = step.measured, step.asked, step.sent
             clamps = bool(step.clamps), tuple(step.clamps)
             steps.append(Step(step.step, time, step.waited, *positions, step.relative, *clamps))
-    return found._replace(steps=steps)
+    return found._replace(steps=steps, ran=recording.count(STEPS_TOPIC))
