@@ -54,8 +54,8 @@ def week(tmp_path_factory):
             run(('Stack the cups', 'Open the drawer')[number % 2], 4, 1)
         for _ in range(12):
             run(SURE, 1, 4)
-        for new in (2, 2, 4):
-            run('Fold the towel', new, 4)
+        for _ in range(3):
+            run('Fold the towel', 0, 4)
         excluded, _ = run(SECRETS[0], 0, 4)
         run(SECRETS[1], 0, 4, operator='operator-0123abcd')
     colosseum('arena', 'exclude', excluded, ledger, '--reason', 'the cup was glued down')
@@ -87,7 +87,7 @@ def test_the_verdict_is_the_questions_and_the_intervals_are_exact(week):
     (lead,) = summary['verdict']['leads']
     assert [lead | {'policy': NEW}] == answer['standings']
     assert (summary['kind'], summary['trials'], summary['baseline']) == ('real', 78, 'shipped')
-    for policy, successes in zip(summary['policies'], (63, 16), strict=True):
+    for policy, successes in zip(summary['policies'], (62, 16), strict=True):
         exact = successes / 78, *binomtest(successes, 78).proportion_ci()
         assert tuple(policy['success'].values()) == pytest.approx(exact, abs=1e-5)
     assert [p['progress']['value'] for p in summary['policies']] == pytest.approx(answer['means'])
@@ -103,7 +103,7 @@ def test_it_marks_the_regressions_and_says_why_each_policy_fails(week):
         'Stack the cups': [None, None],
     }
     assert [tuple(each.values()) for each in summary['conditions']['stumbles']] == [
-        ('new', CONDITIONS[1], 12, 15),
+        ('new', CONDITIONS[1], 12, 16),
         ('shipped', CONDITIONS[1], 60, 62),
     ]
     new, old = summary['policies']

@@ -1,5 +1,7 @@
 """A sure regression is rarely false, however many tasks there are, and a real one is found."""
 
+from math import comb
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,18 @@ def test_equal_policies_rarely_get_a_sure_regression_on_any_of_many_tasks():
         suspected += len(drops)
     assert marked <= 5
     assert 0.02 < suspected / 2000 < 0.08
+
+
+@pytest.mark.parametrize('trials', [2, 3, 4, 5, 8])
+def test_few_trials_of_equal_policies_get_a_mark_about_one_time_in_twenty(trials):
+    chance = 0
+    for lost in range(trials + 1):
+        for won in range(trials - lost + 1):
+            tied = trials - lost - won
+            ours, theirs = [0] * lost + [1] * (won + tied), [1] * lost + [0] * won + [1] * tied
+            if find_drops({0: (scores(ours), scores(theirs))}):
+                chance += comb(trials, lost) * comb(trials - lost, won) * 2**tied / 4**trials
+    assert chance < 0.07
 
 
 @pytest.mark.parametrize(('first_scene', 'paired'), [(0, True), (100, False)])

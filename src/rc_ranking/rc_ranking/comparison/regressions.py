@@ -14,8 +14,6 @@ from rc_ranking.comparison.reruns import at_worst
 
 LEAST_DROP = 0.1
 """A smaller drop in mean score is pointed out only if it is sure."""
-_ERRORS = 1.645
-"""Standard errors by which a drop that is not sure must exceed 0: one-sided, about 5% each."""
 
 Key = TypeVar('Key', bound=Hashable)
 
@@ -57,10 +55,19 @@ def find_drops(comparisons: Mapping[Key, tuple[TaskScores, TaskScores]]) -> dict
         seen = _lead(theirs.scores, ours.scores, paired)
         backed, rival = (np.where(each.rerun, np.nan, each.scores) for each in (theirs, ours))
         sure = _lead(backed, rival, paired).wealth(0) >= log_threshold
-        least = max(LEAST_DROP, _ERRORS * math.sqrt(seen.variance / seen.trials))
-        if sure or (seen.trials > 1 and round(seen.mean, 9) >= least):
+        if sure or _is_suspect(seen):
             drops[key] = Drop(seen.mean, seen.trials, paired, sure)
     return drops
+
+
+def _is_suspect(drop: Lead) -> bool:
+    """Apply a one-sided t-test at 5%. With a task's few trials, the normal's bound is too low."""
+    from scipy.special import stdtrit
+
+    if drop.trials < 2:
+        return False
+    errors = float(stdtrit(drop.trials - 1, 1 - FALSE_WINNERS))
+    return round(drop.mean, 9) >= max(LEAST_DROP, errors * math.sqrt(drop.variance / drop.trials))
 
 
 def _lead(backed: Floats, rival: Floats, paired: bool) -> Lead:
