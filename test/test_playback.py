@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rclpy.serialization import deserialize_message, serialize_message
 
 from harness.recorded import record_rollout
 from rc_core.errors import UserError
 from rc_core.playback.recording import Recording
 from rc_core.playback.steps import frame_rate, read_steps
 from rc_core.recordings import BLURRED, UNBLURRED
+from rc_msgs.msg import ControlStep
 from rc_recorder.bag import Bag
 
 pytestmark = pytest.mark.quick
@@ -40,6 +42,20 @@ def test_each_step_has_its_positions_and_its_own_picture(folder):
     assert (steps.clamps[7], steps.waited[10], steps.waited.sum()) == (('speed',), 5, 5.2)
     assert steps.complete
     assert not steps.inferred
+
+
+def test_steps_that_arrive_late_and_jumbled_keep_their_order_and_their_times(folder, tmp_path):
+    with Recording(folder) as prompt, closing(Bag(tmp_path / BLURRED, prompt.metadata)) as bag:
+        times = read_steps(prompt).times.tolist()
+        for schema, channel, message in prompt.reader.iter_messages('/recording/control_steps'):
+            step, at = deserialize_message(message.data, ControlStep), message.log_time
+            step.header.stamp.sec, step.header.stamp.nanosec = divmod(at - 10**12, 10**9)
+            late = times[20] - step.step if 12 < step.step < 20 else at
+            bag.write(schema, channel.topic, late, serialize_message(step))
+    with Recording(tmp_path) as recording:
+        steps = read_steps(recording)
+    assert steps.complete
+    assert steps.times.tolist() == times
 
 
 def test_a_plot_reads_only_some_steps(folder):

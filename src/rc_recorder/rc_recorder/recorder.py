@@ -40,18 +40,17 @@ NICENESS = 3
 STATE_PERIOD = 0.3
 MANAGER_TIMEOUT = 5.0
 
-# These hold some seconds of messages. Publishers keep only their last, so none ever waits for us.
-_STREAM = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
+# Publishers drop their oldest messages, so none ever waits for us.
 _LATCHED = QoSProfile(
     depth=100, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
 # Half a second of frames, so that a tick which comes late loses none.
 _FRAMES = QoSProfile(depth=15, reliability=ReliabilityPolicy.BEST_EFFORT)
 _RECORDED = (
-    (JointState, topics.JOINT_STATES, _STREAM),
-    (ActionChunk, topics.POLICY_CHUNKS, _STREAM),
-    (ActionChunk, topics.DRIVER_COMMANDS, _STREAM),
-    (ControlStep, topics.CONTROL_STEPS, _STREAM),
+    (JointState, topics.JOINT_STATES, qos.RECORD),
+    (ActionChunk, topics.POLICY_CHUNKS, qos.RECORD),
+    (ActionChunk, topics.DRIVER_COMMANDS, qos.RECORD),
+    (ControlStep, topics.CONTROL_STEPS, qos.RECORD),
     (SafetyState, topics.SAFETY_STATE, _LATCHED),
     (DriverState, topics.DRIVER_STATE, _LATCHED),
 )

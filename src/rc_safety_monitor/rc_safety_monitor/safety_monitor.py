@@ -81,7 +81,7 @@ class SafetyMonitorNode:
         monitor.watchdog.driver_problem = _NO_DRIVER
 
         self._commands = node.create_publisher(ActionChunk, topics.DRIVER_COMMANDS, qos.COMMAND)
-        self._steps = node.create_publisher(ControlStep, topics.CONTROL_STEPS, qos.EVENT)
+        self._steps = node.create_publisher(ControlStep, topics.CONTROL_STEPS, qos.RECORD)
         self._states = node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE)
         node.create_subscription(Empty, topics.STOP, lambda _: monitor.stop(), qos.EVENT)
         node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rc_core.embodiment import load_embodiment
-from rc_core.playback.recording import Recording
+from rc_core.playback.recording import Recording, stamp_of
 from rc_core.playback.step import Step, StepList
 from rc_core.recordings import NANOSECONDS
 from rc_core.states import Cause, Mode
@@ -71,8 +71,7 @@ def _topics(recording: Recording) -> list[_Topic]:
         if name == 'safety_state':
             owner, stamp = message.rollout, round(message.clock * NANOSECONDS)
         else:
-            owner, stamp = message, message.header.stamp
-            stamp = stamp.sec * NANOSECONDS + stamp.nanosec
+            owner, stamp = message, stamp_of(message)
         if name == 'joint_states' or owner.rollout_id == recording.metadata['rollout_id']:
             topics[name].messages.append(message)
             topics[name].received.append(time)

@@ -76,6 +76,11 @@ class Recording:
         """Yield the messages of these topics in order, each with its topic and its time."""
         return self._decoded({recorded_topic(topic): topic for topic in topics}, every)
 
+    def last(self, topic: str) -> Any:
+        """Return a topic's last message, or None."""
+        found = next(self._decoded({recorded_topic(topic): topic}, reverse=True), None)
+        return found and found[2]
+
     def calibrated_range(self) -> tuple[Vector, Vector] | None:
         """Return each joint's lowest and highest position on that very arm, if its driver knew."""
         for _, _, state in self.messages('driver_state'):
@@ -153,6 +158,11 @@ class Recording:
         if found is None:
             raise UserError(f'the recording has no picture from the {camera} camera')
         return bytes(found[2].data)
+
+
+def stamp_of(message: Any) -> int:
+    """Return the date that its sender gave a message, in nanoseconds."""
+    return int(message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec)
 
 
 def _check_summary(file: BinaryIO) -> None:

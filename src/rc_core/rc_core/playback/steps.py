@@ -1,17 +1,21 @@
 """Reads the control steps that ran in a recorded rollout."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rc_core.embodiment import Vector
 from rc_core.playback.inferred_steps import inferred_steps
-from rc_core.playback.recording import Recording
+from rc_core.playback.recording import Recording, stamp_of
 from rc_core.playback.step import Step, StepList
 from rc_core.recordings import NANOSECONDS, STEPS_TOPIC
+
+_TRUSTED_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -101,12 +105,31 @@ def _stride(count: int, most: float) -> int:
 
 
 def _recorded_steps(recording: Recording, every: int) -> StepList:
-    found = StepList()
+    rollout_id = recording.metadata['rollout_id']
+    # Messages that a busy recorder got in one bunch may be stored in any order.
+    heard = sorted(recording.messages(STEPS_TOPIC, every=every), key=lambda each: each[2].step)
+    heard = [each for each in heard if each[2].rollout_id == rollout_id]
+    if not heard:
+        return StepList()
+    _, received, messages = zip(*heard, strict=True)
     steps = []
-    for _, time, step in recording.messages(STEPS_TOPIC, every=every):
-        if step.rollout_id == recording.metadata['rollout_id']:
-            found = StepList(step.joint_names, step.control_rate)
-            positions = step.measured, step.asked, step.sent
-            clamps = bool(step.clamps), tuple(step.clamps)
-            steps.append(Step(step.step, time, step.waited, *positions, step.relative, *clamps))
-    return found._replace(steps=steps, ran=recording.count(STEPS_TOPIC))
+    for time, step in zip(_times_sent(received, messages), messages, strict=True):
+        positions = step.measured, step.asked, step.sent
+        clamps = bool(step.clamps), tuple(step.clamps)
+        steps.append(Step(step.step, time, step.waited, *positions, step.relative, *clamps))
+    ran = recording.count(STEPS_TOPIC)
+    if (state := recording.last('safety_state')) and state.rollout.rollout_id == rollout_id:
+        ran = max(ran, state.rollout.steps)
+    return StepList(messages[0].joint_names, messages[0].control_rate, steps, ran)
+
+
+def _times_sent(received: Sequence[int], messages: Sequence[Any]) -> list[int]:
+    """Take from each time of arrival what a busy computer added, or it would get a later picture.
+
+    Only the next few stamps are trusted, since the date may change during a rollout.
+    """
+    stamps = np.array([stamp_of(message) for message in messages])
+    delays = np.pad(received - stamps, (0, _TRUSTED_STEPS - 1), 'edge')
+    least = sliding_window_view(delays, _TRUSTED_STEPS).min(axis=1)
+    times: list[int] = np.maximum.accumulate(stamps + least).tolist()
+    return times
