@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.published import colosseum
+from harness.recorded import record_rollout
 from harness.recorded_lab import BOWL, STEPS, WIPE, RecordedLab, colour, positions, record
 from rc_arena.results import read_rollout_table
 from rc_cli.export import statistics, writer
@@ -210,14 +211,17 @@ def test_values_that_a_recording_cannot_give_are_refused():
         Episodes(PROFILES['pi05_droid'], Format(action='sent'))
 
 
-def test_recordings_that_are_lost_damaged_or_unblurred_are_reported(copy, tmp_path):
+def test_recordings_that_are_lost_unblurred_damaged_or_cut_short_are_reported(copy, tmp_path):
     ledger, folders = copy
     shutil.rmtree(folders[0])
     (folders[1] / 'rollout.mcap').rename(folders[1] / 'unblurred.mcap')
     (folders[2] / 'rollout.mcap').write_bytes((folders[2] / 'rollout.mcap').read_bytes()[:-99])
+    shutil.rmtree(folders[3])
+    record_rollout(folders[3].parent, folders[3].name, positions(3)[2][:-1])
     done = export(tmp_path / 'data', ledger, '--json')
-    assert list(done['left_out']) == [folder.name for folder in folders[:3]]
-    assert [row['rollout'] for row in episodes(tmp_path / 'data')] == [f.name for f in folders[3:6]]
+    assert list(done['left_out']) == [folder.name for folder in folders[:4]]
+    assert 'lacks some of the steps' in done['left_out'][folders[3].name]
+    assert [row['rollout'] for row in episodes(tmp_path / 'data')] == [f.name for f in folders[4:6]]
     shutil.rmtree(folders[0].parent)
     assert 'and 5 more: its recording is missing' in export(tmp_path / 'none', ledger, fails=True)
 

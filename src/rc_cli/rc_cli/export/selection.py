@@ -33,7 +33,7 @@ class Selection:
         """Return the rollouts, which are of one robot, and notes on what was left out unasked."""
         if not rollouts:
             raise UserError('the ledger has no scored rollout that counts')
-        chosen, notes = list(rollouts), []
+        chosen, notes = list(rollouts), list[str]()
         for flag, passes in self._by_origin(rollouts).items():
             chosen = _narrowed(chosen, flag, passes)
         # Before the scores, so that a real robot without a success never gives simulated ones.

@@ -30,8 +30,7 @@ CODECS = {
 }
 # Training reads single frames at random, so every second one is a key frame, as in LeRobot.
 _KEY_FRAMES = {'g': '2'}
-_SAMPLED_EVERY = 5  # frames
-_SAMPLED_ROWS = 24  # of a frame's pixels
+_SAMPLED_ROWS = 12  # of each frame's pixels
 
 
 def write_video(path: Path, frames: Iterable[Frame], fps: float, codec: Codec) -> NDArray[np.uint8]:
@@ -48,8 +47,8 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float, codec: Codec) -
             picture = av.VideoFrame.from_ndarray(frame, format='rgb24')
             picture.pts, picture.time_base = number, 1 / rate
             container.mux(stream.encode(picture))
-            if number % _SAMPLED_EVERY == 0:
-                stride = max(1, len(frame) // _SAMPLED_ROWS)
-                pixels.append(frame[::stride, ::stride].reshape(-1, 3).copy())
+            stride = max(1, min(frame.shape[:2]) // _SAMPLED_ROWS)
+            first = number % stride
+            pixels.append(frame[first::stride, first::stride].reshape(-1, 3).copy())
         container.mux(stream.encode())
     return np.concatenate(pixels)
