@@ -137,7 +137,9 @@ class LabRun:
                 then_await_recordings(panel_process(site, OnExit.END_ALL), site, RECORDING_SECONDS)
             ]
         wait = LOADING_SECONDS * len(self._lab.policies)
-        script = operator_process(site, trials=scenes, needs_question=True, exits=True, wait=wait)
+        script = operator_process(
+            site, trials=scenes, needs_question=True, exits=True, counts=False, wait=wait
+        )
         bar = site_process(site, 'rc_sim', 'question_progress', most=self._lab.scenes)
         return [
             then_await_recordings(script, site, RECORDING_SECONDS),
