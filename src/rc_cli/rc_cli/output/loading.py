@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rc_cli.output.source import Source, is_ledger
+from rc_arena.ledger_file import is_ledger
+from rc_cli.output.source import Source
 from rc_core.errors import UserError
 from rc_ranking import (
     CardRollouts,

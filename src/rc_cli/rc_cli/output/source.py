@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rc_arena.ledger_file import is_ledger
 from rc_arena.settings import CONFIG_NAME
 from rc_cli.lab_location import LAB_NAME
 from rc_cli.ledger_options import find_ledger
@@ -13,7 +14,6 @@ from rc_ranking.files.options import AS_THEY_ARE, SheetOptions
 from rc_ranking.files.read import WORKBOOK_ENDINGS
 from rc_ranking.files.roboarena import session_files
 
-_SQLITE = b'SQLite format 3\0'
 _ENDINGS = ('.csv', '.tsv', '.txt', '.db', *WORKBOOK_ENDINGS)
 
 
@@ -64,15 +64,6 @@ def files_and_names(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
             break
         count += 1
     return list(map(Path, arguments[:count])), list(arguments[count:])
-
-
-def is_ledger(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    if path.suffix.lower() == '.db':  # even if it has lost its header
-        return True
-    with path.open('rb') as stream:
-        return stream.read(len(_SQLITE)) == _SQLITE
 
 
 def _has_a_ledger(path: Path) -> bool:
