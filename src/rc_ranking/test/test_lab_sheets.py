@@ -32,6 +32,8 @@ def rollouts(results):
     ('text', 'options'),
     [
         ('policy,success\na,Success\nb,failed', {}),
+        ('policy,cube in bowl\na,success\nb,fail', {}),
+        ('policy,Result (pass/fail)\na,pass\nb,fail', {}),
         ('policy,collided,operator result\na,no,success\nb,yes,timeout', {}),
         ('Model;In cup (Y/N)\na;Y\nb;N', {'columns': {'policy': 'model', 'success': 'in cup'}}),
         ('Policy,Checkpoint,success\nACT,a,1\nACT,b,0', {'columns': {'policy': 'Checkpoint'}}),
@@ -103,6 +105,25 @@ def test_a_row_that_sums_up_is_no_rollout(word, columns):
     assert any('sum up the others are left out: line 4' in note for note in results.notes)
 
 
+@pytest.mark.parametrize(
+    ('heading', 'rows', 'kept'),
+    [
+        ('policy,episode,progress', 'a,1,1|a,Mean,0.5|b,1,0|b,Mean,0.5', [1, 0]),
+        ('policy,progress', 'a,1|b,0|Average,0.5', [1, 0]),
+        ('policy,task,progress', 'a,cup,1|a,Overall,0.5|b,cup,0|b,Overall,0.5', [1, 0]),
+        ('day,episode,progress', 'Mon,1,1|Mon,2,0|Mon,Total,0.5', [1, 0]),
+        ('episode,progress,remark', '1,1,|2,0,average|,0.5,mean', [1, 0]),
+        ('policy,episode,grip,progress', 'a,1,average,1|a,2,good,0', [1, 0]),
+        ('policy,progress', 'avg,1|b,0|avg,0.5', [1, 0, 0.5]),
+        ('policy,scene,task,progress', 'avg,1,Sum,1|b,2,Sum,0', [1, 0]),
+    ],
+)
+def test_a_summary_is_told_from_a_name_or_a_remark(heading, rows, kept):
+    columns = {} if 'policy' in heading else {'policy': ''}
+    results = read('\n'.join([heading, *rows.split('|')]), columns=columns)
+    assert results.progress[results.present].tolist() == kept
+
+
 def test_a_row_that_two_downloads_share_counts_once():
     header = 'id,policy_a,policy_b,preference\n'
     assert len(read(header + 'x,a1,b1,A\ny,a1,b1,B', header + 'y,a1,b1,B\nz,a1,b1,tie')) == 3
@@ -136,6 +157,7 @@ def test_numbers_are_preferences_where_their_meaning_is_known(text, columns):
         (['policy_a,rival,preference\nx,y,A'], {}, "policy_b is missing.*'rival'"),
         (['Monday\nmodel;success\na;1'], {}, "policy is missing.*'model', 'success'.*policy=HEAD"),
         (['policy,grasp,place\na,success,fail'], {}, "success or progress is missing.*'grasp'"),
+        (['policy,calibration,in cup\na,pass,0\nb,fail,1'], {}, 'success or progress is missing'),
         (['policy,result\na,success\na,fail\na,partial'], {}, 'line 4: .*--success-word'),
         (['policy,success\na,S'], {'success_words': ['ok']}, "success word 'ok'.*have 'S'"),
         (['success\nS', 'success\n1\n0'], {'success_words': ['S']}, "'1' would count as a fail"),

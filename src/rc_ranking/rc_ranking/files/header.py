@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.files.outcome_words import OUTCOME_WORDS, holds_outcome_words
+from rc_ranking.files.outcome_words import OUTCOME_WORDS, holds_outcome_words, may_be_a_check
 from rc_ranking.labels import name_key
 
 HEADER_WITHIN = 50
@@ -171,7 +171,8 @@ def _with_success_in_words(header: Header, below: Sequence[Sequence[str]]) -> He
     if not found:
         return header
     headings = [header.headings[position] for position in found]
-    if len(found) > 1 or 'progress' in header.positions:
+    unclear = len(found) > 1 or may_be_a_check(headings[0], below, found[0])
+    if unclear or 'progress' in header.positions:
         note = (
             f'Success or failure is written under {listed(headings)}, which is not read: '
             f'to read it, add {column_option("success", headings[0])}.'

@@ -1,6 +1,5 @@
 """Collects the rows under a header into columns, without comments, gaps and repeats."""
 
-import re
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,16 +11,13 @@ import numpy as np
 from rc_ranking.arrays import Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import BLANKS
-from rc_ranking.files.header import Header, Rows
+from rc_ranking.files.header import SCORES, Header, Rows
+from rc_ranking.files.summary_rows import without_summaries
 from rc_ranking.results import places, renumbered
 
 MOST_BYTES = 500_000_000
 MOST_ROWS = 2_000_000
 _ROWS_AT_ONCE = 256
-_SUMMARY = re.compile(
-    r'((grand|sub) ?)?totals?|sum|overall|mean|average|avg|median|std|stdev|(success )?rate',
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +55,8 @@ def collect(rows: Rows, header: Header, unit: str) -> Table:
     commented_out: list[int] = []
     summaries: list[int] = []
     data_rows = _data_rows(_without_comments(rows, header, commented_out), header, unit)
-    if not header.required:
-        data_rows = _without_summaries(data_rows, summaries)
+    if header.positions.keys() & SCORES:
+        data_rows = without_summaries(data_rows, header, MOST_ROWS, summaries)
     while batch := list(islice(data_rows, _ROWS_AT_ONCE)):
         numbers.extend(number for number, _ in batch)
         if len(numbers) > MOST_ROWS:
@@ -100,19 +96,6 @@ def _without_comments(rows: Rows, header: Header, commented_out: list[int]) -> R
             yield number, row
         elif sum(1 for cell in row if cell.strip()) > 1:
             commented_out.append(number)
-
-
-def _without_summaries(rows: Rows, summaries: list[int]) -> Rows:
-    """Drop rows that start with a word such as Mean, and list them in `summaries`.
-
-    Without a column for the policy, nothing else tells them from rollouts.
-    """
-    for number, row in rows:
-        first = next(filter(None, map(str.strip, row)), '')
-        if _SUMMARY.fullmatch(first.rstrip('.:')):
-            summaries.append(number)
-        else:
-            yield number, row
 
 
 def _data_rows(rows: Rows, header: Header, unit: str) -> Rows:
