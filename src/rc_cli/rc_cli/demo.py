@@ -37,7 +37,7 @@ from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
 ENOUGH_ROLLOUTS = 120
-RECORDING_SECONDS = 90.0  # for each video that is not ready at the end
+RECORDING_SECONDS = 30.0  # for each video that is not ready at the end
 SIMULATED_CARD = 'so101/cube_on_target'
 # Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
 PAGES_FOLDER = Path('colosseum-demo-pages')
