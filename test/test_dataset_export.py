@@ -24,10 +24,13 @@ from rc_cli.export.values import Values, default_profile
 from rc_core.embodiment import load_embodiment
 from rc_core.errors import UserError
 from rc_core.hands import nominal_poses
+from rc_core.playback.recording import Recording
 from rc_core.poses import stepped
+from rc_core.recordings import BLURRED, camera_topic
 from rc_policy_sdk.bridges.bridge import Bridge
 from rc_policy_sdk.policy import Observation, Robot
 from rc_policy_sdk.profiles.profile import load_profile, shipped_profiles
+from rc_recorder.bag import Bag
 
 DEGREES = np.array([180 / np.pi] * 5 + [100])
 
@@ -224,6 +227,23 @@ def test_recordings_that_are_lost_unblurred_damaged_or_cut_short_are_reported(co
     assert [row['rollout'] for row in episodes(tmp_path / 'data')] == [f.name for f in folders[4:6]]
     shutil.rmtree(folders[0].parent)
     assert 'and 5 more: its recording is missing' in export(tmp_path / 'none', ledger, fails=True)
+
+
+def test_a_rollout_whose_pictures_stand_still_for_over_a_second_is_left_out(copy, tmp_path):
+    ledger, folders = copy
+    made = record_rollout(tmp_path, folders[0].name, np.zeros((36, 6)))
+    for folder in folders[2:]:
+        shutil.rmtree(folder)
+    for folder, lost in zip(folders, (31, 30), strict=False):
+        with Recording(made) as whole, closing(Bag(folder / BLURRED, whole.metadata)) as bag:
+            gap = [time for _, time, _ in whole.jpegs(['wrist'])][2 : 2 + lost]
+            for schema, channel, message in whole.reader.iter_messages():
+                if channel.topic != camera_topic('wrist') or message.log_time not in gap:
+                    bag.write(schema, channel.topic, message.log_time, message.data)
+    said = export(tmp_path / 'data', ledger)
+    assert f'{folders[0].name}: its recording lacks more than 1 s of pictures' in said
+    assert 'wrist gave only 5 new pictures a second' in said
+    assert [row['rollout'] for row in episodes(tmp_path / 'data')] == [folders[1].name]
 
 
 def test_frames_of_different_sizes_need_one_size(copy, tmp_path):

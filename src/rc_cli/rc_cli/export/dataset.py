@@ -60,6 +60,7 @@ def export_dataset(
         layout = _only_layout(layouts)
 
         writer = DatasetWriter(draft, layout, LABELS, form.codec)
+        new_pictures: Counter[str] = Counter()
         for rollout in progress(
             [r for r in rollouts if r.rollout not in recordings.failed], 'Written'
         ):
@@ -67,9 +68,10 @@ def export_dataset(
                 if not writer.episodes:
                     _write_profile(draft, episodes.serving_profile(recording, layout.fps))
                 writer.add(episodes.read(rollout, recording))
+                new_pictures += episodes.new_pictures
         recordings.check_some_are_left(rollouts)
         writer.finish()
-    shares = {camera: count / writer.frames for camera, count in episodes.new_pictures.items()}
+    shares = {camera: count / writer.frames for camera, count in new_pictures.items()}
     slow = {camera: share * layout.fps for camera, share in shares.items() if share < _LEAST_NEW}
     return Exported(writer.episodes, writer.frames, layout, recordings.failed, slow)
 

@@ -37,6 +37,8 @@ LABELS = pa.schema(
     }
 )
 _FIRST_RELEASES_FRAME_RATE = 10.0
+# A camera that is silent for longer stops its rollout, so the recorder must have lost frames.
+_MOST_SECONDS_OF_REPEATS = 1.0
 _FEATURE_NAME = re.compile(r'observation\.\w[\w.-]*', re.ASCII)
 
 
@@ -56,7 +58,8 @@ class Episodes:
     """Reads recordings in one profile and format. A UserError says why one gives no episode."""
 
     def __init__(self, profile: Profile, form: Format) -> None:
-        self.new_pictures: Counter[str] = Counter()  # by camera; any other frame is a repeat
+        # By camera, in the episode that was read last. Any other frame is a repeat.
+        self.new_pictures: Counter[str] = Counter()
         self._profile, self._format = profile, form
         self._values = Values(profile)
         self._names = self._values.state_names, self._values.action_names
@@ -84,13 +87,15 @@ class Episodes:
     def read(self, rollout: ScoredRollout, recording: Recording) -> Episode:
         """Its frames are read only as they are taken, so the recording must stay open."""
         steps = self._whole_steps(rollout, recording)
-        firsts, lasts = _spans(len(steps), steps.control_rate / self._fps(steps))
+        fps = self._fps(steps)
+        firsts, lasts = _spans(len(steps), steps.control_rate / fps)
+        self.new_pictures.clear()
         targets = steps.sent if self._format.action == 'sent' else steps.asked
         states, actions = self._values.convert(
             steps.measured[firsts], targets[lasts], recording.calibrated_range()
         )
         frames = {
-            feature: self._frames(recording, camera, steps.times[firsts], image)
+            feature: self._frames(recording, camera, steps.times[firsts], fps, image)
             for feature, (camera, image) in self._views(recording).items()
         }
         labels = {name: getattr(rollout, name) for name in LABELS.names}
@@ -111,14 +116,24 @@ class Episodes:
         )
 
     def _frames(
-        self, recording: Recording, camera: str, times: NDArray[np.int64], image: ImageFormat
+        self,
+        recording: Recording,
+        camera: str,
+        times: NDArray[np.int64],
+        fps: float,
+        image: ImageFormat,
     ) -> Iterator[Frame]:
-        shown = None
-        for jpegs in recording.jpegs_at(times, [camera]):
+        shown, first = None, 0
+        for number, jpegs in enumerate(recording.jpegs_at(times, [camera])):
             if jpegs[camera] is not shown:
-                shown = jpegs[camera]
+                shown, first = jpegs[camera], number
                 frame = fit_image(recording.decode(shown), image)
                 self.new_pictures[camera] += 1
+            elif number - first > _MOST_SECONDS_OF_REPEATS * fps:
+                raise UserError(
+                    f'its recording lacks more than {_MOST_SECONDS_OF_REPEATS:g} s of pictures '
+                    f'from the camera {camera}'
+                )
             yield frame
 
     def _whole_steps(self, rollout: ScoredRollout, recording: Recording) -> Steps:
