@@ -270,6 +270,19 @@ def test_a_recording_of_the_first_release_keeps_its_rate(copy, tmp_path):
     assert 'so its frames repeat' in export(tmp_path / 'again', ledger, '--fps', 30)
 
 
+def test_a_first_releases_recording_of_a_labs_own_robot_is_read_with_the_profiles(lab, tmp_path):
+    robot = load_embodiment('so101').model_dump(mode='json', exclude={'shape'}) | {'name': 'mine'}
+    (file := tmp_path / 'mine.yaml').write_text(json.dumps(robot))
+    profile, rollout = default_profile('so101'), read_rollout_table(lab.ledger)[0]
+    with Recording(Path(__file__).parent / 'data/v1/recording') as recording:
+        recording.metadata['embodiment'] = 'mine'
+        own = Episodes(profile.changed('', embodiment=str(file)), Format()).read(rollout, recording)
+        with pytest.raises(UserError, match="other joints than yam's"):
+            Episodes(default_profile('yam'), Format()).read(rollout, recording)
+    asked = np.degrees(0.5 * np.sin(np.arange(3, 46, 3) / 15))
+    np.testing.assert_allclose(own.actions[:, 0], asked)
+
+
 KILLED_WHILE_WRITING = """
 import os, sys
 from rc_cli.export.writer import DatasetWriter

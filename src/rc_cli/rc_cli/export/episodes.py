@@ -137,7 +137,7 @@ class Episodes:
             yield frame
 
     def _whole_steps(self, rollout: ScoredRollout, recording: Recording) -> Steps:
-        steps = read_steps(recording)
+        steps = read_steps(recording, robot=self._values.embodiment)
         if not len(steps):
             raise UserError('its recording has no step')
         # A recorder that started late, or ended early, does not know what it missed.

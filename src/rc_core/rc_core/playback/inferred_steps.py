@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rc_core.embodiment import load_embodiment
+from rc_core.embodiment import Embodiment, load_embodiment
+from rc_core.errors import UserError
 from rc_core.playback.recording import Recording, stamp_of
 from rc_core.playback.step import Step, StepList
 from rc_core.recordings import NANOSECONDS
@@ -44,11 +45,13 @@ class _Topic:
         return bisect_right(self.sent, time) - 1
 
 
-def inferred_steps(recording: Recording) -> StepList:
+def inferred_steps(recording: Recording, robot: Embodiment | None) -> StepList:
     joints, chunks, commands, states = _topics(recording)
     if not all(topic.messages for topic in (joints, chunks, commands, states)):
         return StepList()
-    robot = load_embodiment(recording.metadata['embodiment'])
+    robot = robot or load_embodiment(recording.metadata['embodiment'])
+    if tuple(joints.messages[0].name) != robot.joint_names:
+        raise UserError(f"the recording has other joints than {robot.name}'s")
     period, arm = NANOSECONDS / robot.control_rate, robot.mask('arm')
     steps: list[Step] = []
     last_time, last_index = states.sent[0], -1

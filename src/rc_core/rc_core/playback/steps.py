@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rc_core.embodiment import Vector
+from rc_core.embodiment import Embodiment, Vector
 from rc_core.playback.inferred_steps import inferred_steps
 from rc_core.playback.recording import Recording, stamp_of
 from rc_core.playback.step import Step, StepList
@@ -44,17 +44,20 @@ class Steps:
         return len(self.numbers)
 
 
-def read_steps(recording: Recording, most: float = math.inf) -> Steps:
+def read_steps(
+    recording: Recording, most: float = math.inf, robot: Embodiment | None = None
+) -> Steps:
     """Read a rollout's steps, and none of its pictures.
 
-    With `most`, only so many are read, evenly spaced, which is enough for a plot.
+    With `most`, only so many are read, evenly spaced, which is enough for a plot. A recording from
+    release 0.1.0 has only its robot's name, so one that is not shipped must be given as `robot`.
     """
     count = recording.count(STEPS_TOPIC)
     with recording.checked():
         if count:
             names, rate, steps, ran = _recorded_steps(recording, _stride(count, most))
         else:
-            names, rate, steps, ran = inferred_steps(recording)
+            names, rate, steps, ran = inferred_steps(recording, robot)
             steps = steps[:: _stride(len(steps), most)]
 
         def column(field: str, kind: type) -> NDArray[Any]:
