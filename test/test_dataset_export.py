@@ -315,3 +315,11 @@ def test_statistics_of_many_rows_come_from_few(monkeypatch):
     summary = kept.summary()
     np.testing.assert_allclose([summary['mean'], summary['std']], [rows.mean(0), rows.std(0)])
     np.testing.assert_allclose(summary['q10'], np.quantile(rows, 0.1, axis=0), atol=0.1)
+
+
+def test_a_value_that_seldom_changes_is_not_scaled_by_a_range_of_zero():
+    kept = statistics.Statistics(2)
+    kept.add(np.column_stack([np.arange(1001) > 995, np.arange(1001)]))
+    summary = kept.summary()
+    ends = [summary[name] for name in ('q01', 'q10', 'q90', 'q99')]
+    np.testing.assert_allclose(ends, [[0, 10], [0, 100], [1, 900], [1, 990]])

@@ -41,13 +41,19 @@ class Statistics:
             self._kept_rows, self._kept_share = len(self._kept[0]), self._kept_share / 2
 
     def summary(self) -> dict[str, NDArray[np.float64]]:
-        quantiles = np.quantile(np.concatenate(self._kept), list(QUANTILES.values()), axis=0)
+        values = np.quantile(np.concatenate(self._kept), list(QUANTILES.values()), axis=0)
+        quantiles = dict(zip(QUANTILES, values, strict=True))
+        # LeRobot divides by a pair's distance, or by 1e-8 if a column seldom leaves one value.
+        for low, high in ('q01', 'q99'), ('q10', 'q90'):
+            equal = quantiles[low] == quantiles[high]
+            quantiles[low] = np.where(equal, self._min, quantiles[low])
+            quantiles[high] = np.where(equal, self._max, quantiles[high])
         return {
             'min': self._min,
             'max': self._max,
             'mean': self._mean,
             'std': np.sqrt(self._squares / self._count),
-            **dict(zip(QUANTILES, quantiles, strict=True)),
+            **quantiles,
         }
 
     def _sample(self, rows: NDArray[Any], share: float) -> NDArray[Any]:
