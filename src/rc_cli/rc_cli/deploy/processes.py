@@ -64,8 +64,9 @@ class Process:
     then: 'Process | None' = None  # started if this one finishes, in place of ending all
     title: str = ''  # what messages call it, if not by its executable
     advice: str = ''  # for when an essential process has died
-    # Only `colosseum` heeds these two, and `ros2 launch` does not.
+    # Only `colosseum` heeds these three, and `ros2 launch` does not.
     python: str = ''  # of another environment, which has no ROS
+    folder: str = ''  # its working folder, if not the launcher's
     prints_status: bool = False  # each line of its output replaces the last, in a terminal
 
     def reaction_to_exit(self, status: int, exits: int) -> Reaction:

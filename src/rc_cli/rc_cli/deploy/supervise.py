@@ -72,6 +72,7 @@ class _Run:
             'name': name,
             'command': shlex.join(process.command()),
             'environment': dict(process.environment),
+            'directory': process.folder or None,
             'priority': 0,
             'autostart': process not in self._later,
             'autorestart': RestartUnconditionally if process.on_exit is OnExit.RESPAWN else False,

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections import defaultdict
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import asdict, dataclass
 
 from rc_arena.records import Entry
@@ -33,6 +33,7 @@ class LabPolicies:
 
     sources: dict[str, list[Source]]  # by their Python, which is blank for this one
     entries: list[Entry]  # in the question's order
+    folder: str  # the lab file's. A Python policy is imported from it, and may open files there
 
     def processes(self, arena: str) -> list[Process]:
         # Or a model's idle threads would spin, on the cores that the robot's control needs.
@@ -48,6 +49,7 @@ class LabPolicies:
                 on_exit=OnExit.ESSENTIAL,
                 stops_last=True,
                 python=python,
+                folder=self.folder,
                 title='a policy server',
                 advice=_WHERE_TO_LOOK,
             )
@@ -60,9 +62,9 @@ def check_policies(lab: Lab, site: SiteConfig) -> LabPolicies:
     sources = defaultdict(list)
     for name, policy in lab.policies.items():
         sources[_python(lab, policy)].append(_source(lab, name, policy, site))
-    entries = {}
+    entries, folder = {}, str(lab.path.absolute().parent)
     for python, served in sources.items():
-        with closing(Environment(python or None)) as environment:
+        with chdir(folder), closing(Environment(python or None)) as environment:
             for source in served:
                 (name,) = source.names
                 try:
@@ -71,7 +73,7 @@ def check_policies(lab: Lab, site: SiteConfig) -> LabPolicies:
                     _check_site_suits(entries[name], site)
                 except UserError as error:
                     raise UserError(f'{lab.path}: policies.{name}: {error}') from None
-    return LabPolicies(dict(sources), [entries[name] for name in lab.policies])
+    return LabPolicies(dict(sources), [entries[name] for name in lab.policies], folder)
 
 
 def _python(lab: Lab, policy: LabPolicy) -> str:

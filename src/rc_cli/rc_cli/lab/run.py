@@ -1,7 +1,7 @@
 """Runs a lab file's processes: its arena, its policies, its site, and a panel or a script."""
 
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import click
@@ -64,8 +64,7 @@ class LabRun:
         lab = self._lab
         with self._alone():
             click.echo('Checking the policies.', err=True)
-            with self._beside_the_file():
-                policies = check_policies(lab, self._site)
+            policies = check_policies(lab, self._site)
             asked, notice = open_question(lab, policies.entries, afresh=afresh)
             words = describe_question(asked.terms.question, asked.terms.on)
             click.echo(f'{notice}\nQuestion {asked.number}: {words}'.strip(), err=True)
@@ -98,10 +97,6 @@ class LabRun:
         finally:
             lock.release()
 
-    def _beside_the_file(self) -> 'chdir[str]':
-        """A Python policy is imported from the working folder, and may open files there."""
-        return chdir(str(self._lab.path.absolute().parent))
-
     def _run_trials(self, asked: Asked, policies: LabPolicies) -> bool:
         lab = self._lab
         so_far = standing(lab.settings.ledger, asked, self._kind)
@@ -120,8 +115,7 @@ class LabRun:
             *site_processes(site, panel=False),
             *self._operator(site, lab.scenes - so_far.scenes),
         ]
-        with self._beside_the_file():
-            return supervise.run(processes)
+        return supervise.run(processes)
 
     def _plan(self, scenes: int) -> str:
         robot = f'{self._kind} {self._site.robot().name}'
