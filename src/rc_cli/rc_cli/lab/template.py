@@ -123,6 +123,14 @@ def _find_profile(
         return str(files[-1])
     possible = possible_profiles(checkpoints)
     if len(possible) == 1:
+        # Checkpoints of different ages may well be in different units.
+        for checkpoint in checkpoints:
+            if len(own := possible_profiles([checkpoint])) > 1:
+                raise UserError(
+                    f'only {possible[0]} fits all of these, but {checkpoint.name} could be in '
+                    f'{" or ".join(own)}. Give --profile. If their units differ, then give each '
+                    'policy its own `profile` in the lab file'
+                )
         say(f"Of LeRobot's units, the training data fits only {possible[0]}, so that is taken.")
         return possible[0]
     described = {name: LEROBOT_PROFILES[name] for name in possible}
