@@ -11,6 +11,7 @@ from rc_core.models import Model, parse
 from rc_core.yaml_files import load_yaml, names_a_yaml_file
 
 LAB_NAME = 'lab.yaml'
+_REQUIRED_KEYS = {'robot', 'policies'}
 
 
 class LabLocation(Model):
@@ -45,6 +46,17 @@ def is_lab_file(path: Path) -> bool:
     return _lab_keys(path) is not None
 
 
+def is_lab_here() -> bool:
+    """Tell whether ./lab.yaml is a lab file. Unasked, it must not be another program's file."""
+    path = Path(LAB_NAME)
+    if LabLocation().folder(path).is_dir():  # it has run, so a mistake in it is reported
+        return is_lab_file(path)
+    try:
+        return (_lab_keys(path) or {}).keys() >= _REQUIRED_KEYS
+    except UserError:
+        return False
+
+
 def lab_settings(path: Path) -> ArenaSettings | None:
     """Return the arena of a lab file, or of the one in a folder. Any other path gives None."""
     if path.is_dir() and not (path / CONFIG_NAME).exists():
@@ -63,4 +75,4 @@ def _lab_keys(path: Path) -> dict[str, object] | None:
         keys = load_yaml(path)
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
-    return keys if isinstance(keys, dict) and keys.keys() & {'robot', 'policies'} else None
+    return keys if isinstance(keys, dict) and keys.keys() & _REQUIRED_KEYS else None

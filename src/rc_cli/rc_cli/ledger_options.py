@@ -9,7 +9,7 @@ import click
 from tabulate import tabulate
 
 from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, settings_of
-from rc_cli.lab_location import LAB_NAME, is_lab_file, lab_settings
+from rc_cli.lab_location import LAB_NAME, is_lab_here, lab_settings
 from rc_core.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ LEDGER_DEFAULT = (
 def config_here() -> Path | None:
     if Path(CONFIG_NAME).exists():
         return Path(CONFIG_NAME)
-    return Path(LAB_NAME) if is_lab_file(Path(LAB_NAME)) else None
+    return Path(LAB_NAME) if is_lab_here() else None
 
 
 def find_ledger(given: Path | None) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from rc_arena.settings import DEFAULT_LEDGER
 from rc_cli.deploy import supervise
 from rc_cli.deploy.processes import OnExit, Process
 from rc_cli.lab.lab_file import read_lab
@@ -94,6 +96,14 @@ def test_units_are_taken_only_if_no_others_fit(lift, units):
     assert 'already exists' in colosseum('lab init on')[1]
 
 
+def test_one_checkpoints_units_are_not_taken_for_anothers():
+    write_checkpoint('old', (-90, 20))
+    write_checkpoint('new', (-104, 20))
+    status, said = colosseum(f'lab init old new --environment {sys.executable}')
+    assert (status, Path('lab.yaml').exists()) == (1, False)
+    assert 'old could be in so101_degrees or so101_percent' in said
+
+
 def test_a_policy_has_the_files_keys_unless_it_gives_its_own():
     policies = TWO | {'si': {'python': 'mine:policy', 'profile': None, 'overlap': False}}
     question = 'question: {policies: [si, new], on: time, time_limit: 30 s, margin: 5%}'
@@ -132,6 +142,25 @@ def test_a_policy_whose_camera_the_robot_lacks_is_refused():
         check_policies(lab, lab_site(lab))
 
 
+def test_only_the_policies_run_in_the_folder_of_a_lab_file(monkeypatch):
+    def note(processes):
+        started.update({process.executable: process.folder for process in processes})
+        started['launcher'] = Path.cwd()
+        return True
+
+    here, started = Path.cwd(), {}
+    monkeypatch.setattr(supervise, 'run', note)
+    Path('far').mkdir()
+    Path('far/mine.py').write_text('def policy(seen): return seen.positions')
+    Path('far/env').symlink_to(sys.prefix)
+    write_lab(environment='env').rename('far/lab.yaml')
+    status, said = colosseum('lab run far/lab.yaml --unattended')
+    assert status == 130, said
+    assert started.pop('serve_sources') == str(here / 'far')
+    # Or the driver could open another calibration than the one that was confirmed.
+    assert (started.pop('launcher'), set(started.values())) == (here, {''})
+
+
 def test_a_real_robot_keeps_its_checks_and_its_simulator_shares_nothing_with_it():
     Path('site.yaml').write_text(yaml.safe_dump(REAL))
     lab = read_lab(write_lab(robot='site.yaml'))
@@ -149,17 +178,23 @@ def test_commands_find_a_labs_ledger_unless_the_file_is_no_lab_file(tmp_path):
     write_lab()
     ledger = tmp_path / 'lab-data/ledger.db'
     assert [find_ledger(given) for given in (None, Path('lab.yaml'), tmp_path)] == [ledger] * 3
-    Path('lab.yaml').write_text(yaml.safe_dump(REAL))
-    assert find_ledger(None) != ledger
+    for of_another_program in (yaml.safe_dump(REAL), 'robot: {type: so101}', 'a: {{ b }}: c'):
+        Path('lab.yaml').write_text(of_another_program)
+        assert find_ledger(None) == DEFAULT_LEDGER.expanduser()
+    ledger.parent.mkdir()
+    with pytest.raises(UserError, match='not valid YAML'):
+        find_ledger(None)
 
 
 def test_a_follower_runs_after_its_leader_and_an_essential_death_ends_all(capfd):
     Path('parts').mkdir()
-    Path('parts/leader.py').write_text('print("leading")')
+    Path('parts/leader.py').write_text('print(open("word").read())')
+    Path('parts/word').write_text('leading')
     Path('parts/follower.py').write_text('import os; os.kill(os.getpid(), 9)')
     variables = {'PYTHONPATH': str(Path.cwd())}
     follower = Process('parts', 'follower', '/', variables, on_exit=OnExit.ESSENTIAL, title='it')
-    leader = Process('parts', 'leader', '/', variables, on_exit=OnExit.END_ALL, then=follower)
+    leader = Process('parts', 'leader', '/', variables, then=follower, folder='parts')
+    leader = replace(leader, on_exit=OnExit.END_ALL)
     with pytest.raises(UserError, match='it was killed or crashed'):
         supervise.run([leader])
     assert capfd.readouterr().err == 'leading\nleader has finished.\n'
