@@ -24,6 +24,7 @@ from rc_arena.records import Entry
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
+from rc_cli.commands.report import write_ledger_report
 from rc_cli.lab.lab_file import read_lab
 from rc_cli.lab.question import open_question
 from rc_cli.main import main
@@ -195,6 +196,9 @@ def test_a_question_draws_its_policies_and_tasks_until_it_is_answered(lab, tmp_p
     answer = colosseum('question', 'answer', lab.ledger, '--json')
     assert (answer['policy'], answer['trials']) == ('gamma@r1', len(scenes))
     assert 'gamma@r1 is the best' in colosseum('question', 'answer', lab.ledger)
+    write_ledger_report(ArenaSettings(ledger=lab.ledger), tmp_path / 'report.html', 'real', 1)
+    report = visible((tmp_path / 'report.html').read_text())
+    assert set(NAMES.findall(report)) == {'gamma', 'kappa', 'omega'}
 
     colosseum('question', 'end', lab.ledger)
     colosseum(*ask, 'kappa', '--threshold', '80%')

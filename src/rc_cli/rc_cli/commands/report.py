@@ -91,9 +91,9 @@ def command(
         )
 
 
-def write_ledger_report(settings: ArenaSettings, output: Path, kind: Kind | None = None) -> str:
-    """Write the report on what a lab ran last, and return the sentence with its verdict."""
-    return _report_on_ledger(settings, output, Choice(kind=kind), videos=True).verdict.sentence
+def write_ledger_report(settings: ArenaSettings, output: Path, kind: Kind, question: int) -> None:
+    """Write the report on a lab's question, whatever trials have followed its answer."""
+    _report_on_ledger(settings, output, Choice(kind=kind, question=question), videos=True)
 
 
 def _report_on_ledger(

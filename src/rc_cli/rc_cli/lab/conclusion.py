@@ -19,7 +19,7 @@ from rc_cli.output.tables import show_json
 from rc_core.trials.assignment import scene_seed
 from rc_ranking import Kind
 
-WriteReport = Callable[[ArenaSettings, Path, Kind], object]
+WriteReport = Callable[[ArenaSettings, Path, Kind, int], None]
 
 
 def conclude(lab: Lab, write_report: WriteReport, as_json: bool, asked: Asked, kind: Kind) -> None:
@@ -42,7 +42,7 @@ def conclude(lab: Lab, write_report: WriteReport, as_json: bool, asked: Asked, k
     else:
         if not as_json:
             show_answer(answer, evidence)
-        write_report(lab.settings, lab.report, kind)
+        write_report(lab.settings, lab.report, kind, asked.number)
         report = str(lab.report)
         click.echo(f'The report is at {lab.report.as_uri()}', err=as_json)
     if as_json:
