@@ -198,3 +198,10 @@ def test_a_follower_runs_after_its_leader_and_an_essential_death_ends_all(capfd)
     with pytest.raises(UserError, match='it was killed or crashed'):
         supervise.run([leader])
     assert capfd.readouterr().err == 'leading\nleader has finished.\n'
+
+
+def test_a_labs_site_is_not_run_without_its_arena():
+    path = write_lab()
+    result = CliRunner().invoke(main, ['site', 'run', str(path)])
+    assert result.exit_code != 0
+    assert f'colosseum lab run {path}' in result.output

@@ -81,6 +81,9 @@ def run(config: Path, panel: bool) -> None:
     from rc_cli.deploy.processes import site_processes
     from rc_cli.lab.sites import read_site
 
+    if is_lab_file(config):  # its journal would go to whichever arena has the default port
+        whole_lab = shlex.join(['colosseum', 'lab', 'run', str(config)])
+        raise UserError(f'this is a lab file, whose site needs its own arena: use `{whole_lab}`')
     site = read_site(config)
     processes = site_processes(site, panel=panel)
     reopen = shlex.join(['colosseum', 'site', 'panel', str(config)])
