@@ -30,7 +30,10 @@ def without_summaries(rows: Rows, header: Header, most: int, summaries: list[int
         return
     rest = [(number, row), *islice(rows, most)]
     labelled = {
-        number: (place, *(row[at].strip().casefold() for at in (place, *_places(header, _NAMING))))
+        number: (
+            place,
+            tuple(row[at].strip().casefold() for at in (place, *_places(header, _NAMING))),
+        )
         for number, row in rest
         if (place := _label_place(row, header)) is not None
     }
