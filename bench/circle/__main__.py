@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 from tabulate import tabulate
 
+from bench.circle.plain_loop import LOOPS
 from bench.circle.stages import Circle
 from rc_arena.results import ScoredRollout
 
@@ -17,7 +18,7 @@ FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.command()
 @click.option('--folder', type=FOLDER, default=ROOT / 'build/circle', help='Run again to go on.')
 @click.option('--environment', type=FOLDER, default=ROOT / '.venv-lerobot', help="LeRobot's.")
-@click.option('--demonstrations', default=120, help='Scenes for the scripted policy.')
+@click.option('--demonstrations', default=130, help='Scenes for the scripted policy.')
 @click.option('--steps', default=4000, help='Of training.')
 @click.option('--most-scenes', default=60, help='For the question of which checkpoint is better.')
 @click.option('--scenes', default=40, help='Further ones for the late checkpoint alone.')
@@ -35,32 +36,33 @@ def main(
     rows, agrees = [], {}
     for name in ('early', 'late'):
         own = [each for each in rollouts if each.policy.startswith(f'{name}@')]
-        row, agrees[name] = side_by_side(own, circle.plain_loop(name, own))
-        rows.append({'checkpoint': name} | row)
+        for loop in LOOPS:
+            row, agrees[name, loop] = side_by_side(own, circle.in_loop(loop, name, own))
+            rows.append({'checkpoint': name, 'loop': loop} | row)
     answer = circle.answer()
     click.echo('Trained on {episodes} episodes, of {frames} frames.'.format(**exported))
     click.echo(f'The report, after {answer["trials"]} scenes: {circle.report()}\n')
     click.echo(tabulate(rows, headers='keys', disable_numparse=True))
     if not str(answer['better']).startswith('late@'):
         raise click.ClickException('the late checkpoint is not shown to be the better one')
-    if not agrees['late']:
+    if not agrees['late', 'plain']:
         raise click.ClickException('the late checkpoint does not do as in the plain loop')
 
 
 def side_by_side(
-    rollouts: list[ScoredRollout], in_plain_loop: list[float]
+    rollouts: list[ScoredRollout], in_loop: list[float]
 ) -> tuple[dict[str, object], bool]:
     """Return a row of the table, and whether the 95% interval of the difference holds zero."""
-    ours, plain = np.array([each.progress for each in rollouts]), np.array(in_plain_loop)
-    lead = ours - plain
+    ours, theirs = np.array([each.progress for each in rollouts]), np.array(in_loop)
+    lead = ours - theirs
     error = stats.sem(lead) * stats.t.ppf(0.975, len(lead) - 1)
     row = {
         'scenes': len(lead),
         'progress: stack': f'{ours.mean():.3f}',
-        'plain loop': f'{plain.mean():.3f}',
+        'in the loop': f'{theirs.mean():.3f}',
         'difference': f'{lead.mean():+.3f} ± {error:.3f}',
         'same score': int((lead == 0).sum()),
-        'successes: stack, plain': f'{(ours == 1).sum()}, {(plain == 1).sum()}',
+        'successes: stack, loop': f'{(ours == 1).sum()}, {(theirs == 1).sum()}',
         'steps clamped': f'{np.mean([r.clamped_steps / max(r.steps, 1) for r in rollouts]):.0%}',
         'run again': sum(each.rerun for each in rollouts),
     }

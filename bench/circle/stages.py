@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import yaml
 
-from bench.circle.plain_loop import plain_progress
+from bench.circle.plain_loop import LOOPS, ROBOT, Checkpoint
 from bench.loop import COLOSSEUM
 from rc_arena.results import ScoredRollout, read_rollout_table
 from rc_cli.ledger_options import find_settings
@@ -105,17 +106,17 @@ class Circle:
     def answer(self) -> dict[str, object]:
         return dict(json.loads(self._colosseum('question', 'answer', 'lab.yaml', '--json')))
 
-    def plain_loop(self, name: str, rollouts: list[ScoredRollout]) -> list[float]:
-        """Return the checkpoint's progress on the scenes of these rollouts."""
-        file = self._folder / f'plain-{name}.json'
+    def in_loop(self, loop: str, name: str, rollouts: list[ScoredRollout]) -> list[float]:
+        """Return the checkpoint's progress in one of the LOOPS, on the scenes of these rollouts."""
+        file = self._folder / f'{loop}-{name}.json'
         known = json.loads(file.read_text()) if file.exists() else {}
         if trials := [each.trial for each in rollouts if each.trial not in known]:
             model = self._folder / self._checkpoints[name] / 'pretrained_model'
-            seeds = list(map(scene_seed, trials))
-            ran = plain_progress(self._python, model, TIMEOUT, seeds)
-            for trial, progress in zip(trials, ran, strict=True):
-                known[trial] = progress
-                file.write_text(json.dumps(known))
+            steps = round(TIMEOUT * ROBOT.control_rate)
+            with closing(Checkpoint(self._python, model)) as checkpoint:
+                for trial in trials:
+                    known[trial] = LOOPS[loop](checkpoint, scene_seed(trial), steps)
+                    file.write_text(json.dumps(known))
         return [known[each.trial] for each in rollouts]
 
     def _serve(

@@ -36,7 +36,8 @@ _SAMPLED_ROWS = 12  # of each frame's pixels
 def write_video(path: Path, frames: Iterable[Frame], fps: float, codec: Codec) -> NDArray[np.uint8]:
     """Writes frame number n at the time n / fps, and returns a sample of the pixels."""
     os.environ.setdefault('SVT_LOG', '1')  # or the AV1 encoder prints its settings for each file
-    rate, pixels = Fraction(fps).limit_denominator(1001), []
+    rate = Fraction(fps).limit_denominator(1001)
+    pixels = bytearray()  # a small array for each frame would keep the frames' memory from reuse
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), 'w', format='mp4', options={'movflags': '+faststart'}) as container:
         stream: Any = container.add_stream(codec.encoder, rate, codec.options | _KEY_FRAMES)
@@ -49,6 +50,6 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float, codec: Codec) -
             container.mux(stream.encode(picture))
             stride = max(1, min(frame.shape[:2]) // _SAMPLED_ROWS)
             first = number % stride
-            pixels.append(frame[first::stride, first::stride].reshape(-1, 3).copy())
+            pixels += frame[first::stride, first::stride].tobytes()
         container.mux(stream.encode())
-    return np.concatenate(pixels)
+    return np.frombuffer(pixels, np.uint8).reshape(-1, 3)
