@@ -142,6 +142,14 @@ def test_a_policy_whose_camera_the_robot_lacks_is_refused():
         check_policies(lab, lab_site(lab))
 
 
+def test_another_function_under_the_same_name_is_another_policy():
+    Path('mine.py').write_text('def a(seen): return seen.positions\nb = a')
+    targets = {'x': 'mine:a', 'y': 'mine:a', 'z': 'mine:b'}
+    lab = read_lab(write_lab(policies={name: {'python': each} for name, each in targets.items()}))
+    x, y, z = (entry.revision for entry in check_policies(lab, lab_site(lab)).entries)
+    assert x == y != z
+
+
 def test_only_the_policies_run_in_the_folder_of_a_lab_file(monkeypatch):
     def note(processes):
         started.update({process.executable: process.folder for process in processes})

@@ -1,5 +1,6 @@
 """Checks a lab's policies, and lists the processes that serve them: one for each environment."""
 
+import hashlib
 import json
 import os
 import tempfile
@@ -10,7 +11,7 @@ from dataclasses import asdict, dataclass
 from rc_arena.records import Entry
 from rc_cli.deploy.config import SiteConfig
 from rc_cli.deploy.processes import OnExit, Process
-from rc_cli.lab.lab_file import Lab, LabPolicy
+from rc_cli.lab.lab_file import KINDS, Lab, LabPolicy
 from rc_cli.lab_location import beside
 from rc_core.backend import SIM_BACKEND
 from rc_core.errors import UserError
@@ -88,13 +89,22 @@ def _source(lab: Lab, name: str, policy: LabPolicy, site: SiteConfig) -> Source:
     if profile and names_a_yaml_file(profile):
         profile = str(beside(lab.path, profile))
     return Source(
-        **policy.model_dump(exclude={'lerobot', 'python', 'profile', 'environment'}),
+        **policy.model_dump(exclude={'lerobot', 'python', 'profile', 'environment', 'revision'}),
+        revision=policy.revision or _revision_of_target(policy),
         lerobot=(str(beside(lab.path, policy.lerobot)),) if policy.lerobot else (),
         python=(policy.python,) if policy.python else (),
         profile=profile,
         embodiment=site.embodiment,
         names=(name,),
     )
+
+
+def _revision_of_target(policy: LabPolicy) -> str | None:
+    """Keep two functions or servers apart, if one takes the other's place under the same name."""
+    if policy.lerobot:  # whose content tells
+        return None
+    target = policy.model_dump_json(include=set(KINDS), exclude_none=True)
+    return hashlib.sha256(target.encode()).hexdigest()[:8]
 
 
 def _check_site_suits(entry: Entry, site: SiteConfig) -> None:
