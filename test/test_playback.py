@@ -13,8 +13,8 @@ from rc_core.errors import UserError
 from rc_core.playback.recording import Recording
 from rc_core.playback.steps import frame_rate, read_steps
 from rc_core.recordings import BLURRED, UNBLURRED
-from rc_msgs.msg import ControlStep
-from rc_recorder.bag import Bag
+from rc_msgs.msg import ControlStep, RolloutReport, SafetyState
+from rc_recorder.bag import Bag, schema_of
 
 pytestmark = pytest.mark.quick
 
@@ -56,6 +56,26 @@ def test_steps_that_arrive_late_and_jumbled_keep_their_order_and_their_times(fol
         steps = read_steps(recording)
     assert steps.complete
     assert steps.times.tolist() == times
+
+
+@pytest.mark.parametrize(('ran', 'complete'), [(30, True), (31, False)])
+def test_the_next_rollouts_messages_neither_fake_nor_hide_a_lost_step(
+    folder, tmp_path, ran, complete
+):
+    with Recording(folder) as alone, closing(Bag(tmp_path / BLURRED, alone.metadata)) as bag:
+        for schema, channel, message in alone.reader.iter_messages('/recording/control_steps'):
+            bag.write(schema, channel.topic, message.log_time, message.data)
+        own = RolloutReport(rollout_id=alone.metadata['rollout_id'], steps=ran)
+        after = [
+            ('safety_state', SafetyState(rollout=own)),
+            ('control_steps', ControlStep(rollout_id='next')),
+            ('safety_state', SafetyState(rollout=RolloutReport(rollout_id='next', steps=1))),
+        ]
+        for time, (topic, each) in enumerate(after, message.log_time + 1):
+            bag.write(schema_of(type(each)), f'/recording/{topic}', time, serialize_message(each))
+    with Recording(tmp_path) as recording:
+        steps = read_steps(recording)
+    assert (len(steps), steps.complete) == (30, complete)
 
 
 def test_a_plot_reads_only_some_steps(folder):

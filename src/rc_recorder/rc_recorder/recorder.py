@@ -120,6 +120,13 @@ class RecorderNode:
         if any(trial and trial.phase != trial.IDLE for trial in (self._trial, *news)):
             for name, camera in self._cameras.items():
                 session.see(name, (Picture(*taken) for taken in camera.take()))
+        heard = [
+            ReceivedMessage(kind, topic, at, message)
+            for kind, topic, stream in self._streams
+            for message, at in stream.take()
+        ]
+        # Before the news, which may begin the next rollout while these are the last one's steps.
+        session.tick(self._trial, heard, now)
         for trial in news:
             self._hear(trial, now)
         silent = now - self._trial_at > MANAGER_TIMEOUT
@@ -131,12 +138,6 @@ class RecorderNode:
             open_now = session.capture.path if session.capture else None
             self._blur_queue.start([path for path in self._earlier if path != open_now])
             self._earlier = None
-        heard = [
-            ReceivedMessage(kind, topic, at, message)
-            for kind, topic, stream in self._streams
-            for message, at in stream.take()
-        ]
-        session.tick(trial, heard, now)
         self._scenes.tick(now)
         self._uploads.allowed = self._upload_gate.is_free(trial, now)
         self._publish(now)

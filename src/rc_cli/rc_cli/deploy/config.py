@@ -201,7 +201,9 @@ class SiteConfig(Model):
         domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
         frames = _camera_topics(self, self.robot())
         frames += [source.topic for source in self.camera_sources.values() if source.topic]
-        return dds.site_environment(self.folder / 'dds', frames, self._dds_address()) | domain
+        steps = f'{self.ros_namespace}/{topics.CONTROL_STEPS}'
+        variables = dds.site_environment(self.folder / 'dds', frames, steps, self._dds_address())
+        return variables | domain
 
     def _dds_address(self) -> str | None:
         if self.dds_interface is None:

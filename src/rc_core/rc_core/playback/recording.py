@@ -76,10 +76,12 @@ class Recording:
         """Yield the messages of these topics in order, each with its topic and its time."""
         return self._decoded({recorded_topic(topic): topic for topic in topics}, every)
 
-    def last(self, topic: str) -> Any:
-        """Return a topic's last message, or None."""
-        found = next(self._decoded({recorded_topic(topic): topic}, reverse=True), None)
-        return found and found[2]
+    def last_report(self) -> Any:
+        """Return the safety monitor's last report of this rollout, or None."""
+        states = self._decoded({recorded_topic('safety_state'): 'safety_state'}, reverse=True)
+        reports = (state.rollout for _, _, state in states)
+        own = self.metadata['rollout_id']
+        return next((report for report in reports if report.rollout_id == own), None)
 
     def calibrated_range(self) -> tuple[Vector, Vector] | None:
         """Return each joint's lowest and highest position on that very arm, if its driver knew."""

@@ -120,9 +120,9 @@ def _recorded_steps(recording: Recording, every: int) -> StepList:
         positions = step.measured, step.asked, step.sent
         clamps = bool(step.clamps), tuple(step.clamps)
         steps.append(Step(step.step, time, step.waited, *positions, step.relative, *clamps))
-    ran = recording.count(STEPS_TOPIC)
-    if (state := recording.last('safety_state')) and state.rollout.rollout_id == rollout_id:
-        ran = max(ran, state.rollout.steps)
+    ran = len(steps)  # the file may also hold steps of the rollouts before and after
+    if report := recording.last_report():
+        ran = max(ran, report.steps)
     return StepList(messages[0].joint_names, messages[0].control_rate, steps, ran)
 
 
