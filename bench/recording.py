@@ -76,7 +76,9 @@ def throughput(path, seconds):
             for _, frame in recording.frames(name):
                 network.detect(frame)
     bare = time.process_time() - started
+    began = time.monotonic()
     advance(path)
+    elapsed = time.monotonic() - began
     ours = time.process_time() - started - bare
     if (path / KEPT_BACK).exists():
         raise click.ClickException((path / KEPT_BACK).read_text())
@@ -86,6 +88,7 @@ def throughput(path, seconds):
         (name, spent / seconds, hours * spent / seconds)
         for name, spent in [
             ('blurring, and both files', ours),
+            ('the same by the clock, on all cores', elapsed),
             ('bare YuNet, every frame upright', bare),
         ]
     ]

@@ -317,7 +317,7 @@ def test_scenes_and_slips_are_shown_whole(lab, tmp_path):
         'side A was first ended with Finish',
         'side D was first called unsafe',
         'first submitted as side A',
-        'First scored as 50% progress',
+        'Side C was first scored as 50% progress',
     ):
         assert first in text
     assert f'D {unfinished}@r1' in visible(pages.get(f'/evaluation/{lost}.html').text)

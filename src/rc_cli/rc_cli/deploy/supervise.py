@@ -44,6 +44,7 @@ class _Run:
 
     def run(self) -> None:
         # Supervisor.run() would drop these subscriptions, and take a hang-up to mean "restart".
+        events.clear()  # of an earlier run in this process
         events.subscribe(events.ProcessLogEvent, self._on_output)
         events.subscribe(events.ProcessStateExitedEvent, self._on_exit)
         handlers = {number: signal.signal(number, self._on_signal) for number in exit_signals()}
