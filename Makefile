@@ -73,7 +73,7 @@ lock:
 	$(COMPILE) pyproject.toml --all-extras --group dev -c requirements/run.txt -o requirements/dev.txt \
 	  $$(sed -n 's/==.*//p' requirements/run.txt | sed 's/^/--no-emit-package /')
 	$(COMPILE) --group jazzy -c requirements/run.txt -o requirements/jazzy.txt
-	printf '%s\n' torch torchvision torchcodec cmake \
+	printf '%s\n' torch torchvision cmake \
 	  | $(RESOLVE) --python-version 3.12 no-ros/pyproject.toml --excludes - \
 	    --group no-ros/pyproject.toml:lerobot-tests -o requirements/lerobot.txt
 RESOLVE := uv pip compile --quiet --generate-hashes --no-header --no-annotate

@@ -15,15 +15,12 @@ BENCHMARKS = (
     'recording',
     'camera_shift',
     'loop',
-    'circle',
-    'export',
     'simulation',
     'ranking',
     'intervals',
     'integrity',
     'arena',
     'pages',
-    'report',
     'faults',
 )
 

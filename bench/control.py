@@ -201,7 +201,7 @@ def reactions(probe, repeats):
 
 @click.command()
 @click.option('--minutes', default=30.0, help='The length of the endurance run.')
-@click.option('--repeats', default=10, type=click.IntRange(0, 10), help='Of each kind of stop.')
+@click.option('--repeats', default=10, type=click.IntRange(1, 10), help='Of each kind of stop.')
 def main(minutes, repeats):
     os.environ.update(QT_QPA_PLATFORM='offscreen')
     with ExitStack() as stack:
@@ -233,10 +233,8 @@ def main(minutes, repeats):
         headers = [f'tick error, ms, of {1000 * PERIOD:.1f}', 'ticks', 'median', 'p99', 'worst']
         click.echo(tabulate(ticks + loaded, headers, floatfmt='.2f') + '\n')
         probe.recorder.report()
-        waited = 0
-        if repeats:
-            waited = waiting_in_a_pair(probe, repeats)
-            reactions(probe, repeats)
+        waited = waiting_in_a_pair(probe, repeats)
+        reactions(probe, repeats)
     if not no_false_stop:
         raise click.ClickException('a rollout was cut short')
     if loaded[0][3] > 1000 * PERIOD * MAX_TICK_ERROR:

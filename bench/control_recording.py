@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -11,11 +11,9 @@ from tabulate import tabulate
 
 from harness import wait_for
 from rc_core.errors import UserError
-from rc_core.playback.recording import Recording
-from rc_core.playback.steps import frame_rate, read_steps
-from rc_core.recordings import camera_topic
 from rc_msgs.msg import RecorderState, SideScore, Task
 from rc_runtime import qos, topics
+from rc_runtime.recordings import Recording
 
 
 class RecorderProbe:
@@ -39,23 +37,20 @@ class RecorderProbe:
     def report(self):
         if self.state.kept_back:
             raise click.ClickException(self.state.notice)
-        rates, whole, written = [], [], []
+        rates = []
         for path in Path(self.state.folder).glob('[!.]*'):
-            with suppress(UserError), Recording(path, unblurred=True) as recording:
-                steps = read_steps(recording)
-                rates.append(frame_rate(recording, steps))
-                whole.append(steps.complete)
-                counts = [recording.counts[camera_topic(name)] for name in recording.cameras]
-                written.append(min(counts) / recording.seconds)
+            with suppress(UserError), closing(Recording(path)) as recording:
+                counts = recording.reader.get_summary().statistics.channel_message_counts
+                for number, channel in recording.reader.get_summary().channels.items():
+                    if channel.topic.endswith('/compressed'):
+                        rates.append(counts[number] / recording.seconds)
         recorder = self._site.node('recorder')
         seconds = time.time() - recorder.create_time()
         own, blurring = (
             sum(process.cpu_times()[:2]) / seconds for process in (recorder, *recorder.children())
         )
         click.echo(
-            f'{sum(whole)} of {len(whole)} recordings have every step. Their slowest camera has '
-            f'{min(written):.1f} to {max(written):.1f} frames a second, of which {min(rates):.1f} '
-            f'to {max(rates):.1f} belong to a step.\n'
+            f'Each camera was recorded at {min(rates):.1f} to {max(rates):.1f} frames a second. '
             f'Recording took {own:.0%} of a core, and blurring got {blurring:.0%}.\n'
         )
 

@@ -31,7 +31,6 @@ PAGES = {
     'a board': 'boards/droid/all/dcr-graded.html',
     'a board, as JSON': 'api/boards/droid/all/dcr-graded.json',
     'a policy': 'policies/droid/droid_vla_03.html',
-    'a summary': 'summary/droid.html',
     'integrity': 'integrity/droid.html',
     'evaluations': _LIST,
     'evaluations, page 2,500': 'evaluations/droid/all/2500.html',

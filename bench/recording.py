@@ -1,4 +1,4 @@
-"""Does blurring a working day take less processor time than the day, and which faces are found?
+"""Does blurring keep up with a site's working day on one core, and which faces does it find?
 
 The pictures are scikit-image's photographs, with sensor noise. The face is its astronaut's.
 """
@@ -8,7 +8,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -21,14 +20,12 @@ from std_msgs.msg import Header
 from tabulate import tabulate
 
 from rc_core import clock
-from rc_core.playback.recording import Recording
-from rc_core.recordings import BLURRED, NANOSECONDS, UNBLURRED, VERSION, VIDEO
 from rc_recorder import face_model, faces
 from rc_recorder.blur_worker import advance
-from rc_recorder.capture import Capture, jpeg
-from rc_runtime.recording_files import KEPT_BACK
+from rc_recorder.capture import FRAME_RATE, Capture, jpeg
+from rc_runtime.recording_files import BLURRED, KEPT_BACK, UNBLURRED, VIDEO
+from rc_runtime.recordings import NANOSECONDS, VERSION, Recording
 
-FRAME_RATE = 30
 DAY_HOURS = 8
 # Every rollout spends all 800 steps at DROID's 15 Hz, and a minute goes to scoring and resetting.
 ROLLOUT_SECONDS, BETWEEN_SECONDS = 800 / 15, 60
@@ -64,21 +61,19 @@ def throughput(path, seconds):
     ):
         for step in range(seconds * FRAME_RATE):
             for name, scene in SCENES.items():
-                moved = np.roll(scene, step, axis=1)
-                frame = filmed(moved, rng, HEAD[::2, ::2], 10 * step // 3 % 550, 40)
+                moved = np.roll(scene, 3 * step, axis=1)
+                frame = filmed(moved, rng, HEAD[::2, ::2], 10 * step % 550, 40)
                 capture.add_picture(name, start + step / FRAME_RATE, Header(), frame)
     capture.part.rename(path / UNBLURRED)
 
     started = time.process_time()
     network = cv2.FaceDetectorYN.create(str(face_model.model_file()), '', (640, 480))
-    with Recording(path, unblurred=True) as recording:
+    with closing(Recording(path)) as recording:
         for name in SCENES:
             for _, frame in recording.frames(name):
                 network.detect(frame)
     bare = time.process_time() - started
-    began = time.monotonic()
     advance(path)
-    elapsed = time.monotonic() - began
     ours = time.process_time() - started - bare
     if (path / KEPT_BACK).exists():
         raise click.ClickException((path / KEPT_BACK).read_text())
@@ -86,89 +81,59 @@ def throughput(path, seconds):
     hours = DAY_HOURS * ROLLOUT_SECONDS / (ROLLOUT_SECONDS + BETWEEN_SECONDS)
     rows = [
         (name, spent / seconds, hours * spent / seconds)
-        for name, spent in [
-            ('blurring, and both files', ours),
-            ('the same by the clock, on all cores', elapsed),
-            ('bare YuNet, every frame upright', bare),
-        ]
+        for name, spent in [('blurring, and both files', ours), ('bare YuNet, upright only', bare)]
     ]
     headers = [
-        'three 640x480 cameras at 30 Hz, processor time',
+        'three 640x480 cameras, one core',
         's for each s',
         f'h for {hours:.1f} h of rollouts',
     ]
     click.echo(tabulate(rows, headers, floatfmt='.2f'))
     for name in BLURRED, VIDEO:
-        minute = (path / name).stat().st_size / 1e6 * 60 / seconds
-        click.echo(f'{name}: {minute:.0f} MB a minute, {minute * 60 * hours / 1000:.1f} GB a day')
+        click.echo(f'{name}: {(path / name).stat().st_size / 1e6 * 60 / seconds:.0f} MB a minute')
     return rows[0][2]
 
 
-def head_of(width, degrees=0):
+def covered_share(detector, rng, width, degrees):
+    """Of the frames of one second in which the face crosses a random part of a scene."""
     turn = cv2.getRotationMatrix2D((90, 90), degrees, 1)
     head = cv2.warpAffine(HEAD, turn, (180, 180), borderMode=cv2.BORDER_REFLECT)
-    return cv2.resize(head, (2 * width, 2 * width), interpolation=cv2.INTER_AREA)
-
-
-def covered_share(detector, rng, head, places):
-    """Of the frames that show the face. A place is the head's corner, or None while it is away."""
-    scene, width = list(SCENES.values())[rng.integers(len(SCENES))], len(head) / 2
-    shots = (filmed(scene, rng, head, *at) if at else filmed(scene, rng) for at in places)
-    frames = (simplejpeg.decode_jpeg(jpeg(shot)) for shot in shots)
-    found = list(detector.search((n * NANOSECONDS // FRAME_RATE, f) for n, f in enumerate(frames)))
-    hits = []
-    for index, place in enumerate(places):
-        if place:
-            boxes, corner = faces.to_cover(found, index), np.array(place) + width / 2
-            inside = (boxes[:, :2] <= corner) & (boxes[:, 2:] >= corner + width)
-            hits.append(inside.all(axis=1).any())
-    return np.mean(hits)
-
-
-def crossing(rng, width):
-    """One second in which the face crosses a random part of a scene."""
+    head = cv2.resize(head, (2 * width, 2 * width), interpolation=cv2.INTER_AREA)
+    scene = list(SCENES.values())[rng.integers(len(SCENES))]
     left, top = rng.integers(0, 300, 2)
-    return [(left + step * width // 9, top) for step in range(FRAME_RATE)]
-
-
-def darting(rng, width, frames):
-    """A face that comes at a random moment for a few frames, and moves by its width in each."""
-    left, top = rng.integers(0, 640 - (frames + 1) * width), rng.integers(0, 480 - 2 * width)
-    seen = [(left + step * width, top) for step in range(frames)]
-    return [None] * rng.integers(3, 6) + seen + [None] * 2
+    places = [(left + step * width // 3, top) for step in range(FRAME_RATE)]
+    frames = [simplejpeg.decode_jpeg(jpeg(filmed(scene, rng, head, *at))) for at in places]
+    found = list(detector.search((n * NANOSECONDS // FRAME_RATE, f) for n, f in enumerate(frames)))
+    hits = 0
+    for index, place in enumerate(places):
+        boxes, corner = faces.to_cover(found, index), np.array(place) + width / 2
+        hits += ((boxes[:, :2] <= corner) & (boxes[:, 2:] >= corner + width)).all(axis=1).any()
+    return hits / len(places)
 
 
 def recall(clips):
-    detector, rng = faces.Detector(), np.random.default_rng(0)
-
-    def table(title, widths, cases):
-        rows = [[width] for width in widths]
-        for row, width in zip(rows, widths, strict=True):
-            for degrees, path in cases.values():
-                head = head_of(width, degrees)
-                shares = [
-                    covered_share(detector, rng, head, path(rng, width)) for _ in range(clips)
-                ]
-                row.append(100 * np.mean(shares))
-        headers = [f'% of frames covered, {title}', *cases]
-        click.echo(f'\n{tabulate(rows, headers, floatfmt=".0f")}')
-
-    tilts = {f'{degrees}°': (degrees, crossing) for degrees in (0, 45, 90, 180)}
-    table('by face width in pixels', (14, 20, 40), tilts)
-    darts = {f'{count} frames': (0, partial(darting, frames=count)) for count in (1, 2, 6)}
-    table('of a face that darts by', (20, 30, 40, 80), darts)
+    detector, rng, angles = faces.Detector(), np.random.default_rng(0), (0, 45, 90, 180)
+    rows = [
+        [width]
+        + [
+            100 * np.mean([covered_share(detector, rng, width, angle) for _ in range(clips)])
+            for angle in angles
+        ]
+        for width in (10, 14, 20, 40)
+    ]
+    headers = ['% of frames covered, by face width in pixels', *(f'{a}°' for a in angles)]
+    click.echo(f'\n{tabulate(rows, headers, floatfmt=".0f")}')
 
 
 @click.command()
 @click.option('--seconds', default=53, type=click.IntRange(1), help='Of the rollout to blur.')
-@click.option('--clips', default=10, type=click.IntRange(0), help='For each size and angle.')
+@click.option('--clips', default=10, type=click.IntRange(1), help='For each size and angle.')
 def main(seconds, clips):
     use_local_face_model()
     cv2.setNumThreads(0)
     with tempfile.TemporaryDirectory() as folder:
         hours = throughput(Path(folder), seconds)
-    if clips:
-        recall(clips)
+    recall(clips)
     if hours > DAY_HOURS:
         raise click.ClickException('blurring falls behind a working day')
 

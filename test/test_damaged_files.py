@@ -17,7 +17,6 @@ from rc_arena.ledger.schema import LEDGER_FORMAT
 from rc_arena.ledger.store import writing
 from rc_arena.ledger.tokens import read_organisations
 from rc_arena.ledger.writer import LedgerWriter
-from rc_arena.results import read_rollout_table
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_trial_manager.journal import Journal
@@ -70,14 +69,6 @@ def test_a_harmed_ledger_gets_one_message_that_points_to_recovery(ledger, harm):
     assert message in colosseum('arena', 'backup', ledger.with_name('new.db'), ledger, fails=True)
     assert message in colosseum('arena', 'exclude', 'abcdef', ledger, '--reason', 'x', fails=True)
     assert ledger.read_bytes() == before
-
-
-def test_a_results_file_is_not_called_a_damaged_ledger(tmp_path):
-    sheet = tmp_path / 'x.csv'
-    sheet.write_text('policy,success\na,1\n')
-    with pytest.raises(UserError, match=r'x\.csv is no ledger'):
-        read_rollout_table(sheet)
-    assert 'is no ledger' in colosseum('arena', 'end-shift', sheet, fails=True)
 
 
 @pytest.mark.parametrize('harm', HARMS)

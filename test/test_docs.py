@@ -10,7 +10,6 @@ import click
 import pytest
 
 from rc_arena.ledger.store import writing
-from rc_arena.results import ScoredRollout
 from rc_arena.settings import ArenaSettings
 from rc_cli.deploy.config import SiteConfig
 from rc_cli.main import main
@@ -57,7 +56,6 @@ def test_the_arenas_defaults_are_as_written():
     [
         ('cards.md', Card.model_fields),
         ('bridges.md', Profile.model_fields),
-        ('lab-report.md', ScoredRollout._fields),
         ('grpc.md', Invitation.model_fields),
         ('robots/ros2-control.md', Embodiment.model_fields),
         ('results-files.md', [field.name for field in fields(Pair)]),

@@ -166,17 +166,12 @@ def served(tmp_path):
 def test_a_takedown_needs_no_build_and_leaves_what_a_build_would(served):
     served.update_until(served.publisher.newest.exists, 'the pages')
     assert served.about_the_trial(served.get)[1:4] == (1, 1, False)
-    assert 'a secret task' in served.get('/summary/droid.html').text
     served.amend('exclude')
     served.publisher.update()
     taken_down = served.about_the_trial(served.get)
     assert taken_down[1:4] == (0, 0, True)
     assert 'secret' not in str(taken_down)
-    built = served.arena.pages()
-    assert taken_down == served.about_the_trial(built.get)
-    for path in ('/summary/droid.html', '/api/summary/droid.json'):
-        assert 'secret' not in served.get(path).text + built.get(path).text
-    assert built.get('/api/summary/droid.json').json['tasks']['rows']
+    assert taken_down == served.about_the_trial(served.arena.pages().get)
 
     served.amend('restore')
     served.update_until(lambda: served.about_the_trial(served.get)[1], 'its return')

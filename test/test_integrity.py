@@ -55,8 +55,6 @@ def test_the_cheat_is_flagged_set_aside_and_shown(gamed):
         assert pages.get(f'/api/boards/droid/all/{method}.json').json['set_aside'] == [outlier]
     policy = pages.get(f'/api/policies/droid/{FAVOURED}.json').json
     assert sum(policy['endings'].values()) == policy['trials']
-    counted = pages.get(f'/api/evaluations/droid/counted-of-{FAVOURED}/1.json').json['count']
-    assert counted == policy['trials'] == policy['listed'] - outlier['pairs']
     won = pages.get(f'/api/evaluations/droid/of-{FAVOURED}/1.json?result=won').json
     assert {(e['site'] == 'site_007', e['set_aside']) for e in won['evaluations']} == {
         (True, True),

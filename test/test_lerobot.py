@@ -1,7 +1,7 @@
 """Against the real LeRobot, in its own environment, with tiny networks of random weights.
 
 Importing it takes seconds, so two processes serve all tests. In one, our SDK runs the checkpoints.
-The other makes and damages them, and runs LeRobot's own loop and its loader of datasets.
+The other makes and damages them, and runs LeRobot's own loop.
 """
 
 import json
@@ -18,9 +18,6 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from harness.one_lab_page import follow_the_page
-from harness.published import colosseum
-from harness.recorded_lab import BOWL, CONDITIONS, STEPS, WIPE, RecordedLab, colour, positions
 from rc_cli.main import main
 from rc_core.child_process import ChildProcess, variables_for
 from rc_core.embodiment import load_embodiment
@@ -70,7 +67,6 @@ class LeRobot:
         (folder / 'python').write_text(
             f'#!/bin/sh\nexport PYTHONPATH={shlex.quote(os.pathsep.join(map(str, paths)))}\n'
             f'export HF_HUB_OFFLINE=1 HF_HUB_CACHE={shlex.quote(str(self.folder / "hub"))}\n'
-            f'export HF_HOME={shlex.quote(str(self.folder))}\n'
             'unset PYTHONDONTWRITEBYTECODE\n'  # compiling PyTorch takes longer than importing it
             f'OMP_NUM_THREADS=1 exec {shlex.quote(str(PYTHON))} "$@"\n'
         )
@@ -301,72 +297,3 @@ def test_a_user_checks_and_tries_a_checkpoint_whose_camera_is_top(lerobot, tmp_p
     checked = checking.result()
     assert 'sent     observation.images.top (48, 64, 3)' in checked.stdout, checked.stderr
     assert 'demonstrations: elbow_flex is 0.20 rad, where they have 0.44 to 0.58.' in checked.stdout
-
-
-@pytest.fixture(scope='module')
-def recorded(tmp_path_factory):
-    with closing(RecordedLab(tmp_path_factory.mktemp('lab')).start()) as lab:
-        lab.run_pair(BOWL, new=1, old=0.5)
-        lab.run_pair(WIPE, new=0.75, old=0)
-        lab.end_shift()
-    return lab
-
-
-def assert_lines_up(items, episodes, lab):
-    assert len(items) == len(lab.numbers) * STEPS
-    for item in items:
-        episode, step = episodes[item['episode_index']], item['frame_index']
-        number = lab.numbers[episode['rollout']]
-        measured, asked, _ = (values * TO_MODEL for values in positions(number))
-        assert item['task'] == (BOWL if number < 2 else WIPE).instruction
-        assert item['timestamp'] == pytest.approx(step / 30)
-        assert item['action_is_pad'] == [False, step == STEPS - 1]
-        np.testing.assert_allclose(item['observation.state'], measured[step], atol=TOLERANCE)
-        np.testing.assert_allclose(
-            item['action'], asked[[step, min(step + 1, STEPS - 1)]], atol=TOLERANCE
-        )
-        for camera in ROBOT.cameras:  # the next step's colour differs by 16
-            shown = item[f'observation.images.{camera}']
-            np.testing.assert_allclose(shown, colour(number, camera, step), atol=6)
-
-
-@pytest.mark.parametrize('codec', ['h264', 'lossless'])
-def test_lerobots_loader_finds_every_step_of_an_export(lerobot, recorded, tmp_path, codec):
-    colosseum('dataset', 'export', tmp_path / 'data', recorded.ledger, '--codec', codec)
-    found = lerobot.call('read_dataset', tmp_path / 'data')
-    assert_lines_up(found['items'], found['episodes'], recorded)
-    (success,) = [episode for episode in found['episodes'] if episode['success']]
-    assert (success['policy'], success['progress']) == ('new@r1', 1)
-    assert (success['conditions'], success['conditions_met']) == (list(CONDITIONS), [True, True])
-
-    states = np.array([item['observation.state'] for item in found['items']])
-    expected = {'mean': states.mean(0), 'std': states.std(0), 'q01': np.quantile(states, 0.01, 0)}
-    for name, values in expected.items():
-        stated = found['statistics']['observation.state'][name]
-        np.testing.assert_allclose(stated, values, atol=TOLERANCE)
-    shown = np.mean([item['observation.images.wrist'] for item in found['items']], axis=0) / 255
-    stated = found['statistics']['observation.images.wrist']['mean']
-    np.testing.assert_allclose(stated, shown.reshape(3, 1, 1), atol=0.03)
-
-
-def test_lerobot_merges_an_export_with_a_dataset_of_its_own(lerobot, recorded, tmp_path):
-    like_lerobots = '--codec', 'av1', '--robot-type', 'so_follower'
-    colosseum('dataset', 'export', tmp_path / 'data', recorded.ledger, *like_lerobots)
-    motors = [f'{joint}.pos' for joint in ROBOT.joint_names]
-    found = lerobot.call(
-        'read_dataset', lerobot.call('merge_with_own', tmp_path / 'data', motors, tmp_path)
-    )
-    items = [item for item in found['items'] if item['episode_index']]
-    assert_lines_up(items, found['episodes'], recorded)
-
-
-@pytest.mark.timeout(900)
-def test_the_commands_of_one_lab_md_run_as_they_are_written(lerobot, tmp_path, monkeypatch):
-    for name, steps in (('old', 6), ('new', 10)):
-        # A backbone that `shrink` leaves alone, so that a plain LeRobot loads it.
-        settings = {'vision_backbone': 'resnet34', 'n_action_steps': steps}
-        lerobot.call('train', 'act', tmp_path / 'runs' / name, settings)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv('OMP_NUM_THREADS', '1')
-    monkeypatch.setenv('PATH', f'{os.environ["PATH"]}{os.pathsep}{PYTHON.parent}')
-    follow_the_page()

@@ -20,15 +20,10 @@ from rc_arena.ledger.orders import count_earned
 from rc_arena.ledger.questions import Terms
 from rc_arena.ledger.store import snapshot
 from rc_arena.published.names import policy_slug
-from rc_arena.records import Entry
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.building import build_snapshot
-from rc_cli.commands.report import write_ledger_report
-from rc_cli.lab.lab_file import read_lab
-from rc_cli.lab.question import open_question
 from rc_cli.main import main
-from rc_core.errors import UserError
 from rc_core.records import Outcome, PreferenceChange, Slip, Strike, Task
 
 SCORES = {'gamma': 1.0, 'kappa': 0.5, 'sigma': 0.25, 'omega': 0.0}
@@ -196,9 +191,6 @@ def test_a_question_draws_its_policies_and_tasks_until_it_is_answered(lab, tmp_p
     answer = colosseum('question', 'answer', lab.ledger, '--json')
     assert (answer['policy'], answer['trials']) == ('gamma@r1', len(scenes))
     assert 'gamma@r1 is the best' in colosseum('question', 'answer', lab.ledger)
-    write_ledger_report(ArenaSettings(ledger=lab.ledger), tmp_path / 'report.html', 'real', 1)
-    report = visible((tmp_path / 'report.html').read_text())
-    assert set(NAMES.findall(report)) == {'gamma', 'kappa', 'omega'}
 
     colosseum('question', 'end', lab.ledger)
     colosseum(*ask, 'kappa', '--threshold', '80%')
@@ -240,27 +232,6 @@ def test_an_exclusion_takes_a_struck_scene_out_of_a_question(lab, by_site):
     colosseum('arena', 'restore', *target, *reason)
     assert counted() == 1
     assert 'in no ranking' in colosseum('arena', 'exclude', never_started, *reason, fails=True)
-
-
-def test_a_lab_files_question_goes_on_until_the_file_changes(lab, tmp_path):
-    def opened(more='', *, afresh=False):
-        file = tmp_path / 'lab.yaml'
-        policies = '{gamma: {python: "a:b"}, kappa: {python: "a:c"}}'
-        file.write_text(f'robot: site.yaml\ndata: .\npolicies: {policies}\n{more}')
-        asked, notice = open_question(read_lab(file), entries, afresh=afresh)
-        return asked.number, notice
-
-    entries = [Entry(name=name, revision='r1', embodiment='so101') for name in ('gamma', 'kappa')]
-    assert opened('tasks: [fold]') == (1, '')
-    number, notice = opened()
-    assert number == 2
-    assert 'Question 1 has ended, because `tasks` changed' in notice
-    lab.run(SCORES)
-    assert opened('scenes: 5') == (2, '')
-    entries[1] = entries[1].model_copy(update={'revision': 'r2'})
-    with pytest.raises(UserError, match=r'weights or settings of kappa changed.*--new-question'):
-        opened()
-    assert opened(afresh=True)[0] == 3
 
 
 def test_a_question_waits_for_all_of_its_policies(lab):
@@ -317,7 +288,7 @@ def test_scenes_and_slips_are_shown_whole(lab, tmp_path):
         'side A was first ended with Finish',
         'side D was first called unsafe',
         'first submitted as side A',
-        'Side C was first scored as 50% progress',
+        'First scored as 50% progress',
     ):
         assert first in text
     assert f'D {unfinished}@r1' in visible(pages.get(f'/evaluation/{lost}.html').text)

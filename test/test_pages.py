@@ -1,37 +1,27 @@
 """The public pages, their JSON, their download and their static export."""
 
 import csv
+import hashlib
 import io
-import json
 import re
 import shutil
+import subprocess
 import sys
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from PIL import Image
 
-from harness import eventful_arena, wait_for
-from harness.chromium import chromium
-from harness.eventful_arena import LONG_TASK, POLICY, EventfulArena
+from harness import wait_for
 from harness.lab import Program
-from harness.published import PastArena, add_video, colosseum, completed, rows_of, visible
+from harness.published import PastArena, colosseum, completed, rows_of, visible
 from rc_arena.ledger.store import snapshot, writing
 from rc_arena.settings import ArenaSettings
-from rc_arena.web import export as exporting
-from rc_arena.web import summaries
 from rc_arena.web.schedule import cutoff_at, due_edition
 
 MARKUP = '<script>document.title="taken"</script><img src=//elsewhere.test/x> {{ 7*7 }} & "so"'
 FORMULA = '=HYPERLINK("http://elsewhere.test","x")'
 VIDEO = bytes(range(256)) * 40
 BOARD = '/boards/droid/all/dcr-graded.html'
-OVERLAPPING_LABELS = """() => {
-    const boxes = [...document.querySelectorAll('svg text')].map(t => t.getBoundingClientRect());
-    const meet = (a, b) =>
-        a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    return boxes.filter(a => boxes.some(b => a !== b && meet(a, b)));
-}"""
 
 
 @pytest.fixture(scope='module')
@@ -48,7 +38,12 @@ def arena(tmp_path_factory):
         for row in (recent, *rows_of(rows, recent)):
             row['recorded_at'] = an_hour_ago.isoformat(timespec='milliseconds')
         for pair in (markup, recent, opened):
-            add_video(rows, folder, pair, 'B', VIDEO)
+            attempt = [row for row in rows_of(rows, pair) if 'ending' in row][-1]
+            file = {'name': 'rollout.mp4', 'bytes': len(VIDEO), 'rollout_id': attempt['id']}
+            file |= {'sha256': hashlib.sha256(VIDEO).hexdigest()}
+            rows['recordings'].append(file | {'recorded_at': attempt['recorded_at']})
+            (folder / 'arena-recordings' / attempt['id']).mkdir(parents=True)
+            (folder / 'arena-recordings' / attempt['id'] / 'rollout.mp4').write_bytes(VIDEO)
         special.update(markup=markup, formula=formula, recent=recent, opened=opened)
 
     arena = PastArena(folder, 80, edit)
@@ -83,14 +78,11 @@ def test_an_open_pair_never_shows_and_a_finished_one_only_after_the_delay(arena,
 
 def test_an_exclusion_takes_words_and_videos_down_without_the_delay(arena, pages):
     key, edition = arena.ids['markup'], due_edition(arena.settings)
-    told = colosseum('arena', 'exclude', key, arena.folder, '--reason', 'a face was missed')
-    assert 'reason will be published' in told
-    assert "numbers change, only when the pages' delay has passed" in told
+    colosseum('arena', 'exclude', key, arena.folder, '--reason', 'a face was missed')
     after = arena.pages()
     assert due_edition(arena.settings) != edition
     colosseum('arena', 'restore', key, arena.folder, '--reason', 'it was a poster')
-    for path in (f'/videos/{key}-b.mp4', f'/posters/{key}-b.jpg'):
-        assert [each.get(path).status_code for each in (pages, after)] == [200, 404]
+    assert after.get(f'/videos/{key}-b.mp4').status_code == 404
     assert after.get(f'/api/evaluation/{key}.json').json['instruction'] is None
     assert after.get('/downloads/results.csv').text.count('<script>') == 1
     assert (
@@ -141,7 +133,7 @@ def test_the_export_is_whole_and_refers_to_nothing_outside(export):
     pages = list(export.rglob('*.html'))
     assert len(pages) > 80
     for page in pages:
-        for target in re.findall('(?:href|src|poster)="([^"#]+)', page.read_text()):
+        for target in re.findall('(?:href|src)="([^"#]+)', page.read_text()):
             assert (page.parent / target).resolve().is_relative_to(export), (page, target)
             assert (page.parent / target).is_file(), (page, target)
     assert not re.search(r'url\(|@import', (export / 'static/style.css').read_text())
@@ -160,8 +152,7 @@ def test_publishing_again_removes_its_own_files_and_keeps_the_users(arena, expor
         file.write_text('mine')
     assert list(folder.rglob('*.mp4'))
     colosseum('arena', 'publish', folder, arena.folder, '--no-videos')
-    assert not [*folder.rglob('*.mp4'), *folder.rglob('*.jpg')]
-    assert not any(b'.mp4' in file.read_bytes() for file in folder.rglob('*.json'))
+    assert not list(folder.rglob('*.mp4'))
     assert [file.read_text() for file in mine] == ['mine'] * len(mine)
 
 
@@ -207,7 +198,6 @@ def test_no_route_changes_anything_and_no_token_opens_more(arena, pages):
     tokens = 'revoked', members.organiser, members.sites[0].token, members.policies[0].token
     values = {'slug': 'droid', 'shown': 'all', 'view': 'dcr', 'selection': 'all', 'number': 1}
     values |= {'track': 'boards', 'filename': 'style.css', 'key': arena.ids['opened']}
-    values |= {'result': 'won', 'other': 'droid_vla_01'}
     values |= {'name': f'{arena.ids["opened"]}-b.mp4'}
     rules = list(pages.application.url_map.iter_rules())
     assert len(rules) > 15
@@ -232,140 +222,6 @@ def test_an_empty_board_and_a_thin_one_say_so(tmp_path):
 
 
 @pytest.fixture(scope='module')
-def eventful(tmp_path_factory):
-    arena = EventfulArena(tmp_path_factory.mktemp('eventful'))
-    arena.get, arena.export = arena.pages().get, arena.folder / 'export'
-    arena.told = colosseum('arena', 'publish', arena.export, arena.folder)
-    return arena
-
-
-def test_groups_that_never_met_are_ranked_apart(eventful):
-    front = eventful.get('/').text
-    for html in (front, eventful.get(BOARD).text):
-        _, *groups = re.split(r'Group \d', html.partition('What the fit says')[0])
-        members = [set(re.findall(r'policies/droid/(\w+)', group)) for group in groups]
-        others = eventful_arena.OTHER_GROUP
-        assert sorted(members, key=sorted) == [set(others), set(others.values())]
-    for best in (POLICY, 'late'):
-        text = visible(eventful.get(f'/policies/droid/{best}.html').text)
-        assert 'Place 1 of 3 in its group' in text
-        assert 'The method is Progress ( dcr-graded )' in text
-
-
-def test_each_count_on_a_policys_page_opens_that_many_evaluations(eventful):
-    page = eventful.export / f'policies/droid/{POLICY}.html'
-    policy = eventful.get(f'/api/policies/droid/{POLICY}.json').json
-    counts = [row[key] for row in policy['head_to_head'] for key in ('won', 'tied', 'lost')]
-    lists = re.findall(r'href="([^"]*evaluations/droid/[^"]*of-[^"]*)"', page.read_text())
-    opened = [re.search(r'<h2>(\d+) eval', (page.parent / to).read_text())[1] for to in lists]
-    assert list(map(int, opened)) == [policy['trials'], *filter(None, counts)]
-
-    live = eventful.get(f'/policies/droid/{POLICY}.html').text.replace('&amp;', '&')
-    queries = re.findall(r'href="../..(/evaluations/[^"]*)html(\?[^"]*)"', live)
-    found = [eventful.get(f'/api{path}json{query}').json['count'] for path, query in queries]
-    assert found == [row['trials'] for row in policy['difficulties']]
-    whole = eventful.get(f'/evaluations/droid/of-{POLICY}/1.html').text
-    assert f'{policy["trials"] + 1} evaluations, newest first Of these, 1 is' in visible(whole)
-    assert whole.index('Older') < whole.index('<article') < whole.rindex('Older')
-
-
-def test_a_superseded_card_touches_only_its_own_section_of_its_own_board(eventful):
-    own, other = (
-        visible(eventful.get(f'/boards/{robot}-fine-tune/all/scores.html').text)
-        for robot in ('droid', 'so101')
-    )
-    assert 'Thin evidence' not in own
-    assert f'from {eventful_arena.CARD_TRIALS} trials' in own
-    assert f'droid, fine-tune track {eventful_arena.CARD_TRIALS} trials at' in visible(
-        eventful.get('/').text
-    )
-    assert ('Superseded' in own, 'Superseded' in other) == (True, False)
-    current, old = eventful_arena.CARD.instruction, eventful_arena.OLD_CARD.instruction
-    assert own.index(current) < own.index(' superseded ') < own.index(old)
-
-
-def test_a_policy_that_is_often_clamped_is_pointed_out_wherever_it_is_rated(eventful):
-    for path in ('/', BOARD, '/policies/droid/early.html', '/summary/droid.html'):
-        flagged = re.findall(r'(\w+) clamped on (\S+) of steps', visible(eventful.get(path).text))
-        assert flagged == [('early', '100%')], path
-
-
-def test_each_board_has_a_summary_of_its_own_trials(eventful):
-    boards = eventful.get('/api/index.json').json['boards']
-    assert len(boards) == 3
-    for board in boards:
-        summary = json.loads((eventful.export / f'api/summary/{board["slug"]}.json').read_text())
-        assert {each['policy'] for each in summary['policies']} == set(board['policies'])
-        assert summary['trials'] == board['counted']
-    assert boards[2]['verdict'] in eventful.get('/boards/so101-fine-tune/all/scores.html').text
-    assert 'best guess' not in eventful.get(BOARD).text  # it would be across the two groups
-
-
-def test_a_summary_that_fails_leaves_its_board_ranked(tmp_path, monkeypatch):
-    monkeypatch.setattr(summaries, 'LedgerSubjects', lambda *_: 1 / 0)
-    pages = PastArena(tmp_path, 4, policies=3).pages()
-    assert 'This board has no summary' in pages.get('/summary/droid.html').text
-    assert 'Fitted to' in pages.get(BOARD).text
-
-
-def test_equal_reachability_curves_all_show(eventful):
-    html = eventful.get('/boards/so101-fine-tune/all/scores.html').text
-    (under, points), (over, same), *_ = re.findall('stroke-width="(.*?)" points="(.*?)"', html)
-    assert points == same
-    assert float(under) >= float(over) + 4
-
-
-def test_a_corrected_score_shows_the_first_and_no_loser_as_preferred(eventful):
-    text = visible(eventful.get(f'/evaluation/{eventful.ids["reversed"]}.html').text)
-    assert re.search(r'Side B was first scored as 80% progress, and corrected on \d+ \w+ 2', text)
-    assert 'Before that, the operator chose side B' in text
-    assert 'preferred' not in text
-
-
-def test_a_search_finds_a_pasted_instruction_and_a_cited_id(eventful):
-    key, path = eventful.ids['filmed'], '/api/evaluations/droid/all/1.json'
-    for words in (LONG_TASK, f'“{LONG_TASK.capitalize()}.”', key, f'{key[:8]},', key[:10].upper()):
-        found = eventful.get(path, query_string={'words': words}).json['evaluations']
-        assert [each['id'] for each in found] == [key], words
-    many = ' '.join(chr(0x4E00 + number) for number in range(250))
-    assert eventful.get(path, query_string={'words': many}).json['count'] == 0
-    assert '500 characters' in eventful.get(path, query_string={'words': many * 2}).json['error']
-
-
-def test_an_export_goes_without_a_lost_video_and_has_posters_for_the_others(eventful):
-    filmed, spoilt = eventful.ids['filmed'], eventful.ids['spoilt']
-    assert f'go without videos/{spoilt}-b.mp4' in eventful.told
-    document = json.loads((eventful.export / f'api/evaluation/{spoilt}.json').read_text())
-    assert [side['video'] for side in document['sides']] == [f'videos/{spoilt}-a.mp4', None]
-    page = (eventful.export / f'evaluation/{filmed}.html').read_text()
-    assert f'poster="../posters/{filmed}-a.jpg"' in page
-    with Image.open(eventful.export / f'posters/{filmed}-a.jpg') as poster:
-        assert poster.getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=8)
-
-
-def test_a_trial_that_is_excluded_during_an_export_is_not_in_it(tmp_path, monkeypatch):
-    def edit(rows):
-        pair, _ = completed(rows)[0]
-        pair['instruction'] = 'a secret'
-        add_video(rows, tmp_path, pair, 'A', VIDEO)
-        due.append(pair['id'])
-
-    def build_and_exclude(*arguments, build=exporting.build_snapshot):
-        build(*arguments)
-        if due:
-            colosseum('arena', 'exclude', due.pop(), tmp_path, '--reason', 'a face was missed')
-
-    due, folder = [], tmp_path / 'export'
-    PastArena(tmp_path, 4, edit, policies=3)
-    monkeypatch.setattr(exporting, 'build_snapshot', build_and_exclude)
-    colosseum('arena', 'publish', folder, tmp_path)
-    everything = b''.join(path.read_bytes() for path in folder.rglob('*') if path.is_file())
-    assert b'A withdrawn evaluation' in everything
-    assert b'a secret' not in everything
-    assert VIDEO not in everything
-
-
-@pytest.fixture(scope='module')
 def address(arena):
     command = [sys.executable, '-m', 'rc_arena.web', arena.settings.model_dump_json()]
     server = Program(command, arena.folder / 'output').start()
@@ -375,13 +231,20 @@ def address(arena):
 
 @pytest.fixture(scope='module')
 def browser():
-    with chromium() as browser:
-        yield browser
+    if not (chromium := shutil.which('chromium') or shutil.which('chromium-browser')):
+        pytest.skip('needs Chromium on the path')
+    if subprocess.run([chromium, '--version'], capture_output=True).returncode:
+        pytest.skip(f'{chromium} does not start')
+    from playwright.sync_api import sync_playwright
+
+    only_here = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_here])
 
 
 @pytest.fixture
 def phone(browser, address):
-    page = browser.new_page(viewport={'width': 320, 'height': 740}, is_mobile=True)
+    page = browser.new_page(viewport={'width': 360, 'height': 740}, is_mobile=True)
     page.goto(address)
     page.get_by_role('heading', name='Real robots').wait_for(timeout=60_000)
     asked = []
@@ -395,12 +258,11 @@ def phone(browser, address):
 def test_in_a_browser_every_page_fits_a_phone_and_runs_no_markup(arena, address, phone):
     for path in (
         *('index.html', 'about.html', BOARD[1:], 'policies/droid/droid_vla_01.html'),
-        *('summary/droid.html', 'integrity/droid.html', 'evaluations/droid/all/1.html'),
+        *('integrity/droid.html', 'evaluations/droid/all/1.html'),
         f'evaluation/{arena.ids["markup"]}.html',
     ):
         assert phone.goto(address + path).ok
-        assert phone.evaluate('document.documentElement.scrollWidth') <= 320, path
-        assert phone.evaluate(OVERLAPPING_LABELS) == [], path
+        assert phone.evaluate('document.documentElement.scrollWidth') <= 360, path
         assert phone.title().endswith('Colosseum')
     assert phone.get_by_role('heading', level=2).inner_text() == MARKUP
 
@@ -431,21 +293,3 @@ def test_in_a_browser_the_keyboard_alone_leads_from_the_boards_to_an_evaluation(
     tab_to('[href*="evaluation/"]')
     enter()
     assert phone.url.endswith(f'{arena.ids["formula"]}.html')
-
-
-def test_in_a_browser_back_leaves_no_filter_in_the_form_that_the_list_lacks(address, phone):
-    phone.goto(f'{address}evaluations/droid/all/1.html')
-    words, difficulty = phone.locator('[name=words]'), phone.locator('[name=difficulty]')
-    # A browser that keeps the whole page for Back shows it as it is just before Filter is pressed.
-    unapplied = phone.get_by_text('until you press Filter')
-    for change in (lambda: words.fill('cup'), lambda: difficulty.select_option('3')):
-        assert unapplied.is_hidden()
-        change()
-        assert unapplied.is_visible()
-        with phone.expect_navigation():
-            phone.get_by_role('button').click()
-    assert phone.get_by_text('Only those at difficulty 3, with the words “cup”').is_visible()
-    phone.go_back()
-    assert (words.input_value(), difficulty.input_value()) == ('cup', '')
-    phone.go_back()
-    assert words.input_value() == ''

@@ -13,12 +13,10 @@ from rosbags.highlevel import AnyReader
 from harness import wait_for
 from harness.lab import COLOSSEUM, POLICIES
 from rc_core.files import sha256
-from rc_core.playback.recording import Recording
-from rc_core.playback.steps import read_steps
 from rc_msgs.msg import RecorderState, Task
 from rc_runtime import qos, topics
 from rc_runtime.latest import Latest
-from rc_runtime.recording_files import recording_path
+from rc_runtime.recordings import Recording, recording_path
 
 
 @pytest.fixture
@@ -98,19 +96,6 @@ def test_every_rollout_reaches_the_arena_whole_and_nameless(lab, site, recorder)
         assert (stream.codec_context.name, stream.pix_fmt) == ('h264', 'yuv420p')
         assert len(list(video.decode())) > 2
 
-    counted = lab.query('select steps from attempts where assignment_id = ? order by seq', pair)
-    for folder, (count,) in zip(folders, counted, strict=True):
-        with Recording(folder) as recording:
-            assert read_steps(recording).numbers.tolist() == list(range(count))
-    with Recording(first) as recording:
-        steps = read_steps(recording)
-        assert (len(steps), steps.control_rate, steps.complete) == (45, 30, True)
-    rows = [np.reshape(c.values, (-1, len(c.joint_names))) for c in messages['policy_chunks']]
-    assert np.array_equal(steps.asked, np.vstack(rows)[:45])
-    assert set(map(tuple, steps.sent)) <= {tuple(command.values) for command in sent}
-    assert set(map(tuple, steps.measured)) <= {tuple(j.position) for j in messages['joint_states']}
-    assert steps.waited[0] > 0
-
     for folder in folders:
         with closing(Recording(folder)) as recording:
             assert recording.metadata['operator'] == state.pseudonym
@@ -123,9 +108,6 @@ def test_every_rollout_reaches_the_arena_whole_and_nameless(lab, site, recorder)
     folder = Path(recorder(lambda now: not now.to_upload and not now.to_blur).folder)
     listed = json.loads(colosseum('list', site.config, '--json'))['recordings']
     assert [(row['rollout'], row['stage']) for row in listed] == [(r, 'uploaded') for r in rollouts]
-    scores = [(row['task'], row['progress']) for row in listed]
-    assert scores == [('swing', 0.5), ('swing', None), ('swing', 0.5)]
-    assert not any(name in json.dumps(listed) for name in POLICIES)
     colosseum('free', site.config, '--keep', 1)
     assert [recording_path(folder, r).exists() for r in rollouts] == [False, False, True]
 
@@ -154,6 +136,5 @@ def test_a_killed_recorder_keeps_the_rollout_and_the_scene_of_side_a(lab, site, 
     assert read(folder)['policy_chunks'][0].first_step == 0
     with closing(Recording(folder)) as recording:
         assert recording.metadata['complete'] == 'false'
-        assert not read_steps(recording).complete
     recorder(lambda now: not now.reference)
     assert not any(Path(file).exists() for file in before.reference)

@@ -1,30 +1,33 @@
 """Policy reports, with the providers' own SDKs against a provider of ours on loopback."""
 
 import base64
+import hashlib
 import io
 import json
-from datetime import datetime, timezone
 from random import Random
 
+import av
+import numpy as np
 import pytest
 from PIL import Image
 
 from harness.provider import Fail, Provider, Say, call
-from harness.published import (
-    PastArena,
-    add_video,
-    colosseum,
-    completed,
-    policies_by_pair,
-    red_video,
-    visible,
-)
+from harness.published import PastArena, colosseum, completed, policies_by_pair, rows_of, visible
 from rc_arena.reports.checking import Checker, Draft
 from rc_arena.reports.evidence import meetings_by_policy
 from rc_arena.reports.findings import findings
 
 POLICY, RIVAL = 'droid_vla_00', 'droid_vla_01'
 LABEL = call('label', category='Tool Use', lighting='dim', clutter='tidy')
+
+
+def red_video():
+    content = io.BytesIO()
+    with av.open(content, 'w', 'mp4') as container:
+        stream = container.add_stream('libx264', 10, width=64, height=48)
+        frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), (255, 0, 0), np.uint8))
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return content.getvalue()
 
 
 @pytest.fixture
@@ -42,7 +45,12 @@ def arena(tmp_path):
                 won = (RIVAL in sides) == bool(number % 5)
                 closure['preference'] = 'AB'[sides.index(POLICY) == won]
                 ids[RIVAL in sides, won].append(pair['id'])
-        add_video(rows, tmp_path, filmed, 'A', red_video())
+        attempt = [r for r in rows_of(rows, filmed) if 'ending' in r and r['side'] == 'A'][-1]
+        video = tmp_path / 'arena-recordings' / attempt['id'] / 'rollout.mp4'
+        video.parent.mkdir(parents=True)
+        video.write_bytes(content := red_video())
+        file = {'name': video.name, 'bytes': len(content), 'rollout_id': attempt['id']}
+        rows['recordings'].append(file | {'sha256': hashlib.sha256(content).hexdigest()})
 
     arena = PastArena(tmp_path, 70, edit, policies=3)
     arena.wins, arena.defeats, arena.upsets = ids[True, True], ids[True, False], ids[False, True]
@@ -108,36 +116,11 @@ def test_only_claims_that_the_ledger_bears_out_are_shown_and_marked(arena, provi
     assert not any(each['text'] in page for each in offered[1:])
 
 
-def test_a_models_claims_go_at_once_when_a_trial_that_it_read_is_excluded(arena, provider):
-    """The claim cites other trials, but may quote this one."""
-
-    def shown(pages):
-        paths = f'/policies/droid/{POLICY}.html', f'/api/policies/droid/{POLICY}.json'
-        return ['Grasps firmly.' in pages.get(path).text for path in paths]
-
+def test_a_claim_goes_when_what_it_cites_is_excluded(arena, provider):
     provider.otherwise = call('report', claims=[claim('Grasps firmly.', arena.wins)])
     assert 'Grasps firmly.' in report(arena, provider, '--policy', POLICY, '--limit', 0)
-    cutoff = datetime.now(timezone.utc)
-    assert shown(arena.pages_at(cutoff)) == [True, True]
-    colosseum('arena', 'exclude', arena.defeats[0], arena.folder, '--reason', 'it names somebody')
-    assert shown(arena.pages_at(cutoff)) == [False, False]
+    colosseum('arena', 'exclude', arena.wins[0], arena.folder, '--reason', 'a hand in the scene')
     assert 'Grasps firmly.' not in colosseum('arena', 'report', arena.folder)
-    assert 'Grasps firmly.' in report(arena, provider, '--policy', POLICY, '--limit', 0)
-
-
-def test_one_task_is_no_plural():
-    evaluations = [
-        {'id': str(number), 'difficulty': 5, **dict.fromkeys(('category', 'lighting', 'clutter'))}
-        | {
-            'sides': [
-                {'policy': name, 'success': ok, 'progress': ok, 'place': 2 - ok, 'ending': 'done'}
-                for name, ok in (('own', number == 0), ('other', number != 0))
-            ]
-        }
-        for number in range(10)
-    ]
-    first, *_ = findings(meetings_by_policy(evaluations)['own'], beats={})
-    assert first.text == 'Finished 1 task that its opponent did not; the reverse, 9.'
 
 
 def test_tasks_are_sorted_once_from_their_words_and_first_frame(arena, provider):

@@ -168,10 +168,12 @@ def test_a_second_source_of_joint_states_latches_a_stop(site):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason='only root is sure to be allowed a higher priority')
-def test_a_simulated_robot_gets_a_busy_core_first(site):
+def test_a_simulated_robot_gets_a_busy_core_first_but_its_cameras_do_not(site):
     site.operator.safety(lambda state: not state.blockers)
     (driver,) = node_processes(site.program.process.pid, '.driver')
-    assert driver.nice() < os.nice(0)
+    threads = [thread.id for thread in driver.threads()]
+    ahead = [thread for thread in threads if os.getpriority(os.PRIO_PROCESS, thread) < os.nice(0)]
+    assert ahead == [driver.pid]
 
 
 def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site):

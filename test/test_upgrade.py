@@ -24,9 +24,9 @@ from rc_arena.ledger.store import snapshot, writing
 from rc_cli.main import main
 from rc_core import storage
 from rc_core.errors import UserError
-from rc_core.playback.recording import Recording
 from rc_recorder.blur_worker import advance
 from rc_runtime.recording_files import Stage, stage
+from rc_runtime.recordings import Recording
 from rc_trial_manager.journal import JOURNAL_FORMAT
 
 # Sentences may be reworded, and a snapshot is dated.

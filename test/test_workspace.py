@@ -72,10 +72,9 @@ CHECKED_KEYS = {
     'std_srvs',
     'trajectory_msgs',
 }
-_IMPORTED_AS = {'grpcio-health-checking': 'grpc_health', 'mcap-ros2-support': 'mcap_ros2'}
 # What requirements/jazzy.txt installs, by the name that is imported.
 JAZZY_MODULES = {
-    _IMPORTED_AS.get(name, name.replace('-', '_'))
+    'grpc_health' if name == 'grpcio-health-checking' else name.replace('-', '_')
     for name in (Requirement(line).name for line in FULL['dependency-groups']['jazzy'])
 } - {'numpy'}  # from rosdep too: the group only keeps pip from replacing it with NumPy 2
 # Only an extra or a vendor's library brings these.

@@ -1,4 +1,4 @@
-"""Time and memory of large fits, each in a new process; of the commands; and of a draw."""
+"""Time and memory of large fits, each in a new process; of the command; and of a draw."""
 
 import multiprocessing
 import resource
@@ -24,7 +24,6 @@ def run(settings: Settings) -> None:
             rows.append([policies, f'{pairs:,}', repeats, method, *figures])
     show(['policies', 'pairs', 'pairs a task', 'method', 'wall s', 'CPU s', 'peak MB'], rows)
     _command(settings)
-    _analyses(settings)
     _draws(settings)
 
 
@@ -55,21 +54,6 @@ def _command(settings: Settings) -> None:
             wall, cpu = np.median([timed(start)[1:] for _ in range(3)], axis=0)
             rows.append([name, f'{wall:.2f}', f'{cpu:.2f}'])
     show(['whole process', 'wall s', 'CPU s'], rows)
-
-
-def _analyses(settings: Settings) -> None:
-    rng = settings.rng('analyses')
-    with saved(simulate(abilities(rng), 5700, rng)) as path:
-        times = {}
-        for name, repeats in ('rank', 5), ('analyze', 1), ('plan', 1):
-            command = [Path(sys.executable).with_name('colosseum'), name, path]
-            start = partial(subprocess.run, command, check=True, capture_output=True)
-            times[name] = np.median([timed(start)[1:] for _ in range(repeats)], axis=0)
-    rows = [
-        [name, f'{wall:.1f}', f'{cpu:.1f}', f'{cpu / times["rank"][1]:.1f}']
-        for name, (wall, cpu) in times.items()
-    ]
-    show(['whole process, 5,700 pairs', 'wall s', 'CPU s', "times rank's CPU"], rows)
 
 
 def _draws(settings: Settings) -> None:

@@ -4,9 +4,7 @@ setup(
     name='rc_arena',
     version='0.1.0',
     packages=find_packages(exclude=['test']),
-    package_data={
-        'rc_arena': ['py.typed', '*/static/*', 'web/templates/*', 'summary/templates/*/*']
-    },
+    package_data={'rc_arena': ['py.typed', 'web/static/*', 'web/templates/*']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/rc_arena']),
         ('share/rc_arena', ['package.xml']),

@@ -11,7 +11,6 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-click</exec_depend>
-  <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-grpcio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

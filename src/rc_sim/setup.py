@@ -14,8 +14,6 @@ setup(
         'console_scripts': [
             'campaign_progress = rc_sim.campaign_progress:main',
             'demo_progress = rc_sim.demo_progress:main',
-            'question_progress = rc_sim.question_progress:main',
-            'recordings_progress = rc_sim.recordings_progress:main',
             'scripted_operator = rc_sim.scripted_operator:main',
             'scripted_policy = rc_sim.scripted_policy:main',
         ],

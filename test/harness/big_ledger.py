@@ -110,7 +110,6 @@ def build(
             history[site].add_pair(rows, end - timedelta(days=365) * (1 - number / pairs))
         edit(rows)
         with ledger.transaction():
-            db.execute('pragma defer_foreign_keys = on')  # `edit` adds its tables last
             for table, content in rows.items():
                 columns, marks = ', '.join(content[0]), ', '.join(f':{c}' for c in content[0])
                 db.conn.executemany(f'insert into {table} ({columns}) values ({marks})', content)

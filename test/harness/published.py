@@ -1,14 +1,10 @@
 """A shared arena's folder with a made-up past, and its pages."""
 
-import hashlib
-import io
 import json
 import re
 from collections import defaultdict
 from datetime import datetime, timezone
 
-import av
-import numpy as np
 from click.testing import CliRunner
 
 from harness import big_ledger
@@ -46,32 +42,6 @@ def completed(rows):
     return [(pair, closure) for pair, closure in pairs if closure.get('outcome') == 'complete']
 
 
-def red_video():
-    content = io.BytesIO()
-    with av.open(content, 'w', 'mp4') as container:
-        stream = container.add_stream('libx264', 10, width=64, height=48)
-        frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), (255, 0, 0), np.uint8))
-        container.mux([*stream.encode(frame), *stream.encode()])
-    return content.getvalue()
-
-
-def add_video(rows, folder, pair, side, content):
-    """Stores a side's video in the arena's folder, and returns its path."""
-    attempt = [row for row in rows_of(rows, pair) if 'ending' in row and row['side'] == side][-1]
-    video = folder / 'arena-recordings' / attempt['id'] / 'rollout.mp4'
-    video.parent.mkdir(parents=True)
-    video.write_bytes(content)
-    file = {
-        'name': video.name,
-        'bytes': len(content),
-        'sha256': hashlib.sha256(content).hexdigest(),
-    }
-    rows['recordings'].append(
-        file | {'rollout_id': attempt['id'], 'recorded_at': attempt['recorded_at']}
-    )
-    return video
-
-
 def visible(html):
     return ' '.join(re.sub('<[^>]*>', ' ', html).split())
 
@@ -90,11 +60,8 @@ class PastArena:
 
     def pages(self, *, delayed=True):
         """A client of the pages that the arena would serve now, or once its delay has passed."""
-        cutoff = due_edition(self.settings).cutoff if delayed else datetime.now(timezone.utc)
-        return self.pages_at(cutoff)
-
-    def pages_at(self, cutoff):
         self._snapshots += 1
         snapshot = self.folder / f'snapshot{self._snapshots}'
+        cutoff = due_edition(self.settings).cutoff if delayed else datetime.now(timezone.utc)
         build_snapshot(self.settings, cutoff, snapshot)
         return create_app(snapshot, open_store(self.settings), local_only=True).test_client()

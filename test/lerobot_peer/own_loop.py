@@ -1,6 +1,6 @@
 """Runs LeRobot's own inference engines on recorded observations, with none of our code.
 
-They are put together as `lerobot-rollout` does it.
+They are put together as `lerobot-rollout` does it, whose module needs the datasets' libraries.
 """
 
 import time
@@ -13,7 +13,6 @@ from lerobot.inference import RTCInferenceConfig, SyncInferenceConfig, create_in
 from lerobot.policies import get_policy_class, make_pre_post_processors
 from lerobot.processor import bind_relative_anchor
 from lerobot.utils.feature_utils import build_dataset_frame, hw_to_dataset_features
-from own_datasets import merge_with_own, read_dataset  # noqa: F401 - calls
 from peft import PeftConfig, PeftModel
 from tiny_models import HEIGHT, JOINTS, WIDTH, damage, train, train_adapter  # noqa: F401 - calls
 

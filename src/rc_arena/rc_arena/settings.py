@@ -8,10 +8,9 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from rc_core.client.address import Address
 from rc_core.errors import UserError
-from rc_core.models import Model, parse, read_yaml, unknown
+from rc_core.models import Model, read_yaml, unknown
 from rc_core.records import MAX_TIMEOUT
 from rc_core.wire import DEFAULT_ARENA
-from rc_core.yaml_files import names_a_yaml_file
 from rc_ranking import DEFAULT_METHOD, DEFAULT_RULE, METHODS, RULES
 
 CONFIG_NAME = 'arena.yaml'
@@ -181,9 +180,3 @@ def read_settings(path: Path) -> ArenaSettings:
     files = settings.model_dump(include={'certificate', 'key', 'authority'})
     beside = {name: str(folder / file) for name, file in files.items() if file}
     return settings.model_copy(update=beside | {'ledger': folder / settings.ledger})
-
-
-def settings_of(path: Path) -> ArenaSettings:
-    """From an arena's folder or config, or from a bare ledger, which gets the defaults."""
-    is_config = path.is_dir() or names_a_yaml_file(path)
-    return read_settings(path) if is_config else parse(ArenaSettings, {'ledger': path})

@@ -185,26 +185,6 @@ def test_a_card_waits_for_all_checkpoints_and_for_the_registered_data(lab, refus
     assert '1 of its 2 checkpoints: not tuned on' in refusal(claim, site)[1]
 
 
-def test_a_name_without_its_revision_keeps_the_first_that_is_offered(lab, refusal):
-    organise(lab, trials=1, checkpoints={'pi': 'pi-cube'})
-    register(lab)
-    lab.start().raw('pi-cube', revision='first', tuned_on=HASH)
-    site = lab.site()
-    assert run_trial(site) == 'pi-cube@first'
-    for later in ('', 'second'):
-        lab.raw('pi-cube', revision=later, tuned_on=HASH)
-    organise(lab, 'summer', trials=1, checkpoints={'pi': 'pi-cube'})
-    assert run_trial(site) == 'pi-cube@first'
-    with snapshot(lab.ledger, see_held=True) as opened:
-        ran = [(row.policy, row.checkpoint) for _, row in closed_card_trials(opened, None)]
-    assert ran == [('pi', 'pi-cube@first')] * 2
-
-    for revision in ('1', '2'):
-        lab.raw('act-cube', revision=revision, tuned_on=HASH)
-    with pytest.raises(UserError, match='Name one: act-cube@1, act-cube@2'):
-        organise(lab, 'autumn', checkpoints={'act': 'act-cube'})
-
-
 def test_tuned_checkpoints_stay_out_of_the_open_track_and_other_sites(lab, site, refusal):
     assert 'fewer than two' in refusal(site.claim)[1]
     assert 'no campaign at this site' in refusal(claim, lab.site('other'))[1]

@@ -10,10 +10,9 @@ from rc_core.recordings import MAX_PIECE_BYTES
 
 pytest.importorskip('rc_recorder')
 
-from rc_core.recordings import BLURRED, UNBLURRED, VIDEO
 from rc_recorder.pending import PendingRecordings
 from rc_recorder.uploads import Uploads
-from rc_runtime.recording_files import Stage, stage
+from rc_runtime.recording_files import BLURRED, UNBLURRED, VIDEO, Stage, stage
 
 CONTENT = random.Random(0).randbytes(12 * MAX_PIECE_BYTES + 1)
 

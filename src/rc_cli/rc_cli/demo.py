@@ -2,6 +2,7 @@
 
 import math
 import os
+import socket
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -20,12 +21,9 @@ from rc_cli.deploy.processes import (
     OnExit,
     Process,
     arena_processes,
-    free_address,
-    has_display,
     panel_process,
     site_process,
     site_processes,
-    then_await_recordings,
 )
 from rc_cli.deploy.scripted_operator import operator_process
 from rc_cli.output import show_boards, show_finetune
@@ -37,10 +35,14 @@ from rc_ranking import Board, rank
 from rc_sim.roster import POLICIES
 
 ENOUGH_ROLLOUTS = 120
-RECORDING_SECONDS = 30.0  # for each video that is not ready at the end
 SIMULATED_CARD = 'so101/cube_on_target'
 # Not in /tmp or a hidden folder, which Ubuntu's browsers, being snaps, cannot read.
 PAGES_FOLDER = Path('colosseum-demo-pages')
+
+
+def _free_address() -> str:
+    with socket.create_server(('127.0.0.1', 0)) as probe:
+        return f'127.0.0.1:{probe.getsockname()[1]}'
 
 
 class Demo(ABC):
@@ -50,7 +52,7 @@ class Demo(ABC):
         if embodiment not in POLICIES:
             raise UserError(unknown('simulated embodiment', embodiment, POLICIES))
         self._policies = POLICIES[embodiment]
-        self._headless = headless or not has_display()
+        self._headless = headless or not (os.getenv('DISPLAY') or os.getenv('WAYLAND_DISPLAY'))
         self._pages = (data / 'pages' if data else PAGES_FOLDER).absolute()
         self._scratch = None
         if data is None:
@@ -63,7 +65,7 @@ class Demo(ABC):
             namespace=f'demo_{os.getpid()}',
             embodiment=embodiment,
             backend=SIM_BACKEND,
-            arena=free_address(),
+            arena=_free_address(),
             data=data.absolute() / 'site',
         )
         self._settings = ArenaSettings(
@@ -81,7 +83,6 @@ class Demo(ABC):
         site = self._site
         arena, pages = arena_processes(self._settings, f'{site.namespace}/arena')
         progress = replace(self._progress(arena), on_exit=OnExit.END_ALL)
-        progress = then_await_recordings(progress, site, RECORDING_SECONDS)
         policies = [
             Process(
                 'rc_sim',

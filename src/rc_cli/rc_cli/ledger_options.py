@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from tabulate import tabulate
 
-from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, settings_of
-from rc_cli.lab_location import LAB_NAME, is_lab_here, lab_settings
+from rc_arena.settings import CONFIG_NAME, DEFAULT_LEDGER, ArenaSettings, read_settings
 from rc_core.errors import UserError
+from rc_core.models import parse
+from rc_core.yaml_files import names_a_yaml_file
 
 if TYPE_CHECKING:
     from rc_arena.ledger.ended import EndedTrial
@@ -21,15 +22,13 @@ _DATES_WITH_TIMES = [f'%Y-%m-%d{gap}%H:%M{rest}' for gap in 'T ' for rest in _AF
 FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
 LEDGER_DEFAULT = (
-    f"LEDGER is a ledger, a lab file, or an arena's folder or config. It defaults to the first of "
-    f'./{CONFIG_NAME}, ./{LAB_NAME} and {DEFAULT_LEDGER} that there is.'
+    f"LEDGER is a ledger, or an arena's folder or config. It defaults to ./{CONFIG_NAME} if there "
+    f'is one, and else to {DEFAULT_LEDGER}.'
 )
 
 
 def config_here() -> Path | None:
-    if Path(CONFIG_NAME).exists():
-        return Path(CONFIG_NAME)
-    return Path(LAB_NAME) if is_lab_here() else None
+    return Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else None
 
 
 def find_ledger(given: Path | None) -> Path:
@@ -39,16 +38,14 @@ def find_ledger(given: Path | None) -> Path:
 def find_settings(given: Path | None) -> ArenaSettings:
     """A bare ledger gets the defaults."""
     path = given or config_here() or DEFAULT_LEDGER
-    return lab_settings(path) or settings_of(path)
+    is_config = path.is_dir() or names_a_yaml_file(path)
+    return read_settings(path) if is_config else parse(ArenaSettings, {'ledger': path})
 
 
 ledger_argument = click.argument(
     'ledger', type=FILE_OR_FOLDER, required=False, callback=lambda _, __, path: find_ledger(path)
 )
 reason_option = click.option('--reason', required=True, help='Why; the ledger keeps it.')
-public_reason_option = click.option(
-    '--reason', required=True, help='Why. The pages publish it, so write nothing private.'
-)
 at_option = click.option(
     '--at',
     type=click.DateTime(['%Y-%m-%d', *_DATES_WITH_TIMES]),
@@ -77,22 +74,6 @@ def show_amended(excluded: bool, trial: str, excluded_with: Sequence[str]) -> No
     click.echo(f'{"Excluded" if excluded else "Restored"} {trial}')
     if excluded_with and not excluded:
         click.echo(f'It is still excluded with all of its {" and its ".join(excluded_with)}.')
-
-
-def show_what_is_published(shared: bool, *, excluded: bool) -> None:
-    """Say what an exclusion, or else a correction, does to the pages and to other copies."""
-    if shared:
-        click.echo(
-            'Your reason will be published. It appears, and the numbers change, only when the '
-            "pages' delay has passed for this batch: by default, in one to two days."
-        )
-    else:
-        click.echo('Your reason is published on the pages.')
-    if excluded:
-        click.echo(
-            'The words and videos leave the running pages at once. They stay in a published '
-            'folder, a report or a dataset until you write it again.'
-        )
 
 
 def create_file(path: Path, text: str) -> None:

@@ -16,8 +16,6 @@ _SITE_MODULES = {
     'cryptography',
     'filelock',
     'flask',
-    'mcap',
-    'mcap_ros2',
     'psutil',
     'pyarrow',
     'python_calamine',

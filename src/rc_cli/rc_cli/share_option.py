@@ -13,19 +13,12 @@ class Share(click.types.FloatParamType):
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
+        text = str(value).strip()
         try:
-            return read_share(str(value))
-        except ValueError as error:
-            self.fail(f'{error}.', param, ctx)
-
-
-def read_share(text: str) -> float:
-    text = text.strip()
-    try:
-        number = float(text.removesuffix('%'))
-    except ValueError:
-        raise ValueError(f'{text!r} is not a number such as 0.05 or 5%') from None
-    share = number / 100 if text.endswith('%') or number > 1 else number
-    if not 0 <= share <= 1:
-        raise ValueError(f'{text} is not from 0 to 100%')
-    return share
+            number = float(text.removesuffix('%'))
+        except ValueError:
+            self.fail(f'{text!r} is not a number such as 0.05 or 5%.', param, ctx)
+        share = number / 100 if text.endswith('%') or number > 1 else number
+        if not 0 <= share <= 1:
+            self.fail(f'{text} is not from 0 to 100%.', param, ctx)
+        return share

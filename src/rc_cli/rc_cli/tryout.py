@@ -1,5 +1,6 @@
-"""Runs a policy in offline rollouts for `colosseum try`, and films them."""
+"""Runs a policy in offline rollouts for `colosseum try`, films them, and sums each one up."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from rc_cli.output.try_summary import Tried, TriedRollout
 from rc_core.backend import Frame
 from rc_core.embodiment import Embodiment, Vector
 from rc_core.errors import UserError
@@ -19,7 +19,6 @@ from rc_policy_sdk.check.scenes import as_sent
 from rc_policy_sdk.environments import HostedPolicy
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.policy import Chunk, Entry, Observation, Policy, TooLateError
-from rc_policy_sdk.seeding import seed_generators
 from rc_sim.cameras import Cameras
 from rc_sim.offline.relay import LATE_CALLS_IN_A_HANG, LocalRelay
 from rc_sim.offline.rollout import RolloutResult, run_rollout
@@ -40,25 +39,20 @@ def try_entry(
     steps: int,
     out: Path,
     say: Callable[[str], None],
-) -> Tried:
-    """Run a rollout for each seed, and say how each one went as it ends."""
+) -> bool:
+    """Returns whether every rollout ran to its end. A low score is no failure."""
     say(f'{entry.label}, on a simulated {embodiment.name}: {TASK.instruction}')
     folder = out / file_name(entry.name)
     max_calls = AGENT_CALLS if entry.agent else None
-    rollouts = []
+    all_ran = True
     with (
         closing(Cameras(World(embodiment).model, embodiment.cameras)) as cameras,
         closing(PolicyLoader([entry])) as loader,
     ):
         for seed in seeds:
-            policy = loader.load(entry)
-            if isinstance(policy, HostedPolicy):
-                policy.seed(seed)
-            else:
-                seed_generators(seed)
             loader.begin(entry)
             site = OfflineSite.in_scene(embodiment, seed, start)
-            film = _Film(entry, policy, site, cameras, folder / f'seed-{seed}')
+            film = _Film(entry, loader.load(entry), site, cameras, folder / f'seed-{seed}')
             relay = LocalRelay(
                 film.call_policy,
                 embodiment,
@@ -69,36 +63,30 @@ def try_entry(
             )
             result = run_rollout(site, relay, film.follow)
             film.save()
-            rollouts.append(_tried(seed, result, relay))
-            say(f'  {rollouts[-1].line()}')
-    return Tried(entry.label, embodiment.name, folder, rollouts)
+            say(f'  seed {seed}: {_summary(result, relay)}')
+            all_ran &= result.ran_to_its_end
+    say(f'  pictures: {folder}')
+    return all_ran
 
 
-def _tried(seed: int, result: RolloutResult, relay: LocalRelay) -> TriedRollout:
-    return TriedRollout(
-        seed=seed,
-        success=result.success,
-        progress=result.progress,
-        conditions_met=tuple(map(bool, result.conditions_met)),
-        steps=result.record.steps,
-        calls=relay.calls,
-        seconds=result.seconds,
-        seconds_to_success=result.all_met_at if result.success else None,
-        clamps=result.record.clamps.model_dump(),
-        failed=not result.ran_to_its_end,
-        ending=_ending(result, relay.error),
+def _summary(result: RolloutResult, relay: LocalRelay) -> str:
+    counts = Counter(result.record.clamps.model_dump()).most_common()
+    clamps = ', '.join(f'{limit} {count}' for limit, count in counts if count)
+    return (
+        f'progress {result.progress:.2f}, {result.record.steps} steps, {relay.calls} calls, '
+        f'steps clamped: {clamps or "none"}; {_ending(result, relay.error)}'
     )
 
 
 def _ending(result: RolloutResult, error: Exception | None) -> str:
     if isinstance(error, TooLateError):
-        return f'{LATE_CALLS_IN_A_HANG} calls in a row were late: {error}'
+        return f'FAILED: {LATE_CALLS_IN_A_HANG} calls in a row were late: {error}'
     if isinstance(error, UserError):
-        return str(error)
+        return f'FAILED: {error}'
     if error:
-        return repr(error)
+        return f'FAILED: {error!r}'
     if not result.ran_to_its_end:
-        return result.detail
+        return f'FAILED: {result.detail}'
     if result.record.ending is Ending.DONE:
         return 'the policy was done'
     return 'its budget was spent'

@@ -42,17 +42,10 @@ def test_json_and_plots(file, tmp_path):
 def test_tables_against_another_ranking(file, tmp_path):
     (tmp_path / 'other.csv').write_text('Policy;Score\npolicy_1;0,1\npolicy_2;0,2\npolicy_3;0,3')
     output = analyze(file, '--against', tmp_path / 'other.csv').stdout
-    assert 'Each method against' in output
-    assert 'progress -1.00 0 of 3' in ' '.join(output.split())
+    assert 'Not available' not in output
+    assert output.splitlines()[-2].split()[:5] == ['progress', '-1.00', '0', 'of', '3']
 
 
-def test_one_labs_file_gets_a_table_by_task_and_one_note_on_the_rest(tmp_path):
-    rows = ['new@1f,cups,1', 'new@1f,cups,1', 'old@2e,cups,0', 'old@2e,cups,1', 'old@2e,once,0']
-    (tmp_path / 'lab.csv').write_text('\n'.join(['policy,task,success', *rows]))
-    (tmp_path / 'other.csv').write_text('policy,score\nnew,2\nold,1')
-    output = ' '.join(
-        analyze(tmp_path / 'lab.csv', '--against', tmp_path / 'other.csv').stdout.split()
-    )
-    assert 'cups new@1f 2 50% - 100% cups old@2e 2 50% - 50% Each method' in output
-    assert 'dcr 1.00 1 of 1' in output
-    assert 'Further tables would need the column difficulty; the column category;' in output
+def test_a_bare_file_says_what_each_table_needs(tmp_path):
+    (tmp_path / 'bare.csv').write_text('policy_a,policy_b,preference\na,b,A')
+    assert analyze(tmp_path / 'bare.csv').stdout.count('Not available: this needs') == 5

@@ -69,21 +69,6 @@ def arena(path):
     return arena
 
 
-def test_results_commands_find_the_labs_ledger_without_a_file(path, monkeypatch):
-    monkeypatch.chdir(path.parent)
-    (path.parent / 'lab.yaml').write_text('robot: {}\npolicies: {}\ndata: .')
-    (path.parent / 'good').mkdir()  # a checkpoint, named like its policy
-
-    def document(words):
-        result = CliRunner().invoke(main, [*words.split(), '--json'], catch_exceptions=False)
-        return json.loads(result.stdout)
-
-    assert document('compare good poor')['means'] == [1, 0]
-    assert document('compare . poor good')['means'] == [0, 1]
-    (board,) = document('rank')['boards']
-    assert [rating['success'] for rating in board['ratings']] == [1, 0]
-
-
 def test_status_counts_an_open_pair_for_its_site_and_for_no_policy(arena):
     counts = {'completed': 2, 'void': 1, 'abandoned': 0, 'expired': 0}
     assert json.loads(arena('status', '--json')) == {

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -45,34 +44,10 @@ def test_an_unknown_policy_is_told_the_known_ones(tmp_path):
         (30, 'new --require above --threshold 70', 0),
         (30, 'old --require above --threshold 0.7', 1),
         (30, 'old new', 0),
-        (30, 'newer old --require better', 2),
-        (0, 'new old --require better', 2),
-        (30, 'new old --require better --on preference', 2),
-        (30, '--require better', 2),
     ],
 )
 def test_the_exit_code_says_whether_the_requirement_is_shown(tmp_path, times, arguments, code):
     assert compare(tmp_path, PAIRS, times, *arguments.split()).exit_code == code
-
-
-def test_a_crash_is_no_verdict(tmp_path, monkeypatch):
-    monkeypatch.setattr('rc_cli.commands.compare.ask', None)
-    assert compare(tmp_path, PAIRS, 30, 'new', 'old', '--require', 'better').exit_code == 2
-
-
-def test_a_file_for_each_policy_needs_no_names(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path('new.csv').write_text('Code\n' + 'S\n' * 30)
-    Path('old.csv').write_text('Code\n' + 'dropped\n' * 30)
-    Path('new').mkdir()  # its checkpoint
-
-    def code(arguments):
-        options = '--column success=code --success-word S --require better'
-        return CliRunner().invoke(main, f'compare {arguments} {options}').exit_code
-
-    assert code('new.csv old.csv') == code('old.csv new.csv new old') == 0
-    assert code('old.csv new.csv') == 1
-    assert code('new.csv absent.csv') == code('new.csv old.csv new.csv') == 2
 
 
 def test_equal_policies_are_no_worse_but_not_better(tmp_path):

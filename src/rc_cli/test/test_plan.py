@@ -63,14 +63,3 @@ def test_success_rates_plan_for_a_verdict():
 
 def test_a_plan_for_two_policies_does_not_pass_for_a_verdict():
     assert 'is not a verdict' in plan('--policies', 2, '--spread', 400).stdout
-
-
-def test_progress_goes_to_standard_error_once_the_work_is_slow(monkeypatch):
-    arguments = '--policies', 2, '--most-pairs', 10, '--json'
-    monkeypatch.setattr('rc_cli.output.progress._QUIET_SECONDS', 3600)
-    quick = plan(*arguments)
-    monkeypatch.setattr('rc_cli.output.progress._QUIET_SECONDS', 0)
-    slow = plan(*arguments)
-    assert 'Simulating' not in quick.stderr
-    assert slow.stderr.startswith('Simulating 2 pairs: arena 1 of 4...\n')
-    assert slow.stdout == quick.stdout

@@ -36,9 +36,6 @@ def test_json_follows_the_contract(file):
     assert (best['policy'], best['trials']) == ('good', 40)
     assert 1500 < best['low'] < best['rating'] < best['high']
     assert board['dcr']['method'] == 'dcr'
-    assert (best['success'], best['progress']) == (0.5, 0.9)
-    # Clopper and Pearson's interval for 20 of 40.
-    assert (best['success_low'], best['success_high']) == pytest.approx((0.338, 0.662), abs=1e-3)
 
 
 def test_the_table_shows_dcr_beside_the_rating_and_says_how_it_ranked(file):
@@ -46,7 +43,6 @@ def test_the_table_shows_dcr_beside_the_rating_and_says_how_it_ranked(file):
     assert lines[0] == 'Leaderboard: dcr-graded, 40 pairs'
     assert lines[4].split()[:2] == ['1', 'good']
     assert lines[4].endswith('(#1)')
-    assert lines[4].split()[-5:-2] == ['50%', '(34-66)', '90%']
     assert '- Ranked from progress and success.' in lines
 
 

@@ -1,4 +1,3 @@
-import json
 import sys
 import venv
 from pathlib import Path
@@ -27,11 +26,6 @@ degrees = lambda seen: np.degrees(seen.positions)
 dying = lambda seen: os._exit(3)
 still = lambda seen: seen.positions
 swinging = lambda seen: np.tile([1, 0, 0, 0, 0, 0, 0, 0], (15, 1))
-
-def noisy(seen):
-    os.write(1, b'loading')
-    print('thinking')
-    return np.tile(seen.positions + np.random.normal(0, 0.3, 6), (5, 1))
 
 def folded(seen):
     assert (seen.max_steps, seen.robot.home[1], list(seen.images)) == (1800, -1.7, ['top'])
@@ -63,27 +57,8 @@ def test_a_skilled_policy_does_the_task_and_is_filmed(run):
     result = run('--python tried:skilled --embodiment so101 --name mine')
     assert result.exit_code == 0, result.output
     assert 'progress 1.00' in result.output
-    assert 'success: 1 of 1, 100% (95% interval 2% to 100%)' in result.output
-    assert ' s to success' in result.output
     with Image.open('colosseum-try/mine/seed-0/rollout.gif') as film:
         assert film.n_frames > 5
-
-
-def test_a_seed_repeats_a_rollout_here_and_in_another_environment(run, capfd):
-    def tried(flags):
-        result = run(f'--python tried:noisy --embodiment so101 --name p --steps 10 --json {flags}')
-        (policy,) = json.loads(result.stdout)['policies']
-        return policy, Path('colosseum-try/p/seed-8/rollout.gif').read_bytes()
-
-    both, film = tried('--seed 7 --rollouts 2')
-    again, same_film = tried(f'--seed 8 --environment {sys.executable}')
-    assert (again['rollouts'], same_film) == (both['rollouts'][1:], film)
-    assert Path('colosseum-try/p/seed-7/rollout.gif').read_bytes() != film
-    assert (both['successes'], both['steps'], both['seconds_to_success']) == (0, 20, None)
-    assert both['success_high'] == pytest.approx(1 - 0.025**0.5, abs=1e-5)
-    clamped = [rollout['clamps']['acceleration'] for rollout in both['rollouts']]
-    assert both['clamps']['acceleration'] == sum(clamped) > 0
-    assert capfd.readouterr().out == ''
 
 
 def test_a_long_rollout_is_filmed_whole_in_few_pictures(run, monkeypatch):

@@ -39,20 +39,15 @@ def read_tasks(path: Path) -> tuple[Task, ...]:
         items = _read_items(path)
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
-    return parse_tasks(items, str(path))
-
-
-def parse_tasks(items: list[object], source: str) -> tuple[Task, ...]:
-    """Validate the items of such a list. An error starts with `source`."""
     if not 1 <= len(items) <= MAX_TASKS:
-        raise UserError(f'{source}: list from 1 to {MAX_TASKS} tasks, not {len(items)}')
+        raise UserError(f'{path}: list from 1 to {MAX_TASKS} tasks, not {len(items)}')
     tasks, numbers = [], dict[str, int]()
     for number, item in enumerate(items, 1):
         fields = item if isinstance(item, dict) else {'instruction': item}
-        listed = parse(_Listed, fields, f'{source}: task {number}')
+        listed = parse(_Listed, fields, f'{path}: task {number}')
         first = numbers.setdefault(listed.instruction.casefold(), number)
         if first != number:
-            raise UserError(f'{source}: tasks {first} and {number} have the same instruction')
+            raise UserError(f'{path}: tasks {first} and {number} have the same instruction')
         tasks.append(Task(**listed.model_dump(exclude_none=True)))
     return tuple(tasks)
 

@@ -69,6 +69,7 @@ class DriverNode:
         )
         if isinstance(self._backend, Simulation):
             wire_simulation(node, self._backend, embodiment)
+            # After the cameras' threads have started, so that rendering does not inherit it.
             use_simulation_priority()
         else:
             use_real_time_priority(node)

@@ -1,5 +1,6 @@
 """Defines the `colosseum-policy` command."""
 
+import logging
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -21,7 +22,7 @@ from rc_policy_sdk.check.report import check_entry
 from rc_policy_sdk.check.scenes import INSTRUCTION, Scene
 from rc_policy_sdk.check.task_options import pose_option, timeout_option
 from rc_policy_sdk.demonstrations import download, list_cards
-from rc_policy_sdk.serving import log_to_terminal, serve_entries
+from rc_policy_sdk.serving import serve_entries
 from rc_policy_sdk.sources import Source, source_options
 
 arena_option = click.option(
@@ -52,7 +53,10 @@ def serve_command(source: Source, arena: str, capacity: int, show_errors: bool) 
     entries = source.entries(capacity)
     if not source.named:
         raise UserError('give --name, its name on the leaderboard')
-    log_to_terminal()
+    log = logging.getLogger('rc_policy_sdk')
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
     serve_entries(entries, arena=arena, capacity=capacity, show_errors=show_errors)
 
 

@@ -5,7 +5,6 @@ A model's libraries seldom fit beside ROS: LeRobot needs NumPy 2, and Jazzy need
 
 import os
 import shutil
-import sys
 import time
 from dataclasses import asdict
 from functools import partial
@@ -42,11 +41,9 @@ class Environment:
     One of them may be loaded at a time.
     """
 
-    def __init__(self, environment: str | None) -> None:
-        """With None, the child runs under this Python."""
-        python = None if environment is None else find_python(environment)
-        self._python = python or sys.executable
-        self._child = ChildProcess('rc_policy_sdk.hosted', python=python)
+    def __init__(self, environment: str) -> None:
+        self._python = find_python(environment)
+        self._child = ChildProcess('rc_policy_sdk.hosted', python=self._python)
         self._has_answered = False
         self._end = ''  # why the child is gone. A new one would know none of its entries
 
@@ -104,10 +101,6 @@ class HostedPolicy:
                 self._mode = reply.chunk.mode
                 return _read_chunk(reply.chunk, observation.robot)
         raise TooLateError('the policy gave up its call')
-
-    def seed(self, number: int) -> None:
-        """Seeds the random numbers of its own process."""
-        self._environment.call('seed', number)
 
     def save_images(self, folder: Path) -> bool:
         """Saves the last images as a profile fitted them. Returns False if it has no profile."""

@@ -17,7 +17,6 @@ from rc_policy_sdk.check.report import save_images
 from rc_policy_sdk.episodes import Episodes
 from rc_policy_sdk.loader import PolicyLoader
 from rc_policy_sdk.policy import Entry
-from rc_policy_sdk.seeding import seed_generators
 from rc_policy_sdk.sources import Source
 
 
@@ -54,7 +53,7 @@ def add_entries(flags: dict[str, Any]) -> list[dict[str, Any]]:
     if flags.keys() != {field.name for field in fields(Source)}:
         raise UserError('that environment has another version of this SDK: install this one there')
     first = len(_entries)
-    _entries.extend(Source(**flags).entries(lazy=True))
+    _entries.extend(Source(**flags).entries())
     names = [field.name for field in fields(Entry) if field.name != 'load']
     return [
         {'number': number} | {name: getattr(entry, name) for name in names}
@@ -73,11 +72,6 @@ def load(number: int) -> None:
 def unload() -> None:
     if _loaded:
         _loaded.pop().loader.close()
-
-
-@_reported
-def seed(number: int) -> None:
-    seed_generators(number)
 
 
 @_reported

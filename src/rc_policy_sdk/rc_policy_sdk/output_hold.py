@@ -77,7 +77,7 @@ def hold_output() -> Iterator[Hold]:
             follower = threading.Thread(target=spool.follow, daemon=True)
             follower.start()
             try:
-                with redirected(descriptor), _news_to(terminal):
+                with _redirected(descriptor), _news_to(terminal):
                     yield spool.hold
             finally:
                 spool.closed.set()
@@ -94,8 +94,7 @@ def hold_output() -> Iterator[Hold]:
 
 
 @contextmanager
-def redirected(descriptor: int) -> Iterator[None]:
-    """Sends standard output and error to another descriptor, also those of a new child."""
+def _redirected(descriptor: int) -> Iterator[None]:
     _flush()
     with ExitStack() as stack:
         for number in (1, 2):

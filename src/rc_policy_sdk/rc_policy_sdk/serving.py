@@ -60,13 +60,6 @@ def serve_entries(
     Raises a UserError if the arena refuses the offer.
     """
     _check(entries, capacity)
-    for entry in entries:
-        _warn_of_unknown_names(entry.embodiment, entry.cameras)
-    serve_checked(entries, arena, capacity, show_errors)
-
-
-def serve_checked(entries: Sequence[Entry], arena: str, capacity: int, show_errors: bool) -> None:
-    """Serve entries that the caller has checked, as a lab does against its own site."""
     invitation_of(arena, 'policy')
     with _until_signal(), ExitStack() as stack:
         loaders = [PolicyLoader(entries) for _ in range(capacity)]
@@ -90,12 +83,6 @@ def serve_checked(entries: Sequence[Entry], arena: str, capacity: int, show_erro
         slots[0].run()
 
 
-def log_to_terminal() -> None:
-    _log.addHandler(logging.StreamHandler())
-    _log.setLevel(logging.INFO)
-    _log.propagate = False
-
-
 def _run_replica(slot: Slot) -> None:
     with suppress(UserError):  # the first slot gets the same refusal, and raises it
         slot.run()
@@ -111,6 +98,7 @@ def _check(entries: Sequence[Entry], capacity: int) -> None:
             raise UserError(f'cameras must be a list of names, such as [{entry.cameras!r}]')
         if entry.tuned_on:
             checked_hash(entry.tuned_on)
+        _warn_of_unknown_names(entry.embodiment, entry.cameras)
 
 
 def _on_main_thread() -> bool:

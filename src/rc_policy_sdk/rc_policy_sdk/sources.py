@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial, wraps
-from importlib import import_module, metadata
+from importlib import metadata
 from typing import Any
 
 import click
@@ -16,7 +16,7 @@ from rc_core.errors import UserError
 from rc_core.yaml_files import names_a_yaml_file
 from rc_policy_sdk import agents
 from rc_policy_sdk.bridges import act, gr00t, openpi, python, roboarena
-from rc_policy_sdk.bridges.bridge import Client, bridge_entry
+from rc_policy_sdk.bridges.bridge import bridge_entry
 from rc_policy_sdk.bridges.checkpoints import Checkpoint
 from rc_policy_sdk.bridges.remote import Server
 from rc_policy_sdk.policy import Entry, joined_revision
@@ -80,30 +80,29 @@ _OPTIONS = (
 class Source:
     """Holds those flags, and makes the entries that they describe."""
 
-    openpi: str | None = None
-    roboarena: str | None = None
-    gr00t: str | None = None
-    act: str | None = None
-    lerobot: tuple[str, ...] = ()
-    more_checkpoints: tuple[str, ...] = ()
-    python: tuple[str, ...] = ()
-    agent: str | None = None
-    agent_url: str | None = None
-    agent_key_env: str | None = None
-    agent_effort: str | None = None
-    profile: str | None = None
-    embodiment: str | None = None
-    cameras: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    revision: str | None = None
-    tuned_on: tuple[str, ...] = ()
-    overlap: bool = False
-    language_model: bool = False
-    scripted: bool = False
-    open_source: bool = False
+    openpi: str | None
+    roboarena: str | None
+    gr00t: str | None
+    act: str | None
+    lerobot: tuple[str, ...]
+    more_checkpoints: tuple[str, ...]
+    python: tuple[str, ...]
+    agent: str | None
+    agent_url: str | None
+    agent_key_env: str | None
+    agent_effort: str | None
+    profile: str | None
+    embodiment: str | None
+    cameras: tuple[str, ...]
+    names: tuple[str, ...]
+    revision: str | None
+    tuned_on: tuple[str, ...]
+    overlap: bool
+    language_model: bool
+    scripted: bool
+    open_source: bool
 
-    def entries(self, capacity: int = 1, *, lazy: bool = False) -> list[Entry]:
-        """With `lazy`, LeRobot's slow import waits for the first load, which must not be timed."""
+    def entries(self, capacity: int = 1) -> list[Entry]:
         kinds = [kind for kind in _KINDS if getattr(self, kind)]
         if len(kinds) != 1:
             raise UserError('give one of ' + ', '.join(f'--{kind}' for kind in _KINDS))
@@ -117,7 +116,7 @@ class Source:
         if self.agent:
             entries = [self._agent(self.agent)]
         elif self.lerobot:
-            entries = self._checkpoints(lazy)
+            entries = self._checkpoints()
         elif self.python:
             entries = [self._python(target, capacity) for target in self.python]
         else:
@@ -197,20 +196,22 @@ class Source:
             profile = self.read_profile()
         return bridge_entry(kind, profile, partial(client, server, profile))
 
-    def _checkpoints(self, lazy: bool) -> list[Entry]:
+    def _checkpoints(self) -> list[Entry]:
+        if self.revision:
+            raise UserError("a checkpoint's revision comes from its content: leave out --revision")
         if len(self.lerobot) > 1 and self.more_checkpoints:
             raise UserError('give --lerobot once, or once for each checkpoint')
         profile = self.read_profile()
         checkpoints = self.checkpoints()
         profiles = [checkpoint.adapt(profile) for checkpoint in checkpoints]
         _require_lerobot()
-        if not lazy:
-            import_module('rc_policy_sdk.bridges.lerobot')
+        from rc_policy_sdk.bridges.lerobot import LeRobotClient
+
         return [
             bridge_entry(
                 one.name,
                 adapted,
-                partial(_lerobot_client, one, adapted.steps, self.overlap),
+                partial(LeRobotClient, one, adapted.steps, self.overlap),
                 one.digest(),
             )
             for one, adapted in zip(checkpoints, profiles, strict=True)
@@ -242,12 +243,6 @@ class Source:
         return Entry(target, load, embodiment=self.embodiment, cameras=self.cameras)
 
 
-def _lerobot_client(checkpoint: Checkpoint, steps: int | None, overlap: bool) -> Client:
-    from rc_policy_sdk.bridges.lerobot import LeRobotClient
-
-    return LeRobotClient(checkpoint, steps, overlap)
-
-
 def _require_lerobot() -> None:
     try:
         found = metadata.version('lerobot')
@@ -258,8 +253,7 @@ def _require_lerobot() -> None:
             f'--lerobot needs LeRobot {".".join(map(str, _OLDEST_LEROBOT))} or later, and '
             f'{sys.executable} has {found}. Make an environment of its own, with Python 3.12 or '
             "later, and run `pip install './no-ros[lerobot]'` from the checkout. Run "
-            '`colosseum-policy` from there, and name it to `colosseum try` with --environment, '
-            'or in a lab file as `environment`'
+            '`colosseum-policy` from there, and name it to `colosseum try` with --environment'
         )
 
 

@@ -12,7 +12,6 @@ from rc_ranking.comparison.verdict import Comparison, ask, compare
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import write_csv
 from rc_ranking.files.fine_tune import Rollout, rollouts_of, write_rollouts
-from rc_ranking.files.options import SheetOptions
 from rc_ranking.files.read import read_reference, read_results, read_rollouts, read_trials
 from rc_ranking.fine_tune.suites import FineTuneScores, score_fine_tune
 from rc_ranking.fine_tune.task_scores import EmbodimentScore, TaskScore
@@ -23,7 +22,6 @@ from rc_ranking.match_state import DEFAULT_RULE, RULES, MatchState
 from rc_ranking.matchmaking import draw_pair
 from rc_ranking.models.estimate import Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit
-from rc_ranking.rates import Rates
 from rc_ranking.rating import Rating
 from rc_ranking.results import CardRollouts, Results, Rollouts
 from rc_ranking.scene_draws import Costs, draw_scene, scene_size
@@ -57,7 +55,6 @@ __all__ = [
     'Plan',
     'Preference',
     'Question',
-    'Rates',
     'Rating',
     'Reliance',
     'Results',
@@ -65,7 +62,6 @@ __all__ = [
     'Rollout',
     'Rollouts',
     'Scene',
-    'SheetOptions',
     'Side',
     'Study',
     'TaskDifficulty',

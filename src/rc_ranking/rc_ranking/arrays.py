@@ -27,7 +27,7 @@ def tally(
 ) -> Floats:
     """Sum the weights, or count the entries, of each (row, column) in a table."""
     flat = np.bincount((rows * shape[1] + columns).ravel(), weights, shape[0] * shape[1])
-    return flat.reshape(shape).astype(float, copy=False)
+    return flat.reshape(shape).astype(float)
 
 
 def spread_out(values: NDArray[Scalar], present: Bools, blank: float) -> NDArray[Scalar]:

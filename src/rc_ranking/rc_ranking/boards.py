@@ -14,7 +14,6 @@ from rc_ranking.integrity.reliance import reliances
 from rc_ranking.models.estimate import CENTRE, POINTS_PER_LOGIT, Convergence, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, check_size, fit, usable_method
 from rc_ranking.models.two_models import find_anchor
-from rc_ranking.rates import Rates, rates
 from rc_ranking.rating import Rating
 from rc_ranking.results import Results
 from rc_ranking.trials import Kind
@@ -52,21 +51,15 @@ class Board:
         """The one of its notes that says that some policies have too few trials, if they do."""
         return notes.thin_evidence(self.counted, self.ratings)
 
-    @property
-    def rates(self) -> dict[str, Rates]:
-        """Each scored policy's success and progress, in the trials that count."""
-        return rates(self.counted)
-
     def as_dict(self) -> dict[str, Any]:
-        scores = {policy: asdict(found) for policy, found in self.rates.items()}
-        rows = [asdict(rating) | scores.get(rating.policy, {}) for rating in self.ratings]
         document: dict[str, Any] = {
             'embodiment': self.embodiment,
             'kind': self.kind,
             'method': self.method,
             'pairs': self.pairs,
             'ratings': [
-                {key: value for key, value in row.items() if value is not None} for row in rows
+                {key: value for key, value in asdict(rating).items() if value is not None}
+                for rating in self.ratings
             ],
             'notes': list(self.notes),
         }

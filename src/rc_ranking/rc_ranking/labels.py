@@ -25,14 +25,6 @@ def name_key(name: str) -> str:
     return tidy(_UNSEEN.sub('', name)).casefold()
 
 
-def labels_named(name: str, labels: Iterable[str]) -> list[str]:
-    """Return the policies that a user means by `name`: that very label, or else its revisions."""
-    key, distinct = name_key(name), dict.fromkeys(labels)
-    return [label for label in distinct if name_key(label) == key] or [
-        label for label in distinct if key and name_key(label.rpartition('@')[0]) == key
-    ]
-
-
 @dataclass(frozen=True, eq=False)
 class Labels:
     """Holds a column of names: `names[codes[row]]` is a row's name, and code -1 is a blank.

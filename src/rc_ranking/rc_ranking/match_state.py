@@ -98,14 +98,6 @@ class Pool:
         among = np.ix_(chosen, chosen)
         return cls(pending, among, meetings[among], meetings.sum(axis=1)[chosen])
 
-    def open_pair(self, a: int, b: int) -> None:
-        """Count one more open pair, of the eligible policies in these places."""
-        chosen = self.among[1][0]
-        for side, other in (a, b), (b, a):
-            self.pending[chosen[side], chosen[other]] += 1
-            self.meetings[side, other] += 1
-            self.trials[side] += 1
-
 
 def order_gain(state: MatchState, pending: Floats, settling: float) -> Floats:
     """Estimate how far one more meeting of each pair lowers the number of misordered pairs.

@@ -49,17 +49,14 @@ def pair_chances(
     eligible: Sequence[str],
     open_pairs: Sequence[Sequence[str]],
     rule: str = DEFAULT_RULE,
+    allowed: Bools | None = None,
 ) -> Floats:
-    """Return the chance of each ordered pair of eligible policies."""
-    return chances_in(Pool.of(state, eligible, open_pairs), state, rule)
-
-
-def chances_in(pool: Pool, state: MatchState, rule: str, allowed: Bools | None = None) -> Floats:
-    """Return the chance of each ordered pair of a pool's policies, among those `allowed`."""
+    """Return the chance of each ordered pair of eligible policies, among those `allowed`."""
     check_rule(rule)
+    pool = Pool.of(state, eligible, open_pairs)
     pending, among, meetings, trials = pool.pending, pool.among, pool.meetings, pool.trials
     count, known = len(pending), len(state.policies)
-    possible = ~np.eye(len(trials), dtype=bool) if allowed is None else allowed
+    possible = ~np.eye(len(eligible), dtype=bool) if allowed is None else allowed
 
     # A newcomer is placed first, against opponents it has met least.
     fewest = np.minimum(trials[:, None], trials)

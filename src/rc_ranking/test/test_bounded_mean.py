@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rc_ranking.bounded_mean import bounded_mean
+from rc_ranking.fine_tune.bounded_mean import bounded_mean
 
 pytestmark = pytest.mark.quick
 

@@ -130,7 +130,7 @@ REFUSED = {
     'more than one column date': CLEAN.replace('difficulty', 'Date'),
     'nothing to rank by': 'policy_a,policy_b\na,b\n',
     'no rows under the header': CLEAN.splitlines()[0],
-    'there is no header': '',
+    'no header with the columns policy_a and policy_b': '',
 }
 
 

@@ -92,8 +92,8 @@ def test_a_scene_that_is_run_again_or_by_many_makes_several_trials_of_one_task(s
 @pytest.mark.parametrize(
     ('text', 'message'),
     [
-        ('scene,policy\n1,a', 'column success or progress is missing'),
-        ('scene,model,success\n1,a,1', "column policy is missing.*'model'.*--column policy="),
+        ('scene,policy\n1,a', 'add a column progress or success'),
+        ('scene,model,success\n1,a,1', 'no header with the columns .*or policy'),
         ('scene,policy,success\n1,a,1\n1,b,', 'line 3: there is no progress or success'),
         ('scene,policy,success\n1,a,1\n1,,0', 'line 3: the policy is missing'),
         ('scene,policy,success,progress\n1,a,1,1\n1,b,1,0.5', 'line 3: .*not full'),

@@ -11,7 +11,7 @@ from mcap.reader import NonSeekingReader
 from mcap.records import Channel, Message, Schema
 from mcap.writer import Writer
 
-from rc_core.recordings import METADATA
+from rc_runtime.recordings import METADATA
 
 _NESTED_TYPE = re.compile(r'^\s*(?:(\w+)/)?([A-Z]\w*)(?:\[.*?\])?\s', re.MULTILINE)
 # Whoever seeks reads a whole chunk.

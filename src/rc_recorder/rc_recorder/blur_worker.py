@@ -1,11 +1,9 @@
 """Mends and blurs recordings. That is slow, so the blur queue does it in a child process."""
 
-import os
 import shutil
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -15,17 +13,17 @@ from sensor_msgs.msg import CompressedImage
 
 from rc_core.errors import UserError
 from rc_core.files import put_in_place, sync
-from rc_core.playback.recording import Recording
-from rc_core.recordings import BLURRED, STEPS_TOPIC, UNBLURRED, VIDEO, camera_topic, recorded_topic
 from rc_recorder.bag import Bag, surviving_messages, surviving_metadata
 from rc_recorder.capture import picture_message
-from rc_recorder.faces import Boxes, Detector, cover, to_cover
+from rc_recorder.faces import Detector, cover, to_cover
 from rc_recorder.video import write_video
 from rc_runtime import recording_files as files
-from rc_runtime.process import keep_freed_memory
 from rc_runtime.recording_files import Stage, stage
+from rc_runtime.recordings import Recording, camera_topic
 
 cv2.setNumThreads(0)
+
+_detector = cache(Detector)
 
 
 def advance(folder: Path | str) -> None:
@@ -53,18 +51,18 @@ def _drafts(path: Path) -> Iterator[Path]:
 
 def _mend(path: Path) -> None:
     parts = sorted(path.glob(files.PARTS))
-    if not (path / UNBLURRED).exists():
+    if not (path / files.UNBLURRED).exists():
         metadata = next(filter(None, map(surviving_metadata, parts)), {})
         with _drafts(path) as drafts:
             count = 0
-            with closing(Bag(drafts / UNBLURRED, metadata | {'complete': 'false'})) as bag:
+            with closing(Bag(drafts / files.UNBLURRED, metadata | {'complete': 'false'})) as bag:
                 for part in parts:
                     for schema, channel, message in surviving_messages(part):
                         assert schema is not None
                         bag.write(schema, channel.topic, message.log_time, message.data)
                         count += 1
             if count:
-                put_in_place(drafts / UNBLURRED, path / UNBLURRED)
+                put_in_place(drafts / files.UNBLURRED, path / files.UNBLURRED)
     for part in parts:
         part.unlink()
     if stage(path) is Stage.EMPTY:
@@ -73,56 +71,38 @@ def _mend(path: Path) -> None:
 
 def _blur(path: Path) -> None:
     with _drafts(path) as drafts:
-        with Recording(path, unblurred=True) as original:
-            boxes = None if (path / files.RENDERED).exists() else _search(path, original.cameras)
-            _copy(original, drafts / BLURRED, boxes)
+        if (path / files.RENDERED).exists():
+            shutil.copyfile(path / files.UNBLURRED, drafts / files.BLURRED)
+        else:
+            with closing(Recording(path)) as unblurred:
+                _cover_faces(unblurred, drafts / files.BLURRED)
         # From the blurred copy, so that the two cannot differ in what they show.
-        with Recording(drafts) as blurred:
+        with closing(Recording(drafts)) as blurred:
             if blurred.cameras:
-                write_video(blurred, drafts / VIDEO)
-                put_in_place(drafts / VIDEO, path / VIDEO)
-        shutil.copystat(path / UNBLURRED, drafts / BLURRED)  # dated as recorded
-        put_in_place(drafts / BLURRED, path / BLURRED)
-    (path / UNBLURRED).unlink()
+                write_video(blurred, drafts / files.VIDEO)
+                put_in_place(drafts / files.VIDEO, path / files.VIDEO)
+        shutil.copystat(path / files.UNBLURRED, drafts / files.BLURRED)  # dated as recorded
+        put_in_place(drafts / files.BLURRED, path / files.BLURRED)
+    (path / files.UNBLURRED).unlink()
     sync(path)
 
 
-def _copy(recording: Recording, path: Path, boxes: dict[str, Iterator[Boxes]] | None) -> None:
-    """Write the steps, the other topics and the pictures apart, so that each is read quickly."""
-    steps = {recorded_topic(STEPS_TOPIC)}
-    pictures = {camera_topic(camera): camera for camera in recording.cameras}
-    metadata = recording.metadata if boxes is None else recording.metadata | {'faces': 'blurred'}
-    with closing(Bag(path, metadata)) as bag:
-        for topics in steps, recording.counts.keys() - steps - pictures.keys():
-            for schema, channel, message in recording.reader.iter_messages(topics):
-                assert schema is not None
-                if schema.name.endswith('Image'):
-                    raise UserError(f'{channel.topic} holds pictures of an unknown camera')
-                bag.write(schema, channel.topic, message.log_time, message.data)
-            bag.flush()
-        for schema, channel, message in recording.reader.iter_messages(pictures):
+def _cover_faces(recording: Recording, path: Path) -> None:
+    found = {
+        camera_topic(camera): list(_detector().search(recording.frames(camera)))
+        for camera in recording.cameras
+    }
+    written = dict.fromkeys(found, 0)
+    with closing(Bag(path, recording.metadata | {'faces': 'blurred'})) as bag:
+        for schema, channel, message in recording.reader.iter_messages():
             assert schema is not None
-            data = message.data
-            if boxes is not None:
-                data = _covered(data, next(boxes[pictures[channel.topic]]))
-            bag.write(schema, channel.topic, message.log_time, data)
-
-
-def _search(path: Path, cameras: Sequence[str]) -> dict[str, Iterator[Boxes]]:
-    """Return what to cover in each picture of each camera, using every core that is idle."""
-    keep_freed_memory(128)  # the enlarged search frees nearly that much each time
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        return dict(zip(cameras, threads.map(partial(_search_camera, path), cameras), strict=True))
-
-
-def _search_camera(path: Path, camera: str) -> Iterator[Boxes]:
-    with Recording(path, unblurred=True) as recording:
-        found = list(Detector().search(recording.frames(camera)))
-    return (to_cover(found, index) for index in range(len(found)))
-
-
-def _covered(message: bytes, boxes: Boxes) -> bytes:
-    if not len(boxes):
-        return message
-    picture = deserialize_message(message, CompressedImage)
-    return picture_message(picture.header, cover(simplejpeg.decode_jpeg(picture.data), boxes))
+            data, topic = message.data, channel.topic
+            # By its type, so that a picture that was not searched is an error.
+            if schema.name.endswith('Image'):
+                boxes = to_cover(found[topic], written[topic])
+                written[topic] += 1
+                if len(boxes):
+                    picture = deserialize_message(data, CompressedImage)
+                    frame = cover(simplejpeg.decode_jpeg(picture.data), boxes)
+                    data = picture_message(picture.header, frame)
+            bag.write(schema, topic, message.log_time, data)

@@ -16,10 +16,11 @@ from sensor_msgs.msg import CompressedImage
 from rc_core import clock
 from rc_core.backend import Frame
 from rc_core.files import sync
-from rc_core.recordings import NANOSECONDS, camera_topic, recorded_topic
 from rc_recorder.bag import Bag, schema_of
 from rc_runtime.recording_files import PARTS, RENDERED
+from rc_runtime.recordings import NANOSECONDS, camera_topic, recorded_topic
 
+FRAME_RATE = 10
 MAX_SIDE = 640
 JPEG_QUALITY = 80
 FLUSH_PERIOD = 0.5

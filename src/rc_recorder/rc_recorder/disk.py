@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 
 GIGABYTE = 10**9
-# With less than this free, no new trial begins. The open one has the rest, down to the floor,
-# which holds two ten-minute rollouts of three cameras.
-RESERVE = 6 * GIGABYTE
+# With less than this free, no new trial begins. The open one has the rest, down to the floor.
+RESERVE = 2 * GIGABYTE
 # Nothing of the recorder's is written below this.
 FLOOR = GIGABYTE // 2
 

@@ -10,19 +10,13 @@ from sensor_msgs.msg import Image, JointState
 
 from rc_core import clock
 from rc_core.files import site_folder
-from rc_msgs.msg import (
-    ActionChunk,
-    ControlStep,
-    DriverState,
-    RecorderState,
-    SafetyState,
-    TrialState,
-)
+from rc_msgs.msg import ActionChunk, DriverState, RecorderState, SafetyState, TrialState
 from rc_msgs.srv import NameScene
 from rc_recorder import disk
 from rc_recorder.blur_queue import BlurQueue
+from rc_recorder.capture import FRAME_RATE
 from rc_recorder.pending import PendingRecordings
-from rc_recorder.recording_session import TICK_PERIOD, Picture, ReceivedMessage, RecordingSession
+from rc_recorder.recording_session import Picture, ReceivedMessage, RecordingSession
 from rc_recorder.scene_keeper import SceneKeeper
 from rc_recorder.upload_gate import UploadGate
 from rc_recorder.uploads import Uploads
@@ -40,17 +34,15 @@ NICENESS = 3
 STATE_PERIOD = 0.3
 MANAGER_TIMEOUT = 5.0
 
-# Publishers drop their oldest messages, so none ever waits for us.
+# These hold some seconds of messages. Publishers keep only their last, so none ever waits for us.
+_STREAM = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
 _LATCHED = QoSProfile(
     depth=100, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-# Half a second of frames, so that a tick which comes late loses none.
-_FRAMES = QoSProfile(depth=15, reliability=ReliabilityPolicy.BEST_EFFORT)
 _RECORDED = (
-    (JointState, topics.JOINT_STATES, qos.RECORD),
-    (ActionChunk, topics.POLICY_CHUNKS, qos.RECORD),
-    (ActionChunk, topics.DRIVER_COMMANDS, qos.RECORD),
-    (ControlStep, topics.CONTROL_STEPS, qos.RECORD),
+    (JointState, topics.JOINT_STATES, _STREAM),
+    (ActionChunk, topics.POLICY_CHUNKS, _STREAM),
+    (ActionChunk, topics.DRIVER_COMMANDS, _STREAM),
     (SafetyState, topics.SAFETY_STATE, _LATCHED),
     (DriverState, topics.DRIVER_STATE, _LATCHED),
 )
@@ -95,12 +87,12 @@ class RecorderNode:
             for kind, topic, profile in _RECORDED
         ]
         self._cameras = {
-            name: Polled(node, Image, topics.camera(name), _FRAMES, raw=True) for name in cameras
+            name: Polled(node, Image, topics.camera(name), qos.SENSOR, raw=True) for name in cameras
         }
         self._states = node.create_publisher(RecorderState, topics.RECORDER_STATE, qos.STATE)
         serve(node, NameScene, '~/save_scene', lambda request: scenes.save(request.name))
         serve(node, NameScene, '~/recall_scene', self._recall_scene)
-        every(node, TICK_PERIOD, self._tick)
+        every(node, 1 / FRAME_RATE, self._tick)
         publish_diagnostics(node, self._health)
 
     def close(self) -> None:
@@ -118,15 +110,7 @@ class RecorderNode:
         now, session = clock.now(), self._session
         news = [trial for trial, _ in self._trials.take()]
         if any(trial and trial.phase != trial.IDLE for trial in (self._trial, *news)):
-            for name, camera in self._cameras.items():
-                session.see(name, (Picture(*taken) for taken in camera.take()))
-        heard = [
-            ReceivedMessage(kind, topic, at, message)
-            for kind, topic, stream in self._streams
-            for message, at in stream.take()
-        ]
-        # Before the news, which may begin the next rollout while these are the last one's steps.
-        session.tick(self._trial, heard, now)
+            session.see(self._newest_pictures())
         for trial in news:
             self._hear(trial, now)
         silent = now - self._trial_at > MANAGER_TIMEOUT
@@ -138,9 +122,22 @@ class RecorderNode:
             open_now = session.capture.path if session.capture else None
             self._blur_queue.start([path for path in self._earlier if path != open_now])
             self._earlier = None
+        heard = [
+            ReceivedMessage(kind, topic, at, message)
+            for kind, topic, stream in self._streams
+            for message, at in stream.take()
+        ]
+        session.tick(trial, heard, now)
         self._scenes.tick(now)
         self._uploads.allowed = self._upload_gate.is_free(trial, now)
         self._publish(now)
+
+    def _newest_pictures(self) -> dict[str, Picture]:
+        pictures = {}
+        for name, camera in self._cameras.items():
+            for message, at in camera.take():
+                pictures[name] = Picture(message, at)
+        return pictures
 
     def _hear(self, trial: TrialState, now: float) -> None:
         last, self._trial, self._trial_at = self._trial, trial, now

@@ -1,8 +1,8 @@
 """Decides, ten times a second, what is recorded."""
 
 import errno
-from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -14,17 +14,16 @@ from sensor_msgs.msg import Image
 
 from rc_core.backend import Frame
 from rc_core.files import put_in_place
-from rc_core.recordings import UNBLURRED, VERSION
 from rc_msgs.msg import TrialState
 from rc_recorder import disk
-from rc_recorder.capture import Capture, reduced
+from rc_recorder.capture import FRAME_RATE, Capture, reduced
 from rc_recorder.pending import PendingRecordings
 from rc_runtime import topics
 from rc_runtime.images import to_rgb
-from rc_runtime.recording_files import PARTS, Stage, recording_path, stage
+from rc_runtime.recording_files import PARTS, UNBLURRED, Stage, recording_path, stage
+from rc_runtime.recordings import VERSION
 from rc_runtime.threads import unawaited
 
-TICK_PERIOD = 0.1
 # Seconds kept from before Start, and from after the end, while the arm brakes.
 LEAD_IN, LEAD_OUT = 0.3, 1.0
 # After this long without a step or a chunk, a camera gets one frame in each STILL_PERIOD.
@@ -59,9 +58,9 @@ class RecordingSession:
     def __init__(self, folder: Path, pending: PendingRecordings, rendered: bool) -> None:
         self._folder, self._pending, self._rendered = folder, pending, rendered
         self._syncer = ThreadPoolExecutor(1, 'sync')
-        self._lead_in: deque[Sequence[ReceivedMessage]] = deque(maxlen=round(LEAD_IN / TICK_PERIOD))
+        self._lead_in: deque[Sequence[ReceivedMessage]] = deque(maxlen=round(LEAD_IN * FRAME_RATE))
         self._driver_state: ReceivedMessage | None = None
-        self._pictures: dict[str, deque[Picture]] = defaultdict(deque)
+        self._pictures: dict[str, Picture] = {}
         self._written_at: dict[str, float] = {}
         self._begun = ''
         self._steps = 0
@@ -69,9 +68,8 @@ class RecordingSession:
         self.capture: Capture | None = None
         self.notice = ''
 
-    def see(self, camera: str, pictures: Iterable[Picture]) -> None:
-        """With a camera's pictures since the last tick, in order."""
-        self._pictures[camera].extend(pictures)
+    def see(self, pictures: Mapping[str, Picture]) -> None:
+        self._pictures.update(pictures)
 
     def follow(self, trial: TrialState, now: float) -> None:
         """For each state of the trial, in order."""
@@ -90,7 +88,7 @@ class RecordingSession:
         for each in heard:
             if each.topic == topics.DRIVER_STATE:
                 self._driver_state = each
-            elif each.topic in (topics.POLICY_CHUNKS, topics.CONTROL_STEPS):
+            elif each.topic == topics.POLICY_CHUNKS:
                 self._moved_at = now
         if trial and trial.phase == TrialState.RUNNING:
             self._running_at = now
@@ -101,15 +99,11 @@ class RecordingSession:
             if now - self._running_at >= LEAD_OUT:
                 self._end()
         self._lead_in.append(heard)
-        # The rest are the lead-in of a rollout, or of the step that ends a wait.
-        for pictures in self._pictures.values():
-            while len(pictures) > 1 and now - pictures[1].at >= LEAD_IN:
-                pictures.popleft()
 
     def live(self, cameras: Sequence[str], now: float) -> dict[str, Frame]:
         """Return each camera's picture, or none at all."""
-        with suppress(IndexError, ValueError):
-            pictures = {camera: self._pictures[camera][-1] for camera in cameras}
+        with suppress(KeyError, ValueError):
+            pictures = {camera: self._pictures[camera] for camera in cameras}
             if all(now - picture.at <= MAX_FRAME_AGE for picture in pictures.values()):
                 return {camera: picture.content[1] for camera, picture in pictures.items()}
         return {}
@@ -142,13 +136,12 @@ class RecordingSession:
             _require_room(self._folder)
             for each in heard:
                 capture.add(*each)
-            for camera, pictures in self._pictures.items():
-                for picture in pictures:
-                    since = picture.at - self._written_at.get(camera, now - MAX_FRAME_AGE)
-                    if since > (STILL_PERIOD if still else 0):
-                        self._written_at[camera] = picture.at
-                        with suppress(ValueError):  # the camera's own node reports a bad picture
-                            capture.add_picture(camera, picture.at, *picture.content)
+            for camera, picture in self._pictures.items():
+                since = picture.at - self._written_at.get(camera, now - MAX_FRAME_AGE)
+                if since > (STILL_PERIOD if still else 0):
+                    self._written_at[camera] = picture.at
+                    with suppress(ValueError):  # the camera's own node reports a bad picture
+                        capture.add_picture(camera, picture.at, *picture.content)
             capture.keep_safe()
         except OSError as error:
             self._give_up(error)

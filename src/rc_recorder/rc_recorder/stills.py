@@ -40,7 +40,7 @@ class FaceCover:
         if self._rendered:
             return frame
         found = np.vstack([self._detector.find(frame, view) for view in faces.VIEWS])
-        return faces.cover(frame, faces.to_cover([faces.Sighting(0, found)], 0))
+        return faces.cover(frame, faces.to_cover([found], 0))
 
     @cached_property
     def _detector(self) -> faces.Detector:

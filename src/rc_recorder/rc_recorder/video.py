@@ -1,6 +1,8 @@
 """Writes a recording's cameras side by side, as an MP4 that browsers play."""
 
-import math
+import heapq
+import itertools
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,11 +11,9 @@ import cv2
 import numpy as np
 
 from rc_core.backend import Frame
-from rc_core.playback.recording import Recording
-from rc_core.recordings import NANOSECONDS
+from rc_recorder.capture import FRAME_RATE
+from rc_runtime.recordings import NANOSECONDS, Recording
 
-# The video is for people to watch, and the pages and reports that hold it should stay small.
-FRAME_RATE = 10
 MAX_HEIGHT = 360
 
 
@@ -26,23 +26,19 @@ def write_video(recording: Recording, path: Path) -> None:
     def tile(column: int, frame: Frame) -> Frame:
         return np.asarray(cv2.resize(frame, (widths[column], height), interpolation=cv2.INTER_AREA))
 
+    def timed(column: int) -> Iterator[tuple[int, int, Frame]]:
+        for time, frame in recording.frames(recording.cameras[column]):
+            yield (time - recording.start) * FRAME_RATE // NANOSECONDS, column, frame
+
     tiles = [tile(*first) for first in enumerate(firsts)]
-    # Each frame of the video shows the last pictures of its tenth of a second.
-    count = math.floor(recording.seconds * FRAME_RATE) + 1
-    ends = (recording.start + (n + 1) * NANOSECONDS // FRAME_RATE - 1 for n in range(count))
-    shown: dict[str, bytes] = {}
+    frames = heapq.merge(*map(timed, range(len(tiles))), key=lambda entry: entry[0])
     with av.open(str(path), 'w', format='mp4', options={'movflags': '+faststart'}) as container:
         options = {'preset': 'veryfast', 'crf': '25', 'threads': '1', 'g': str(5 * FRAME_RATE)}
         stream = container.add_stream('libx264', FRAME_RATE, options)
         stream.width, stream.height, stream.pix_fmt = sum(widths), height, 'yuv420p'
-        for number, jpegs in enumerate(recording.jpegs_at(ends, recording.cameras)):
-            changed = [name for name, jpeg in jpegs.items() if jpeg is not shown.get(name)]
-            if not changed:
-                continue
-            shown = jpegs
-            for name in changed:
-                column = recording.cameras.index(name)
-                tiles[column] = tile(column, recording.decode(jpegs[name]))
+        for number, changes in itertools.groupby(frames, key=lambda entry: entry[0]):
+            for _, column, frame in changes:
+                tiles[column] = tile(column, frame)
             picture = av.VideoFrame.from_ndarray(np.hstack(tiles), format='rgb24')
             picture.pts, picture.time_base = number, Fraction(1, FRAME_RATE)
             container.mux(stream.encode(picture))

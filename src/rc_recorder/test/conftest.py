@@ -27,11 +27,11 @@ class Set:
         self.trial.phase, self.trial.rollout_id = TrialState.RUNNING, secrets.token_hex(16)
         return self.folder / self.trial.rollout_id
 
-    def tick(self, frame=None, moving=True, period=0.1):
-        self.now += period
+    def tick(self, frame=None, moving=True):
+        self.now += 0.1
         self.trial.steps += moving
         if frame is not None:
-            self.session.see('front', [Picture(serialize_message(to_message(frame)), self.now)])
+            self.session.see({'front': Picture(serialize_message(to_message(frame)), self.now)})
         self.session.follow(self.trial, self.now)
         joints = serialize_message(JointState(position=[self.now]))
         heard = ReceivedMessage(JointState, topics.JOINT_STATES, self.now, joints)
@@ -44,10 +44,10 @@ class Set:
         while not self.pending.counts():
             self.pending.wait(0.01)
 
-    def record(self, frames, period=0.1):
+    def record(self, frames):
         path = self.start()
         for frame in frames:
-            self.tick(frame, period=period)
+            self.tick(frame)
         self.finish()
         return path
 

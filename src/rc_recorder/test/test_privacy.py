@@ -14,12 +14,11 @@ from skimage import data
 
 from harness import wait_for
 from rc_core.errors import UserError
-from rc_core.playback.recording import Recording
-from rc_core.recordings import BLURRED, UNBLURRED, VIDEO
 from rc_recorder import face_model, faces
 from rc_recorder.blur_queue import BlurQueue
 from rc_recorder.blur_worker import advance
-from rc_runtime.recording_files import KEPT_BACK, RENDERED, Stage, stage
+from rc_runtime.recording_files import BLURRED, KEPT_BACK, RENDERED, UNBLURRED, VIDEO, Stage, stage
+from rc_runtime.recordings import Recording
 
 HEAD = data.astronaut()[30:210, 135:315]  # the face is its middle half
 
@@ -78,30 +77,9 @@ def test_a_moving_face_stays_covered_where_the_detector_loses_it(set_, scenery):
     assert_covered(path, shots)
 
 
-@pytest.mark.parametrize(('width', 'count'), [(44, 1), (20, 5)])
-def test_a_face_that_darts_by_is_covered_between_the_full_searches(set_, scenery, width, count):
-    shots = [with_head(scenery, width, 20 + 40 * step, 60) for step in range(count)]
-    frames = [scenery, *(frame for frame, _ in shots), scenery, scenery]
-    advance(path := set_.record(frames, period=1 / 30))
-    with Recording(path) as recording:
-        covered = [frame for _, frame in recording.frames('front')][1:-2]
-    for frame, (original, face) in zip(covered, shots, strict=True):
-        assert detail(frame[face]) < detail(original[face]) / 4
-
-
-def test_a_small_moving_face_is_covered_in_every_frame_at_the_control_rate(set_, scenery):
-    shots = [with_head(scenery, 16, 20 + 4 * step, 60, 1) for step in range(24)]
-    path = set_.record((frame for frame, _ in shots), period=1 / 30)
-    advance(path)
-    with Recording(path) as recording, av.open(str(path / VIDEO)) as video:
-        for (_, frame), (original, face) in zip(recording.frames('front'), shots, strict=True):
-            assert detail(frame[face]) < detail(original[face]) / 4
-        assert len(list(video.decode())) == 8  # the video keeps to ten frames a second
-
-
 def test_a_picture_without_a_face_is_left_as_it_was(set_, scenery):
     path = set_.record([scenery] * 4)
-    with closing(Recording(path, unblurred=True)) as before:
+    with closing(Recording(path)) as before:
         advance(path)
         with closing(Recording(path)) as after:
             assert after.metadata['faces'] == 'blurred'

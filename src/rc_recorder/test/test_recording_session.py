@@ -6,18 +6,14 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from rclpy.serialization import serialize_message
 from skimage import data
 
 from rc_core.errors import UserError
-from rc_core.playback.recording import Recording
-from rc_core.recordings import UNBLURRED
 from rc_recorder import disk
 from rc_recorder.blur_worker import advance
-from rc_recorder.recording_session import Picture
 from rc_recorder.scene import difference
-from rc_runtime.images import to_message
-from rc_runtime.recording_files import Stage, stage
+from rc_runtime.recording_files import UNBLURRED, Stage, stage
+from rc_runtime.recordings import Recording
 
 pytestmark = pytest.mark.quick
 
@@ -27,20 +23,20 @@ def shade(value, height=24, width=32):
 
 
 def shades(path):
-    with closing(Recording(path, unblurred=True)) as recording:
+    with closing(Recording(path)) as recording:
         return [int(frame[0, 0, 0]) for _, frame in recording.frames('front')]
 
 
 def test_a_recording_gives_the_picture_of_any_moment_once_it_is_finished(set_):
     path = set_.start()
     with pytest.raises(UserError, match='does not exist'):
-        Recording(path, unblurred=True)
+        Recording(path)
     for step in range(30):
         set_.tick(shade(8 * step, 720, 1280) if step == 29 else shade(8 * step))
     with pytest.raises(UserError, match='not finished'):
-        Recording(path, unblurred=True)
+        Recording(path)
     set_.finish()
-    with closing(Recording(path, unblurred=True)) as recording:
+    with closing(Recording(path)) as recording:
         assert recording.cameras == ('front',)
         assert recording.seconds == pytest.approx(3.95, abs=0.1)
         seen = [recording.frame('front', at)[0, 0, 0] for at in (2.05, -1, 0.55, 99)]
@@ -48,7 +44,7 @@ def test_a_recording_gives_the_picture_of_any_moment_once_it_is_finished(set_):
         assert recording.frame('front', 99).shape == (360, 640, 3)
     (path / UNBLURRED).write_bytes((path / UNBLURRED).read_bytes()[:-50])
     with pytest.raises(UserError, match='damaged'):
-        Recording(path, unblurred=True)
+        Recording(path)
 
 
 def test_a_waiting_arm_is_filmed_once_a_second_until_it_moves_again(set_):
@@ -58,22 +54,8 @@ def test_a_waiting_arm_is_filmed_once_a_second_until_it_moves_again(set_):
     for _ in range(10):
         set_.tick(shade(200))
     set_.finish()
-    assert 70 <= shades(path).count(0) <= 84
+    assert 70 <= shades(path).count(0) <= 80
     assert shades(path).count(200) == 10
-
-
-def test_every_picture_between_two_ticks_is_kept_with_the_last_one_of_a_wait(set_):
-    path = set_.start()
-    for step in range(33):
-        set_.tick(shade(4 * step), moving=False)
-    moving = [160, 180, 200]
-    for value in moving:
-        set_.now += 1 / 30
-        set_.session.see('front', [Picture(serialize_message(to_message(shade(value))), set_.now)])
-    set_.tick(period=0)
-    set_.finish()
-    assert shades(path)[-4:] == pytest.approx([4 * 32, *moving], abs=1)
-    assert len(shades(path)) < 33
 
 
 @pytest.mark.parametrize('ending', [b'', bytes(4096), b'\xff' * 4096], ids=['cut', 'zeros', 'junk'])

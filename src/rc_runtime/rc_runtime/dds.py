@@ -11,10 +11,6 @@ from rc_core.errors import UserError
 PROFILE_VARIABLE = 'FASTRTPS_DEFAULT_PROFILES_FILE'
 
 _BY_UDP = '<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>'
-# A lost message is sent again only after a heartbeat, which by default comes every 3 s.
-_RESENDS_SOON = _BY_UDP + (
-    '<times><heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod></times>'
-)
 
 
 def environment(interface_address: str | None = None) -> dict[str, str]:
@@ -30,13 +26,12 @@ def environment(interface_address: str | None = None) -> dict[str, str]:
 
 
 def site_environment(
-    folder: Path, frame_topics: Iterable[str], steps_topic: str, interface_address: str | None
+    folder: Path, frame_topics: Iterable[str], interface_address: str | None
 ) -> dict[str, str]:
     """The same, with a profile written into `folder` that keeps shared memory for frames.
 
     A sender there takes its receiver's lock, and waits a second for it if that process froze or
     died while holding it. Frames stay there, since they would overflow a UDP socket's buffer.
-    Control steps that a busy recorder's socket drops are sent again before their recording ends.
     """
     plain = environment(interface_address)
     # rmw_fastrtps prefers a profile named after the topic. It chooses the graph's port itself.
@@ -44,7 +39,6 @@ def site_environment(
     endpoints = [
         f'<data_writer profile_name="writer" is_default_profile="true">{_BY_UDP}</data_writer>',
         f'<data_reader profile_name="reader" is_default_profile="true">{_BY_UDP}</data_reader>',
-        f'<data_writer profile_name={quoteattr(steps_topic)}>{_RESENDS_SOON}</data_writer>',
         *(f'<data_reader profile_name={quoteattr(topic)}/>' for topic in shared),
     ]
     lines = ''.join(f'  {endpoint}\n' for endpoint in endpoints)

@@ -51,13 +51,6 @@ class ExitRequest:
         self.made = True
 
 
-def keep_freed_memory(megabytes: int = 32) -> None:
-    """Stop malloc from returning each frame's memory to the system, only to fault it in again."""
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_M_TRIM_THRESHOLD, megabytes * 2**20)
-    libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
-
-
 @contextmanager
 def ros_node(name: str) -> Iterator[Node]:
     """A node whose DDS stays on loopback unless it was given a profile.
@@ -66,7 +59,9 @@ def ros_node(name: str) -> Iterator[Node]:
     """
     if dds.PROFILE_VARIABLE not in os.environ:
         os.environ.update(dds.environment())
-    keep_freed_memory()
+    # Or malloc would return each camera frame's memory to the system, and fault it in again.
+    for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(setting, 32 * 1024 * 1024)
     # rclpy's own handlers would close the context before a last hold could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(name)
@@ -78,8 +73,6 @@ def ros_node(name: str) -> Iterator[Node]:
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
-        # All is closed. Taking every imported module apart would be most of the exit's work.
-        gc.freeze()
 
 
 def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
@@ -97,15 +90,13 @@ def use_real_time_priority(node: Node, priority: int = PRIORITY) -> None:
 
 
 def use_simulation_priority() -> None:
-    """Give a simulator's threads most of a busy core, if the system allows it.
+    """Give the calling thread most of a busy core, if the system allows it.
 
     It is not real-time priority, because physics that fell behind would keep the core for good.
-    The cameras get it too: kept waiting, they would miss steps, and hold up the physics by the GIL.
     """
     gc.freeze()  # or a full collection would hold up the readings
-    for thread in Path('/proc/self/task').iterdir():
-        with suppress(PermissionError, ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, int(thread.name), _SIMULATION_NICENESS)
+    with suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, _SIMULATION_NICENESS)
 
 
 def run_node(name: str, wire: Callable[[Node], Wiring]) -> None:

@@ -6,8 +6,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 COMMAND = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 # None may be lost.
 EVENT = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
-# None may be lost, even if its reader is kept from the processor for some seconds.
-RECORD = QoSProfile(depth=500, reliability=ReliabilityPolicy.RELIABLE)
 # Best effort, but a short pulse is not overwritten by the message that ends it.
 PULSE = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A late joiner gets the current value.

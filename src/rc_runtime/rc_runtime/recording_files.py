@@ -3,10 +3,13 @@
 from enum import Enum
 from pathlib import Path
 
-from rc_core.recordings import BLURRED, UNBLURRED
+from rc_core.recordings import RECORDING_FILES
 
 # What the recorder is writing, or was when it died. Each start of it begins a new part.
 PARTS = 'part-*.mcap'
+UNBLURRED = 'unblurred.mcap'
+# Only these two ever leave the site.
+BLURRED, VIDEO = RECORDING_FILES
 KEPT_BACK = 'kept-back.txt'  # holds the reason
 UPLOADED = 'uploaded'
 # Marks frames that a simulator drew, and in which there can be no face.

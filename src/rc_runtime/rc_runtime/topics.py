@@ -2,12 +2,9 @@
 
 import re
 
-from rc_core.recordings import STEPS_TOPIC
-
 JOINT_STATES = 'joint_states'
 POLICY_CHUNKS = 'policy_chunks'
 DRIVER_COMMANDS = 'driver_commands'
-CONTROL_STEPS = STEPS_TOPIC
 DRIVER_STATE = 'driver_state'
 SAFETY_STATE = 'safety_state'
 TRIAL_STATE = 'trial_state'

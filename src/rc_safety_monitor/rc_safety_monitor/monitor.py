@@ -21,7 +21,7 @@ from rc_core.states import Cause, Mode, SlowMove
 from rc_core.workspace import Workspace
 from rc_safety_monitor.chunks import STEP, BadChunkError, Chunk, Joins
 from rc_safety_monitor.following import Following
-from rc_safety_monitor.motion import Motion, Step
+from rc_safety_monitor.motion import Motion
 from rc_safety_monitor.motions import Motions
 from rc_safety_monitor.trail import Trail
 from rc_safety_monitor.watchdog import Watchdog
@@ -41,13 +41,11 @@ _EXTERNAL_STOP = 'the external stop is on'
 
 @dataclass(frozen=True)
 class Command:
-    """Holds one tick's command for the driver."""
+    """Holds one step for the driver."""
 
     motion: str
     positions: Vector | None  # None: hold
     slow_move: SlowMove | None = None  # None in a rollout
-    step: Step | None = None  # the policy's row that it runs, if any
-    waited: float = 0.0  # seconds for which there was no row, just before that one
 
 
 class Monitor:
@@ -87,7 +85,6 @@ class Monitor:
         self._held_at: float | None = None
         self._last_tick = now()
         self._last_step = -math.inf
-        self._waiting_since: float | None = None
 
     @property
     def mode(self) -> Mode:
@@ -274,10 +271,8 @@ class Monitor:
         self._stop_if_unsafe(motion, gap)
         if motion.queued or not motion.limiter.at_rest:
             self._last_step = now
-        step, waited = None, 0.0
         if not motion.cause:
             motion.advance(self.watchdog.measured)
-            step, waited = motion.step, self._time_waited(motion, now)
             # In the same tick, or the bridge would call the policy once more.
             if motion.finished:
                 self._end(Cause.BUDGET)
@@ -295,13 +290,7 @@ class Monitor:
             motion.limiter.brake()
         self._last_command = motion.limiter.position
         self._note_command(self._last_command)
-        return Command(motion.name, self._last_command, motion.purpose, step, waited)
-
-    def _time_waited(self, motion: Motion, now: float) -> float:
-        """Call after each advance. Returns the seconds since the first that had no row to run."""
-        since = now if self._waiting_since is None else self._waiting_since
-        self._waiting_since = None if motion.step else since
-        return now - since
+        return Command(motion.name, self._last_command, motion.purpose)
 
     def _stop_if_unsafe(self, motion: Motion, gap: float) -> None:
         opening = motion.purpose is SlowMove.OPENING
@@ -329,7 +318,7 @@ class Monitor:
             self._trail.clear()
         self._held_at = self._homed_to = None
         # Looking for a clear path takes time, which is no missed tick.
-        self._last_tick = self._waiting_since = self._now()
+        self._last_tick = self._now()
         self._motion = motion
         self._following = Following(self._limited, motion, self.watchdog.readings)
         self._begun_in_doubt = bool(self.watchdog.readings.problem)

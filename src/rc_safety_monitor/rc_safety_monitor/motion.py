@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +11,6 @@ from rc_guard.constraints import CONSTRAINTS
 from rc_safety_monitor.allowance import Allowance
 from rc_safety_monitor.limiter import Limiter
 from rc_safety_monitor.response import SoftArm
-
-
-class Step(NamedTuple):
-    """Describes a row that has run. rc_msgs/ControlStep explains the fields."""
-
-    number: int
-    measured: Vector
-    asked: Vector
-    relative: bool
-    clamps: tuple[str, ...]
 
 
 class Motion:
@@ -46,7 +35,6 @@ class Motion:
         self.purpose: SlowMove | None = None  # None for a rollout
         self.obstacle = ''  # what keeps a slow move from its end
         self.relative = False  # whether the rows are steps from the measured pose
-        self.step: Step | None = None  # what a rollout's last advance ran, unless it waited
         self._arm = embodiment.mask('arm')
         self._base = embodiment.mask('base')
         self._allowance = Allowance(embodiment, limiter.position)
@@ -85,7 +73,6 @@ class Motion:
         if self._soft_arm:
             self._soft_arm.hear(measured, self.limiter.position)
         if not self.queued:
-            self.step = None
             self._wait(measured)
             return
         targets = self._targets(measured)
@@ -93,8 +80,6 @@ class Motion:
         if any(self._out_of_reach[:1]):
             self._last_clamps.add('reach')
         self.clamps.update(self._last_clamps)
-        asked = self._rows[0] + np.where(self._arm, measured, 0.0) * self.relative
-        self.step = Step(self.steps, measured, asked, self.relative, tuple(self._last_clamps))
         self._spend_step(targets[0])
 
     def sets_off(self, measured: Vector) -> bool:

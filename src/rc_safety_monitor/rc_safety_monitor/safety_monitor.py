@@ -18,15 +18,7 @@ from rc_core.models import parse
 from rc_core.problems import BlockedError, Problem, ProblemKind, listed
 from rc_core.start_pose import WithStartPose, as_config, full_pose, pose_from_reading, pose_vector
 from rc_core.states import Mode
-from rc_msgs.msg import (
-    ActionChunk,
-    Clamps,
-    ControlStep,
-    DriverState,
-    JointLimits,
-    RolloutReport,
-    SafetyState,
-)
+from rc_msgs.msg import ActionChunk, Clamps, DriverState, JointLimits, RolloutReport, SafetyState
 from rc_msgs.srv import Arm, CheckHome, Disarm, SetSurface
 from rc_runtime import qos, topics
 from rc_runtime.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -81,7 +73,6 @@ class SafetyMonitorNode:
         monitor.watchdog.driver_problem = _NO_DRIVER
 
         self._commands = node.create_publisher(ActionChunk, topics.DRIVER_COMMANDS, qos.COMMAND)
-        self._steps = node.create_publisher(ControlStep, topics.CONTROL_STEPS, qos.RECORD)
         self._states = node.create_publisher(SafetyState, topics.SAFETY_STATE, qos.STATE)
         node.create_subscription(Empty, topics.STOP, lambda _: monitor.stop(), qos.EVENT)
         node.create_subscription(ActionChunk, topics.POLICY_CHUNKS, self._on_chunk, qos.COMMAND)
@@ -220,22 +211,6 @@ class SafetyMonitorNode:
             message.joint_names = self._limited.joint_names
             message.values = command.positions.tolist()
         self._commands.publish(message)
-        if step := command.step:
-            self._steps.publish(
-                ControlStep(
-                    header=message.header,
-                    rollout_id=command.motion,
-                    step=step.number,
-                    control_rate=float(self._robot.control_rate),
-                    waited=command.waited,
-                    joint_names=message.joint_names,
-                    measured=step.measured.tolist(),
-                    asked=step.asked.tolist(),
-                    relative=step.relative,
-                    sent=message.values,
-                    clamps=sorted(step.clamps),
-                )
-            )
 
     def _publish_state(self) -> None:
         monitor = self._monitor

@@ -25,7 +25,6 @@ class Rig:
         self.time = 1000.0
         self.pose = pose.copy()
         self.silent = set()
-        self.commands = []
         self.stuck = None  # the index of a joint that ignores its commands
         self.frozen = None  # a camera that repeats its picture
         self.monitor = Monitor(ROBOT, ROBOT.tightened(limits or {}), lambda: self.time)
@@ -43,7 +42,6 @@ class Rig:
             if self.frozen:
                 self.monitor.watchdog.hear_frame(self.frozen, b'the same')
             if command := self.monitor.tick():
-                self.commands.append(command)
                 commands.append(command.positions)
                 if command.positions is not None:
                     follows = np.arange(len(self.pose)) != self.stuck
@@ -64,32 +62,6 @@ class Rig:
 
 def pan(angle):
     return np.array([angle, *HOME[1:]])
-
-
-def test_only_a_tick_that_runs_a_row_is_a_step_and_it_says_what_was_asked():
-    rig = Rig()
-    rig.monitor.arm('r', 800)
-    rig.tick(3)
-    rig.send([pan(0.01), pan(0.02), pan(1.5)])
-    rig.tick(2)
-    # This chunk overtakes the last row, and its own first is for a step that has run.
-    rig.send([pan(0.9)] * 3, first_step=1)
-    rig.tick(4)
-    measured = rig.pose
-    rig.send([[0.01, 0, 0, 0, 0, 0.5]] * 9, mode='step')
-    rig.tick()
-    rig.monitor.stop()
-    rig.tick(30)
-
-    ran = [command for command in rig.commands if command.step]
-    steps = [command.step for command in ran]
-    assert [step.number for step in steps] == list(range(rig.monitor.report()['steps']))
-    assert [step.asked[0] for step in steps[:4]] == [0.01, 0.02, 0.9, 0.9]
-    assert [bool(step.clamps) for step in steps[:4]] == [False, False, True, True]
-    assert [command.waited / PERIOD for command in ran] == pytest.approx([4, 0, 0, 0, 2])
-    assert steps[1].measured == pytest.approx(ran[0].positions)
-    assert steps[4].relative
-    assert steps[4].asked == pytest.approx([measured[0] + 0.01, *measured[1:5], 0.5])
 
 
 def test_only_a_move_from_rest_may_start_before_its_tick():

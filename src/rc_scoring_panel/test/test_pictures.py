@@ -8,12 +8,10 @@ from mcap.writer import Writer
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage
 
-from rc_core import recordings
-from rc_core.recordings import UNBLURRED
 from rc_msgs.msg import CameraShift, SideScore
-from rc_recorder.bag import schema_of
+from rc_runtime import recordings
 from rc_runtime.images import to_message
-from rc_runtime.recording_files import recording_path
+from rc_runtime.recording_files import UNBLURRED, recording_path
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
 SCORES = [SideScore(side='A'), SideScore(side='B')]
@@ -41,10 +39,8 @@ def record(path, **cameras):
         writer.start()
         facts = {'version': recordings.VERSION, 'cameras': ' '.join(cameras)}
         writer.add_metadata(recordings.METADATA, facts)
-        schema = schema_of(CompressedImage)
-        kind = writer.register_schema(schema.name, schema.encoding, schema.data)
         for camera, colours in cameras.items():
-            channel = writer.register_channel(recordings.camera_topic(camera), 'cdr', kind)
+            channel = writer.register_channel(recordings.camera_topic(camera), 'cdr', 0)
             for index, colour in enumerate(colours):
                 jpeg = array.array('B', simplejpeg.encode_jpeg(plain(colour)))
                 data, at = serialize_message(CompressedImage(data=jpeg)), (index + 1) * 10**12

@@ -16,7 +16,6 @@ from rc_sim.roster import POLICIES
 from rc_sim.task import timed_task
 from rc_sim.world import World
 
-# Between pictures of a robot at rest. Each command is filmed too, so that every step has its own.
 FRAME_PERIOD = 0.1
 # After a longer stall the world skips the rest, so that catching up causes no second stall.
 MAX_CATCH_UP = 0.2
@@ -59,7 +58,6 @@ class SimBackend:
     def command(self, positions: Vector) -> None:
         self._catch_up()
         self._world.command(positions)
-        self._wake_cameras.set()
 
     def hold(self, positions: Vector) -> None:
         self.command(positions)

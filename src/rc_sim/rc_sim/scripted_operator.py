@@ -14,7 +14,6 @@ from rc_runtime.diagnostics import OK, Health, publish_diagnostics
 from rc_runtime.parameters import declare
 from rc_runtime.process import run_node
 from rc_runtime.scheduling import every
-from rc_sim.task import check_judgeable
 
 Step = tuple[str, dict[str, object]]
 
@@ -63,7 +62,11 @@ def _next_task(trial: TrialState, scene: SceneState) -> Task:
     due = trial.question.due
     if not (_serves_question(trial) and due.instruction):
         return copy(scene.task)
-    check_judgeable(due.instruction, due.conditions)
+    if due.conditions and list(due.conditions) != list(scene.task.conditions):
+        raise UserError(
+            f"a script cannot judge the conditions of the question's task {due.instruction!r}: "
+            f"give it none, or the simulator's, which are: {'; '.join(scene.task.conditions)}"
+        )
     return copy(due)
 
 
@@ -116,7 +119,6 @@ class ScriptedOperator:
             node, 'wait', PATIENCE, 'Seconds to wait for the site, the arena or policies.'
         )
         self._exits = declare(node, 'exits', False, 'Whether to exit once the ledger has them all.')
-        self._counts = declare(node, 'counts', True, 'With `exits`, whether to print each trial.')
         self._node = node
         self._console = Console(node)
         self._earlier: int | None = None  # trials that the site had completed before
@@ -173,8 +175,7 @@ class ScriptedOperator:
         if self._exits and not trial.uploads_waiting and self._completed > self._announced:
             self._announced = self._completed
             of_all = '' if self._needs_question else f' of {self._trials}'
-            if self._counts:
-                print(f'Trial {self._completed}{of_all} is in the ledger.')
+            print(f'Trial {self._completed}{of_all} is in the ledger.')
             if self._completed >= self._trials:
                 raise SystemExit(0)
 
@@ -203,18 +204,12 @@ class ScriptedOperator:
             stage = ('idle',) if self._started else ('starting', trial.arena_online)
         # The site has deadlines of its own for these, which may be many minutes.
         busy = trial and trial.phase in (TrialState.LOADING, TrialState.RUNNING)
-        if stage != self._stage or busy or (trial and self._has_finished(trial)):
+        if stage != self._stage or busy:
             self._stage, self._stage_since = stage, clock.now()
         patience = max(self._wait, PATIENCE) if self._started else self._wait
         if clock.now() - self._stage_since > patience:
             done = f'{self._completed} trials are complete, but ' if self._completed else ''
             raise UserError(f'{done}after {patience:g} s, {self._obstacle(trial, safety)}')
-
-    def _has_finished(self, trial: TrialState) -> bool:
-        """Tell whether nothing is left to do, as while the demo waits for its videos."""
-        idle = trial.phase == TrialState.IDLE and not trial.uploads_waiting
-        cards_done = not self._cards or (trial.cards and not any(card.left for card in trial.cards))
-        return bool(idle and cards_done and self._completed >= self._trials)
 
     def _next_step(self, trial: TrialState, safety: SafetyState, scene: SceneState) -> Step | None:
         match trial.phase:

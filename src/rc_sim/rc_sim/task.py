@@ -1,12 +1,10 @@
 """Defines the simulator's task: where its objects go, and how far it has come."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rc_core.embodiment import Vector
-from rc_core.errors import UserError
 from rc_core.records import Task
 from rc_sim.rig import Rig
 
@@ -23,15 +21,6 @@ TASK = Task(
 
 _LIFTED = 0.01  # m under the cube's lowest corner
 _AT_REST = 0.005  # m/s at its fastest corner
-
-
-def check_judgeable(instruction: str, conditions: Sequence[str]) -> None:
-    """Refuse a task with conditions of its own, since a script can see only the simulator's."""
-    if conditions and tuple(conditions) != TASK.conditions:
-        raise UserError(
-            f"a script cannot judge the conditions of the question's task {instruction!r}: "
-            f"give it none, or the simulator's, which are: {'; '.join(TASK.conditions)}"
-        )
 
 
 def timed_task(rig: Rig) -> Task:

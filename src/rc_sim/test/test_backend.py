@@ -48,16 +48,6 @@ def test_cameras_show_the_new_scene_and_stop_on_close(robot):
     assert 'cameras' not in [thread.name for thread in threading.enumerate()]
 
 
-def test_each_command_is_filmed_however_seldom_a_resting_robot_is(robot, monkeypatch):
-    monkeypatch.setattr('rc_sim.backend.FRAME_PERIOD', 3600)
-    frames = queue.SimpleQueue()
-    with closing(SimBackend(Connection(robot))) as backend:
-        backend.stream_cameras(frames.put)
-        for _ in range(3):
-            frames.get(timeout=30)
-            backend.command(robot.vector('home'))
-
-
 def test_it_names_the_robots_that_it_simulates_and_refuses_others(robot):
     assert sorted(SimBackend.embodiments) == shipped_embodiments()
     with pytest.raises(UserError, match=r"simulated robot 'ur5'.*droid"):

@@ -134,41 +134,6 @@ class SubmittedTrial:
     afterthoughts: tuple[Afterthought, ...]
 
 
-class JournalledRollout(NamedTuple):
-    """Holds a rollout that has ended, with its trial."""
-
-    assignment: Assignment
-    attempt: Attempt
-    outcome: Outcome | None  # None while the trial is open
-
-
-def read_rollouts(folder: Path, rollout_ids: Collection[str]) -> dict[str, JournalledRollout]:
-    """Return those of these rollouts that a site's journal has, whether or not the site runs."""
-    path = folder / FILE_NAME
-    if not path.exists():
-        return {}
-    found = {}
-    with (
-        JOURNAL_FORMAT.explaining(path, 'read'),
-        closing(JOURNAL_FORMAT.open_for_reading(path)) as db,
-    ):
-        trials = """select assignment, outcome from assignments where id in (
-            select assignment_id from reports where kind = 'attempt'
-            and json_extract(report, '$.id') in (select value from json_each(?)))"""
-        for stored, outcome in db.execute(trials, [json.dumps(list(rollout_ids))]).fetchall():
-            drawn = Assignment.model_validate_json(stored)
-            trial = drawn.with_reports(*_reports(db, drawn.id))
-            for attempt in trial.attempts:
-                found[attempt.id] = JournalledRollout(trial, attempt, outcome and Outcome(outcome))
-    return found
-
-
-def _reports(db: Database, assignment_id: str) -> list[Report]:
-    rows = db.table('reports').rows_where('assignment_id = ?', [assignment_id], 'number')
-    uploads = (_KINDS[row['kind']].model_validate_json(row['report']) for row in rows)
-    return [upload for upload in uploads if not isinstance(upload, Seal)]
-
-
 class Journal:
     """Reads and writes one site's journal. Each write is on the disk when it returns."""
 
@@ -241,7 +206,7 @@ class Journal:
         if row is None:
             return None
         drawn = Assignment.model_validate_json(row['assignment'])
-        assignment = drawn.with_reports(*_reports(self._db, drawn.id))
+        assignment = drawn.with_reports(*self._reports(drawn.id))
         return OpenTrial(
             Site.model_validate_json(row['site']),
             assignment,
@@ -254,7 +219,7 @@ class Journal:
         row = next(self._db.table('assignments').rows_where(order_by='rowid desc', limit=1), None)
         if row is None or row['outcome'] != Outcome.COMPLETE or row['named']:
             return None
-        reports = _reports(self._db, row['id'])
+        reports = self._reports(row['id'])
         return SubmittedTrial(
             Assignment.model_validate_json(row['assignment']).with_reports(*reports),
             next(report for report in reports if isinstance(report, Closure)),
@@ -321,6 +286,11 @@ class Journal:
 
     def trials_completed(self) -> int:
         return self._db.table('assignments').count_where("outcome = 'complete'")
+
+    def _reports(self, assignment_id: str) -> list[Report]:
+        rows = self._db.table('reports').rows_where('assignment_id = ?', [assignment_id], 'number')
+        uploads = (_KINDS[row['kind']].model_validate_json(row['report']) for row in rows)
+        return [upload for upload in uploads if not isinstance(upload, Seal)]
 
     def _append(self, upload: Upload, *, delivered: bool) -> None:
         self._db.table('reports').insert(

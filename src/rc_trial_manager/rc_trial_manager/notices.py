@@ -41,7 +41,7 @@ def describe(trial: Assignment, attempt: Attempt) -> str:
     follows = _WHAT_FOLLOWS[attempt.ending.verdict] + _warning(trial, attempt.side)
     if not trial.standing(attempt.side) and trial.reruns(attempt.side) >= MAX_RERUNS:
         follows = f' It was cut short {MAX_RERUNS} times, so it cannot be run again.'
-    return f'Side {attempt.side} ended: {what_happened(attempt).removesuffix(".")}.{follows}'
+    return f'Side {attempt.side} ended: {what_happened(attempt)}.{follows}'
 
 
 def describe_retraction(trial: Assignment, side: Side, slip: Slip) -> str:

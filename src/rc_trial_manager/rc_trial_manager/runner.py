@@ -7,7 +7,6 @@ from rc_core.embodiment import JointLimits
 from rc_core.errors import UserError
 from rc_core.records import Ending, Side, same_height
 from rc_core.states import Cause, Phase
-from rc_core.trials.assignment import scene_seed
 from rc_trial_manager.late_stop import LateStop
 from rc_trial_manager.notices import describe, surface_moved
 from rc_trial_manager.preloader import SILENCE_TIMEOUT, START_TIMEOUT, Bridge, Load, Preloader
@@ -189,7 +188,7 @@ class RolloutRunner:
         self._load = self.preloader.take(assignment, side)
         self.rollout = RolloutInProgress(id=self._load.rollout_id, side=side)
         self._stage, self._record.notice = Phase.LOADING, ''
-        self._robot.set_scene(self.rollout.id, seed=scene_seed(assignment.id))
+        self._robot.set_scene(self.rollout.id, seed=int(assignment.id[:8], 16))
 
     def _current(self, rollout_id: str) -> RolloutInProgress | None:
         return self.rollout if self.rollout and self.rollout.id == rollout_id else None

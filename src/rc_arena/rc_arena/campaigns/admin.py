@@ -13,7 +13,6 @@ from rc_arena.records import PolicyLabel, PolicyName, checked_reason
 from rc_core.cards import Card, load_card
 from rc_core.errors import UserError
 from rc_core.models import Identifier, Model, unknown
-from rc_ranking.labels import labels_named
 
 DEFAULT_TRIALS = 25
 
@@ -32,7 +31,7 @@ class CampaignFile(Model):
     @classmethod
     def _check_distinct(cls, cards: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
         for card, checkpoints in cards.items():
-            if len({label.lower() for label in checkpoints.values()}) < len(checkpoints):
+            if len(set(checkpoints.values())) < len(checkpoints):
                 raise ValueError(f'two policies have the same checkpoint for {card}')
         return cards
 
@@ -76,17 +75,7 @@ def start_campaign(ledger_path: Path, campaign: CampaignFile, folder: Path = Pat
         earlier = campaigns.read_checkpoints(ledger)
         for card, checkpoints in cards.items():
             add_card(ledger, card)
-            offered = campaigns.read_tuned_labels(ledger, card.embodiment)
-            had = {
-                old.policy: old.checkpoint for old in earlier if old.card_version == card.version
-            }
-            labels = {
-                policy: _full_label(name, had.get(policy), offered)
-                for policy, name in checkpoints.items()
-            }
-            if len(set(labels.values())) < len(labels):
-                raise UserError(f'cards: two policies have the same checkpoint for {card.name}')
-            for policy, label in labels.items():
+            for policy, label in checkpoints.items():
                 checkpoint = Checkpoint(campaign.name, card.version, policy, label)
                 _check_unchanged(earlier, checkpoint, card)
                 campaigns.add_checkpoint(ledger, checkpoint)
@@ -101,18 +90,6 @@ def end_campaign(ledger_path: Path, name: str, reason: str) -> None:
         if known[name].ended:
             raise UserError(f'the campaign {name} has ended already')
         campaigns.add_ending(ledger, name, checked_reason(reason))
-
-
-def _full_label(name: str, earlier: str | None, offered: list[str]) -> str:
-    """Add a name's revision: that of an earlier campaign, or the only one that was offered."""
-    if earlier and labels_named(name, [earlier]):
-        return earlier
-    found = labels_named(name, offered)
-    if len(found) > 1:
-        raise UserError(
-            f'{name!r} has several revisions, the newest last. Name one: {", ".join(found)}'
-        )
-    return found[0] if found else name
 
 
 def _check_unchanged(earlier: list[Checkpoint], new: Checkpoint, card: Card) -> None:

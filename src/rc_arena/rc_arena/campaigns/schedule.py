@@ -43,13 +43,8 @@ class Schedule:
         )
         return self.trials - done
 
-    def lacking(self, offered: Iterable[Entry]) -> list[str]:
-        """Return the checkpoints that were never offered in a form that this card can run."""
-        entries = {e.label: e for e in offered if e.embodiment == self.card.embodiment}
-        return [label for label in self.checkpoints if not self._suits(entries.get(label))]
-
-    def obstacle(self, online: Iterable[Entry]) -> str:
-        """Say why no trial can be drawn, in words that are fit for an operator to read.
+    def obstacle(self, online: Iterable[Entry], *, named: bool = False) -> str:
+        """Say why no trial can be drawn. Unless `named`, it is fit for an operator to read.
 
         All checkpoints must be there, or the wait would tell which is due.
         """
@@ -64,7 +59,8 @@ class Schedule:
         }
         for problem, labels in problems.items():
             if labels:
-                return f'{len(labels)} of its {len(self.checkpoints)} checkpoints: {problem}'
+                count = f'{len(labels)} of its {len(self.checkpoints)} checkpoints'
+                return f'{", ".join(labels) if named else count}: {problem}'
         return ''
 
     def draw(self, simulated: bool, most: int, random: Random) -> tuple[list[str], int]:

@@ -9,7 +9,6 @@ from rc_arena.ledger.policies import read_policy
 from rc_arena.ledger.store import Ledger
 from rc_arena.records import Entry
 from rc_core.datasets.manifests import checked_hash
-from rc_ranking.labels import labels_named
 
 MANIFEST = 'manifest.json'
 
@@ -32,11 +31,7 @@ def check_tuning(ledger: Ledger, entry: Entry) -> None:
     named_on = {
         each.card_version
         for each in read_checkpoints(ledger)
-        if labels_named(each.checkpoint, [entry.label])
-        and not (
-            campaigns[each.campaign].ended
-            or read_policy(ledger, (entry.embodiment, each.checkpoint))
-        )
+        if each.checkpoint == entry.label and not campaigns[each.campaign].ended
     }
     due = [each for each in cards if each.hash and each.card.version in named_on]
     if due and entry.tuned_on not in (each.hash for each in due):

@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-from rc_arena.ledger.cards import read_card
 from rc_arena.ledger.store import Ledger
-from rc_core.wire import policy_label
-from rc_ranking.labels import labels_named
 
 
 class Campaign(NamedTuple):
@@ -55,49 +52,11 @@ def read_campaigns(ledger: Ledger) -> dict[str, Campaign]:
 
 
 def read_checkpoints(ledger: Ledger) -> list[Checkpoint]:
-    """Return the checkpoints of all campaigns, oldest first.
-
-    One that was named without its revision has the first revision that has been offered for it.
-    """
+    """Return the checkpoints of all campaigns, oldest first."""
     rows = ledger.execute(
         'select campaign, card_version, policy, checkpoint from checkpoints order by seq'
     )
-    listed = [Checkpoint(*row) for row in rows]
-    bare = {(each.campaign, each.card_version) for each in listed if '@' not in each.checkpoint}
-    candidates = {place: _candidates(ledger, *place) for place in bare}
-    taken = {(each.campaign, each.card_version, each.checkpoint) for each in listed}
-
-    def with_revision(each: Checkpoint) -> Checkpoint:
-        place = each.campaign, each.card_version
-        for labels in candidates.get(place, ()):
-            for label in labels_named(each.checkpoint, labels):
-                if label == each.checkpoint or (*place, label) not in taken:
-                    return each._replace(checkpoint=label)
-        return each
-
-    return [with_revision(each) for each in listed]
-
-
-def read_tuned_labels(ledger: Ledger, embodiment: str) -> list[str]:
-    """Return the offered policies that a campaign could run, oldest first."""
-    rows = ledger.execute(
-        """select name, revision from policies
-        where embodiment = :embodiment and (tuned_on != '' or scripted) order by seq""",
-        embodiment=embodiment,
-    )
-    return [policy_label(name, revision) for name, revision in rows]
-
-
-def _candidates(ledger: Ledger, campaign: str, card: str) -> tuple[list[str], list[str]]:
-    """Return the labels that were drawn on a card, which no later offer replaces, and the rest."""
-    drawn = ledger.execute(
-        """select distinct policy from assignments cross join sides on assignment_id = id
-        where (campaign, card_version) = (:campaign, :card)""",
-        campaign=campaign,
-        card=card,
-    )
-    offered = read_tuned_labels(ledger, read_card(ledger, card).embodiment)
-    return [label for (label,) in drawn], offered
+    return [Checkpoint(*row) for row in rows]
 
 
 def read_completed(ledger: Ledger, campaign: str, card: str) -> set[Turn]:

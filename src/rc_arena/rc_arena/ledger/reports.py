@@ -33,15 +33,3 @@ def read_written_reports(ledger: Ledger) -> list[tuple[str, WrittenReport]]:
         row['claims'] = json.loads(row['claims'])
         reports.append((written_at, WrittenReport(**row)))
     return reports
-
-
-def read_exclusion_times(ledger: Ledger) -> list[tuple[str, str, str, str]]:
-    """Return each policy of each excluded trial: its robot, its label, when drawn and excluded."""
-    rows = ledger.execute(
-        """select embodiment, named.policy, trial.recorded_at, min(amendments.recorded_at)
-        from exclusions cross join amendments on amendments.seq = exclusions.seq
-        cross join assignments trial on trial.id = exclusions.assignment_id
-        cross join named_sides named on named.assignment_id = trial.id
-        group by named.seq"""
-    )
-    return list(rows)

@@ -1,6 +1,5 @@
 """Enters the relay's records, and reads each side's rollouts as the site and the relay saw them."""
 
-import json
 from collections import defaultdict
 from dataclasses import asdict, fields
 from typing import NamedTuple
@@ -18,8 +17,6 @@ _NAMED_NOTES = """notes cross join named_sides using (assignment_id, side)
     cross join closures using (assignment_id)"""
 # Of a row of `attempts`: somebody may have seen how it was going.
 _STARTED = "(steps or calls or limits != '[]' or ending not in ('site_fault', 'arena_fault'))"
-# Of a row of `counted_attempts`, named `run`, and its trial.
-_SECONDS = 'round(run.steps * timeout / timeout_steps, 3)'
 # Of a row of `states`, named `trial`.
 DROPPED_AFTER_A_START = f"""(trial.state not in ('open', 'complete') or {LOST}) and (
     exists (select 1 from attempts where assignment_id = trial.id and {_STARTED})
@@ -50,19 +47,6 @@ class Rollouts(NamedTuple):
 
     reported: dict[SideKey, list[ReportedRollout]]
     relayed: dict[SideKey, list[RelayedRollout]]
-
-
-class StandingRollout(NamedTuple):
-    """Holds the rollout that finished a side, and so the one that its score is about."""
-
-    id: str
-    ending: str
-    steps: int
-    seconds: float | None  # of motion. A v1 trial does not tell its control rate
-    clamps: dict[str, int]  # the steps that each kind of limit changed, if it changed any
-    calls: int
-    waiting: float | None  # seconds for which the robot waited, if the relay has a record
-    latency: float | None  # the median of its calls, in seconds
 
 
 def add_record(ledger: Ledger, record: RolloutRecord | NoteRecord) -> None:
@@ -138,46 +122,13 @@ def read_rollouts(ledger: Ledger) -> Rollouts:
 def read_seconds(ledger: Ledger) -> dict[SideKey, float]:
     """Return each finished side's seconds of motion. A v1 trial does not tell its control rate."""
     rows = ledger.execute(
-        f"""select assignment_id, side, {_SECONDS}
+        """select assignment_id, side, round(steps * timeout / timeout_steps, 3)
         from counted_attempts run cross join assignments trial on trial.id = assignment_id
         where timeout and ending not in (select value from json_each(:reruns))
         order by run.seq desc""",
         reruns=Verdict.RERUN.endings,
     )
     return {(trial, side): seconds for trial, side, seconds in rows}
-
-
-def read_standing(ledger: Ledger) -> dict[SideKey, StandingRollout]:
-    """Return each finished side's rollout. One that was marked unsafe stands before its rerun."""
-    relayed = {
-        rollout: (waiting, latency)
-        for rollout, waiting, latency in ledger.execute(
-            'select rollout_id, wait_seconds, median_latency from rollouts order by seq desc'
-        )
-    }
-    rows = ledger.execute(
-        f"""select run.assignment_id, run.side, run.id, run.ending, run.steps,
-            iif(timeout, {_SECONDS}, null), clamps, calls
-        from counted_attempts run cross join attempts on attempts.seq = run.seq
-        cross join assignments trial on trial.id = run.assignment_id
-        where run.ending not in (select value from json_each(:reruns))
-        order by run.seq desc""",
-        reruns=Verdict.RERUN.endings,
-    )
-    standing = {}
-    for trial, side, rollout, ending, steps, seconds, counts, calls in rows:
-        clamps = {limit: count for limit, count in json.loads(counts).items() if count}
-        timing = relayed.get(rollout, (None, None))
-        standing[trial, side] = StandingRollout(
-            rollout, ending, steps, seconds, clamps, calls, *timing
-        )
-    return standing
-
-
-def read_conditions(ledger: Ledger) -> dict[str, tuple[str, ...]]:
-    """Return the wording of the conditions, for each trial whose task has any."""
-    rows = ledger.execute("select id, conditions from assignments where conditions != '[]'")
-    return {trial: tuple(json.loads(conditions)) for trial, conditions in rows}
 
 
 def read_unsafe_card_sides(ledger: Ledger) -> set[SideKey]:

@@ -13,10 +13,8 @@ from sqlite_utils import Database
 from rc_arena import clock
 from rc_arena.ledger.dating import last_closure_by
 from rc_arena.ledger.schema import LEDGER_FORMAT
-from rc_arena.ledger_file import is_ledger
 from rc_core.errors import UserError
 from rc_core.models import M
-from rc_core.storage import DamagedError
 from rc_ranking import ResultsError
 
 Row = dict[str, Any]
@@ -112,9 +110,7 @@ def snapshot(
     `see_held` names the trials of open shifts. It is for the draws, and never for what is shown.
     """
     path = Path(path)
-    with _unless_no_ledger(path):
-        db = LEDGER_FORMAT.open_for_reading(path)
-    with closing(db):
+    with closing(LEDGER_FORMAT.open_for_reading(path)) as db:
         try:
             with LEDGER_FORMAT.explaining(path, 'read'):
                 ledger = Ledger(db)
@@ -133,24 +129,9 @@ def writing(path: Path, *, create: bool = False) -> Iterator[Ledger]:
     """Open a ledger for an organiser's command, which may write beside a running arena."""
     if create:
         LEDGER_FORMAT.create_if_absent(path)
-    with _unless_no_ledger(path):
-        db = LEDGER_FORMAT.open_for_writing(path, owner=False)
+    db = LEDGER_FORMAT.open_for_writing(path, owner=False)
     with closing(db), LEDGER_FORMAT.explaining(path, 'write to'):
         yield Ledger(db)
-
-
-@contextmanager
-def _unless_no_ledger(path: Path) -> Iterator[None]:
-    """Advise no recovery of a file of another kind, since that would replace it."""
-    try:
-        yield
-    except DamagedError:
-        if is_ledger(path):
-            raise
-        raise UserError(
-            f'{path} is no ledger. If it is a results file, `colosseum rank` and '
-            '`rc_ranking.read_results` read it'
-        ) from None
 
 
 def _hide_rows_after(ledger: Ledger, moment: datetime) -> None:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from rc_arena.ledger.cards import read_cards
 from rc_arena.ledger.ended import EndedSide, EndedTrial
 from rc_arena.ledger.labels import UNLABELLED, read_labels
 from rc_arena.ledger.policies import read_policies
@@ -34,7 +33,6 @@ class Published:
     scenes: dict[str, Scene] = field(default_factory=dict)  # the open track's that count, by id
     rollouts: list[Rollout] = field(default_factory=list)  # those on cards that count
     videos: list[Video] = field(default_factory=list)
-    card_instructions: dict[str, str] = field(default_factory=dict)  # by version
     open_source: set[tuple[str | None, str | None]] = field(default_factory=set)  # robot, label
     agents: set[tuple[str | None, str | None]] = field(default_factory=set)
 
@@ -51,22 +49,29 @@ class Published:
         return found
 
 
-def read_published(ledger: Ledger, ended: Iterable[EndedTrial], rollouts: Rollouts) -> Published:
-    """Keep the complete trials whose policies may be named, but no practice or supervised one."""
+def read_published(
+    ledger: Ledger,
+    ended: Iterable[EndedTrial],
+    rollouts: Rollouts,
+    taken_down: Container[str] = (),
+) -> Published:
+    """Keep the complete trials whose policies may be named, but no practice or supervised one.
+
+    `taken_down` has those that were excluded after this moment of the ledger.
+    """
     shown = [t for t in ended if t.complete and t.named and t.kind != 'practice']
     on_cards, policies = card_sides(ledger, shown), read_policies(ledger)
     card_rows: dict[SideKey, Rollout] = {
         (trial.id, trial.sides[0].side): row for trial, row in on_cards
     }
     counted = [trial for trial in shown if trial.counts]
-    describer = _Describer(ledger, rollouts)
+    describer = _Describer(ledger, rollouts, taken_down)
     scenes = {trial: scored(scene) for trial, scene in as_scenes(ledger, shown).items()}
     return Published(
         evaluations=[describer.evaluation(t, scenes.get(t.id), card_rows) for t in shown],
         scenes={trial.id: scenes[trial.id] for trial in counted if trial.id in scenes},
         rollouts=[row for trial, row in on_cards if trial.counts],
         videos=describer.videos,
-        card_instructions={key: card.instruction for key, card in read_cards(ledger).items()},
         open_source={key for key, entry in policies.items() if entry.open_source},
         agents={key for key, entry in policies.items() if entry.agent},
     )
@@ -74,16 +79,8 @@ def read_published(ledger: Ledger, ended: Iterable[EndedTrial], rollouts: Rollou
 
 def withdrawn(evaluation: Document) -> Document:
     """Return an evaluation without its words and videos, as an exclusion leaves it."""
-    return without_videos(evaluation) | dict.fromkeys(WITHDRAWN_TEXTS)
-
-
-def without_videos(evaluation: Document, paths: Container[str] | None = None) -> Document:
-    """Return an evaluation without the videos at these paths, or else without any."""
-    sides = [
-        side | {'video': None} if paths is None or side['video'] in paths else side
-        for side in evaluation['sides']
-    ]
-    return evaluation | {'sides': sides}
+    sides = [side | {'video': None} for side in evaluation['sides']]
+    return evaluation | dict.fromkeys(WITHDRAWN_TEXTS) | {'sides': sides}
 
 
 class _Describer:
@@ -92,9 +89,10 @@ class _Describer:
     It takes no operator, no site's account of a fault, and no word of a policy's own.
     """
 
-    def __init__(self, ledger: Ledger, rollouts: Rollouts) -> None:
+    def __init__(self, ledger: Ledger, rollouts: Rollouts, taken_down: Container[str]) -> None:
         self.videos: list[Video] = []
         self._rollouts = rollouts
+        self._taken_down = taken_down
         self._labels = read_labels(ledger)
         self._set_ups = read_set_ups(ledger)
         self._slips, self._first_scores = read_slips_by_trial(ledger), read_first_scores(ledger)
@@ -105,7 +103,8 @@ class _Describer:
     ) -> Document:
         # An exclusion also withdraws the words and the videos: it is how they are taken down.
         excluded = trial.exclusion is not None
-        sides = [self._side(trial.id, s, excluded) for s in trial.sides if s.progress is not None]
+        taken_down = excluded or trial.id in self._taken_down
+        sides = [self._side(trial.id, s, taken_down) for s in trial.sides if s.progress is not None]
         if scene and len(sides) > 1:
             for side, place in zip(sides, places_of(scene.sides), strict=True):
                 side['place'] = place
@@ -115,11 +114,10 @@ class _Describer:
             for side in trial.sides
             if side.progress is None
         ]
-        card, superseded = None, False
+        card = None
         for side in (*sides, *unfinished):
             if row := card_rows.get((trial.id, side['side'])):
-                card, superseded = row.task, superseded or row.superseded
-                side['policy'] = row.policy  # the campaign's name for it
+                card, side['policy'] = row.task, row.policy  # the campaign's name for it
                 side['conditions'] = [{'condition': c, 'met': met} for c, met in row.conditions]
         evaluation = {
             'id': trial.id,
@@ -139,7 +137,6 @@ class _Describer:
             'preference': trial.preference,
             **(UNLABELLED if excluded else self._labels.get(trial.id, UNLABELLED)),
             'set_aside': False,
-            'superseded': superseded,
             'exclusion': trial.exclusion,
             'corrections': trial.corrections,
             'slips': [
@@ -149,16 +146,16 @@ class _Describer:
             'sides': sides,
             'unfinished': unfinished,
         }
-        return withdrawn(evaluation) if excluded else evaluation
+        return withdrawn(evaluation) if taken_down else evaluation
 
-    def _side(self, trial: str, side: EndedSide, excluded: bool) -> Document:
+    def _side(self, trial: str, side: EndedSide, taken_down: bool) -> Document:
         reported = self._rollouts.reported[trial, side.side]
         finished = [rollout for rollout in reported if rollout.ending not in _RERUNS]
         # A rollout that was marked unsafe stands in place of the rerun that followed it.
         standing = finished[0]
         relayed = [r for r in self._rollouts.relayed[trial, side.side] if r.id == standing.id]
         file, video = self._files.get(standing.id), None
-        if file and not excluded:
+        if file and not taken_down:
             name = f'{trial}-{side.side.lower()}.mp4'
             self.videos.append(Video(name, f'{standing.id}/{_VIDEO}', file.bytes, file.sha256))
             video = f'videos/{name}'

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist, pvariance
 
 from rc_arena.reports.evidence import MOST_CITATIONS, Claim, Direction, Meeting, against, win_rate
-from rc_arena.summary.wording import count
 from rc_core.records import Verdict
 
 # For all of one policy's tests of a kind together.
@@ -59,7 +58,7 @@ def _success_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     theirs = len(decided) - its
     if decided and 2 * bdtr(min(its, theirs), len(decided), 0.5) < _LEVEL:
         rival = 'its opponent' if _only_pairs(meetings) else 'one opponent, taken by chance,'
-        text = f'Finished {count(its, "task")} that {rival} did not; the reverse, {theirs:,}.'
+        text = f'Finished {its:,} tasks that {rival} did not; the reverse, {theirs:,}.'
         yield _claim(_DIRECTIONS[its > theirs], text, decided)
 
 
@@ -71,15 +70,15 @@ def _task_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
         for key, words in _LABELS.items():
             if label := meeting.evaluation[key]:
                 groups[words.format(label), True].append(meeting)
-    total, trials = sum(m.won for m in meetings), len(meetings)
-    most = trials - _FEWEST_PAIRS  # so that enough pairs are left to compare with
+    total, count = sum(m.won for m in meetings), len(meetings)
+    most = count - _FEWEST_PAIRS  # so that enough pairs are left to compare with
     tested = {key: group for key, group in groups.items() if _FEWEST_PAIRS <= len(group) <= most}
     unit = 'pairs' if _only_pairs(meetings) else 'trials'
     variance = pvariance([meeting.won for meeting in meetings])
     for (where, labelled), group in sorted(tested.items()):
         size, rate = len(group), win_rate(group)
-        elsewhere = (total - rate * size) / (trials - size)
-        error = math.sqrt(variance * (1 / size + 1 / (trials - size)))
+        elsewhere = (total - rate * size) / (count - size)
+        error = math.sqrt(variance * (1 / size + 1 / (count - size)))
         if abs(rate - elsewhere) > error * NormalDist().inv_cdf(1 - _LEVEL / 2 / len(tested)):
             text = (
                 f'Wins {"more" if rate > elsewhere else "less"} often {where}: '
@@ -91,7 +90,7 @@ def _task_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
 def _failure_claims(meetings: Sequence[Meeting]) -> Iterator[Claim]:
     for words, endings in _FAILURES.items():
         ids = [m.evaluation['id'] for m in meetings if m.own['ending'] in endings]
-        text = f'{words} in {len(ids):,} of {count(len(meetings), "trial")}.'
+        text = f'{words} in {len(ids):,} of {len(meetings):,} trials.'
         yield Claim('weakness', text, tuple(ids[::-1][:MOST_CITATIONS]))
 
 

@@ -1,14 +1,15 @@
 """Reads, labels and writes a whole ledger's reports, for `colosseum arena report`."""
 
+import io
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
 from rc_arena.ledger.ended import read_ended
 from rc_arena.ledger.rollouts import read_rollouts
 from rc_arena.ledger.store import snapshot, writing
 from rc_arena.published.evaluations import Published, read_published
-from rc_arena.published.posters import first_frame
 from rc_arena.recording_store import Store, open_store
 from rc_arena.records import Video
 from rc_arena.reports.assembly import Writings, read_writings, reports_of
@@ -18,6 +19,7 @@ from rc_arena.reports.writing import Writer, label_pair, write_report
 from rc_arena.settings import ArenaSettings
 from rc_core.errors import UserError
 from rc_core.models import unknown
+from rc_core.wire import encode_frame
 from rc_ranking import Board, Results, rank
 from rc_ranking.boards import without_oversized_boards
 
@@ -79,8 +81,7 @@ def write_reports(settings: ArenaSettings, policy: str | None, writer: Writer, t
         for board in _boards(settings, published):
             for name, meetings in meetings_by_policy(published.counted(board)).items():
                 last = writings.get((board.embodiment, board.kind, name))
-                current = (writer.name, len(meetings), False)
-                stale = not last or (last.model, last.pairs, last.withdrawn) != current
+                stale = not last or (last.model, last.pairs) != (writer.name, len(meetings))
                 wanted = name == policy if policy else stale
                 if wanted and len(meetings) >= FEWEST_PAIRS:
                     tell(f'Asking {writer.name} about {name}')
@@ -115,10 +116,17 @@ def _boards(settings: ArenaSettings, published: Published) -> list[Board]:
 
 def _first_frame(store: Store, video: Video, tell: Tell) -> bytes | None:
     """Its faces were blurred at the site."""
+    import av
+
     try:
-        picture = first_frame(store, video)
+        with closing(store.open(video.key, 0, video.size)) as stream:
+            content = io.BytesIO(stream.read())
     except OSError as error:
         raise UserError(f'cannot read the video {video.key}: {error}') from None
-    if picture is None:
+    try:
+        with av.open(content, 'r', 'mp4') as container:
+            frame = next(container.decode(video=0)).to_ndarray(format='rgb24')
+            return encode_frame(frame.astype('uint8'))
+    except (av.FFmpegError, IndexError, StopIteration):
         tell(f'The video {video.key} is damaged, so its scene is not sorted')
-    return picture
+        return None

@@ -1,7 +1,6 @@
 """Reads what the ledger says about ended trials, and lets an organiser amend them."""
 
 from rc_arena.ledger.store import snapshot
-from rc_arena.results.rollout_table import ScoredRollout, read_rollout_table
 from rc_arena.results.tracks import read_results
 
-__all__ = ['ScoredRollout', 'read_results', 'read_rollout_table', 'snapshot']
+__all__ = ['read_results', 'snapshot']

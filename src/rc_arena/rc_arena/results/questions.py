@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from rc_arena.ledger import questions
@@ -19,7 +18,6 @@ from rc_core.models import parse, unknown
 from rc_core.records import Task
 from rc_ranking import Kind, Question, Study
 from rc_ranking.comparison.measures import Measure
-from rc_ranking.labels import labels_named
 
 
 def ask(
@@ -34,22 +32,16 @@ def ask(
                 f'question {last.number} is still open: `colosseum question end` closes it'
             )
         entries = _find_policies(read_policies(ledger).values(), question.policies, embodiment)
-        question = replace(question, policies=tuple(entry.label for entry in entries))
-        questions.add_question(ledger, new_terms(question, measure, tasks, entries[0].embodiment))
+        fields = {
+            'embodiment': entries[0].embodiment,
+            'policies': [entry.label for entry in entries],
+            'on': measure.name,
+            'time_limit': measure.time_limit,
+            'tasks': tasks,
+            'seed': secrets.token_hex(16),
+        }
+        questions.add_question(ledger, parse(Terms, vars(question) | fields))
         return find_question(ledger)
-
-
-def new_terms(
-    question: Question, measure: Measure, tasks: Sequence[Task], embodiment: str
-) -> Terms:
-    fields = {
-        'embodiment': embodiment,
-        'on': measure.name,
-        'time_limit': measure.time_limit,
-        'tasks': tasks,
-        'seed': secrets.token_hex(16),
-    }
-    return parse(Terms, vars(question) | fields)
 
 
 def end(path: Path) -> Asked:
@@ -118,8 +110,8 @@ def _find_policies(
 
 
 def _matches(offered: Collection[Entry], name: str) -> list[Entry]:
-    labels = labels_named(name, [entry.label for entry in offered])
-    found = [entry for entry in offered if entry.label in labels]
+    found = [entry for entry in offered if entry.label.lower() == name.lower()]
+    found = found or [entry for entry in offered if entry.name.lower() == name.lower()]
     if not found:
         known = dict.fromkeys(entry.label if '@' in name else entry.name for entry in offered)
         raise UserError(f'serve each policy first; {unknown("policy", name, known)}')

@@ -16,7 +16,6 @@ from rc_arena.ledger.rollouts import (
     read_dropped_after_a_start,
     read_rerun_sides,
     read_seconds,
-    read_standing,
     read_unsafe_card_sides,
 )
 from rc_arena.ledger.store import Ledger, snapshot
@@ -45,43 +44,25 @@ def results_to_compare(ledger: Ledger) -> tuple[Results, list[Scene]]:
 
     A lost scene is among the dropped, so that the sides that it lacks take their worst scores.
     """
-    whole, dropped = scenes_to_compare(ledger, read_ended(ledger))
-    return Results.from_scenes(whole.values()), dropped
-
-
-def scenes_to_compare(
-    ledger: Ledger, ended: Sequence[EndedTrial]
-) -> tuple[dict[str, Scene], list[Scene]]:
-    """Return what `results_to_compare` is made of, with the whole trials by their ids."""
-    started = read_dropped_after_a_start(ledger)
-    whole = {trial.id for trial in ended if trial.counts and not trial.lost}
-    dropped = {t.id for t in ended if t.id in started and t.named and t.exclusion is None}
-    scenes = as_scenes(ledger, [t for t in ended if t.id in whole or t.id in dropped])
-    return (
-        {trial: scene for trial, scene in scenes.items() if trial in whole},
-        [scene for trial, scene in scenes.items() if trial in dropped],
-    )
+    ended, started = read_ended(ledger), read_dropped_after_a_start(ledger)
+    whole = [trial for trial in ended if trial.counts and not trial.lost]
+    dropped = [t for t in ended if t.id in started and t.named and t.exclusion is None]
+    results = Results.from_scenes(as_scenes(ledger, whole).values())
+    return results, list(as_scenes(ledger, dropped).values())
 
 
 def export_results(path: Path, stream: TextIO, at: datetime | None = None) -> None:
-    """Write what `read_results` gives, with ids, feedback and category models.
+    """Write what `read_results` gives, with ids and category models.
 
     Pairs make an open-track file. If any trial is no pair, they make a rollout file.
     """
     with snapshot(path, at) as ledger:
         counted, labels = counted_scenes(ledger), read_labels(ledger)
-        standing, ended = read_standing(ledger), read_ended(ledger)
     scenes = dict(zip(counted, Results.from_scenes(counted.values()).scenes(), strict=True))
-    extra: dict[str, dict[str, object]] = {
-        column: {} for column in ('category_model', 'id', 'rollout_ids', 'feedback')
+    models = {
+        trial: scene.category and labels[trial]['labelled_by'] for trial, scene in scenes.items()
     }
-    for trial in (trial for trial in ended if trial.id in scenes):
-        runs = [standing[trial.id, side.side] for side in trial.sides if side.progress is not None]
-        model = scenes[trial.id].category and labels[trial.id]['labelled_by']
-        cells = model, trial.id, ' '.join(run.id for run in runs), trial.feedback
-        for column, cell in zip(extra.values(), cells, strict=True):
-            column[trial.id] = cell
-    write_trials(scenes, stream, extra)
+    write_trials(scenes, stream, {'category_model': models, 'id': {id_: id_ for id_ in scenes}})
 
 
 def counted_scenes(ledger: Ledger) -> dict[str, Scene]:

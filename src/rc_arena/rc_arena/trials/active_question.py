@@ -131,7 +131,7 @@ def _obstacle(asked: Asked, online: dict[str, Entry]) -> str:
         return ''
     return (
         f"only {len(online)} of the question's {needed} policies are online and can run at this "
-        'site: wait if the rest are loading, or serve them, or run `colosseum question end`'
+        'site: serve the rest, or run `colosseum question end`'
     )
 
 

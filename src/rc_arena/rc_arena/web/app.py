@@ -6,15 +6,14 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from flask import Flask, Response, abort, g, jsonify, make_response, render_template, request
-from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
+from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from rc_arena.ledger.public_snapshot import Snapshot
 from rc_arena.published.names import policy_slug
 from rc_arena.recording_store import Store
-from rc_arena.summary import rendering
 from rc_arena.web import plots, wording
-from rc_arena.web.routes import MAX_SEARCH_CHARACTERS, routes
+from rc_arena.web.routes import routes
 from rc_core.client.address import Address
 
 # No script at all, and nothing from elsewhere. Each page repeats it, for the static export.
@@ -28,7 +27,6 @@ _HEADERS = {
     'Referrer-Policy': 'no-referrer',
     'Cache-Control': 'no-cache',
 }
-_TITLES = {400: 'This cannot be shown'}
 _EXPLANATIONS = {
     # One answer for what does not exist and for what is not yet public.
     404: 'Nothing is published at this address.',
@@ -60,13 +58,11 @@ def create_app(
         return f'{relative}?{urlencode(given)}'
 
     app.jinja_options = {'undefined': StrictUndefined, 'trim_blocks': True, 'lstrip_blocks': True}
-    app.jinja_loader = ChoiceLoader([PackageLoader(__package__), rendering.TEMPLATES])
-    rendering.equip(app.jinja_env)
     app.jinja_env.filters |= {each.__name__: each for each in (*wording.FILTERS, policy_slug)}
     app.jinja_env.globals |= {
         'link': link,
         'live': on_link is None,
-        'longest_search': MAX_SEARCH_CHARACTERS,
+        'with_videos': True,
         'plots': plots,
         'wording': wording,
         'content_policy': CONTENT_SECURITY_POLICY,
@@ -79,7 +75,7 @@ def create_app(
         # Or any web site could read a lab's pages, by pointing its own name at 127.0.0.1.
         if local_only and not Address(urlsplit(f'//{request.host}').hostname or '', 0).loopback:
             abort(400, "These pages answer only as localhost, until the arena's `pages` is set.")
-        if not request.path.startswith('/static/'):
+        if request.endpoint != 'static':
             if not folder.exists():
                 abort(503, 'The results are being prepared. This page will load by itself.')
             g.snapshot = Snapshot(folder)
@@ -107,7 +103,7 @@ def _explain(error: Any) -> Response:
     body = (
         jsonify(error=text)
         if request.path.startswith('/api/')
-        else render_template('error.html', title=_TITLES.get(error.code, error.name), text=text)
+        else render_template('error.html', title=error.name, text=text)
     )
     response = make_response(body, error.code)
     response.headers.update([pair for pair in error.get_headers() if pair[0] != 'Content-Type'])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rc_arena.ledger.amendments import read_exclusions
 from rc_arena.ledger.ended import read_ended
-from rc_arena.ledger.public_snapshot import is_corrected, is_counted, write_snapshot
+from rc_arena.ledger.public_snapshot import is_corrected, write_snapshot
 from rc_arena.ledger.rollouts import read_rollouts
 from rc_arena.ledger.shifts import count_held
 from rc_arena.ledger.store import snapshot
@@ -24,9 +24,7 @@ from rc_arena.results.audit import count_incidents
 from rc_arena.results.incidents import Incidents, find_incidents
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.downloads import write_downloads
-from rc_arena.web.policies import describe_policies, places_in_groups
-from rc_arena.web.summaries import Summaries
-from rc_arena.web.takedown import take_down
+from rc_arena.web.policies import describe_policies
 from rc_core.errors import UserError
 from rc_core.records import FINE_TUNE_TRACK, OPEN_TRACK
 from rc_ranking import KINDS, FineTuneScores, Results, Scene, rank, rollouts_of, score_fine_tune
@@ -36,10 +34,6 @@ _METHODS = ('dcr-graded', 'dcr', 'btd')
 _ALL_CARDS = 'fine-tune track'  # in place of a slug
 _THIN_CARD = 10  # trials of one policy
 _MOST_REASONS = 100
-_LEADERS, _LEADING_GROUPS = 5, 3  # on the front page
-
-# Runs the fit that has this name, and returns why it failed, if it did.
-_FailureOf = Callable[[str, Callable[[], None]], str]
 
 
 def build_snapshot(
@@ -54,6 +48,8 @@ def build_snapshot(
     `left_out` has the slugs of boards that are not to be tried, with the reasons. `on_fitting` is
     told each slug before its fit, and '' after it.
     """
+    published, writings, rates, held = _read(settings, cutoff)
+    builder = _Builder(published, writings, rates)
 
     def failure_of(slug: str, fit: Callable[[], None]) -> str:
         if left_out and slug in left_out:
@@ -67,20 +63,17 @@ def build_snapshot(
             on_fitting('')
         return ''
 
-    with snapshot(settings.ledger) as ledger:
-        taken_down = read_exclusions(ledger)
-    with snapshot(settings.ledger, cutoff) as ledger:
-        if cutoff is None and is_shared(ledger):
-            raise UserError('the arena has just become a shared one, so its results must wait')
-        ended, rollouts = read_ended(ledger), read_rollouts(ledger)
-        published = read_published(ledger, ended, rollouts)
-        summaries = Summaries(ledger, ended, settings, taken_down)
-        rates = _rates(find_incidents(ended, rollouts))
-        builder = _Builder(published, read_writings(ledger), rates, summaries)
-        held = sum(count_held(ledger).values())
-    del ended, rollouts  # the fits need the memory
-    builder.add_rankings(settings.method, failure_of)
-    builder.add_summaries(failure_of)
+    ranked: list[Scene] = []
+    for key, scenes in pairs_by_board(published.scenes.values()).items():
+        slug = board_slug(key.embodiment, OPEN_TRACK, key.kind)
+        if failure := failure_of(slug, partial(builder.add_board, scenes, settings.method)):
+            builder.mark_failed([slug], failure)
+        else:
+            ranked += scenes
+    # The fine-tune track's boards are scored together, since they are compared with each other.
+    on_cards = {board_slug(r.embodiment, FINE_TUNE_TRACK, r.kind) for r in published.rollouts}
+    if on_cards and (failure := failure_of(_ALL_CARDS, partial(builder.add_fine_tune, ranked))):
+        builder.mark_failed(on_cards, failure)
     folder.mkdir()
     now = datetime.now(timezone.utc)
     delay = {'hours': settings.pages_delay_hours, 'batch_hours': settings.pages_batch_hours}
@@ -93,23 +86,29 @@ def build_snapshot(
         'downloads': write_downloads(published, folder),
     }
     write_snapshot(folder, builder.finish(about), published.evaluations, published.videos)
-    # Exclusions do not wait for the cutoff, and some may have come during the fits.
+
+
+def _read(
+    settings: ArenaSettings, cutoff: datetime | None
+) -> tuple[Published, Writings, dict[str, Document], int]:
     with snapshot(settings.ledger) as ledger:
-        take_down(folder, read_exclusions(ledger))
+        taken_down = read_exclusions(ledger)
+    with snapshot(settings.ledger, cutoff) as ledger:
+        if cutoff is None and is_shared(ledger):
+            raise UserError('the arena has just become a shared one, so its results must wait')
+        ended, rollouts = read_ended(ledger), read_rollouts(ledger)
+        published = read_published(ledger, ended, rollouts, taken_down)
+        rates = _rates(find_incidents(ended, rollouts))
+        return published, read_writings(ledger), rates, sum(count_held(ledger).values())
 
 
 class _Builder:
     """Collects a snapshot's documents, each under the path of its page."""
 
     def __init__(
-        self,
-        published: Published,
-        writings: Writings,
-        rates: dict[str, Document],
-        summaries: Summaries,
+        self, published: Published, writings: Writings, rates: dict[str, Document]
     ) -> None:
         self._published, self._writings, self._rates = published, writings, rates
-        self._summaries = summaries
         self._evaluations: dict[str, list[Document]] = defaultdict(list)
         for evaluation in published.evaluations:
             self._evaluations[evaluation['board']].append(evaluation)
@@ -120,40 +119,7 @@ class _Builder:
             'fine-tune': FineTuneScores((), (), (), ()).as_dict(),
         }
 
-    def add_rankings(self, method: str, failure_of: _FailureOf) -> None:
-        ranked: list[Scene] = []
-        for key, scenes in pairs_by_board(self._published.scenes.values()).items():
-            slug = board_slug(key.embodiment, OPEN_TRACK, key.kind)
-            if failure := failure_of(slug, partial(self._add_board, scenes, method)):
-                self._boards[slug]['failure'] = failure
-            else:
-                ranked += scenes
-        # The fine-tune track's boards are scored together, since they are compared with each other.
-        rollouts = self._published.rollouts
-        on_cards = {board_slug(each.embodiment, FINE_TUNE_TRACK, each.kind) for each in rollouts}
-        if on_cards and (failure := failure_of(_ALL_CARDS, partial(self._add_fine_tune, ranked))):
-            for slug in on_cards:
-                self._boards[slug]['failure'] = failure
-
-    def add_summaries(self, failure_of: _FailureOf) -> None:
-        """Add one for each ranked board. A summary that fails does not cost it its ranking."""
-        for slug, board in self._boards.items():
-            if board['views'] and (
-                failure := failure_of(f"{slug}'s summary", partial(self._add_summary, board))
-            ):
-                self._documents[f'summary/{slug}'] = {
-                    'failure': failure,
-                    'quoted': [],
-                    'scenes': [],
-                }
-
-    def _add_summary(self, board: Document) -> None:
-        document = self._summaries.document(board['slug'])
-        _check_numbers(document)
-        self._documents[f'summary/{board["slug"]}'] = document
-        board['verdict'] = document['verdict']['sentence']
-
-    def _add_board(self, scenes: Iterable[Scene], method: str) -> None:
+    def add_board(self, scenes: Iterable[Scene], method: str) -> None:
         """Add all of a board's documents, or else raise an error and add none."""
         results = rankable_results(scenes)
         documents: dict[str, Document] = {}
@@ -161,39 +127,34 @@ class _Builder:
         main = fits[method]
         slug = board_slug(main.embodiment, OPEN_TRACK, main.kind)
         views = list(dict.fromkeys([method, *_METHODS]))
-        counted = self._published.counted(main)
-        clamping = self._summaries.clamping(counted)
         marks = {
             policy: {
                 'open_source': (main.embodiment, policy) in self._published.open_source,
                 'agent': (main.embodiment, policy) in self._published.agents,
-                'clamping': clamping.get(policy),
             }
             for policy in results.policies
         }
         places: dict[str, Document] = defaultdict(dict)
         for view in views:
-            for policy, place in places_in_groups(fits[view]).items():
-                places[policy][view] = place
+            for place, rating in enumerate(fits[view].ratings, 1):
+                places[rating.policy][view] = {'place': place, 'rating': rating.rating}
         policies = {policy: marks[policy] | {'methods': places[policy]} for policy in marks}
         for view in views:
             documents[f'boards/{slug}/{view}'] = fits[view].as_dict() | {'policies': policies}
+        counted = self._published.counted(main)
         reports = reports_of(main, counted, self._writings)
         guards = {
             'set_aside': [asdict(each) | {'evidence': each.evidence} for each in main.set_aside],
             'reliance': [
-                {'policy': rating.policy, 'group': rating.group}
-                | {'place': places[rating.policy][method]['place']}
-                | asdict(rating.reliance)
-                for rating in main.ratings
+                {'policy': rating.policy, 'place': place} | asdict(rating.reliance)
+                for place, rating in enumerate(main.ratings, 1)
                 if rating.reliance
             ],
         }
-        listed = Counter(s['policy'] for each in self._evaluations[slug] for s in each['sides'])
-        for page, report in zip(describe_policies(main, counted), reports, strict=True):
-            name = page['policy']
-            page |= {'report': report, 'method': main.method, 'listed': listed[name]}
-            documents[f'policies/{slug}/{policy_slug(name)}'] = page | policies[name]
+        for policy, report in zip(describe_policies(main, counted), reports, strict=True):
+            policy['report'] = report
+            path = f'policies/{slug}/{policy_slug(policy["policy"])}'
+            documents[path] = policy | policies[policy['policy']] | {'method': main.method}
         _check_numbers(documents, guards)
         self._documents |= documents
         self._documents['boards']['boards'].append(main.as_dict())
@@ -202,17 +163,17 @@ class _Builder:
             'views': views,
             'ranked': [rating.policy for rating in main.ratings],
             'thin': main.thin_evidence,
-            'groups': max(rating.group for rating in main.ratings),
             'leaders': [
-                {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high', 'group')}
-                | {'clamping': clamping.get(rating.policy)}
-                for rating in main.ratings
-                if rating.group <= _LEADING_GROUPS
-                and places[rating.policy][method]['place'] <= _LEADERS
+                {key: getattr(rating, key) for key in ('policy', 'rating', 'low', 'high')}
+                for rating in main.ratings[:5]
             ],
         }
 
-    def _add_fine_tune(self, ranked: Iterable[Scene]) -> None:
+    def mark_failed(self, slugs: Iterable[str], reason: str) -> None:
+        for slug in slugs:
+            self._boards[slug]['failure'] = reason
+
+    def add_fine_tune(self, ranked: Iterable[Scene]) -> None:
         """Score the cards. `ranked` has the open track's trials, with which they are compared."""
         scores = score_fine_tune(rollouts_of(self._published.rollouts), Results.from_scenes(ranked))
         _check_numbers(scores.as_dict())
@@ -229,7 +190,6 @@ class _Builder:
             if (rollout.embodiment, rollout.kind) == (robot, kind)
             and (robot, rollout.checkpoint) not in self._published.open_source
         }
-        clamping = self._summaries.clamping(filter(is_counted, self._evaluations[slug]))
         self._documents[f'boards/{slug}/scores'] = {
             'embodiments': list(map(asdict, suite.means)),
             'tasks': list(map(asdict, suite.tasks)),
@@ -239,29 +199,17 @@ class _Builder:
             'open_track': [
                 asdict(a) for a in scores.open_track if (a.embodiment, a.kind) == (robot, kind)
             ],
-            'notes': suite.notes,
-            'instructions': {
-                task.task: self._published.card_instructions[task.card_version or '']
-                for task in suite.tasks
-            },
-            'policies': {
-                m.policy: {
-                    'open_source': m.policy not in not_open,
-                    'clamping': clamping.get(m.policy),
-                }
-                for m in suite.means
-            },
+            'notes': scores.notes,
+            'policies': {m.policy: {'open_source': m.policy not in not_open} for m in suite.means},
         }
         thin = f'Thin evidence: some policies have fewer than {_THIN_CARD} trials on a card.'
-        current = [task for task in suite.tasks if not task.superseded]
         self._boards[slug] |= {
             'views': ['scores'],
-            'thin': thin if any(task.trials < _THIN_CARD for task in current) else None,
+            'thin': thin if any(task.trials < _THIN_CARD for task in suite.tasks) else None,
             'leaders': [
-                {'policy': m.policy, 'rating': m.progress, 'group': 1}
+                {'policy': m.policy, 'rating': m.progress}
                 | {'low': m.progress_low, 'high': m.progress_high}
-                | {'clamping': clamping.get(m.policy)}
-                for m in suite.means[:_LEADERS]
+                for m in suite.means[:5]
                 if m.progress is not None
             ],
         }
@@ -271,8 +219,6 @@ class _Builder:
         for board in boards:
             slug = board['slug']
             evaluations = self._evaluations[slug]
-            scored = list(filter(is_counted, evaluations))
-            board |= {'scored': len(scored), 'scored_at': len({each['site'] for each in scored})}
             self._documents[f'integrity/{slug}'] = {
                 **self._guards.get(slug, {'set_aside': [], 'reliance': []}),
                 **self._rates[slug],
@@ -304,11 +250,10 @@ def _outline(evaluations: Sequence[Document]) -> Document:
     """What is known of a board before its fit. One whose results are all excluded gets no fit."""
     first = evaluations[0]
     excluded = sum(each['exclusion'] is not None for each in evaluations)
-    pairs = first['track'] == OPEN_TRACK and all(len(each['sides']) == 2 for each in evaluations)
     return {
         'slug': first['board'],
         **{key: first[key] for key in ('embodiment', 'track', 'kind')},
-        'unit': 'pair' if pairs else 'trial',
+        'unit': 'pair' if all(len(each['sides']) == 2 for each in evaluations) else 'trial',
         'counted': len(evaluations) - excluded,
         'excluded': excluded,
         'corrected': sum(map(is_corrected, evaluations)),
@@ -319,8 +264,6 @@ def _outline(evaluations: Sequence[Document]) -> Document:
         'ranked': [],
         'thin': None,
         'failure': None,
-        'groups': 1,
-        'verdict': None,
         'leaders': [],
     }
 

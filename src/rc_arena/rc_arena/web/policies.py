@@ -31,12 +31,11 @@ def describe_policies(board: Board, evaluations: Iterable[Document]) -> Iterator
     categories = _breakdown(results, results.category, 'category')
     levels = Labels.of(f'{level:02.0f}' for level in results.difficulty.tolist())
     difficulties = _breakdown(results, levels, 'difficulty')
-    places = places_in_groups(board)
-    for rating in board.ratings:
+    for place, rating in enumerate(board.ratings, 1):
         policy = rating.policy
         opponents = [other.policy for other in board.ratings if other is not rating]
         yield asdict(rating) | {
-            'place': places[policy]['place'],
+            'place': place,
             'head_to_head': [
                 {
                     'opponent': opponent,
@@ -54,27 +53,6 @@ def describe_policies(board: Board, evaluations: Iterable[Document]) -> Iterator
             'history': history[policy],
             **_rollout_figures(sides[policy]),
         }
-
-
-def places_in_groups(board: Board) -> dict[str, Document]:
-    """Place each policy within its group, since no result compares it with those of another."""
-    sizes = Counter(rating.group for rating in board.ratings)
-    placed: Counter[int] = Counter()
-    places = {}
-    for rating in board.ratings:
-        placed[rating.group] += 1
-        place, size = placed[rating.group], sizes[rating.group]
-        # A rating's worst rank allows for every outsider being better.
-        outsiders = len(board.ratings) - size
-        places[rating.policy] = {
-            'place': place,
-            'rating': rating.rating,
-            'group': rating.group,
-            'group_size': size,
-            'best_place': min(place, rating.best_rank),
-            'worst_place': max(place, rating.worst_rank - outsiders),
-        }
-    return places
 
 
 def _head_to_head_counts(results: Results) -> Counter[tuple[str, str, str]]:

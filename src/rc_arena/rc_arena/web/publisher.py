@@ -142,7 +142,7 @@ class SnapshotPublisher:
                 until = now + max(RETRY_SECONDS, REST_FACTOR * took)
                 self._left_out[slug] = _LeftOut(f'the fitting process {error}', until)
                 self._rest_until = now
-                _log.error('The pages go without the fit of %s: its process %s.', slug, error)
+                _log.error('The board %s has no ranking: the fitting process %s.', slug, error)
                 return
         if failure:
             self._give_up(failure)

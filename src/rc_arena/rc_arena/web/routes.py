@@ -3,10 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
-import numpy as np
 from flask import (
     Blueprint,
     Response,
@@ -21,16 +19,11 @@ from flask import (
 
 from rc_arena.ledger.public_snapshot import PAGE_SIZE, Filter
 from rc_arena.published.names import policy_slug
-from rc_arena.published.posters import first_frame
-from rc_arena.recording_store import Store
-from rc_arena.records import Document, Video
-from rc_arena.summary.rendering import style_sheet
+from rc_arena.records import Document
 from rc_core.records import OPEN_TRACK
-from rc_core.wire import encode_frame
 
-MAX_SEARCH_CHARACTERS = 500  # the longest instruction
+MAX_SEARCH_CHARACTERS, MAX_SEARCH_WORDS = 200, 8
 _BLOCK_BYTES = 256 * 1024
-_KEPT_POSTERS = 256
 
 routes = Blueprint('pages', __name__)
 
@@ -82,12 +75,6 @@ def about() -> str:
     return render_template('about.html')
 
 
-@routes.get('/static/summary.css')
-def shared_style() -> Response:
-    """Serve the rules and colours that the pages share with `colosseum report`."""
-    return Response(style_sheet('colours.css', 'summary.css'), mimetype='text/css')
-
-
 @routes.get('/api/<any(boards, "fine-tune"):track>.json')
 def whole_track(track: str) -> Response:
     return _dated(_document(track))
@@ -114,17 +101,6 @@ def policy(slug: str, name: str) -> Page:
     return Page('policy.html', _document(f'policies/{slug}/{name}'), _board(slug))
 
 
-@_page('summary/<slug>')
-def summary(slug: str) -> Page:
-    document = _document(f'summary/{slug}')
-    # The evaluations say which videos are published.
-    videos: dict[str, str | None] = {}
-    for scene in document['scenes']:
-        paths = {s['side']: s['video'] for s in _document(f'evaluation/{scene["trial"]}')['sides']}
-        videos |= {s['rollout']: paths[s['side']] for s in scene['sides'] if s['rollout']}
-    return Page('summary.html', document | {'videos': videos}, _board(slug))
-
-
 @_page('integrity/<slug>')
 def integrity(slug: str) -> Page:
     return Page('integrity.html', _document(f'integrity/{slug}'), _board(slug))
@@ -143,37 +119,19 @@ def evaluations(slug: str, selection: str, number: int) -> Page:
     selections: dict[str, Document] = {
         'all': {},
         **{mark: {mark: True} for mark in ('excluded', 'corrected')},
+        **{f'of-{policy_slug(name)}': {'policy': name} for name in board['policies']},
     }
-    for name in board['policies']:
-        selections[f'of-{policy_slug(name)}'] = {'policy': name}
-        selections[f'counted-of-{policy_slug(name)}'] = {'policy': name, 'counted': True}
     if selection not in selections:
         abort(404)
-    return _listing(board, selections[selection], number)
-
-
-@_page('evaluations/<slug>/of-<name>/<any(won, tied):result>-against-<other>/<int(min=1):number>')
-def meetings(slug: str, name: str, result: str, other: str, number: int) -> Page:
-    """List the trials behind a head-to-head count. A policy's defeats are its opponent's wins."""
-    board = _board(slug)
-    names = {policy_slug(each): each for each in board['policies']}
-    if not {name, other} <= names.keys():
-        abort(404)
-    selected = {'policy': names[name], 'opponent': names[other], 'result': result, 'counted': True}
-    return _listing(board, selected, number)
-
-
-def _listing(board: Document, selected: Document, number: int) -> Page:
-    wanted = Filter(board['slug'], **_query(board) | selected)
+    wanted = Filter(slug, **selections[selection], **_query(board))
     if wanted.result and not wanted.policy:
         abort(400, "A result is one policy's: choose the policy first.")
-    found = g.snapshot.evaluations(wanted, number)
-    pages = max(1, math.ceil(found.matches / PAGE_SIZE))
+    count, found = g.snapshot.evaluations(wanted, number)
+    pages = max(1, math.ceil(count / PAGE_SIZE))
     if number > pages:
         abort(404)
-    document = {'filter': vars(wanted), 'count': found.matches, 'counted': found.counted}
-    document |= {'page': number, 'pages': pages, 'evaluations': found.evaluations}
-    return Page('evaluations.html', document, board)
+    document = {'filter': vars(wanted), 'count': count, 'page': number, 'pages': pages}
+    return Page('evaluations.html', document | {'evaluations': found}, board)
 
 
 def _query(board: Document) -> Document:
@@ -183,11 +141,11 @@ def _query(board: Document) -> Document:
         'difficulty': {str(level): level for level in range(1, 11)},
         'category': {name: name for name in board['categories']},
         'video': {'yes': True},
-        'counted': {'yes': True},
     }
     words = request.args.get('words', '')
-    if len(words) > MAX_SEARCH_CHARACTERS:
-        abort(400, f'A search may have {MAX_SEARCH_CHARACTERS} characters at most.')
+    if len(words) > MAX_SEARCH_CHARACTERS or len(words.split()) > MAX_SEARCH_WORDS:
+        limits = f'{MAX_SEARCH_WORDS} words and {MAX_SEARCH_CHARACTERS} characters'
+        abort(400, f'A search may have {limits} at most.')
     query = {'words': words}
     for name, known in choices.items():
         if value := request.args.get(name):
@@ -220,21 +178,6 @@ def video(name: str) -> Response:
             abort(503, 'This video cannot be read from the store just now.')
         response.response = _blocks(stream, size)
     return response
-
-
-@routes.get('/posters/<name>.jpg')
-def poster(name: str) -> Response:
-    found = g.snapshot.video(f'{name}.mp4') or abort(404)
-    try:
-        return Response(_poster(current_app.config['VIDEOS'], found), mimetype='image/jpeg')
-    except OSError:
-        abort(503, 'This video cannot be read from the store just now.')
-
-
-@lru_cache(_KEPT_POSTERS)
-def _poster(store: Store, video: Video) -> bytes:
-    """A damaged video gets a black picture."""
-    return first_frame(store, video) or encode_frame(np.zeros((90, 160, 3), np.uint8))
 
 
 def _blocks(stream: IO[bytes], size: int) -> Iterator[bytes]:

@@ -19,15 +19,14 @@ from rc_arena.recording_store import open_store
 from rc_arena.settings import ArenaSettings
 from rc_arena.web.app import create_app
 from rc_arena.web.publisher import SnapshotPublisher
-from rc_core.child_process import ChildProcess
+from rc_core.child_process import ChildError, ChildProcess
 from rc_core.client.address import Address
 from rc_core.errors import UserError
 
 USUAL_PORT = 17711
 POLL_SECONDS = 0.5
-# A server that takes longer to start, or to say that it runs, has hung. On a busy computer its
-# imports alone can take minutes.
-START_DEADLINE, SERVER_DEADLINE = 600.0, 60.0
+# A server that takes longer to start, or to say that it runs, has hung.
+SERVER_DEADLINE = 60.0
 
 _log = logging.getLogger('rc_arena.web')
 
@@ -43,15 +42,12 @@ def serve_pages(settings: ArenaSettings) -> None:
         stack.callback(server.close)
         arguments = settings.model_dump_json(), str(publisher.newest), listener.fileno()
         print(f'The pages are at {_url(listener)}', flush=True)
-        answer = server.call('keep_serving', *arguments, seconds=START_DEADLINE)
         while True:
             publisher.update()
-            # A takedown must not wait for a slow server.
-            if answer.done():
-                if error := answer.exception():
-                    _log.error("The pages' server %s; starting it again.", error)
-                deadline = START_DEADLINE if error else SERVER_DEADLINE
-                answer = server.call('keep_serving', *arguments, seconds=deadline)
+            try:
+                server.call('keep_serving', *arguments, seconds=SERVER_DEADLINE).result()
+            except ChildError as error:
+                _log.error("The pages' server %s; starting it again.", error)
             time.sleep(POLL_SECONDS)
 
 

@@ -1,11 +1,8 @@
 """Writes names and numbers for the pages."""
 
 from datetime import datetime
-from pathlib import PurePosixPath
 
-from rc_arena.published.names import policy_slug
 from rc_arena.records import Document
-from rc_arena.summary.wording import percent
 
 # A short name, and what the ranking reads.
 METHODS = {
@@ -22,11 +19,27 @@ METHODS = {
     'elo': ('Elo', 'Rated on preferences in order of date, so that recent trials count most.'),
     'progress': ('Mean progress', 'Plain mean progress, with no allowance for tasks.'),
 }
+ENDINGS = {
+    'finished': 'Ended by the operator',
+    'done': 'Ended by the policy',
+    'budget': 'Ran to its timeout',
+    'policy_fault': 'Policy crashed, hung or sent bad actions',
+    'unsafe_motion': 'Stopped for unsafe motion',
+    'collision': 'Stopped by a collision',
+}
 SLIPS = {
     'finish': 'A Finish that was undone',
     'unsafe': 'An “unsafe” that was taken back',
     'preference': 'A preference that was corrected',
 }
+KINDS = {
+    'simulated': 'These trials ran in a simulator. They say nothing about a real robot.',
+    'scripted': 'A script scored these trials, not a person. They are kept apart from real ones.',
+}
+
+
+def percent(share: float | None) -> str:
+    return '\N{EN DASH}' if share is None else f'{share:.0%}'
 
 
 def chance(value: float | None) -> str:
@@ -40,6 +53,19 @@ def points(rating: float, method: str) -> str:
     return f'{rating:.1%}' if method in ('progress', 'scores') else f'{rating:.0f}'
 
 
+def number(value: float) -> str:
+    return f'{value:,.0f}'
+
+
+def count(value: int, one: str, several: str = '') -> str:
+    plural = several or f'{one}s'
+    return f'{value:,} {one if value == 1 else plural}'
+
+
+def duration(seconds: float) -> str:
+    return f'{seconds * 1000:.0f} ms' if seconds < 1 else f'{seconds:.1f} s'
+
+
 def moment(text: str) -> str:
     date = datetime.fromisoformat(text)
     return f'{date.day} {date:%b %Y, %H:%M} UTC'
@@ -50,39 +76,4 @@ def board_title(board: Document) -> str:
     return f'{board["embodiment"]}, {board["track"]} track{kind}'
 
 
-def preference_is_outdated(evaluation: Document) -> bool:
-    """Tell whether a corrected score contradicts what the operator preferred."""
-    preference, sides = evaluation['preference'], evaluation['sides']
-    if not preference or not any(side['first_score'] for side in sides):
-        return False
-    best = max((side['success'], side['progress']) for side in sides)
-    leaders = [side['side'] for side in sides if (side['success'], side['progress']) == best]
-    return len(leaders) == 1 if preference == 'tie' else preference not in leaders
-
-
-def filter_words(wanted: Document) -> str:
-    """Describe a list's filter, in words that follow "Only those"."""
-    against = wanted['opponent'] and f' against {wanted["opponent"]}'
-    parts = (
-        wanted['counted'] and 'that count',
-        f'that {wanted["policy"]} {wanted["result"]}{against}' if wanted['result'] else against,
-        wanted['difficulty'] and f'at difficulty {wanted["difficulty"]}',
-        wanted['category'] and f'in the category “{wanted["category"]}”',
-        wanted['video'] and 'with a video',
-        wanted['words'].strip() and f'with the words “{wanted["words"]}”',
-    )
-    return ', '.join(part.strip() for part in parts if part)
-
-
-def policy_path(board: Document, policy: str) -> str:
-    """A policy without a page of its own leads to its evaluations."""
-    if policy in board['ranked']:
-        return f'policies/{board["slug"]}/{policy_slug(policy)}.html'
-    return f'evaluations/{board["slug"]}/of-{policy_slug(policy)}/1.html'
-
-
-def poster_path(video: str) -> str:
-    return f'posters/{PurePosixPath(video).stem}.jpg'
-
-
-FILTERS = chance, points, moment, board_title, filter_words, poster_path
+FILTERS = percent, chance, points, number, count, duration, moment, board_title

@@ -7,24 +7,15 @@ import click
 from rc_cli.json_option import json_flag
 from rc_cli.output import load, show_boards
 from rc_cli.output.analysis_tables import show_analysis
-from rc_cli.output.loading import load_reference, user_errors
-from rc_cli.output.options import (
-    EXISTING,
-    FILES_HELP,
-    method_option,
-    plots_option,
-    results_source,
-    writing_plots,
-)
-from rc_cli.output.progress import showing_progress
-from rc_cli.output.source import Source
+from rc_cli.output.loading import is_ledger, load_with, user_errors
+from rc_cli.output.options import EXISTING, method_option, plots_option, results_file, writing_plots
 from rc_cli.output.tables import show_json
-from rc_ranking import analyze
+from rc_ranking import analyze, read_reference
 from rc_ranking.boards import without_oversized_boards
 
 
-@click.command('analyze', epilog=FILES_HELP)
-@results_source
+@click.command('analyze')
+@results_file
 @method_option
 @click.option(
     '--against',
@@ -41,17 +32,11 @@ from rc_ranking.boards import without_oversized_boards
 )
 @json_flag
 def command(
-    source: Source,
-    method: str,
-    against: Path | None,
-    plots: Path | None,
-    repeats: int,
-    as_json: bool,
+    file: Path, method: str, against: Path | None, plots: Path | None, repeats: int, as_json: bool
 ) -> None:
-    """Break results down by task, difficulty, category and agent, and test the ranking."""
-    with showing_progress('Reading'):
-        results = load(source)
-        reference = load_reference(against) if against else None
+    """Break results down by difficulty, category and agent, and test how stable the order is."""
+    results = load(file)
+    reference = load_with(read_reference, against) if against else None
     if plots:
         with writing_plots(plots):  # before the analysis, which is slow
             from rc_cli.output.plots import save_plots
@@ -59,8 +44,7 @@ def command(
         results, left_out = without_oversized_boards(results)
         for reason in left_out:
             click.echo(reason, err=True)
-        with showing_progress('Ranking') as say:
-            analyses = analyze(results, method, reference=reference, repeats=repeats, say=say)
+        analyses = analyze(results, method, reference=reference, repeats=repeats)
     if plots:
         with writing_plots(plots) as report:
             report(save_plots(analyses, plots))
@@ -71,4 +55,4 @@ def command(
         show_boards([], as_json=False)
     for analysis in analyses:
         reference_name = str(against) if against else analysis.board.method
-        show_analysis(analysis, reference_name, from_ledger=source.ledger is not None)
+        show_analysis(analysis, reference_name, model_labelled=is_ledger(file))

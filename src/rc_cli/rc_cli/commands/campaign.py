@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -34,7 +33,7 @@ def start(file: Path, ledger: Path) -> None:
 @ledger_argument
 @json_flag
 def status(ledger: Path, as_json: bool) -> None:
-    """Show what is left of each card. It never tells who has run, so an operator may look."""
+    """Show what is left of each card. It names no policy, so an operator may look."""
     rows = _read_status(ledger)
     if as_json:
         click.echo(json.dumps({'cards': rows}))
@@ -54,13 +53,12 @@ def end(name: str, ledger: Path, reason: str) -> None:
     click.echo(f'Ended {name}')
 
 
-def _read_status(ledger: Path, campaign: str | None = None) -> list[dict[str, Any]]:
+def _read_status(ledger: Path, campaign: str | None = None) -> list[dict[str, object]]:
     from rc_arena.campaigns.schedule import read_schedules
-    from rc_arena.ledger.policies import read_policies
     from rc_arena.ledger.store import snapshot
 
     with snapshot(ledger) as opened:
-        schedules, offered = read_schedules(opened), read_policies(opened).values()
+        schedules = read_schedules(opened)
     return [
         {
             'campaign': each.campaign,
@@ -72,16 +70,15 @@ def _read_status(ledger: Path, campaign: str | None = None) -> list[dict[str, An
             'left': each.left(simulated=False),
             'left_in_simulation': each.left(simulated=True),
             'ended': each.ended,
-            'not_offered': [] if each.ended else each.lacking(offered),
         }
         for each in schedules
         if campaign in (None, each.campaign)
     ]
 
 
-def _show(rows: list[dict[str, Any]]) -> None:
+def _show(rows: list[dict[str, object]]) -> None:
     shown = [
-        {key: value for key, value in row.items() if key != 'not_offered'}
+        row
         | {
             'demonstrations': str(row['demonstrations'] or 'none')[:12],
             'ended': 'yes' if row['ended'] else 'no',
@@ -89,12 +86,6 @@ def _show(rows: list[dict[str, Any]]) -> None:
         for row in rows
     ]
     click.echo(table(shown) or 'There is no campaign.')
-    for row in rows:
-        if row['not_offered'] and row['demonstrations']:
-            click.echo(
-                f'{row["card"]} waits for {", ".join(row["not_offered"])}. Serve each with that '
-                f'--name, and with --tuned-on {row["demonstrations"]}'
-            )
     if any(not (row['demonstrations'] or row['ended']) for row in rows):
         click.echo(
             'Only scripted policies run on a card without demonstrations: '

@@ -1,10 +1,9 @@
-"""Defines `colosseum dataset`, which exports rollouts, and registers and reads demonstrations."""
+"""Defines `colosseum dataset`, which registers and lists demonstrations, and reads them."""
 
 from pathlib import Path
 
 import click
 
-from rc_cli.export.command import export
 from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import FILE, LEDGER_DEFAULT, ledger_argument
 from rc_core.cards import load_card
@@ -21,10 +20,7 @@ _folder = click.argument('folder', type=click.Path(exists=True, file_okay=False,
 
 @click.group('dataset', epilog=LEDGER_DEFAULT)
 def command() -> None:
-    """Export rollouts for training, register demonstrations, or take a start pose from them."""
-
-
-command.add_command(export)
+    """Register and list demonstrations, or take a start pose from them."""
 
 
 @command.command(epilog=LEDGER_DEFAULT)

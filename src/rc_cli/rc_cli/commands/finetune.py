@@ -9,15 +9,13 @@ from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import create_file
 from rc_cli.output.fine_tune_tables import show_scores, show_trials
 from rc_cli.output.loading import load_card_trials, load_fine_tune
-from rc_cli.output.options import EXISTING, FILES_HELP, plots_option, results_source, writing_plots
-from rc_cli.output.progress import showing_progress
-from rc_cli.output.source import Source
+from rc_cli.output.options import EXISTING, plots_option, results_file, writing_plots
 from rc_core.errors import UserError
 from rc_ranking import write_rollouts
 
 
-@click.command('finetune', epilog=FILES_HELP)
-@results_source
+@click.command('finetune')
+@results_file
 @click.option(
     '--against',
     type=EXISTING,
@@ -33,7 +31,7 @@ from rc_ranking import write_rollouts
 )
 @json_flag
 def command(
-    source: Source,
+    file: Path,
     against: Path | None,
     plots: Path | None,
     campaign: str | None,
@@ -45,12 +43,11 @@ def command(
     if listing and (against or plots):
         raise click.UsageError('--list shows no scores, so it takes neither --against nor --plots')
     if export:
-        _export(source, campaign, export)
+        _export(file, campaign, export)
     if listing:
-        show_trials(load_card_trials(source, campaign), as_json)
+        show_trials(load_card_trials(file, campaign), as_json)
         return
-    with showing_progress('Scoring'):
-        scores = load_fine_tune(source, against, campaign)
+    scores = load_fine_tune(file, against, campaign)
     if plots:
         with writing_plots(plots) as report:
             from rc_cli.output.fine_tune_plots import save_plots
@@ -59,11 +56,11 @@ def command(
     show_scores(scores, as_json)
 
 
-def _export(source: Source, campaign: str | None, output: Path) -> None:
+def _export(ledger: Path, campaign: str | None, output: Path) -> None:
     if output.suffix.lower() != '.csv':
         raise UserError(f'--export writes CSV: end the name {output} in .csv')
     text = io.StringIO(newline='')
-    counted = [rollout for trial, rollout in load_card_trials(source, campaign) if trial.counts]
+    counted = [rollout for trial, rollout in load_card_trials(ledger, campaign) if trial.counts]
     write_rollouts(counted, text)
     create_file(output, text.getvalue())
     click.echo(f'Wrote {output}', err=True)

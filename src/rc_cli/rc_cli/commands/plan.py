@@ -10,12 +10,12 @@ from click.core import ParameterSource
 
 from rc_cli.json_option import json_flag
 from rc_cli.output import load
+from rc_cli.output.held_trials import tell_held_afterwards
 from rc_cli.output.loading import user_errors
-from rc_cli.output.options import files_argument, find_source, method_option, sheet_options
-from rc_cli.output.progress import showing_progress
+from rc_cli.output.options import EXISTING, method_option
 from rc_cli.output.tables import percent, show_heading, show_json, show_notes, show_table
 from rc_cli.share_option import Share
-from rc_ranking import DEFAULT_RULE, RULES, Question, SheetOptions, plan
+from rc_ranking import DEFAULT_RULE, RULES, Question, plan
 from rc_ranking.analysis.planning import Field
 from rc_ranking.comparison.budget import POWER, budget
 from rc_ranking.comparison.forecast import MOST_TRIALS
@@ -42,8 +42,7 @@ class _Finite(click.FloatRange):
 
 
 @click.command('plan', context_settings={'show_default': True})
-@files_argument
-@sheet_options
+@click.argument('file', type=EXISTING, required=False)
 @click.option('--policies', type=click.IntRange(2, 100), default=8, help='How many, without FILE.')
 @click.option(
     '--spread',
@@ -76,8 +75,7 @@ class _Finite(click.FloatRange):
 @click.option('--unpaired', is_flag=True, help='With --success: the policies share no scenes.')
 @json_flag
 def command(
-    files: tuple[Path, ...],
-    sheets: SheetOptions,
+    file: Path | None,
     policies: int,
     spread: float,
     agreement: float,
@@ -114,25 +112,19 @@ def command(
         return
     if given.intersection(_FOR_A_VERDICT):
         raise click.UsageError('--margin, --require and --unpaired need --success')
-    if not files and given & {'columns', 'success_words', 'same_scenes'}:
-        raise click.UsageError('--column, --success-word and --same-scenes need a FILE')
-    if files and given & {'policies', 'spread'}:
+    if file and given & {'policies', 'spread'}:
         raise click.UsageError('FILE gives the policies, so leave out --policies and --spread')
     if agreement < 1:
         agreement *= 100
     if agreement <= 50:
         raise click.ClickException('--agreement must be above 50% (chance) and below 100%')
-    source = find_source(files, sheets) if files else None
-    with user_errors(), showing_progress('Reading') as say:
-        field = Field.like(load(source), embodiment) if source else Field.normal(policies, spread)
+    if file:
+        tell_held_afterwards(file)
+    with user_errors():
+        field = Field.like(load(file), embodiment) if file else Field.normal(policies, spread)
+        click.echo(f'Simulating {runs} arenas...', err=True)
         found = plan(
-            field,
-            agreement / 100,
-            method=method,
-            rule=rule,
-            runs=runs,
-            most_pairs=most_pairs,
-            say=say,
+            field, agreement / 100, method=method, rule=rule, runs=runs, most_pairs=most_pairs
         )
     if 'success' in field.unrecorded and method in (*DCR_METHODS, 'progress'):
         method = 'btd'
@@ -155,8 +147,8 @@ def command(
         [[p.pairs, percent(p.mean), f'{percent(p.low)}-{percent(p.high)}'] for p in found.curve],
         names=0,
     )
-    like = f'like those of {source}' if source else f'with ratings spread by {spread:g}'
-    notes = [f'{field.policies} policies {like}, ranked by {method}, drawn by the {rule} rule.']
+    source = f'like those of {file}' if file else f'with ratings spread by {spread:g}'
+    notes = [f'{field.policies} policies {source}, ranked by {method}, drawn by the {rule} rule.']
     if field.unrecorded:
         notes.append(f'Like the file, the simulated pairs have no {" or ".join(field.unrecorded)}.')
     if field.policies > 2:
@@ -175,7 +167,7 @@ def _plan_verdict(
         raise click.UsageError(
             'equal policies never have a winner: give a --margin within which they count as equal'
         )
-    with user_errors(), showing_progress('Simulating verdicts'):
+    with user_errors():
         question = Question('no-worse' if require == 'no-worse' else 'better', ('P', 'Q'), margin)
         found = budget(question, *success, paired=paired)
     if as_json:

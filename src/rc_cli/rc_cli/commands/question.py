@@ -8,21 +8,24 @@ import click
 
 from rc_cli.json_option import json_flag
 from rc_cli.ledger_options import FILE, FILE_OR_FOLDER, LEDGER_DEFAULT, find_ledger, ledger_argument
-from rc_cli.output.answers import answer_document, show_answer
+from rc_cli.output.answers import answer_document, describe_question, show_answer
+from rc_cli.output.loading import user_errors
 from rc_cli.output.options import results_argument
 from rc_cli.output.tables import show_heading, show_json, show_notes
 from rc_cli.question_options import (
     margin_option,
-    state_question,
     threshold_option,
     time_limit_option,
+    what_is_asked,
 )
 from rc_core.task_files import read_tasks
-from rc_ranking import Kind
-from rc_ranking.comparison.wording import describe_question
+from rc_ranking import Kind, Question
+from rc_ranking.comparison.measures import Measure
 
 if TYPE_CHECKING:
     from rc_arena.ledger.questions import Asked
+
+DEFAULT_MARGIN = 0.1
 
 
 @click.group('question', epilog=LEDGER_DEFAULT)
@@ -63,14 +66,15 @@ def ask(
     """
     from rc_arena.results import questions
 
-    question, chosen = state_question(
-        policies,
-        no_worse=no_worse,
-        margin=margin,
-        threshold=threshold,
-        on=measure,
-        time_limit=time_limit,
-    )
+    if no_worse and (len(policies) != 2 or not margin):
+        raise click.UsageError('--no-worse takes two policies, the new one first, and a --margin')
+    if margin is None:
+        margin = DEFAULT_MARGIN if threshold is None else 0
+    if len(policies) == 1 and not margin and threshold is None:
+        raise click.UsageError("one policy's rate needs a --margin above 0, or a --threshold")
+    with user_errors():
+        question = Question(what_is_asked(policies, no_worse=no_worse), policies, margin, threshold)
+        chosen = Measure(measure or ('success' if len(policies) == 1 else 'progress'), time_limit)
     listed = read_tasks(tasks) if tasks else ()
     asked = questions.ask(find_ledger(ledger), question, chosen, listed, embodiment)
     show_heading(_heading(asked))

@@ -1,40 +1,37 @@
 """Defines `colosseum rank`, which prints leaderboards."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
 from rc_cli.json_option import json_flag
 from rc_cli.output import load, show_boards
 from rc_cli.output.loading import user_errors
-from rc_cli.output.options import FILES_HELP, method_option, results_source
-from rc_cli.output.progress import showing_progress
-from rc_cli.output.source import Source
+from rc_cli.output.options import method_option, results_file
 from rc_cli.output.tables import show_json, show_table
 from rc_ranking import TaskDifficulty, rank, task_difficulties
 from rc_ranking.boards import without_oversized_boards
 
 
-@click.command('rank', epilog=FILES_HELP)
-@results_source
+@click.command('rank')
+@results_file
 @method_option
 @click.option('--exact', is_flag=True, help='Sample a DCR model with PyMC, and report convergence.')
 @click.option('--progress-term', is_flag=True, help='Let task-bt use progress as well.')
 @click.option('--tasks', is_flag=True, help="Add each task's posterior difficulty.")
 @json_flag
 def command(
-    source: Source, method: str, exact: bool, progress_term: bool, tasks: bool, as_json: bool
+    file: Path, method: str, exact: bool, progress_term: bool, tasks: bool, as_json: bool
 ) -> None:
     """Rank the policies in a results file, a ledger or a RoboArena dump."""
-    with showing_progress('Reading'):
-        results = load(source)
+    results = load(file)
     if exact:
         click.echo('Sampling with PyMC, which can take minutes...', err=True)
     with user_errors():
         results, left_out = without_oversized_boards(results)
         for reason in left_out:
             click.echo(reason, err=True)
-    with user_errors(), showing_progress('Ranking'):
         difficulties = []
         if tasks:
             difficulties = [task_difficulties(part, method) for _, _, part in results.by_board()]

@@ -14,7 +14,7 @@ _BINDINGS = TypeAdapter(dict[str, str | None])
 
 
 def _file(config: SiteConfig) -> Path:
-    return config.robot_folder / 'cameras' / 'confirmed.json'
+    return config.folder / 'cameras' / 'confirmed.json'
 
 
 def bindings(config: SiteConfig) -> dict[str, str | None]:

@@ -8,7 +8,6 @@ import psutil
 from pydantic import Field, JsonValue, PrivateAttr, StrictInt, StringConstraints, field_validator
 
 from rc_arena.settings import ArenaSettings, read_settings
-from rc_cli.lab_location import lab_settings
 from rc_core.backend import SIM_BACKEND, backend_options, find_backend
 from rc_core.client.connection import invitation_of, names_a_file
 from rc_core.embodiment import (
@@ -131,7 +130,6 @@ class SiteConfig(Model):
         'arm is turned to the left, in radians.',
     )
     _path: Path = PrivateAttr(Path('site.yaml'))
-    _robot_folder: Path | None = PrivateAttr(None)
 
     @field_validator('limits', 'backend_options', 'keep_out', 'mounts', mode='before')
     @classmethod
@@ -173,17 +171,6 @@ class SiteConfig(Model):
     def folder(self) -> Path:
         return self.data or site_folder(self.name)
 
-    @property
-    def robot_folder(self) -> Path:
-        """Where its confirmations and its surface's height are, whichever lab runs the robot."""
-        return self._robot_folder or self.folder
-
-    def in_lab(self, lab_file: Path, journal_folder: Path) -> 'SiteConfig':
-        """The same robot with a journal of its own, since a journal belongs to one ledger."""
-        site = self.model_copy(update={'data': journal_folder})
-        site._path, site._robot_folder = lab_file, self.robot_folder
-        return site
-
     def workspace(self) -> Workspace:
         """What the robot must not hit, before any height that the operator has set."""
         shape = load_embodiment(self.embodiment).shape
@@ -201,9 +188,7 @@ class SiteConfig(Model):
         domain = {} if self.ros_domain_id is None else {'ROS_DOMAIN_ID': str(self.ros_domain_id)}
         frames = _camera_topics(self, self.robot())
         frames += [source.topic for source in self.camera_sources.values() if source.topic]
-        steps = f'{self.ros_namespace}/{topics.CONTROL_STEPS}'
-        variables = dds.site_environment(self.folder / 'dds', frames, steps, self._dds_address())
-        return variables | domain
+        return dds.site_environment(self.folder / 'dds', frames, self._dds_address()) | domain
 
     def _dds_address(self) -> str | None:
         if self.dds_interface is None:
@@ -328,14 +313,8 @@ def _check_invitation(config: SiteConfig) -> None:
 
 
 def read_site_config(path: Path, *, check_arena: bool = True) -> SiteConfig:
-    return checked_site_config(read_yaml(SiteConfig, path), path, check_arena=check_arena)
-
-
-def checked_site_config(config: SiteConfig, path: Path, *, check_arena: bool = True) -> SiteConfig:
-    """Checks all that can be checked without starting anything, so a bad limit stops the launch.
-
-    `path` is the file that it was written in, from whose folder its own paths count.
-    """
+    """Checks all that can be checked without starting anything, so a bad limit stops the launch."""
+    config = read_yaml(SiteConfig, path)
     for key in ('data', 'calibration', 'tasks', 'demonstrations'):
         if given := getattr(config, key):
             config = config.model_copy(update={key: _beside(path, given)})
@@ -367,4 +346,4 @@ def checked_site_config(config: SiteConfig, path: Path, *, check_arena: bool = T
 
 
 def read_arena_config(path: Path | None) -> ArenaSettings:
-    return ArenaSettings() if path is None else lab_settings(path) or read_settings(path)
+    return ArenaSettings() if path is None else read_settings(path)

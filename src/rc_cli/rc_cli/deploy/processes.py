@@ -1,22 +1,17 @@
 """Lists the processes of a site and an arena. `colosseum` and the launch files both start these."""
 
 import json
-import os
-import socket
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-
-import psutil
 
 from rc_arena.settings import ArenaSettings
 from rc_cli.deploy import wrist_confirmation
 from rc_cli.deploy.camera_confirmation import confirmed_bindings
 from rc_cli.deploy.config import SiteConfig
 from rc_core.backend import SIM_BACKEND, SelfBraking, backend_options
-from rc_core.child_process import variables_for
-from rc_core.errors import EXIT_USER_ERROR, UserError
+from rc_core.errors import EXIT_USER_ERROR
 from rc_runtime import dds
 
 MAX_RESPAWNS = 10
@@ -35,7 +30,6 @@ class OnExit(Enum):
     RESPAWN = auto()  # safe, because every node starts disarmed
     CARRY_ON = auto()
     END_ALL = auto()
-    ESSENTIAL = auto()  # like END_ALL, but even a clean exit is a failure
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,6 @@ class Reaction:
     message: str
     ends_all: bool = False
     failed: bool = False  # the launcher itself then exits with a failure
-    starts: 'Process | None' = None
 
 
 @dataclass(frozen=True)
@@ -61,26 +54,13 @@ class Process:
     on_exit: OnExit = OnExit.RESPAWN
     stops_last: bool = False  # it is asked to stop only once all without this mark have ended
     module: str = ''  # within the package, where its name is not the executable's
-    then: 'Process | None' = None  # started if this one finishes, in place of ending all
-    title: str = ''  # what messages call it, if not by its executable
-    advice: str = ''  # for when an essential process has died
-    # Only `colosseum` heeds these three, and `ros2 launch` does not.
-    python: str = ''  # of another environment, which has no ROS
-    folder: str = ''  # its working folder, if not the launcher's
-    prints_status: bool = False  # each line of its output replaces the last, in a terminal
 
     def reaction_to_exit(self, status: int, exits: int) -> Reaction:
         """Decides what follows an exit that nobody asked for. `exits` includes this one."""
-        name = self.title or self.executable
+        name = self.executable
         if status == EXIT_USER_ERROR or (status and self.on_exit is OnExit.END_ALL):
             message = f'{name} could not run; the cause is given above'
             return Reaction(message, ends_all=True, failed=True)
-        if self.on_exit is OnExit.ESSENTIAL:
-            how = 'was killed or crashed' if status < 0 else f'ended with status {status}'
-            message = f'{name} {how}, so all was stopped. {self.advice}'.strip()
-            return Reaction(message, ends_all=True, failed=True)
-        if self.then:
-            return Reaction(f'{name} has finished.', starts=self.then)
         if self.on_exit is OnExit.END_ALL:
             return Reaction(f'{name} has finished', ends_all=True)
         if self.on_exit is OnExit.CARRY_ON:
@@ -92,53 +72,17 @@ class Process:
     def command(self) -> list[str]:
         """Gives the command that starts it without `ros2 launch`."""
         module = f'{self.package}.{self.module or self.executable}'
-        if self.python:
-            return [*_under(self.python), '-u', '-m', module, *self.arguments]
         # -P: a file in the user's folder must not stand in for one of our imports.
         python = [sys.executable, '-P', '-u', '-m', module]
         ros = ['--ros-args', '-r', f'__ns:={self.namespace}', *self.parameter_arguments()]
         return [*python, *self.arguments, *ros]
 
     def parameter_arguments(self) -> list[str]:
+        # As JSON, text stays text even when it looks like a number or like YAML.
         words = []
         for name, value in self.parameters.items():
-            words += ['-p', _parameter(name, value)]
+            words += ['-p', f'{name}:={json.dumps(value, ensure_ascii=False)}']
         return words
-
-
-def _parameter(name: str, value: object) -> str:
-    # As JSON, text stays text even when it looks like a number or like YAML.
-    return f'{name}:={json.dumps(value, ensure_ascii=False)}'
-
-
-def _under(python: str) -> list[str]:
-    """Gives the words that start another environment's Python, out of sight of ours and ROS's."""
-    variables = variables_for(python) | {'PYTHONSAFEPATH': '1'}
-    unset = [f'--unset={name}' for name in os.environ if name not in variables]
-    changed = [f'{name}={value}' for name, value in variables.items() if os.getenv(name) != value]
-    return ['env', *unset, *changed, python]
-
-
-def free_address() -> str:
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        return f'127.0.0.1:{probe.getsockname()[1]}'
-
-
-def has_display() -> bool:
-    return bool(os.getenv('DISPLAY') or os.getenv('WAYLAND_DISPLAY'))
-
-
-def is_running(config: SiteConfig) -> bool:
-    """From the processes, since the ROS graph would hide a site in another domain."""
-    return _a_driver_has(f'__ns:={config.ros_namespace}')
-
-
-def _a_driver_has(argument: str) -> bool:
-    drivers = (f'{DRIVERS}.driver', f'{DRIVERS}/driver')
-    commands = (process.info['cmdline'] or [] for process in psutil.process_iter(['cmdline']))
-    return any(
-        argument in words and any(word.endswith(drivers) for word in words) for words in commands
-    )
 
 
 def _absolute(namespace: str) -> str:
@@ -158,21 +102,12 @@ def panel_process(config: SiteConfig, on_exit: OnExit) -> Process:
     return replace(site_process(config, 'rc_scoring_panel', PANEL), on_exit=on_exit)
 
 
-def then_await_recordings(last: Process, config: SiteConfig, patience: float) -> Process:
-    """Keeps the site and the arena running after `last`, until the recordings are uploaded.
-
-    It gives up once none has moved for `patience` seconds.
-    """
-    waiting = site_process(config, 'rc_sim', 'recordings_progress', patience=patience)
-    return replace(last, then=replace(waiting, on_exit=OnExit.END_ALL))
-
-
 def _robot_parameters(config: SiteConfig) -> dict[str, object]:
     return {'embodiment': config.embodiment, 'camera_names': ' '.join(config.cameras)}
 
 
 def _workspace_parameters(config: SiteConfig) -> dict[str, object]:
-    return {'workspace': config.workspace().model_dump_json(), 'data': str(config.robot_folder)}
+    return {'workspace': config.workspace().model_dump_json(), 'data': str(config.folder)}
 
 
 def driver_parameters(config: SiteConfig) -> dict[str, object]:
@@ -212,10 +147,6 @@ def _limit_parameters(config: SiteConfig) -> dict[str, object]:
 
 
 def site_processes(config: SiteConfig, *, panel: bool) -> list[Process]:
-    # The journal's lock is not enough, since each lab gives the robot another journal.
-    same_robot = _parameter('data', str(config.robot_folder))
-    if config.backend != SIM_BACKEND and _a_driver_has(same_robot):
-        raise UserError(f'the site {config.name} is running already: stop it first')
     connected = {**_robot_parameters(config), 'arena': config.arena}
     limits = _limit_parameters(config)
     start = {**limits, 'home': json.dumps(config.home)}

@@ -93,10 +93,7 @@ class _ProcessNode(Node):  # type: ignore[misc]
             raise UserError(reaction.message)
         if reaction.ends_all:
             return Shutdown(reason=reaction.message)
-        return [
-            LogInfo(msg=reaction.message),
-            *actions([reaction.starts] if reaction.starts else []),
-        ]
+        return LogInfo(msg=reaction.message)
 
     def _shutdown_process(self, context: Any, *, send_sigint: bool) -> Any:
         """Holds back the launch's own request to stop, until the earlier nodes have ended."""

@@ -4,6 +4,7 @@ import io
 import os
 import shlex
 import signal
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -16,20 +17,23 @@ from supervisor.medusa.asyncore_25 import ExitNow
 from supervisor.states import SupervisorStates
 
 from rc_cli.deploy.processes import STOP_SECONDS, OnExit, Process
-from rc_cli.deploy.terminal import Terminal
 from rc_core.child_process import signal_when_parent_dies
+from rc_core.cli import plain_text
 from rc_core.errors import UserError
 from rc_core.signals import exit_signals
+
+
+def _say(text: bytes) -> None:
+    # A closed terminal must not get in the way of the shutdown.
+    with suppress(OSError):
+        os.write(sys.stderr.fileno(), plain_text(text.decode(errors='replace')).encode())
 
 
 class _Run:
     """Runs Supervisor once, and reacts to signals and to its processes' exits."""
 
     def __init__(self, processes: Sequence[Process], folder: str) -> None:
-        self._later = [process.then for process in processes if process.then]
-        named = enumerate([*processes, *self._later])
-        self._processes = {f'{process.executable}-{n}': process for n, process in named}
-        self._terminal = Terminal()
+        self._processes = {f'{p.executable}-{n}': p for n, p in enumerate(processes)}
         self._exits: Counter[str] = Counter()
         self.failure = ''
         self.interrupted = False
@@ -44,8 +48,7 @@ class _Run:
 
     def run(self) -> None:
         # Supervisor.run() would drop these subscriptions, and take a hang-up to mean "restart".
-        events.clear()  # of an earlier run in this process
-        events.subscribe(events.ProcessLogEvent, self._on_output)
+        events.subscribe(events.ProcessLogEvent, lambda event: _say(event.data))
         events.subscribe(events.ProcessStateExitedEvent, self._on_exit)
         handlers = {number: signal.signal(number, self._on_signal) for number in exit_signals()}
         self._options.make_logger()
@@ -53,7 +56,6 @@ class _Run:
             self._supervisor.add_process_group(group)
         with suppress(ExitNow):
             self._supervisor.runforever()
-        self._terminal.close()
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
@@ -67,21 +69,20 @@ class _Run:
         ]
         return options.ProcessGroupConfig(self._options, f'stage{priority}', priority, members)
 
-    def _describe(self, name: str, process: Process) -> dict[str, object]:
+    @staticmethod
+    def _describe(name: str, process: Process) -> dict[str, object]:
         return {
             **dict.fromkeys(options.ProcessConfig.req_param_names),
             'name': name,
             'command': shlex.join(process.command()),
             'environment': dict(process.environment),
-            'directory': process.folder or None,
             'priority': 0,
-            'autostart': process not in self._later,
+            'autostart': True,
             'autorestart': RestartUnconditionally if process.on_exit is OnExit.RESPAWN else False,
             'startsecs': 0,
             'startretries': 0,
             'exitcodes': [0],
-            'redirect_stderr': not process.prints_status,
-            'stderr_events_enabled': True,
+            'redirect_stderr': True,
             'stdout_events_enabled': True,
             'stopsignal': signal.SIGTERM,
             'stopwaitsecs': STOP_SECONDS,
@@ -93,13 +94,6 @@ class _Run:
         os.setpgrp()
         # Even `kill -9` of this process leaves no node behind.
         signal_when_parent_dies(signal.SIGTERM)
-
-    def _on_output(self, event: Any) -> None:
-        text = event.data.decode(errors='replace')
-        if event.channel == 'stdout' and self._processes[event.process.config.name].prints_status:
-            self._terminal.show_status(text)
-        else:
-            self._terminal.say(text)
 
     def _on_signal(self, *_: object) -> None:
         self.interrupted = True
@@ -116,15 +110,7 @@ class _Run:
         if reaction.ends_all:
             self._end()
         else:
-            self._terminal.say(f'{reaction.message}\n')
-        if reaction.starts:
-            self._start(reaction.starts)
-
-    def _start(self, process: Process) -> None:
-        for group in self._supervisor.process_groups.values():
-            for name, child in group.processes.items():
-                if self._processes[name] is process:
-                    child.config.autostart = True  # which Supervisor's next turn acts on
+            _say(f'{reaction.message}\n'.encode())
 
     def _end(self) -> None:
         self._options.mood = SupervisorStates.SHUTDOWN

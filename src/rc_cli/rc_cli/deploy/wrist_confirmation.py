@@ -32,7 +32,7 @@ def needs_confirming(config: SiteConfig) -> bool:
 
 
 def _file(config: SiteConfig) -> Path:
-    return config.robot_folder / 'wrist_confirmed.json'
+    return config.folder / 'wrist_confirmed.json'
 
 
 def calibration_in_use(config: SiteConfig) -> bytes:

@@ -1,56 +1,17 @@
 """Prints an analysis as tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from rc_cli.output.tables import percent, show_boards, show_heading, show_notes, show_table
 from rc_ranking import Agreement, Analysis
-from rc_ranking.analysis.breakdowns import AgentRow, CategoryRow, TaskRow
+from rc_ranking.analysis.breakdowns import AgentRow, CategoryRow
 from rc_ranking.analysis.stability import SiteSplit
 
-_MOST_TASKS = 30
 
-
-@dataclass(frozen=True)
-class _Section:
-    """Holds one table, and what the results must have for it to have rows."""
-
-    title: str
-    headers: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    needs: str
-    names: int = 1
-    notes: Sequence[str] = ()
-
-
-def show_analysis(analysis: Analysis, reference: str, from_ledger: bool) -> None:
-    """Print the tables that have rows, and one note on what the others need."""
+def show_analysis(analysis: Analysis, reference: str, model_labelled: bool) -> None:
     show_boards([analysis.board], as_json=False)
-    sections = [*_breakdowns(analysis, from_ledger), *_stability(analysis, reference)]
-    for section in sections:
-        if section.rows:
-            show_heading(section.title)
-            show_table(section.headers, section.rows, section.names)
-            if section.notes:
-                show_notes(section.notes)
-    if needs := [section.needs for section in sections if not section.rows]:
-        show_notes([f'Further tables would need {"; ".join(needs)}.'])
-
-
-def _breakdowns(analysis: Analysis, from_ledger: bool) -> Iterator[_Section]:
-    scores = ['policy', 'trials', 'relative score', 'progress', 'success']
-    tasks = dict.fromkeys(row.task for row in analysis.by_task)
-    shown = set(list(tasks)[:_MOST_TASKS])
-    cut = f'These are the first {len(shown)} of {len(tasks)} tasks. With --json, all are given.'
-    yield _Section(
-        'By task',
-        ['task', *scores],
-        [_scores_row(row.task[:60], row) for row in analysis.by_task if row.task in shown],
-        needs='a task that was run twice',
-        names=2,
-        notes=[cut] if len(shown) < len(tasks) else [],
-    )
-    yield _Section(
+    trials = f'{analysis.board.counted.unit}s'
+    _show_section(
         'By rated difficulty',
         ['difficulty', 'rollouts', 'success', 'progress'],
         [
@@ -59,54 +20,59 @@ def _breakdowns(analysis: Analysis, from_ledger: bool) -> Iterator[_Section]:
         ],
         needs='the column difficulty',
     )
-    yield _Section(
-        'By task category (model-labelled)' if from_ledger else 'By task category',
-        ['category', *scores],
-        [_scores_row(row.category, row) for row in analysis.by_category],
-        needs='categories from `colosseum arena report`' if from_ledger else 'the column category',
+    _show_section(
+        'By task category (model-labelled)' if model_labelled else 'By task category',
+        ['category', 'policy', 'trials', 'relative score', 'progress', 'success'],
+        [_category_row(row) for row in analysis.by_category],
+        needs='`colosseum arena report` with a model' if model_labelled else 'the column category',
         names=2,
     )
-    trials = f'{analysis.board.counted.unit}s'
-    yield _Section(
+    _show_section(
         'Agents against VLAs',
         ['agent', trials, 'agent ahead', 'VLA ahead', 'tied', 'lead, % points', '95% interval'],
         [_agent_row(row) for row in analysis.agents],
-        needs='an agent that met a VLA',
+        needs='the columns agent_a and agent_b, or agent, and a scored trial of an agent and a VLA',
     )
-
-
-def _stability(analysis: Analysis, reference: str) -> Iterator[_Section]:
-    trials = f'{analysis.board.counted.unit}s'
-    yield _Section(
+    _show_section(
         'Halves of the sites, ranked apart',
         ['sites', 'splits', 'pairs preserved', 'at worst', 'Spearman'],
         [_split_row(analysis.site_split)] if analysis.site_split else [],
         needs='two sites that share two policies',
     )
-    luck = "A rule's lead may be this file's luck; `colosseum plan` compares them."
-    yield _Section(
+    _show_section(
         f'Agreement with the full ranking, replaying fewer {trials}',
         [trials, *analysis.by_trials],
         [
             [points[0].pairs, *(percent(point.mean) for point in points)]
             for points in zip(*analysis.by_trials.values(), strict=True)
         ],
-        needs=f'20 {trials} of several policies',
-        notes=[luck] if len(analysis.by_trials) > 1 else [],
+        needs=f'20 {trials}',
     )
-    unknown = 'These agreements include the order between groups, which is not known.'
-    yield _Section(
+    if len(analysis.by_trials) > 1:
+        show_notes(["A rule's lead may be this file's luck; `colosseum plan` compares them."])
+    _show_section(
         f'Each method against {reference}',
         ['method', 'Spearman', 'pairs preserved', 'Pearson', 'MMRV'],
         [_agreement_row(method, found) for method, found in analysis.rankings.items()],
         needs='two policies that are in both rankings',
-        notes=[unknown] if analysis.board.estimate.group.any() else [],
     )
+    if analysis.board.estimate.group.any():
+        show_notes(['These agreements include the order between groups, which is not known.'])
 
 
-def _scores_row(label: str, row: CategoryRow | TaskRow) -> list[object]:
+def _show_section(
+    title: str, headers: Sequence[str], rows: Sequence[Sequence[object]], needs: str, names: int = 1
+) -> None:
+    show_heading(title)
+    if rows:
+        show_table(headers, rows, names)
+    else:
+        show_notes([f'Not available: this needs {needs}.'])
+
+
+def _category_row(row: CategoryRow) -> list[object]:
     shares = map(percent, (row.relative_score, row.progress, row.success))
-    return [label, row.policy, row.trials, *shares]
+    return [row.category, row.policy, row.trials, *shares]
 
 
 def _agent_row(row: AgentRow) -> list[object]:

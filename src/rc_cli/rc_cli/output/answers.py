@@ -4,17 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from rc_cli.output.tables import show_heading, show_notes, show_table
-from rc_ranking import Answer, Comparison
+from rc_ranking import Answer, Comparison, Question
 from rc_ranking.comparison.contest import Contest
-from rc_ranking.comparison.question import THRESHOLD
+from rc_ranking.comparison.forecast import MOST_TRIALS
+from rc_ranking.comparison.question import THRESHOLD, Verdict
 from rc_ranking.comparison.verdict import comparison_of
-from rc_ranking.comparison.wording import (
-    ANY_LOOK,
-    TIME_SCORE,
-    claim,
-    describe_guess,
-    describe_remaining,
-)
+
+_ANY_LOOK = '95%, however often you look'
 
 
 def answer_document(answer: Answer, found: Contest) -> dict[str, Any]:
@@ -25,10 +21,26 @@ def answer_document(answer: Answer, found: Contest) -> dict[str, Any]:
     return question | document | basis | of_two
 
 
+def describe_question(question: Question, measure: str) -> str:
+    first, *others = question.policies
+    margin = f'{100 * question.margin:g} percentage points'
+    if question.asks == 'no-worse':
+        return f'Is {first} at most {margin} worse than {others[0]}, in mean {measure}?'
+    if question.asks == 'rate' and question.threshold is None:
+        return f'What is the mean {measure} of {first}, to within {margin}?'
+    if question.threshold is not None:
+        words = f'Is the mean {measure} of {first} above {100 * question.threshold:g}%?'
+    elif question.asks == 'better':
+        words = f'Is {first} better than {others[0]}, in mean {measure}?'
+    else:
+        words = f'Which of {", ".join(question.policies)} is the best, in mean {measure}?'
+    return f'{words} Less than {margin} does not matter.' if question.margin else words
+
+
 def show_answer(answer: Answer, found: Contest) -> None:
     where = '' if found.kind == 'real' else f' in {found.kind} trials'
     if answer.verdict:
-        show_heading(f'{claim(answer, answer.verdict, found.measure)}{where}. You may stop.')
+        show_heading(f'{_claim(answer, answer.verdict, found.measure)}{where}. You may stop.')
     elif answer.question.asks in ('best', 'better'):
         show_heading('No winner yet. Run more trials, or stop if the range below is narrow enough.')
     else:
@@ -40,8 +52,29 @@ def show_answer(answer: Answer, found: Contest) -> None:
     else:
         figures = _show_standings(answer, found)
     if found.measure == 'time':
-        figures.append(TIME_SCORE)
+        figures.append('Time is scored as the share of the limit left unused; a failure scores 0.')
     show_notes([*figures, *_outlook(answer, found), *found.notes])
+
+
+def _claim(answer: Answer, verdict: Verdict, measure: str) -> str:
+    question, policy = answer.question, answer.policy
+    other, margin = answer.reference, f'{100 * question.margin:g} percentage points'
+    rate, bar = f'The mean {measure} of {policy}', f'{100 * (question.threshold or 0):g}%'
+    worse = f'{policy} is worse than {other} by more than {margin}'
+    close = f'{policy} is worse than {other}, too nearly by {margin} to tell if it is by more'
+    claims: dict[Verdict, str] = {
+        'best': f'{policy} is the best',
+        'near-best': f'{policy} is the best, or within {margin} of the best',
+        'better': f'{policy} is better',
+        'worse': worse if question.asks == 'no-worse' else f'{other} is better',
+        'equal': f'{policy} and {other} are equal to within {margin}',
+        'no-worse': f'{policy} is no worse than {other}, with a margin of {margin}',
+        'above': f'{rate} is above {bar}',
+        'below': f'{rate} is below {bar}',
+        'borderline': f'{rate} is within {margin} of {bar}' if other is None else close,
+        'precise': f'{rate} is known to within {margin}',
+    }
+    return claims[verdict]
 
 
 def _rate_figures(answer: Answer, found: Contest) -> list[str]:
@@ -50,7 +83,7 @@ def _rate_figures(answer: Answer, found: Contest) -> list[str]:
     (rate,) = answer.standings
     return [
         f'Mean {found.measure}: {rate.policy} {found.means[0]:.1%} (trials: {found.trials}).',
-        f'The true mean is between {rate.low:.1%} and {rate.high:.1%} ({ANY_LOOK}).',
+        f'The true mean is between {rate.low:.1%} and {rate.high:.1%} ({_ANY_LOOK}).',
     ]
 
 
@@ -62,7 +95,7 @@ def _pair_figures(found: Comparison, answer: Answer) -> list[str]:
         f'Mean {found.measure}: {first} {mean_first:.1%}, {second} {mean_second:.1%} '
         f'(trials each: {found.trials}).',
         f'{first} less {second} is between {100 * found.low:+.1f} and {100 * found.high:+.1f} '
-        f'percentage points ({ANY_LOOK}).',
+        f'percentage points ({_ANY_LOOK}).',
     ]
     if answer.question.asks != 'no-worse':
         evidence = f'{found.evidence:.3g}; {THRESHOLD:.0f} names a winner'
@@ -87,7 +120,7 @@ def _show_standings(answer: Answer, found: Contest) -> list[str]:
         ],
         names=2,
     )
-    notes = [f'These are percentage points of mean {found.measure} (each range {ANY_LOOK}).']
+    notes = [f'These are percentage points of mean {found.measure} (each range {_ANY_LOOK}).']
     if not answer.verdict and any(rival.out for rival in rivals):
         notes.append('A policy that is out is not the best, and need not run again.')
     return notes
@@ -97,10 +130,16 @@ def _outlook(answer: Answer, found: Contest) -> list[str]:
     if answer.verdict or not any(rival.trials for rival in answer.standings):
         return []
     notes = []
-    if guess := describe_guess(answer, found.measure):
-        notes.append(f'If you must stop now, the best guess is that {guess}.')
-    if remaining := describe_remaining(answer):
-        notes.append(remaining)
+    if answer.guess and answer.chance is not None:
+        chance = 'over 99%' if answer.chance > 0.99 else f'about {answer.chance:.0%}'
+        guess = _claim(answer, answer.guess, found.measure).replace('The mean', 'the mean', 1)
+        notes.append(f'If you must stop now, the best guess is that {guess} ({chance} likely).')
+    if answer.remaining is not None:
+        each = ' of each policy' if answer.reference else ''
+        trials = 'trial' if answer.remaining == 1 else 'trials'
+        notes.append(f'A verdict takes roughly {answer.remaining:,} more {trials}{each}.')
+    elif answer.question.margin:
+        notes.append(f'A verdict is unlikely within {MOST_TRIALS:,} more trials.')
     if not answer.question.margin:
         notes.append('With --margin, a difference too small to matter also ends the trials.')
     return notes

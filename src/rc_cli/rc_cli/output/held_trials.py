@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from rc_arena.ledger_file import is_ledger
+from rc_cli.output.loading import is_ledger
 from rc_core.errors import UserError
 
 

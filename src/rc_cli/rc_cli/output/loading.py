@@ -1,15 +1,13 @@
 """Loads results from a file, a folder or a ledger."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from rc_arena.ledger_file import is_ledger
-from rc_cli.output.source import Source
 from rc_core.errors import UserError
 from rc_ranking import (
     CardRollouts,
@@ -30,6 +28,9 @@ from rc_ranking.comparison.contest import policy_codes
 if TYPE_CHECKING:
     from rc_arena.ledger.ended import EndedTrial
 
+Loaded = TypeVar('Loaded')
+_SQLITE = b'SQLite format 3\0'
+
 
 @contextmanager
 def user_errors() -> Iterator[None]:
@@ -40,39 +41,32 @@ def user_errors() -> Iterator[None]:
         raise click.ClickException(str(error)) from None
 
 
-def load(source: Source | str | Path) -> Results:
-    """Load trials from CSV files, workbooks, a RoboArena dump folder or a ledger."""
-    source = Source.of(source)
-    with user_errors():
-        if source.ledger:
-            return _read_ledger(source.ledger)
-        return read_results(source.paths, source.options)
+def load(path: str | Path) -> Results:
+    """Load trials from a CSV file, a workbook, a RoboArena dump folder or a ledger."""
+    return load_with(read_results, Path(path))
 
 
-def load_reference(path: Path) -> dict[str, float] | Results:
-    """Load another ranking: a ledger's open track, any other results, or scores by policy."""
+def load_with(read: Callable[[Path], Loaded], path: Path) -> Loaded | Results:
+    """Load a ledger's open track, or what `read` makes of any other file."""
     with user_errors():
-        return _read_ledger(path) if is_ledger(path) else read_reference(path)
+        return _read_ledger(path) if is_ledger(path) else read(path)
 
 
 def load_fine_tune(
-    source: Source | Path, against: Path | None = None, campaign: str | None = None
+    path: Path, against: Path | None = None, campaign: str | None = None
 ) -> FineTuneScores:
-    """Score a ledger or fine-tune files. A ledger is its own open track, unless one is given."""
-    source = Source.of(source)
+    """Score a ledger or a fine-tune file. A ledger is its own open track, unless one is given."""
     with user_errors():
         pairs, rollouts = (
-            _read_tracks(_ledger_of(source), campaign)
-            if campaign is not None or source.ledger
-            else (None, read_rollouts(source.paths, source.options))
+            _read_tracks(path, campaign)
+            if campaign is not None or is_ledger(path)
+            else (None, read_rollouts(path))
         )
-        return score_fine_tune(rollouts, load_reference(against) if against else pairs)
+        return score_fine_tune(rollouts, load_with(read_reference, against) if against else pairs)
 
 
-def load_card_trials(
-    source: Source | Path, campaign: str | None
-) -> list[tuple['EndedTrial', Rollout]]:
-    ledger = _ledger_of(Source.of(source))
+def load_card_trials(ledger: Path, campaign: str | None) -> list[tuple['EndedTrial', Rollout]]:
+    _need_ledger(ledger)
     from rc_arena.ledger.store import snapshot
     from rc_arena.results.tracks import closed_card_trials
 
@@ -81,20 +75,19 @@ def load_card_trials(
 
 
 def load_contest(
-    source: Source | Path, policies: Sequence[str], track: str | None
+    path: Path, policies: Sequence[str], track: str | None
 ) -> tuple[Results | CardRollouts, list[Scene]]:
     """Load the trials to compare on: of a ledger's two tracks, the one that has the policies.
 
     With them come the trials that were dropped after a side had started. Only a ledger has any.
     """
-    source = Source.of(source)
-    if track is None and not source.ledger:
-        return read_trials(source.paths, source.options), []
-    ledger = _ledger_of(source)
+    if track is None and not is_ledger(path):
+        return read_trials(path), []
+    _need_ledger(path)
     from rc_arena.ledger.store import snapshot
     from rc_arena.results.tracks import results_to_compare, rollouts_in
 
-    with snapshot(ledger) as opened:
+    with snapshot(path) as opened:
         (pairs, dropped), rollouts = results_to_compare(opened), rollouts_in(opened)
     return _choose_track(pairs, rollouts, policies, track), dropped
 
@@ -118,6 +111,7 @@ def _matches(trials: Results | CardRollouts, policies: Sequence[str]) -> tuple[i
 
 
 def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, CardRollouts]:
+    _need_ledger(ledger)
     from rc_arena.ledger.store import snapshot
     from rc_arena.results.tracks import results_in, rollouts_in
 
@@ -125,10 +119,18 @@ def _read_tracks(ledger: Path, campaign: str | None = None) -> tuple[Results, Ca
         return results_in(opened), rollouts_in(opened, campaign)
 
 
-def _ledger_of(source: Source) -> Path:
-    if source.ledger is None:
-        raise UserError(f"{source} is not an arena's ledger, and this option is for ledgers only")
-    return source.ledger
+def _need_ledger(path: Path) -> None:
+    if not is_ledger(path):
+        raise UserError(f"{path} is not an arena's ledger, and this option is for ledgers only")
+
+
+def is_ledger(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    if path.suffix.lower() == '.db':  # even if it has lost its header
+        return True
+    with path.open('rb') as stream:
+        return stream.read(len(_SQLITE)) == _SQLITE
 
 
 def _read_ledger(path: Path) -> Results:

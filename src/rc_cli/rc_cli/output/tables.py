@@ -3,19 +3,14 @@
 import json
 import shutil
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
 from tabulate import tabulate
 
-from rc_ranking import Board, Rates, Rating, Reliance
+from rc_ranking import Board, Rating, Reliance
 from rc_ranking.notes import counted
-
-_RATES_NOTE = (
-    'Success is a plain rate with its 95% interval. It makes no allowance for how hard each '
-    "policy's tasks were."
-)
 
 
 def show_json(document: dict[str, Any]) -> None:
@@ -69,18 +64,12 @@ def show_boards(boards: Sequence[Board], as_json: bool) -> None:
         click.echo('There are no pairs to rank. Practice trials are not ranked.')
     for board in boards:
         show_heading(board_title(board))
-        rates = board.rates
-        rows = [
-            _rating_row(board, place, rating, rates)
-            for place, rating in enumerate(board.ratings, 1)
-        ]
+        rows = [_rating_row(board, place, rating) for place, rating in enumerate(board.ratings, 1)]
         show_table(list(rows[0]), [list(row.values()) for row in rows], names=2)
-        show_notes([*board.notes, *_dcr_column_notes(board), *([_RATES_NOTE] if rates else [])])
+        show_notes([*board.notes, *_dcr_column_notes(board)])
 
 
-def _rating_row(
-    board: Board, place: int, rating: Rating, rates: Mapping[str, Rates]
-) -> dict[str, object]:
+def _rating_row(board: Board, place: int, rating: Rating) -> dict[str, object]:
     style = '.3f' if board.method == 'progress' else '.0f'
     following = board.ratings[place].policy if place < len(board.ratings) else ''
     ranks = dict.fromkeys((rating.best_rank, rating.worst_rank))
@@ -92,7 +81,6 @@ def _rating_row(
         'ranks': '-'.join(map(str, ranks)),
         'beats next': _chance(rating.beats.get(following)),
         'trials': rating.trials,
-        **_rate_cells(rating.policy, rates),
     }
     if board.estimate.group.any():
         row['group'] = rating.group
@@ -103,20 +91,6 @@ def _rating_row(
     if board.counted.organisation.names:
         row |= _reliance_cells(board, rating.reliance)
     return row
-
-
-def _rate_cells(policy: str, rates: Mapping[str, Rates]) -> dict[str, str]:
-    if not rates:
-        return {}
-    own = rates.get(policy)
-    cells = {'success': '-'}
-    if own:
-        cells['success'] = (
-            f'{own.success:.0%} ({100 * own.success_low:.0f}-{100 * own.success_high:.0f})'
-        )
-    if any(other.progress is not None for other in rates.values()):
-        cells['progress'] = percent(own.progress if own else None)
-    return cells
 
 
 def _reliance_cells(board: Board, reliance: Reliance | None) -> dict[str, str]:

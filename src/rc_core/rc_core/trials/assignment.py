@@ -364,8 +364,3 @@ class Assignment(Model):
             raise UserError(f'side {score.side} ended in a failure, so it cannot be a success')
         if score.progress and attempt.ending.verdict is Verdict.ZERO:
             raise UserError(f'side {score.side} moved unsafely, so its progress is zero')
-
-
-def scene_seed(trial_id: str) -> int:
-    """Return the seed from which a simulator lays out a trial's scene, for each of its sides."""
-    return int(trial_id[:8], 16)

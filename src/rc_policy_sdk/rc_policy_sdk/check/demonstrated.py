@@ -14,8 +14,8 @@ from rc_policy_sdk.profiles.conversion import Conversion
 from rc_policy_sdk.profiles.profile import Profile, joint_indices
 
 _ADVICE = (
-    '`colosseum dataset start-pose` prints a `home:` that fits them. Give it to `check` as --pose, '
-    "and put it in the site's config, a lab's `robot`, the task or the card."
+    '`colosseum dataset start-pose` prints a `home:` that fits them. Give it here as --pose, and '
+    "put it in the site's config, the task or the card."
 )
 
 

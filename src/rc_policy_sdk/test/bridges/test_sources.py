@@ -62,6 +62,7 @@ counter = Counter()
         ('--agent compatible:m', 'give --embodiment'),
         ('--agent compatible:m --embodiment so101', 'needs --agent-url'),
         ('--act 127.0.0.1:1 --agent-effort low', 'go with --agent'),
+        ('--lerobot a --profile so101_degrees --revision 2', 'from its content'),
         ('--lerobot someone/model --profile so101_degrees', 'hf download'),
     ],
 )

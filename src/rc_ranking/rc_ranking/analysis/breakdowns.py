@@ -1,4 +1,4 @@
-"""Breaks scores down by difficulty, by task, by task category, and for agents against VLAs.
+"""Breaks scores down by difficulty, by task category, and for agents against VLAs.
 
 No model is fitted.
 """
@@ -9,7 +9,6 @@ import numpy as np
 
 from rc_ranking.arrays import Floats
 from rc_ranking.integrity.measures import shares_won
-from rc_ranking.labels import Labels
 from rc_ranking.results import NOISE, Results
 
 
@@ -32,18 +31,6 @@ class CategoryRow:
     trials: int
     relative_score: float
     """The mean share of a trial's other sides that it beat, with a tie as half. 0.5 if alone."""
-    progress: float | None
-    success: float | None
-
-
-@dataclass(frozen=True)
-class TaskRow:
-    """Holds one policy's scores on one task, as a CategoryRow does for a category."""
-
-    task: str
-    policy: str
-    trials: int
-    relative_score: float
     progress: float | None
     success: float | None
 
@@ -79,35 +66,21 @@ def by_difficulty(results: Results) -> list[DifficultyRow]:
 
 def by_category(results: Results) -> list[CategoryRow]:
     """Score each policy in each category, the best relative score first."""
-    return [CategoryRow(*cell) for cell in _by_label(results, results.category)]
-
-
-def by_task(results: Results) -> list[TaskRow]:
-    """Score each policy on each task that has several trials. Without tasks, instructions serve."""
-    task = results.task if results.task.names else results.instruction
-    trials = np.bincount(task.codes + 1)[task.codes + 1]
-    repeated = Labels(np.where(trials > 1, task.codes, -1), task.names)
-    return [TaskRow(*cell) for cell in _by_label(results, repeated)]
-
-
-def _by_label(
-    results: Results, labels: Labels
-) -> list[tuple[str, str, int, float, float | None, float | None]]:
     present = results.present
     won = shares_won(results)[present]
     progress, success = _progress(results)[present], results.successes()[present]
-    cell = (labels.codes[:, None] * len(results.policies) + results.policy.codes)[present]
+    cell = (results.category.codes[:, None] * len(results.policies) + results.policy.codes)[present]
     order = np.argsort(cell, kind='stable')
     table = []
     for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
-        label, policy = divmod(int(cell[rows[0]]), len(results.policies))
-        if label < 0:
-            continue
-        names = labels.names[label], results.policies[policy]
-        share = _mean(won[rows])
-        relative = 0.5 if share is None else share
-        table.append((*names, len(rows), relative, _mean(progress[rows]), _mean(success[rows])))
-    return sorted(table, key=lambda row: (row[0], -row[3], -(row[4] or 0), -(row[5] or 0)))
+        category, policy = divmod(int(cell[rows[0]]), len(results.policies))
+        if category >= 0:
+            label, name = results.category.names[category], results.policies[policy]
+            scores = _mean(progress[rows]), _mean(success[rows])
+            share = _mean(won[rows])
+            relative = 0.5 if share is None else share
+            table.append(CategoryRow(label, name, len(rows), relative, *scores))
+    return sorted(table, key=lambda row: (row.category, -row.relative_score))
 
 
 def agents_against_vlas(results: Results) -> list[AgentRow]:

@@ -7,18 +7,10 @@ from typing import Any
 from rc_ranking.analysis import breakdowns, stability
 from rc_ranking.analysis.concordance import Agreement, agreement, scores_of
 from rc_ranking.analysis.planning import CurvePoint
-from rc_ranking.analysis.progress import Say, say_nothing
 from rc_ranking.boards import Board, rank
 from rc_ranking.errors import ResultsError
-from rc_ranking.labels import labels_named, name_key
-from rc_ranking.models.methods import (
-    DCR_METHODS,
-    DEFAULT_METHOD,
-    METHODS,
-    fit,
-    usable_method,
-)
-from rc_ranking.models.quick import QuickFitter
+from rc_ranking.labels import name_key
+from rc_ranking.models.methods import DEFAULT_METHOD, METHODS, fit, usable_method
 from rc_ranking.results import Results
 
 
@@ -28,7 +20,6 @@ class Analysis:
 
     board: Board
     by_difficulty: list[breakdowns.DifficultyRow]
-    by_task: list[breakdowns.TaskRow]
     by_category: list[breakdowns.CategoryRow]
     agents: list[breakdowns.AgentRow]
     site_split: stability.SiteSplit | None
@@ -39,7 +30,6 @@ class Analysis:
     def as_dict(self) -> dict[str, Any]:
         return self.board.as_dict() | {
             'by_difficulty': list(map(asdict, self.by_difficulty)),
-            'by_task': list(map(asdict, self.by_task)),
             'by_category': list(map(asdict, self.by_category)),
             'agents': list(map(asdict, self.agents)),
             'site_split': self.site_split and asdict(self.site_split),
@@ -54,7 +44,6 @@ def analyze(
     *,
     reference: Mapping[str, float] | Results | None = None,
     repeats: int = 10,
-    say: Say = say_nothing,
 ) -> list[Analysis]:
     """Analyse each board. `reference` is another ranking: scores by policy, or results to rank."""
     if repeats < 1:
@@ -68,11 +57,10 @@ def analyze(
         Analysis(
             board=board,
             by_difficulty=breakdowns.by_difficulty(part),
-            by_task=breakdowns.by_task(part),
             by_category=breakdowns.by_category(part),
             agents=breakdowns.agents_against_vlas(part),
-            site_split=stability.site_split(part, method, repeats, say),
-            by_trials=stability.agreement_by_trials(part, method, repeats, say),
+            site_split=stability.site_split(part, method, repeats),
+            by_trials=stability.agreement_by_trials(part, method, repeats),
             rankings=_rankings(part, scores, skip=board.method if reference is None else None),
         )
         for part, board, scores in zip(parts, boards, references, strict=True)
@@ -85,11 +73,7 @@ def _rankings(
     if not reference:
         return {}
     methods = [name for name in METHODS if name != skip and usable_method(results, name) == name]
-    # A quick fit leaves the scores of any other than a DCR method as they are.
-    fits = {
-        name: (fit if name in DCR_METHODS else QuickFitter())(results, name) for name in methods
-    }
-    return {method: agreement(scores_of(found), reference) for method, found in fits.items()}
+    return {method: agreement(scores_of(fit(results, method)), reference) for method in methods}
 
 
 def _reference_for(
@@ -100,17 +84,8 @@ def _reference_for(
     if isinstance(reference, Results):
         part = _matching_board(board, reference)
         reference = {} if part is None else _scores(rank(part, method)[0])
-    policies = board.estimate.policies
-    meant = {name: labels_named(name, policies) for name in reference}
-    matched = {}
-    for policy in policies:
-        # Either ranking may leave out a revision, where that leaves no doubt.
-        names = labels_named(policy, reference) or [
-            name for name in reference if meant[name] == [policy]
-        ]
-        if len(names) == 1:
-            matched[policy] = reference[names[0]]
-    return matched if len(matched) > 1 else {}
+    shared = set(map(name_key, reference)) & set(map(name_key, board.estimate.policies))
+    return reference if len(shared) > 1 else {}
 
 
 def _matching_board(board: Board, reference: Results) -> Results | None:

@@ -7,21 +7,18 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.analysis.concordance import share_in_order
-from rc_ranking.analysis.progress import Say, say_nothing
 from rc_ranking.analysis.simulation import SimulatedArena, balanced_sides
 from rc_ranking.arrays import Floats, Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import screen
-from rc_ranking.labels import Labels, name_key
-from rc_ranking.match_state import DEFAULT_RULE, MatchState, Pool
-from rc_ranking.matchmaking import chances_in, draw_cell
+from rc_ranking.labels import name_key
+from rc_ranking.match_state import DEFAULT_RULE, MatchState
+from rc_ranking.matchmaking import draw_cell, pair_chances
 from rc_ranking.models.estimate import POINTS_PER_LOGIT, Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, fit
-from rc_ranking.models.quick import QuickFitter
 from rc_ranking.results import Results
 
-_DRAWS_PER_UPDATE, _QUICK_DRAWS_PER_UPDATE = 200, 50
-_SURELY = 0.99
+_DRAWS_PER_UPDATE = 200
 
 
 @dataclass(frozen=True)
@@ -118,7 +115,6 @@ def plan(
     rule: str = DEFAULT_RULE,
     runs: int = 60,
     most_pairs: int = 5000,
-    say: Say = say_nothing,
 ) -> Plan:
     """Simulate arenas until, on average, `target` of the policy pairs are in true order."""
     if field.policies < 2 or runs < 2 or most_pairs < 1:
@@ -132,19 +128,13 @@ def plan(
         arena = SimulatedArena(ability, most_pairs, rng, sites=1, harder=field.harder)
         arenas.append(agreement_run(arena, sizes, method, rule, rng, field.unrecorded))
     shares: list[list[float]] = []
-    for size in sizes:
-        so_far = f', from {np.mean(shares[-1]):.0%} in true order' if shares else ''
-        shares.append([])
-        for number, run in enumerate(arenas, 1):
-            say(f'Simulating {size:,} pairs{so_far}: arena {number} of {runs}')
-            shares[-1].append(next(run))
-        # The standard error needs the curve for as long as luck could keep it below the target.
-        reached = _resampled(np.transpose(shares)).max(axis=1) >= target
-        if reached.mean() >= _SURELY or (len(shares) > 1 and np.mean(shares[-2]) >= target):
+    for step in zip(*arenas, strict=True):
+        shares.append(list(step))
+        if len(shares) > 1 and np.mean(shares[-2]) >= target:
             break
-    table, simulated = np.transpose(shares), sizes[: len(shares)]
-    pairs, error = pairs_needed(simulated, table, target)
-    return Plan(target, pairs, error, curve(simulated, table))
+    table, reached = np.transpose(shares), sizes[: len(shares)]
+    pairs, error = pairs_needed(reached, table, target)
+    return Plan(target, pairs, error, curve(reached, table))
 
 
 def checkpoints(first: int, last: int, growth: float = 1.5) -> list[int]:
@@ -177,14 +167,9 @@ def pairs_needed(
     needed = crossing(sizes, shares.mean(axis=0), target)
     if np.isinf(needed):
         return None, None
-    resampled = [min(crossing(sizes, mean, target), sizes[-1]) for mean in _resampled(shares)]
-    return round(needed), round(float(np.std(resampled)))
-
-
-def _resampled(shares: Floats) -> Floats:
-    """Return the mean curve of each bootstrap sample of the runs."""
     picks = np.random.default_rng(0).integers(len(shares), size=(300, len(shares)))
-    return np.array([shares[pick].mean(axis=0) for pick in picks])
+    resampled = [min(crossing(sizes, shares[p].mean(axis=0), target), sizes[-1]) for p in picks]
+    return round(needed), round(float(np.std(resampled)))
 
 
 def agreement_run(
@@ -200,12 +185,10 @@ def agreement_run(
     def run(sides: Ints) -> Results:
         results = arena.run(sides)
         blank: dict[str, Any] = {name: getattr(results, name) * np.nan for name in unrecorded}
-        # An arena records its pool, so the fit need not look for one in the dates.
-        pool = Labels(np.zeros(len(results), dtype=np.int64), ('all',))
-        return replace(results, **blank, pool=pool)
+        return replace(results, **blank)
 
     truth = dict(zip(arena.policies, arena.ability.tolist(), strict=True))
-    for _, estimate in matched_run(arena.policies, run, sizes, method, rule, rng, quick=True):
+    for _, estimate in matched_run(arena.policies, run, sizes, method, rule, rng):
         yield share_in_order(estimate, truth)
 
 
@@ -218,22 +201,17 @@ def matched_run(
     rng: np.random.Generator,
     supply: Floats | None = None,
     refit_share: float = 0.25,
-    *,
-    quick: bool = False,
 ) -> Iterator[tuple[Results, Estimate]]:
     """Draw pairs by a rule, and yield the results and their fit at each size.
 
     `run` gives the results of all sides so far. `supply` limits how often each two can meet.
     An arena refits after each result. To save time, the rule here sees new results only when they
-    have grown by `refit_share`, and by ten; until then they are open. A `quick` run uses quick
-    fits, and draws more pairs from the same chances.
+    have grown by `refit_share`, and by ten; until then they are open.
     """
-    refit: Callable[[Results, str], Estimate] = QuickFitter() if quick else fit
-    slowing = _QUICK_DRAWS_PER_UPDATE if quick else _DRAWS_PER_UPDATE
     if rule == 'uniform' and supply is None:
         schedule = balanced_sides(len(policies), sizes[-1], rng)
         for results in (run(schedule[:size]) for size in sizes):
-            yield results, refit(results, method)
+            yield results, fit(results, method)
         return
     left = None if supply is None else supply.copy()
     sides: list[tuple[int, int]] = []
@@ -243,25 +221,25 @@ def matched_run(
             batch = max(10, round(len(sides) * refit_share))
             if len(sides) + 1.5 * batch > size:
                 batch = size - len(sides)
-            pool, used_up = Pool.of(state, policies, []), False
+            open_pairs: list[tuple[str, str]] = []
             for turn in range(batch):
                 # Late in a long run one more pair hardly changes the chances.
-                if used_up or turn % (1 + len(sides) // slowing) == 0:
-                    chances = chances_in(pool, state, rule, None if left is None else left > 0)
+                if left is not None or turn % (1 + len(sides) // _DRAWS_PER_UPDATE) == 0:
+                    allowed = None if left is None else left > 0
+                    chances = pair_chances(state, policies, open_pairs, rule, allowed)
                 a, b = draw_cell(chances, rng)
                 if left is not None:
-                    left[a, b] = left[b, a] = left[a, b] - 1
-                    used_up = not left[a, b]
+                    left[[a, b], [b, a]] -= 1
                 sides.append((a, b))
-                pool.open_pair(a, b)
+                open_pairs.append((policies[a], policies[b]))
             results = run(np.array(sides))
-            estimate = refit(results, method) if len(sides) == size else None
+            estimate = fit(results, method) if len(sides) == size else None
             # Only the order-aware rule reads the fit, and it reads the default method's.
             if rule != 'order-aware':
-                state = MatchState.from_results(results, estimate or refit(results, 'btd'))
-            elif estimate and method == DEFAULT_METHOD:
+                state = MatchState.from_results(results, estimate or fit(results, 'btd'))
+            elif method == DEFAULT_METHOD:
                 state = MatchState.from_results(results, estimate)
             else:
-                state = MatchState.from_results(results, refit(results, DEFAULT_METHOD))
+                state = MatchState.from_results(results)
         assert estimate is not None
         yield results, estimate

@@ -1,18 +1,14 @@
 """Tests whether other sites, or fewer trials, would have given the same ranking."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rc_ranking.analysis.concordance import Agreement, agreement, scores_of, share_in_order
 from rc_ranking.analysis.planning import CurvePoint, checkpoints, curve, matched_run
-from rc_ranking.analysis.progress import Say, say_nothing
 from rc_ranking.arrays import Ints, tally
 from rc_ranking.match_state import RULES
-from rc_ranking.models.estimate import Estimate
 from rc_ranking.models.methods import DEFAULT_METHOD, fit
-from rc_ranking.models.quick import QuickFitter
 from rc_ranking.results import Results
 
 _FEWEST_REPLAYED = 10
@@ -32,7 +28,7 @@ class SiteSplit:
 
 
 def site_split(
-    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10, say: Say = say_nothing
+    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10
 ) -> SiteSplit | None:
     """Rank random halves of the sites apart. None if no two halves share two policies."""
     sites, site = len(results.site.names), results.site.codes
@@ -41,15 +37,12 @@ def site_split(
         return None
     halves = {tuple(rng.permutation(sites) < sites // 2) for _ in range(repeats)}
     found: list[Agreement] = []
-    quick_fit = QuickFitter()
     # A split and its mirror image are one.
-    distinct = sorted({tuple(np.equal(half, half[0])) for half in halves})
-    for number, half in enumerate(distinct, 1):
-        say(f'Ranking halves of the sites: split {number} of {len(distinct)}')
+    for half in sorted({tuple(np.equal(half, half[0])) for half in halves}):
         first = np.array(half)[site]
         parts = [results.take(np.flatnonzero((site >= 0) & rows)) for rows in (first, ~first)]
         if len(set(parts[0].policies) & set(parts[1].policies)) > 1:
-            found.append(agreement(*(scores_of(quick_fit(part, method)) for part in parts)))
+            found.append(agreement(*(scores_of(fit(part, method)) for part in parts)))
     if not found:
         return None
     shares = [one.preserved_share for one in found]
@@ -59,7 +52,7 @@ def site_split(
 
 
 def agreement_by_trials(
-    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10, say: Say = say_nothing
+    results: Results, method: str = DEFAULT_METHOD, repeats: int = 10
 ) -> dict[str, tuple[CurvePoint, ...]]:
     """Replay fewer pairs under each matchmaking rule, and compare with the ranking of all.
 
@@ -67,34 +60,28 @@ def agreement_by_trials(
     Other trials than pairs are replayed whole, in random order, under the name 'uniform'.
     """
     last = min(len(results) // 2, _MOST_REPLAYED)
-    if last < _FEWEST_REPLAYED or len(results.policies) < 2:
+    if last < _FEWEST_REPLAYED:
         return {}
     sizes = checkpoints(_FEWEST_REPLAYED, last, growth=1.8)
     reference = scores_of(fit(results, method))
-    rules = RULES if results.only_pairs else ('uniform',)
+    if not results.only_pairs:
+        orders = [rng.permutation(len(results)) for rng in np.random.default_rng(0).spawn(repeats)]
+        shares = [
+            [share_in_order(fit(results.take(order[:size]), method), reference) for size in sizes]
+            for order in orders
+        ]
+        return {'uniform': curve(sizes, np.array(shares))}
     curves = {}
-    for index, rule in enumerate(rules):
+    for rule in RULES:
         shares = []
-        for number, rng in enumerate(np.random.default_rng(0).spawn(repeats), index * repeats + 1):
-            say(f'Replaying fewer {results.unit}s: run {number} of {len(rules) * repeats}')
-            fits = _replayed(results, sizes, method, rule, rng)
-            shares.append([share_in_order(estimate, reference) for estimate in fits])
+        for rng in np.random.default_rng(0).spawn(repeats):
+            replay = _Replay(results, rng)
+            fits = matched_run(
+                results.policies, replay.run, sizes, method, rule, rng, replay.supply
+            )
+            shares.append([share_in_order(estimate, reference) for _, estimate in fits])
         curves[rule] = curve(sizes, np.array(shares))
     return curves
-
-
-def _replayed(
-    results: Results, sizes: Sequence[int], method: str, rule: str, rng: np.random.Generator
-) -> list[Estimate]:
-    """Return the fit at each size of one replay."""
-    if not results.only_pairs:
-        order, quick_fit = rng.permutation(len(results)), QuickFitter()
-        return [quick_fit(results.take(order[:size]), method) for size in sizes]
-    replay = _Replay(results, rng)
-    run = matched_run(
-        results.policies, replay.run, sizes, method, rule, rng, replay.supply, quick=True
-    )
-    return [estimate for _, estimate in run]
 
 
 class _Replay:

@@ -12,7 +12,7 @@ from rc_ranking.comparison.measures import Measure
 from rc_ranking.comparison.reruns import rerun_note
 from rc_ranking.errors import ResultsError
 from rc_ranking.integrity.outliers import rows_of, screen
-from rc_ranking.labels import Labels, labels_named, name_key
+from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import Results, Rollouts
 from rc_ranking.trials import KINDS, Kind, Pair, Scene
 
@@ -40,7 +40,7 @@ def contest(
     embodiment: str | None = None,
     dropped: Sequence[Pair | Scene] = (),
 ) -> Contest:
-    codes = [one_policy(trials.policy, name) for name in policies]
+    codes = [_one_policy(trials.policy, name) for name in policies]
     if len(set(codes)) < len(codes):
         raise ResultsError(f'name {"two " if len(codes) == 2 else ""}different policies')
     wanted = trials.kind != KINDS.index('practice')
@@ -68,11 +68,13 @@ def contest(
 
 def policy_codes(policies: Labels, name: str) -> list[int]:
     """Return the policy of that name, or else every `name@revision`."""
-    named = labels_named(name, policies.names)
-    return [code for code, label in enumerate(policies.names) if label in named]
+    if (code := policies.find(name)) is not None:
+        return [code]
+    bare = [name_key(known.rpartition('@')[0]) for known in policies.names]
+    return [code for code, key in enumerate(bare) if key and key == name_key(name)]
 
 
-def one_policy(policies: Labels, name: str) -> int:
+def _one_policy(policies: Labels, name: str) -> int:
     codes = policy_codes(policies, name)
     if not codes:
         raise _unknown('policy', name, policies)

@@ -2,16 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from rc_ranking.arrays import Floats, Ints
-from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import BLANKS, unescaped
-from rc_ranking.files.header import SCORES, listed, missing_error
-from rc_ranking.files.outcome_words import OUTCOME_WORDS
 from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels, name_key
 from rc_ranking.results import refuse
@@ -19,9 +15,8 @@ from rc_ranking.trials import KINDS
 
 KIND_COLUMNS = ('kind', *KINDS[1:])
 YES_NO = {
-    **dict.fromkeys(('1', 'yes', 'y', 'true', 't', '\u2713', '\u2714', '\u2705'), 1.0),
-    **dict.fromkeys(('0', 'no', 'n', 'false', 'f', '\u2717', '\u2718', '\u274c'), 0.0),
-    **OUTCOME_WORDS,
+    **dict.fromkeys(('1', 'yes', 'y', 'true', 't', 'success', 'pass', '\u2713', '\u2714'), 1.0),
+    **dict.fromkeys(('0', 'no', 'n', 'false', 'f', 'failure', 'fail', '\u2717', '\u2718'), 0.0),
     # What spreadsheets in other languages write for TRUE and FALSE.
     **dict.fromkeys(('wahr', 'vrai', 'verdadero', 'vero', 'waar'), 1.0),
     **dict.fromkeys(('falsch', 'faux', 'falso', 'onwaar'), 0.0),
@@ -36,10 +31,6 @@ def number(text: str) -> float:
     if not _NUMBER.fullmatch(text):
         raise ValueError(text)
     return float(text.replace(',', '.'))
-
-
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text))
 
 
 def parse(table: Table, name: str, convert: Callable[[str], float], expected: str) -> Floats:
@@ -71,47 +62,6 @@ def choice(table: Table, name: str, meanings: Mapping[str, float], expected: str
 
 def yes_no(table: Table, name: str) -> Floats:
     return choice(table, name, YES_NO, 'yes or no (or 1 or 0, true or false)')
-
-
-def successes(table: Table, name: str) -> Floats:
-    expected = (
-        'yes or no (or 1 or 0, success or fail). If you have a word of your own for a success, '
-        'add --success-word WORD'
-    )
-    return choice(table, name, YES_NO, expected)
-
-
-def with_success_words(table: Table, words: Sequence[str]) -> Table:
-    """Read these words as a success, and anything else that is written as a failure."""
-    columns = [column for name, column in table.columns.items() if name.startswith('success')]
-    if not columns:
-        raise missing_error(['success'], table.headings)
-    texts = {name_key(text): text for column in columns for text in column.values}
-    keys = set(map(name_key, words))
-    if absent := [word for word in words if name_key(word) not in texts]:
-        raise ResultsError(
-            f'no row has the success word {listed(absent)}. The rows have {listed(texts.values())}'
-        )
-    failures = {key: text for key, text in texts.items() if key not in keys and key not in BLANKS}
-    # Under a heading such as 'dropped', a no is the success and a yes rightly a failure.
-    inverted = any(YES_NO.get(key) == 0 for key in keys)
-    if not inverted and (clashes := [failures[key] for key in failures if YES_NO.get(key) == 1]):
-        raise ResultsError(
-            f'{listed(clashes)} would count as a failure, as all does that is not a success word. '
-            'If it is a success, add another --success-word for it, and if not, reword it'
-        )
-    meanings = dict.fromkeys(failures, '0') | dict.fromkeys(keys, '1')
-    read = {
-        column.name: replace(column, values=[meanings.get(name_key(v), '') for v in column.values])
-        for column in columns
-    }
-    notes = [f'These count as failures: {listed(failures.values())}.'] if failures else []
-    return replace(table, columns=table.columns | read, notes=(*table.notes, *notes))
-
-
-def need_scores(table: Table) -> None:
-    if not table.columns.keys() & SCORES:
-        raise missing_error(['success', 'progress'], table.headings)
 
 
 def agents(table: Table, name: str) -> Floats:

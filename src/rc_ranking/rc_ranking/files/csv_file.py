@@ -4,11 +4,10 @@ import csv
 import io
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice, product
 from pathlib import Path
 
 from rc_ranking.errors import ResultsError
-from rc_ranking.files.header import TOP_ROWS, Rows, Search, find_header, no_header_error
+from rc_ranking.files.header import Layouts, NoHeaderError, Rows, find_header, no_header_error
 from rc_ranking.files.table import Table, collect
 
 # Names are too short to tell more encodings apart by.
@@ -17,7 +16,7 @@ _SEPARATORS = ',;\t|'
 _LONGEST_HEADER = 9999
 
 
-def read_csv(path: Path, search: Search) -> Table:
+def read_csv(path: Path, layouts: Layouts) -> Table:
     content, encoding = _decode(path)
     notes = []
     if encoding != 'UTF-8':
@@ -25,14 +24,10 @@ def read_csv(path: Path, search: Search) -> Table:
             f'The file is not UTF-8, and was read as {encoding}. If a name looks wrong, save the '
             'file as CSV (UTF-8).'
         )
-    tops = {separator: list(_top_rows(_lines(content), separator)) for separator in _SEPARATORS}
-    for layouts, (separator, top) in product(search.choices, tops.items()):
-        if found := find_header(top, layouts, search.named):
-            number, header = found
-            rows = _strict_rows(islice(_lines(content), number, None), separator, number)
-            table = collect(rows, header, 'line')
-            return replace(table, notes=(*notes, *table.notes))
-    raise ResultsError('. '.join([str(no_header_error(tops.values(), search)), *notes]))
+    table = _find_table(content, layouts)
+    if table is None:
+        raise NoHeaderError('. '.join([str(no_header_error(layouts)), *notes]))
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _decode(path: Path) -> tuple[bytes, str]:
@@ -51,13 +46,19 @@ def _decode(path: Path) -> tuple[bytes, str]:
     return match.output(), _ENCODINGS[match.encoding]
 
 
-def _lines(content: bytes) -> Iterable[str]:
-    return io.TextIOWrapper(io.BytesIO(content), 'utf-8-sig', newline='')
+def _find_table(content: bytes, layouts: Layouts) -> Table | None:
+    for separator in _SEPARATORS:
+        lines = io.TextIOWrapper(io.BytesIO(content), 'utf-8-sig', newline='')
+        found = find_header(_title_rows(lines, separator), layouts)
+        if found:
+            number, header = found
+            return collect(_strict_rows(lines, separator, number), header, 'line')
+    return None
 
 
-def _top_rows(lines: Iterable[str], separator: str) -> Rows:
+def _title_rows(lines: Iterable[str], separator: str) -> Rows:
     """Split each line by itself, since a title above the header need not be valid CSV."""
-    for number, line in enumerate(islice(lines, TOP_ROWS), 1):
+    for number, line in enumerate(lines, 1):
         reader = csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
         yield number, next(reader, [])
 

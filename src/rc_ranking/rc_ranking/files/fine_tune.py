@@ -8,8 +8,10 @@ from typing import TextIO
 import numpy as np
 
 from rc_ranking.arrays import Floats
+from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells
 from rc_ranking.files.export import to_cell, write_rows
+from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
 from rc_ranking.files.table import Column, Table
 from rc_ranking.labels import Labels
@@ -23,6 +25,7 @@ _COLUMNS = (
     *(f'{name}_{number}' for number in _CONDITION_NUMBERS for name in ('condition', 'met')),
 )
 COLUMNS = (*_COLUMNS, *cells.KIND_COLUMNS, 'id')
+LAYOUT: Layouts = {('policy', 'task'): COLUMNS}
 _ROUNDING = 0.051  # 2/3 may be typed as 0.7
 
 
@@ -71,12 +74,13 @@ def rollouts_of(rollouts: Sequence[Rollout]) -> CardRollouts:
 
 
 def to_rollouts(table: Table) -> CardRollouts:
-    cells.need_scores(table)
+    if not table.columns.keys() & {'progress', 'success'}:
+        raise ResultsError('there are no scores: add a column progress or success')
     policy, card = cells.labels(table, 'policy'), cells.labels(table, 'task')
     if 'task' not in table.columns:
         card = Labels(np.zeros(table.rows, dtype=np.int64), ('all',))
     embodiment, version = cells.labels(table, 'embodiment'), cells.labels(table, 'card_version')
-    success = cells.successes(table, 'success')
+    success = cells.yes_no(table, 'success')
     scored, notes = read_progress(table, ('progress',), success[:, None])
     progress = scored[:, 0]
     stopped = cells.yes_no(table, 'safety_stop') == 1

@@ -8,7 +8,7 @@ from rc_ranking.arrays import Floats
 from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells
 from rc_ranking.files.dates import read_dates
-from rc_ranking.files.header import Layouts, column_option, missing_error
+from rc_ranking.files.header import Layouts
 from rc_ranking.files.progress import read_progress
 from rc_ranking.files.table import Table
 from rc_ranking.labels import Labels, name_key
@@ -16,31 +16,27 @@ from rc_ranking.results import TEXT_COLUMNS, Results, refuse
 from rc_ranking.trials import Pair
 
 COLUMNS = (*(field.name for field in fields(Pair) if field.name != 'kind'), *cells.KIND_COLUMNS)
-_SHARE_COLUMNS = ('preference_a', 'preference_b')
-LAYOUT: Layouts = {('policy_a', 'policy_b'): (*COLUMNS, *_SHARE_COLUMNS, 'id')}
+LAYOUT: Layouts = {('policy_a', 'policy_b'): (*COLUMNS, 'id')}
 _PREFERENCES = {
     **dict.fromkeys(('a', 'policy a', 'policy_a'), 1.0),
     **dict.fromkeys(('b', 'policy b', 'policy_b'), 0.0),
     **cells.TIES,
 }
-_SHARES = {'0': 0.0, '0.5': 0.5, '1': 1.0}
-_LEAST_SHOWN = 3
-"""How many more pairs' scores must speak for one meaning of 1 than for the other."""
 
 
 def to_results(table: Table) -> Results:
     for measure in ('progress', 'success'):
         absent = [f'{measure}_{side}' for side in 'ab' if f'{measure}_{side}' not in table.columns]
         if len(absent) == 1:
-            raise missing_error(absent, table.headings)
-    if not table.columns.keys() & {'progress_a', 'success_a', 'preference', *_SHARE_COLUMNS}:
+            raise ResultsError(f'the column {absent[0]} is missing, though the other side has one')
+    if not table.columns.keys() & {'progress_a', 'success_a', 'preference'}:
         raise ResultsError(
-            f'there is nothing to rank by: {missing_error(["preference"], table.headings)}. '
-            'Scores go in progress_a and progress_b, or in success_a and success_b'
+            'there is nothing to rank by: add the columns progress_a and progress_b, success_a '
+            'and success_b, or preference'
         )
     policy = cells.labels(table, 'policy_a', 'policy_b')
     refuse((policy.codes < 0).any(axis=1), table.place, 'a policy name is missing')  # a total row
-    success = np.column_stack([cells.successes(table, f'success_{side}') for side in 'ab'])
+    success = np.column_stack([cells.yes_no(table, f'success_{side}') for side in 'ab'])
     progress, scale_notes = read_progress(table, ('progress_a', 'progress_b'), success)
     score = np.where(np.isnan(progress), success, progress)
     preference, preference_notes = _preferences(table, policy, score[:, 0] - score[:, 1])
@@ -62,57 +58,6 @@ def to_results(table: Table) -> Results:
 
 
 def _preferences(table: Table, policy: Labels, lead: Floats) -> tuple[Floats, list[str]]:
-    """Read side A's share of each preference, with a note if a meaning had to be worked out."""
-    if 'preference' not in table.columns:
-        return _stated_shares(table), []
-    if _holds_shares(table, policy):
-        return _shares_by_scores(table, lead)
-    return _sides_or_names(table, policy, lead)
-
-
-def _stated_shares(table: Table) -> Floats:
-    """Read the columns in which 1 means that their own side was preferred."""
-    meanings = cells.YES_NO | cells.TIES | _SHARES
-    a, b = (cells.choice(table, name, meanings, '1, 0.5 or 0') for name in _SHARE_COLUMNS)
-    # Neither side is marked where there is no preference.
-    neither = (a == 0) & (b == 0)
-    contrary = (np.abs(a + b - 1) > 0) & ~neither
-    refuse(contrary, table.place, 'preference_a and preference_b contradict each other')
-    return np.where(neither, np.nan, np.where(np.isnan(a), 1 - b, a))
-
-
-def _holds_shares(table: Table, policy: Labels) -> bool:
-    """Tell whether a preference is a number, other than one that is a policy's name."""
-    texts = {name_key(text) for text in table.columns['preference'].values}
-    others = texts - set(map(name_key, policy.names))
-    return any(cells.is_number(text) for text in others) and not (
-        others & _PREFERENCES.keys() - cells.TIES.keys()
-    )
-
-
-def _shares_by_scores(table: Table, lead: Floats) -> tuple[Floats, list[str]]:
-    """Read 0, 0.5 and 1. Some write 1 for side A and some for side B, so the scores must show."""
-    shares = cells.choice(table, 'preference', _SHARES | cells.TIES, 'A, B or tie, or 0, 0.5 or 1')
-    agreement = lead * (shares - 0.5)
-    for_a, for_b = int((agreement > 0).sum()), int((agreement < 0).sum())
-    most, fewest = max(for_a, for_b), min(for_a, for_b)
-    if most > 3 * fewest and most - fewest >= _LEAST_SHOWN:
-        side = 'A' if for_a > for_b else 'B'
-        note = (
-            f'A preference of 1 is read as side {side}, as the scores have it in {most} of '
-            f'{most + fewest} pairs.'
-        )
-        return shares if side == 'A' else 1 - shares, [note]
-    if not np.isin(shares, (0, 1)).any():
-        return shares, []
-    a, b = (column_option(name, table.columns['preference'].heading) for name in _SHARE_COLUMNS)
-    raise ResultsError(
-        'a preference of 1 could mean side A or side B, and no scores show which. '
-        f'Add {a} if 1 means that A was preferred, or {b} if it means B'
-    )
-
-
-def _sides_or_names(table: Table, policy: Labels, lead: Floats) -> tuple[Floats, list[str]]:
     """Read A, B, tie or the preferred policy's name, with a note if A or B could be either."""
     # A policy's name reads as a negative number, which no side does.
     names = {name_key(name): -1.0 - code for code, name in enumerate(policy.names)}

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -24,7 +23,10 @@ def read_progress(
 ) -> tuple[Floats, list[str]]:
     """Read progress columns side by side, from 0 to 1, with notes on the scale that was found."""
     columns = [table.columns.get(name) for name in names]
-    declared = _one_of({_declared_scale(column.heading) for column in columns if column} - {None})
+    scales = {_declared_scale(column.heading) for column in columns if column} - {None}
+    if len(scales) > 1:
+        raise ResultsError('the headings of the progress columns give different scales')
+    declared = next(iter(scales), None)
     plainly = f'from 0 to {declared}' if declared else 'from 0 to 1, from 0 to 100'
     expected = f'{plainly}, a percentage, or a fraction such as 3/5'
     convert = partial(_progress, most=declared or 100)
@@ -46,17 +48,6 @@ def read_progress(
     if low:
         notes.append(f'Progress of 1 or less is read as 1% or less: {places(low, table.place)}.')
     return np.where(has_unit, values, values / 100), notes
-
-
-def shared_scale(columns: Iterable[Column]) -> int | None:
-    """Return the scale in the headings of several files. One file's never holds for another."""
-    return _one_of({_declared_scale(column.heading) for column in columns})
-
-
-def _one_of(scales: set[int | None]) -> int | None:
-    if len(scales) > 1:
-        raise ResultsError('the headings of the progress columns give different scales')
-    return next(iter(scales), None)
 
 
 def _declared_scale(heading: str) -> int | None:

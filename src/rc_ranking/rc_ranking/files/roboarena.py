@@ -32,17 +32,12 @@ _PREFERENCES = {
 }
 
 
-def session_files(folder: Path) -> list[Path]:
-    """List a dump's sessions. Any other path has none."""
+def read_dump(folder: Path) -> Results:
+    """Make a trial of each session, and note what is left out."""
     sessions = folder / 'evaluation_sessions'
     if not sessions.is_dir():
         sessions = folder
-    return sorted(sessions.glob('*/metadata.[yY][aA][mM][lL]'))
-
-
-def read_dump(folder: Path) -> Results:
-    """Make a trial of each session, and note what is left out."""
-    paths = session_files(folder)
+    paths = sorted(sessions.glob('*/metadata.[yY][aA][mM][lL]'))
     if not paths:
         raise ResultsError('this folder has no evaluation_sessions/*/metadata.yaml')
     rows, places, empty, unscored = [], [], [], []
@@ -74,7 +69,7 @@ def read_dump(folder: Path) -> Results:
     for what, names in (('Sessions without a result', empty), ('Unscored rollouts', unscored)):
         if names:
             notes.append(f'{what} are left out ({len(names)} in all, such as in {names[0]}).')
-    folders = {path for path in paths[0].parents[1].glob('[!.]*') if path.is_dir()}
+    folders = {path for path in sessions.glob('[!.]*') if path.is_dir()}
     without_metadata = sorted(folders - {path.parent for path in paths})
     if without_metadata:
         notes.append(

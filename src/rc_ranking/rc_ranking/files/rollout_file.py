@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.arrays import Bools, Floats, Ints, spread_out
+from rc_ranking.errors import ResultsError
 from rc_ranking.files import cells, fine_tune
 from rc_ranking.files.dates import read_dates
 from rc_ranking.files.header import Layouts
@@ -19,13 +20,13 @@ _OWN_COLUMNS = ('scene', 'preference', 'agent', 'difficulty', 'condition_count',
 COLUMNS = tuple(dict.fromkeys((*fine_tune.COLUMNS, *TEXT_COLUMNS, *_OWN_COLUMNS)))
 LAYOUTS: Layouts = {('policy', 'task'): COLUMNS, ('policy', 'scene'): COLUMNS}
 BARE_LAYOUT: Layouts = {('policy',): COLUMNS}
-ONE_POLICY_LAYOUT: Layouts = {(): COLUMNS}
 # People number the scenes of each task, or of each site, from 1.
 _IDENTITY = ('embodiment', 'site', 'task', 'instruction')
 
 
 def to_results(table: Table) -> Results:
-    cells.need_scores(table)
+    if not table.columns.keys() & {'progress', 'success'}:
+        raise ResultsError('there are no scores: add a column progress or success')
     policy, name = cells.labels(table, 'policy'), cells.labels(table, 'scene')
     refuse(policy.codes < 0, table.place, 'the policy is missing')
     of_sides, notes = _sides(table)
@@ -85,7 +86,7 @@ def to_results(table: Table) -> Results:
 
 def _sides(table: Table) -> tuple[dict[str, Floats], list[str]]:
     """Read each rollout's own columns. A safety stop is a failure with zero progress."""
-    success = cells.successes(table, 'success')
+    success = cells.yes_no(table, 'success')
     progress, notes = read_progress(table, ('progress',), success[:, None])
     stopped = cells.yes_no(table, 'safety_stop') == 1
     columns = {
@@ -123,13 +124,6 @@ def _scenes(
     """Number the rows by scene. A row without one is a scene of its own."""
     scene = _numbered(np.where(name.codes < 0, -1 - np.arange(table.rows), name.codes), kind)
     notes = []
-    if table.file is not None:
-        if _varies(table.file, scene).any():
-            notes.append(
-                'Rows of different files are not paired, though they have the same scene names. '
-                'If those are the same arrangements, add --same-scenes.'
-            )
-        scene = _numbered(scene, table.file)
     for column in _IDENTITY:
         codes = texts[column].codes
         several = _varies(codes, scene)
@@ -155,7 +149,7 @@ def _preferences(table: Table, policy: Labels, scene: Ints) -> Floats:
     """Read yes, no or tie for each rollout, or the preferred policy's name for its scene."""
     # A policy's name reads as a negative number.
     names = {name_key(name): -1.0 - code for code, name in enumerate(policy.names)}
-    meanings = names | cells.YES_NO | cells.TIES | {'0.5': 0.5}
+    meanings = names | cells.YES_NO | cells.TIES
     said = cells.choice(table, 'preference', meanings, "yes, no, tie or a policy's name")
     named = _shared(table, 'preference', np.where(said < 0, -1 - said, -1).astype(int), scene)
     marks = np.where(said < 0, np.nan, said)

@@ -1,7 +1,7 @@
 """Collects the rows under a header into columns, without comments, gaps and repeats."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -11,8 +11,7 @@ import numpy as np
 from rc_ranking.arrays import Ints
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.export import BLANKS
-from rc_ranking.files.header import SCORES, Header, Rows
-from rc_ranking.files.summary_rows import without_summaries
+from rc_ranking.files.header import Header, Rows
 from rc_ranking.results import places, renumbered
 
 MOST_BYTES = 500_000_000
@@ -39,12 +38,6 @@ class Table:
     place: Callable[[int], str]
     """What a person calls this row, such as 'line 7'."""
     notes: tuple[str, ...] = ()
-    headings: Sequence[str] = ()
-    """All of the file's, whether they were read or not."""
-    required: tuple[str, ...] = ()
-    """The columns by which its header was found."""
-    file: Ints | None = None
-    """The number of each row's file, if a scene's name holds within its own file alone."""
 
 
 def collect(rows: Rows, header: Header, unit: str) -> Table:
@@ -53,10 +46,7 @@ def collect(rows: Rows, header: Header, unit: str) -> Table:
     codes = {name: array('q') for name in header.positions}
     numbers = array('q')
     commented_out: list[int] = []
-    summaries: list[int] = []
     data_rows = _data_rows(_without_comments(rows, header, commented_out), header, unit)
-    if header.positions.keys() & SCORES:
-        data_rows = without_summaries(data_rows, header, MOST_ROWS, summaries)
     while batch := list(islice(data_rows, _ROWS_AT_ONCE)):
         numbers.extend(number for number, _ in batch)
         if len(numbers) > MOST_ROWS:
@@ -78,13 +68,8 @@ def collect(rows: Rows, header: Header, unit: str) -> Table:
     if commented_out:
         where = places(commented_out, name_row)
         notes = (f'Rows that start with # are left out as comments: {where}.', *notes)
-    if summaries:
-        where = places(summaries, name_row)
-        notes = (f'Rows that sum up the others are left out: {where}.', *notes)
     place = partial(renumbered, name_row, np.asarray(numbers))
-    return without_repeats(
-        Table(columns, len(numbers), place, notes, header.headings, header.required)
-    )
+    return _without_repeats(Table(columns, len(numbers), place, notes), header.required)
 
 
 def _without_comments(rows: Rows, header: Header, commented_out: list[int]) -> Rows:
@@ -101,17 +86,17 @@ def _without_comments(rows: Rows, header: Header, commented_out: list[int]) -> R
 def _data_rows(rows: Rows, header: Header, unit: str) -> Rows:
     """Pad rows to the header's width. Drop the header's repeats, and rows with nothing to read."""
     width = len(header.headings)
+    policy_position = header.positions[header.required[0]]
+    policy_heading = header.headings[policy_position]
     read_positions = [position for name, position in header.positions.items() if name != 'id']
-    key_position = header.positions[header.required[0]] if header.required else read_positions[0]
-    key_heading = header.headings[key_position]
     for number, row in rows:
         if len(row) < width:
             row = [*row, *[''] * (width - len(row))]
-        key = row[key_position]
-        if not key.strip() and not any(row[position].strip() for position in read_positions):
+        policy = row[policy_position]
+        if not policy.strip() and not any(row[position].strip() for position in read_positions):
             continue
         # A joined file's header may start with a byte order mark.
-        if key_heading in key and header.is_repeated_by(row):
+        if policy_heading in policy and header.is_repeated_by(row):
             continue
         if len(row) > width and any(cell.strip() for cell in row[width:]):
             raise ResultsError(
@@ -121,13 +106,13 @@ def _data_rows(rows: Rows, header: Header, unit: str) -> Rows:
         yield number, row
 
 
-def without_repeats(table: Table) -> Table:
+def _without_repeats(table: Table, required: tuple[str, ...]) -> Table:
     """Keep one of the rows that have the same id and the same required cells."""
     ids = table.columns.get('id')
     if ids is None or len(ids.values) == table.rows:
         return table
     # People also number the rows of each policy or task from 1, so an id alone is no identity.
-    identity = np.column_stack([table.columns[name].codes for name in ('id', *table.required)])
+    identity = np.column_stack([table.columns[name].codes for name in ('id', *required)])
     _, firsts, group = np.unique(identity, axis=0, return_index=True, return_inverse=True)
     first_row = firsts[group.ravel()]
     has_id = np.array([text.strip().lower() not in BLANKS for text in ids.values])[ids.codes]
@@ -142,17 +127,13 @@ def without_repeats(table: Table) -> Table:
             raise ResultsError(
                 f'{table.place(first_row[row])} and {table.place(row)} have the same id, '
                 f'{ids.values[ids.codes[row]][:60]!r}, but differ in {column.name}: keep the right '
-                'one, or if they are different trials, rename the column id or add --column id='
+                'one, or rename the column id if they are different trials'
             )
     kept = np.flatnonzero(~repeats)
     where = places(np.flatnonzero(repeats).tolist(), table.place)
-    return replace(
-        table,
-        columns={
-            name: replace(each, codes=each.codes[kept]) for name, each in table.columns.items()
-        },
-        rows=len(kept),
-        place=partial(renumbered, table.place, kept),
-        notes=(*table.notes, f'Rows that repeat an earlier row and its id are left out: {where}.'),
-        file=None if table.file is None else table.file[kept],
+    return Table(
+        {name: replace(each, codes=each.codes[kept]) for name, each in table.columns.items()},
+        len(kept),
+        partial(renumbered, table.place, kept),
+        (*table.notes, f'Rows that repeat an earlier row and its id are left out: {where}.'),
     )

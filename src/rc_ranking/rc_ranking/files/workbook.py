@@ -10,11 +10,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from rc_ranking.errors import ResultsError
 from rc_ranking.files.header import (
+    HEADER_WITHIN,
     OUTCOMES,
-    TOP_ROWS,
     Header,
+    Layouts,
     Rows,
-    Search,
     find_header,
     no_header_error,
 )
@@ -24,18 +24,20 @@ from rc_ranking.files.workbook_size import check_archive, check_loaded_sheet
 _Cells = list[list[Any]]
 
 
-def read_workbook(path: Path, search: Search) -> Table:
+def read_workbook(path: Path, layouts: Layouts) -> Table:
     try:
-        tables = _find_tables(path, search)
+        tables = _find_tables(path, layouts)
     except (CalamineError, ExpatError, zipfile.BadZipFile, zlib.error) as error:
         raise ResultsError(f'it is not a workbook that can be read ({error})') from None
     if len(tables) > 1:
         raise ResultsError(f'more than one sheet holds results ({", ".join(tables)}): keep one')
+    if not tables:
+        raise no_header_error(layouts)
     ((rows, header),) = tables.values()
     return collect(rows, header, 'row')
 
 
-def _find_tables(path: Path, search: Search) -> dict[str, tuple[Rows, Header]]:
+def _find_tables(path: Path, layouts: Layouts) -> dict[str, tuple[Rows, Header]]:
     """Return the rows and the header of each sheet that holds results, by the sheet's name."""
     is_archive = zipfile.is_zipfile(path)
     if is_archive:
@@ -43,26 +45,19 @@ def _find_tables(path: Path, search: Search) -> dict[str, tuple[Rows, Header]]:
     with path.open('rb') as stream:
         workbook = CalamineWorkbook.from_filelike(stream)
     lists_merges = path.suffix.lower() != '.ods'
-    tops = []
-    # For each choice of layouts, the sheets that fit it and no earlier one.
-    fitting: list[dict[str, tuple[Rows, Header]]] = [{} for _ in search.choices]
+    tables = {}
     for name in workbook.sheet_names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=lists_merges)
         if not is_archive:
             check_loaded_sheet(sheet)
         cells: _Cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        tops.append(list(_text_rows(cells[:TOP_ROWS], 0)))
-        for layouts, tables in zip(search.choices, fitting, strict=True):
-            if found := find_header(tops[-1], layouts, search.named):
-                number, header = found
-                if lists_merges:
-                    _fill_merged_cells(cells, sheet, header, number)
-                tables[name] = (_text_rows(cells, number), header)
-            if tables:
-                break
-    if not any(fitting):
-        raise no_header_error(tops, search)
-    return next(filter(None, fitting))
+        found = find_header(_text_rows(cells[:HEADER_WITHIN], 0), layouts)
+        if found:
+            number, header = found
+            if lists_merges:
+                _fill_merged_cells(cells, sheet, header, number)
+            tables[name] = (_text_rows(cells, number), header)
+    return tables
 
 
 def _fill_merged_cells(cells: _Cells, sheet: CalamineSheet, header: Header, above: int) -> None:

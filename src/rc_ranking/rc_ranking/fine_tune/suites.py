@@ -1,7 +1,7 @@
 """Builds the fine-tune track's tables, and compares its rankings across robots and tracks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,6 @@ class Suite:
     tasks: tuple[TaskScore, ...]
     means: tuple[EmbodimentScore, ...]
     """Best first, and incomplete policies last."""
-    notes: tuple[str, ...] = ()
-    """Those of the track's notes that are about this suite."""
 
     def complete(self, measure: str) -> dict[str, float]:
         """Return the progress or the success of each policy that has run every task."""
@@ -98,23 +96,13 @@ def score_fine_tune(rollouts: CardRollouts, open_track: OpenTrack | None = None)
             f'Progress is blank in {places(lacking, rollouts.place)}, so there is no progress '
             'score for those policies on those tasks.'
         )
-    notes += _superseded_notes(suites)
-    agreements: list[TrackAgreement] = []
-    several_robots = len({suite.embodiment for suite in suites}) > 1
-    for index, suite in enumerate(suites):
-        own: list[str] = []
-        if open_track is not None:
-            agreements += _agreements(suite, open_track, several_robots, own)
-        notes += own
-        suites[index] = replace(suite, notes=(*_superseded_notes([suite]), *own))
+    old = sorted({task.task for suite in suites for task in suite.tasks if task.superseded})
+    if old:
+        notes.append(f'Superseded versions of cards are in no mean: {", ".join(old)}.')
+    agreements = [] if open_track is None else _agreements(suites, open_track, notes)
     return FineTuneScores(
         tuple(suites), tuple(_concordances(suites)), tuple(agreements), tuple(notes)
     )
-
-
-def _superseded_notes(suites: Sequence[Suite]) -> list[str]:
-    old = sorted({task.task for suite in suites for task in suite.tasks if task.superseded})
-    return [f'Superseded versions of cards are in no mean: {", ".join(old)}.'] if old else []
 
 
 def _measure(suites: Sequence[Suite]) -> str:
@@ -138,19 +126,22 @@ def _concordances(suites: Sequence[Suite]) -> Iterator[Concordance]:
 
 
 def _agreements(
-    suite: Suite, open_track: OpenTrack, several_robots: bool, notes: list[str]
-) -> Iterator[TrackAgreement]:
-    """Yield the suite's agreement with the open track, if they share two policies."""
-    measure = _measure([suite])
-    ours = suite.complete(measure)
-    if len(ours) < 2:
-        return
-    rankings = _rankings(suite, open_track, several_robots, notes)
-    matches = [_matched(ours, ranking, notes) for ranking in rankings]
-    theirs = max(matches, key=len, default={})
-    if len(theirs) > 1:
-        where: dict[str, Any] = {'embodiment': suite.embodiment, 'kind': suite.kind}
-        yield TrackAgreement(**vars(agreement(ours, theirs)), **where, measure=measure)
+    suites: Sequence[Suite], open_track: OpenTrack, notes: list[str]
+) -> list[TrackAgreement]:
+    found = []
+    several_robots = len({suite.embodiment for suite in suites}) > 1
+    for suite in suites:
+        measure = _measure([suite])
+        ours = suite.complete(measure)
+        if len(ours) < 2:
+            continue
+        rankings = _rankings(suite, open_track, several_robots, notes)
+        matches = [_matched(ours, ranking, notes) for ranking in rankings]
+        theirs = max(matches, key=len, default={})
+        if len(theirs) > 1:
+            where: dict[str, Any] = {'embodiment': suite.embodiment, 'kind': suite.kind}
+            found.append(TrackAgreement(**vars(agreement(ours, theirs)), **where, measure=measure))
+    return found
 
 
 def _rankings(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rc_ranking.arrays import Floats, Ints
-from rc_ranking.bounded_mean import bounded_mean
 from rc_ranking.errors import ResultsError
+from rc_ranking.fine_tune.bounded_mean import bounded_mean
 from rc_ranking.labels import name_key
 from rc_ranking.results import CardRollouts, refuse
 from rc_ranking.trials import KINDS, Kind

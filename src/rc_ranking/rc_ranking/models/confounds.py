@@ -30,9 +30,6 @@ def connected_groups(
     sides = results.policy.codes if used is None else results.policy.codes[used]
     row, side = np.nonzero(sides[:, 1:] >= 0)
     left, right = sides[row, 0], sides[row, side + 1]
-    met = tally(left, right, (count, count)) + np.eye(count)
-    if (met + met.T).all(axis=1).any():  # as usual, one policy has met all the others
-        return np.zeros(count, dtype=np.int64)
     if through_tasks is not None:
         named = through_tasks & ((results.task.codes >= 0) | (results.sizes == 1))
         right = np.concatenate([right, count + 1 + results.task.codes[named]])
@@ -54,8 +51,7 @@ def pools(results: Results, group: Ints) -> Ints:
     if unrecorded.any():
         drawn = results.take(np.flatnonzero(~alone)) if alone.any() else results
         era = _eras(drawn)[unrecorded[~alone]]
-        unknown = results if unrecorded.all() else results.take(np.flatnonzero(unrecorded))
-        circle = _circles(unknown, era)
+        circle = _circles(results.take(np.flatnonzero(unrecorded)), era)
         both = era * (circle.max() + 1) + circle
         key[unrecorded] = key.max() + 1 + np.unique(both, return_inverse=True)[1]
     key[key < 0] = key.max() + 1
@@ -76,8 +72,6 @@ def policy_mix(results: Results, setting: Ints) -> Floats:
     share a difficulty, however small each is (Mundlak's device).
     """
     shape = (int(setting.max()) + 1, len(results.policies))
-    if shape[0] == 1:
-        return np.zeros(shape)
     # Whoever runs a policy alone has chosen it, which says nothing of the task.
     row, side = np.nonzero(results.present & (results.sizes > 1)[:, None])
     counts = tally(setting[row], results.policy.codes[row, side], shape)
@@ -116,9 +110,6 @@ def _eras(results: Results) -> Ints:
         starts, ends = np.append(0, seen + 1), np.append(seen, len(size))
         real = _beyond_chance(before[ends] - before[starts], before[-1], len(appearances))
         absences += [(index, *span) for span in zip(starts[real], ends[real], strict=True)]
-    if not absences:
-        era[dated] = 1
-        return era
     edges = np.unique([0, *(edge for _, *span in absences for edge in span)])
     absent = np.zeros((len(edges), len(appearances)), dtype=bool)
     for index, start, end in absences:
@@ -139,12 +130,10 @@ def _circles(results: Results, era: Ints) -> Ints:
     met += met.T
     trials = met.sum(axis=1)
     expected = np.outer(trials, trials) / trials.sum()
-    strangers = met + np.eye(count) == 0
-    surely = np.exp(-expected) * count * (count - 1) / 2 < _FALSE_ABSENCE
-    if surely[strangers].any():
-        strangers &= ~_ran_alongside(results, era)
+    strangers = (met + np.eye(count) == 0) & ~_ran_alongside(results, era)
+    surely = np.exp(-expected[strangers]) * count * (count - 1) / 2 < _FALSE_ABSENCE
     # A rule that has favourites leaves strangers too, but among many that met once or twice.
-    if not surely[strangers].any() or strangers.sum() <= 3 * np.isin(met, (1, 2)).sum():
+    if not surely.any() or strangers.sum() <= 3 * np.isin(met, (1, 2)).sum():
         return np.zeros(len(results), dtype=np.int64)
     together = np.packbits(~strangers | (expected < _TELLING_MEETINGS), axis=1)
     sides = np.where(results.present, results.policy.codes, results.policy.codes[:, :1])

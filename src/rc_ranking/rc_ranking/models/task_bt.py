@@ -27,13 +27,13 @@ _MOST_RESAMPLED = 1000
 _ROWS_AT_ONCE = 4000
 
 
-def fit_task_bt(results: Results, progress_term: bool = False, resample: bool = True) -> Estimate:
+def fit_task_bt(results: Results, progress_term: bool = False) -> Estimate:
     features, copies = _features(results, progress_term)
     mean = _abilities(features, copies, np.random.default_rng(0))
     # Reweighting a handful of pairs shows no spread, so plain Bradley-Terry sets a floor. It
     # also stands in where there are too many distinct pairs to fit again and again.
     plain = fit_btd(results, spread=_PENALTY**-0.5)
-    if not resample or len(copies) > _MOST_RESAMPLED:
+    if len(copies) > _MOST_RESAMPLED:
         return replace(plain, mean=mean)
     rng = np.random.default_rng(1)
     resampled = [_abilities(features, rng.gamma(copies), rng) for _ in range(_RESAMPLES)]

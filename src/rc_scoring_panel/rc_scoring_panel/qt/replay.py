@@ -10,8 +10,7 @@ from qtpy.QtWidgets import QWidget
 
 from rc_core import clock
 from rc_core.errors import UserError
-from rc_core.playback.recording import Recording
-from rc_runtime.recording_files import recording_path
+from rc_runtime.recordings import Recording, recording_path
 from rc_scoring_panel.model.states import FinishedSide, Recorder, Trial
 from rc_scoring_panel.model.status import clock_words, sentence
 from rc_scoring_panel.qt.pictures import PictureView, Tiles, to_picture
@@ -77,7 +76,7 @@ class _SideRecording:
             self.length = shot.length
 
     def _read(self, camera: str, seconds: float) -> _Shot:
-        recording = self._recording = self._recording or Recording(self._path, unblurred=True)
+        recording = self._recording = self._recording or Recording(self._path)
         if camera not in recording.cameras:
             raise UserError(f'the recording has no picture from the {camera} camera')
         return _Shot(to_picture(recording.frame(camera, seconds)), recording.seconds)

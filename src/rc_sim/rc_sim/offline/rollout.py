@@ -26,8 +26,6 @@ class RolloutResult:
     record: RolloutInProgress
     conditions_met: tuple[bool, ...]
     detail: str  # why it ended, in the words of the monitor or the bridge
-    seconds: float  # simulated, with the waits for the policy
-    all_met_at: float | None  # the seconds since which every condition has been met
 
     @property
     def collided(self) -> bool:
@@ -37,10 +35,6 @@ class RolloutResult:
     def ran_to_its_end(self) -> bool:
         ending = self.record.ending
         return not self.record.stopped and ending is not None and ending.verdict is Verdict.SCORED
-
-    @property
-    def success(self) -> bool:
-        return self.ran_to_its_end and all(self.conditions_met)
 
     @property
     def progress(self) -> float:
@@ -57,14 +51,11 @@ def run_rollout(
 ) -> RolloutResult:
     """Runs the relay's policy on a started site. `after_tick` is given the steps so far."""
     run = _Run(site, relay, call_seconds)
-    started, seconds, all_met_at = site.now(), 0.0, None
     while not run.over:
         run.tick()
-        seconds = round(site.now() - started, 3)
-        all_met_at = (all_met_at or seconds) if all(site.world.conditions_met()) else None
         after_tick(run.record.steps)
     detail = run.record.detail or site.monitor.stop_reason
-    return RolloutResult(run.record, site.world.conditions_met(), detail, seconds, all_met_at)
+    return RolloutResult(run.record, site.world.conditions_met(), detail)
 
 
 class _Run:

@@ -21,10 +21,8 @@ from rc_cli.ledger_options import (
     config_here,
     create_file,
     ledger_argument,
-    public_reason_option,
     reason_option,
     show_amended,
-    show_what_is_published,
     table,
 )
 from rc_cli.output.options import arena_argument, results_argument
@@ -147,14 +145,13 @@ def tokens(ledger: Path, as_json: bool) -> None:
 @ledger_argument
 @_of_site
 @_of_organisation
-@public_reason_option
+@reason_option
 def exclude(**options: Any) -> None:
     """Take a completed trial out of every ranking, or all that a site or an organisation has run.
 
     PAIR is its id, or the start of it.
     """
     _set_excluded(True, **options)
-    show_what_is_published(_is_shared(options['ledger']), excluded=True)
 
 
 @command.command()
@@ -196,9 +193,9 @@ def _set_excluded(
 @click.option('--progress', type=float, help='From 0 to 1, for a task without conditions.')
 @click.option('--met', metavar='1,2|none', help='The conditions met, for a task that has some.')
 @click.option('--success', type=bool, required=True, metavar='yes|no')
-@public_reason_option
+@reason_option
 def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) -> None:
-    """Replace one side's score. The ledger keeps the old one too, and the preference stays."""
+    """Replace one side's score. The ledger keeps the old one too."""
     from rc_arena.results import amendments
 
     if met is not None and not re.fullmatch(r'none|[0-9]{1,2}(,[0-9]{1,2})*', met):
@@ -206,15 +203,6 @@ def correct(pair: str, ledger: Path, side: Side, met: str | None, **score: Any) 
     numbers = None if met is None else [int(number) for number in re.findall('[0-9]+', met)]
     pair_id = amendments.correct(ledger, pair, side, met=numbers, **score)
     click.echo(f'Corrected side {side} of {pair_id}')
-    show_what_is_published(_is_shared(ledger), excluded=False)
-
-
-def _is_shared(path: Path) -> bool:
-    from rc_arena.ledger.store import snapshot
-    from rc_arena.ledger.tokens import is_shared
-
-    with snapshot(path) as ledger:
-        return is_shared(ledger)
 
 
 # Each module of this folder lists more commands in COMMANDS.

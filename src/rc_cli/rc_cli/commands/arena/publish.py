@@ -1,6 +1,5 @@
 """Implements `colosseum arena publish`."""
 
-from itertools import islice
 from pathlib import Path
 
 import click
@@ -8,8 +7,6 @@ import click
 from rc_arena.settings import ArenaSettings
 from rc_cli.output.options import arena_argument
 from rc_core.errors import UserError
-
-_NAMED_VIDEOS = 5
 
 
 @click.command()
@@ -23,12 +20,7 @@ def publish(folder: Path, settings: ArenaSettings, no_videos: bool) -> None:
 
     if due_edition(settings).cutoff and not settings.address:
         raise UserError('this arena is shared: give its folder or config, so that its delay holds')
-    cutoff, unread = export_pages(settings, folder, videos=not no_videos)
-    for path, why in islice(unread.items(), _NAMED_VIDEOS):
-        click.echo(f'The pages go without {path}, which cannot be read: {why}', err=True)
-    if len(unread) > _NAMED_VIDEOS:
-        click.echo(f'In all, {len(unread):,} videos cannot be read.', err=True)
-    if cutoff:
+    if cutoff := export_pages(settings, folder, videos=not no_videos).cutoff:
         click.echo(f'Results after {cutoff:%Y-%m-%d %H:%M} UTC are held back.')
     click.echo(f'The pages are at {(folder / "index.html").absolute().as_uri()}')
 

@@ -4,13 +4,7 @@ from pathlib import Path
 
 import click
 
-from rc_cli.ledger_options import (
-    FILE,
-    public_reason_option,
-    reason_option,
-    show_amended,
-    show_what_is_published,
-)
+from rc_cli.ledger_options import FILE, reason_option, show_amended
 from rc_core.client.connection_check import ANSWER_SECONDS, connected
 from rc_core.proto.v1.organisers_pb2 import BackupRequest, Exclusion
 from rc_core.proto.v1.organisers_pb2_grpc import OrganisersStub
@@ -42,12 +36,11 @@ def backup(arena: str, destination: Path) -> None:
 
 @remote.command()
 @click.argument('pair')
-@public_reason_option
+@reason_option
 @click.pass_obj
 def exclude(arena: str, pair: str, reason: str) -> None:
-    """Take a completed pair out of every ranking. Your name is published with the reason."""
+    """Take a completed pair out of every ranking."""
     _amend(arena, Exclusion(pair=pair, excluded=True, reason=reason))
-    show_what_is_published(shared=True, excluded=True)
 
 
 @remote.command()

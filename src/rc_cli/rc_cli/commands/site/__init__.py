@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from rc_cli.commands.site.operate import operate
-from rc_cli.lab_location import is_lab_file
 from rc_core.errors import UserError
 
 _config = click.argument('config', type=click.Path(path_type=Path))
@@ -45,7 +44,7 @@ def init(config: Path, embodiment: str, backend: str, name: str | None, arena: s
 def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
     """Check the robot, its workspace, cameras, computer and arena. Nothing moves."""
     from rc_cli.commands.site.checks import check_site
-    from rc_cli.lab.sites import read_site
+    from rc_cli.deploy.config import read_site_config
     from rc_core.verdicts import FAIL
 
     def confirms_cameras(pictures: list[Path]) -> bool:
@@ -60,16 +59,14 @@ def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
     def confirms_wrist(question: str) -> bool:
         return confirm_wrist or (sys.stdin.isatty() and click.confirm(question))
 
-    site = read_site(config, check_arena=False)
+    site = read_site_config(config, check_arena=False)
     failures = 0
-    of_lab = is_lab_file(config)  # whose arena starts only with its site
-    for verdict in check_site(site, confirms_cameras, confirms_wrist, with_arena=not of_lab):
+    for verdict in check_site(site, confirms_cameras, confirms_wrist):
         click.echo(verdict)
         failures += verdict.level == FAIL
     if failures:
         raise click.ClickException(f'{failures} of the checks failed')
-    then = ['colosseum', 'lab' if of_lab else 'site', 'run', str(config)]
-    click.echo(f'Ready: {shlex.join(then)}')
+    click.echo(f'Ready: {shlex.join(["colosseum", "site", "run", str(config)])}')
 
 
 @command.command()
@@ -78,13 +75,10 @@ def check(config: Path, confirm_cameras: bool, confirm_wrist: bool) -> None:
 def run(config: Path, panel: bool) -> None:
     """Start the site's nodes, disarmed. Ctrl-C ends them."""
     from rc_cli.deploy import supervise
+    from rc_cli.deploy.config import read_site_config
     from rc_cli.deploy.processes import site_processes
-    from rc_cli.lab.sites import read_site
 
-    if is_lab_file(config):  # its journal would go to whichever arena has the default port
-        whole_lab = shlex.join(['colosseum', 'lab', 'run', str(config)])
-        raise UserError(f'this is a lab file, whose site needs its own arena: use `{whole_lab}`')
-    site = read_site(config)
+    site = read_site_config(config)
     processes = site_processes(site, panel=panel)
     reopen = shlex.join(['colosseum', 'site', 'panel', str(config)])
     click.echo(f'Site {site.name}, disarmed. To open a panel: {reopen}', err=True)
@@ -96,10 +90,10 @@ def run(config: Path, panel: bool) -> None:
 def open_panel(config: Path) -> None:
     """Open the scoring panel of a site that is running."""
     from rc_cli.deploy import supervise
+    from rc_cli.deploy.config import read_site_config
     from rc_cli.deploy.processes import OnExit, panel_process
-    from rc_cli.lab.sites import read_site
 
-    supervise.run([panel_process(read_site(config), OnExit.END_ALL)])
+    supervise.run([panel_process(read_site_config(config), OnExit.END_ALL)])
 
 
 @command.command()
@@ -107,11 +101,11 @@ def open_panel(config: Path) -> None:
 @click.option('--yes', is_flag=True, help='Confirm that the arm is parked or supported.')
 def release(config: Path, yes: bool) -> None:
     """Make an SO-101 limp, so that it can be moved by hand. The site must be stopped."""
-    from rc_cli.deploy.processes import is_running
-    from rc_cli.lab.sites import read_site
+    from rc_cli.commands.site.checks import is_running
+    from rc_cli.deploy.config import read_site_config
     from rc_core.backend import Connection, Releasable, RobotError, backend_options, find_backend
 
-    site = read_site(config, check_arena=False)
+    site = read_site_config(config, check_arena=False)
     backend_class = find_backend(site.backend)
     if not issubclass(backend_class, Releasable):
         raise UserError(
@@ -135,9 +129,9 @@ def release(config: Path, yes: bool) -> None:
 @_config
 def env(config: Path) -> None:
     """Print the exports that let `ros2` and `rqt` join the site's DDS network."""
-    from rc_cli.lab.sites import read_site
+    from rc_cli.deploy.config import read_site_config
 
-    for name, value in read_site(config).dds_environment().items():
+    for name, value in read_site_config(config).dds_environment().items():
         click.echo(f'export {name}={shlex.quote(value)}')
 
 

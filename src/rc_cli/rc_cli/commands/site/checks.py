@@ -7,18 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from rc_cli.commands.site.verdicts import judge_cameras, judge_priority, judge_robot
 from rc_cli.commands.site.workspace_check import check_workspace, drawing_path
 from rc_cli.deploy import camera_confirmation, wrist_confirmation
 from rc_cli.deploy.config import SiteConfig
-from rc_cli.deploy.processes import (
-    DRIVERS,
-    camera_parameters,
-    driver_parameters,
-    is_running,
-    site_process,
-)
+from rc_cli.deploy.processes import DRIVERS, camera_parameters, driver_parameters, site_process
 from rc_core.client.connection_check import check_connection
 from rc_core.errors import UserError
 from rc_core.start_pose import as_config, pose_from_reading
@@ -33,14 +28,11 @@ def check_site(
     config: SiteConfig,
     confirms_cameras: Callable[[list[Path]], bool],
     confirms_wrist: Callable[[str], bool],
-    *,
-    with_arena: bool = True,
 ) -> Iterator[Verdict]:
     """Check a site, asking the user whether pictures fit their labels, and about the wrist."""
-    pictures = config.robot_folder / 'cameras'
+    pictures = config.folder / 'cameras'
     try:
         pictures.mkdir(parents=True, exist_ok=True)
-        config.folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=pictures).close()
     except OSError as error:
         mend = 'Set `data` to a folder that you can write, then check the rest.'
@@ -49,8 +41,7 @@ def check_site(
     yield _check_disk(config.folder)
     if config.camera_sources:
         yield _check_face_model()
-    if with_arena:
-        yield from check_connection(config.arena, 'site', config.name)
+    yield from check_connection(config.arena, 'site', config.name)
 
     running = is_running(config)
     if running:
@@ -113,6 +104,16 @@ def _check_face_model() -> Verdict:
     except UserError as error:
         return Verdict(WARN, 'blurring', str(error), 'Until then, videos stay at the site.')
     return Verdict(OK, 'blurring', 'the face detector is here')
+
+
+def is_running(config: SiteConfig) -> bool:
+    """From the processes, since the ROS graph would hide a site in another domain."""
+    drivers = (f'{DRIVERS}.driver', f'{DRIVERS}/driver')
+    commands = (process.info['cmdline'] or [] for process in psutil.process_iter(['cmdline']))
+    return any(
+        f'__ns:={config.ros_namespace}' in words and any(word.endswith(drivers) for word in words)
+        for words in commands
+    )
 
 
 def _probe(

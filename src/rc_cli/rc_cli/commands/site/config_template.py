@@ -1,12 +1,14 @@
 """Writes a commented site config, with nothing guessed that could move a robot."""
 
+import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
 from pydantic.fields import FieldInfo
 
 from rc_cli.deploy.config import SiteConfig, check_backend_suits, takes_calibration
-from rc_cli.deploy.config_text import comment, create_config, entry
 from rc_core.backend import SIM_BACKEND, find_backend
 from rc_core.client.connection import invitation_of
 from rc_core.embodiment import Embodiment, load_embodiment
@@ -37,7 +39,14 @@ def write_site_config(
         name, arena = invitation.name, _seen_from(path, arena)
     fields = {'name': name or robot.name, 'embodiment': embodiment, 'backend': backend}
     site = parse(SiteConfig, fields | {'arena': arena or DEFAULT_ARENA})
-    create_config(path, _lines(site, robot))
+    text = '\n'.join(_lines(site, robot)) + '\n'
+    try:
+        with path.open('x', encoding='utf-8') as config:
+            config.write(text)
+    except FileExistsError:
+        raise UserError(f'{path} already exists, and is left as it is: name another file') from None
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
 
 
 def _seen_from(config: Path, path: str) -> str:
@@ -46,11 +55,21 @@ def _seen_from(config: Path, path: str) -> str:
     return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
 
 
+def _comment(text: str, indent: str = '') -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent=f'{indent}# ', subsequent_indent=f'{indent}# ')
+
+
+def _entry(key: str, value: object) -> str:
+    plain = json.loads(json.dumps({key: value}, default=str))
+    flow = yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10_000)
+    return flow.strip()[1:-1]
+
+
 def _optional(key: str, field: FieldInfo, indent: str = '') -> Iterator[str]:
     required = 'Required. ' if field.is_required() else ''
-    yield from comment(f'{required}{field.description}', indent)
+    yield from _comment(f'{required}{field.description}', indent)
     example = field.examples[0] if field.examples else field.get_default(call_default_factory=True)
-    yield f'{indent}# {entry(key, example)}'
+    yield f'{indent}# {_entry(key, example)}'
 
 
 def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
@@ -58,7 +77,7 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
     yield '# A site: one robot. To set a key, remove its "# " and put in your own value.'
     yield '# Then run `colosseum site check` on this file. docs/site.md is the guide.'
     for key in ('name', 'embodiment', 'backend', 'arena'):
-        yield from ['', *comment(str(fields[key].description)), entry(key, getattr(site, key))]
+        yield from ['', *_comment(str(fields[key].description)), _entry(key, getattr(site, key))]
     if options := find_backend(site.backend).Options.model_fields:
         yield from ['', 'backend_options:']
         for key, field in options.items():
@@ -66,20 +85,20 @@ def _lines(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
     if takes_calibration(site.backend, robot):
         yield from ['', *_optional('calibration', fields['calibration'])]
     if site.backend != SIM_BACKEND:
-        yield from ['', *comment(str(fields['cameras'].description)), *_cameras(robot)]
+        yield from ['', *_comment(str(fields['cameras'].description)), *_cameras(robot)]
     else:
-        yield from ['', *comment(_SIMULATED_CAMERAS), f'# {entry("cameras", robot.cameras)}']
+        yield from ['', *_comment(_SIMULATED_CAMERAS), f'# {_entry("cameras", robot.cameras)}']
     usual = as_config({joint.name: joint.home for joint in robot.joints if joint.kind != 'base'})
-    yield from ['', *comment(str(fields['home'].description)), f'# {usual}']
+    yield from ['', *_comment(str(fields['home'].description)), f'# {usual}']
     if robot.shape:
         yield from _workspace(site, robot.shape)
         yield from _mounts(site, robot)
     joint = robot.joints[0]
     yield from [
         '',
-        *comment(f'{fields["limits"].description} Joints: {", ".join(robot.joint_names)}.'),
+        *_comment(f'{fields["limits"].description} Joints: {", ".join(robot.joint_names)}.'),
     ]
-    yield f'# {entry("limits", {joint.name: {"max_speed": joint.max_speed / 2}})}'
+    yield f'# {_entry("limits", {joint.name: {"max_speed": joint.max_speed / 2}})}'
     walking = ['walking'] if robot.mask('base').any() else []
     trials = 'max_sides', 'tasks', 'demonstrations'
     for key in (*walking, *trials, 'data', 'namespace', 'ros_domain_id', 'dds_interface'):
@@ -94,7 +113,7 @@ def _workspace(site: SiteConfig, shape: ShapeSource) -> Iterator[str]:
         need = 'Set it only if the robot stands on a riser, and not on the table itself.'
     else:
         need = 'Measure it: the robot does not move without a height.'
-    yield from ['', *comment(f'{fields["surface"].description} {need}')]
+    yield from ['', *_comment(f'{fields["surface"].description} {need}')]
     if shape.surface.edge is None:
         yield '# surface: {height: YOUR_HEIGHT}'
     else:
@@ -110,18 +129,18 @@ def _mounts(site: SiteConfig, robot: Embodiment) -> Iterator[str]:
     from rc_guard.shape import separate_bases
 
     if arms := separate_bases(robot):
-        yield from ['', *comment(str(SiteConfig.model_fields['mounts'].description)), '# mounts:']
+        yield from ['', *_comment(str(SiteConfig.model_fields['mounts'].description)), '# mounts:']
         yield from (f'#   {arm}: {{position: [YOUR_X, YOUR_Y, 0.0], yaw: 0.0}}' for arm in arms)
 
 
 def _cameras(robot: Embodiment) -> Iterator[str]:
     found = devices.plugged_in()
     yield f'# USB cameras found:{"" if found else " none"}'
-    yield from (f'#   {entry("device", str(device))}' for device in found)
+    yield from (f'#   {_entry("device", str(device))}' for device in found)
     yield 'cameras:'
     if len(found) == len(robot.cameras):
         yield '  # In the order found. The check shows each picture: swap them if they are wrong.'
         for name, device in zip(robot.cameras, found, strict=True):
-            yield f'  {entry(name, {"device": device})}'
+            yield f'  {_entry(name, {"device": device})}'
     else:
-        yield from (f'  # {entry(n, {"topic": f"/{n}/image_raw"})}' for n in robot.cameras)
+        yield from (f'  # {_entry(n, {"topic": f"/{n}/image_raw"})}' for n in robot.cameras)

@@ -48,15 +48,15 @@ def operate(
     state. It exits once the ledger has every trial, or the question is answered.
     """
     from rc_cli.deploy import supervise
+    from rc_cli.deploy.config import read_site_config
     from rc_cli.deploy.scripted_operator import operator_process
-    from rc_cli.lab.sites import read_site
 
     # Not with click's ranges, which let NaN through.
     if timeout is not None and not 1 <= timeout <= MAX_TIMEOUT:
         raise UserError(f'--timeout must be from 1 to {MAX_TIMEOUT:g} seconds')
     if not 1 <= wait <= 86400:
         raise UserError('--wait must be from 1 to 86400 seconds')
-    site = read_site(config, check_arena=False)
+    site = read_site_config(config, check_arena=False)
     if site.backend != SIM_BACKEND:
         raise UserError(
             f'{config} has the backend {site.backend}, and a script may only operate the backend '

@@ -39,7 +39,7 @@ _REACH_MARGIN = 0.1  # m, since random poses fall short of the furthest ones
 
 
 def drawing_path(config: SiteConfig) -> Path:
-    return config.robot_folder / 'workspace.png'
+    return config.folder / 'workspace.png'
 
 
 def check_workspace(
@@ -87,7 +87,7 @@ def _workspace_in_force(config: SiteConfig, robot: Embodiment) -> tuple[Workspac
     """Give the workspace that the site would start with, and say where its surface came from."""
     configured = config.workspace()
     try:
-        saved = saved_surface.saved(configured, robot, config.robot_folder)
+        saved = saved_surface.saved(configured, robot, config.folder)
     except UserError as error:
         mend = "Set the height again in the panel, or delete that file to use the config's."
         text = f"{error}, so the operator's height is lost and the robot will not move"

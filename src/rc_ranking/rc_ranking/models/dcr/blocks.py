@@ -7,11 +7,10 @@ identical one-pair tasks, are stored once. Blocks bound the memory that a fit ne
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_matrix, csr_matrix
+from scipy.sparse import csr_matrix
 
 from rc_ranking.arrays import Floats, Ints, Scalar, tally
 from rc_ranking.models.dcr.levels import UNSCORED
@@ -19,37 +18,6 @@ from rc_ranking.models.dcr.observations import RATINGS, Observations
 from rc_ranking.models.dcr.priors import Effects
 
 _PAIRS_PER_BLOCK = 3000
-_MANY_EFFECTS = 80
-
-
-@dataclass(frozen=True, eq=False)
-class _NarrowTable:
-    """Lays out a table of tasks by effects, without the effects that a task does not read."""
-
-    cells: Ints
-    """The flat cell that each term adds to."""
-    effects: Ints
-    """Each cell's effect."""
-    effect_pairs: Ints
-
-    @classmethod
-    def of(cls, task: Ints, effect: Ints, count: int) -> '_NarrowTable':
-        distinct, of_term = np.unique((task * count + effect).ravel(), return_inverse=True)
-        row, read = np.divmod(distinct, count)
-        column = np.arange(len(row)) - np.searchsorted(row, row)
-        effects = np.zeros((row[-1] + 1, column.max() + 1), dtype=np.int64)
-        effects[row, column] = read
-        return cls((row * effects.shape[1] + column)[of_term], effects, _pairs_of(effects, count))
-
-    def summed(self, terms: Floats) -> Floats:
-        sums = np.bincount(self.cells, terms, self.effects.size)
-        return sums.reshape(self.effects.shape).astype(float, copy=False)
-
-
-def _pairs_of(effects: Ints, count: int) -> Ints:
-    """List the cells that each row's effects make in a flat table of effects by effects."""
-    cells: Ints = effects[:, :, None] * count + effects[:, None, :]
-    return cells.ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,25 +44,6 @@ class Block:
     fine: bool = False
     """Whether tasks vary so widely that the usual quadrature nodes are too far apart."""
 
-    @cached_property
-    def holders(self) -> csc_matrix:
-        """Return steps by tasks. SciPy takes longer to transpose a small table than to use it."""
-        return self.members.T
-
-    @cached_property
-    def effect_pairs(self) -> Ints:
-        return _pairs_of(self.columns, len(self.used))
-
-    @cached_property
-    def _member_places(self) -> tuple[Ints, Ints]:
-        """Return the task and the effects of each stored entry of `members`."""
-        task = self.for_members(np.arange(self.members.shape[0]))[:, None]
-        return task, self.columns.take(self.members.indices, axis=0)
-
-    @cached_property
-    def _narrow_table(self) -> _NarrowTable:
-        return _NarrowTable.of(*self._member_places, len(self.used))
-
     def logits(self, effects: Floats) -> Floats:
         """Return the steps' logits, but for each task's own part."""
         return effects[self.used][self.columns] @ self.signs
@@ -106,26 +55,11 @@ class Block:
 
     def by_task_and_effect(self, of_member: Floats) -> Floats:
         """Sum a value for each stored entry of `members` onto the effects, task by task."""
-        shape = self.members.shape[0], len(self.used)
-        return tally(*self._member_places, shape, self._terms(of_member))
-
-    def task_products(self, of_member: Floats, of_task: Floats) -> tuple[Floats, Floats]:
-        """Multiply `by_task_and_effect` with itself, and with a value for each task."""
-        count = len(self.used)
-        if self.owner is not None or count < _MANY_EFFECTS:
-            part = self.by_task_and_effect(of_member)
-            return part.T @ part, of_task @ part
-        # A pair reads only a few effects, however many sites there are.
-        table = self._narrow_table
-        part = table.summed(self._terms(of_member))
-        squares = np.bincount(
-            table.effect_pairs, np.einsum('ij,ik->ijk', part, part).ravel(), count**2
-        )
-        mixed = np.bincount(table.effects.ravel(), (of_task[:, None] * part).ravel(), count)
-        return squares.reshape(count, count).astype(float), mixed.astype(float)
-
-    def _terms(self, of_member: Floats) -> Floats:
-        return np.outer(of_member * self.members.data, self.signs).ravel()
+        members = self.members
+        weights = np.outer(of_member * members.data, self.signs).ravel()
+        task = self.for_members(np.arange(members.shape[0]))[:, None]
+        columns = self.columns.take(members.indices, axis=0)
+        return tally(task, columns, (members.shape[0], len(self.used)), weights)
 
     def for_members(self, of_task: NDArray[Scalar]) -> NDArray[Scalar]:
         """Repeat each task's row, once for each of its stored steps."""

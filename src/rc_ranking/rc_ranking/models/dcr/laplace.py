@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rc_ranking.arrays import Floats
 from rc_ranking.models.dcr.blocks import Block, pack
@@ -40,17 +39,14 @@ class Model:
     seen: Observations
     prior: Prior
     blocks: list[Block]
-    rough: bool = False
-    """Whether only the mode and its curvature are wanted, to within a fraction of an error."""
 
     @classmethod
-    def of(cls, seen: Observations, prior: Prior, rough: bool = False) -> 'Model':
-        return cls(seen, prior, pack(seen, prior.effects), rough)
+    def of(cls, seen: Observations, prior: Prior) -> 'Model':
+        return cls(seen, prior, pack(seen, prior.effects))
 
     def at(self, free: Floats) -> Point:
         prior, values = self.prior, self.prior.transformed(free)
-        effects = prior.to_effects @ values
-        likelihood = evaluate(self.seen, self.blocks, prior.effects, effects, self.rough)
+        likelihood = evaluate(self.seen, self.blocks, prior.effects, prior.to_effects @ values)
         jacobian = prior.to_effects * np.where(prior.positive, values, 1)
         slope = likelihood.gradient @ jacobian
         information = jacobian.T @ likelihood.information @ jacobian
@@ -79,20 +75,14 @@ class Mode:
         return self.near.jacobian @ self.free_covariance @ self.near.jacobian.T
 
 
-def find_mode(seen: Observations, rough: bool = False, earlier: Mode | None = None) -> Mode:
-    """Climb to the mode. That of `earlier` trials of the same board saves the first steps."""
+def find_mode(seen: Observations) -> Mode:
     prior = build_prior(seen)
-    free, site_scale = prior.start.copy(), SITE_SCALE_MEAN
-    if earlier:
-        then = earlier.model.prior
-        if np.array_equal(then.positive[then.beyond_sites], prior.positive[prior.beyond_sites]):
-            free[prior.beyond_sites] = earlier.free[then.beyond_sites]
-            site_scale = earlier.site_scale
+    free, site_scale = prior.start, SITE_SCALE_MEAN
     if len(seen.level) > 2 * _WARM_START_PAIRS:
         # Most of Newton's steps are spent far from the mode, where a sample serves as well.
         start, _ = _climb(Model.of(_thinned(seen), prior), free, site_scale)
         free, site_scale = start.free, start.site_scale
-    mode, arrived = _climb(Model.of(seen, prior, rough), free, site_scale)
+    mode, arrived = _climb(Model.of(seen, prior), free, site_scale)
     if arrived and mode.effects[prior.effects.tau] < _WIDE_TAU:
         return mode
     # Where tasks vary widely the usual nodes are too rough, and the steps may never settle.
@@ -120,7 +110,7 @@ def _climb(
     """Take Newton's steps. Return where they ended, and whether that is the mode."""
     prior, point = model.prior, model.at(free)
     sites = np.arange(len(free))[prior.sites]
-    precision = _inverse(prior.covariance)
+    precision = np.linalg.inv(prior.covariance)
     precision[sites, sites] = site_scale**-2
 
     def height(at: Point) -> float:
@@ -133,7 +123,6 @@ def _climb(
         step = covariance @ gradient
         return covariance, step, float(gradient @ step)
 
-    close = _NEAR if model.rough else _ARRIVED
     rescalings = 3 if len(sites) else 0
     for taken in range(steps):
         covariance, step, decrement = newton()
@@ -149,7 +138,7 @@ def _climb(
             rescalings -= 1
             covariance, step, decrement = newton()
         # On degenerate data the curvature is rough and the last steps crawl, so ask for less.
-        if decrement < close * (1 + taken // 10) ** 2 or np.abs(step).max() < _NEGLIGIBLE_STEP:
+        if decrement < _ARRIVED * (1 + taken // 10) ** 2 or np.abs(step).max() < _NEGLIGIBLE_STEP:
             return Mode(model, point.free + step, covariance, site_scale, point), True
 
         power = np.zeros(len(step))
@@ -187,15 +176,13 @@ def _box_cox_step(step: Floats, power: Floats) -> Floats:
 
 def _inverse(curvature: Floats) -> Floats:
     """Invert the curvature, or away from the mode a like one that bends downwards everywhere."""
-    factor, bends_upwards = lapack.dpotrf(curvature)
-    if bends_upwards:
+    try:
+        np.linalg.cholesky(curvature)
+        return np.linalg.inv(curvature)
+    except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(curvature)
         inverse: Floats = (vectors / np.maximum(np.abs(values), 0.1)) @ vectors.T
         return inverse
-    upper = lapack.dpotri(factor)[0]
-    symmetric: Floats = upper + upper.T
-    np.fill_diagonal(symmetric, upper.diagonal())
-    return symmetric
 
 
 def _site_scale(mean: Floats, covariance: Floats, assumed: float) -> float:

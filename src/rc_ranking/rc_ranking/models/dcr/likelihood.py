@@ -43,10 +43,7 @@ class TaskPosterior:
     chance: Floats
 
 
-def evaluate(
-    seen: Observations, blocks: list[Block], at: Effects, effects: Floats, rough: bool = False
-) -> Likelihood:
-    """Sum over the blocks. If `rough`, what only the refined errors need is left at zero."""
+def evaluate(seen: Observations, blocks: list[Block], at: Effects, effects: Floats) -> Likelihood:
     policies, sites = len(seen.group), at.site.stop - at.site.start
     total = Likelihood(
         value=0.0,
@@ -58,7 +55,7 @@ def evaluate(
         exposure=np.zeros((policies, len(LOGIT_GRID))),
     )
     for block in blocks:
-        _add_steps(total, block, at, effects, rough)
+        _add_steps(total, block, at, effects)
     total.step_information += total.information[at.ability]
     _add_gaps(total, *seen.between_cuts, at, effects)
     _add_preferences(total, seen.tie_wins, at, effects)
@@ -110,10 +107,10 @@ def _dot(left: Floats, right: Floats) -> Floats:
     return result
 
 
-def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats, rough: bool) -> None:
+def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats) -> None:
     task = task_posterior(block, at, effects)
     used, nodes = block.used, task.step_nodes
-    tried = block.holders @ (task.weight * block.copies[:, None])
+    tried = block.members.T @ (task.weight * block.copies[:, None])
     residual = block.passed[:, None] - task.chance
     score = _dot(tried, residual)
     total.value += float(block.copies @ task.log_likelihood)
@@ -124,8 +121,8 @@ def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats, ro
     spread = tried * task.chance * (1 - task.chance)
     curvature = spread @ np.ones(spread.shape[1])
     products = np.outer(curvature, np.outer(block.signs, block.signs)).ravel()
-    sums = np.bincount(block.effect_pairs, products, len(used) ** 2)
-    information = sums.reshape(len(used), -1).astype(float, copy=False)
+    columns = block.columns
+    information = tally(columns[:, :, None], columns[:, None, :], (len(used),) * 2, products)
     with_tau = -block.by_effect(_dot(spread, nodes))
     tau_score = -task.nodes * (block.members @ residual)
     tau_score -= _dot(task.weight, tau_score)[:, None]
@@ -134,15 +131,12 @@ def _add_steps(total: Likelihood, block: Block, at: Effects, effects: Floats, ro
     member_residual = residual.take(block.members.indices, axis=0)
     for projector in _projectors(task, 8 if block.fine else 2):
         projector *= np.sqrt(block.copies)[:, None]
-        of_member = _dot(member_residual, block.for_members(projector))
-        of_effects, of_tau = block.task_products(of_member, _dot(tau_score, projector))
-        information -= of_effects
-        with_tau -= of_tau
+        part = block.by_task_and_effect(_dot(member_residual, block.for_members(projector)))
+        information -= part.T @ part
+        with_tau -= _dot(tau_score, projector) @ part
     total.information[np.ix_(used, used)] += information
     total.information[at.tau, used] += with_tau
     total.information[used, at.tau] += with_tau
-    if rough:
-        return
 
     shape = (len(total.site_score), len(total.exposure))
     total.site_score += tally(block.site, block.policy, shape, score)

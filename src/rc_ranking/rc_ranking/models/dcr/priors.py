@@ -43,8 +43,6 @@ class Prior:
     positive: Bools
     to_effects: Floats
     sites: slice
-    beyond_sites: slice
-    """The free parameters whose number does not depend on the sites."""
     effects: Effects
     start: Floats
     """A rough guess from the data, which saves Newton's method a few steps."""
@@ -114,8 +112,7 @@ def build_prior(seen: Observations) -> Prior:
         if term.median is not None:
             mean[free], positive[free] = np.log(term.median), True
         start[free] = mean[free] if term.guess is None else term.guess
-    of_sites, beyond_sites = slice(0, sites - 1), slice(edges[2], size)
-    return Prior(mean, covariance, positive, to_effects, of_sites, beyond_sites, at, start)
+    return Prior(mean, covariance, positive, to_effects, slice(0, sites - 1), at, start)
 
 
 def _cut_gaps(cuts: Floats) -> tuple[Floats, Floats]:

@@ -1,1 +1,0 @@
-"""The whole circle: rollouts, an export, training with LeRobot, and a comparison."""

@@ -1,1 +1,0 @@
-"""Writes rollouts as a LeRobot dataset."""

@@ -1,1 +1,0 @@
-"""Runs one lab from one file: its arena, its site, its policies and its question."""

@@ -1,1 +1,0 @@
-"""Reads recordings without ROS, by the message definitions that each file holds."""
