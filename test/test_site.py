@@ -1,9 +1,12 @@
 """A site as a ROS engineer finds it: blind, described, confined, and apart from its neighbours."""
 
+import gc
 import importlib
 import ipaddress
 import os
 import re
+import threading
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -205,6 +208,11 @@ def test_two_sites_do_not_disturb_each_other_and_ctrl_c_leaves_nothing(lab, site
 
 
 @pytest.fixture
+def earlier_threads():
+    return set(threading.enumerate())
+
+
+@pytest.fixture
 def arm(tmp_path):
     arm = FakeSo101(tmp_path)
     yield arm
@@ -212,7 +220,7 @@ def arm(tmp_path):
 
 
 @pytest.fixture
-def real_site(lab, arm):
+def real_site(lab, earlier_threads, arm):
     """An SO-101 on faked servos, whose cameras are noise from the operator's node."""
     site = lab.add_site(
         backend='feetech',
@@ -229,7 +237,14 @@ def real_site(lab, arm):
             camera.publish(frame)
 
     every(node, 1 / 30, publish)
+    # The servos are a thread of this process, and have 25 ms to answer. So neither a collection
+    # nor a thread that waits for a core may keep the GIL. The site inherits from the main thread.
+    gc.freeze()
+    for thread in set(threading.enumerate()) - earlier_threads:
+        with suppress(PermissionError, ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, thread.native_id, -20)
     yield site
+    gc.unfreeze()
     site.program.stop()
     site.operator.close()
     lab.sites.remove(site)

@@ -1,6 +1,7 @@
 """Drives the SO-101's six Feetech STS3215 servos on a serial bus, as LeRobot calibrated them."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -26,6 +27,8 @@ from rc_embodiment_drivers.backends.vendor import require_embodiment, vendor_imp
 INSTALL = "'rustypot>=1.16,<2'"
 BAUD_RATE = 1_000_000
 REPLY_TIMEOUT = 0.025
+# While a site starts, its computer is at its busiest, and a late reply passes for the next one's.
+FIRST_CONNECTION_TRIES = 3
 STS3215 = 777
 # LeRobot's settings, so that the arm answers as it did when a policy's data was recorded.
 ACCELERATION = 254
@@ -118,11 +121,7 @@ class FeetechBackend:
         self._max_step = connection.embodiment.vector('max_step')
         self._limp_outside: list[str] = []  # the joints that would jump into their travel
         self._bus: Sts3215PyController | None = None
-        try:
-            self._connect()
-        except RobotError as error:
-            self.close()
-            raise UserError(str(error)) from None
+        self._connect_first()
 
     def calibrated_range(self) -> tuple[Vector, Vector]:
         ends = self._positions(np.array([self._lowest, self._highest]))
@@ -165,6 +164,17 @@ class FeetechBackend:
         if self._bus:
             self._bus.close()
         self._bus = None
+
+    def _connect_first(self) -> None:
+        for tries_left in reversed(range(FIRST_CONNECTION_TRIES)):
+            try:
+                self._connect()
+                return
+            except RobotError as error:
+                self.close()
+                if not tries_left:
+                    raise UserError(str(error)) from None
+            time.sleep(4 * REPLY_TIMEOUT)  # for the late replies to come
 
     def _connect(self) -> None:
         """Also after any failure: the port may be a new device by now, and the arm another one."""
