@@ -228,14 +228,14 @@ def test_a_reading_is_one_exchange_so_that_no_late_reply_passes_for_another_regi
 
 
 def test_a_reply_that_comes_late_at_the_start_does_not_condemn_the_arm(arm, monkeypatch):
-    answer, held = arm._sync_read, []
+    answer, requests = arm._sync_read, []
 
-    def answer_the_first_with_the_next(*request):
-        held.append(request)
-        if len(held) == 2:
-            answer(*held[0])
-        elif len(held) > 2:
-            answer(*held[1 if len(held) == 3 else -1])
+    def answer_one_behind_at_first(*request):
+        requests.append(request)
+        if len(requests) > 3:
+            answer(*request)
+        elif len(requests) > 1:
+            answer(*requests[-2])
 
-    monkeypatch.setattr(arm, '_sync_read', answer_the_first_with_the_next)
+    monkeypatch.setattr(arm, '_sync_read', answer_one_behind_at_first)
     assert arm.connect().read().positions == pytest.approx(arm.pose())
